@@ -1,0 +1,3 @@
+//! Prints the table of ratios.
+
+fn main() {}

@@ -1,0 +1,4 @@
+//! Finds, explains and repairs recursion.
+#![forbid(unsafe_code)]
+
+pub mod inspect;

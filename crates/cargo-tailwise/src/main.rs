@@ -1,0 +1,3 @@
+//! The `cargo tailwise` command.
+
+fn main() {}

@@ -1,0 +1,16 @@
+//! The analysis of recursive calls, and the lowerings behind tailwise's attributes.
+//!
+//! This is a plain library on `syn`, so the attributes and `cargo tailwise` read the same analysis.
+#![forbid(unsafe_code)]
+
+mod cps;
+mod deep;
+pub mod derive;
+mod errors;
+mod lowering;
+mod options;
+mod tailrec;
+mod target;
+
+pub use lowering::Lowering;
+pub use target::Target;

@@ -1,0 +1,59 @@
+//! The way from an attribute's tokens to its lowering.
+
+use proc_macro2::TokenStream;
+
+use crate::options::Options;
+use crate::{Target, cps, deep, tailrec};
+
+/// One of tailwise's attributes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lowering {
+    /// `#[tailrec]`, with or without `accumulate` or `tabulate`.
+    Tailrec,
+    /// `#[cps]`.
+    Cps,
+    /// `#[deep]`.
+    Deep,
+}
+
+impl Lowering {
+    /// The attribute's name, as users type it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tailrec => "tailrec",
+            Self::Cps => "cps",
+            Self::Deep => "deep",
+        }
+    }
+
+    /// The lowering that `attribute` names, with or without a path before the name.
+    pub fn of(attribute: &syn::Attribute) -> Option<Self> {
+        let name: &syn::Ident = &attribute.path().segments.last()?.ident;
+        [Self::Tailrec, Self::Cps, Self::Deep]
+            .into_iter()
+            .find(|lowering| name == lowering.name())
+    }
+
+    /// Rewrites `item`, given the tokens between the attribute's parentheses.
+    ///
+    /// An `Ok` means that the syntax fits. rustc may still refuse the result for its types.
+    pub fn lower(self, options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
+        let options: Options = Options::parse(self, options)?;
+        let target: Target = syn::parse2(item)?;
+        match self {
+            Self::Tailrec => tailrec::lower(&options, target),
+            Self::Cps => cps::lower(&options, target),
+            Self::Deep => deep::lower(&options, target),
+        }
+    }
+
+    /// As [`lower`](Self::lower), but errors come with the plain item, so that its callers raise no
+    /// further errors.
+    pub fn expand(self, options: TokenStream, item: TokenStream) -> TokenStream {
+        self.lower(options, item.clone()).unwrap_or_else(|error| {
+            let mut tokens: TokenStream = error.into_compile_error();
+            tokens.extend(item);
+            tokens
+        })
+    }
+}

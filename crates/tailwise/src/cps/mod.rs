@@ -1,0 +1,3 @@
+//! Continuations on the heap.
+
+pub use tailwise_macros::cps;

@@ -1,0 +1,1 @@
+//! Derives for recursive types.

@@ -1,0 +1,3 @@
+//! The growing stack.
+
+pub use tailwise_macros::deep;

@@ -1,0 +1,3 @@
+//! Support for loops.
+
+pub use tailwise_macros::tailrec;
