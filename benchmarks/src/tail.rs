@@ -1,0 +1,7 @@
+//! `Tail` beside tailcall and tramp.
+
+use crate::harness::Workload;
+
+pub fn workloads() -> Vec<Workload> {
+    Vec::new()
+}
