@@ -52,9 +52,11 @@ macro_rules! interpreter {
 
 interpreter!(with_tail, Tail, Tail::done, Tail::call);
 interpreter!(with_tailcall, Thunk, Thunk::value, Thunk::bounce);
-interpreter!(with_tramp, BorrowRec, BorrowRec::Ret, |next| {
+interpreter!(with_tramp, BorrowRec, BorrowRec::Ret, tramp_call);
+
+fn tramp_call<'a>(next: impl FnOnce() -> BorrowRec<'a, u64> + 'a) -> BorrowRec<'a, u64> {
     BorrowRec::Call(tramp::Thunk::new(next))
-});
+}
 
 fn dispatch() -> Report {
     let code: Vec<u8> = (0..CALLS).map(|at| (at % 3) as u8).chain([3]).collect();
