@@ -3,9 +3,11 @@
 //! This is a plain library on `syn`, so the attributes and `cargo tailwise` read the same analysis.
 #![forbid(unsafe_code)]
 
+pub mod analysis;
 mod cps;
 mod deep;
 pub mod derive;
+mod emit;
 mod errors;
 mod lowering;
 mod options;

@@ -1,0 +1,92 @@
+//! Cycles and paths in a graph of calls between members.
+
+use std::collections::VecDeque;
+
+/// Who calls whom, by the members' indices.
+pub struct Graph {
+    callees: Vec<Vec<usize>>,
+    component: Vec<usize>,
+}
+
+impl Graph {
+    pub(super) fn new(callees: Vec<Vec<usize>>) -> Self {
+        let component: Vec<usize> = components(&callees);
+        Self { callees, component }
+    }
+
+    /// Whether each of the two can reach the other. A member is always together with itself.
+    pub fn together(&self, first: usize, second: usize) -> bool {
+        self.component[first] == self.component[second]
+    }
+
+    /// The largest groups of members that all call one another, in source order. A member that
+    /// calls only itself is a group of one.
+    pub fn cycles(&self) -> Vec<Vec<usize>> {
+        let mut groups: Vec<Vec<usize>> = vec![Vec::new(); self.callees.len()];
+        for (member, callees) in self.callees.iter().enumerate() {
+            if callees.iter().any(|&callee| self.together(member, callee)) {
+                groups[self.component[member]].push(member);
+            }
+        }
+        groups.retain(|group| !group.is_empty());
+        groups.sort();
+        groups
+    }
+
+    /// A shortest chain of calls, with both of its ends.
+    pub fn path(&self, from: usize, to: usize) -> Option<Vec<usize>> {
+        let mut reached_from: Vec<Option<usize>> = vec![None; self.callees.len()];
+        let mut queue: VecDeque<usize> = VecDeque::from([from]);
+        while let Some(member) = queue.pop_front() {
+            if member == to {
+                let backwards = std::iter::successors(Some(to), |&step| reached_from[step]);
+                let mut path: Vec<usize> = backwards.collect();
+                path.reverse();
+                return Some(path);
+            }
+            for &callee in &self.callees[member] {
+                if callee != from && reached_from[callee].is_none() {
+                    reached_from[callee] = Some(member);
+                    queue.push_back(callee);
+                }
+            }
+        }
+        None
+    }
+}
+
+/// Kosaraju's algorithm: each member's strongly connected component, named by one of its members.
+fn components(callees: &[Vec<usize>]) -> Vec<usize> {
+    let mut callers: Vec<Vec<usize>> = vec![Vec::new(); callees.len()];
+    for (caller, its_callees) in callees.iter().enumerate() {
+        for &callee in its_callees {
+            callers[callee].push(caller);
+        }
+    }
+    let mut component: Vec<Option<usize>> = vec![None; callees.len()];
+    for root in finishing_order(callees).into_iter().rev() {
+        let mut stack: Vec<usize> = vec![root];
+        while let Some(member) = stack.pop() {
+            if component[member].is_none() {
+                component[member] = Some(root);
+                stack.extend(&callers[member]);
+            }
+        }
+    }
+    component.into_iter().flatten().collect()
+}
+
+fn finishing_order(callees: &[Vec<usize>]) -> Vec<usize> {
+    let mut order: Vec<usize> = Vec::new();
+    let mut seen: Vec<bool> = vec![false; callees.len()];
+    let mut stack: Vec<(usize, bool)> = (0..callees.len()).map(|member| (member, false)).collect();
+    while let Some((member, finished)) = stack.pop() {
+        if finished {
+            order.push(member);
+        } else if !std::mem::replace(&mut seen[member], true) {
+            stack.push((member, true));
+            stack.extend(callees[member].iter().map(|&callee| (callee, false)));
+        }
+    }
+    order
+}

@@ -1,0 +1,99 @@
+//! Finds the calls among a target's functions, and what each call leaves pending.
+//!
+//! In
+//!
+//! ```text
+//! fn walk(n: u32) -> u32 {
+//!     let name = n.to_string();
+//!     if n % 2 == 0 { walk(n / 2) } else { 1 + walk(n - 1) }
+//! }
+//! ```
+//!
+//! there are two [`Call`]s. The first is in tail position, the second has an operator pending, and
+//! `name` is [`Held`] across both. The analysis sees no types, so a call such as `next.walk()` is
+//! only [possibly](Call::certain) a member's, and a lowering must leave that question to rustc.
+
+mod graph;
+pub mod macros;
+mod model;
+mod patterns;
+mod resolve;
+mod scope;
+pub mod shapes;
+mod walk;
+
+use syn::{Block, Expr, ItemFn, Stmt};
+
+pub use graph::Graph;
+pub use model::{Call, CallForm, Held, HeldKind, Member, Outcome, Pending, Position, Within};
+pub(crate) use patterns::whole_binding;
+pub use resolve::Owner;
+pub(crate) use resolve::generic_names;
+
+use crate::Target;
+use resolve::Names;
+
+/// The functions of one target, with the calls that they make to one another.
+pub struct Analysis {
+    /// The functions, in the order of [`Target::functions`].
+    pub members: Vec<Member>,
+    names: Names,
+}
+
+impl Analysis {
+    /// Analyses the functions that stand directly in `target`.
+    pub fn of(target: &Target) -> Self {
+        let functions: Vec<ItemFn> = target.functions();
+        let names: Names = Names::new(target, &functions);
+        let members: Vec<Member> = functions
+            .into_iter()
+            .enumerate()
+            .map(|(index, function)| walk::run(&names, index, function, &mut Unchanged).0)
+            .collect();
+        Self { members, names }
+    }
+
+    /// What the members belong to, as far as the target shows it.
+    pub fn owner(&self) -> &Owner {
+        &self.names.owner
+    }
+
+    /// The graph of the calls for which `include`, given the caller's index, holds.
+    pub fn graph(&self, mut include: impl FnMut(usize, &Call) -> bool) -> Graph {
+        let callees = |(caller, member): (usize, &Member)| -> Vec<usize> {
+            let calls = member.calls.iter().filter(|call| include(caller, call));
+            calls.map(|call| call.callee).collect()
+        };
+        Graph::new(self.members.iter().enumerate().map(callees).collect())
+    }
+
+    /// A member's body, after `rewriter` has seen each part of it that the analysis recorded.
+    pub fn rewrite(&self, member: usize, rewriter: &mut dyn Rewriter) -> Block {
+        let function: ItemFn = self.members[member].function.clone();
+        walk::run(&self.names, member, function, rewriter).1
+    }
+}
+
+/// Edits a body. Each hook runs after those for the parts inside it, and its result is not visited.
+///
+/// Edits in the arguments of std's macros take effect. Nobody knows what another macro does with
+/// its tokens, so there they go to a copy that rustc type-checks and never runs.
+pub trait Rewriter {
+    /// `expr` is the call, or the path if the function is used as a value.
+    fn call(&mut self, _call: &Call, _expr: &mut Expr) {}
+
+    /// `expr` is the member's [`Outcome`] of this index.
+    fn outcome(&mut self, _index: usize, _expr: &mut Expr) {}
+
+    /// `expr` makes the temporary that is the member's [`Held`] of this index.
+    fn temporary(&mut self, _held: usize, _expr: &mut Expr) {}
+
+    /// A statement to put where the member's [`Held`] of this index has just been bound.
+    fn binding(&mut self, _held: usize) -> Option<Stmt> {
+        None
+    }
+}
+
+struct Unchanged;
+
+impl Rewriter for Unchanged {}

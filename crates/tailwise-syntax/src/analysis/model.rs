@@ -1,0 +1,203 @@
+//! What the analysis records about a function.
+
+use std::fmt;
+
+use proc_macro2::Span;
+use syn::{Attribute, Expr, Ident, ItemFn, Type};
+
+/// A function of the target.
+pub struct Member {
+    /// The function as it was written.
+    pub function: ItemFn,
+    /// Its calls to members, in the order in which they would start.
+    pub calls: Vec<Call>,
+    /// Its parameters, locals and temporaries.
+    pub held: Vec<Held>,
+    /// The expressions whose value it returns.
+    pub outcomes: Vec<Outcome>,
+}
+
+impl Member {
+    /// The function's name.
+    pub fn name(&self) -> &Ident {
+        &self.function.sig.ident
+    }
+
+    /// The parameter or local that `name` means at `call`.
+    pub fn local_at(&self, call: &Call, name: &Ident) -> Option<&Held> {
+        let mut in_scope = call.scope.iter().rev().map(|&index| &self.held[index]);
+        in_scope.find(|held| held.name.as_ref() == Some(name))
+    }
+}
+
+/// A call, or another use, of a name that a member has.
+#[derive(Clone)]
+pub struct Call {
+    /// Its index in [`Member::calls`].
+    pub index: usize,
+    /// The index of the member that has this name.
+    pub callee: usize,
+    /// How the callee is written.
+    pub form: CallForm,
+    /// Whether the syntax points at the member. If not, only the types can tell.
+    ///
+    /// In a trait's `impl`, even `self.name()` goes to an inherent namesake if there is one.
+    pub certain: bool,
+    /// Whether explicit generic arguments differ from the callee's parameters, as `f::<B, A>` does.
+    pub other_instance: bool,
+    /// What follows the call.
+    pub position: Position,
+    /// What surrounds the call.
+    pub within: Within,
+    /// The span of the callee's name.
+    pub span: Span,
+    /// The call as it was written.
+    pub expr: Expr,
+    /// The indices in [`Member::held`] of all that is in scope, outermost first.
+    pub scope: Vec<usize>,
+    /// Those of them that are not visibly moved when the callee starts.
+    pub held: Vec<usize>,
+    /// The `cfg` attributes that the call stands under.
+    pub cfgs: Vec<Attribute>,
+}
+
+/// How a callee is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallForm {
+    /// `name(…)`.
+    Bare,
+    /// `Self::name(…)`.
+    SelfPath,
+    /// Any other path, such as `Type::name(…)` or `module::name(…)`.
+    Qualified,
+    /// `self.name(…)`.
+    SelfMethod,
+    /// `receiver.name(…)`.
+    Method,
+    /// The function is named without being called, as in `.map(name)`.
+    Value,
+    /// Tokens that look like a call, in a macro whose arguments are not expressions. A rewriter does
+    /// not see it.
+    Tokens,
+}
+
+/// What a function does after a call returns, destructors aside.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Position {
+    /// It returns the call's result.
+    Tail,
+    /// It has more to do.
+    Pending(Pending),
+}
+
+/// The work that waits for a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Pending {
+    /// This operator takes the result.
+    Operator(String),
+    /// This constructor takes the result.
+    Constructor(String),
+    /// This function, method or macro of std takes the result.
+    Argument(String),
+    /// Another recursive call follows in the same expression.
+    SecondCall,
+    /// Statements follow.
+    Statements,
+    /// The result decides a branch.
+    Branch,
+    /// The loop around the call goes on.
+    Loop,
+    /// The call is in a closure or an `async` block.
+    Closure,
+    /// The call is in the arguments of this macro, which is not one of std's.
+    Macro(String),
+    /// The function is passed on, for other code to call.
+    Value,
+    /// The call only makes a future, which is not awaited here.
+    Future,
+}
+
+impl fmt::Display for Pending {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Operator(operator) => write!(out, "`{operator}` still has to use its result"),
+            Self::Constructor(name) => {
+                write!(out, "{name} still has to be built around its result")
+            }
+            Self::Argument(name) => write!(out, "`{name}` still has to run on its result"),
+            Self::SecondCall => out.write_str("a second recursive call follows it"),
+            Self::Statements => out.write_str("more statements run after it"),
+            Self::Branch => out.write_str("its result decides which branch runs next"),
+            Self::Loop => out.write_str("the loop around it goes on afterwards"),
+            Self::Closure => {
+                out.write_str("it is in a closure or `async` block, and returns there")
+            }
+            Self::Macro(name) => write!(out, "`{name}!` may do anything after it"),
+            Self::Value => {
+                out.write_str("the function is passed on, and returns to whatever calls it")
+            }
+            Self::Future => out.write_str("it makes a future that is not awaited in place"),
+        }
+    }
+}
+
+/// The constructs around a call.
+#[derive(Clone, Debug, Default)]
+pub struct Within {
+    /// A closure, or an `async` or `const` block.
+    pub closure: bool,
+    /// The name of a macro that is not one of std's.
+    pub unknown_macro: Option<String>,
+    /// A loop.
+    pub repeated: bool,
+}
+
+/// A value that a frame owns: a parameter, a local or a temporary.
+#[derive(Clone)]
+pub struct Held {
+    /// Where it comes from.
+    pub kind: HeldKind,
+    /// Its name, if it has one.
+    pub name: Option<Ident>,
+    /// Where it is bound or made.
+    pub span: Span,
+    /// Its type, where the source gives it.
+    pub ty: Option<Type>,
+    /// Whether anything uses it by name.
+    pub read: bool,
+    /// Whether `&` or `&mut` is applied to it or to a part of it.
+    pub borrowed: bool,
+    /// Whether a raw pointer or a `Weak` is visibly made from it.
+    pub exposed: bool,
+    /// The `cfg` attributes that it stands under.
+    pub cfgs: Vec<Attribute>,
+}
+
+/// Where a held value comes from.
+#[derive(Clone)]
+pub enum HeldKind {
+    /// The whole parameter of this index, where `self` counts as one. It has a name unless a
+    /// pattern takes it apart and leaves something behind.
+    Parameter(usize),
+    /// `let name = …`.
+    Let,
+    /// A name in any other pattern.
+    Part,
+    /// The value of this expression, which has no name.
+    Temporary(Box<Expr>),
+    /// What a `defer!` statement declares.
+    Deferred,
+}
+
+/// An expression that is no control flow itself, and after which the function returns.
+#[derive(Clone)]
+pub struct Outcome {
+    /// The expression as it was written.
+    pub expr: Expr,
+    /// Whether it is a statement, so that its value is `()` or unused.
+    pub discarded: bool,
+    /// The index in [`Member::calls`] of the call in it that starts last.
+    pub last_call: Option<usize>,
+    /// The indices in [`Member::held`] of what is still held once it is evaluated.
+    pub held: Vec<usize>,
+}

@@ -1,0 +1,229 @@
+//! Which member a name can mean.
+
+use std::collections::HashMap;
+
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::visit_mut::VisitMut;
+use syn::{
+    AngleBracketedGenericArguments, ExprMethodCall, ExprPath, GenericArgument, GenericParam, Ident,
+    ItemFn, Path, PathArguments, PathSegment, Signature, Visibility,
+};
+
+use super::CallForm;
+use super::shapes::{is_capitalized, mentions, name_of};
+use crate::Target;
+
+/// What the members of a target belong to.
+#[derive(Clone)]
+pub enum Owner {
+    /// A module.
+    Module,
+    /// An inherent `impl`.
+    Inherent,
+    /// An `impl` of this trait.
+    TraitImpl(Path),
+    /// A trait, whose default methods they are.
+    Trait,
+    /// One function that uses `self` or `Self`, in an `impl` or a trait that the macro cannot see.
+    Associated,
+    /// One function that shows no sign of where it stands. It is probably free.
+    Unknown,
+}
+
+/// A name that can mean a member.
+pub(super) struct Resolution {
+    pub callee: usize,
+    pub form: CallForm,
+    pub certain: bool,
+    pub other_instance: bool,
+}
+
+pub(super) struct Names {
+    pub owner: Owner,
+    /// The type of the `impl` as text, if writing it out is the same as writing `Self`.
+    self_type: Option<String>,
+    signatures: Vec<Signature>,
+    by_name: HashMap<String, usize>,
+}
+
+impl Names {
+    pub fn new(target: &Target, functions: &[ItemFn]) -> Self {
+        let owner: Owner = match target {
+            Target::Function(function) => owner_of_lone(function),
+            Target::Impl(block) => match &block.trait_ {
+                Some((path, _)) => Owner::TraitImpl(path.clone()),
+                None => Owner::Inherent,
+            },
+            Target::Trait(_) => Owner::Trait,
+            Target::Mod(_) => Owner::Module,
+        };
+        let self_type: Option<String> = match target {
+            Target::Impl(block) => Some(block.self_ty.to_token_stream().to_string()),
+            _ => None,
+        };
+        let signatures: Vec<Signature> = functions
+            .iter()
+            .map(|function| function.sig.clone())
+            .collect();
+        let names = signatures
+            .iter()
+            .map(|signature| signature.ident.unraw().to_string());
+        let by_name: HashMap<String, usize> = names.zip(0..).collect();
+        Self {
+            owner,
+            self_type,
+            signatures,
+            by_name,
+        }
+    }
+
+    pub fn signature(&self, member: usize) -> &Signature {
+        &self.signatures[member]
+    }
+
+    /// Of two members that `cfg` gives one name, each means itself.
+    pub fn member(&self, caller: usize, name: &Ident) -> Option<usize> {
+        if self.signatures[caller].ident.unraw() == name.unraw() {
+            return Some(caller);
+        }
+        self.by_name.get(&name.unraw().to_string()).copied()
+    }
+
+    pub fn may_be_free(&self) -> bool {
+        matches!(self.owner, Owner::Module | Owner::Unknown)
+    }
+
+    /// Resolves a path that no local shadows.
+    pub fn path(&self, caller: usize, path: &ExprPath) -> Option<Resolution> {
+        let segments: Vec<&PathSegment> = path.path.segments.iter().collect();
+        let (last, prefix): (&&PathSegment, &[&PathSegment]) = segments.split_last()?;
+        let callee: usize = self.member(caller, &last.ident)?;
+        let is_relative: bool = path.qself.is_none() && path.path.leading_colon.is_none();
+        let form: CallForm = match prefix {
+            [] if is_relative => self.may_be_free().then_some(CallForm::Bare)?,
+            [only] if is_relative && self.is_self_type(only) => CallForm::SelfPath,
+            _ => self
+                .may_qualify(path, prefix)
+                .then_some(CallForm::Qualified)?,
+        };
+        let in_own_module: bool =
+            matches!(self.owner, Owner::Module) && matches!(prefix, [only] if only.ident == "self");
+        let turbofish: Option<&AngleBracketedGenericArguments> = match &last.arguments {
+            PathArguments::AngleBracketed(arguments) => Some(arguments),
+            _ => None,
+        };
+        Some(Resolution {
+            callee,
+            form,
+            certain: form != CallForm::Qualified || in_own_module,
+            other_instance: self.is_other_instance(callee, turbofish),
+        })
+    }
+
+    pub fn method(&self, caller: usize, call: &ExprMethodCall) -> Option<Resolution> {
+        let callee: usize = self.member(caller, &call.method)?;
+        let signature: &Signature = &self.signatures[callee];
+        if signature.receiver().is_none() || signature.inputs.len() != call.args.len() + 1 {
+            return None;
+        }
+        let on_self: bool = name_of(&call.receiver).is_some_and(|name| name == "self");
+        Some(Resolution {
+            callee,
+            form: if on_self {
+                CallForm::SelfMethod
+            } else {
+                CallForm::Method
+            },
+            certain: on_self,
+            other_instance: self.is_other_instance(callee, call.turbofish.as_ref()),
+        })
+    }
+
+    fn is_self_type(&self, segment: &PathSegment) -> bool {
+        let spelled_out: bool = self
+            .self_type
+            .as_ref()
+            .is_some_and(|ty| segment.ident == ty);
+        !self.may_be_free()
+            && segment.arguments.is_none()
+            && (segment.ident == "Self" || spelled_out)
+    }
+
+    /// Rules out the prefixes that cannot lead to a member, to spare rustc the question.
+    fn may_qualify(&self, path: &ExprPath, prefix: &[&PathSegment]) -> bool {
+        const STD_CRATES: [&str; 3] = ["std", "core", "alloc"];
+        const STD_TYPES: [&str; 6] = ["Box", "Vec", "String", "Rc", "Arc", "HashMap"];
+        let (Some(first), Some(parent)) = (prefix.first(), prefix.last()) else {
+            return path.qself.is_none() || !matches!(self.owner, Owner::Module);
+        };
+        let under_type: bool = path.qself.is_some() || is_capitalized(&parent.ident);
+        let is_foreign_type: bool = STD_TYPES.iter().any(|name| {
+            parent.ident == name && self.self_type.as_ref().is_some_and(|ty| !ty.contains(name))
+        });
+        match self.owner {
+            Owner::Module if under_type => false,
+            _ if under_type => !is_foreign_type,
+            _ => !STD_CRATES.iter().any(|name| first.ident == name),
+        }
+    }
+
+    fn is_other_instance(
+        &self,
+        callee: usize,
+        turbofish: Option<&AngleBracketedGenericArguments>,
+    ) -> bool {
+        let written = turbofish
+            .into_iter()
+            .flat_map(|turbofish| &turbofish.args)
+            .filter(|argument| !matches!(argument, GenericArgument::Lifetime(_)));
+        written
+            .zip(generic_names(&self.signatures[callee]))
+            .any(|(argument, parameter)| {
+                let mut tokens = super::shapes::leaves(argument).map(|token| token.to_string());
+                let first: String = tokens.next().unwrap_or_default();
+                tokens.next().is_some() || (first != "_" && parameter != &first)
+            })
+    }
+}
+
+/// The names of a function's type and const parameters.
+pub(crate) fn generic_names(signature: &Signature) -> impl Iterator<Item = &Ident> {
+    signature
+        .generics
+        .params
+        .iter()
+        .filter_map(|parameter| match parameter {
+            GenericParam::Type(parameter) => Some(&parameter.ident),
+            GenericParam::Const(parameter) => Some(&parameter.ident),
+            GenericParam::Lifetime(_) => None,
+        })
+}
+
+fn owner_of_lone(function: &ItemFn) -> Owner {
+    let mut finder: SelfFinder = SelfFinder(function.sig.receiver().is_some());
+    finder.visit_item_fn_mut(&mut function.clone());
+    // The items of a trait and of its impls are never `pub` or `const`.
+    let outside_traits: bool =
+        !matches!(function.vis, Visibility::Inherited) || function.sig.constness.is_some();
+    match (finder.0, outside_traits) {
+        (true, true) => Owner::Inherent,
+        (true, false) => Owner::Associated,
+        (false, _) => Owner::Unknown,
+    }
+}
+
+/// Looks for `Self`, outside nested items, which have their own.
+struct SelfFinder(bool);
+
+impl VisitMut for SelfFinder {
+    fn visit_ident_mut(&mut self, ident: &mut Ident) {
+        self.0 |= ident == "Self";
+    }
+
+    fn visit_macro_mut(&mut self, invocation: &mut syn::Macro) {
+        self.0 |= mentions(&invocation.tokens, "Self") && !mentions(&invocation.tokens, "impl");
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}

@@ -1,0 +1,112 @@
+//! What a frame holds at a point in its body, and what is visibly moved by then.
+//!
+//! Both err on one side: a value may be reported as held when it is gone, never the other way round.
+
+use syn::Ident;
+use syn::ext::IdentExt;
+
+use super::Held;
+
+#[derive(Default)]
+pub(super) struct Scope {
+    /// Everything seen so far, in scope or not.
+    pub held: Vec<Held>,
+    /// What is in scope, outermost first.
+    entries: Vec<Entry>,
+}
+
+#[derive(Clone)]
+struct Entry {
+    index: usize,
+    moved: bool,
+}
+
+/// The state at the start of a branch, to return to or to join with.
+#[derive(Clone)]
+pub(super) struct Snapshot(Vec<Entry>);
+
+impl Scope {
+    pub fn add(&mut self, held: Held) -> usize {
+        let index: usize = self.held.len();
+        self.held.push(held);
+        self.entries.push(Entry {
+            index,
+            moved: false,
+        });
+        index
+    }
+
+    pub fn depth(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Ends what began after the scope had this depth.
+    pub fn leave(&mut self, depth: usize) {
+        self.entries.truncate(depth);
+    }
+
+    pub fn find(&self, name: &Ident) -> Option<usize> {
+        let name: Ident = name.unraw();
+        let has_name = |index: &usize| {
+            self.held[*index]
+                .name
+                .as_ref()
+                .is_some_and(|own| own.unraw() == name)
+        };
+        self.entries
+            .iter()
+            .rev()
+            .map(|entry| entry.index)
+            .find(has_name)
+    }
+
+    /// Finds `name` and notes that it is used.
+    pub fn read(&mut self, name: &Ident) -> Option<usize> {
+        let index: usize = self.find(name)?;
+        self.held[index].read = true;
+        Some(index)
+    }
+
+    pub fn set_moved(&mut self, index: usize, moved: bool) {
+        if let Some(entry) = self.entries.iter_mut().rfind(|entry| entry.index == index) {
+            entry.moved = moved;
+        }
+    }
+
+    pub fn in_scope(&self) -> Vec<usize> {
+        self.entries.iter().map(|entry| entry.index).collect()
+    }
+
+    pub fn still_held(&self) -> Vec<usize> {
+        self.entries
+            .iter()
+            .filter(|entry| !entry.moved)
+            .map(|entry| entry.index)
+            .collect()
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot(self.entries.clone())
+    }
+
+    /// `start`, with the temporaries that have been made since.
+    pub fn with_temporaries_since(&self, mut start: Snapshot) -> Snapshot {
+        let new = self.entries[start.0.len()..]
+            .iter()
+            .filter(|entry| self.held[entry.index].name.is_none());
+        start.0.extend(new.cloned());
+        start
+    }
+
+    /// Goes back to `start` for another branch, and returns where this one ended.
+    pub fn restart(&mut self, start: &Snapshot) -> Snapshot {
+        Snapshot(std::mem::replace(&mut self.entries, start.0.clone()))
+    }
+
+    /// Control may also come from `other`: a value is moved only if it is moved on both ways.
+    pub fn join(&mut self, other: &Snapshot) {
+        for (entry, theirs) in self.entries.iter_mut().zip(&other.0) {
+            entry.moved &= theirs.index != entry.index || theirs.moved;
+        }
+    }
+}

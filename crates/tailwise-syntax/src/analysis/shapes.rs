@@ -1,0 +1,152 @@
+//! Small questions about the shape of a piece of syntax.
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::{Attribute, Expr, Ident, Path, ReturnType, Signature, Type};
+
+/// `expr` without the parentheses around it, visible or from a macro's fragment.
+pub fn bare(mut expr: &Expr) -> &Expr {
+    while let Expr::Paren(syn::ExprParen { expr: inner, .. })
+    | Expr::Group(syn::ExprGroup { expr: inner, .. }) = expr
+    {
+        expr = inner;
+    }
+    expr
+}
+
+/// `ty` without the parentheses around it.
+pub fn bare_type(mut ty: &Type) -> &Type {
+    while let Type::Paren(syn::TypeParen { elem, .. }) | Type::Group(syn::TypeGroup { elem, .. }) =
+        ty
+    {
+        ty = elem;
+    }
+    ty
+}
+
+/// The name that `expr` is, if it is just a name.
+pub fn name_of(expr: &Expr) -> Option<&Ident> {
+    path_of(expr)?.get_ident()
+}
+
+/// The path that `expr` is, unless it starts with `<Type>::`.
+pub fn path_of(expr: &Expr) -> Option<&Path> {
+    match bare(expr) {
+        Expr::Path(path) if path.qself.is_none() => Some(&path.path),
+        _ => None,
+    }
+}
+
+/// The variable that `expr` is, or is a field, element or target of.
+pub fn root_of(mut expr: &Expr) -> Option<&Ident> {
+    loop {
+        expr = match bare(expr) {
+            Expr::Field(field) => &field.base,
+            Expr::Index(index) => &index.expr,
+            Expr::Unary(unary) if matches!(unary.op, syn::UnOp::Deref(_)) => &unary.expr,
+            other => return name_of(other),
+        };
+    }
+}
+
+/// Whether the last segments of `path` have these names.
+pub fn ends_with(path: &Path, names: &[&str]) -> bool {
+    let mut segments = path.segments.iter().rev();
+    names
+        .iter()
+        .rev()
+        .all(|name| segments.next().is_some_and(|segment| segment.ident == name))
+}
+
+/// The argument of `expr`, if that is a call with one argument to a path that ends with `names`.
+pub fn argument_of<'a>(expr: &'a Expr, names: &[&str]) -> Option<&'a Expr> {
+    match bare(expr) {
+        Expr::Call(call) if call.args.len() == 1 && ends_with(path_of(&call.func)?, names) => {
+            call.args.first()
+        }
+        _ => None,
+    }
+}
+
+/// `inner` in `Ok(inner)` or `Some(inner)`.
+pub fn success_of(expr: &Expr) -> Option<&Expr> {
+    argument_of(expr, &["Ok"]).or_else(|| argument_of(expr, &["Some"]))
+}
+
+/// `inner` in `inner?`.
+pub fn tried(expr: &Expr) -> Option<&Expr> {
+    match bare(expr) {
+        Expr::Try(attempt) => Some(&attempt.expr),
+        _ => None,
+    }
+}
+
+/// Whether `expr` is `()`.
+pub fn is_unit(expr: &Expr) -> bool {
+    matches!(bare(expr), Expr::Tuple(tuple) if tuple.elems.is_empty())
+}
+
+/// By Rust's conventions, such a name is a type, a variant or a constant, and no variable.
+pub fn is_capitalized(name: &Ident) -> bool {
+    name.to_string().starts_with(char::is_uppercase)
+}
+
+/// Whether the last segment of `path` is capitalized.
+pub fn is_constructor(path: &Path) -> bool {
+    path.segments
+        .last()
+        .is_some_and(|segment| is_capitalized(&segment.ident))
+}
+
+/// Whether the signature says that the function returns `()`.
+pub fn returns_unit(signature: &Signature) -> bool {
+    match &signature.output {
+        ReturnType::Default => true,
+        ReturnType::Type(_, ty) => {
+            matches!(bare_type(ty), Type::Tuple(tuple) if tuple.elems.is_empty())
+        }
+    }
+}
+
+/// Every token in `tokens` that is no group, at any depth, in order.
+pub fn leaves(tokens: impl ToTokens) -> impl Iterator<Item = TokenTree> {
+    let mut stack: Vec<<TokenStream as IntoIterator>::IntoIter> =
+        vec![tokens.into_token_stream().into_iter()];
+    std::iter::from_fn(move || {
+        loop {
+            match stack.last_mut()?.next() {
+                Some(TokenTree::Group(group)) => stack.push(group.stream().into_iter()),
+                Some(token) => return Some(token),
+                None => drop(stack.pop()),
+            }
+        }
+    })
+}
+
+/// Whether `word` is an identifier or keyword anywhere in `tokens`.
+pub fn mentions(tokens: impl ToTokens, word: &str) -> bool {
+    leaves(tokens).any(|token| matches!(token, TokenTree::Ident(ident) if ident == word))
+}
+
+/// The `cfg` attributes among `attributes`.
+pub fn cfgs(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
+    attributes
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("cfg"))
+}
+
+/// `tokens` as a person would write them, near enough for a message.
+pub fn text(tokens: impl ToTokens) -> String {
+    let mut text: String = tokens.into_token_stream().to_string().replace('\n', " ");
+    for (spaced, tight) in [
+        (" :: ", "::"),
+        (" . ", "."),
+        (" (", "("),
+        (" ,", ","),
+        ("& ", "&"),
+        (" ?", "?"),
+    ] {
+        text = text.replace(spaced, tight);
+    }
+    text
+}

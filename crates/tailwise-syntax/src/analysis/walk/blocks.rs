@@ -1,0 +1,193 @@
+//! Blocks and statements: which of them ends the function, and what each leaves in scope.
+
+use syn::spanned::Spanned;
+use syn::{Block, Expr, Ident, Item, Local, Stmt, UseTree};
+
+use super::{Flow, Usage, Walker};
+use crate::analysis::patterns::whole_binding;
+use crate::analysis::shapes::{self, bare};
+use crate::analysis::{HeldKind, Pending, macros};
+
+impl Walker<'_> {
+    pub(super) fn block(&mut self, block: &mut Block, flow: Flow) {
+        let outer_items: usize = self.items.len();
+        for statement in &block.stmts {
+            if let Stmt::Item(item) = statement {
+                declared_names(item, &mut self.items);
+            }
+        }
+        let flows: Vec<Flow> = (0..block.stmts.len())
+            .map(|index| self.flow_of(&block.stmts[index..], &flow))
+            .collect();
+        self.scoped(|walker| {
+            for (statement, flow) in std::mem::take(&mut block.stmts).into_iter().zip(flows) {
+                walker.statement(statement, flow, &mut block.stmts);
+            }
+        });
+        self.items.truncate(outer_items);
+    }
+
+    /// What happens to the value of the first of `statements`, in a block that has `flow`.
+    fn flow_of(&self, statements: &[Stmt], flow: &Flow) -> Flow {
+        let goes_on: Pending = if self.within.repeated {
+            Pending::Loop
+        } else {
+            Pending::Statements
+        };
+        let mut later = statements[1..]
+            .iter()
+            .filter(|statement| !matches!(statement, Stmt::Item(_)));
+        let next: Option<&Stmt> = later.next();
+        let ends_function: bool = matches!(flow, Flow::Returned | Flow::Discarded);
+        // `Some(None)` if the function now returns `()`, `Some(value)` if it returns a value.
+        let returned_next: Option<Option<&Expr>> = match next {
+            Some(Stmt::Expr(Expr::Return(exit), _))
+                if exit.attrs.is_empty() && self.can_return() =>
+            {
+                Some(exit.expr.as_deref())
+            }
+            Some(Stmt::Expr(last, None)) if ends_function && later.next().is_none() => {
+                Some(Some(last))
+            }
+            None if ends_function => Some(None),
+            _ => None,
+        };
+        match (&statements[0], returned_next) {
+            (Stmt::Expr(_, None), _) if next.is_none() => flow.clone(),
+            (Stmt::Expr(..), _)
+                if next.is_none() && matches!(flow, Flow::DiscardedBeforeSuccess) =>
+            {
+                flow.clone()
+            }
+            (Stmt::Expr(..), Some(value))
+                if self.returns_unit && value.is_none_or(shapes::is_unit) =>
+            {
+                Flow::Discarded
+            }
+            (Stmt::Expr(..), Some(Some(value)))
+                if shapes::success_of(value).is_some_and(shapes::is_unit) =>
+            {
+                Flow::DiscardedBeforeSuccess
+            }
+            (Stmt::Local(local), Some(Some(value))) if is_only_named(local, value) => {
+                Flow::Returned
+            }
+            _ => Flow::Then(goes_on),
+        }
+    }
+
+    fn statement(&mut self, mut statement: Stmt, flow: Flow, out: &mut Vec<Stmt>) {
+        let mut after: Vec<Stmt> = Vec::new();
+        match &mut statement {
+            Stmt::Local(local) => {
+                after = self.under(&local.attrs.clone(), |walker| walker.local(local, flow))
+            }
+            Stmt::Expr(expr, Some(_)) => {
+                _ = self.scoped(|walker| walker.expr(expr, Usage::Value, flow))
+            }
+            Stmt::Expr(expr, None) => {
+                let before: usize = self.scope.depth();
+                let is_followed: bool =
+                    matches!(flow, Flow::Then(Pending::Statements | Pending::Loop));
+                self.expr(expr, Usage::Value, flow);
+                if is_followed {
+                    self.scope.leave(before);
+                }
+            }
+            Stmt::Macro(statement) => self.under(&statement.attrs, |walker| {
+                if let Some(check) = walker.scoped(|walker| walker.invocation(&mut statement.mac)) {
+                    let cfgs = shapes::cfgs(&statement.attrs);
+                    out.push(syn::parse_quote!(#(#cfgs)* { #check }));
+                }
+                if macros::name(&statement.mac).starts_with("defer") {
+                    walker.hold(HeldKind::Deferred, None, statement.mac.path.span());
+                }
+            }),
+            Stmt::Item(Item::Macro(definition)) => {
+                self.opaque_tokens(&definition.mac, &definition.mac.tokens)
+            }
+            Stmt::Item(_) => {}
+        }
+        out.push(statement);
+        out.extend(after);
+    }
+
+    fn local(&mut self, local: &mut Local, flow: Flow) -> Vec<Stmt> {
+        let depth: usize = self.scope.depth();
+        let is_whole: bool = whole_binding(&local.pat).is_some();
+        let mut matched: Option<usize> = None;
+        if let Some(init) = &mut local.init {
+            let extends: bool = extends_temporaries(&init.expr);
+            matched = self.expr(
+                &mut init.expr,
+                if is_whole { Usage::Value } else { Usage::Place },
+                flow,
+            );
+            let borrows: bool = !is_whole && shapes::mentions(&local.pat, "ref");
+            if !(extends || borrows) {
+                self.scope.leave(depth);
+            }
+            if let Some((_, otherwise)) = &mut init.diverge {
+                let start: super::super::scope::Snapshot = self.scope.snapshot();
+                self.value(otherwise, Pending::Statements);
+                self.scope.restart(&start);
+            }
+        }
+        let Some((name, ty)) = whole_binding(&local.pat) else {
+            return self.bind(&mut local.pat, matched);
+        };
+        let held: usize = self.hold(HeldKind::Let, Some(name.clone()), name.span());
+        self.scope.held[held].ty = ty.cloned();
+        self.scope.set_moved(held, local.init.is_none());
+        self.rewriter.binding(held).into_iter().collect()
+    }
+}
+
+/// Whether `local` is `let name = …;` and `value` is that name.
+fn is_only_named(local: &Local, value: &Expr) -> bool {
+    let bound: Option<&Ident> = whole_binding(&local.pat).map(|(name, _)| name);
+    local.attrs.is_empty() && bound.is_some() && bound == shapes::name_of(value)
+}
+
+/// Whether `let x = init;` may keep a temporary alive to the end of the block.
+fn extends_temporaries(init: &Expr) -> bool {
+    let mut parts: Vec<&Expr> = vec![init];
+    while let Some(part) = parts.pop() {
+        match bare(part) {
+            Expr::Reference(_) => return true,
+            Expr::Cast(cast) => parts.push(&cast.expr),
+            Expr::Tuple(tuple) => parts.extend(&tuple.elems),
+            Expr::Array(array) => parts.extend(&array.elems),
+            Expr::Struct(literal) => parts.extend(literal.fields.iter().map(|field| &field.expr)),
+            Expr::Call(call) if shapes::path_of(&call.func).is_some_and(shapes::is_constructor) => {
+                parts.extend(&call.args);
+            }
+            _ => {}
+        }
+    }
+    false
+}
+
+/// Adds the values that `item` declares; `None` for a glob that may import functions.
+fn declared_names(item: &Item, names: &mut Vec<Option<Ident>>) {
+    let mut trees: Vec<(&UseTree, bool)> = Vec::new();
+    match item {
+        Item::Fn(function) => names.push(Some(function.sig.ident.clone())),
+        Item::Const(constant) => names.push(Some(constant.ident.clone())),
+        Item::Static(variable) => names.push(Some(variable.ident.clone())),
+        Item::Use(import) => trees.push((&import.tree, false)),
+        _ => {}
+    }
+    while let Some((tree, under_enum)) = trees.pop() {
+        match tree {
+            UseTree::Path(path) => trees.push((&path.tree, shapes::is_capitalized(&path.ident))),
+            UseTree::Group(group) => {
+                trees.extend(group.items.iter().map(|tree| (tree, under_enum)))
+            }
+            UseTree::Name(name) => names.push(Some(name.ident.clone())),
+            UseTree::Rename(rename) => names.push(Some(rename.rename.clone())),
+            UseTree::Glob(_) if under_enum => {}
+            UseTree::Glob(_) => names.push(None),
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! Control flow: it passes a position on to its branches, and joins their moves.
+
+use proc_macro2::TokenTree;
+use quote::ToTokens;
+use syn::spanned::Spanned;
+use syn::{Arm, BinOp, Block, Expr, ExprBreak, ExprIf, ExprMatch, Label, Pat, Stmt};
+
+use super::{Breakable, Flow, Usage, Walker};
+use crate::analysis::scope::Snapshot;
+use crate::analysis::shapes::{leaves, name_of};
+use crate::analysis::{HeldKind, Pending, Within};
+
+impl Walker<'_> {
+    /// Visits `expr` if it is control flow, and says whether it was.
+    pub(super) fn control(&mut self, expr: &mut Expr, flow: &Flow) -> bool {
+        match expr {
+            Expr::Block(block) if block.label.is_some() => {
+                self.breakable(&block.label, false, flow, |walker| {
+                    walker.block(&mut block.block, flow.clone())
+                });
+            }
+            Expr::Block(syn::ExprBlock { block, .. })
+            | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
+                self.block(block, flow.clone());
+            }
+            Expr::If(branch) => self.branch(branch, flow),
+            Expr::Match(choice) => self.choice(choice, flow),
+            Expr::Binary(binary) if matches!(binary.op, BinOp::And(_) | BinOp::Or(_)) => {
+                self.scoped(|walker| walker.value(&mut binary.left, Pending::Branch));
+                // The function does not return a `bool` that it discards.
+                let right: Flow = match flow {
+                    Flow::Returned | Flow::Then(_) => flow.clone(),
+                    _ => Flow::Then(Pending::Statements),
+                };
+                self.maybe(|walker| _ = walker.expr(&mut binary.right, Usage::Value, right));
+            }
+            Expr::Loop(repeat) => self.repeat(&repeat.label, flow, |walker| {
+                walker.forget_moves_of_assigned(&repeat.body);
+                walker.block(&mut repeat.body, Flow::Then(Pending::Loop));
+            }),
+            Expr::While(repeat) => self.repeat(&repeat.label, flow, |walker| {
+                walker.forget_moves_of_assigned(&repeat.body);
+                let on_entry: Vec<Stmt> = walker.condition(&mut repeat.cond);
+                walker.block_after(on_entry, &mut repeat.body, Flow::Then(Pending::Loop));
+            }),
+            Expr::ForLoop(repeat) => self.scoped(|walker| {
+                walker.iterator(&mut repeat.expr);
+                walker.repeat(&repeat.label, flow, |walker| {
+                    walker.forget_moves_of_assigned(&repeat.body);
+                    let on_entry: Vec<Stmt> = walker.bind(&mut repeat.pat, None);
+                    walker.block_after(on_entry, &mut repeat.body, Flow::Then(Pending::Loop));
+                });
+            }),
+            Expr::Return(exit) => {
+                let flow: Flow = if self.can_return() {
+                    Flow::Returned
+                } else {
+                    Flow::Then(Pending::Closure)
+                };
+                if let Some(value) = &mut exit.expr {
+                    self.expr(value, Usage::Value, flow);
+                }
+            }
+            Expr::Break(exit) => self.exit(exit),
+            Expr::Closure(closure) => self.deferred(|walker| {
+                for input in &mut closure.inputs {
+                    walker.bind(input, None);
+                }
+                walker.value(&mut closure.body, Pending::Closure);
+            }),
+            Expr::Async(syn::ExprAsync { block, .. })
+            | Expr::Const(syn::ExprConst { block, .. }) => {
+                self.deferred(|walker| walker.block(block, Flow::Then(Pending::Closure)));
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// Whether `return` here is known to leave the function.
+    pub(super) fn can_return(&self) -> bool {
+        !self.within.closure && self.within.unknown_macro.is_none()
+    }
+
+    /// Runs `visit` for code that may be skipped.
+    pub(super) fn maybe(&mut self, visit: impl FnOnce(&mut Self)) {
+        let skipped: Snapshot = self.scope.snapshot();
+        self.scoped(visit);
+        self.scope.join(&skipped);
+    }
+
+    /// Runs `visit` for the body of a closure. A variable that it moves is moved when it is made.
+    fn deferred(&mut self, visit: impl FnOnce(&mut Self)) {
+        let outer: Within = self.within.clone();
+        let breakable: Vec<Breakable> = std::mem::take(&mut self.breakable);
+        self.within.closure = true;
+        self.scoped(visit);
+        self.within = outer;
+        self.breakable = breakable;
+    }
+
+    fn block_after(&mut self, on_entry: Vec<Stmt>, block: &mut Block, flow: Flow) {
+        self.block(block, flow);
+        block.stmts.splice(0..0, on_entry);
+    }
+
+    fn branch(&mut self, branch: &mut ExprIf, flow: &Flow) {
+        let outer: usize = self.scope.depth();
+        let mut otherwise: Snapshot = self.scope.snapshot();
+        let on_entry: Vec<Stmt> = self.condition(&mut branch.cond);
+        // Before edition 2024, the temporaries of `if let` live through `else` too.
+        otherwise = self.scope.with_temporaries_since(otherwise);
+        self.block_after(on_entry, &mut branch.then_branch, flow.clone());
+        let taken: Snapshot = self.scope.restart(&otherwise);
+        if let Some((_, other)) = &mut branch.else_branch {
+            self.expr(other, Usage::Value, flow.clone());
+        }
+        self.scope.leave(outer);
+        self.scope.join(&taken);
+    }
+
+    /// Visits a condition, and leaves what its `let`s bind in scope.
+    fn condition(&mut self, condition: &mut Expr) -> Vec<Stmt> {
+        match condition {
+            Expr::Let(test) => {
+                let matched: Option<usize> = self.place(&mut test.expr, Pending::Branch);
+                self.bind(&mut test.pat, matched)
+            }
+            Expr::Binary(chain) if matches!(chain.op, BinOp::And(_)) => {
+                let mut on_entry: Vec<Stmt> = self.condition(&mut chain.left);
+                on_entry.extend(self.condition(&mut chain.right));
+                on_entry
+            }
+            _ => {
+                self.scoped(|walker| walker.value(condition, Pending::Branch));
+                Vec::new()
+            }
+        }
+    }
+
+    fn choice(&mut self, choice: &mut ExprMatch, flow: &Flow) {
+        let matched: Option<usize> = self.place(&mut choice.expr, Pending::Branch);
+        let start: Snapshot = self.scope.snapshot();
+        let mut ends: Vec<Snapshot> = Vec::new();
+        for arm in &mut choice.arms {
+            self.under(&arm.attrs.clone(), |walker| {
+                walker.scoped(|walker| walker.arm(arm, matched, flow))
+            });
+            ends.push(self.scope.restart(&start));
+        }
+        if let Some(last) = ends.pop() {
+            self.scope.restart(&last);
+        }
+        ends.iter().for_each(|end| self.scope.join(end));
+    }
+
+    fn arm(&mut self, arm: &mut Arm, matched: Option<usize>, flow: &Flow) {
+        let mut on_entry: Vec<Stmt> = self.bind(&mut arm.pat, matched);
+        if let Pat::Guard(guarded) = &mut arm.pat {
+            on_entry.extend(self.condition(&mut guarded.guard));
+        }
+        self.expr(&mut arm.body, Usage::Value, flow.clone());
+        if on_entry.is_empty() {
+            return;
+        }
+        if !matches!(&*arm.body, Expr::Block(block) if block.label.is_none()) {
+            let body: &Expr = &arm.body;
+            *arm.body = syn::parse_quote!({ #body });
+        }
+        if let Expr::Block(body) = &mut *arm.body {
+            body.block.stmts.splice(0..0, on_entry);
+        }
+    }
+
+    /// The iterator of a `for` is held for the whole loop.
+    fn iterator(&mut self, iterated: &mut Expr) {
+        let original: Expr = iterated.clone();
+        self.value(iterated, Pending::Loop);
+        let is_moved_in: bool =
+            name_of(&original).is_some() || super::operands::makes_a_value(&original);
+        if is_moved_in {
+            let held: usize = self.hold(
+                HeldKind::Temporary(Box::new(original.clone())),
+                None,
+                original.span(),
+            );
+            self.rewriter.temporary(held, iterated);
+        }
+    }
+
+    fn repeat(&mut self, label: &Option<Label>, flow: &Flow, visit: impl FnOnce(&mut Self)) {
+        let outer: bool = std::mem::replace(&mut self.within.repeated, true);
+        self.breakable(label, true, flow, visit);
+        self.within.repeated = outer;
+    }
+
+    fn breakable(
+        &mut self,
+        label: &Option<Label>,
+        is_loop: bool,
+        flow: &Flow,
+        visit: impl FnOnce(&mut Self),
+    ) {
+        let label: Option<syn::Lifetime> = label.as_ref().map(|label| label.name.clone());
+        self.breakable.push(Breakable {
+            label,
+            is_loop,
+            flow: flow.clone(),
+        });
+        self.maybe(visit);
+        self.breakable.pop();
+    }
+
+    fn exit(&mut self, exit: &mut ExprBreak) {
+        let is_target = |target: &&Breakable| match &exit.label {
+            Some(label) => target.label.as_ref() == Some(label),
+            None => target.is_loop,
+        };
+        let flow: Flow = match self.breakable.iter().rfind(is_target) {
+            Some(target) if self.within.unknown_macro.is_none() => target.flow.clone(),
+            _ => Flow::Then(Pending::Statements),
+        };
+        if let Some(value) = &mut exit.expr {
+            self.expr(value, Usage::Value, flow);
+        }
+    }
+
+    /// An earlier round of the loop may have given a moved variable a new value.
+    fn forget_moves_of_assigned(&mut self, body: impl ToTokens) {
+        let tokens: Vec<TokenTree> = leaves(body).collect();
+        for pair in tokens.windows(2) {
+            if let [TokenTree::Ident(name), TokenTree::Punct(sign)] = pair
+                && sign.as_char() == '='
+                && let Some(held) = self.scope.find(name)
+            {
+                self.scope.set_moved(held, false);
+            }
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Macro invocations.
+
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::{Expr, Macro};
+
+use super::Walker;
+use crate::analysis::macros::{self, Arguments, Kind};
+use crate::analysis::resolve::Resolution;
+use crate::analysis::shapes::leaves;
+use crate::analysis::{CallForm, Pending, Position, Within};
+use crate::emit::never_run;
+
+impl Walker<'_> {
+    /// Visits a macro's arguments. If the rewriter edits those of an unknown macro, this leaves the
+    /// invocation as it is and returns a statement that type-checks the edited copy.
+    pub(super) fn invocation(&mut self, invocation: &mut Macro) -> Option<TokenStream> {
+        let kind: Kind = macros::kind(invocation);
+        if kind == Kind::Inert {
+            return None;
+        }
+        let name: String = macros::name(invocation);
+        let mut arguments: Arguments = Arguments::of(invocation);
+        let before: String = arguments.to_token_stream().to_string();
+        let outer: Within = self.within.clone();
+        let pending: Pending = Pending::Argument(format!("{name}!"));
+        if kind == Kind::Unknown {
+            self.within.unknown_macro = Some(name.clone());
+        }
+        for (argument, _) in &mut arguments.exprs {
+            if name.starts_with("addr_of") {
+                self.note_address(argument, true);
+            }
+            match (kind, argument) {
+                (Kind::Vec, argument) => self.value(argument, pending.clone()),
+                (Kind::Formatting, Expr::Assign(syn::ExprAssign { right: named, .. })) => {
+                    self.maybe(|walker| _ = walker.place(named, pending.clone()));
+                }
+                (_, argument) => self.maybe(|walker| _ = walker.place(argument, pending.clone())),
+            }
+        }
+        self.within = outer;
+        self.note_reads(&invocation.tokens);
+        self.opaque_tokens(invocation, &arguments.rest);
+        let edited: TokenStream = arguments.into_token_stream();
+        if edited.to_string() == before {
+            return None;
+        }
+        if kind != Kind::Unknown {
+            macros::replace_tokens(invocation, edited);
+            return None;
+        }
+        let copy: Macro = Macro {
+            tokens: edited,
+            ..invocation.clone()
+        };
+        Some(never_run(quote!(#copy;)))
+    }
+
+    /// Counts every name in `tokens` as read, and those in format strings too.
+    fn note_reads(&mut self, tokens: &TokenStream) {
+        for token in leaves(tokens) {
+            match token {
+                TokenTree::Ident(name) => _ = self.scope.read(&name),
+                TokenTree::Literal(literal) => {
+                    let text: String = literal.to_string();
+                    for held in &mut self.scope.held {
+                        held.read |= held
+                            .name
+                            .as_ref()
+                            .is_some_and(|name| text.contains(&format!("{{{name}")));
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Records `name(…)`, `self.name(…)` and `Self::name(…)` among tokens that are not expressions.
+    pub(super) fn opaque_tokens(&mut self, invocation: &Macro, tokens: &TokenStream) {
+        let mut streams: Vec<TokenStream> = vec![tokens.clone()];
+        while let Some(stream) = streams.pop() {
+            let tokens: Vec<TokenTree> = stream.into_iter().collect();
+            for (index, token) in tokens.iter().enumerate() {
+                let TokenTree::Group(group) = token else {
+                    continue;
+                };
+                streams.push(group.stream());
+                if group.delimiter() == Delimiter::Parenthesis
+                    && let [before @ .., TokenTree::Ident(name)] = &tokens[..index]
+                    && let Some(callee) = self.names.member(self.caller, name)
+                    && self.points_at_member(before, name)
+                {
+                    let found: Resolution = Resolution {
+                        callee,
+                        form: CallForm::Tokens,
+                        certain: true,
+                        other_instance: false,
+                    };
+                    let position: Position =
+                        Position::Pending(Pending::Macro(macros::name(invocation)));
+                    self.record(
+                        found,
+                        position,
+                        name.span(),
+                        Expr::Verbatim(quote!(#name #group)),
+                    );
+                }
+            }
+        }
+    }
+
+    fn points_at_member(&self, before: &[TokenTree], name: &syn::Ident) -> bool {
+        let last: Vec<String> = before
+            .iter()
+            .rev()
+            .take(3)
+            .map(ToString::to_string)
+            .collect();
+        match last
+            .iter()
+            .map(String::as_str)
+            .collect::<Vec<&str>>()
+            .as_slice()
+        {
+            [".", "self", ..] | [":", ":", "Self"] => !self.names.may_be_free(),
+            [".", ..] | [":", ":", ..] | ["fn" | "$", ..] => false,
+            _ => self.names.may_be_free() && !self.is_shadowed(name),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Code that asks rustc whether a call goes to a member or to a namesake.
+//!
+//! The answers are values of the runtime's types `Recursive`, `Other` and `Forwarded`. They are
+//! meant for [`never_run`](super::never_run), and a `Witness` carries their type to code that runs.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::visit_mut::VisitMut;
+use syn::{Expr, Ident, Lifetime, Path, Signature, Type};
+
+use super::{hygienic, parameters};
+use crate::analysis::shapes::bare_type;
+use crate::analysis::{Owner, generic_names};
+
+/// How many pointers may stand between a receiver and `Self`, as three do in `&Rc<Box<Self>>`.
+const POINTER_LAYERS: usize = 4;
+
+/// Whether `receiver.name(…)` looks for its method on the type that `method` takes.
+///
+/// It follows `Deref` as a method call does. At each pointer on the way it makes a call that falls
+/// back to a local trait, to learn whether that pointer has a method of this name, which would win.
+pub fn of_receiver(runtime: &Path, receiver: &Expr, method: &Signature) -> TokenStream {
+    let mut declared: Type = parameters::types(method).swap_remove(0);
+    EraseLifetimes.visit_type_mut(&mut declared);
+    let target: &Type = match bare_type(&declared) {
+        Type::Reference(reference) => &reference.elem,
+        by_value => by_value,
+    };
+    let mut name: Ident = method.ident.clone();
+    name.set_span(proc_macro2::Span::call_site());
+    let unused: Vec<TokenStream> = vec![quote!(_: ()); method.inputs.len() - 1];
+    let any: Vec<TokenStream> = vec![quote!(loop {}); method.inputs.len() - 1];
+    let step: Ident = hygienic("step");
+    let layer: TokenStream = quote! {
+        let #step = #step.look();
+        let #step = #step.past((*#step.pointer_or(NoPointer)).#name(#(#any),*)).next();
+    };
+    let layers: Vec<&TokenStream> = vec![&layer; POINTER_LAYERS];
+    quote! {
+        match #runtime::__tailrec::receiver::<#target, #declared, _>(&#receiver) {
+            #step => {
+                struct NoPointer;
+                impl NoPointer {
+                    fn #name(self #(, #unused)*) {}
+                }
+                trait NoNamesake {
+                    fn #name(&mut self #(, #unused)*) -> #runtime::__tailrec::NoNamesake {
+                        #runtime::__tailrec::NoNamesake
+                    }
+                }
+                impl<T: ?::core::marker::Sized> NoNamesake for T {}
+                #(#layers)*
+                #step.look().route()
+            }
+        }
+    }
+}
+
+/// The path that means the member `signature` and no namesake, at its own generic arguments.
+/// A lone method has none: it may be a trait's, and `Self::name` an inherent one.
+pub fn own_path(owner: &Owner, signature: &Signature) -> Option<TokenStream> {
+    let name: TokenStream = instance_name(signature);
+    match owner {
+        Owner::Module => Some(quote!(self::#name)),
+        Owner::Inherent | Owner::Trait => Some(quote!(Self::#name)),
+        Owner::TraitImpl(implemented) => Some(quote!(<Self as #implemented>::#name)),
+        Owner::Associated | Owner::Unknown => None,
+    }
+}
+
+/// `name::<T, N>`, for a function with those generic parameters.
+pub fn instance_name(signature: &Signature) -> TokenStream {
+    let name: &Ident = &signature.ident;
+    let generics: Vec<&Ident> = generic_names(signature).collect();
+    if generics.is_empty() {
+        quote!(#name)
+    } else {
+        quote!(#name::<#(#generics),*>)
+    }
+}
+
+struct EraseLifetimes;
+
+impl VisitMut for EraseLifetimes {
+    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+        lifetime.ident = Ident::new("_", lifetime.ident.span());
+    }
+}

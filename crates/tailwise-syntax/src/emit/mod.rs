@@ -1,0 +1,54 @@
+//! Pieces of generated code that the lowerings share.
+
+pub mod identity;
+pub mod parameters;
+pub mod rename_self;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::Ident;
+
+/// A name for a generated variable, which the user's code can neither see nor shadow.
+pub fn hygienic(name: impl AsRef<str>) -> Ident {
+    Ident::new(name.as_ref(), Span::mixed_site())
+}
+
+/// A statement in which rustc checks the types of `statements`, but not their borrows or moves, and
+/// from which it makes no code. So it may use moved variables, and anything in a `const fn`.
+pub fn never_run(statements: TokenStream) -> TokenStream {
+    quote! {
+        #[allow(unreachable_code, unused_must_use, clippy::all, clippy::pedantic)]
+        if false {
+            loop {}
+            #statements
+        }
+    }
+}
+
+/// Statements that fail to compile with `message` at each span of `values`, unless that value has
+/// the type `expected`. In the message, `{Self}` is the value's type and other braces are doubled.
+pub fn expect_type(
+    expected: impl ToTokens,
+    message: &str,
+    label: &str,
+    notes: &[&str],
+    values: &[(Span, TokenStream)],
+) -> TokenStream {
+    let checks = values.iter().map(|(span, value)| {
+        let checked: Ident = Ident::new("checked", Span::mixed_site().located_at(*span));
+        quote_spanned!(*span=> let #checked = #value; tailwise_requires(#checked);)
+    });
+    quote! {{
+        #[diagnostic::on_unimplemented(message = #message, label = #label #(, note = #notes)*)]
+        trait Accepted {}
+        #[diagnostic::do_not_recommend]
+        impl Accepted for #expected {}
+        fn tailwise_requires(_: impl Accepted) {}
+        #(#checks)*
+    }}
+}
+
+/// `text`, to stand as it is in a message of [`expect_type`].
+pub fn literal_text(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}")
+}

@@ -1,0 +1,117 @@
+//! Moves a function's patterns out of its signature, so that its body can be given new arguments.
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::{Attribute, FnArg, Ident, Pat, Receiver, ReceiverKind, Signature, Type, parse_quote};
+
+use super::{hygienic, rename_self};
+use crate::analysis::shapes::bare_type;
+use crate::analysis::whole_binding;
+
+/// How a method takes its receiver.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Passing {
+    /// `&self`, or `self: &T`.
+    Shared,
+    /// `&mut self`, or `self: &mut T`.
+    Mutable,
+    /// `self`, or `self: Box<Self>` and the like.
+    Value,
+}
+
+impl Passing {
+    pub fn of(receiver: &Receiver) -> Self {
+        match bare_type(&receiver_type(receiver)) {
+            Type::Reference(reference) if reference.mutability.is_some() => Self::Mutable,
+            Type::Reference(_) => Self::Shared,
+            _ => Self::Value,
+        }
+    }
+}
+
+pub fn receiver_type(receiver: &Receiver) -> Type {
+    match &receiver.kind {
+        ReceiverKind::Reference(_, lifetime, mutability) => {
+            parse_quote!(&#lifetime #mutability Self)
+        }
+        ReceiverKind::Typed(_, ty) => (**ty).clone(),
+        _ => parse_quote!(Self),
+    }
+}
+
+/// The type of each parameter, the receiver's too.
+pub fn types(signature: &Signature) -> Vec<Type> {
+    let type_of = |input: &FnArg| -> Type {
+        match input {
+            FnArg::Receiver(receiver) => receiver_type(receiver),
+            FnArg::Typed(typed) => (*typed.ty).clone(),
+        }
+    };
+    signature.inputs.iter().map(type_of).collect()
+}
+
+/// Gives each parameter a plain name that the body cannot see, and returns the names. The docs
+/// still show the user's names, and a `self` that [`rename_self`] missed fails to compile.
+pub fn hide(signature: &mut Signature) -> Vec<Ident> {
+    let hide_one = |(index, input): (usize, &mut FnArg)| -> Ident {
+        let name: Ident = hidden_name(index, input);
+        match input {
+            FnArg::Receiver(receiver) => {
+                receiver.mutability = None;
+                receiver.self_token.span = name.span();
+            }
+            FnArg::Typed(typed) => {
+                typed.attrs.clear();
+                *typed.pat = parse_quote!(#name);
+            }
+        }
+        name
+    };
+    signature
+        .inputs
+        .iter_mut()
+        .enumerate()
+        .map(hide_one)
+        .collect()
+}
+
+fn hidden_name(index: usize, input: &FnArg) -> Ident {
+    let own: Option<Ident> = match input {
+        FnArg::Receiver(receiver) => Some(receiver.self_token.into()),
+        FnArg::Typed(typed) => whole_binding(&typed.pat).map(|(name, _)| name.clone()),
+    };
+    own.map_or_else(
+        || whole_argument(index),
+        |mut name| {
+            name.set_span(Span::mixed_site().located_at(name.span()));
+            name
+        },
+    )
+}
+
+/// The variable that [`rebind`] keeps a whole argument in, when a pattern takes it apart.
+pub fn whole_argument(index: usize) -> Ident {
+    hygienic(format!("argument_{index}"))
+}
+
+/// Binds the pattern of the parameter `input` to `value`, and `self` to its [new name](rename_self).
+/// Bound in order, parameters drop as they do in a function: what a pattern leaves drops after its names.
+pub fn rebind(index: usize, input: &FnArg, value: TokenStream) -> TokenStream {
+    match input {
+        FnArg::Receiver(receiver) => {
+            let (name, mutability) = (
+                rename_self::new_name(receiver.self_token.span),
+                &receiver.mutability,
+            );
+            quote!(let #mutability #name = #value;)
+        }
+        FnArg::Typed(typed) => {
+            let (attributes, pattern): (&[Attribute], &Pat) = (&typed.attrs, &typed.pat);
+            if whole_binding(pattern).is_some() {
+                return quote!(#(#attributes)* let #pattern = #value;);
+            }
+            let whole: Ident = whole_argument(index);
+            quote!(let mut #whole = #value; #(#attributes)* let #pattern = #whole;)
+        }
+    }
+}
