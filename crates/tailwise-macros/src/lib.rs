@@ -4,6 +4,7 @@
 
 use proc_macro::TokenStream;
 use tailwise_syntax::Lowering;
+use tailwise_syntax::derive::Derive;
 
 #[proc_macro_attribute]
 pub fn tailrec(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -18,4 +19,39 @@ pub fn cps(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn deep(options: TokenStream, item: TokenStream) -> TokenStream {
     Lowering::Deep.expand(options.into(), item.into()).into()
+}
+
+#[proc_macro_derive(Clone, attributes(deep))]
+pub fn derive_clone(item: TokenStream) -> TokenStream {
+    Derive::Clone.expand(item.into()).into()
+}
+
+#[proc_macro_derive(Debug, attributes(deep))]
+pub fn derive_debug(item: TokenStream) -> TokenStream {
+    Derive::Debug.expand(item.into()).into()
+}
+
+#[proc_macro_derive(Drop, attributes(deep))]
+pub fn derive_drop(item: TokenStream) -> TokenStream {
+    Derive::Drop.expand(item.into()).into()
+}
+
+#[proc_macro_derive(Hash, attributes(deep))]
+pub fn derive_hash(item: TokenStream) -> TokenStream {
+    Derive::Hash.expand(item.into()).into()
+}
+
+#[proc_macro_derive(Ord, attributes(deep))]
+pub fn derive_ord(item: TokenStream) -> TokenStream {
+    Derive::Ord.expand(item.into()).into()
+}
+
+#[proc_macro_derive(PartialEq, attributes(deep))]
+pub fn derive_partial_eq(item: TokenStream) -> TokenStream {
+    Derive::PartialEq.expand(item.into()).into()
+}
+
+#[proc_macro_derive(PartialOrd, attributes(deep))]
+pub fn derive_partial_ord(item: TokenStream) -> TokenStream {
+    Derive::PartialOrd.expand(item.into()).into()
 }

@@ -1,13 +1,30 @@
-//! `#[deep]`.
+//! `#[deep]`: moves each body into a closure, which a guard calls where the stack has room.
+//!
+//! ```text
+//! fn sum(&self, (low, high): Range) -> u64 { BODY }
+//!
+//! fn sum(&self, argument_1: Range) -> u64 {
+//!     guard!(tailwise_guard, reenter1, a: A);
+//!     tailwise_guard(argument_1, move |(low, high)| -> u64 { BODY })
+//! }
+//! ```
+//!
+//! The parameters become the closure's own, so they are bound and dropped as a function's are. No
+//! call is looked at, which is why the recursion may run through anything.
+
+mod asynchronous;
+mod attributes;
+mod function;
+mod limit;
+mod members;
+mod output;
+mod parameters;
 
 use proc_macro2::TokenStream;
 
 use crate::Target;
 use crate::options::Options;
 
-pub(crate) fn lower(_options: &Options, target: Target) -> syn::Result<TokenStream> {
-    Err(syn::Error::new_spanned(
-        target,
-        "this attribute has no lowering",
-    ))
+pub(crate) fn lower(options: &Options, target: Target) -> syn::Result<TokenStream> {
+    members::guard_all(options, target)
 }

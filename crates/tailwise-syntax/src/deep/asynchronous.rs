@@ -1,0 +1,119 @@
+//! The guard of an `async` body: it moves into an inner block, which is awaited through a wrapper.
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Block, Expr, ExprAsync, Ident, Item, Path, ReturnType, Stmt, Token, Type};
+
+use super::function::{after, set_contents};
+use super::limit::Count;
+use super::output::result_of;
+
+/// Guards the body of an `async fn`. `bindings` take over the parameters.
+pub(super) fn guard_function(
+    runtime: &Path,
+    returned: &ReturnType,
+    body: &mut Block,
+    bindings: TokenStream,
+    count: Option<&Count<'_>>,
+) {
+    let output: Ident = Ident::new("output", Span::mixed_site());
+    let value: Ident = Ident::new("value", Span::mixed_site());
+    // For `!` there is nothing to coerce, and the hint would be unreachable code.
+    let never: bool =
+        matches!(returned, ReturnType::Type(_, kind) if matches!(**kind, Type::Never(_)));
+    let hint: Option<TokenStream> = (!never).then(|| {
+        quote! {
+            if let ::core::option::Option::Some(#value) = #output.none() {
+                return #value;
+            }
+        }
+    });
+    let declaration: Option<TokenStream> =
+        (!never).then(|| quote!(let #output = #runtime::__stack::Output::UNKNOWN;));
+    let future: TokenStream = guarded(
+        runtime,
+        body,
+        Some(Default::default()),
+        quote!(#hint #bindings),
+        count,
+    );
+    set_contents(body, quote!(#declaration #hint #future.await));
+}
+
+/// A guarded future that runs `prelude` and then `body`.
+fn guarded(
+    runtime: &Path,
+    body: &Block,
+    capture: Option<Token![move]>,
+    mut prelude: TokenStream,
+    count: Option<&Count<'_>>,
+) -> TokenStream {
+    prelude.extend(count.map(Count::check));
+    let inner: TokenStream = after(prelude, body);
+    let future: TokenStream = quote!(#runtime::__stack::Guarded::new(async #capture #inner));
+    match count {
+        Some(count) => count.during(future),
+        None => future,
+    }
+}
+
+/// Guards the `async` blocks in the body of a plain function. If one of them is the function's
+/// result, it takes over `count`.
+pub(super) fn guard_blocks(runtime: &Path, body: &mut Block, count: &mut Option<&Count<'_>>) {
+    let result: Option<*const ExprAsync> = returned_future(body).map(|block| &raw const *block);
+    let mut blocks: Blocks<'_> = Blocks {
+        runtime,
+        counted: result.and_then(|result| Some((result, count.take()?))),
+    };
+    blocks.visit_block_mut(body);
+}
+
+/// The `async` block at the end of `body`, bare or boxed.
+pub(super) fn returned_future(body: &mut Block) -> Option<&mut ExprAsync> {
+    match result_of(body)? {
+        Expr::Async(block) => Some(block),
+        _ => None,
+    }
+}
+
+/// Whether `body` only wraps up an `async` block, and so cannot recurse when it is called.
+pub(super) fn is_only_a_future(body: &Block) -> bool {
+    let is_block = |expression: &Expr| matches!(expression, Expr::Async(_));
+    match body.stmts.as_slice() {
+        [Stmt::Expr(Expr::Call(call), None)] => {
+            matches!(&*call.func, Expr::Path(callee)
+                if callee.path.segments.last().is_some_and(|last| last.ident == "pin"))
+                && call.args.iter().all(is_block)
+        }
+        [Stmt::Expr(expression, None)] => is_block(expression),
+        _ => false,
+    }
+}
+
+struct Blocks<'a> {
+    runtime: &'a Path,
+    /// The address of the block that counts as the function's call.
+    counted: Option<(*const ExprAsync, &'a Count<'a>)>,
+}
+
+impl VisitMut for Blocks<'_> {
+    fn visit_item_mut(&mut self, _: &mut Item) {}
+
+    fn visit_expr_mut(&mut self, expression: &mut Expr) {
+        let Expr::Async(block) = expression else {
+            return visit_mut::visit_expr_mut(self, expression);
+        };
+        let count: Option<&Count<'_>> = (self.counted)
+            .filter(|(counted, _)| std::ptr::eq(*counted, block))
+            .map(|(_, count)| count);
+        let future: TokenStream = guarded(
+            self.runtime,
+            &block.block,
+            block.capture,
+            TokenStream::new(),
+            count,
+        );
+        set_contents(&mut block.block, quote!(#future.await));
+    }
+}

@@ -1,0 +1,113 @@
+//! The guard of one function.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::{Attribute, Block, Expr, Ident, Path, ReceiverKind, Signature, Stmt};
+
+use super::limit::Count;
+use super::parameters::{self, Parameter};
+use super::{asynchronous, attributes, output};
+
+/// The runtime has a `reenter` function for each number of arguments up to this.
+const MOST_ARGUMENTS: usize = 6;
+
+/// The parts that free functions, methods and default methods share.
+pub(super) struct Function<'a> {
+    pub attributes: &'a mut Vec<Attribute>,
+    pub signature: &'a mut Signature,
+    pub body: &'a mut Block,
+}
+
+impl Function<'_> {
+    pub fn guard(self, runtime: &Path, mut count: Option<&Count<'_>>) {
+        if self.signature.asyncness.is_some() {
+            let receiver: Option<TokenStream> = parameters::capture_receiver(self.signature);
+            let parameters: Vec<Parameter> = parameters::detach(self.signature);
+            let bindings = parameters.iter().map(Parameter::rebind);
+            let prelude: TokenStream = quote!(#receiver #(#bindings)*);
+            return asynchronous::guard_function(
+                runtime,
+                &self.signature.output,
+                self.body,
+                prelude,
+                count,
+            );
+        }
+        // A function that returns a future recurses while that is polled.
+        asynchronous::guard_blocks(runtime, self.body, &mut count);
+        // Other attributes recognise `async_trait`'s output by its shape, so that stays.
+        if !asynchronous::is_only_a_future(self.body) {
+            self.guard_call(runtime, count);
+        }
+    }
+
+    fn guard_call(self, runtime: &Path, count: Option<&Count<'_>>) {
+        // The guard takes over the body and is never inlined, so this would only add a frame.
+        (self.attributes).retain(|attribute| !attributes::forbids_inlining(attribute));
+        output::hint_returned_closure(runtime, &self.signature.output, self.body);
+        let returned: TokenStream = output::closure_type(&self.signature.output);
+        let receiver: Option<TokenStream> = parameters::capture_receiver(self.signature);
+        let parameters: Vec<Parameter> = parameters::detach(self.signature);
+
+        // Arguments stay in registers and captures do not, so only what cannot be passed is
+        // captured. Its locals drop before the closure's parameters, so it is a tail of the list.
+        let passable: usize = (parameters.iter().take(MOST_ARGUMENTS))
+            .take_while(|parameter| !parameter.is_conditional())
+            .count();
+        let (passed, captured): (&[Parameter], &[Parameter]) = parameters.split_at(passable);
+        let patterns = passed.iter().map(
+            |Parameter {
+                 attributes,
+                 pattern,
+                 ..
+             }| quote!(#(#attributes)* #pattern),
+        );
+        let names = passed.iter().map(|parameter| &parameter.name);
+        let bindings = captured.iter().map(Parameter::rebind);
+        let counting: Option<TokenStream> = count.map(Count::enter_and_check);
+        let body: TokenStream = after(quote!(#receiver #(#bindings)* #counting), self.body);
+
+        let reenter: Ident = if is_destructor(self.signature) {
+            format_ident!("reenter_to_drop")
+        } else {
+            format_ident!("reenter{passable}")
+        };
+        let slots = ('a'..).take(passable).map(|letter| {
+            let [value, kind] = [letter, letter.to_ascii_uppercase()]
+                .map(|it| Ident::new(&it.to_string(), Span::call_site()));
+            quote!(#value: #kind)
+        });
+        set_contents(
+            self.body,
+            quote! {
+                #runtime::__stack::guard!(tailwise_guard, #reenter #(, #slots)*);
+                tailwise_guard(#(#names,)* move |#(#patterns),*| -> #returned #body)
+            },
+        );
+    }
+}
+
+/// A block that runs `prelude` and then `body`.
+///
+/// The outer braces are of edition 2024, so temporaries at the end of an older `body` drop before
+/// the locals of `prelude`, as they do before parameters. The parentheses keep the
+/// `unused_braces` lint quiet.
+pub(super) fn after(prelude: TokenStream, body: &Block) -> TokenStream {
+    if prelude.is_empty() {
+        quote!(#body)
+    } else {
+        quote!({ #prelude (#body) })
+    }
+}
+
+/// Replaces what is between the braces, which keep their span.
+pub(super) fn set_contents(block: &mut Block, contents: TokenStream) {
+    block.stmts = vec![Stmt::Expr(Expr::Verbatim(contents), None)];
+}
+
+fn is_destructor(signature: &Signature) -> bool {
+    signature.ident == "drop"
+        && signature.inputs.len() == 1
+        && (signature.receiver())
+            .is_some_and(|it| matches!(it.kind, ReceiverKind::Reference(_, _, Some(_))))
+}

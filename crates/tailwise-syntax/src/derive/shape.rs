@@ -1,0 +1,145 @@
+//! One view of structs and enums: a struct is an enum with one variant.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::{Data, DeriveInput, Expr, Field, Fields, Ident, Member, Path, parse_quote};
+
+pub(super) struct Shape<'a> {
+    pub input: &'a DeriveInput,
+    pub variants: Vec<Variant<'a>>,
+    pub runtime: Path,
+    /// What `#[deep(leaf = …)]` supplies.
+    pub leaf: Option<Expr>,
+    /// The integer type of the discriminants.
+    pub discriminant_type: Ident,
+    /// Whether the fields may be unaligned, so that they must be copied, not borrowed.
+    pub is_packed: bool,
+}
+
+pub(super) struct Variant<'a> {
+    pub name: &'a Ident,
+    /// `Self` or `Self::Name`.
+    pub path: TokenStream,
+    pub fields: &'a Fields,
+    pub discriminant: Option<&'a Expr>,
+}
+
+impl<'a> Shape<'a> {
+    pub fn of(input: &'a DeriveInput) -> syn::Result<Self> {
+        let mut shape: Self = Self {
+            input,
+            variants: variants(input)?,
+            runtime: parse_quote!(::tailwise),
+            leaf: None,
+            discriminant_type: format_ident!("isize"),
+            is_packed: false,
+        };
+        for attribute in &input.attrs {
+            if attribute.path().is_ident("deep") {
+                attribute.parse_nested_meta(|option| shape.read_option(&option))?;
+            } else if let Ok(list) = attribute.meta.require_list()
+                && list.path.is_ident("repr")
+            {
+                (list.tokens.clone().into_iter())
+                    .for_each(|token| shape.read_representation(&token.to_string()));
+            }
+        }
+        refuse_inner_options(input, &shape)?;
+        Ok(shape)
+    }
+
+    fn read_option(&mut self, option: &syn::meta::ParseNestedMeta<'_>) -> syn::Result<()> {
+        if option.path.is_ident("crate") {
+            self.runtime = option.value()?.call(Path::parse_mod_style)?;
+        } else if !option.path.is_ident("leaf") {
+            return Err(option.error(
+                "unknown option: on a type, `#[deep]` takes `leaf = EXPR` and `crate = path`",
+            ));
+        } else if self.leaf.replace(option.value()?.parse()?).is_some() {
+            return Err(option.error("`leaf` is given twice"));
+        }
+        Ok(())
+    }
+
+    fn read_representation(&mut self, word: &str) {
+        if word == "packed" {
+            self.is_packed = true;
+        } else if word.starts_with(['i', 'u']) {
+            self.discriminant_type = format_ident!("{word}");
+        }
+    }
+
+    pub fn is_enum(&self) -> bool {
+        matches!(self.input.data, Data::Enum(_))
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = &'a Field> {
+        self.variants.iter().flat_map(|variant| variant.fields)
+    }
+}
+
+impl Variant<'_> {
+    /// A variable for each field.
+    pub fn bindings(&self, prefix: &str) -> Vec<Ident> {
+        let indexes = 0..self.fields.len();
+        indexes
+            .map(|index| format_ident!("__{prefix}_{index}", span = Span::mixed_site()))
+            .collect()
+    }
+
+    /// The variant with `values` for its fields, as a pattern or an expression.
+    pub fn with<T: quote::ToTokens>(&self, values: impl IntoIterator<Item = T>) -> TokenStream {
+        let path: &TokenStream = &self.path;
+        let members: Vec<Member> = self.fields.members().collect();
+        let values = values.into_iter();
+        quote!(#path { #(#members: #values),* })
+    }
+}
+
+fn variants(input: &DeriveInput) -> syn::Result<Vec<Variant<'_>>> {
+    match &input.data {
+        Data::Struct(data) => Ok(vec![Variant {
+            name: &input.ident,
+            path: quote!(Self),
+            fields: &data.fields,
+            discriminant: None,
+        }]),
+        Data::Enum(data) => Ok((data.variants.iter())
+            .map(|variant| {
+                let name: &Ident = &variant.ident;
+                Variant {
+                    name,
+                    path: quote!(Self::#name),
+                    fields: &variant.fields,
+                    discriminant: variant.discriminant.as_ref().map(|(_, value)| value),
+                }
+            })
+            .collect()),
+        Data::Union(data) => Err(syn::Error::new_spanned(
+            data.union_token,
+            "the `deep::` derives take a struct or an enum; for a union, write the impl by hand and put `#[deep]` on it",
+        )),
+    }
+}
+
+fn refuse_inner_options(input: &DeriveInput, shape: &Shape<'_>) -> syn::Result<()> {
+    let variants = match &input.data {
+        Data::Enum(data) => Some(&data.variants),
+        _ => None,
+    };
+    let on_variants = variants
+        .into_iter()
+        .flatten()
+        .flat_map(|variant| &variant.attrs);
+    let on_fields = shape.fields().flat_map(|field| &field.attrs);
+    match on_variants
+        .chain(on_fields)
+        .find(|attribute| attribute.path().is_ident("deep"))
+    {
+        Some(attribute) => Err(syn::Error::new_spanned(
+            attribute,
+            "`#[deep(…)]` goes on the type, below the derive",
+        )),
+        None => Ok(()),
+    }
+}

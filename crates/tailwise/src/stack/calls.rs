@@ -1,0 +1,52 @@
+//! The count behind `limit = N`.
+
+use core::cell::Cell;
+use core::future::poll_fn;
+use core::pin::{Pin, pin};
+use std::thread::LocalKey;
+
+/// How many calls of one function, or of one block's functions, are active on this thread.
+#[derive(Clone, Copy)]
+pub struct Calls(&'static LocalKey<Cell<usize>>);
+
+/// One active call. Dropping it ends the call, so the count survives a panic.
+pub struct Call(Calls);
+
+impl Calls {
+    /// Counts in `active`.
+    pub const fn new(active: &'static LocalKey<Cell<usize>>) -> Self {
+        Self(active)
+    }
+
+    /// Counts a call until the result is dropped.
+    #[inline]
+    pub fn enter(self) -> Call {
+        self.0.set(self.0.get() + 1);
+        Call(self)
+    }
+
+    /// Counts a call while `future` is being polled. Its callers are then being polled too, so
+    /// other tasks on the thread do not add to the count.
+    pub async fn during<F: Future>(self, future: F) -> F::Output {
+        let mut future: Pin<&mut F> = pin!(future);
+        poll_fn(|context| {
+            let _call: Call = self.enter();
+            future.as_mut().poll(context)
+        })
+        .await
+    }
+
+    /// Whether more than `limit` calls are active, for a limit of any integer type.
+    #[inline]
+    pub fn exceed<N: TryFrom<usize> + PartialOrd>(self, limit: N) -> bool {
+        !N::try_from(self.0.get()).is_ok_and(|active| active <= limit)
+    }
+}
+
+impl Drop for Call {
+    #[inline]
+    fn drop(&mut self) {
+        let Calls(active) = self.0;
+        active.set(active.get() - 1);
+    }
+}

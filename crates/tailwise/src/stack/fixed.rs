@@ -1,0 +1,43 @@
+//! The back end for targets whose stack cannot grow: there is always said to be room.
+
+use super::switch::Request;
+
+pub(super) const GROWS: bool = false;
+
+/// Always true, so that the optimiser leaves the plain function.
+#[inline(always)]
+pub fn has_room() -> bool {
+    true
+}
+
+#[inline(always)]
+pub(super) fn has_grown() -> bool {
+    true
+}
+
+/// An address in the caller's frame.
+#[inline(always)]
+pub(crate) fn stack_pointer() -> usize {
+    let local: u8 = 0;
+    (&raw const local).addr()
+}
+
+pub(super) fn run(_request: Request, work: &mut dyn FnMut()) {
+    work();
+}
+
+/// Declares a function that only calls the body, and so leaves the plain function once it is inlined.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __tailwise_guard {
+    ($name:ident, $reenter:ident $(, $argument:ident: $type:ident)*) => {
+        #[inline(always)]
+        fn $name<$($type,)* Body: ::core::ops::FnOnce($($type),*) -> R, R>(
+            $($argument: $type,)* body: Body
+        ) -> R {
+            body($($argument),*)
+        }
+    };
+}
+
+pub use __tailwise_guard as guard;

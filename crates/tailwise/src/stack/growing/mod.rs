@@ -1,0 +1,169 @@
+//! The back end that moves work to another stack.
+//!
+//! ```text
+//!    thread's stack      first segment       second segment
+//!   +--------------+    +--------------+    +--------------+  high addresses
+//!   | room         | .->| room, 3 MiB  | .->| room, up to  |
+//!   |              |-'  +--------------+-'  | the limit    |
+//!   +--------------+    | for code     |    |              |
+//!   | margin       |    | with no      |    +--------------+
+//!   +--------------+    | guards       |    | margin       |
+//!                       +--------------+    +--------------+  low addresses
+//! ```
+//!
+//! A guard passes while the stack pointer is in the current room. The first segment's room is short
+//! so that a deep run has a segment to itself, whose memory goes back to the system when the run
+//! returns, even inside a long call of `grow`.
+
+mod position;
+mod processor;
+mod segment;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+use std::thread;
+
+use position::Position;
+pub(super) use position::has_grown;
+pub use position::has_room;
+pub(crate) use processor::stack_pointer;
+use segment::Segment;
+
+use super::switch::Request;
+
+pub(super) const GROWS: bool = true;
+
+const KIB: usize = 1 << 10;
+const MIB: usize = 1 << 20;
+
+/// What lies below every room on a segment: for one more frame, the unguarded calls that it makes,
+/// and a panic's hook. Debug builds of real crates have frames of 500 KB.
+const MARGIN: usize = MIB;
+
+const FIRST_ROOM: usize = 3 * MIB;
+
+/// The least room of a segment, and what a stack of unknown size counts towards the limit.
+const LEAST_ROOM: usize = 64 * KIB;
+
+/// Runs `work` once, with the stack pointer in a room, or panics.
+pub(super) fn run(request: Request, work: &mut dyn FnMut()) {
+    let pointer: usize = stack_pointer();
+    let mut from: Position = Position::current();
+    if !from.holds(pointer) {
+        let own: Position = Position::of_thread();
+        if own.holds(pointer) {
+            own.make_current();
+            from = own;
+            if has_room() && !request.at_once {
+                return work();
+            }
+        }
+    }
+
+    let limit: usize = super::limit();
+    let used: usize = from.used_at(pointer);
+    let is_exempt: bool = request.drops || from.is_exempt || thread::panicking();
+    let allowed: usize = match limit.saturating_sub(used) {
+        left if !from.is_segment() => left.clamp(LEAST_ROOM, FIRST_ROOM),
+        _ if is_exempt => usize::MAX,
+        0 => past_limit(request, limit),
+        left => left.max(LEAST_ROOM),
+    };
+    let Some(segment) = Segment::take(limit) else {
+        out_of_memory(request, used)
+    };
+    if from.is_segment() && !from.holds(pointer) {
+        // Somebody else left our stack. stacker does so whenever it finds itself below its own
+        // stack, and Linux maps downwards, so we would trade places at every level. A segment that
+        // is mapped before stacker's next one lies above it, and ends that.
+        Segment::keep_spare(limit);
+    }
+    let to: Position = Position::on_segment(segment.addresses(), allowed, used, is_exempt);
+    let mut visit: Visit = Visit {
+        segment: Some(segment),
+        from,
+        to,
+    };
+    to.make_current();
+    if let Some(segment) = &mut visit.segment {
+        segment.run(work);
+    }
+}
+
+/// Undoes a switch, also when the work panics.
+struct Visit {
+    segment: Option<Segment>,
+    from: Position,
+    to: Position,
+}
+
+impl Drop for Visit {
+    #[inline]
+    fn drop(&mut self) {
+        // Coroutines can end visits out of order, and then `from` may be a segment that is gone.
+        let is_in_order: bool = Position::current().is_same_stack(&self.to);
+        let back: Position = if is_in_order {
+            self.from
+        } else {
+            Position::NOWHERE
+        };
+        back.make_current();
+        if let Some(segment) = self.segment.take() {
+            segment.give_back();
+        }
+    }
+}
+
+#[cold]
+fn past_limit(request: Request, limit: usize) -> ! {
+    let (amount, unit): (usize, &str) = match limit {
+        MIB.. if limit.is_multiple_of(MIB) => (limit / MIB, "MiB"),
+        _ => (limit, "bytes"),
+    };
+    panic!(
+        "recursion in `{}` passed the stack limit of {amount} {unit}; if it is meant to go this \
+         deep, raise the limit with `tailwise::set_stack_limit`",
+        function_name(request)
+    )
+}
+
+#[cold]
+fn out_of_memory(request: Request, used: usize) -> ! {
+    panic!(
+        "the system refused more stack for `{}` after {} MiB, before the limit of \
+         `tailwise::set_stack_limit` was reached",
+        function_name(request),
+        used / MIB
+    )
+}
+
+fn function_name(request: Request) -> &'static str {
+    request.closure.trim_end_matches("::{{closure}}")
+}
+
+/// Declares a function that calls `body` with the arguments, where there is room.
+///
+/// It is declared inside the user's function so that it bears that name in backtraces and profiles.
+/// The cold path calls it again, not `body`, and it is not inlined. So `body` has one caller and
+/// merges into it, which gives the plain function with a check at its top, and no second copy.
+/// Without the optimiser, inlining it saves a frame a level instead.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __tailwise_guard {
+    ($name:ident, $reenter:ident $(, $argument:ident: $type:ident)*) => {
+        #[cfg_attr(debug_assertions, inline(always))]
+        #[cfg_attr(not(debug_assertions), inline(never))]
+        fn $name<$($type,)* Body: ::core::ops::FnOnce($($type),*) -> R, R>(
+            $($argument: $type,)* body: Body
+        ) -> R {
+            if $crate::__stack::has_room() {
+                body($($argument),*)
+            } else {
+                $crate::__stack::$reenter($($argument,)* body, $name)
+            }
+        }
+    };
+}
+
+pub use __tailwise_guard as guard;

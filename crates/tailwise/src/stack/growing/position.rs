@@ -1,0 +1,138 @@
+//! Which stack this thread is on, and the check that every guard makes.
+
+use core::cell::Cell;
+use core::ops::Range;
+
+use super::processor::stack_pointer;
+use super::{KIB, LEAST_ROOM, MARGIN, MIB, system};
+
+/// The most room on a thread's own stack. Its pages are never given back, and under
+/// `ulimit -s unlimited` it would not end before memory does.
+const MOST_OWN_ROOM: usize = 7 * MIB;
+
+/// The least margin on a thread's own stack. A smaller thread switches at its first guard.
+const LEAST_OWN_MARGIN: usize = 640 * KIB;
+
+/// A stack, and the room at its top.
+#[derive(Clone, Copy)]
+pub(super) struct Position {
+    /// The lowest address of the room.
+    floor: usize,
+    room: usize,
+    /// `room` on a segment and zero elsewhere, so that `grow` too needs only one comparison.
+    grown_room: usize,
+    size: usize,
+    /// Bytes in use on the stacks that led here.
+    used_before: usize,
+    /// Whether a destructor or a panic led here, so that the limit does not apply.
+    pub is_exempt: bool,
+}
+
+std::thread_local! {
+    // Neither has a destructor, so both can be read while other thread-locals are dropped.
+    static CURRENT: Cell<Position> = const { Cell::new(Position::NOWHERE) };
+    static OWN: Cell<Option<Position>> = const { Cell::new(None) };
+}
+
+/// Whether a guarded function may run here.
+///
+/// It checks a range, not a bound, because the caller may be on somebody else's stack.
+#[inline]
+pub fn has_room() -> bool {
+    let (floor, room): (usize, usize) = CURRENT.with(|current| {
+        let current: Position = current.get();
+        (current.floor, current.room)
+    });
+    stack_pointer().wrapping_sub(floor) < room
+}
+
+/// Whether this is the room of a segment.
+#[inline]
+pub fn has_grown() -> bool {
+    let current: Position = Position::current();
+    stack_pointer().wrapping_sub(current.floor) < current.grown_room
+}
+
+impl Position {
+    /// No stack: every guard fails, and the cold path finds out where it is.
+    pub const NOWHERE: Self = Self {
+        floor: 0,
+        room: 0,
+        grown_room: 0,
+        size: 0,
+        used_before: 0,
+        is_exempt: false,
+    };
+
+    #[inline]
+    pub fn current() -> Self {
+        CURRENT.get()
+    }
+
+    #[inline]
+    pub fn make_current(self) {
+        CURRENT.with(|current| current.set(self));
+    }
+
+    /// The thread's own stack, or [`NOWHERE`](Self::NOWHERE) if the system does not tell.
+    pub fn of_thread() -> Self {
+        let own: Self = OWN.get().unwrap_or_else(|| {
+            let stack: Range<usize> = system::thread_stack().unwrap_or(0..0);
+            let margin: usize = (stack.len() / 2).clamp(LEAST_OWN_MARGIN, MARGIN);
+            Self::on(
+                &stack,
+                stack.len().saturating_sub(margin).min(MOST_OWN_ROOM),
+            )
+        });
+        OWN.set(Some(own));
+        own
+    }
+
+    #[inline]
+    pub fn on_segment(stack: Range<usize>, allowed: usize, used: usize, is_exempt: bool) -> Self {
+        let room: usize = allowed.min(stack.len() - MARGIN);
+        Self {
+            grown_room: room,
+            used_before: used,
+            is_exempt,
+            ..Self::on(&stack, room)
+        }
+    }
+
+    #[inline]
+    fn on(stack: &Range<usize>, room: usize) -> Self {
+        Self {
+            floor: stack.end - room,
+            room,
+            size: stack.len(),
+            ..Self::NOWHERE
+        }
+    }
+
+    pub fn is_segment(&self) -> bool {
+        self.grown_room != 0
+    }
+
+    pub fn is_same_stack(&self, other: &Self) -> bool {
+        self.top() == other.top()
+    }
+
+    /// Whether `pointer` is on this stack, in its room or below.
+    pub fn holds(&self, pointer: usize) -> bool {
+        self.top().wrapping_sub(pointer) < self.size
+    }
+
+    /// The bytes that count towards the limit, for a caller at `pointer`.
+    pub fn used_at(&self, pointer: usize) -> usize {
+        let here: usize = if self.holds(pointer) {
+            self.room.min(self.top() - pointer)
+        } else {
+            LEAST_ROOM
+        };
+        self.used_before + here
+    }
+
+    fn top(&self) -> usize {
+        self.floor + self.room
+    }
+}

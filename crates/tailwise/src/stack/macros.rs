@@ -1,0 +1,41 @@
+//! The parts of `#[deep]`'s output that depend on this crate's target and features.
+//!
+//! The macro `guard!` is defined by each back end.
+
+/// Declares the thread-local [`Calls`](super::calls::Calls) behind a `limit`.
+#[cfg(feature = "std")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __tailwise_calls {
+    ($name:ident) => {
+        const $name: $crate::__stack::Calls = {
+            $crate::__stack::thread_local! {
+                static ACTIVE: ::core::cell::Cell<usize> = const { ::core::cell::Cell::new(0) };
+            }
+            $crate::__stack::Calls::new(&ACTIVE)
+        };
+    };
+}
+
+/// Refuses a `limit`, since there is nowhere to count.
+#[cfg(not(feature = "std"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __tailwise_calls {
+    ($name:ident) => {
+        const $name: $crate::__stack::Calls = ::core::compile_error!(
+            "`#[deep(limit = …)]` counts calls in a thread-local, which needs tailwise's `std` \
+             feature; turn that on, or use `#[cps(limit = …, error = …)]`, which does not"
+        );
+    };
+}
+
+pub use __tailwise_calls as calls;
+
+/// Puts `value` in `slot`, an `Option`. Coercing the result to a `*const dyn Fn(…)` tells a closure
+/// its signature. The slot's type must not mention `T`, or rustc would expect the `dyn` there too.
+#[inline(always)]
+pub fn keep<T, Slot: From<T>>(slot: &mut Slot, value: T) -> *const T {
+    *slot = Slot::from(value);
+    core::ptr::null()
+}
