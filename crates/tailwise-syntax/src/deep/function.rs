@@ -1,12 +1,13 @@
 //! The guard of one function.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{Attribute, Block, Expr, Ident, Path, ReceiverKind, Signature, Stmt};
 
 use super::limit::Count;
 use super::parameters::{self, Parameter};
-use super::{asynchronous, attributes, output};
+use super::{asynchronous, attributes, base_case, output};
+use crate::derive::is_primitive;
 
 /// The runtime has a `reenter` function for each number of arguments up to this.
 const MOST_ARGUMENTS: usize = 6;
@@ -44,6 +45,7 @@ impl Function<'_> {
     fn guard_call(self, runtime: &Path, count: Option<&Count<'_>>) {
         // The guard takes over the body and is never inlined, so this would only add a frame.
         (self.attributes).retain(|attribute| !attributes::forbids_inlining(attribute));
+        let base_case: Option<TokenStream> = base_case::condition(self.signature, self.body);
         output::hint_returned_closure(runtime, &self.signature.output, self.body);
         let returned: TokenStream = output::closure_type(&self.signature.output);
         let receiver: Option<TokenStream> = parameters::capture_receiver(self.signature);
@@ -72,19 +74,41 @@ impl Function<'_> {
         } else {
             format_ident!("reenter{passable}")
         };
-        let slots = ('a'..).take(passable).map(|letter| {
-            let [value, kind] = [letter, letter.to_ascii_uppercase()]
-                .map(|it| Ident::new(&it.to_string(), Span::call_site()));
-            quote!(#value: #kind)
-        });
+        let base_case: Option<TokenStream> =
+            base_case.filter(|_| count.is_none() && captured.is_empty());
+        let declaration: TokenStream = declare_guard(runtime, passed, &reenter, base_case);
         set_contents(
             self.body,
             quote! {
-                #runtime::__stack::guard!(tailwise_guard, #reenter #(, #slots)*);
+                #declaration
                 tailwise_guard(#(#names,)* move |#(#patterns),*| -> #returned #body)
             },
         );
     }
+}
+
+/// Declares `tailwise_guard`. It cannot name the function's generics, so it is generic over each
+/// argument, but for the primitives that `base_case` may read.
+fn declare_guard(
+    runtime: &Path,
+    passed: &[Parameter],
+    reenter: &Ident,
+    base_case: Option<TokenStream>,
+) -> TokenStream {
+    let mut generics: Vec<Ident> = Vec::new();
+    let mut slots: Vec<TokenStream> = Vec::new();
+    for (Parameter { name, kind, .. }, letter) in passed.iter().zip('A'..) {
+        if base_case.is_some() && is_primitive(kind) {
+            slots.push(quote!(#name: #kind));
+        } else {
+            let generic: Ident = format_ident!("{letter}");
+            let value: Ident = format_ident!("__{}", letter.to_ascii_lowercase());
+            slots.push(quote!(#value: #generic));
+            generics.push(generic);
+        }
+    }
+    let unless = base_case.iter();
+    quote!(#runtime::__stack::guard!(tailwise_guard<#(#generics),*>(#(#slots),*), #reenter #(, unless #unless)*);)
 }
 
 /// A block that runs `prelude` and then `body`.

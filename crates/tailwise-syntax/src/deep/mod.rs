@@ -4,7 +4,7 @@
 //! fn sum(&self, (low, high): Range) -> u64 { BODY }
 //!
 //! fn sum(&self, argument_1: Range) -> u64 {
-//!     guard!(tailwise_guard, reenter1, a: A);
+//!     guard!(tailwise_guard<A>(__a: A), reenter1);
 //!     tailwise_guard(argument_1, move |(low, high)| -> u64 { BODY })
 //! }
 //! ```
@@ -14,6 +14,7 @@
 
 mod asynchronous;
 mod attributes;
+mod base_case;
 mod function;
 mod limit;
 mod members;

@@ -2,12 +2,13 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
-use syn::{Attribute, FnArg, Ident, Pat, PatType, ReceiverKind, Signature, parse_quote};
+use syn::{Attribute, FnArg, Ident, Pat, PatType, ReceiverKind, Signature, Type, parse_quote};
 
 pub(super) struct Parameter {
     /// What the signature now calls the value.
     pub name: Ident,
     pub pattern: Pat,
+    pub kind: Type,
     /// Those that apply to the pattern: lint levels and `cfg`.
     pub attributes: Vec<Attribute>,
 }
@@ -57,6 +58,7 @@ impl Parameter {
         Self {
             name,
             pattern,
+            kind: (*input.ty).clone(),
             attributes,
         }
     }
@@ -73,6 +75,7 @@ impl Parameter {
             name,
             pattern,
             attributes,
+            ..
         } = self;
         if binding(pattern).is_some() {
             return quote!(#(#attributes)* let #pattern = #name;);
@@ -90,7 +93,7 @@ impl Parameter {
 }
 
 /// The pattern if it only names the whole value. A capital suggests a unit struct instead.
-fn binding(pattern: &Pat) -> Option<&syn::PatIdent> {
+pub(super) fn binding(pattern: &Pat) -> Option<&syn::PatIdent> {
     match pattern {
         Pat::Ident(binding) if binding.by_ref.is_none() && binding.subpat.is_none() => {
             (!binding.ident.to_string().starts_with(char::is_uppercase)).then_some(binding)

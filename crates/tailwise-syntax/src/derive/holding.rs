@@ -111,8 +111,9 @@ impl Holding {
     }
 }
 
-pub(super) fn is_primitive(kind: &Type) -> bool {
-    named(kind).is_some_and(|(name, _)| PRIMITIVES.contains(&name.as_str()))
+/// Whether it is the bare name of a number type, `bool` or `char`.
+pub(crate) fn is_primitive(kind: &Type) -> bool {
+    matches!(bare(kind), Type::Path(named) if PRIMITIVES.iter().any(|name| named.path.is_ident(name)))
 }
 
 /// Whether `kind` names `owner` or `Self` anywhere.

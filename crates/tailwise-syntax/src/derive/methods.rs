@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Field, Fields, Ident, Path};
 
 use super::bounds::implement;
-use super::holding::is_primitive;
+use super::is_primitive;
 use super::shape::{Shape, Variant};
 
 pub(super) fn clone(shape: &Shape<'_>) -> TokenStream {
@@ -25,22 +25,30 @@ pub(super) fn clone(shape: &Shape<'_>) -> TokenStream {
 
 pub(super) fn debug(shape: &Shape<'_>) -> TokenStream {
     let name: TokenStream = quote!(::core::fmt::Debug);
+    let runtime: &Path = &shape.runtime;
     let out: Ident = local("__out");
     let guard: TokenStream = guard(shape, quote!(<Self as #name>::fmt(self, #out)));
     let body: TokenStream = each_variant(shape, |variant, fields| {
         let label: String = variant.name.unraw().to_string();
-        let labels = variant
-            .fields
-            .iter()
-            .flat_map(|field| &field.ident)
-            .map(|it| it.unraw().to_string());
         // The extra `&` lets the last field be unsized.
+        let values: TokenStream = quote!(&[#(&#fields),*]);
         match variant.fields {
-            Fields::Unit => quote!(#out.write_str(#label)),
-            Fields::Named(_) => {
-                quote!(#out.debug_struct(#label)#(.field(#labels, &#fields))*.finish())
+            _ if fields.is_empty() => quote!(#out.write_str(#label)),
+            Fields::Named(named) => {
+                let before = (named
+                    .named
+                    .iter()
+                    .flat_map(|field| &field.ident)
+                    .enumerate())
+                .map(|(index, name)| {
+                    format!("{} {}: ", if index == 0 { " {" } else { "," }, name.unraw())
+                });
+                quote!(#runtime::__stack::debug_struct(#out, #label, &[#(#before),*], #values))
             }
-            Fields::Unnamed(_) => quote!(#out.debug_tuple(#label)#(.field(&#fields))*.finish()),
+            _ => {
+                let opening: String = label + "(";
+                quote!(#runtime::__stack::debug_tuple(#out, #opening, #values))
+            }
         }
     });
     implement(

@@ -19,6 +19,7 @@ mod shape;
 use proc_macro2::TokenStream;
 use syn::DeriveInput;
 
+pub(crate) use holding::is_primitive;
 use leaf::Leaf;
 use shape::Shape;
 

@@ -18,6 +18,7 @@
 //! `#[deep(crate = path)]` below the derive. For a type from another crate, see
 //! [`Deep`](crate::Deep).
 
+pub(crate) mod debug;
 pub(crate) mod vacate;
 
 /// `Clone` at any depth.

@@ -30,9 +30,12 @@ pub(super) fn run(_request: Request, work: &mut dyn FnMut()) {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __tailwise_guard {
-    ($name:ident, $reenter:ident $(, $argument:ident: $type:ident)*) => {
+    (
+        $name:ident<$($generic:ident),*>($($argument:ident: $type:ty),*),
+        $reenter:ident $(, unless $calls_nothing:expr)?
+    ) => {
         #[inline(always)]
-        fn $name<$($type,)* Body: ::core::ops::FnOnce($($type),*) -> R, R>(
+        fn $name<$($generic,)* Body: ::core::ops::FnOnce($($type),*) -> R, R>(
             $($argument: $type,)* body: Body
         ) -> R {
             body($($argument),*)

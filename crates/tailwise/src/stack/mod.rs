@@ -64,6 +64,7 @@ pub mod __stack {
     pub use super::macros::calls;
     pub use super::macros::keep;
     pub use super::switch::*;
+    pub use crate::deep::debug::{debug_struct, debug_tuple};
     pub use crate::deep::vacate::{Field, InertField, Link, drop_all_but_last};
     #[cfg(feature = "std")]
     pub use {super::calls::Calls, std::thread_local};

@@ -55,6 +55,48 @@ fn through_trait_objects_and_formatting() {
 }
 
 #[test]
+fn only_base_cases_that_call_nothing_skip_the_check() {
+    #[deep]
+    fn ackermann(m: u64, n: u64) -> u64 {
+        if m == 0 {
+            n + 1
+        } else if n == 0 {
+            ackermann(m - 1, 1)
+        } else {
+            ackermann(m - 1, ackermann(m, n - 1))
+        }
+    }
+    #[deep]
+    fn falls_through(n: u64, text: &str) -> Option<u64> {
+        if n == 0 {
+            return None;
+        }
+        match n {
+            1.. => (),
+            _ => return Some(0),
+        }
+        Some(1 + falls_through(n - 1, text).unwrap_or(text.len() as u64))
+    }
+    struct Again(u64);
+    impl Drop for Again {
+        fn drop(&mut self) {
+            if self.0 > 0 {
+                through_a_destructor(0, Again(self.0 - 1));
+            }
+        }
+    }
+    #[deep]
+    fn through_a_destructor(n: u64, _again: Again) -> u64 {
+        if n == 0 { 0 } else { 1 }
+    }
+    on_usual_stack(|| {
+        assert_eq!(ackermann(1, DEPTH), DEPTH + 2);
+        assert_eq!(falls_through(DEPTH, ""), Some(DEPTH));
+        assert_eq!(through_a_destructor(0, Again(DEPTH)), 0);
+    });
+}
+
+#[test]
 fn grow_protects_code_without_guards() {
     assert_eq!(
         on_small_stack(|| grow(|| unguarded_depth(1_000_000))),

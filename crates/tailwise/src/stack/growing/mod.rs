@@ -22,6 +22,7 @@ mod segment;
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
+use alloc::boxed::Box;
 use std::thread;
 
 use position::Position;
@@ -83,7 +84,7 @@ pub(super) fn run(request: Request, work: &mut dyn FnMut()) {
     let mut visit: Visit = Visit {
         segment: Some(segment),
         from,
-        to,
+        top: to.top(),
     };
     to.make_current();
     if let Some(segment) = &mut visit.segment {
@@ -93,16 +94,17 @@ pub(super) fn run(request: Request, work: &mut dyn FnMut()) {
 
 /// Undoes a switch, also when the work panics.
 struct Visit {
-    segment: Option<Segment>,
+    segment: Option<Box<Segment>>,
     from: Position,
-    to: Position,
+    /// Tells the segment from any other stack.
+    top: usize,
 }
 
 impl Drop for Visit {
     #[inline]
     fn drop(&mut self) {
         // Coroutines can end visits out of order, and then `from` may be a segment that is gone.
-        let is_in_order: bool = Position::current().is_same_stack(&self.to);
+        let is_in_order: bool = Position::current().top() == self.top;
         let back: Position = if is_in_order {
             self.from
         } else {
@@ -151,13 +153,16 @@ fn function_name(request: Request) -> &'static str {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __tailwise_guard {
-    ($name:ident, $reenter:ident $(, $argument:ident: $type:ident)*) => {
+    (
+        $name:ident<$($generic:ident),*>($($argument:ident: $type:ty),*),
+        $reenter:ident $(, unless $calls_nothing:expr)?
+    ) => {
         #[cfg_attr(debug_assertions, inline(always))]
         #[cfg_attr(not(debug_assertions), inline(never))]
-        fn $name<$($type,)* Body: ::core::ops::FnOnce($($type),*) -> R, R>(
+        fn $name<$($generic,)* Body: ::core::ops::FnOnce($($type),*) -> R, R>(
             $($argument: $type,)* body: Body
         ) -> R {
-            if $crate::__stack::has_room() {
+            if $($calls_nothing ||)? $crate::__stack::has_room() {
                 body($($argument),*)
             } else {
                 $crate::__stack::$reenter($($argument,)* body, $name)

@@ -39,11 +39,10 @@ std::thread_local! {
 /// It checks a range, not a bound, because the caller may be on somebody else's stack.
 #[inline]
 pub fn has_room() -> bool {
-    let (floor, room): (usize, usize) = CURRENT.with(|current| {
-        let current: Position = current.get();
-        (current.floor, current.room)
-    });
-    stack_pointer().wrapping_sub(floor) < room
+    // Read first, so that the two loads fold into the instructions that use them.
+    let pointer: usize = stack_pointer();
+    let current: Position = Position::current();
+    pointer.wrapping_sub(current.floor) < current.room
 }
 
 /// Whether this is the room of a segment.
@@ -75,6 +74,7 @@ impl Position {
     }
 
     /// The thread's own stack, or [`NOWHERE`](Self::NOWHERE) if the system does not tell.
+    #[cold]
     pub fn of_thread() -> Self {
         let own: Self = OWN.get().unwrap_or_else(|| {
             let stack: Range<usize> = system::thread_stack().unwrap_or(0..0);
@@ -113,10 +113,6 @@ impl Position {
         self.grown_room != 0
     }
 
-    pub fn is_same_stack(&self, other: &Self) -> bool {
-        self.top() == other.top()
-    }
-
     /// Whether `pointer` is on this stack, in its room or below.
     pub fn holds(&self, pointer: usize) -> bool {
         self.top().wrapping_sub(pointer) < self.size
@@ -132,7 +128,7 @@ impl Position {
         self.used_before + here
     }
 
-    fn top(&self) -> usize {
+    pub fn top(&self) -> usize {
         self.floor + self.room
     }
 }

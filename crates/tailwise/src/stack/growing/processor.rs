@@ -3,14 +3,15 @@
 use core::arch::asm;
 
 /// The address of a local would do, but it would cost a slot in the frame and the caller's tail
-/// calls, and AddressSanitizer moves locals to the heap.
+/// calls, and AddressSanitizer moves locals to the heap. Marked `pure`, the reading would be kept
+/// in a register that each call has to save.
 #[inline(always)]
 pub(crate) fn stack_pointer() -> usize {
     let pointer: usize;
     macro_rules! read {
         ($instruction:literal) => {
             // SAFETY: the instruction only copies the stack pointer to the output register.
-            unsafe { asm!($instruction, out(reg) pointer, options(pure, nomem, nostack, preserves_flags)) }
+            unsafe { asm!($instruction, out(reg) pointer, options(nomem, nostack, preserves_flags)) }
         };
     }
     #[cfg(target_arch = "x86_64")]

@@ -1,5 +1,6 @@
 //! Large reservations to use as stacks, and each thread's spare ones.
 
+use alloc::boxed::Box;
 use core::cell::Cell;
 use core::ops::Range;
 use core::sync::atomic::{AtomicUsize, Ordering};
@@ -24,10 +25,12 @@ static RESERVED: AtomicUsize = AtomicUsize::new(0);
 
 std::thread_local! {
     /// One for each of the two boundaries that a loop may sit on, the next to be used first.
-    static SPARES: [Cell<Option<Segment>>; 2] = const { [Cell::new(None), Cell::new(None)] };
+    static SPARES: [Cell<Option<Box<Segment>>>; 2] = const { [Cell::new(None), Cell::new(None)] };
 }
 
 /// Address space that takes memory only as it is touched, above a guard page.
+///
+/// It is passed around in a box, since copying it in and out of the spares slowed every switch.
 pub(super) struct Segment {
     stack: DefaultStack,
     /// The stack limit that it was sized for.
@@ -38,7 +41,7 @@ pub(super) struct Segment {
 impl Segment {
     /// A spare segment or a new one, if the system gives any.
     #[inline]
-    pub fn take(limit: usize) -> Option<Self> {
+    pub fn take(limit: usize) -> Option<Box<Self>> {
         // A low limit must not shrink the stack of code without guards, which cannot panic at it.
         let limit: usize = limit.max(DEFAULT_LIMIT);
         // The spares are gone once the thread's destructors have begun.
@@ -58,7 +61,7 @@ impl Segment {
     }
 
     #[cold]
-    fn reserve(limit: usize) -> Option<Self> {
+    fn reserve(limit: usize) -> Option<Box<Self>> {
         // Where addresses are scarce, each segment takes half of what is left of their half, so
         // that the heap and other threads are not starved.
         let left: usize =
@@ -78,7 +81,7 @@ impl Segment {
             checked_at: ticks(),
         };
         RESERVED.fetch_add(segment.addresses().len(), Ordering::Relaxed);
-        Some(segment)
+        Some(Box::new(segment))
     }
 
     #[inline]
@@ -94,7 +97,7 @@ impl Segment {
 
     /// Keeps the segment for the next switch, unless it holds much memory.
     #[inline]
-    pub fn give_back(mut self) {
+    pub fn give_back(mut self: Box<Self>) {
         let now: u64 = ticks();
         if now.wrapping_sub(self.checked_at) > TICKS_BETWEEN_CHECKS {
             if system::was_used_below(&self.stack, KEPT_DEPTH) {
