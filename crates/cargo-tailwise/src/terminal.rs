@@ -7,6 +7,9 @@ use anstream::ColorChoice;
 use anstyle::{AnsiColor, Style};
 use clap::builder::Styles;
 
+/// The exit code of a failure. Findings exit with 1, so CI can tell the two apart.
+pub const FAILURE: u8 = 2;
+
 const GOOD: Style = AnsiColor::BrightGreen.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 const ERROR: Style = AnsiColor::BrightRed.on_default().bold();
@@ -42,7 +45,16 @@ pub fn child_color() -> &'static str {
 ///
 /// A reader that has gone away, as `head` does, is no failure.
 pub fn print(text: impl Display) -> io::Result<()> {
-    match write!(anstream::stdout().lock(), "{text}") {
+    unless_closed(write!(anstream::stdout().lock(), "{text}"))
+}
+
+/// As [`print`], for the user's own text: a control character in it is no style to strip.
+pub fn print_verbatim(text: impl Display) -> io::Result<()> {
+    unless_closed(write!(io::stdout().lock(), "{text}"))
+}
+
+fn unless_closed(result: io::Result<()>) -> io::Result<()> {
+    match result {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result,
     }

@@ -1,0 +1,177 @@
+//! Compiles the workspace, so that rustc leaves its IR, its MIR and its frame sizes behind.
+//!
+//! The build is a `cargo check` in a target directory of its own, with this program as the wrapper
+//! around rustc. So the user's flags and cache stay as they are, nothing is linked, and the code
+//! that only runs during the build (build scripts, and what they and macros need) is left alone.
+
+mod options;
+mod workspace;
+pub mod wrapper;
+
+use std::collections::HashSet;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use cargo_metadata::cargo_platform::Cfg;
+use cargo_metadata::{Artifact, Message};
+
+pub use options::CargoOptions;
+pub use workspace::{Package, Workspace};
+pub use wrapper::{Mode, Record};
+
+/// One compiled crate.
+#[derive(Debug)]
+pub struct Unit {
+    /// The name that its symbols carry.
+    pub crate_name: String,
+    /// Its index in [`Workspace::packages`], if it belongs to one.
+    pub package: Option<usize>,
+    /// The file that the crate starts at.
+    pub root_file: PathBuf,
+    /// Whether other crates can use it.
+    pub is_library: bool,
+    /// Whether it is a test, an example or a benchmark.
+    pub is_for_development: bool,
+    /// Whether the profile asks for optimisation.
+    pub is_optimised: bool,
+    /// The features that are on.
+    pub features: Vec<String>,
+    /// The path of its outputs, without an extension.
+    stem: PathBuf,
+}
+
+impl Unit {
+    /// The output with this extension.
+    pub fn output(&self, extension: &str) -> PathBuf {
+        self.stem.with_added_extension(extension)
+    }
+
+    /// What the wrapper noted while the crate was compiled.
+    pub fn record(&self) -> Result<Record> {
+        let path: PathBuf = self.output(wrapper::RECORD_EXTENSION);
+        let read = || -> Result<Record> { Ok(serde_json::from_slice(&std::fs::read(&path)?)?) };
+        read().with_context(|| not_understood(&path))
+    }
+
+    /// The Rust files that it was compiled from.
+    pub fn source_files(&self, record: &Record) -> Result<Vec<PathBuf>> {
+        let path: PathBuf = self.output("d");
+        let rules: String =
+            std::fs::read_to_string(&path).with_context(|| not_understood(&path))?;
+        let files: Vec<PathBuf> = (rules.lines())
+            .filter(|line| !line.starts_with('#'))
+            .filter_map(|line| line.strip_suffix(':'))
+            .map(|file| normalised(&record.directory.join(file.replace("\\ ", " "))))
+            .filter(|file| *file == self.root_file || file.extension().is_some_and(|e| e == "rs"))
+            .collect();
+        ensure!(files.contains(&self.root_file), not_understood(&path));
+        Ok(files)
+    }
+}
+
+impl Record {
+    /// The configuration that the crate was compiled with.
+    pub fn cfg(&self) -> Vec<Cfg> {
+        self.cfg
+            .iter()
+            .filter_map(|each| each.parse().ok())
+            .collect()
+    }
+}
+
+/// The context for an error in reading one of the compiler's outputs.
+pub fn not_understood(path: &Path) -> String {
+    format!(
+        "the compiler's output in {} is not understood, so nothing was checked (if deleting it \
+         does not help, this version of rustc is not supported)",
+        path.display()
+    )
+}
+
+/// `path` without `.` and `..`, so that two spellings of one file are equal.
+pub fn normalised(path: &Path) -> PathBuf {
+    let mut clean: PathBuf = PathBuf::new();
+    for component in path.components() {
+        match component {
+            std::path::Component::CurDir => {}
+            std::path::Component::ParentDir if clean.pop() => {}
+            other => clean.push(other),
+        }
+    }
+    clean
+}
+
+/// Compiles what `options` select. Errors are shown as rustc renders them; warnings are not.
+pub fn compile(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Result<Vec<Unit>> {
+    let program: PathBuf = std::env::current_exe().context("cannot find this program's path")?;
+    let mut cargo: Command = options.check(&workspace.scratch_directory(mode.name()));
+    cargo
+        .args(options.target_flags())
+        .env("RUSTC_WRAPPER", &program)
+        .env("RUSTC_WORKSPACE_WRAPPER", &program)
+        .env(wrapper::MODE_VARIABLE, mode.name());
+    let (messages, succeeded): (Vec<Message>, bool) = run(&mut cargo)?;
+    let mut units: Vec<Unit> = Vec::new();
+    let mut shown: HashSet<String> = HashSet::new();
+    for message in messages {
+        match message {
+            Message::CompilerArtifact(artifact) => units.extend(unit(workspace, artifact)),
+            Message::CompilerMessage(message) if is_error(&message.message) => {
+                let text: String = message.message.rendered.unwrap_or_default();
+                if shown.insert(text.clone()) {
+                    anstream::eprint!("{text}");
+                }
+            }
+            _ => {}
+        }
+    }
+    ensure!(succeeded, "the build failed, so nothing was checked");
+    let is_selected = |index: usize| -> bool { workspace.packages[index].is_selected };
+    ensure!(
+        units
+            .iter()
+            .any(|unit| unit.package.is_some_and(is_selected)),
+        "these flags select no target, so nothing was checked"
+    );
+    // Cargo reports crates as they finish, and the findings must not depend on that order.
+    units.sort_by_cached_key(|unit| (!unit.is_library, unit.root_file.clone(), unit.stem.clone()));
+    Ok(units)
+}
+
+/// Runs cargo to its end, and returns its messages and whether it succeeded.
+pub fn run(cargo: &mut Command) -> Result<(Vec<Message>, bool)> {
+    let mut child: Child = (cargo.stdout(Stdio::piped()).spawn()).context("cannot run cargo")?;
+    let output: BufReader<_> = BufReader::new(child.stdout.take().context("cargo has no output")?);
+    let messages: Vec<Message> = (output.split(b'\n').map_while(Result::ok))
+        .filter_map(|line| serde_json::from_slice(&line).ok())
+        .collect();
+    Ok((messages, child.wait()?.success()))
+}
+
+/// Whether the diagnostic stops the build.
+pub fn is_error(diagnostic: &cargo_metadata::diagnostic::Diagnostic) -> bool {
+    use cargo_metadata::diagnostic::DiagnosticLevel::{Error, Ice};
+    matches!(diagnostic.level, Error | Ice)
+}
+
+/// The crate behind `artifact`, unless it was built to run during the build.
+fn unit(workspace: &Workspace, artifact: Artifact) -> Option<Unit> {
+    let [metadata] = artifact.filenames.as_slice() else {
+        return None;
+    };
+    let stem: &str = (metadata.file_name()?.strip_suffix(".rmeta"))?.strip_prefix("lib")?;
+    let target: &cargo_metadata::Target = &artifact.target;
+    let is_for_development: bool = target.is_example() || target.is_test() || target.is_bench();
+    Some(Unit {
+        crate_name: target.name.replace('-', "_"),
+        package: (workspace.packages.iter()).position(|each| each.id == artifact.package_id),
+        root_file: normalised(target.src_path.as_std_path()),
+        is_library: !(is_for_development || target.is_bin() || target.is_proc_macro()),
+        is_for_development,
+        is_optimised: artifact.profile.opt_level != "0",
+        stem: metadata.with_file_name(stem).into(),
+        features: artifact.features,
+    })
+}

@@ -1,0 +1,187 @@
+//! This program as cargo's wrapper around rustc.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::io::{BufRead, BufReader, Write};
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitCode, ExitStatus, Output, Stdio};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+pub(super) const MODE_VARIABLE: &str = "CARGO_TAILWISE_WRAPPER";
+pub(super) const RECORD_EXTENSION: &str = "frames.json";
+
+/// Codegen options that would put off the code, or its frame sizes, until link time.
+const DROPPED: [&str; 4] = ["lto", "linker-plugin-lto", "incremental", "split-debuginfo"];
+
+/// Which of the two builds is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Without optimisation, whatever the profile says, so that every call is still there.
+    Calls,
+    /// With the profile's optimisation, for the sizes of its frames.
+    Optimised,
+}
+
+/// What only the wrapper sees of a compilation.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Record {
+    /// The directory that rustc's relative paths start from.
+    pub directory: PathBuf,
+    /// The bytes of each function's frame, by symbol.
+    pub frames: HashMap<String, u32>,
+    pub(super) cfg: Vec<String>,
+}
+
+impl Mode {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Calls => "calls",
+            Self::Optimised => "optimised",
+        }
+    }
+
+    /// The mode, if cargo started this process in place of rustc.
+    pub fn of_this_process() -> Option<Self> {
+        let name: OsString = std::env::var_os(MODE_VARIABLE)?;
+        [Self::Calls, Self::Optimised]
+            .into_iter()
+            .find(|mode| name == mode.name())
+    }
+}
+
+/// Runs the compiler that `words` name, after this program's own path.
+pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
+    // For the workspace's own crates, cargo puts both wrappers before rustc.
+    let is_member: bool = words.get(1) == std::env::var_os("RUSTC_WORKSPACE_WRAPPER").as_ref();
+    let (rustc, given): (&OsString, &[OsString]) = (words.get(1 + usize::from(is_member)..))
+        .and_then(<[OsString]>::split_first)
+        .context("the wrapper was given no compiler")?;
+    let arguments: Vec<String> = expanded(given)?;
+    let Some(stem) = checked_crate(&arguments) else {
+        return Ok(exit_code(Command::new(rustc).args(given).status()?));
+    };
+    let mut arguments: Vec<String> = without_conflicts(arguments);
+    let has = |start: &str| -> bool { arguments.iter().any(|each| each.starts_with(start)) };
+    // Their default follows the optimisation level, which is about to be overridden.
+    if has("-Copt-level=") && !has("-Copt-level=0") && !has("-Cdebug-assertions") {
+        arguments.push("-Cdebug-assertions=off".to_owned());
+    }
+    let mut record: Record = Record {
+        directory: std::env::current_dir()?,
+        ..Record::default()
+    };
+    let mut command: Command = Command::new(rustc);
+    let list: PathBuf = stem.with_added_extension("arguments");
+    if given.iter().any(is_list_file) {
+        std::fs::write(&list, arguments.join("\n"))?;
+        command.arg(format!("@{}", list.display()));
+    } else {
+        command.args(&arguments);
+    }
+    if is_member {
+        let mut query: Command = Command::new(rustc);
+        let cfg: Output = query.args(command.get_args()).arg("--print=cfg").output()?;
+        record.cfg = cfg.stdout.lines().collect::<Result<_, _>>()?;
+    }
+    let mut child: Child = (command.args(added_flags(mode, is_member)))
+        .stderr(Stdio::piped())
+        .spawn()?;
+    for line in BufReader::new(child.stderr.take().context("rustc has no stderr")?).split(b'\n') {
+        let mut line: Vec<u8> = line?;
+        if let Some((symbol, bytes)) = frame_size(&String::from_utf8_lossy(&line)) {
+            record.frames.insert(symbol.to_owned(), bytes);
+        } else {
+            line.push(b'\n');
+            std::io::stderr().write_all(&line)?;
+        }
+    }
+    let status: ExitStatus = child.wait()?;
+    if status.success() {
+        let path: PathBuf = stem.with_added_extension(RECORD_EXTENSION);
+        std::fs::write(path, serde_json::to_vec(&record)?)?;
+    }
+    Ok(exit_code(status))
+}
+
+fn added_flags(mode: Mode, is_member: bool) -> Vec<&'static str> {
+    let mut flags: Vec<&str> = vec![
+        "--emit=obj,llvm-ir",
+        "-Ccodegen-units=1",
+        "-Csymbol-mangling-version=v0",
+        "-Cremark=prologepilog",
+    ];
+    flags.extend_from_slice(match (mode, is_member) {
+        (Mode::Calls, true) => &["--emit=mir", "-Clink-dead-code", "-Cdebuginfo=2"],
+        (Mode::Optimised, true) => &["-Cdebuginfo=2"],
+        (_, false) => &["-Cdebuginfo=1"],
+    });
+    if mode == Mode::Calls {
+        flags.push("-Copt-level=0");
+    }
+    flags
+}
+
+/// The arguments, with those of each `@file` in its place.
+fn expanded(given: &[OsString]) -> Result<Vec<String>> {
+    let mut arguments: Vec<String> = Vec::new();
+    for word in given {
+        let word: &str = word.to_str().context("rustc takes only UTF-8 arguments")?;
+        match word.strip_prefix('@') {
+            Some(file) => arguments.extend(std::fs::read_to_string(file)?.lines().map(Into::into)),
+            None => arguments.push(word.to_owned()),
+        }
+    }
+    Ok(arguments)
+}
+
+fn is_list_file(word: &OsString) -> bool {
+    word.as_encoded_bytes().starts_with(b"@")
+}
+
+/// The path of the outputs without an extension, if cargo only checks this crate.
+fn checked_crate(arguments: &[String]) -> Option<PathBuf> {
+    let value = |flag: &str| -> Option<&String> {
+        arguments.iter().skip_while(|each| *each != flag).nth(1)
+    };
+    let suffix: &str = (arguments.iter()).find_map(|each| each.strip_prefix("extra-filename="))?;
+    let name: String = format!("{}{suffix}", value("--crate-name")?);
+    let is_checked: bool = (arguments.iter()).any(|each| each == "--emit=dep-info,metadata");
+    is_checked.then_some(PathBuf::from(value("--out-dir")?).join(name))
+}
+
+fn without_conflicts(arguments: Vec<String>) -> Vec<String> {
+    let mut kept: Vec<String> = Vec::new();
+    let mut words: std::vec::IntoIter<String> = arguments.into_iter();
+    while let Some(mut word) = words.next() {
+        if word == "-C" {
+            word.extend(words.next());
+        } else if word == "--remap-path-prefix" {
+            words.next();
+        }
+        let option: &str = word.strip_prefix("-C").unwrap_or_default();
+        let is_dropped: bool = DROPPED.contains(&option.split('=').next().unwrap_or_default());
+        // Findings point at files by their real paths.
+        if !is_dropped && !word.starts_with("--remap-path-prefix") {
+            kept.push(word);
+        }
+    }
+    kept
+}
+
+/// Reads LLVM's remark `prologepilog (analysis): 88 stack bytes in function 'symbol'`.
+fn frame_size(line: &str) -> Option<(&str, u32)> {
+    let remark: &str = line.split_once("prologepilog (analysis): ")?.1;
+    let (bytes, symbol): (&str, &str) = remark.split_once(" stack bytes in function '")?;
+    let bytes: u64 = bytes.parse().ok()?;
+    Some((
+        symbol.split_once('\'')?.0,
+        bytes.try_into().unwrap_or(u32::MAX),
+    ))
+}
+
+fn exit_code(status: ExitStatus) -> ExitCode {
+    let code: Option<u8> = status.code().and_then(|code| code.try_into().ok());
+    code.map_or(ExitCode::FAILURE, ExitCode::from)
+}

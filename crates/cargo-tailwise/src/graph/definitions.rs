@@ -1,0 +1,326 @@
+//! The pieces of the workspace's source that can be on a cycle.
+//!
+//! IR and MIR name things differently. Both are led to one [`Definition`] here, which is also what
+//! makes all instantiations of a generic one finding.
+
+use std::collections::HashMap;
+use std::ops::Index;
+use std::path::{Path, PathBuf};
+
+use crate::build::Unit;
+use crate::read::ir::Origin;
+use crate::read::mir::{Body, Place};
+use crate::read::types::{Segment, Type};
+use crate::source::{FileId, Item, ItemId, Kind, Site, Sources};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct DefinitionId(usize);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// A function with its own `fn` in the source. For an `async fn`, its coroutine too.
+    Function(ItemId),
+    /// A closure or `async` block in this function.
+    Closure(ItemId),
+    /// A method of the named trait, which a derive wrote for this type.
+    Derived(ItemId, String),
+    /// What drops the fields of this type.
+    DropGlue(ItemId),
+    /// Something that a macro wrote, with no `fn` to point at.
+    Generated,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Definition {
+    /// As in messages: `eval`, `Expr::eval`, `<Expr as Clone>::clone` or `drop_in_place::<Expr>`.
+    pub name: String,
+    pub role: Role,
+    pub file: PathBuf,
+    pub line: u32,
+    /// The first unit that was compiled from it.
+    pub unit: usize,
+}
+
+impl Definition {
+    pub fn item(&self) -> Option<ItemId> {
+        match self.role {
+            Role::Function(id) | Role::Closure(id) | Role::Derived(id, _) | Role::DropGlue(id) => {
+                Some(id)
+            }
+            Role::Generated => None,
+        }
+    }
+
+    pub fn site(&self, sources: &Sources) -> Option<Site> {
+        match self.role {
+            Role::Function(id) | Role::Derived(id, _) | Role::DropGlue(id) => {
+                Some(sources.site(id))
+            }
+            Role::Closure(_) | Role::Generated => site_at(sources, &self.file, self.line, 0),
+        }
+    }
+}
+
+pub fn site_at(sources: &Sources, path: &Path, line: u32, column: u32) -> Option<Site> {
+    let file: FileId = sources.file_at(path)?;
+    let bytes: std::ops::Range<usize> = sources[file].word_at(line, column)?;
+    Some(Site { file, bytes })
+}
+
+#[derive(Debug, Default)]
+pub struct Definitions {
+    list: Vec<Definition>,
+    ids: HashMap<Definition, DefinitionId>,
+}
+
+impl Definitions {
+    pub fn iter(&self) -> impl Iterator<Item = (DefinitionId, &Definition)> {
+        (self.list.iter().enumerate()).map(|(index, each)| (DefinitionId(index), each))
+    }
+}
+
+impl Index<DefinitionId> for Definitions {
+    type Output = Definition;
+
+    fn index(&self, id: DefinitionId) -> &Definition {
+        &self.list[id.0]
+    }
+}
+
+/// Leads the compiler's names to definitions, and adds those that are new.
+pub struct Resolver<'a> {
+    pub sources: &'a Sources,
+    pub units: &'a [Unit],
+    pub definitions: &'a mut Definitions,
+}
+
+impl Resolver<'_> {
+    /// The definition of a function in IR, if it is the workspace's or drops one of its types.
+    pub fn of_origin(&mut self, origin: &Origin) -> Option<DefinitionId> {
+        if let Some(dropped) = dropped_type(origin) {
+            return self.of_dropped(&dropped);
+        }
+        let unit: usize = self.members_named(&origin.crate_name).next()?;
+        let Some(file) = self.sources.file_at(&origin.file) else {
+            // Another version of a member, from a registry, has its name but none of its files.
+            let is_foreign = |each: &Unit| -> bool {
+                each.package.is_none() && each.crate_name == origin.crate_name
+            };
+            let is_ours: bool = !self.units.iter().any(is_foreign);
+            return is_ours.then(|| self.generated(&origin.name, &origin.file, origin.line, unit));
+        };
+        let around: Vec<(ItemId, &Item)> = self.sources.around(file, origin.line).collect();
+        let function = |is_wanted: &dyn Fn(&Item) -> bool| -> Option<ItemId> {
+            (around.iter())
+                .find(|(_, item)| item.kind == Kind::Function && is_wanted(item))
+                .map(|(id, _)| *id)
+        };
+        let is_anonymous: bool = origin.name.starts_with('{');
+        let named: Vec<ItemId> = (around.iter())
+            .filter(|(_, item)| item.kind == Kind::Function && item.name == origin.name)
+            .map(|(id, _)| *id)
+            .collect();
+        if let Some(id) = self.choose(&named, origin) {
+            Some(self.function(id, &origin.name))
+        } else if is_anonymous && let Some(id) = function(&|_| true) {
+            Some(self.closure(id, origin.line, origin.name.starts_with("{async_fn#")))
+        } else if let Some(id) = function(&|item| item.name.starts_with('$')) {
+            Some(self.function(id, &origin.name))
+        } else if let Some((id, _)) = around.iter().find(|(_, item)| item.kind == Kind::Type) {
+            let symbol: Type = Type::of_symbol(&origin.symbol);
+            let (of_trait, method): (&str, &str) = match &symbol {
+                Type::Member {
+                    of_trait: Some(of_trait),
+                    rest,
+                    ..
+                } => (
+                    of_trait.name(),
+                    rest.first().map_or("", |first| &first.name),
+                ),
+                _ => ("_", &origin.name),
+            };
+            Some(self.derived(*id, of_trait, method))
+        } else {
+            Some(self.generated(&origin.name, &origin.file, origin.line, unit))
+        }
+    }
+
+    /// Tells apart namesakes that share a line, by the `impl` or the module around them.
+    fn choose(&self, named: &[ItemId], origin: &Origin) -> Option<ItemId> {
+        if named.len() < 2 {
+            return named.first().copied();
+        }
+        let symbol: Type = Type::of_symbol(&origin.symbol);
+        let path: &Type = match &symbol {
+            Type::Member { owner, .. } => owner,
+            other => other,
+        };
+        let shared = |id: &ItemId| -> usize {
+            let is_named =
+                |name: &&str| -> bool { path.segments().iter().any(|s| s.name == *name) };
+            self.sources.scope(*id).into_iter().filter(is_named).count()
+        };
+        named.iter().copied().max_by_key(shared)
+    }
+
+    /// The definition of a body in the MIR of `unit`, whose relative paths start at `directory`.
+    pub fn of_body(&mut self, body: &Body, unit: usize, directory: &Path) -> Option<DefinitionId> {
+        let named: Vec<&String> = (body.names.iter())
+            .filter(|n| !n.starts_with('{'))
+            .collect();
+        let name: &str = named.last()?;
+        let function: ItemId = match &body.in_impl {
+            None => {
+                let segment = |name: &&String| -> Segment {
+                    Segment {
+                        name: (*name).clone(),
+                        arguments: Vec::new(),
+                    }
+                };
+                let path: Vec<Segment> = named.iter().map(segment).collect();
+                self.sources.find(Kind::Function, &path, unit)?
+            }
+            Some(place) => {
+                let site: Site = self.site_of(place, directory)?;
+                let (block, item): (ItemId, &Item) =
+                    (self.sources.around(site.file, place.line))
+                        .find(|(_, item)| item.bytes.contains(&site.bytes.start))?;
+                if item.kind == Kind::Type {
+                    let written: &str = &self.sources[site.file].text[site.bytes];
+                    return Some(self.derived(block, written.rsplit("::").next()?, named[0]));
+                }
+                let is_inside = |(id, item): &(ItemId, &Item)| -> bool {
+                    item.kind == Kind::Function
+                        && item.name == name
+                        && self.sources.ancestors(*id).any(|each| each == block)
+                };
+                (self.sources.items_in(site.file).filter(is_inside))
+                    .min_by_key(|(_, item)| !item.is_active)?
+                    .0
+            }
+        };
+        let Some(own_type) = &body.own_type else {
+            return Some(self.function(function, name));
+        };
+        let place: Option<Place> = own_type
+            .split_once('@')
+            .and_then(|(_, at)| Place::parse(at));
+        Some(self.closure(
+            function,
+            place.as_ref().map_or(0, |at| at.line),
+            place.is_none(),
+        ))
+    }
+
+    fn site_of(&self, place: &Place, directory: &Path) -> Option<Site> {
+        site_at(
+            self.sources,
+            &directory.join(&place.file),
+            place.line,
+            place.column,
+        )
+    }
+
+    fn of_dropped(&mut self, dropped: &Type) -> Option<DefinitionId> {
+        let Type::Path(path) = dropped else {
+            return None;
+        };
+        let (root, path): (&Segment, &[Segment]) = path.split_first()?;
+        let id: ItemId = (self.members_named(&root.name))
+            .find_map(|unit| self.sources.find(Kind::Type, path, unit))?;
+        Some(self.drop_glue(id))
+    }
+
+    fn members_named(&self, name: &str) -> impl Iterator<Item = usize> {
+        (self.units.iter().enumerate())
+            .filter(move |(_, unit)| unit.package.is_some() && unit.crate_name == name)
+            .map(|(index, _)| index)
+    }
+
+    pub fn drop_glue(&mut self, id: ItemId) -> DefinitionId {
+        let name: String = format!("drop_in_place::<{}>", self.sources[id].name);
+        self.at_item(id, name, Role::DropGlue(id), None)
+    }
+
+    fn derived(&mut self, id: ItemId, of_trait: &str, method: &str) -> DefinitionId {
+        let name: String = format!("<{} as {of_trait}>::{method}", self.sources[id].name);
+        self.at_item(id, name, Role::Derived(id, of_trait.to_owned()), None)
+    }
+
+    fn function(&mut self, id: ItemId, name: &str) -> DefinitionId {
+        self.at_item(id, self.qualified(id, name), Role::Function(id), None)
+    }
+
+    fn closure(&mut self, id: ItemId, line: u32, is_async_fn: bool) -> DefinitionId {
+        let name: &str = &self.sources[id].name;
+        if is_async_fn {
+            return self.function(id, name);
+        }
+        let name: String = format!("{}::{{closure}}", self.qualified(id, name));
+        self.at_item(id, name, Role::Closure(id), Some(line))
+    }
+
+    /// `name` behind the functions, types and traits around the item `id`.
+    fn qualified(&self, id: ItemId, name: &str) -> String {
+        let mut qualified: String = name.to_owned();
+        for outer in self.sources.ancestors(id).skip(1) {
+            let outer: &Item = &self.sources[outer];
+            qualified = match (&outer.header, outer.kind) {
+                (Some((Some(of_trait), owner)), _) => {
+                    let owner: String = match owner {
+                        Type::Path(_) if self.sources.resolve(owner, id).is_some() => {
+                            owner.name().to_owned()
+                        }
+                        _ => owner.to_string(),
+                    };
+                    return format!("<{owner} as {of_trait}>::{qualified}");
+                }
+                (Some((None, owner @ Type::Path(_))), _) => {
+                    format!("{}::{qualified}", owner.name())
+                }
+                (Some((None, owner)), _) => format!("<{owner}>::{qualified}"),
+                (None, Kind::Function | Kind::Trait) => format!("{}::{qualified}", outer.name),
+                _ => break,
+            };
+        }
+        qualified
+    }
+
+    fn at_item(&mut self, id: ItemId, name: String, role: Role, line: Option<u32>) -> DefinitionId {
+        let item: &Item = &self.sources[id];
+        let file: &crate::source::SourceFile = &self.sources[item.file];
+        self.add(Definition {
+            name,
+            role,
+            file: file.path.clone(),
+            line: line.unwrap_or_else(|| file.line_of(item.name_bytes.start)),
+            unit: file.units[0],
+        })
+    }
+
+    fn generated(&mut self, name: &str, file: &Path, line: u32, unit: usize) -> DefinitionId {
+        self.add(Definition {
+            name: name.to_owned(),
+            role: Role::Generated,
+            file: file.to_owned(),
+            line,
+            unit: (self.sources.file_at(file)).map_or(unit, |id| self.sources[id].units[0]),
+        })
+    }
+
+    fn add(&mut self, definition: Definition) -> DefinitionId {
+        let Definitions { list, ids } = &mut *self.definitions;
+        *ids.entry(definition).or_insert_with_key(|definition| {
+            list.push(definition.clone());
+            DefinitionId(list.len() - 1)
+        })
+    }
+}
+
+/// The type that `origin` drops, if it is drop glue.
+pub fn dropped_type(origin: &Origin) -> Option<Type> {
+    let is_glue: bool =
+        origin.crate_name == "core" && matches!(&*origin.name, "drop_in_place" | "drop_glue");
+    let symbol: Type = is_glue.then(|| Type::of_symbol(&origin.symbol))?;
+    matches!(symbol, Type::Path(_)).then(|| symbol.arguments().first().cloned())?
+}

@@ -1,0 +1,372 @@
+//! From a call in generic MIR to the body that it runs: a small stand-in for trait selection.
+
+use std::collections::HashMap;
+
+use super::ownership::{COUNTED, OWNERS};
+use super::{Bodies, Definition, Means, Resolver, Role};
+use crate::read::mir::Body;
+use crate::read::types::{Segment, Shape, Type};
+use crate::source::{Item, ItemId, Kind, Sources};
+
+/// The traits whose impls for std's containers call the same method on the contents.
+const STRUCTURAL: [&str; 12] = [
+    "Clone",
+    "PartialEq",
+    "PartialOrd",
+    "Ord",
+    "Hash",
+    "Debug",
+    "Display",
+    "Serialize",
+    "Deserialize",
+    "Future",
+    "Iterator",
+    "Default",
+];
+
+/// What the generic parameters of a body stand for.
+pub(super) type Bindings = Vec<(String, Type)>;
+
+/// A body that a call runs.
+pub(super) struct Callee {
+    pub body: usize,
+    pub bindings: Bindings,
+    pub means: Means,
+    pub is_certain: bool,
+}
+
+/// A method's `impl`, or what a derive would have written for it.
+struct Method {
+    body: usize,
+    of_trait: Option<Type>,
+    owner: Type,
+    /// The item that `owner` names.
+    owner_item: Option<ItemId>,
+    parameters: Vec<String>,
+}
+
+pub(super) struct Dispatch<'a> {
+    sources: &'a Sources,
+    unit: usize,
+    methods: HashMap<&'a str, Vec<Method>>,
+    /// The free and nested functions, and the default methods.
+    functions: HashMap<ItemId, usize>,
+    /// The function item of each body.
+    items: HashMap<usize, ItemId>,
+}
+
+impl<'a> Dispatch<'a> {
+    pub fn new(bodies: &'a Bodies, resolver: &Resolver<'a>) -> Self {
+        let sources: &Sources = resolver.sources;
+        let mut dispatch: Self = Self {
+            sources,
+            unit: bodies.unit,
+            methods: HashMap::new(),
+            functions: HashMap::new(),
+            items: HashMap::new(),
+        };
+        for (index, (body, definition)) in bodies.list.iter().enumerate() {
+            if let Some(id) = definition.filter(|_| body.own_type.is_none()) {
+                dispatch.add(index, body, &resolver.definitions[id]);
+            }
+        }
+        dispatch
+    }
+
+    fn add(&mut self, index: usize, body: &'a Body, definition: &Definition) {
+        let (block, of_trait, owner): (ItemId, Option<Type>, Type) = match &definition.role {
+            Role::Derived(id, of_trait) => {
+                let item: &Item = &self.sources[*id];
+                let owner: Type = Type::Path(vec![Segment {
+                    name: item.name.clone(),
+                    arguments: item
+                        .parameters
+                        .iter()
+                        .map(|name| Type::named(name))
+                        .collect(),
+                }]);
+                (*id, Some(Type::named(of_trait)), owner)
+            }
+            Role::Function(id) => {
+                self.items.insert(index, *id);
+                let parent: Option<ItemId> = self.sources[*id].parent;
+                match parent.and_then(|block| Some((block, self.sources[block].header.clone()?))) {
+                    Some((block, (of_trait, owner))) => (block, of_trait, owner),
+                    None => return drop(self.functions.insert(*id, index)),
+                }
+            }
+            _ => return,
+        };
+        let owner_item: Option<ItemId> = self.sources.resolve(&owner, block);
+        let owner: Type = match owner_item.map(|id| &self.sources[id]) {
+            Some(alias) if alias.kind == Kind::Alias => {
+                alias.field_types().pop().map_or(owner, |(meant, _)| meant)
+            }
+            _ => owner,
+        };
+        let name: &str = body.names.last().map_or("", String::as_str);
+        self.methods.entry(name).or_default().push(Method {
+            body: index,
+            of_trait,
+            owner_item: self.sources.resolve(&owner, block),
+            owner,
+            parameters: self.sources[block].parameters.clone(),
+        });
+    }
+
+    /// The type item that a type from MIR names.
+    pub fn item_of(&self, named: &Type) -> Option<ItemId> {
+        match named {
+            Type::Path(path) => self.sources.find(Kind::Type, path, self.unit),
+            _ => None,
+        }
+    }
+
+    /// The workspace's bodies that `callee` runs, directly or through a container of std.
+    ///
+    /// With `grows`, the way through `Deep<T>` is left out.
+    pub fn callees(&self, callee: &Type, grows: bool) -> Vec<Callee> {
+        let mut found: Vec<Callee> = match callee {
+            Type::Path(path) => self.of_path(path, grows),
+            Type::Member { rest, .. } if rest.len() > 1 => {
+                self.function(rest).into_iter().collect()
+            }
+            Type::Member {
+                owner, of_trait, ..
+            } => match of_trait {
+                Some(of_trait) => self.of_trait_method(owner, of_trait, callee.name(), grows),
+                None => self
+                    .method(owner, None, callee.name())
+                    .into_iter()
+                    .collect(),
+            },
+            _ => Vec::new(),
+        };
+        for each in found.iter_mut().filter(|each| each.means != Means::Format) {
+            let Some(&item) = self.items.get(&each.body) else {
+                continue;
+            };
+            let names: &[String] = &self.sources[item].parameters;
+            let (named, rest): (&[Type], &[Type]) =
+                (callee.arguments().split_at_checked(names.len())).unwrap_or_default();
+            each.bindings
+                .extend(names.iter().cloned().zip(named.iter().cloned()));
+            each.bindings
+                .push(("impl".to_owned(), Type::Built(Shape::Tuple, rest.to_vec())));
+        }
+        found
+    }
+
+    fn of_path(&self, path: &[Segment], grows: bool) -> Vec<Callee> {
+        let Some((last, scope)) = path.split_last() else {
+            return Vec::new();
+        };
+        let owner: Type = Type::Path(scope.to_vec());
+        let formatted: Option<&str> = match (owner.name(), last.name.as_str()) {
+            ("Argument", "new_display") => Some("Display"),
+            ("Argument", "new_debug") | ("DebugList" | "DebugSet", "entries") => Some("Debug"),
+            _ => None,
+        };
+        if let Some((of_trait, shown)) = formatted.zip(last.arguments.first()) {
+            return self.of_trait_method(shown, &Type::named(of_trait), "fmt", grows);
+        }
+        let callee: Option<Callee> = match self.item_of(&owner) {
+            Some(_) => self.method(&owner, None, &last.name),
+            // The method of a foreign type is no namesake's.
+            None if owner.name().starts_with(char::is_uppercase) => None,
+            None => self.function(path),
+        };
+        callee.into_iter().collect()
+    }
+
+    fn function(&self, path: &[Segment]) -> Option<Callee> {
+        let item: ItemId = self.sources.find(Kind::Function, path, self.unit)?;
+        Some(Callee::new(*self.functions.get(&item)?, Vec::new()))
+    }
+
+    fn of_trait_method(
+        &self,
+        owner: &Type,
+        of_trait: &Type,
+        name: &str,
+        grows: bool,
+    ) -> Vec<Callee> {
+        if let ("Into", [target]) = (of_trait.name(), of_trait.arguments()) {
+            let from: Type = Type::Path(vec![Segment {
+                name: "From".to_owned(),
+                arguments: vec![owner.clone()],
+            }]);
+            return self
+                .method(target, Some(&from), "from")
+                .into_iter()
+                .collect();
+        }
+        let display: Type = Type::named("Display");
+        let (of_trait, name): (&Type, &str) = match (of_trait.name(), name) {
+            ("ToString", _) => (&display, "fmt"),
+            ("PartialEq", "ne") => (of_trait, "eq"),
+            _ => (of_trait, name),
+        };
+        if owner.as_object().is_some() {
+            return self.of_object(of_trait, name);
+        }
+        let exact: Option<Callee> = (self.method(owner, Some(of_trait), name))
+            .or_else(|| self.default_method(owner, of_trait, name));
+        if exact.is_some() || !STRUCTURAL.contains(&of_trait.name()) {
+            return exact
+                .into_iter()
+                .map(|each| each.formatting(name))
+                .collect();
+        }
+        let mut found: Vec<Callee> = Vec::new();
+        let mut containers: Vec<&Type> = vec![owner];
+        while let Some(container) = containers.pop() {
+            if !passes_on(container, of_trait.name(), grows) {
+                continue;
+            }
+            for content in container.parts() {
+                match self.method(content, Some(&Type::named(of_trait.name())), name) {
+                    Some(callee) => found.push(callee.formatting(name)),
+                    None => containers.push(content),
+                }
+            }
+        }
+        found
+    }
+
+    /// Every impl of one of the workspace's traits, but those that only forward to an object.
+    fn of_object(&self, of_trait: &Type, name: &str) -> Vec<Callee> {
+        if (self
+            .sources
+            .find(Kind::Trait, of_trait.segments(), self.unit))
+        .is_none()
+        {
+            return Vec::new();
+        }
+        (self.methods.get(name).into_iter().flatten())
+            .filter(|method| method.of_trait.as_ref().map(Type::name) == Some(of_trait.name()))
+            .filter(|method| method.owner_item.is_some())
+            .map(|method| Callee {
+                means: Means::Object,
+                ..Callee::new(method.body, Vec::new())
+            })
+            .collect()
+    }
+
+    fn default_method(&self, owner: &Type, of_trait: &Type, name: &str) -> Option<Callee> {
+        let block: ItemId = self
+            .sources
+            .find(Kind::Trait, of_trait.segments(), self.unit)?;
+        let (item, _): (ItemId, &Item) = (self.sources.items_in(self.sources[block].file))
+            .find(|(_, item)| item.parent == Some(block) && item.name == name)?;
+        let bindings: Bindings = vec![("Self".to_owned(), owner.clone())];
+        let is_known: bool = self.item_of(owner).is_some();
+        // Any other type has an impl elsewhere, and a parameter may well override the method.
+        (is_known || *owner == Type::Unknown).then_some(Callee {
+            is_certain: is_known,
+            ..Callee::new(*self.functions.get(&item)?, bindings)
+        })
+    }
+
+    /// The method of the `impl` that fits.
+    fn method(&self, owner: &Type, of_trait: Option<&Type>, name: &str) -> Option<Callee> {
+        let methods: &[Method] = self.methods.get(name)?;
+        let item: Option<ItemId> = self.item_of(owner);
+        let fitting = methods.iter().filter_map(|method| {
+            let is_blanket: bool = (method.owner.as_parameter())
+                .is_some_and(|name| method.parameters.iter().any(|each| each == name));
+            // A blanket impl is chosen by its bounds, which are not followed here.
+            if method.owner_item != item && !is_blanket || is_blanket && item.is_none() {
+                return None;
+            }
+            let mut pairs: Vec<(&Type, &Type)> = vec![(&method.owner, owner)];
+            match (&method.of_trait, of_trait) {
+                (None, None) => {}
+                (Some(own), Some(given)) if own.name() == given.name() => {
+                    // Both can leave out an argument whose default is `Self`.
+                    let own: &Type = (own.arguments().first())
+                        .filter(|argument| argument.as_parameter() != Some("Self"))
+                        .unwrap_or(&method.owner);
+                    pairs.push((own, given.arguments().first().unwrap_or(owner)));
+                }
+                _ => return None,
+            }
+            Some(Callee::new(method.body, bind(pairs, &method.parameters)?))
+        });
+        // Where only bounds keep two impls apart, the more specific one is meant.
+        fitting.min_by_key(|callee| {
+            let sizes = callee
+                .bindings
+                .iter()
+                .map(|(_, bound)| bound.flatten().len());
+            sizes.sum::<usize>()
+        })
+    }
+}
+
+impl Callee {
+    pub fn new(body: usize, bindings: Bindings) -> Self {
+        Self {
+            body,
+            bindings,
+            means: Means::Name,
+            is_certain: true,
+        }
+    }
+
+    fn formatting(mut self, method: &str) -> Self {
+        if method == "fmt" {
+            self.means = Means::Format;
+        }
+        self
+    }
+}
+
+/// What the parameters stand for, if each pattern can become the type beside it.
+fn bind(mut pairs: Vec<(&Type, &Type)>, parameters: &[String]) -> Option<Bindings> {
+    let mut bindings: Bindings = Vec::new();
+    while let Some((pattern, given)) = pairs.pop() {
+        match (pattern, given) {
+            _ if parameters
+                .iter()
+                .any(|name| pattern.as_parameter() == Some(name)) =>
+            {
+                match bindings.iter().find(|(name, _)| name == pattern.name()) {
+                    Some((_, earlier)) if earlier != given => return None,
+                    Some(_) => {}
+                    None => bindings.push((pattern.name().to_owned(), given.clone())),
+                }
+            }
+            (Type::Unknown | Type::Member { .. }, _) => {}
+            (Type::Path(_), Type::Path(_)) if pattern.name() == given.name() => {
+                pairs.extend(pattern.arguments().iter().zip(given.arguments()));
+            }
+            (Type::Built(shape, parts), Type::Built(other, others))
+                if shape == other && parts.len() == others.len() =>
+            {
+                pairs.extend(parts.iter().zip(others));
+            }
+            _ => return None,
+        }
+    }
+    Some(bindings)
+}
+
+/// Whether std's impl of the trait for `container` calls the one for its contents.
+fn passes_on(container: &Type, of_trait: &str, grows: bool) -> bool {
+    let name: &str = container.name();
+    let is_reference: bool = matches!(
+        container,
+        Type::Built(Shape::Reference | Shape::MutReference, _)
+    );
+    let is_owner: bool =
+        OWNERS.contains(&name) || name == "Deep" && !grows || container.is_aggregate();
+    match of_trait {
+        "Clone" => is_owner,
+        "Default" => name == "Box",
+        "Display" | "Future" | "Iterator" => {
+            is_reference || matches!(name, "Box" | "Pin") || COUNTED.contains(&name)
+        }
+        _ => is_owner || is_reference || COUNTED.contains(&name),
+    }
+}

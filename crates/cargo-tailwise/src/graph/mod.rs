@@ -1,0 +1,183 @@
+//! The call graph: from the compiler's output to who calls whom.
+//!
+//! - `instances`: the compiled functions and their direct calls, from IR.
+//! - `indirect`: the calls through vtables and pointers.
+//! - `generics`: the generic functions that nothing instantiates, from MIR.
+//! - `ownership`: the drop of such generic types, from their definitions.
+//! - `protection`: what tailwise's attributes and wrappers leave behind in all of these.
+
+mod definitions;
+mod dispatch;
+mod generics;
+mod indirect;
+mod instances;
+mod ownership;
+mod protection;
+
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io::BufReader;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::{Context, Result, ensure};
+use petgraph::graph::DiGraph;
+
+use crate::build::{Record, Unit, not_understood};
+use crate::read::ir::{self, Module};
+use crate::read::mir::{self, Body};
+use crate::source::Site;
+pub use definitions::{Definition, DefinitionId, Definitions, Resolver, Role};
+use instances::Instances;
+pub use ownership::types_with_destructors;
+pub use protection::target_grows;
+
+pub type CallGraph = DiGraph<Node, Edge>;
+
+/// A compiled function, a function that was inlined into one, or a generic body.
+#[derive(Debug, Default)]
+pub struct Node {
+    /// The mangled name. A generic body has none.
+    pub symbol: Rc<str>,
+    /// Its source, if that is the workspace's.
+    pub definition: Option<DefinitionId>,
+    pub home: Home,
+    /// The bytes of stack that a call to it takes.
+    pub frame: Option<u32>,
+    /// Whether it moves to a larger stack when this one runs low.
+    pub is_guard: bool,
+    /// Whether it only stands in for code that was also compiled, and that tells more.
+    pub is_redundant: bool,
+}
+
+/// Whose code a function is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Home {
+    #[default]
+    Std,
+    Dependency,
+    Workspace,
+}
+
+#[derive(Clone, Debug)]
+pub struct Edge {
+    /// The place of the call, if it is in the workspace.
+    pub site: Option<Site>,
+    pub means: Means,
+    /// Whether the call can really lead there, or only seems to fit.
+    pub is_certain: bool,
+    /// The frames between caller and callee that no node stands for.
+    pub extra_bytes: u32,
+}
+
+/// How a call finds its callee, from plain to obscure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Means {
+    Name,
+    Format,
+    Object,
+    Pointer,
+}
+
+impl Edge {
+    fn new(site: Option<Site>, means: Means) -> Self {
+        Self {
+            site,
+            means,
+            is_certain: means != Means::Pointer,
+            extra_bytes: 0,
+        }
+    }
+}
+
+/// The MIR of one unit, with the definition of each body.
+#[derive(Debug)]
+pub struct Bodies {
+    unit: usize,
+    list: Vec<(Body, Option<DefinitionId>)>,
+}
+
+/// The MIR of the whole workspace.
+#[derive(Debug, Default)]
+pub struct Mir {
+    units: Vec<Bodies>,
+    by_definition: HashMap<DefinitionId, Vec<(usize, usize)>>,
+}
+
+impl Mir {
+    pub fn load(resolver: &mut Resolver<'_>) -> Result<Self> {
+        let mut mir: Self = Self::default();
+        for (index, unit) in resolver.units.iter().enumerate() {
+            if unit.package.is_none() {
+                continue;
+            }
+            let directory: PathBuf = unit.record()?.directory;
+            let mut list: Vec<(Body, Option<DefinitionId>)> = Vec::new();
+            for body in read_output(unit, "mir", mir::read)? {
+                let definition: Option<DefinitionId> = resolver.of_body(&body, index, &directory);
+                if let Some(id) = definition {
+                    let place: (usize, usize) = (mir.units.len(), list.len());
+                    mir.by_definition.entry(id).or_default().push(place);
+                }
+                list.push((body, definition));
+            }
+            mir.units.push(Bodies { unit: index, list });
+        }
+        Ok(mir)
+    }
+
+    pub fn bodies(&self, id: DefinitionId) -> impl Iterator<Item = &Body> {
+        (self.by_definition.get(&id).into_iter().flatten())
+            .map(|&(unit, body)| &self.units[unit].list[body].0)
+    }
+}
+
+/// The graph of the functions that were compiled for `units`.
+pub fn of_instances(units: &[Unit], mir: &Mir, resolver: &mut Resolver<'_>) -> Result<CallGraph> {
+    let mut instances: Instances = Instances::default();
+    for unit in units {
+        let module: Module = read_output(unit, "ll", ir::read)?;
+        let record: Record = unit.record()?;
+        let is_complete: bool = module.functions.is_empty()
+            || (module.functions.iter()).any(|each| record.frames.contains_key(&each.symbol));
+        ensure!(
+            is_complete,
+            "{}: it has no frame sizes",
+            not_understood(&unit.output("ll"))
+        );
+        instances.add(module, &record, unit.package.is_some(), resolver);
+    }
+    indirect::link(&mut instances, mir, resolver);
+    protection::mark_instances(&mut instances);
+    Ok(instances.graph)
+}
+
+/// Adds the generic functions and types that have no instance in `graph`.
+pub fn add_generics(graph: &mut CallGraph, mir: &Mir, grows: bool, resolver: &mut Resolver<'_>) {
+    let compiled: HashSet<DefinitionId> =
+        (graph.node_weights().filter_map(|node| node.definition)).collect();
+    let guarded: HashSet<DefinitionId> = match grows {
+        true => protection::guarded_bodies(mir, resolver),
+        false => HashSet::new(),
+    };
+    let first: usize = graph.node_count();
+    for bodies in &mir.units {
+        generics::add(graph, bodies, &compiled, grows, resolver);
+    }
+    ownership::add(graph, grows, resolver);
+    for node in graph.node_weights_mut().skip(first) {
+        node.is_guard = node.definition.is_some_and(|id| guarded.contains(&id));
+        node.is_redundant = node.definition.is_none_or(|id| compiled.contains(&id));
+    }
+}
+
+fn read_output<T>(
+    unit: &Unit,
+    extension: &str,
+    read: fn(BufReader<File>) -> Result<T>,
+) -> Result<T> {
+    let path: PathBuf = unit.output(extension);
+    let file: Result<File> = File::open(&path).map_err(Into::into);
+    (file.and_then(|file| read(BufReader::with_capacity(1 << 16, file))))
+        .with_context(|| not_understood(&path))
+}

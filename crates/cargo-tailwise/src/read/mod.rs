@@ -1,0 +1,47 @@
+//! Readers of what rustc prints. None of it is a stable format, so each reader takes only what it
+//! needs, and refuses what it does not understand.
+
+mod control_flow;
+mod debug_info;
+pub mod ir;
+pub mod mir;
+mod type_parser;
+pub mod types;
+
+/// The parts of `text` between the commas that stand outside all brackets and strings.
+fn split_list(text: &str) -> Vec<&str> {
+    let mut parts: Vec<&str> = Vec::new();
+    let mut rest: &str = text;
+    while let Some(comma) = find_outside(rest, b",") {
+        parts.push(rest[..comma].trim());
+        rest = &rest[comma + 1..];
+    }
+    parts.extend(Some(rest.trim()).filter(|last| !last.is_empty()));
+    parts
+}
+
+/// The index of the first of the ASCII characters `wanted` outside all brackets and strings.
+fn find_outside(text: &str, wanted: &[u8]) -> Option<usize> {
+    let mut depth: usize = 0;
+    let mut in_string: bool = false;
+    let mut previous: u8 = b' ';
+    for (index, byte) in text.bytes().enumerate() {
+        match byte {
+            b'"' => in_string = !in_string,
+            _ if in_string => {}
+            b'>' if previous == b'-' => {}
+            _ if depth == 0 && wanted.contains(&byte) => return Some(index),
+            b'(' | b'[' | b'{' | b'<' => depth += 1,
+            b')' | b']' | b'}' | b'>' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        previous = byte;
+    }
+    None
+}
+
+/// The number that `text` starts with.
+fn leading_number(text: &str) -> Option<u32> {
+    let digits: usize = text.bytes().take_while(u8::is_ascii_digit).count();
+    text[..digits].parse().ok()
+}

@@ -1,0 +1,166 @@
+//! Chooses the edits that protect the findings. `check` suggests them, and `fix` makes them.
+
+mod cover;
+mod guards;
+mod loops;
+mod remedy;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
+
+use tailwise_syntax::Lowering;
+
+use crate::analysis::Analysis;
+use crate::cycles::Finding;
+use crate::graph::DefinitionId;
+use crate::source::{Item, ItemId, Kind};
+pub use guards::std_feature;
+pub use remedy::suggestion;
+
+/// One edit to the source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Repair {
+    pub item: ItemId,
+    pub change: Change,
+    /// The members whose cycles it ends.
+    pub protects: BTreeSet<DefinitionId>,
+    /// Whether the crate's users could stop compiling.
+    pub is_breaking: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Change {
+    Attribute(Lowering),
+    /// A `deep::` derive of this trait.
+    Derive(String),
+}
+
+/// Names a repair in a way that outlasts edits to the source.
+pub type RepairKey = (PathBuf, String);
+
+/// What a plan may not use.
+#[derive(Debug)]
+pub struct Limits {
+    pub allows_breaking: bool,
+    /// The repairs that were tried and taken back, each with the reason.
+    pub refused: HashMap<RepairKey, String>,
+}
+
+impl Repair {
+    /// The attribute as one would type it, with the runtime under this name.
+    pub fn attribute(&self, runtime: &str) -> String {
+        match &self.change {
+            Change::Attribute(lowering) if runtime == "tailwise" => {
+                format!("#[tailwise::{}]", lowering.name())
+            }
+            Change::Attribute(lowering) => {
+                format!("#[{runtime}::{}(crate = {runtime})]", lowering.name())
+            }
+            Change::Derive(of_trait) => format!("#[derive({runtime}::deep::{of_trait})]"),
+        }
+    }
+
+    /// The item, as in messages.
+    pub fn subject(&self, analysis: &Analysis) -> String {
+        let item: &Item = &analysis.sources[self.item];
+        match (item.kind, &item.header, self.protects.first()) {
+            (Kind::Function, _, Some(&id)) => {
+                analysis.definitions[id].name.replace("::{closure}", "")
+            }
+            (_, Some((Some(of_trait), owner)), _) => format!("impl {of_trait} for {owner}"),
+            (_, Some((None, owner)), _) => format!("impl {owner}"),
+            (Kind::Module, ..) => format!("mod {}", item.name),
+            _ => item.name.clone(),
+        }
+    }
+
+    /// Such as "`#[tailwise::deep]` on `eval`".
+    pub fn describe(&self, analysis: &Analysis) -> String {
+        format!(
+            "`{}` on `{}`",
+            self.attribute("tailwise"),
+            self.subject(analysis)
+        )
+    }
+
+    pub fn key(&self, analysis: &Analysis) -> RepairKey {
+        let file: PathBuf = analysis.sources[analysis.sources[self.item].file]
+            .path
+            .clone();
+        let scope: String = analysis.sources.scope(self.item).join("::");
+        (file, format!("{scope} {}", self.describe(analysis)))
+    }
+}
+
+impl Limits {
+    pub fn new(allows_breaking: bool) -> Self {
+        Self {
+            allows_breaking,
+            refused: HashMap::new(),
+        }
+    }
+
+    fn allow(&self, repair: &Repair, analysis: &Analysis) -> bool {
+        (self.allows_breaking || !repair.is_breaking)
+            && !self.refused.contains_key(&repair.key(analysis))
+    }
+}
+
+/// The fewest repairs that protect all that can be protected, in source order.
+pub fn plan(analysis: &Analysis, limits: &Limits) -> Vec<Repair> {
+    let mut repairs: Vec<Repair> = Vec::new();
+    let mut rest: Vec<&Finding> = Vec::new();
+    for finding in &analysis.findings {
+        let whole: Vec<Repair> = loops::candidates(analysis, finding);
+        match whole
+            .into_iter()
+            .find(|repair| limits.allow(repair, analysis))
+        {
+            Some(repair) => repairs.push(repair),
+            None => rest.push(finding),
+        }
+    }
+    merge_into_blocks(analysis, &mut repairs);
+    let mut guards: Vec<Repair> = (rest.iter().flat_map(|finding| &finding.members))
+        .collect::<BTreeSet<&DefinitionId>>()
+        .into_iter()
+        .filter_map(|&id| guards::candidate(analysis, id).ok())
+        .filter(|repair| limits.allow(repair, analysis))
+        .collect();
+    let place = |repair: &Repair| -> (PathBuf, usize) {
+        let item: &Item = &analysis.sources[repair.item];
+        (analysis.sources[item.file].path.clone(), item.head)
+    };
+    guards.sort_by_cached_key(place);
+    repairs.extend(cover::smallest(&rest, merged(guards)));
+    repairs.sort_by_cached_key(place);
+    repairs
+}
+
+/// Lets an attribute on a block do the work of those on the functions in it.
+fn merge_into_blocks(analysis: &Analysis, repairs: &mut Vec<Repair>) {
+    let items: HashSet<(ItemId, String)> =
+        repairs.iter().map(|r| (r.item, r.attribute(""))).collect();
+    for repair in repairs.iter_mut() {
+        let parent: Option<ItemId> = analysis.sources[repair.item].parent;
+        if let Some(block) = parent.filter(|&id| analysis.sources[id].kind != Kind::Function)
+            && analysis.sources[repair.item].kind == Kind::Function
+            && items.contains(&(block, repair.attribute("")))
+        {
+            repair.item = block;
+        }
+    }
+    *repairs = merged(std::mem::take(repairs));
+}
+
+/// Joins the repairs that are one edit, such as a derive that writes several methods.
+fn merged(repairs: Vec<Repair>) -> Vec<Repair> {
+    let mut joined: Vec<Repair> = Vec::new();
+    for repair in repairs {
+        match (joined.iter_mut()).find(|r| r.item == repair.item && r.change == repair.change) {
+            Some(same) => same.protects.extend(repair.protects),
+            None => joined.push(repair),
+        }
+    }
+    joined
+}

@@ -1,0 +1,124 @@
+//! What to do about a finding, in words.
+
+use std::collections::BTreeSet;
+
+use super::guards::{self, Obstacle};
+use super::{Change, Limits, Repair};
+use crate::analysis::Analysis;
+use crate::cycles::{self, Finding};
+use crate::graph::{DefinitionId, Role};
+
+/// More repairs than this are counted, not named.
+const MAX_NAMED: usize = 4;
+
+const WRAP: &str = "wrap the outermost value in `tailwise::Deep<T>` where it is owned";
+
+/// The repairs of `plan` that concern `finding`, and the remedy for what they leave.
+pub fn suggestion(
+    analysis: &Analysis,
+    finding: &Finding,
+    plan: &[Repair],
+    limits: &Limits,
+) -> String {
+    let repairs: Vec<&Repair> = (plan.iter())
+        .filter(|repair| !repair.protects.is_disjoint(&finding.members))
+        .collect();
+    let is_open = |id: DefinitionId| !repairs.iter().any(|repair| repair.protects.contains(&id));
+    let left: BTreeSet<DefinitionId> = (cycles::groups(&finding.links, is_open).into_iter())
+        .flatten()
+        .map(|node| finding.links[node].definition)
+        .collect();
+    let mut sentences: Vec<String> = Vec::new();
+    if !repairs.is_empty() {
+        sentences.push(edits(analysis, &repairs));
+    }
+    if !left.is_empty() {
+        let remedy: String = remedy(analysis, finding, &left, limits);
+        sentences.push(if repairs.is_empty() {
+            remedy
+        } else {
+            format!("for the rest, {remedy}")
+        });
+    }
+    sentences.join("; ")
+}
+
+fn edits(analysis: &Analysis, repairs: &[&Repair]) -> String {
+    let mut named: Vec<String> = (repairs.iter().take(MAX_NAMED))
+        .map(|repair| repair.describe(analysis))
+        .collect();
+    if repairs.len() > MAX_NAMED {
+        named.push(format!(
+            "{} more that `fix --diff` shows",
+            repairs.len() - MAX_NAMED
+        ));
+    }
+    let caution: &str = match repairs.iter().any(|repair| repair.is_breaking) {
+        true => " (this can break the crate's users, so `fix` needs `--breaking`)",
+        false => "",
+    };
+    format!("put {}{caution}", named.join(", "))
+}
+
+fn remedy(
+    analysis: &Analysis,
+    finding: &Finding,
+    left: &BTreeSet<DefinitionId>,
+    limits: &Limits,
+) -> String {
+    let mut obstacles: BTreeSet<Obstacle> = BTreeSet::new();
+    let mut barred: Vec<Repair> = super::loops::candidates(analysis, finding);
+    for &id in left {
+        match guards::candidate(analysis, id) {
+            Ok(repair) => barred.push(repair),
+            Err(obstacle) => drop(obstacles.insert(obstacle)),
+        }
+    }
+    for repair in &barred {
+        if let Some(reason) = limits.refused.get(&repair.key(analysis)) {
+            let instead: &str = match repair.change {
+                Change::Derive(_) => WRAP,
+                Change::Attribute(_) => "run the outermost call in `tailwise::grow(|| …)`",
+            };
+            return format!("{} {reason}; {instead}", repair.describe(analysis));
+        }
+    }
+    if let Some(repair) = barred.first() {
+        let edit: String = repair.describe(analysis);
+        return format!(
+            "pass `--breaking` to put {edit}, which can break the crate's users, or {WRAP}"
+        );
+    }
+    let is_function =
+        |id: &DefinitionId| matches!(analysis.definitions[*id].role, Role::Function(_));
+    let is_drop: bool = finding.links.node_weights().all(|member| member.is_drop);
+    match obstacles.first() {
+        Some(Obstacle::StackCannotGrow) if left.iter().any(is_function) => {
+            "the stack cannot grow in this build: make the calls direct, within one function, \
+             `impl` or inline `mod`, and put `#[tailwise::cps]` on that"
+        }
+        Some(Obstacle::StackCannotGrow) => {
+            "the stack cannot grow in this build: write this by hand with a loop or with \
+             `#[tailwise::cps]`, or limit the depth and accept the cycle"
+        }
+        Some(Obstacle::ConstFunction) => {
+            "a `const fn` cannot grow the stack: make the calls tail calls for \
+             `#[tailwise::tailrec]`, or remove `const` for `#[tailwise::deep]`"
+        }
+        Some(Obstacle::TracksCaller) => "remove `#[track_caller]` and put `#[tailwise::deep]` there",
+        Some(Obstacle::OwnDestructor) => {
+            return format!("if its `Drop` unlinks it in a loop, accept the cycle; else {WRAP}");
+        }
+        Some(Obstacle::OtherDerive) => {
+            return format!("make the recursive field a `tailwise::Deep<T>`, or {WRAP}");
+        }
+        Some(Obstacle::AsyncBlock) => "move the block's body into an `async fn` with `#[tailwise::deep]`",
+        Some(Obstacle::Closure) if is_drop => "capture the inner value in a `tailwise::Deep<T>`",
+        Some(Obstacle::Closure) => "run the closure's body in `tailwise::grow(|| …)`",
+        Some(Obstacle::NotEditable) | None => {
+            "a macro or a build script writes this code: have it write `#[tailwise::deep]` or a \
+             `deep::` derive, or run the outermost call in `tailwise::grow(|| …)` and accept the cycle"
+        }
+    }
+    .to_owned()
+}

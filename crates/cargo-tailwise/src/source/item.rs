@@ -1,0 +1,152 @@
+//! One item of a source file.
+
+use std::ops::Range;
+
+use proc_macro2::{Delimiter, Group, TokenTree};
+
+use super::FileId;
+use super::scan::{is_group, is_punct, is_word, split, type_of, words};
+use crate::read::types::Type;
+
+/// An index into [`Sources`](super::Sources).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ItemId(pub(super) usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Function,
+    /// A struct or an enum.
+    Type,
+    Alias,
+    Impl,
+    Trait,
+    Module,
+    Macro,
+}
+
+#[derive(Debug)]
+pub struct Item {
+    pub kind: Kind,
+    /// Empty for an `impl`. In a macro it can be `$name`.
+    pub name: String,
+    pub file: FileId,
+    pub parent: Option<ItemId>,
+    /// From its first attribute to its end.
+    pub bytes: Range<usize>,
+    /// The first byte after its attributes.
+    pub head: usize,
+    pub name_bytes: Range<usize>,
+    /// Whether it is, or in a macro could be, plain `pub`.
+    pub is_public: bool,
+    pub is_const: bool,
+    pub is_async: bool,
+    /// Whether no `cfg` on it or around it is off.
+    pub is_active: bool,
+    /// Its own type and const parameters.
+    pub parameters: Vec<String>,
+    /// The trait and the type of an `impl`.
+    pub header: Option<(Option<Type>, Type)>,
+    pub(super) attributes: Vec<Group>,
+    /// The tokens after its generics.
+    pub(super) rest: Vec<TokenTree>,
+}
+
+impl Item {
+    /// What stands between its braces.
+    pub fn body(&self) -> Option<&Group> {
+        match self.rest.last()? {
+            TokenTree::Group(body) => Some(body),
+            _ => None,
+        }
+    }
+
+    /// The first use of `word` after the generics.
+    pub fn find_word(&self, is_wanted: impl Fn(&str) -> bool) -> Option<Range<usize>> {
+        (words(self.body()?.stream()).into_iter())
+            .find_map(|(word, bytes)| is_wanted(&word).then_some(bytes))
+    }
+
+    /// Whether `word` stands anywhere in its attributes.
+    pub fn has_attribute(&self, word: &str) -> bool {
+        (self.attributes.iter().flat_map(|each| words(each.stream()))).any(|each| each.0 == word)
+    }
+
+    /// Each path in its `derive` lists, those under `cfg_attr` too, with the path's bytes.
+    pub fn derives(&self) -> Vec<(Type, Range<usize>)> {
+        let mut found: Vec<(Type, Range<usize>)> = Vec::new();
+        let mut pending: Vec<Group> = self.attributes.clone();
+        while let Some(group) = pending.pop() {
+            let tokens: Vec<TokenTree> = group.stream().into_iter().collect();
+            for pair in tokens.windows(2) {
+                match pair {
+                    [name, TokenTree::Group(list)] if is_word(name, "derive") => {
+                        let paths: Vec<TokenTree> = list.stream().into_iter().collect();
+                        found.extend(split(&paths).into_iter().filter_map(spanned_type));
+                    }
+                    [name, TokenTree::Group(list)] if is_word(name, "cfg_attr") => {
+                        pending.push(list.clone());
+                    }
+                    _ => {}
+                }
+            }
+        }
+        found
+    }
+
+    /// The types of the fields of a struct or of all variants, or what an alias stands for.
+    pub fn field_types(&self) -> Vec<(Type, Range<usize>)> {
+        if self.kind == Kind::Alias {
+            let written: &[TokenTree] = self.rest.get(1..self.rest.len() - 1).unwrap_or_default();
+            return spanned_type(written).into_iter().collect();
+        }
+        let mut found: Vec<(Type, Range<usize>)> = Vec::new();
+        let tuple: Option<&Group> = match self.rest.first() {
+            Some(TokenTree::Group(tuple)) => Some(tuple),
+            _ => None,
+        };
+        let mut lists: Vec<Group> = tuple.or(self.body()).into_iter().cloned().collect();
+        while let Some(list) = lists.pop() {
+            let tokens: Vec<TokenTree> = list.stream().into_iter().collect();
+            for entry in split(&tokens).into_iter().map(without_prefix) {
+                match entry {
+                    _ if list.delimiter() == Delimiter::Parenthesis => {
+                        found.extend(spanned_type(entry));
+                    }
+                    [_, TokenTree::Group(variant), ..] => lists.push(variant.clone()),
+                    [_, colon, written @ ..] if is_punct(colon, ':') => {
+                        found.extend(spanned_type(written));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        found.sort_by_key(|(_, bytes)| bytes.start);
+        found
+    }
+}
+
+/// A field or a variant without its attributes and visibility.
+fn without_prefix(mut entry: &[TokenTree]) -> &[TokenTree] {
+    loop {
+        entry = match entry {
+            [hash, _, rest @ ..] if is_punct(hash, '#') => rest,
+            [word, scope, rest @ ..]
+                if is_word(word, "pub")
+                    && is_group(scope, Delimiter::Parenthesis)
+                    && !rest.is_empty() =>
+            {
+                rest
+            }
+            [word, rest @ ..] if is_word(word, "pub") => rest,
+            _ => return entry,
+        };
+    }
+}
+
+fn spanned_type(tokens: &[TokenTree]) -> Option<(Type, Range<usize>)> {
+    let start: usize = tokens.first()?.span().byte_range().start;
+    Some((
+        type_of(tokens),
+        start..tokens.last()?.span().byte_range().end,
+    ))
+}

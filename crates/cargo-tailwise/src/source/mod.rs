@@ -1,0 +1,230 @@
+//! The workspace's source files and their items: where the compiler's names lead to.
+
+mod file;
+mod item;
+mod scan;
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Index;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use cargo_metadata::cargo_platform::Cfg;
+use proc_macro2::TokenStream;
+
+use crate::build::{Record, Unit, normalised};
+use crate::read::types::{Segment, Type};
+use file::Import;
+pub use file::{FileId, Site, SourceFile};
+pub use item::{Item, ItemId, Kind};
+use scan::Scanner;
+
+#[derive(Debug, Default)]
+pub struct Sources {
+    files: Vec<SourceFile>,
+    items: Vec<Item>,
+    by_path: HashMap<PathBuf, FileId>,
+    by_name: HashMap<String, Vec<ItemId>>,
+    /// Every crate that a path can start with.
+    crates: HashSet<String>,
+}
+
+impl Index<FileId> for Sources {
+    type Output = SourceFile;
+
+    fn index(&self, id: FileId) -> &SourceFile {
+        &self.files[id.0]
+    }
+}
+
+impl Index<ItemId> for Sources {
+    type Output = Item;
+
+    fn index(&self, id: ItemId) -> &Item {
+        &self.items[id.0]
+    }
+}
+
+impl Sources {
+    /// Reads the files of the units that belong to the workspace.
+    pub fn load(units: &[Unit]) -> Result<Self> {
+        let mut sources: Self = Self::default();
+        let names = units.iter().map(|unit| unit.crate_name.as_str());
+        sources.crates = (names.chain(["core", "alloc", "std"]).map(Into::into)).collect();
+        for (index, unit) in units.iter().enumerate() {
+            if unit.package.is_none() {
+                continue;
+            }
+            let record: Record = unit.record()?;
+            let cfg: Vec<Cfg> = record.cfg();
+            for path in unit.source_files(&record)? {
+                let id: FileId = match sources.by_path.get(&path) {
+                    Some(&id) => id,
+                    None => sources.add(path, &unit.root_file, &cfg)?,
+                };
+                sources.files[id.0].units.push(index);
+            }
+        }
+        Ok(sources)
+    }
+
+    fn add(&mut self, path: PathBuf, root_file: &Path, cfg: &[Cfg]) -> Result<FileId> {
+        let id: FileId = FileId(self.files.len());
+        let text: String = std::fs::read_to_string(&path)
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        self.by_path.insert(path.clone(), id);
+        let (mut file, tokens): (SourceFile, TokenStream) = SourceFile::new(path, text, root_file);
+        let first: usize = self.items.len();
+        let mut scanner: Scanner<'_> = Scanner {
+            file: id,
+            cfg,
+            items: &mut self.items,
+            imports: &mut file.imports,
+        };
+        scanner.scan(tokens);
+        file.items = first..self.items.len();
+        for index in file.items.clone() {
+            let name: String = self.items[index].name.clone();
+            self.by_name.entry(name).or_default().push(ItemId(index));
+        }
+        self.files.push(file);
+        Ok(id)
+    }
+
+    pub fn file_at(&self, path: &Path) -> Option<FileId> {
+        self.by_path.get(&normalised(path)).copied()
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = (ItemId, &Item)> {
+        (self.items.iter().enumerate()).map(|(index, item)| (ItemId(index), item))
+    }
+
+    /// The items of a file, each before those inside it.
+    pub fn items_in(&self, file: FileId) -> impl DoubleEndedIterator<Item = (ItemId, &Item)> {
+        (self[file].items.clone()).map(|index| (ItemId(index), &self.items[index]))
+    }
+
+    /// The items that cover any part of a line, innermost first.
+    pub fn around(&self, file: FileId, line: u32) -> impl Iterator<Item = (ItemId, &Item)> {
+        let line: std::ops::Range<usize> = self[file].line_bytes(line).unwrap_or_default();
+        (self.items_in(file).rev())
+            .filter(move |(_, item)| item.bytes.start < line.end && line.start < item.bytes.end)
+    }
+
+    /// The item, and then each one around it.
+    pub fn ancestors(&self, id: ItemId) -> impl Iterator<Item = ItemId> {
+        std::iter::successors(Some(id), |&each| self[each].parent)
+    }
+
+    /// The names of the modules, types and functions around an item.
+    pub fn scope(&self, id: ItemId) -> Vec<&str> {
+        let mut names: Vec<&str> = (self.ancestors(id).skip(1).map(|each| &self[each]))
+            .filter(|item| item.kind != Kind::Macro)
+            .map(|item| {
+                item.header
+                    .as_ref()
+                    .map_or(&*item.name, |(_, owner)| owner.name())
+            })
+            .collect();
+        names.extend(self[self[id].file].module.iter().rev().map(String::as_str));
+        names.reverse();
+        names
+    }
+
+    /// The generic parameters that a function can name.
+    pub fn parameters(&self, id: ItemId) -> Vec<&str> {
+        (self
+            .ancestors(id)
+            .take(2)
+            .flat_map(|each| &self[each].parameters))
+        .map(String::as_str)
+        .chain(["Self"])
+        .collect()
+    }
+
+    pub fn site(&self, id: ItemId) -> Site {
+        Site {
+            file: self[id].file,
+            bytes: self[id].name_bytes.clone(),
+        }
+    }
+
+    /// The item of `unit` that a path from the compiler names. The path may lack its start.
+    pub fn find(&self, kind: Kind, path: &[Segment], unit: usize) -> Option<ItemId> {
+        let (last, scope): (&Segment, &[Segment]) = path.split_last()?;
+        let may_be_foreign: bool = scope.first().is_some_and(|s| self.crates.contains(&s.name));
+        let score = |&id: &ItemId| -> Option<(usize, bool, bool, ItemId)> {
+            let item: &Item = &self[id];
+            let is_declaration: bool = kind == Kind::Function && item.body().is_none();
+            if item.kind != kind || is_declaration || !self[item.file].units.contains(&unit) {
+                return None;
+            }
+            let own: Vec<&str> = self.scope(id);
+            let shared: usize = (own.iter().rev().zip(scope.iter().rev()))
+                .take_while(|(own, given)| **own == given.name)
+                .count();
+            let is_exact: bool = shared == own.len() && shared == scope.len();
+            let is_in_impl: bool = item.parent.is_some_and(|id| self[id].kind == Kind::Impl);
+            (!is_in_impl && (is_exact || !may_be_foreign)).then_some((
+                shared,
+                item.is_active,
+                is_exact,
+                id,
+            ))
+        };
+        Some(
+            self.by_name
+                .get(&last.name)?
+                .iter()
+                .filter_map(score)
+                .max()?
+                .3,
+        )
+    }
+
+    /// The type, alias or trait that `written` means where the item `from` stands.
+    pub fn resolve(&self, written: &Type, from: ItemId) -> Option<ItemId> {
+        let Type::Path(path) = written else {
+            return None;
+        };
+        let file: &SourceFile = &self[self[from].file];
+        let first: &String = &path.first()?.name;
+        let qualifier: Option<&str> = (path.iter().rev().nth(1).map(|each| &*each.name))
+            .filter(|name| !["crate", "$crate", "super", "self"].contains(name));
+        let import: Option<&Import> = file.imports.iter().find(|each| each.names.contains(first));
+        let root: &String = import.map_or(first, |import| &import.root);
+        let is_foreign: bool = self.crates.contains(root) && (import.is_some() || path.len() > 1);
+        let here: Vec<&str> = self.scope(from);
+        let score = |&id: &ItemId| -> Option<(bool, bool, bool, ItemId)> {
+            let item: &Item = &self[id];
+            let is_associated: bool =
+                (item.parent).is_some_and(|id| matches!(self[id].kind, Kind::Impl | Kind::Trait));
+            let is_in_crate: bool = self[item.file].units.iter().any(|u| file.units.contains(u));
+            if !matches!(item.kind, Kind::Type | Kind::Alias | Kind::Trait)
+                || is_associated
+                || !is_in_crate
+            {
+                return None;
+            }
+            let scope: Vec<&str> = self.scope(id);
+            let is_here: bool = path.len() == 1 && scope == here;
+            let is_imported: bool = (import.zip(scope.last()))
+                .is_some_and(|(import, module)| import.names.iter().any(|name| name == module));
+            let is_reachable: bool = qualifier.is_none_or(|module| scope.contains(&module));
+            (is_here || is_reachable && !is_foreign).then_some((
+                is_here,
+                is_imported,
+                item.is_active,
+                id,
+            ))
+        };
+        Some(
+            self.by_name
+                .get(written.name())?
+                .iter()
+                .filter_map(score)
+                .max()?
+                .3,
+        )
+    }
+}
