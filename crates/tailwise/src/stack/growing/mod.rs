@@ -25,9 +25,9 @@ mod system;
 use alloc::boxed::Box;
 use std::thread;
 
-use position::Position;
 pub(super) use position::has_grown;
 pub use position::has_room;
+use position::{EXEMPT, Position};
 pub(crate) use processor::stack_pointer;
 use segment::Segment;
 
@@ -63,16 +63,21 @@ pub(super) fn run(request: Request, work: &mut dyn FnMut()) {
     }
 
     let limit: usize = super::limit();
-    let used: usize = from.used_at(pointer);
-    let is_exempt: bool = request.drops || from.is_exempt || thread::panicking();
+    let is_exempt: bool = request.drops || thread::panicking();
+    let used: usize = if is_exempt {
+        EXEMPT
+    } else {
+        from.used_at(pointer)
+    };
     let allowed: usize = match limit.saturating_sub(used) {
+        _ if used == EXEMPT && from.is_segment() => usize::MAX,
+        _ if used == EXEMPT => FIRST_ROOM,
         left if !from.is_segment() => left.clamp(LEAST_ROOM, FIRST_ROOM),
-        _ if is_exempt => usize::MAX,
         0 => past_limit(request, limit),
         left => left.max(LEAST_ROOM),
     };
     let Some(segment) = Segment::take(limit) else {
-        out_of_memory(request, used)
+        out_of_memory(request)
     };
     if from.is_segment() && !from.holds(pointer) {
         // Somebody else left our stack. stacker does so whenever it finds itself below its own
@@ -80,7 +85,7 @@ pub(super) fn run(request: Request, work: &mut dyn FnMut()) {
         // is mapped before stacker's next one lies above it, and ends that.
         Segment::keep_spare(limit);
     }
-    let to: Position = Position::on_segment(segment.addresses(), allowed, used, is_exempt);
+    let to: Position = Position::on_segment(segment.addresses(), allowed, used);
     let mut visit: Visit = Visit {
         segment: Some(segment),
         from,
@@ -131,12 +136,11 @@ fn past_limit(request: Request, limit: usize) -> ! {
 }
 
 #[cold]
-fn out_of_memory(request: Request, used: usize) -> ! {
+fn out_of_memory(request: Request) -> ! {
     panic!(
-        "the system refused more stack for `{}` after {} MiB, before the limit of \
-         `tailwise::set_stack_limit` was reached",
-        function_name(request),
-        used / MIB
+        "the system refused more stack for `{}`, before the limit of `tailwise::set_stack_limit` \
+         was reached",
+        function_name(request)
     )
 }
 

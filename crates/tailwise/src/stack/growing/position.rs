@@ -13,6 +13,10 @@ const MOST_OWN_ROOM: usize = 7 * MIB;
 /// The least margin on a thread's own stack. A smaller thread switches at its first guard.
 const LEAST_OWN_MARGIN: usize = 640 * KIB;
 
+/// Stands for the bytes in use where a destructor or a panic led, and the limit does not apply. A
+/// flag would give `Position` a niche, which every read of the thread-local would then test.
+pub(super) const EXEMPT: usize = usize::MAX;
+
 /// A stack, and the room at its top.
 #[derive(Clone, Copy)]
 pub(super) struct Position {
@@ -22,10 +26,8 @@ pub(super) struct Position {
     /// `room` on a segment and zero elsewhere, so that `grow` too needs only one comparison.
     grown_room: usize,
     size: usize,
-    /// Bytes in use on the stacks that led here.
+    /// Bytes in use on the stacks that led here, or [`EXEMPT`].
     used_before: usize,
-    /// Whether a destructor or a panic led here, so that the limit does not apply.
-    pub is_exempt: bool,
 }
 
 std::thread_local! {
@@ -60,7 +62,6 @@ impl Position {
         grown_room: 0,
         size: 0,
         used_before: 0,
-        is_exempt: false,
     };
 
     #[inline]
@@ -89,12 +90,11 @@ impl Position {
     }
 
     #[inline]
-    pub fn on_segment(stack: Range<usize>, allowed: usize, used: usize, is_exempt: bool) -> Self {
+    pub fn on_segment(stack: Range<usize>, allowed: usize, used: usize) -> Self {
         let room: usize = allowed.min(stack.len() - MARGIN);
         Self {
             grown_room: room,
             used_before: used,
-            is_exempt,
             ..Self::on(&stack, room)
         }
     }
@@ -125,7 +125,7 @@ impl Position {
         } else {
             LEAST_ROOM
         };
-        self.used_before + here
+        self.used_before.saturating_add(here)
     }
 
     pub fn top(&self) -> usize {
