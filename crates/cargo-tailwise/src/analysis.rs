@@ -9,7 +9,9 @@ use anyhow::Result;
 use crate::accepted::{self, Entry};
 use crate::build::{self, CargoOptions, Mode, Unit, Workspace};
 use crate::cycles::{self, Finding, Links};
-use crate::graph::{self, CallGraph, Definition, DefinitionId, Definitions, Mir, Resolver, Role};
+use crate::graph::{
+    self, CallGraph, Definition, DefinitionId, Definitions, Growth, Mir, Resolver, Role,
+};
 use crate::source::{ItemId, Sources};
 use crate::terminal;
 
@@ -26,10 +28,8 @@ pub struct Analysis {
     pub accepted: usize,
     /// The entries of those tables that match no member of an unprotected cycle.
     pub unused_entries: Vec<Entry>,
-    /// Whether the target is one where the stack can grow.
-    pub target_grows: bool,
-    /// Whether sizes are those of an optimised build.
-    pub is_optimised: bool,
+    pub growth: Growth,
+
     /// For each type that a hand-written `Drop` can take apart, the type with that `Drop`.
     pub destructors: HashMap<ItemId, ItemId>,
 }
@@ -52,12 +52,16 @@ impl Analysis {
         for unit in members() {
             target_grows &= graph::target_grows(&unit.record()?.cfg());
         }
+        let growth: Growth = Growth {
+            on_target: target_grows,
+            with_runtime: target_grows && runtime_has_std(&units),
+        };
         let mir: Mir = Mir::load(&mut resolver)?;
-        let mut calls: CallGraph = graph::of_instances(&units, &mir, &mut resolver)?;
-        let grows: bool = target_grows && runtime_has_std(&units) == Some(true);
-        graph::add_generics(&mut calls, &mir, grows, &mut resolver);
+        let mut calls: CallGraph = graph::of_instances(&units, &mir, growth, &mut resolver)?;
+
+        graph::add_generics(&mut calls, &mir, growth, &mut resolver);
+        let is_optimised: bool = members().any(|unit| unit.is_optimised);
         let mut analysis: Self = Self {
-            is_optimised: members().any(|unit| unit.is_optimised),
             destructors: graph::types_with_destructors(&sources),
             workspace,
             units,
@@ -67,7 +71,7 @@ impl Analysis {
             findings: Vec::new(),
             accepted: 0,
             unused_entries: Vec::new(),
-            target_grows,
+            growth,
         };
         analysis.find(
             &cycles::condense(&calls, |id| analysis.is_selected(id)),
@@ -82,7 +86,7 @@ impl Analysis {
             );
         }
         drop(calls);
-        if analysis.is_optimised && !analysis.findings.is_empty() {
+        if is_optimised && !analysis.findings.is_empty() {
             analysis.measure(options)?;
         }
         let Self {
@@ -138,7 +142,8 @@ impl Analysis {
             units: &self.units,
             definitions: &mut self.definitions,
         };
-        let calls: CallGraph = graph::of_instances(&optimised, &self.mir, &mut resolver)?;
+        let calls: CallGraph =
+            graph::of_instances(&optimised, &self.mir, self.growth, &mut resolver)?;
         let links: Links = cycles::condense(&calls, |_| true);
         for finding in &mut self.findings {
             finding.measure(&links, &self.definitions);
@@ -176,8 +181,8 @@ impl Analysis {
     }
 }
 
-/// Whether the `tailwise` crate has its `std` feature, if it is in the build.
-pub fn runtime_has_std(units: &[Unit]) -> Option<bool> {
-    let runtime: &Unit = (units.iter()).find(|u| u.crate_name == "tailwise" && u.is_library)?;
-    Some(runtime.features.iter().any(|feature| feature == "std"))
+/// Whether the `tailwise` crate is in the build, with its `std` feature.
+fn runtime_has_std(units: &[Unit]) -> bool {
+    let mut runtimes = units.iter().filter(|unit| unit.crate_name == "tailwise");
+    runtimes.any(|runtime| runtime.features.iter().any(|feature| feature == "std"))
 }

@@ -107,6 +107,14 @@ fn marks(report: &Report<'_>) -> Vec<Mark> {
     for (index, (member, link)) in steps.iter().enumerate() {
         let caller: &Definition = &analysis.definitions[member.definition];
         let callee: &Member = &steps[(index + 1) % steps.len()].0;
+        // An `async fn` leads to its own coroutine, which is no call.
+        if caller.is_async
+            && link.site.is_none()
+            && callee.definition == member.definition
+            && !member.is_drop
+        {
+            continue;
+        }
         let own_site: Option<Site> = caller.site(&analysis.sources);
         let site: Option<Site> = match &caller.role {
             Role::Derived(item, of_trait) => (analysis.sources[*item].derives().into_iter())
@@ -133,6 +141,7 @@ fn label(analysis: &Analysis, callee: &Member, link: &Link) -> String {
     let definition: &Definition = &analysis.definitions[callee.definition];
     let action: String = match definition.role {
         Role::DropGlue(_) => format!("drops {}", names(analysis, &[callee.definition])),
+        Role::Closure(_) if definition.is_async => "polls the block".to_owned(),
         Role::Closure(_) if callee.is_drop => "drops the closure".to_owned(),
         Role::Closure(_) => "runs the closure".to_owned(),
         _ => format!("calls `{}`", definition.name),
@@ -184,7 +193,7 @@ fn notes(report: &Report<'_>) -> Vec<String> {
         None if is_compiled => "the optimised build shows no such call, so its size is unknown; \
              nothing makes the optimiser keep it so"
             .to_owned(),
-        None if !analysis.target_grows => "the size of a level is unknown".to_owned(),
+        None if !analysis.growth.on_target => "the size of a level is unknown".to_owned(),
         None => "nothing here instantiates it, so the size of a level is unknown".to_owned(),
     }];
     let heaviest: Option<&Route> = (report.finding.routes.iter().rev())

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use crate::analysis::Analysis;
 use crate::build::CargoOptions;
 use crate::cycles::{Finding, Route};
-use crate::graph::{Means, Role};
+use crate::graph::{DefinitionId, Means, Role};
 use crate::repair::{self, Limits, Repair};
 use crate::source::ItemId;
 use crate::terminal;
@@ -105,17 +105,13 @@ impl Report<'_> {
             (route.steps.iter())
                 .map(|(member, _)| &self.analysis.definitions[member.definition].role)
         };
-        let is_async = |(member, _): &(crate::cycles::Member, _)| -> bool {
-            let mut types =
-                (self.analysis.mir.bodies(member.definition)).filter_map(|b| b.own_type.as_ref());
-            types.any(|text| text.starts_with("async"))
-        };
+        let is_async = |&id: &DefinitionId| -> bool { self.analysis.definitions[id].is_async };
         let is_drop: bool = route.steps.iter().all(|(member, _)| member.is_drop);
         let functions: usize = (route.members().into_iter())
             .filter(|&id| !matches!(self.analysis.definitions[id].role, Role::Closure(_)))
             .count();
         match route.steps.iter().map(|(_, link)| link.means).max() {
-            _ if route.steps.iter().any(is_async) => "async",
+            _ if route.members().iter().any(is_async) => "async",
             _ if is_drop || roles().all(|role| matches!(role, Role::DropGlue(_))) => "drop",
             _ if roles().all(|role| matches!(role, Role::Derived(..))) => "derive",
             Some(Means::Pointer) => "function-pointer",

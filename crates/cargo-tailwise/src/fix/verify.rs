@@ -14,7 +14,7 @@ use super::files::{self, Transaction};
 use super::manifest::Dependencies;
 use crate::analysis::Analysis;
 use crate::build::{self, CargoOptions, normalised};
-use crate::repair::{Change, Repair};
+use crate::repair::Repair;
 
 /// A target of a package, and whether it is built as a test.
 type TargetKey = (PackageId, Target, bool);
@@ -158,7 +158,7 @@ impl<'a> Verifier<'a> {
         let suspects: Vec<usize> = (0..plan.len())
             .filter(|&index| match of_trait {
                 Some(of_trait) => {
-                    plan[index].change == Change::Derive(of_trait.to_owned())
+                    plan[index].change.is_derive_of(of_trait)
                         && named == Some(&self.analysis.sources[plan[index].item].name)
                 }
                 None => error
@@ -167,9 +167,7 @@ impl<'a> Verifier<'a> {
                     .any(|span| self.is_in(span, &edits.items[index])),
             })
             .collect();
-        let has_drop: bool = plan
-            .iter()
-            .any(|repair| repair.change == Change::Derive("Drop".into()));
+        let has_drop: bool = plan.iter().any(|repair| repair.change.is_derive_of("Drop"));
         // A new `Drop` can also upset the borrow checker inside a function that has an attribute.
         let is_ambiguous: bool = of_trait.is_none() && has_drop && error.code.is_some();
         match suspects.as_slice() {

@@ -7,11 +7,14 @@ use std::collections::HashMap;
 use std::ops::Index;
 use std::path::{Path, PathBuf};
 
+use super::protection;
 use crate::build::Unit;
 use crate::read::ir::Origin;
 use crate::read::mir::{Body, Place};
 use crate::read::types::{Segment, Type};
 use crate::source::{FileId, Item, ItemId, Kind, Site, Sources};
+
+const ASYNC_BLOCK: &str = "{async block}";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DefinitionId(usize);
@@ -37,6 +40,8 @@ pub struct Definition {
     pub role: Role,
     pub file: PathBuf,
     pub line: u32,
+    /// Whether it is an `async fn` or an `async` block.
+    pub is_async: bool,
     /// The first unit that was compiled from it.
     pub unit: usize,
 }
@@ -101,6 +106,9 @@ impl Resolver<'_> {
             return self.of_dropped(&dropped);
         }
         let unit: usize = self.members_named(&origin.crate_name).next()?;
+        if protection::is_scaffolding(&origin.name) {
+            return None;
+        }
         let Some(file) = self.sources.file_at(&origin.file) else {
             // Another version of a member, from a registry, has its name but none of its files.
             let is_foreign = |each: &Unit| -> bool {
@@ -123,7 +131,7 @@ impl Resolver<'_> {
         if let Some(id) = self.choose(&named, origin) {
             Some(self.function(id, &origin.name))
         } else if is_anonymous && let Some(id) = function(&|_| true) {
-            Some(self.closure(id, origin.line, origin.name.starts_with("{async_fn#")))
+            Some(self.closure(id, origin.line, &origin.name[1..].replace('_', " ")))
         } else if let Some(id) = function(&|item| item.name.starts_with('$')) {
             Some(self.function(id, &origin.name))
         } else if let Some((id, _)) = around.iter().find(|(_, item)| item.kind == Kind::Type) {
@@ -205,11 +213,7 @@ impl Resolver<'_> {
         let place: Option<Place> = own_type
             .split_once('@')
             .and_then(|(_, at)| Place::parse(at));
-        Some(self.closure(
-            function,
-            place.as_ref().map_or(0, |at| at.line),
-            place.is_none(),
-        ))
+        Some(self.closure(function, place.map_or(0, |at| at.line), own_type))
     }
 
     fn site_of(&self, place: &Place, directory: &Path) -> Option<Site> {
@@ -251,12 +255,18 @@ impl Resolver<'_> {
         self.at_item(id, self.qualified(id, name), Role::Function(id), None)
     }
 
-    fn closure(&mut self, id: ItemId, line: u32, is_async_fn: bool) -> DefinitionId {
+    /// `sort` starts with `closure`, `async block` or `async fn`.
+    fn closure(&mut self, id: ItemId, line: u32, sort: &str) -> DefinitionId {
         let name: &str = &self.sources[id].name;
-        if is_async_fn {
+        if sort.starts_with("async fn") {
             return self.function(id, name);
         }
-        let name: String = format!("{}::{{closure}}", self.qualified(id, name));
+        let last: &str = if sort.starts_with("async") {
+            ASYNC_BLOCK
+        } else {
+            "{closure}"
+        };
+        let name: String = format!("{}::{last}", self.qualified(id, name));
         self.at_item(id, name, Role::Closure(id), Some(line))
     }
 
@@ -289,9 +299,11 @@ impl Resolver<'_> {
     fn at_item(&mut self, id: ItemId, name: String, role: Role, line: Option<u32>) -> DefinitionId {
         let item: &Item = &self.sources[id];
         let file: &crate::source::SourceFile = &self.sources[item.file];
+        let is_async: bool = name.ends_with(ASYNC_BLOCK) || item.is_async && line.is_none();
         self.add(Definition {
             name,
             role,
+            is_async,
             file: file.path.clone(),
             line: line.unwrap_or_else(|| file.line_of(item.name_bytes.start)),
             unit: file.units[0],
@@ -302,6 +314,7 @@ impl Resolver<'_> {
         self.add(Definition {
             name: name.to_owned(),
             role: Role::Generated,
+            is_async: false,
             file: file.to_owned(),
             line,
             unit: (self.sources.file_at(file)).map_or(unit, |id| self.sources[id].units[0]),

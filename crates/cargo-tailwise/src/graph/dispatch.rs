@@ -92,7 +92,10 @@ impl<'a> Dispatch<'a> {
                 let parent: Option<ItemId> = self.sources[*id].parent;
                 match parent.and_then(|block| Some((block, self.sources[block].header.clone()?))) {
                     Some((block, (of_trait, owner))) => (block, of_trait, owner),
-                    None => return drop(self.functions.insert(*id, index)),
+                    None => {
+                        self.functions.insert(*id, index);
+                        return;
+                    }
                 }
             }
             _ => return,

@@ -8,7 +8,9 @@ use std::collections::{HashMap, HashSet};
 use petgraph::graph::NodeIndex;
 
 use super::dispatch::{Bindings, Callee, Dispatch};
-use super::{Bodies, CallGraph, DefinitionId, Edge, Home, Node, Resolver, Role, protection};
+use super::{
+    Bodies, CallGraph, DefinitionId, Edge, Growth, Home, Node, Resolver, Role, protection,
+};
 use crate::read::mir::{Body, Call};
 use crate::read::types::{Shape, Type};
 use crate::source::{Item, ItemId, Site};
@@ -22,14 +24,14 @@ pub(super) fn add(
     graph: &mut CallGraph,
     bodies: &Bodies,
     compiled: &HashSet<DefinitionId>,
-    grows: bool,
+    growth: Growth,
     resolver: &Resolver<'_>,
 ) {
     let mut walk: Walk<'_> = Walk {
         graph,
         bodies,
         resolver,
-        grows,
+        growth,
         dispatch: Dispatch::new(bodies, resolver),
         closures: HashMap::new(),
         coroutines: HashMap::new(),
@@ -59,7 +61,7 @@ struct Walk<'a> {
     graph: &'a mut CallGraph,
     bodies: &'a Bodies,
     resolver: &'a Resolver<'a>,
-    grows: bool,
+    growth: Growth,
     dispatch: Dispatch<'a>,
     /// The body of each closure, by the text of its type.
     closures: HashMap<&'a str, usize>,
@@ -92,17 +94,15 @@ impl Walk<'_> {
                 Type::Built(Shape::FunctionItem, mut path) => path.pop().unwrap_or(Type::Unknown),
                 other => other,
             };
-            if self.grows && protection::is_grow(&path) {
-                continue;
-            }
-            let callees: Vec<Callee> = self.dispatch.callees(&path, self.grows);
+
+            let callees: Vec<Callee> = self.dispatch.callees(&path, self.growth.with_runtime);
             let is_foreign: bool = callees.is_empty();
             for callee in callees {
                 if !(is_loop && callee.body == index) {
                     self.add_edge(caller, index, callee, path.name());
                 }
             }
-            if is_foreign {
+            if is_foreign && !protection::grows_for_closure(&path, self.growth) {
                 self.add_callbacks(caller, index, bindings, &path, call);
             }
         }
@@ -147,7 +147,7 @@ impl Walk<'_> {
                 Type::Built(Shape::FunctionItem, function) => {
                     let function: &Type = function.first().unwrap_or(&Type::Unknown);
                     if !returned.iter().any(|each| each.name() == function.name()) {
-                        for callee in self.dispatch.callees(function, self.grows) {
+                        for callee in self.dispatch.callees(function, self.growth.with_runtime) {
                             self.add_edge(caller, index, callee, function.name());
                         }
                     }

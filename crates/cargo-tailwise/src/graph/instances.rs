@@ -6,16 +6,12 @@ use std::rc::Rc;
 use petgraph::graph::NodeIndex;
 
 use super::definitions::{dropped_type, site_at};
-use super::{CallGraph, DefinitionId, Edge, Home, Means, Node, Resolver};
+use super::{CallGraph, DefinitionId, Edge, Home, Means, Node, Resolver, formatting};
 use crate::build::Record;
 use crate::read::ir::{Function, Global, Module, Origin, Position, Target, Use};
 use crate::read::types::Type;
 use crate::source::Site;
 
-/// `core::fmt` is precompiled, so its frames are measured: from `write!` to an argument's `fmt`.
-const WRITE_FRAMES: u32 = 144;
-/// The same from a `debug_struct`, `debug_list` or the like to a field's `fmt`.
-const DEBUG_FRAMES: u32 = 168;
 /// Locals that are aligned to more than this make a function round its stack pointer down.
 const STACK_ALIGNMENT: u32 = 16;
 
@@ -88,7 +84,7 @@ impl Instances {
             let frame: Option<u32> = match record.frames.get(&function.symbol) {
                 _ if !has_sizes => None,
                 // It has returned by the time that its edge is taken.
-                _ if makes_format_argument(origin) => Some(0),
+                _ if formatting::makes_argument(origin) => Some(0),
                 size => size.map(|size| size.saturating_add(return_address + padding)),
             };
             self.graph[node] =
@@ -182,15 +178,17 @@ impl Instances {
             }
             Target::Address(symbol) => match globals.by_symbol.get(symbol.as_str()) {
                 Some((global, vtable)) if !global.is_alias => {
-                    let Some(method) = debug_method(global, function) else {
+                    let Some((method, frames)) = formatting::debug_call(global, function) else {
                         if let Some(vtable) = vtable.filter(|_| !is_std(origin)) {
                             self.vtables[vtable].makers.push(caller);
                         }
                         return;
                     };
-                    (method, Means::Format, DEBUG_FRAMES)
+                    (method, Means::Format, frames)
                 }
-                _ if makes_format_argument(origin) => (symbol, Means::Format, WRITE_FRAMES),
+                _ if formatting::is_method(symbol) => {
+                    (symbol, Means::Format, formatting::WRITE_FRAMES)
+                }
                 // The intrinsic behind `catch_unwind` takes the closure's caller by its address.
                 _ if is_std(origin) && symbol.contains("7do_call") => (symbol, Means::Name, 16),
                 _ => {
@@ -278,20 +276,4 @@ impl Instances {
 
 fn is_std(origin: &Origin) -> bool {
     matches!(&*origin.crate_name, "core" | "alloc" | "std")
-}
-
-/// Whether this is `Argument::new_display` or a sibling, which `format_args!` calls.
-fn makes_format_argument(origin: &Origin) -> bool {
-    is_std(origin) && origin.name.starts_with("new") && origin.file.ends_with("fmt/rt.rs")
-}
-
-/// The method in a vtable of `Debug`, if `function` hands objects to `debug_struct` or the like.
-fn debug_method<'a>(vtable: &'a Global, function: &Function) -> Option<&'a str> {
-    let mut methods = vtable.entries.iter().filter(|(offset, _)| *offset > 0);
-    let method: &str = &methods.next().filter(|_| methods.next().is_none())?.1;
-    let is_builder = |each: &Use| -> bool {
-        matches!(&each.target, Target::Call(callee)
-            if callee.contains("8builders") || callee.contains("_finish") && callee.contains("3fmt"))
-    };
-    (method.contains("3fmt") && function.uses.iter().any(is_builder)).then_some(method)
 }

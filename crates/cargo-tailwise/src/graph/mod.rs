@@ -8,6 +8,7 @@
 
 mod definitions;
 mod dispatch;
+mod formatting;
 mod generics;
 mod indirect;
 mod instances;
@@ -30,7 +31,7 @@ use crate::source::Site;
 pub use definitions::{Definition, DefinitionId, Definitions, Resolver, Role};
 use instances::Instances;
 pub use ownership::types_with_destructors;
-pub use protection::target_grows;
+pub use protection::{Growth, target_grows};
 
 pub type CallGraph = DiGraph<Node, Edge>;
 
@@ -133,7 +134,12 @@ impl Mir {
 }
 
 /// The graph of the functions that were compiled for `units`.
-pub fn of_instances(units: &[Unit], mir: &Mir, resolver: &mut Resolver<'_>) -> Result<CallGraph> {
+pub fn of_instances(
+    units: &[Unit],
+    mir: &Mir,
+    growth: Growth,
+    resolver: &mut Resolver<'_>,
+) -> Result<CallGraph> {
     let mut instances: Instances = Instances::default();
     for unit in units {
         let module: Module = read_output(unit, "ll", ir::read)?;
@@ -148,25 +154,24 @@ pub fn of_instances(units: &[Unit], mir: &Mir, resolver: &mut Resolver<'_>) -> R
         instances.add(module, &record, unit.package.is_some(), resolver);
     }
     indirect::link(&mut instances, mir, resolver);
-    protection::mark_instances(&mut instances);
+    protection::mark_instances(&mut instances, growth);
     Ok(instances.graph)
 }
 
 /// Adds the generic functions and types that have no instance in `graph`.
-pub fn add_generics(graph: &mut CallGraph, mir: &Mir, grows: bool, resolver: &mut Resolver<'_>) {
+pub fn add_generics(graph: &mut CallGraph, mir: &Mir, growth: Growth, resolver: &mut Resolver<'_>) {
     let compiled: HashSet<DefinitionId> =
         (graph.node_weights().filter_map(|node| node.definition)).collect();
-    let guarded: HashSet<DefinitionId> = match grows {
-        true => protection::guarded_bodies(mir, resolver),
-        false => HashSet::new(),
-    };
+
     let first: usize = graph.node_count();
     for bodies in &mir.units {
-        generics::add(graph, bodies, &compiled, grows, resolver);
+        generics::add(graph, bodies, &compiled, growth, resolver);
     }
-    ownership::add(graph, grows, resolver);
+    ownership::add(graph, growth.with_runtime, resolver);
+    let guarded: HashSet<DefinitionId> = protection::guarded_bodies(mir, resolver.definitions);
     for node in graph.node_weights_mut().skip(first) {
-        node.is_guard = node.definition.is_some_and(|id| guarded.contains(&id));
+        node.is_guard =
+            growth.with_runtime && node.definition.is_some_and(|id| guarded.contains(&id));
         node.is_redundant = node.definition.is_none_or(|id| compiled.contains(&id));
     }
 }

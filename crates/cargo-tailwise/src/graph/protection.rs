@@ -8,26 +8,71 @@ use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
 
 use super::instances::Instances;
-use super::{DefinitionId, Mir, Resolver, Role};
-use crate::read::mir::Body;
+use super::{Definition, DefinitionId, Definitions, Mir, Role};
+use crate::read::mir::{Body, Call};
 use crate::read::types::Type;
+use crate::source::ItemId;
 
-/// Where the runtime can switch stacks, given `std`.
-const GROWING_TARGETS: &str = r#"all(any(unix, windows), any(
-    target_arch = "x86_64", target_arch = "x86", target_arch = "aarch64"))"#;
+/// Where the runtime can switch stacks, given `std`. A test keeps this equal to its manifest.
+const GROWING_TARGETS: &str = "all(not(miri), any(\
+    all(windows, any(target_arch = \"x86_64\", target_arch = \"x86\")), \
+    all(target_vendor = \"apple\", any(target_arch = \"x86_64\", target_arch = \"aarch64\")), \
+    all(any(target_os = \"linux\", target_os = \"android\", target_os = \"freebsd\", \
+    target_os = \"netbsd\"), any(target_arch = \"x86_64\", target_arch = \"x86\", \
+    target_arch = \"aarch64\", target_arch = \"arm\", target_arch = \"riscv64\", \
+    target_arch = \"loongarch64\"))))";
+
+/// The function that `#[deep]` nests in each guarded one.
+const GUARD: &str = "tailwise_guard";
+/// How the functions start that `#[cps]` and `#[tailrec]` add.
+const HEAP_BODY: &str = "__cps_";
+const LOOP_DRIVER: &str = "__tailrec_";
+
+/// Whether the stack can grow in this build.
+#[derive(Clone, Copy, Debug)]
+pub struct Growth {
+    /// The target allows it, so `stacker` protects.
+    pub on_target: bool,
+    /// The runtime is also there with `std`, so `#[deep]` and its like protect.
+    pub with_runtime: bool,
+}
 
 /// Whether `#[deep]` can do anything on the target with this configuration.
 pub fn target_grows(cfg: &[Cfg]) -> bool {
-    let condition: Result<CfgExpr, _> = GROWING_TARGETS.replace('\n', " ").parse();
+    let condition: Result<CfgExpr, _> = GROWING_TARGETS.parse();
     condition.is_ok_and(|condition| condition.matches(cfg))
 }
 
-pub(super) fn mark_instances(instances: &mut Instances) {
+/// Whether an attribute wrote the function, so that it is no member of its own.
+pub(super) fn is_scaffolding(name: &str) -> bool {
+    name == GUARD || name.starts_with(HEAP_BODY) || name.starts_with(LOOP_DRIVER)
+}
+
+pub(super) fn mark_instances(instances: &mut Instances, growth: Growth) {
+    let callers = |node: NodeIndex| instances.graph.neighbors_directed(node, Incoming);
     let mut guards: Vec<NodeIndex> = Vec::new();
     for node in instances.graph.node_indices() {
-        if switches_stacks(instances, node) {
-            guards.push(node);
-            guards.extend(instances.graph.neighbors_directed(node, Incoming));
+        let Some(origin) = instances.origin(node) else {
+            continue;
+        };
+        match origin.crate_name.as_str() {
+            "stacker" if growth.on_target && origin.name.ends_with("grow") => guards.push(node),
+            // These only enter their caller again, on another stack if there is one.
+            "tailwise" if origin.file.ends_with("stack/switch.rs") => {
+                guards.push(node);
+                for caller in callers(node).filter(|_| growth.with_runtime) {
+                    guards.push(caller);
+                    // `deep::Drop` moves the fields away before the glue comes to them.
+                    if instances
+                        .origin(caller)
+                        .is_some_and(|each| each.name == "drop")
+                    {
+                        let is_glue = |&glue: &NodeIndex| instances.dropped_type(glue).is_some();
+                        guards.extend(callers(caller).filter(is_glue));
+                    }
+                }
+            }
+            _ => {}
         }
     }
     for guard in guards {
@@ -35,15 +80,46 @@ pub(super) fn mark_instances(instances: &mut Instances) {
     }
 }
 
-fn switches_stacks(instances: &Instances, node: NodeIndex) -> bool {
-    instances
-        .origin(node)
-        .is_some_and(|origin| origin.crate_name == "tailwise" && origin.symbol.contains("6switch"))
+/// The generic functions, derives and drop glue whose MIR shows a guard.
+pub(super) fn guarded_bodies(mir: &Mir, definitions: &Definitions) -> HashSet<DefinitionId> {
+    let has_call = |id: DefinitionId, is_wanted: fn(&Call) -> bool| -> bool {
+        mir.bodies(id).any(|body| body.calls.iter().any(is_wanted))
+    };
+    let checks_room = |call: &Call| -> bool { call.callee.name() == "has_room" };
+    let is_guard = |call: &Call| -> bool {
+        matches!(call.callee.segments(), [.., owner, _] if owner.name == "Guarded")
+            || call.callee.name() == GUARD
+    };
+    let mut functions: HashSet<ItemId> = HashSet::new();
+    let mut types: HashSet<ItemId> = HashSet::new();
+    for (id, definition) in definitions.iter() {
+        match &definition.role {
+            Role::Function(item) | Role::Closure(item) if has_call(id, is_guard) => {
+                functions.insert(*item);
+            }
+            Role::Derived(item, _) if is_drop(definition) && has_call(id, checks_room) => {
+                types.insert(*item);
+            }
+            _ => {}
+        }
+    }
+    let is_guarded = |(id, definition): &(DefinitionId, &Definition)| -> bool {
+        match &definition.role {
+            Role::Function(item) => functions.contains(item),
+            Role::Derived(..) => has_call(*id, checks_room),
+            Role::DropGlue(item) => types.contains(item),
+            Role::Closure(_) | Role::Generated => false,
+        }
+    };
+    definitions
+        .iter()
+        .filter(is_guarded)
+        .map(|(id, _)| id)
+        .collect()
 }
 
-/// The generic functions and types whose MIR shows a guard.
-pub(super) fn guarded_bodies(_mir: &Mir, _resolver: &mut Resolver<'_>) -> HashSet<DefinitionId> {
-    HashSet::new()
+fn is_drop(definition: &Definition) -> bool {
+    definition.name.ends_with("::drop")
 }
 
 /// Whether `#[tailrec]` made the body a loop.
@@ -51,7 +127,18 @@ pub(super) fn is_loop(_body: &Body) -> bool {
     false
 }
 
-/// Whether the function runs its closure on a larger stack.
-pub(super) fn is_grow(callee: &Type) -> bool {
-    matches!(callee.name(), "grow" | "maybe_grow")
+/// Whether a function of another crate runs its closure on a larger stack.
+pub(super) fn grows_for_closure(callee: &Type, growth: Growth) -> bool {
+    match callee.name() {
+        "maybe_grow" => growth.on_target,
+        "grow" => growth.with_runtime,
+        _ => false,
+    }
+}
+
+#[test]
+fn the_growing_targets_are_those_of_the_runtime() {
+    let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/../tailwise/Cargo.toml");
+    let manifest = std::fs::read_to_string(manifest).unwrap();
+    assert!(manifest.contains(&format!("'cfg({GROWING_TARGETS})'")));
 }

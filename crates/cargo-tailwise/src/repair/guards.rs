@@ -5,7 +5,7 @@ use std::path::Path;
 use tailwise_syntax::Lowering;
 
 use super::{Change, Repair};
-use crate::analysis::{Analysis, runtime_has_std};
+use crate::analysis::Analysis;
 use crate::build::{Package, Unit};
 use crate::graph::{DefinitionId, Role};
 use crate::source::{Item, ItemId, Kind};
@@ -21,7 +21,6 @@ pub(super) enum Obstacle {
     OwnDestructor,
     OtherDerive,
     NotEditable,
-    AsyncBlock,
     Closure,
 }
 
@@ -34,11 +33,8 @@ pub(super) fn candidate(analysis: &Analysis, id: DefinitionId) -> Result<Repair,
     let change: Change = match role {
         _ if !can_grow(analysis, id) => return Err(Obstacle::StackCannotGrow),
         _ if !is_editable(analysis, id, item_id) => return Err(Obstacle::NotEditable),
-        // An attribute such as `async_trait` has made a block of the body.
-        Role::Closure(_) if item.is_async && is_coroutine(analysis, id) => {
-            Change::Attribute(Lowering::Deep)
-        }
-        Role::Closure(_) if is_coroutine(analysis, id) => return Err(Obstacle::AsyncBlock),
+        // The attribute guards the `async` blocks of a function too.
+        Role::Closure(_) if analysis.definitions[id].is_async => Change::Attribute(Lowering::Deep),
         Role::Closure(_) | Role::Generated => return Err(Obstacle::Closure),
         Role::Function(_) if item.is_const => return Err(Obstacle::ConstFunction),
         Role::Function(_) if item.has_attribute("track_caller") => {
@@ -61,8 +57,7 @@ pub(super) fn candidate(analysis: &Analysis, id: DefinitionId) -> Result<Repair,
         }
         Role::DropGlue(_) => Change::Derive("Drop".to_owned()),
     };
-    let can_break: bool =
-        matches!(&change, Change::Derive(name) if name == "Drop" || name == "PartialEq");
+    let can_break: bool = change.is_derive_of("Drop") || change.is_derive_of("PartialEq");
     Ok(Repair {
         item: item_id,
         change,
@@ -71,12 +66,14 @@ pub(super) fn candidate(analysis: &Analysis, id: DefinitionId) -> Result<Repair,
     })
 }
 
-fn is_coroutine(analysis: &Analysis, id: DefinitionId) -> bool {
-    let mut types = analysis
-        .mir
-        .bodies(id)
-        .filter_map(|body| body.own_type.as_ref());
-    types.any(|text| text.starts_with("async"))
+/// Whether `deep::Drop` might ask for a leaf for this type.
+pub(super) fn may_lack_leaf(analysis: &Analysis, repair: &Repair) -> bool {
+    let finds_leaf = || -> bool {
+        let input: syn::Result<syn::DeriveInput> =
+            syn::parse_str(analysis.sources.text(repair.item));
+        input.is_ok_and(|input| tailwise_syntax::derive::finds_leaf(&input))
+    };
+    repair.change.is_derive_of("Drop") && !finds_leaf()
 }
 
 /// Whether the stack would grow in this build, once the package has the runtime.
@@ -87,7 +84,7 @@ pub(super) fn can_grow(analysis: &Analysis, id: DefinitionId) -> bool {
     };
     let manifest: &cargo_metadata::Package = &analysis.workspace.packages[package].manifest;
     let has_std: bool = match std_feature(analysis, package) {
-        _ if runtime_has_std(&analysis.units) == Some(true) => true,
+        _ if analysis.growth.with_runtime => true,
         Some(feature) => unit
             .features
             .iter()
@@ -95,7 +92,7 @@ pub(super) fn can_grow(analysis: &Analysis, id: DefinitionId) -> bool {
         None => (manifest.dependencies.iter())
             .all(|each| each.name != "tailwise" || each.uses_default_features),
     };
-    analysis.target_grows && has_std
+    analysis.growth.on_target && has_std
 }
 
 /// For a package that can be `no_std`, the feature that gives it `std`, if it has one.

@@ -12,7 +12,7 @@ use crate::analysis::Analysis;
 use crate::cycles::{self, Finding};
 use crate::graph::{DefinitionId, Means, Role};
 use crate::read::types::Type;
-use crate::source::{Item, ItemId, Kind, Sources};
+use crate::source::{ItemId, Kind, Sources};
 
 /// The attributes that fit, the cheapest first.
 pub(super) fn candidates(analysis: &Analysis, finding: &Finding) -> Vec<Repair> {
@@ -24,8 +24,7 @@ pub(super) fn candidates(analysis: &Analysis, finding: &Finding) -> Vec<Repair> 
             Lowering::Tailrec => has_only_tail_calls(analysis, item),
             _ => !guards::can_grow(analysis, member),
         };
-        let place: &Item = &analysis.sources[item];
-        let text: &str = &analysis.sources[place.file].text[place.bytes.clone()];
+        let text: &str = analysis.sources.text(item);
         is_wanted
             && text
                 .parse()

@@ -35,6 +35,12 @@ pub enum Change {
     Derive(String),
 }
 
+impl Change {
+    pub fn is_derive_of(&self, of_trait: &str) -> bool {
+        matches!(self, Self::Derive(name) if name == of_trait)
+    }
+}
+
 /// Names a repair in a way that outlasts edits to the source.
 pub type RepairKey = (PathBuf, String);
 
@@ -65,7 +71,7 @@ impl Repair {
         let item: &Item = &analysis.sources[self.item];
         match (item.kind, &item.header, self.protects.first()) {
             (Kind::Function, _, Some(&id)) => {
-                analysis.definitions[id].name.replace("::{closure}", "")
+                analysis.definitions[id].name.replace("::{async block}", "")
             }
             (_, Some((Some(of_trait), owner)), _) => format!("impl {of_trait} for {owner}"),
             (_, Some((None, owner)), _) => format!("impl {owner}"),
@@ -131,7 +137,7 @@ pub fn plan(analysis: &Analysis, limits: &Limits) -> Vec<Repair> {
         let item: &Item = &analysis.sources[repair.item];
         (analysis.sources[item.file].path.clone(), item.head)
     };
-    guards.sort_by_cached_key(place);
+    guards.sort_by_cached_key(|repair| (guards::may_lack_leaf(analysis, repair), place(repair)));
     repairs.extend(cover::smallest(&rest, merged(guards)));
     repairs.sort_by_cached_key(place);
     repairs

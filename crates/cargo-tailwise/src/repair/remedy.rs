@@ -57,7 +57,14 @@ fn edits(analysis: &Analysis, repairs: &[&Repair]) -> String {
         true => " (this can break the crate's users, so `fix` needs `--breaking`)",
         false => "",
     };
-    format!("put {}{caution}", named.join(", "))
+    let leaf: &str = match repairs
+        .iter()
+        .any(|repair| guards::may_lack_leaf(analysis, repair))
+    {
+        true => ", with `#[deep(leaf = …)]` if it asks for one",
+        false => "",
+    };
+    format!("put {}{leaf}{caution}", named.join(", "))
 }
 
 fn remedy(
@@ -91,7 +98,11 @@ fn remedy(
     }
     let is_function =
         |id: &DefinitionId| matches!(analysis.definitions[*id].role, Role::Function(_));
-    let is_drop: bool = finding.links.node_weights().all(|member| member.is_drop);
+    let is_drop: bool = finding
+        .worst()
+        .steps
+        .iter()
+        .all(|(member, _)| member.is_drop);
     match obstacles.first() {
         Some(Obstacle::StackCannotGrow) if left.iter().any(is_function) => {
             "the stack cannot grow in this build: make the calls direct, within one function, \
@@ -112,7 +123,6 @@ fn remedy(
         Some(Obstacle::OtherDerive) => {
             return format!("make the recursive field a `tailwise::Deep<T>`, or {WRAP}");
         }
-        Some(Obstacle::AsyncBlock) => "move the block's body into an `async fn` with `#[tailwise::deep]`",
         Some(Obstacle::Closure) if is_drop => "capture the inner value in a `tailwise::Deep<T>`",
         Some(Obstacle::Closure) => "run the closure's body in `tailwise::grow(|| …)`",
         Some(Obstacle::NotEditable) | None => {

@@ -142,6 +142,11 @@ impl Sources {
         .collect()
     }
 
+    /// The item as it is written, with its attributes.
+    pub fn text(&self, id: ItemId) -> &str {
+        &self[self[id].file].text[self[id].bytes.clone()]
+    }
+
     pub fn site(&self, id: ItemId) -> Site {
         Site {
             file: self[id].file,
