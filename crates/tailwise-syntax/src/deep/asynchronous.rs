@@ -3,7 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Expr, ExprAsync, Ident, Item, Path, ReturnType, Stmt, Token, Type};
+use syn::{Block, Expr, ExprAsync, Ident, Item, Path, ReturnType, Stmt, Type};
 
 use super::function::{after, set_contents};
 use super::limit::Count;
@@ -31,30 +31,27 @@ pub(super) fn guard_function(
     });
     let declaration: Option<TokenStream> =
         (!never).then(|| quote!(let #output = #runtime::__stack::Output::UNKNOWN;));
-    let future: TokenStream = guarded(
-        runtime,
-        body,
-        Some(Default::default()),
-        quote!(#hint #bindings),
-        count,
-    );
-    set_contents(body, quote!(#declaration #hint #future.await));
+    let check: Option<TokenStream> = count.map(Count::check);
+    let inner: TokenStream = after(quote!(#hint #bindings #check), body);
+    let result: TokenStream = awaited(runtime, quote!(async move #inner), count);
+    set_contents(body, quote!(#declaration #hint #result));
 }
 
-/// A guarded future that runs `prelude` and then `body`.
-fn guarded(
-    runtime: &Path,
-    body: &Block,
-    capture: Option<Token![move]>,
-    mut prelude: TokenStream,
-    count: Option<&Count<'_>>,
-) -> TokenStream {
-    prelude.extend(count.map(Count::check));
-    let inner: TokenStream = after(prelude, body);
-    let future: TokenStream = quote!(#runtime::__stack::Guarded::new(async #capture #inner));
+/// Guards an `async` block. The inner one has the user's tokens, whose edition decides what is
+/// captured.
+fn guard_block(runtime: &Path, outer: &mut ExprAsync, count: Option<&Count<'_>>) {
+    let mut inner: ExprAsync = outer.clone();
+    inner.attrs.clear();
+    let check = count.map(|count| Stmt::Item(Item::Verbatim(count.check())));
+    inner.block.stmts.splice(..0, check);
+    set_contents(&mut outer.block, awaited(runtime, quote!(#inner), count));
+}
+
+fn awaited(runtime: &Path, future: TokenStream, count: Option<&Count<'_>>) -> TokenStream {
+    let guarded: TokenStream = quote!(#runtime::__stack::Guarded::new(#future));
     match count {
-        Some(count) => count.during(future),
-        None => future,
+        Some(Count { calls, .. }) => quote!(#calls.during(#guarded).await),
+        None => quote!(#guarded.await),
     }
 }
 
@@ -107,13 +104,6 @@ impl VisitMut for Blocks<'_> {
         let count: Option<&Count<'_>> = (self.counted)
             .filter(|(counted, _)| std::ptr::eq(*counted, block))
             .map(|(_, count)| count);
-        let future: TokenStream = guarded(
-            self.runtime,
-            &block.block,
-            block.capture,
-            TokenStream::new(),
-            count,
-        );
-        set_contents(&mut block.block, quote!(#future.await));
+        guard_block(self.runtime, block, count);
     }
 }

@@ -31,12 +31,6 @@ impl Count<'_> {
             };
         }
     }
-
-    /// A future that counts as a call while it polls `future`.
-    pub fn during(&self, future: TokenStream) -> TokenStream {
-        let calls: &TokenStream = &self.calls;
-        quote!(#calls.during(#future))
-    }
 }
 
 /// Whether the type's name ends in `Result`, or it is a future of such a type.

@@ -14,12 +14,23 @@ use syn::{
 use super::attributes::{self, Claim};
 use super::function::Function;
 use super::limit::{Count, returns_result};
-use crate::Target;
 use crate::errors::Errors;
-use crate::options::Options;
+use crate::options::{Limit, Options};
+use crate::{Lowering, Target};
 
 pub(super) fn guard_all(options: &Options, mut target: Target) -> syn::Result<TokenStream> {
     let runtime: &Path = &options.runtime;
+    if let Target::Function(function) = &mut target
+        && (function.attrs.iter().filter_map(Lowering::of)).any(|other| other != Lowering::Deep)
+    {
+        // The other attribute would not find the recursive calls in a closure, so it goes first.
+        let limit = (options.limit.iter())
+            .map(|Limit { calls, error }| quote!(limit = #calls, error = #error));
+        function
+            .attrs
+            .push(parse_quote!(#[#runtime::deep(crate = #runtime #(, #limit)*)]));
+        return Ok(target.into_token_stream());
+    }
     let counter: Ident = match &target {
         // It has to stand beside the trait, where other traits' counters may stand too.
         Target::Trait(block) => format_ident!(

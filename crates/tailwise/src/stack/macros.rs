@@ -23,10 +23,11 @@ macro_rules! __tailwise_calls {
 #[macro_export]
 macro_rules! __tailwise_calls {
     ($name:ident) => {
-        const $name: $crate::__stack::Calls = ::core::compile_error!(
+        // As a type, the error silences those that the uses of the constant would raise.
+        const $name: ::core::compile_error!(
             "`#[deep(limit = …)]` counts calls in a thread-local, which needs tailwise's `std` \
              feature; turn that on, or use `#[cps(limit = …, error = …)]`, which does not"
-        );
+        ) = ();
     };
 }
 

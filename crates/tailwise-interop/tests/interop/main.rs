@@ -1,0 +1,7 @@
+//! `#[deep]` and the derives among other crates, and in crates unlike this one.
+
+mod attributes;
+mod consumers;
+#[path = "../../../tailwise/tests/support/stacks.rs"]
+mod stacks;
+mod with_stacker;
