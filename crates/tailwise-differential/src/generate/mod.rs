@@ -1,0 +1,66 @@
+//! Makes a well-typed, terminating recursion from a seed.
+//!
+//! Each function starts by asking `done(n)`, and passes a smaller `n` on. The rest is drawn at
+//! random, in the order of evaluation, so that the generator knows what is moved or borrowed.
+
+mod body;
+mod calls;
+mod expressions;
+mod items;
+mod outcomes;
+mod parameters;
+mod pending;
+mod plan;
+mod recurrence;
+mod statements;
+
+use fastrand::Rng;
+
+use crate::template::Template;
+use crate::variant::Variant;
+
+/// One function or one cycle of them, with a `run` that calls it.
+#[derive(Clone)]
+pub(crate) struct Case {
+    pub seed: u64,
+    pub template: Template,
+    pub functions: usize,
+    /// The attributes that must accept it.
+    pub fits: Vec<Variant>,
+    pub traits: Traits,
+}
+
+/// What the generator did that the contracts make an exception for.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Traits {
+    /// A guard is inside a struct, a closure or a generic value, where `#[tailrec]` cannot see it.
+    pub hides_guard: bool,
+    /// It calls another instance of itself, which is an ordinary call to a loop.
+    pub swaps_generics: bool,
+    /// It has a call that only `#[deep]` can follow.
+    pub hides_call: bool,
+}
+
+pub(crate) fn case(seed: u64) -> Case {
+    let mut rng: Rng = Rng::with_seed(seed).fork();
+    if rng.u32(..100) < 8 {
+        recurrence::case(seed, &mut rng)
+    } else {
+        items::case(seed, &mut rng)
+    }
+}
+
+trait Draw {
+    fn percent(&mut self, chance: u32) -> bool;
+    fn one_of<T: Copy>(&mut self, choices: &[T]) -> T;
+}
+
+impl Draw for Rng {
+    fn percent(&mut self, chance: u32) -> bool {
+        self.u32(..100) < chance
+    }
+
+    fn one_of<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.usize(..choices.len())]
+    }
+}

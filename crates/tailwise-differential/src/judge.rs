@@ -1,0 +1,153 @@
+//! Holds each case of a batch, under an attribute, against its plain form.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use proc_macro2::TokenStream;
+
+use crate::batch::{Batch, Fate, Run};
+use crate::contract::{self, Breach};
+use crate::generate::Case;
+use crate::refusals;
+use crate::template::WIDENED;
+use crate::variant::{Profile, Variant};
+
+/// Twice what `#[cps]` lets the first levels take.
+const PAST_FIRST_LEVELS: usize = 16 << 10;
+
+/// Only another stack is this far away.
+const ANOTHER_STACK: usize = 64 << 20;
+
+pub(crate) enum Verdict {
+    /// `went_deep` if some input crossed the attribute's switch to the heap or to another stack.
+    Agrees {
+        went_deep: bool,
+    },
+    Refused(&'static str),
+    Fault(Breach),
+}
+
+/// The plain runs of a batch in one profile.
+pub(crate) struct Judge<'a> {
+    batch: &'a Batch<'a>,
+    profile: Profile,
+    plain: BTreeMap<usize, Fate>,
+    wide: BTreeMap<usize, Fate>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(batch: &'a Batch<'a>, profile: Profile, slots: &[usize]) -> Result<Self> {
+        let plain: BTreeMap<usize, Fate> = batch.run(Variant::Plain, profile, slots)?;
+        let overflows = |slot: &usize| {
+            batch.cases[*slot].template.0.contains(WIDENED)
+                && plain[slot]
+                    .runs
+                    .iter()
+                    .any(|run| run.result.contains("overflow"))
+        };
+        let overflowing: Vec<usize> = slots.iter().copied().filter(overflows).collect();
+        let wide: BTreeMap<usize, Fate> = batch.run(Variant::Wide, profile, &overflowing)?;
+        Ok(Self {
+            batch,
+            profile,
+            plain,
+            wide,
+        })
+    }
+
+    /// Why the plain form of a case is no oracle, if it is none.
+    pub fn flaw(&self, slot: usize) -> Option<&str> {
+        let fate: &Fate = &self.plain[&slot];
+        fate.errors
+            .first()
+            .map(|error| error.message.as_str())
+            .or(fate.crash.as_deref())
+    }
+
+    pub fn verdicts(&self, variant: Variant, slots: &[usize]) -> Result<BTreeMap<usize, Verdict>> {
+        let mut verdicts: BTreeMap<usize, Verdict> = BTreeMap::new();
+        let mut to_compile: Vec<usize> = Vec::new();
+        for &slot in slots {
+            let case: &Case = &self.batch.cases[slot];
+            // What is likely to be refused is tried here first, at a fraction of rustc's cost.
+            let is_doubtful: bool = self.profile == Profile::Debug && !case.fits.contains(&variant);
+            match is_doubtful
+                .then(|| refusals_of_syntax(case, variant))
+                .flatten()
+            {
+                Some(messages) => drop(verdicts.insert(slot, refusal(case, variant, &messages))),
+                None => to_compile.push(slot),
+            }
+        }
+        for (slot, fate) in self.batch.run(variant, self.profile, &to_compile)? {
+            verdicts.insert(slot, self.verdict(slot, variant, &fate));
+        }
+        Ok(verdicts)
+    }
+
+    fn verdict(&self, slot: usize, variant: Variant, fate: &Fate) -> Verdict {
+        let (case, plain): (&Case, &Fate) = (&self.batch.cases[slot], &self.plain[&slot]);
+        if !fate.errors.is_empty() {
+            let messages: Vec<String> = fate
+                .errors
+                .iter()
+                .map(|it| format!("{} {}", it.code, it.message))
+                .collect();
+            return refusal(case, variant, &messages);
+        }
+        if let Some(crash) = &fate.crash {
+            return Verdict::Fault(("a crash".to_owned(), crash.clone()));
+        }
+        for (input, (expected, run)) in plain.runs.iter().zip(&fate.runs).enumerate() {
+            let wide: Option<&Run> = self.wide.get(&slot).and_then(|wide| wide.runs.get(input));
+            if let Some((kind, detail)) = contract::breach(case, variant, expected, wide, run) {
+                return Verdict::Fault((kind, format!("on input {input}: {detail}")));
+            }
+        }
+        let mut warnings = fate.warnings.iter();
+        if let Some(new) = warnings.find(|new| {
+            !plain
+                .warnings
+                .iter()
+                .any(|old| (&old.code, old.line) == (&new.code, new.line))
+        }) {
+            return Verdict::Fault((format!("a new warning, {}", new.code), new.message.clone()));
+        }
+        let went_deep: bool = match variant {
+            Variant::Deep => fate.runs.iter().any(|run| run.stack > ANOTHER_STACK),
+            _ => plain.runs.iter().any(|run| run.stack > PAST_FIRST_LEVELS),
+        };
+        Verdict::Agrees { went_deep }
+    }
+}
+
+fn refusals_of_syntax(case: &Case, variant: Variant) -> Option<Vec<String>> {
+    let (lowering, options) = variant.lowering()?;
+    let item: TokenStream = case.template.target(variant)?.parse().ok()?;
+    let errors = lowering.lower(options.parse().ok()?, item).err()?;
+    Some(errors.into_iter().map(|error| error.to_string()).collect())
+}
+
+fn refusal(case: &Case, variant: Variant, messages: &[String]) -> Verdict {
+    let reasons: Vec<Option<&'static str>> = messages
+        .iter()
+        .map(|it| refusals::reason(variant, it))
+        .collect();
+    if let Some(unknown) = reasons.iter().position(Option::is_none) {
+        // Names differ from case to case, and the words between them do not.
+        let words: String = messages[unknown]
+            .split('`')
+            .step_by(2)
+            .collect::<Vec<&str>>()
+            .join("…");
+        return Verdict::Fault((
+            format!("an undocumented error: {words:.90}"),
+            messages[unknown].clone(),
+        ));
+    }
+    let reason: &'static str = reasons[0].unwrap_or_default();
+    match case.fits.contains(&variant) {
+        true => Verdict::Fault((format!("a needless refusal: {reason}"), messages[0].clone())),
+        false => Verdict::Refused(reason),
+    }
+}

@@ -1,0 +1,166 @@
+//! Generates recursive functions, and compares each with itself under every attribute.
+//!
+//! Data flows one way: a seed, a case, a batch of cases as one program for each attribute, the runs
+//! of those programs, a verdict on each case, a report. `docs/testing.md` describes the method.
+#![forbid(unsafe_code)]
+
+mod batch;
+mod contract;
+mod generate;
+mod judge;
+mod reduce;
+mod refusals;
+mod report;
+mod template;
+mod toolchain;
+mod variant;
+
+use anyhow::Result;
+
+use batch::Batch;
+use generate::Case;
+use judge::{Judge, Verdict};
+pub use report::Report;
+use report::{Fault, Tally};
+use toolchain::Toolchain;
+use variant::{Profile, Variant};
+
+/// Batches take these in turn.
+const EDITIONS: [u32; 2] = [2021, 2024];
+
+/// What to compare.
+#[derive(clap::Parser)]
+#[command(
+    about = "Generates recursive functions, and compares each with itself under every attribute"
+)]
+pub struct Settings {
+    /// The seed of the first case. Each further case takes the next number.
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+    /// The least number of functions to generate.
+    #[arg(long, default_value_t = 1000)]
+    pub functions: usize,
+    /// How many functions to compile as one program.
+    #[arg(long, default_value_t = 300, value_parser = clap::value_parser!(u16).range(1..))]
+    pub batch: u16,
+    /// The percentage of the cases to compare in release too. That costs several times more.
+    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u8).range(..=100))]
+    pub release: u8,
+    /// Compare only these attributes.
+    #[arg(long, value_delimiter = ',', value_parser = ["tailrec", "accumulate", "tabulate", "cps", "deep"])]
+    pub only: Vec<String>,
+    /// The most kinds of fault to reduce.
+    #[arg(long, default_value_t = 5)]
+    pub reduce: usize,
+}
+
+/// Runs the comparison, and shows `progress` the report after each batch.
+pub fn compare(settings: &Settings, mut progress: impl FnMut(&Report)) -> Result<Report> {
+    let toolchain: Toolchain = Toolchain::new()?;
+    let mut report: Report = Report::default();
+    let mut seed: u64 = settings.seed;
+    let mut editions = EDITIONS.into_iter().cycle();
+    while report.functions < settings.functions {
+        let end: usize = settings
+            .functions
+            .min(report.functions + usize::from(settings.batch));
+        let mut cases: Vec<Case> = Vec::new();
+        while report.functions < end {
+            let case: Case = generate::case(seed);
+            report.functions += case.functions;
+            cases.push(case);
+            seed = seed.wrapping_add(1);
+        }
+        let edition: u32 = editions.next().unwrap_or_default();
+        compare_batch(
+            &Batch {
+                toolchain: &toolchain,
+                cases: &cases,
+                edition,
+                in_words: false,
+            },
+            settings,
+            &mut report,
+        )?;
+        progress(&report);
+    }
+    let faults = report
+        .faults
+        .iter_mut()
+        .filter(|fault| fault.variant != Variant::Plain);
+    for fault in faults.take(settings.reduce) {
+        reduce::reduce(&toolchain, fault)?;
+    }
+    Ok(report)
+}
+
+impl Report {
+    /// How many functions it covers, and how many kinds of fault it has.
+    pub fn progress(&self) -> (usize, usize) {
+        (self.functions, self.faults.len())
+    }
+}
+
+fn compare_batch(batch: &Batch<'_>, settings: &Settings, report: &mut Report) -> Result<()> {
+    let is_wanted = |variant: &Variant| {
+        settings.only.is_empty()
+            || settings
+                .only
+                .contains(&format!("{variant:?}").to_lowercase())
+    };
+    let mut slots: Vec<usize> = (0..batch.cases.len()).collect();
+    let mut left: Vec<(Variant, Vec<usize>)> = Variant::ATTRIBUTES
+        .into_iter()
+        .filter(is_wanted)
+        .map(|variant| (variant, slots.clone()))
+        .collect();
+    for profile in [Profile::Debug, Profile::Release] {
+        let fault = |variant: Variant, slot: usize, (kind, detail): contract::Breach| Fault {
+            variant,
+            kind,
+            count: 1,
+            case: batch.cases[slot].clone(),
+            edition: batch.edition,
+            profile,
+            detail,
+        };
+        let judge: Judge<'_> = Judge::new(batch, profile, &slots)?;
+        slots.retain(|&slot| {
+            let Some(flaw) = judge.flaw(slot) else {
+                return true;
+            };
+            let words: String = flaw.split('`').step_by(2).collect();
+            report.add(fault(
+                Variant::Plain,
+                slot,
+                (format!("of the generator: {words}"), flaw.to_owned()),
+            ));
+            false
+        });
+        for (variant, accepted) in &mut left {
+            accepted.retain(|slot| slots.contains(slot));
+            for (slot, verdict) in judge.verdicts(*variant, &std::mem::take(accepted))? {
+                let functions: usize = batch.cases[slot].functions;
+                let tally: &mut Tally = report.tallies.entry(*variant).or_default();
+                match verdict {
+                    Verdict::Agrees { went_deep } => {
+                        tally.agreed[profile as usize] += functions;
+                        tally.went_deep[profile as usize] += if went_deep { functions } else { 0 };
+                        accepted.push(slot);
+                    }
+                    Verdict::Refused(reason) if profile == Profile::Debug => {
+                        *tally.refused.entry(reason).or_default() += functions
+                    }
+                    Verdict::Refused(reason) => report.add(fault(
+                        *variant,
+                        slot,
+                        ("refused only in release".to_owned(), reason.to_owned()),
+                    )),
+                    Verdict::Fault(breach) => report.add(fault(*variant, slot, breach)),
+                }
+            }
+        }
+        slots.truncate((slots.len() * usize::from(settings.release)).div_ceil(100));
+    }
+    Ok(())
+}

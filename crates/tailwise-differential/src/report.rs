@@ -1,0 +1,147 @@
+//! The counts of a run, and its faults.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use crate::generate::Case;
+use crate::template::indent;
+use crate::variant::{Profile, Variant};
+
+/// The least share of all functions, in percent, that each attribute must accept.
+const LEAST_ACCEPTED: [(Variant, usize); 5] = [
+    (Variant::Tailrec, 15),
+    (Variant::Accumulate, 4),
+    (Variant::Tabulate, 1),
+    (Variant::Cps, 80),
+    (Variant::Deep, 100),
+];
+
+/// The shares mean little for fewer functions than this.
+const LEAST_SAMPLE: usize = 200;
+
+/// What a run found. It prints as a table of counts, and then each kind of fault with one case.
+#[derive(Default)]
+pub struct Report {
+    pub(crate) functions: usize,
+    pub(crate) tallies: BTreeMap<Variant, Tally>,
+    pub(crate) faults: Vec<Fault>,
+}
+
+/// Numbers of functions, for one attribute.
+#[derive(Default)]
+pub(crate) struct Tally {
+    /// By profile.
+    pub agreed: [usize; 2],
+    pub went_deep: [usize; 2],
+    pub refused: BTreeMap<&'static str, usize>,
+}
+
+/// One kind of fault, with the shortest case that has it.
+pub(crate) struct Fault {
+    pub variant: Variant,
+    pub kind: String,
+    pub count: usize,
+    pub case: Case,
+    pub edition: u32,
+    pub profile: Profile,
+    pub detail: String,
+}
+
+impl Report {
+    /// Whether nothing differed, and each attribute accepted enough and was driven deep enough.
+    pub fn is_clean(&self) -> bool {
+        self.faults.is_empty() && self.shortfalls().is_empty()
+    }
+
+    pub(crate) fn add(&mut self, mut fault: Fault) {
+        match self
+            .faults
+            .iter_mut()
+            .find(|it| (it.variant, &it.kind) == (fault.variant, &fault.kind))
+        {
+            None => self.faults.push(fault),
+            Some(known) if known.case.template.0.len() <= fault.case.template.0.len() => {
+                known.count += 1
+            }
+            Some(known) => {
+                fault.count += known.count;
+                *known = fault;
+            }
+        }
+    }
+
+    fn shortfalls(&self) -> Vec<String> {
+        let mut shortfalls: Vec<String> = Vec::new();
+        for (variant, percent) in LEAST_ACCEPTED
+            .into_iter()
+            .filter(|_| self.functions >= LEAST_SAMPLE)
+        {
+            let Some(tally) = self.tallies.get(&variant) else {
+                continue;
+            };
+            if tally.agreed[0] * 100 < self.functions * percent {
+                shortfalls.push(format!(
+                    "{} agreed on under {percent}% of the functions",
+                    variant.attribute()
+                ));
+            }
+            let must_switch: bool = variant == Variant::Cps || variant == Variant::Deep;
+            if must_switch
+                && (0..2).any(|profile| tally.went_deep[profile] * 5 < tally.agreed[profile])
+            {
+                shortfalls.push(format!(
+                    "under a fifth of the functions crossed the switch of {}",
+                    variant.attribute()
+                ));
+            }
+        }
+        shortfalls
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(out, "{} functions", self.functions)?;
+        for (
+            variant,
+            Tally {
+                agreed,
+                went_deep,
+                refused,
+            },
+        ) in &self.tallies
+        {
+            writeln!(
+                out,
+                "{}: {} agree in debug ({} deep), {} in release ({} deep), {} refused",
+                variant.attribute(),
+                agreed[0],
+                went_deep[0],
+                agreed[1],
+                went_deep[1],
+                refused.values().sum::<usize>(),
+            )?;
+            for (reason, count) in refused {
+                writeln!(out, "{count:>8}  {reason}")?;
+            }
+        }
+        for fault in &self.faults {
+            writeln!(
+                out,
+                "\nFAULT in {} cases: {} {}",
+                fault.count,
+                fault.variant.attribute(),
+                fault.kind
+            )?;
+            writeln!(
+                out,
+                "seed {}, edition {}, {:?}: {}",
+                fault.case.seed, fault.edition, fault.profile, fault.detail
+            )?;
+            out.write_str(&indent(&fault.case.template.render(0, fault.variant)))?;
+        }
+        self.shortfalls()
+            .iter()
+            .try_for_each(|shortfall| writeln!(out, "\nTOO FEW: {shortfall}"))
+    }
+}

@@ -1,0 +1,206 @@
+//! Builds the libraries once with cargo, and then calls rustc on each program.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::variant::Profile;
+
+const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
+
+pub(crate) struct Toolchain {
+    folder: TempDir,
+    /// The arguments that link a program, for each profile.
+    libraries: [Vec<String>; 2],
+}
+
+/// An error or a warning, at the outermost place in the program that it comes from.
+pub(crate) struct Diagnostic {
+    pub is_error: bool,
+    pub line: usize,
+    /// The lint's name or the error's number, if it has one.
+    pub code: String,
+    pub message: String,
+}
+
+impl Toolchain {
+    pub fn new() -> Result<Self> {
+        let mut toolchain: Self = Self {
+            folder: TempDir::new()?,
+            libraries: Default::default(),
+        };
+        for profile in [Profile::Debug, Profile::Release] {
+            let tailwise: PathBuf = build_tailwise(profile)?;
+            let support: PathBuf = toolchain.path(&format!("libsupport_{profile:?}.rlib"));
+            let mut libraries: Vec<String> = vec![
+                format!(
+                    "-Ldependency={}",
+                    tailwise
+                        .parent()
+                        .context("a library has a folder")?
+                        .display()
+                ),
+                format!("--extern=tailwise={}", tailwise.display()),
+            ];
+            let mut rustc: Command = rustc();
+            rustc.args([
+                "--edition=2024",
+                "--crate-type=rlib",
+                "--crate-name=support",
+                "-Copt-level=2",
+            ]);
+            succeed(
+                rustc
+                    .args(&libraries)
+                    .arg(format!("{PACKAGE}/support/lib.rs"))
+                    .arg("-o")
+                    .arg(&support),
+            )?;
+            libraries.push(format!("--extern=support={}", support.display()));
+            toolchain.libraries[profile as usize] = libraries;
+        }
+        Ok(toolchain)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// Where [`compile`](Self::compile) leaves the program.
+    pub fn executable(&self) -> PathBuf {
+        self.path(&format!("program{}", std::env::consts::EXE_SUFFIX))
+    }
+
+    pub fn compile(&self, source: &str, edition: u32, profile: Profile) -> Result<Vec<Diagnostic>> {
+        let file: PathBuf = self.path("program.rs");
+        fs::write(&file, source)?;
+        let mut rustc: Command = rustc();
+        rustc.args([
+            "--error-format=json",
+            "--json=diagnostic-short",
+            "--cap-lints=warn",
+            "-Cstrip=debuginfo",
+        ]);
+        if profile == Profile::Release {
+            rustc.arg("-Copt-level=3");
+        }
+        rustc
+            .arg(format!("--edition={edition}"))
+            .args(&self.libraries[profile as usize]);
+        let output: Output = rustc
+            .arg(&file)
+            .arg("-o")
+            .arg(self.executable())
+            .output()
+            .context("cannot run rustc")?;
+        let messages: String = String::from_utf8_lossy(&output.stderr).into_owned();
+        let diagnostics: Vec<Diagnostic> = messages
+            .lines()
+            .filter_map(|line| diagnostic(line, &file))
+            .collect();
+        ensure!(
+            output.status.success() || diagnostics.iter().any(|it| it.is_error),
+            "rustc failed without naming a line:\n{messages}"
+        );
+        Ok(diagnostics)
+    }
+}
+
+fn rustc() -> Command {
+    let mut rustc: Command = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
+    rustc.arg("-Ccodegen-units=1");
+    rustc
+}
+
+fn succeed(command: &mut Command) -> Result<String> {
+    let output: Output = command
+        .output()
+        .with_context(|| format!("cannot run {command:?}"))?;
+    if !output.status.success() {
+        bail!(
+            "{command:?} failed:\n{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+    }
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+/// Only the runtime differs between the profiles, so the macros are built once. They are optimised
+/// if this program is.
+fn build_tailwise(profile: Profile) -> Result<PathBuf> {
+    let cargo_profile: &str = if cfg!(debug_assertions) {
+        "dev"
+    } else {
+        "release"
+    };
+    let mut cargo: Command = Command::new(env!("CARGO"));
+    cargo.current_dir(PACKAGE);
+    cargo.args([
+        "build",
+        "--package=tailwise",
+        "--message-format=json-render-diagnostics",
+        "--profile",
+        cargo_profile,
+    ]);
+    let is_debug: bool = profile == Profile::Debug;
+    for setting in [
+        format!(
+            "build-override.opt-level={}",
+            u8::from(!cfg!(debug_assertions))
+        ),
+        format!(
+            "package.tailwise.opt-level={}",
+            if is_debug { 0 } else { 3 }
+        ),
+        format!("package.tailwise.debug-assertions={is_debug}"),
+        format!("package.tailwise.overflow-checks={is_debug}"),
+    ] {
+        cargo.arg(format!("--config=profile.{cargo_profile}.{setting}"));
+    }
+    let messages: String = succeed(&mut cargo)?;
+    let mut messages = messages
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let artifact: Value = messages
+        .rfind(|it| it["target"]["name"] == "tailwise")
+        .context("cargo built no tailwise")?;
+    // The library that cargo names is a copy that the next build replaces. Its metadata is not.
+    let files = artifact["filenames"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str);
+    let metadata: &str = files
+        .into_iter()
+        .find(|file| file.ends_with(".rmeta"))
+        .context("cargo named no metadata")?;
+    Ok(Path::new(metadata).with_extension("rlib"))
+}
+
+fn diagnostic(line: &str, file: &Path) -> Option<Diagnostic> {
+    let message: Value = serde_json::from_str(line).ok()?;
+    let mut span: &Value = message["spans"]
+        .as_array()?
+        .iter()
+        .find(|span| span["is_primary"] == true)?;
+    while span["expansion"].is_object() {
+        span = &span["expansion"]["span"];
+    }
+    Some(Diagnostic {
+        is_error: message["level"] != "warning",
+        line: if span["file_name"].as_str() == file.to_str() {
+            span["line_start"].as_u64()? as usize
+        } else {
+            0
+        },
+        code: message["code"]["code"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned(),
+        message: message["message"].as_str()?.to_owned(),
+    })
+}

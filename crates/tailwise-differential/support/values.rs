@@ -1,0 +1,163 @@
+//! The values that generated functions work on.
+
+use std::fmt;
+
+use crate::effects::{RUN, flip, rare, tick};
+
+/// A value that logs its making, each use and its drop.
+pub struct Guard {
+    id: u32,
+    serial: u32,
+}
+
+#[inline(never)]
+pub fn guard(id: u32) -> Guard {
+    RUN.with_borrow_mut(|run| {
+        run.guards += 1;
+        run.note("new", id, run.guards);
+        Guard {
+            id,
+            serial: run.guards,
+        }
+    })
+}
+
+impl Guard {
+    #[inline(never)]
+    pub fn get(&self) -> u32 {
+        tick(self.id, self.serial)
+    }
+
+    #[inline(never)]
+    pub fn with(&self, value: u32) -> u32 {
+        mix(self.get(), value)
+    }
+
+    #[inline(never)]
+    pub fn maybe(&self) -> Option<u32> {
+        flip(self.id).then(|| self.get())
+    }
+
+    #[inline(never)]
+    pub fn into_value(self) -> u32 {
+        self.get()
+    }
+
+    #[inline(never)]
+    pub fn renew(self) -> Self {
+        guard(self.id)
+    }
+}
+
+impl Drop for Guard {
+    #[inline(never)]
+    fn drop(&mut self) {
+        // A lock is poisoned by the first of these.
+        let what: &str = if std::thread::panicking() {
+            "drop-in-panic"
+        } else {
+            "drop-now"
+        };
+        RUN.with_borrow_mut(|run| run.note(what, self.id, self.serial));
+        // So that a use after the drop shows in the log.
+        self.serial = u32::MAX;
+        std::hint::black_box(self);
+    }
+}
+
+impl fmt::Debug for Guard {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "Guard({}, {})", self.id, self.serial)
+    }
+}
+
+/// It has no `Drop` of its own, so `#[tailrec]` cannot see the guards in it.
+pub struct Pair {
+    pub left: Guard,
+    pub right: Guard,
+}
+
+#[inline(never)]
+pub fn pair(id: u32) -> Pair {
+    Pair {
+        left: guard(id),
+        right: guard(id),
+    }
+}
+
+/// The bound of generic parameters. Each type gives another answer.
+pub trait Value {
+    fn get(&self) -> u32;
+}
+
+impl Value for u8 {
+    fn get(&self) -> u32 {
+        u32::from(*self) + 8
+    }
+}
+
+impl Value for u16 {
+    fn get(&self) -> u32 {
+        u32::from(*self) + 16
+    }
+}
+
+impl Value for Guard {
+    fn get(&self) -> u32 {
+        Guard::get(self)
+    }
+}
+
+#[derive(Debug)]
+pub enum List<T> {
+    Nil,
+    Cons(T, Box<List<T>>),
+}
+
+#[derive(Debug)]
+pub struct Link {
+    pub value: u32,
+    pub next: Option<Box<Link>>,
+}
+
+#[derive(Debug)]
+pub enum Tree {
+    Leaf,
+    Fork(Box<Tree>, u32, Box<Tree>),
+    Named { value: u32, child: Box<Tree> },
+}
+
+#[inline(never)]
+pub fn mix(left: u32, right: u32) -> u32 {
+    left.wrapping_mul(7).wrapping_add(right) % 1000
+}
+
+#[inline(never)]
+pub fn maybe(id: u32) -> Option<u32> {
+    (!rare(id)).then_some(id)
+}
+
+#[inline(never)]
+pub fn attempt(id: u32) -> Result<u32, Guard> {
+    maybe(id).ok_or_else(|| guard(id))
+}
+
+#[inline(never)]
+pub fn rest(items: &[u32]) -> &[u32] {
+    &items[usize::from(items.len() > 1)..]
+}
+
+#[inline(never)]
+pub fn sum(items: &[u32]) -> u32 {
+    items.iter().copied().fold(0, mix)
+}
+
+#[inline(never)]
+pub fn weigh(text: &str) -> u32 {
+    text.bytes().map(u32::from).fold(0, mix)
+}
+
+#[inline(never)]
+pub fn apply(function: &mut dyn FnMut() -> u32) -> u32 {
+    function()
+}
