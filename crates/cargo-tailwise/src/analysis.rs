@@ -40,7 +40,7 @@ impl Analysis {
         let entries: Vec<Entry> = accepted::load(&workspace)?;
         let units: Vec<Unit> = build::compile(&workspace, options, Mode::Calls)?;
         let start: Instant = Instant::now();
-        let sources: Sources = Sources::load(&units)?;
+        let sources: Sources = Sources::load(&units, &workspace.root)?;
         let mut definitions: Definitions = Definitions::default();
         let mut resolver: Resolver<'_> = Resolver {
             sources: &sources,

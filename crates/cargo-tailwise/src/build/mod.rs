@@ -55,18 +55,19 @@ impl Unit {
         read().with_context(|| not_understood(&path))
     }
 
-    /// The Rust files that it was compiled from.
-    pub fn source_files(&self, record: &Record) -> Result<Vec<PathBuf>> {
+    /// The Rust files that it was compiled from, some relative to the workspace's `root`.
+    pub fn source_files(&self, root: &Path) -> Result<Vec<PathBuf>> {
         let path: PathBuf = self.output("d");
         let rules: String =
             std::fs::read_to_string(&path).with_context(|| not_understood(&path))?;
+        let is_root = |file: &PathBuf| -> bool { normalised(&root.join(file)) == self.root_file };
         let files: Vec<PathBuf> = (rules.lines())
             .filter(|line| !line.starts_with('#'))
             .filter_map(|line| line.strip_suffix(':'))
-            .map(|file| normalised(&record.directory.join(file.replace("\\ ", " "))))
-            .filter(|file| *file == self.root_file || file.extension().is_some_and(|e| e == "rs"))
+            .map(|file| PathBuf::from(file.replace("\\ ", " ")))
+            .filter(|file| is_root(file) || file.extension().is_some_and(|e| e == "rs"))
             .collect();
-        ensure!(files.contains(&self.root_file), not_understood(&path));
+        ensure!(files.iter().any(is_root), not_understood(&path));
         Ok(files)
     }
 }
@@ -111,7 +112,8 @@ pub fn compile(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Res
         .args(options.target_flags())
         .env("RUSTC_WRAPPER", &program)
         .env("RUSTC_WORKSPACE_WRAPPER", &program)
-        .env(wrapper::MODE_VARIABLE, mode.name());
+        .env(wrapper::MODE_VARIABLE, mode.name())
+        .env(wrapper::STAMP_VARIABLE, wrapper::stamp(&workspace.root));
     let (messages, succeeded): (Vec<Message>, bool) = run(&mut cargo)?;
     let mut units: Vec<Unit> = Vec::new();
     let mut shown: HashSet<String> = HashSet::new();

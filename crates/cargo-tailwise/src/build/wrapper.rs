@@ -2,14 +2,17 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
+use std::fs::File;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitCode, ExitStatus, Output, Stdio};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub(super) const MODE_VARIABLE: &str = "CARGO_TAILWISE_WRAPPER";
+pub(super) const STAMP_VARIABLE: &str = "CARGO_TAILWISE_STAMP";
 pub(super) const RECORD_EXTENSION: &str = "frames.json";
 
 /// Codegen options that would put off the code, or its frame sizes, until link time.
@@ -49,6 +52,13 @@ impl Mode {
             .into_iter()
             .find(|mode| name == mode.name())
     }
+}
+
+/// Tells apart the builds that cargo takes for one: those of two checkouts that share a target
+/// directory, and those of two versions of this program.
+pub(super) fn stamp(root: &Path) -> String {
+    let hash: u64 = BuildHasherDefault::<DefaultHasher>::default().hash_one(root);
+    format!("{}-{hash:x}", env!("CARGO_PKG_VERSION"))
 }
 
 /// Runs the compiler that `words` name, after this program's own path.
@@ -101,6 +111,16 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
     if status.success() {
         let path: PathBuf = stem.with_added_extension(RECORD_EXTENSION);
         std::fs::write(path, serde_json::to_vec(&record)?)?;
+    }
+    if status.success() && is_member {
+        let mut rules: File = File::options()
+            .append(true)
+            .open(stem.with_added_extension("d"))?;
+        writeln!(
+            rules,
+            "# env-dep:{STAMP_VARIABLE}={}",
+            std::env::var(STAMP_VARIABLE)?
+        )?;
     }
     Ok(exit_code(status))
 }

@@ -217,6 +217,6 @@ fn reason(error: Option<&Diagnostic>) -> String {
     let file: String = span.map_or(String::new(), |span| format!(" in {}", span.file_name));
     format!(
         "does not compile{file} ({code}{})",
-        error.message.lines().next().unwrap_or_default()
+        error.message.split(['\n', ';']).next().unwrap_or_default()
     )
 }

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use tailwise_syntax::Lowering;
 
 use crate::analysis::Analysis;
-use crate::cycles::Finding;
+use crate::cycles::{self, Finding};
 use crate::graph::DefinitionId;
 use crate::source::{Item, ItemId, Kind};
 pub use guards::std_feature;
@@ -106,6 +106,12 @@ impl Limits {
         }
     }
 
+    fn guard(&self, analysis: &Analysis, id: DefinitionId) -> Option<Repair> {
+        guards::candidate(analysis, id)
+            .ok()
+            .filter(|repair| self.allow(repair, analysis))
+    }
+
     fn allow(&self, repair: &Repair, analysis: &Analysis) -> bool {
         (self.allows_breaking || !repair.is_breaking)
             && !self.refused.contains_key(&repair.key(analysis))
@@ -127,12 +133,17 @@ pub fn plan(analysis: &Analysis, limits: &Limits) -> Vec<Repair> {
         }
     }
     merge_into_blocks(analysis, &mut repairs);
-    let mut guards: Vec<Repair> = (rest.iter().flat_map(|finding| &finding.members))
-        .collect::<BTreeSet<&DefinitionId>>()
-        .into_iter()
-        .filter_map(|&id| guards::candidate(analysis, id).ok())
-        .filter(|repair| limits.allow(repair, analysis))
-        .collect();
+    let mut guards: Vec<Repair> = Vec::new();
+    for finding in &rest {
+        // A new `Drop` restricts the type for good. That is not worth it for a part of a group,
+        // whose remedy is then a `Deep<T>` around all of it.
+        let is_curable: bool = incurable(analysis, finding, limits).is_empty();
+        guards.extend(
+            (finding.members.iter())
+                .filter_map(|&id| limits.guard(analysis, id))
+                .filter(|repair| is_curable || !repair.change.is_derive_of("Drop")),
+        );
+    }
     let place = |repair: &Repair| -> (PathBuf, usize) {
         let item: &Item = &analysis.sources[repair.item];
         (analysis.sources[item.file].path.clone(), item.head)
@@ -141,6 +152,17 @@ pub fn plan(analysis: &Analysis, limits: &Limits) -> Vec<Repair> {
     repairs.extend(cover::smallest(&rest, merged(guards)));
     repairs.sort_by_cached_key(place);
     repairs
+}
+
+/// The members of the cycles in `finding` that no allowed guard can end.
+fn incurable(analysis: &Analysis, finding: &Finding, limits: &Limits) -> BTreeSet<DefinitionId> {
+    let is_bare = |&id: &DefinitionId| -> bool { limits.guard(analysis, id).is_none() };
+    let bare: HashSet<DefinitionId> = finding.members.iter().copied().filter(is_bare).collect();
+    let groups = cycles::groups(&finding.links, |id| bare.contains(&id)).into_iter();
+    groups
+        .flatten()
+        .map(|node| finding.links[node].definition)
+        .collect()
 }
 
 /// Lets an attribute on a block do the work of those on the functions in it.

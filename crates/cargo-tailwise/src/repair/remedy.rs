@@ -24,15 +24,15 @@ pub fn suggestion(
         .filter(|repair| !repair.protects.is_disjoint(&finding.members))
         .collect();
     let is_open = |id: DefinitionId| !repairs.iter().any(|repair| repair.protects.contains(&id));
-    let left: BTreeSet<DefinitionId> = (cycles::groups(&finding.links, is_open).into_iter())
-        .flatten()
-        .map(|node| finding.links[node].definition)
-        .collect();
     let mut sentences: Vec<String> = Vec::new();
     if !repairs.is_empty() {
         sentences.push(edits(analysis, &repairs));
     }
-    if !left.is_empty() {
+    if !cycles::groups(&finding.links, is_open).is_empty() {
+        let mut left: Vec<DefinitionId> = super::incurable(analysis, finding, limits)
+            .into_iter()
+            .collect();
+        left.sort_by_cached_key(|id| !finding.worst().members().contains(id));
         let remedy: String = remedy(analysis, finding, &left, limits);
         sentences.push(if repairs.is_empty() {
             remedy
@@ -70,7 +70,7 @@ fn edits(analysis: &Analysis, repairs: &[&Repair]) -> String {
 fn remedy(
     analysis: &Analysis,
     finding: &Finding,
-    left: &BTreeSet<DefinitionId>,
+    left: &[DefinitionId],
     limits: &Limits,
 ) -> String {
     let mut obstacles: BTreeSet<Obstacle> = BTreeSet::new();

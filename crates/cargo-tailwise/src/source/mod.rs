@@ -47,7 +47,7 @@ impl Index<ItemId> for Sources {
 
 impl Sources {
     /// Reads the files of the units that belong to the workspace.
-    pub fn load(units: &[Unit]) -> Result<Self> {
+    pub fn load(units: &[Unit], root: &Path) -> Result<Self> {
         let mut sources: Self = Self::default();
         let names = units.iter().map(|unit| unit.crate_name.as_str());
         sources.crates = (names.chain(["core", "alloc", "std"]).map(Into::into)).collect();
@@ -57,12 +57,17 @@ impl Sources {
             }
             let record: Record = unit.record()?;
             let cfg: Vec<Cfg> = record.cfg();
-            for path in unit.source_files(&record)? {
+            for written in unit.source_files(root)? {
+                let path: PathBuf = normalised(&root.join(&written));
                 let id: FileId = match sources.by_path.get(&path) {
                     Some(&id) => id,
                     None => sources.add(path, &unit.root_file, &cfg)?,
                 };
                 sources.files[id.0].units.push(index);
+                // rustc spells the root without its symbolic links.
+                sources
+                    .by_path
+                    .insert(normalised(&record.directory.join(written)), id);
             }
         }
         Ok(sources)
@@ -200,6 +205,7 @@ impl Sources {
         let root: &String = import.map_or(first, |import| &import.root);
         let is_foreign: bool = self.crates.contains(root) && (import.is_some() || path.len() > 1);
         let here: Vec<&str> = self.scope(from);
+        let meant: Vec<&str> = scope_of_path(&here, path);
         let score = |&id: &ItemId| -> Option<(bool, bool, bool, ItemId)> {
             let item: &Item = &self[id];
             let is_associated: bool =
@@ -212,7 +218,7 @@ impl Sources {
                 return None;
             }
             let scope: Vec<&str> = self.scope(id);
-            let is_here: bool = path.len() == 1 && scope == here;
+            let is_here: bool = scope == meant;
             let is_imported: bool = (import.zip(scope.last()))
                 .is_some_and(|(import, module)| import.names.iter().any(|name| name == module));
             let is_reachable: bool = qualifier.is_none_or(|module| scope.contains(&module));
@@ -232,4 +238,18 @@ impl Sources {
                 .3,
         )
     }
+}
+
+/// The scope that a path written in `here` leads to, unless an import is in the way.
+fn scope_of_path<'a>(here: &[&'a str], path: &'a [Segment]) -> Vec<&'a str> {
+    let mut scope: Vec<&str> = here.to_vec();
+    for segment in path.split_last().map_or(path, |(_, before)| before) {
+        match segment.name.as_str() {
+            "crate" | "$crate" => scope.clear(),
+            "super" => scope.truncate(scope.len().saturating_sub(1)),
+            "self" => {}
+            name => scope.push(name),
+        }
+    }
+    scope
 }
