@@ -12,3 +12,8 @@ impl Command {
         match self {}
     }
 }
+
+/// Acts as cargo's wrapper around rustc, if one of these commands has started this process as that.
+pub fn wrap_rustc() -> Option<ExitCode> {
+    None
+}
