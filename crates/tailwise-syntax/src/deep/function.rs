@@ -6,7 +6,7 @@ use syn::{Attribute, Block, Expr, Ident, Path, ReceiverKind, Signature, Stmt};
 
 use super::limit::Count;
 use super::parameters::{self, Parameter};
-use super::{asynchronous, attributes, base_case, output};
+use super::{asynchronous, attributes, base_case, lints, output};
 use crate::derive::is_primitive;
 
 /// The runtime has a `reenter` function for each number of arguments up to this.
@@ -21,6 +21,11 @@ pub(super) struct Function<'a> {
 
 impl Function<'_> {
     pub fn guard(self, runtime: &Path, mut count: Option<&Count<'_>>) {
+        if lints::is_copy(self.signature, self.body) {
+            return;
+        }
+        self.attributes
+            .extend(lints::allowance(self.signature, self.body));
         if self.signature.asyncness.is_some() {
             let receiver: Option<TokenStream> = parameters::capture_receiver(self.signature);
             let parameters: Vec<Parameter> = parameters::detach(self.signature);

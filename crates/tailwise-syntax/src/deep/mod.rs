@@ -17,6 +17,7 @@ mod attributes;
 mod base_case;
 mod function;
 mod limit;
+mod lints;
 mod members;
 mod output;
 mod parameters;

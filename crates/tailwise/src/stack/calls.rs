@@ -1,27 +1,23 @@
 //! The count behind `limit = N`.
 
-use core::cell::Cell;
 use core::future::poll_fn;
 use core::pin::{Pin, pin};
-use std::thread::LocalKey;
 
 /// How many calls of one function, or of one block's functions, are active on this thread.
 #[derive(Clone, Copy)]
-pub struct Calls(&'static LocalKey<Cell<usize>>);
+pub struct Calls {
+    /// Adds to the thread's count, and returns the sum.
+    pub add: fn(isize) -> usize,
+}
 
 /// One active call. Dropping it ends the call, so the count survives a panic.
 pub struct Call(Calls);
 
 impl Calls {
-    /// Counts in `active`.
-    pub const fn new(active: &'static LocalKey<Cell<usize>>) -> Self {
-        Self(active)
-    }
-
     /// Counts a call until the result is dropped.
     #[inline]
     pub fn enter(self) -> Call {
-        self.0.set(self.0.get() + 1);
+        (self.add)(1);
         Call(self)
     }
 
@@ -39,14 +35,13 @@ impl Calls {
     /// Whether more than `limit` calls are active, for a limit of any integer type.
     #[inline]
     pub fn exceed<N: TryFrom<usize> + PartialOrd>(self, limit: N) -> bool {
-        !N::try_from(self.0.get()).is_ok_and(|active| active <= limit)
+        !N::try_from((self.add)(0)).is_ok_and(|active| active <= limit)
     }
 }
 
 impl Drop for Call {
     #[inline]
     fn drop(&mut self) {
-        let Calls(active) = self.0;
-        active.set(active.get() - 1);
+        (self.0.add)(-1);
     }
 }

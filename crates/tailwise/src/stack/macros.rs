@@ -8,11 +8,16 @@
 #[macro_export]
 macro_rules! __tailwise_calls {
     ($name:ident) => {
-        const $name: $crate::__stack::Calls = {
-            $crate::__stack::thread_local! {
-                static ACTIVE: ::core::cell::Cell<usize> = const { ::core::cell::Cell::new(0) };
-            }
-            $crate::__stack::Calls::new(&ACTIVE)
+        const $name: $crate::__stack::Calls = $crate::__stack::Calls {
+            add: |change| {
+                $crate::__stack::thread_local! {
+                    static ACTIVE: ::core::cell::Cell<usize> = const { ::core::cell::Cell::new(0) };
+                }
+                ACTIVE.with(|active| {
+                    active.set(active.get().wrapping_add_signed(change));
+                    active.get()
+                })
+            },
         };
     };
 }
@@ -23,11 +28,10 @@ macro_rules! __tailwise_calls {
 #[macro_export]
 macro_rules! __tailwise_calls {
     ($name:ident) => {
-        // As a type, the error silences those that the uses of the constant would raise.
-        const $name: ::core::compile_error!(
+        const $name: $crate::__stack::Calls = ::core::compile_error!(
             "`#[deep(limit = …)]` counts calls in a thread-local, which needs tailwise's `std` \
              feature; turn that on, or use `#[cps(limit = …, error = …)]`, which does not"
-        ) = ();
+        );
     };
 }
 

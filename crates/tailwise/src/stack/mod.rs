@@ -3,7 +3,6 @@
 //! Generated code asks `has_room()`, and calls one of the cold functions in [`switch`] if not. Those
 //! call the back end's `run`, which `growing` implements and `fixed` only stands in for.
 
-#[cfg(feature = "std")]
 mod calls;
 mod future;
 mod macros;
@@ -60,6 +59,7 @@ grows_if!(all(
 pub mod __stack {
     pub use super::backend::guard;
     pub use super::backend::has_room;
+    pub use super::calls::Calls;
     pub use super::future::{Guarded, Output};
     pub use super::macros::calls;
     pub use super::macros::keep;
@@ -67,7 +67,7 @@ pub mod __stack {
     pub use crate::deep::debug::{debug_struct, debug_tuple};
     pub use crate::deep::vacate::{Field, InertField, Link, drop_all_but_last};
     #[cfg(feature = "std")]
-    pub use {super::calls::Calls, std::thread_local};
+    pub use std::thread_local;
 }
 
 /// Lets a function recurse to any depth: the stack grows when it runs low.
@@ -130,8 +130,9 @@ pub const GROWS: bool = backend::GROWS;
 
 /// Runs `work` on a large stack, for recursion in code that you cannot edit.
 ///
-/// The stack is a reservation of 1 GiB, or of the [stack limit](set_stack_limit) if that is higher,
-/// and takes memory only as it is used. Code without guards that runs past its end still crashes.
+/// The stack is a reservation of 1 GiB, or of the [stack limit](set_stack_limit) if that is higher
+/// (to 64 GiB), and takes memory only as it is used. Code without guards that runs past its end still
+/// crashes.
 ///
 /// ```
 /// fn foreign_sum(n: u64) -> u64 {

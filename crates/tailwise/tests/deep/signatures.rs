@@ -179,6 +179,44 @@ fn attributes_stay_in_force() {
 }
 
 #[test]
+fn shapes_that_lints_look_for() {
+    #[derive(PartialEq, Eq)]
+    struct Number(u8);
+    impl Copy for Number {}
+    #[deep]
+    impl Clone for Number {
+        fn clone(&self) -> Self {
+            *self
+        }
+    }
+    #[deep]
+    impl PartialOrd for Number {
+        fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+            Some(self.cmp(other))
+        }
+    }
+    impl Ord for Number {
+        fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+            self.0.cmp(&other.0)
+        }
+    }
+    struct Renumbered(u64);
+    impl Drop for Renumbered {
+        fn drop(&mut self) {
+            drop(Noisy(self.0));
+        }
+    }
+    impl Renumbered {
+        #[deep]
+        fn finish(mut self) {
+            self.0 = 2;
+        }
+    }
+    assert!(Number(1) < Clone::clone(&Number(2)));
+    assert_eq!(drops(|| Renumbered(1).finish()), [2]);
+}
+
+#[test]
 fn functions_made_by_macros() {
     macro_rules! method {
         ($name:ident(&$this:ident, $pattern:pat) -> $output:ty $body:block) => {

@@ -20,6 +20,9 @@ const TICKS_BETWEEN_CHECKS: u64 = 500_000;
 
 const SMALLEST: usize = 2 * KEPT_DEPTH;
 
+/// Emulators keep a record of every page that is mapped, and run out of memory on far more.
+const LARGEST: usize = DEFAULT_LIMIT.saturating_mul(64);
+
 /// Bytes in all segments of the process.
 static RESERVED: AtomicUsize = AtomicUsize::new(0);
 
@@ -66,7 +69,10 @@ impl Segment {
         // that the heap and other threads are not starved.
         let left: usize =
             (system::address_space() / 2).saturating_sub(RESERVED.load(Ordering::Relaxed));
-        let mut size: usize = limit.saturating_add(MARGIN).min(left / 2).max(SMALLEST);
+        let mut size: usize = limit
+            .saturating_add(MARGIN)
+            .min(left / 2)
+            .clamp(SMALLEST, LARGEST);
         let stack: DefaultStack = loop {
             match DefaultStack::new(size) {
                 Ok(stack) => break stack,
