@@ -5,20 +5,94 @@ use crate::variant::Variant;
 /// A reason, and words that only its messages have.
 type Reason = (&'static str, &'static [&'static str]);
 
-const LOOPS: &[Reason] = &[];
-const ACCUMULATE: &[Reason] = &[];
-const TABULATE: &[Reason] = &[];
-const CPS: &[Reason] = &[];
+const LOOPS: &[Reason] = &[
+    (
+        "a call with work pending",
+        &["is not a tail call", "has no tail call to itself"],
+    ),
+    ("a pending destructor", &["its destructor is pending work"]),
+    (
+        "a borrow of the frame that ends",
+        &["the frame cannot end here", "would dangle"],
+    ),
+    ("a call to another instance", &["goes to another instance"]),
+    (
+        "no visible recursion",
+        &["does not call itself", "no function here is on a cycle"],
+    ),
+    (
+        "members whose signatures cannot share a loop",
+        &["share a loop", "shares a loop"],
+    ),
+];
+
+const FORMS: &[Reason] = &[
+    (
+        "more than one function",
+        &["take one function that calls itself"],
+    ),
+    (
+        "an async function",
+        &["cannot take an `async`", "it is `const`, `async`"],
+    ),
+];
+
+const ACCUMULATE: &[Reason] = &[
+    (
+        "an operand evaluated after the call",
+        &["is evaluated after the call"],
+    ),
+    (
+        "mixed or unsuitable operators",
+        &["the function mixes", "give the same value in any order"],
+    ),
+    ("no placeholder for a cell", &["needs a placeholder"]),
+    (
+        "other pending work",
+        &["`accumulate` cannot take this recursive call"],
+    ),
+];
+
+const TABULATE: &[Reason] = &[
+    (
+        "a parameter that changes",
+        &["this parameter can change", "only one parameter may change"],
+    ),
+    ("no constant offset", &["minus a literal"]),
+    ("no range of base cases", &["base case"]),
+    (
+        "a call that it cannot follow",
+        &[
+            "whether and when this call is made",
+            "may go to another function",
+        ],
+    ),
+];
+
+const CPS: &[Reason] = &[
+    (
+        "a call in a closure or an unknown macro",
+        &[
+            "cannot rewrite a recursive call in a closure",
+            "which may do anything with them",
+        ],
+    ),
+    (
+        "a trait's default method",
+        &["a method that an `impl` may override"],
+    ),
+    ("an async function", &["an `async"]),
+];
 
 pub(crate) fn reason(variant: Variant, message: &str) -> Option<&'static str> {
-    let reasons: [&[Reason]; 2] = match variant {
-        Variant::Tailrec => [LOOPS, &[]],
-        Variant::Accumulate => [ACCUMULATE, LOOPS],
-        Variant::Tabulate => [TABULATE, LOOPS],
-        Variant::Cps => [CPS, &[]],
+    let reasons: &[&[Reason]] = match variant {
+        Variant::Tailrec => &[LOOPS],
+        Variant::Accumulate => &[FORMS, ACCUMULATE, LOOPS],
+        Variant::Tabulate => &[FORMS, TABULATE, LOOPS],
+        Variant::Cps => &[CPS],
         Variant::Plain | Variant::Wide | Variant::Deep => return None,
     };
-    let mut reasons = reasons.into_iter().flatten();
+    let mut reasons = reasons.iter().copied().flatten();
     reasons
         .find(|(_, phrases)| phrases.iter().any(|phrase| message.contains(phrase)))
         .map(|(reason, _)| *reason)

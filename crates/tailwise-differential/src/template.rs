@@ -19,6 +19,9 @@ pub(crate) const CPS_SITE: &str = "③";
 pub(crate) const LOOP_END: &str = "❶";
 pub(crate) const CPS_END: &str = "❸";
 
+/// The name and the value of the expression that a `macro_rules!` around the functions is given.
+pub(crate) const FRAGMENT: [&str; 2] = ["$sum", "1u32 + 2"];
+
 const OPEN: char = '⟦';
 const CLOSE: char = '⟧';
 
@@ -91,7 +94,8 @@ impl Template {
         let site: &str = variant.site().filter(|site| *site != DEEP_SITE)?;
         let end: &str = if site == LOOP_SITE { LOOP_END } else { CPS_END };
         let item: &str = self.0.split_once(site)?.1.split_once(end)?.0;
-        Some(Self(item.to_owned()).render(0, Variant::Plain))
+        let item: String = item.replace(FRAGMENT[0], &format!("({})", FRAGMENT[1]));
+        Some(Self(item).render(0, Variant::Plain))
     }
 
     /// Each way to replace one part with the simplest of its sort, or with one inside it.

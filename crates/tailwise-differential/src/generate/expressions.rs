@@ -3,7 +3,7 @@
 use super::Draw;
 use super::body::{Body, Kind};
 use super::plan::{Generics, Host, Returns};
-use crate::template::Sort;
+use crate::template::{FRAGMENT, Sort};
 
 /// An expression, and whether it can be an operand without parentheses.
 type Form = (String, bool);
@@ -28,6 +28,9 @@ impl Body<'_> {
     fn form(&mut self) -> Form {
         if self.allowed.calls && self.rng.percent(if self.calls_next { 12 } else { 35 }) {
             return self.call_for_integer();
+        }
+        if self.plan.is_in_macro && self.rng.percent(30) {
+            return (format!("{} * 5", FRAGMENT[0]), false);
         }
         if !self.spend(50) {
             return (self.leaf(), true);

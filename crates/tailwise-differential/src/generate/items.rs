@@ -6,7 +6,9 @@ use super::body::{Allowed, Body, Kind};
 use super::parameters::{Declaration, Parameter};
 use super::plan::{Family, Generics, Host, Member, Plan, Receiver, Returns};
 use super::{Case, Draw, Traits};
-use crate::template::{CPS_END, CPS_SITE, DEEP_SITE, LOOP_END, LOOP_SITE, SLOT, Template, WIDENED};
+use crate::template::{
+    CPS_END, CPS_SITE, DEEP_SITE, FRAGMENT, LOOP_END, LOOP_SITE, SLOT, Template, WIDENED,
+};
 use crate::variant::Variant;
 
 pub(super) fn case(seed: u64, rng: &mut Rng) -> Case {
@@ -25,7 +27,11 @@ pub(super) fn case(seed: u64, rng: &mut Rng) -> Case {
         .members
         .iter()
         .any(|member| member.parameters.contains(&Parameter::Struct));
-    let items: String = host(rng, &plan, &functions);
+    let mut items: String = host(rng, &plan, &functions);
+    if plan.is_in_macro {
+        let [name, value]: [&str; 2] = FRAGMENT;
+        items = format!("macro_rules! make {{ ({name}:expr) => {{\n{items}}}}}\nmake!({value});\n");
+    }
     let text: String = match plan.host {
         Host::Nested => format!(
             "{}pub fn run(n: u32) {{\n{items}{}}}\n",

@@ -77,6 +77,8 @@ pub(super) struct Plan {
     pub receiver: Receiver,
     pub generics: Generics,
     pub is_async: bool,
+    /// Whether `macro_rules!` makes the functions.
+    pub is_in_macro: bool,
     /// Whether `Other` has methods of the same names.
     pub has_namesakes: bool,
     /// Whether the trait's methods have inherent namesakes, which `self.name()` goes to.
@@ -161,6 +163,7 @@ impl Plan {
                 && size == 1
                 && !matches!(host, Host::TraitImpl | Host::TraitDefault)
                 && rng.percent(8),
+            is_in_macro: rng.percent(6),
             has_namesakes: rng.percent(12),
             is_shadowed: host == Host::TraitImpl && receiver == Receiver::Shared && rng.percent(40),
             members: Vec::new(),
