@@ -15,7 +15,7 @@ mod template;
 mod toolchain;
 mod variant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use batch::Batch;
 use generate::Case;
@@ -24,9 +24,6 @@ pub use report::Report;
 use report::{Fault, Tally};
 use toolchain::Toolchain;
 use variant::{Profile, Variant};
-
-/// Batches take these in turn.
-const EDITIONS: [u32; 2] = [2021, 2024];
 
 /// What to compare.
 #[derive(clap::Parser)]
@@ -46,6 +43,9 @@ pub struct Settings {
     /// The percentage of the cases to compare in release too. That costs several times more.
     #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u8).range(..=100))]
     pub release: u8,
+    /// The editions, which batches take in turn.
+    #[arg(long, value_delimiter = ',', default_value = "2021,2024")]
+    pub edition: Vec<u32>,
     /// Compare only these attributes.
     #[arg(long, value_delimiter = ',', value_parser = ["tailrec", "accumulate", "tabulate", "cps", "deep"])]
     pub only: Vec<String>,
@@ -59,7 +59,7 @@ pub fn compare(settings: &Settings, mut progress: impl FnMut(&Report)) -> Result
     let toolchain: Toolchain = Toolchain::new()?;
     let mut report: Report = Report::default();
     let mut seed: u64 = settings.seed;
-    let mut editions = EDITIONS.into_iter().cycle();
+    let mut editions = settings.edition.iter().copied().cycle();
     while report.functions < settings.functions {
         let end: usize = settings
             .functions
@@ -71,7 +71,7 @@ pub fn compare(settings: &Settings, mut progress: impl FnMut(&Report)) -> Result
             cases.push(case);
             seed = seed.wrapping_add(1);
         }
-        let edition: u32 = editions.next().unwrap_or_default();
+        let edition: u32 = editions.next().context("no edition is given")?;
         compare_batch(
             &Batch {
                 toolchain: &toolchain,
