@@ -1,6 +1,6 @@
 //! The guard of an `async` body: it moves into an inner block, which is awaited through a wrapper.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::quote;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, ExprAsync, Ident, Item, Path, ReturnType, Stmt, Type};
@@ -8,6 +8,7 @@ use syn::{Block, Expr, ExprAsync, Ident, Item, Path, ReturnType, Stmt, Type};
 use super::function::{after, set_contents};
 use super::limit::Count;
 use super::output::result_of;
+use crate::emit::hygienic;
 
 /// Guards the body of an `async fn`. `bindings` take over the parameters.
 pub(super) fn guard_function(
@@ -17,8 +18,8 @@ pub(super) fn guard_function(
     bindings: TokenStream,
     count: Option<&Count<'_>>,
 ) {
-    let output: Ident = Ident::new("output", Span::mixed_site());
-    let value: Ident = Ident::new("value", Span::mixed_site());
+    let output: Ident = hygienic("output");
+    let value: Ident = hygienic("value");
     // For `!` there is nothing to coerce, and the hint would be unreachable code.
     let never: bool =
         matches!(returned, ReturnType::Type(_, kind) if matches!(**kind, Type::Never(_)));

@@ -34,14 +34,14 @@ pub(super) fn refusal(attributes: &[Attribute], signature: &Signature) -> Option
 }
 
 /// Whether an item inside a `#[deep]` one has a tailwise attribute of its own.
-pub(super) enum Claim {
+pub(crate) enum Claim {
     Never,
     Always,
     /// Under this `cfg` predicate.
     When(TokenStream),
 }
 
-pub(super) fn claim(attributes: &[Attribute]) -> Claim {
+pub(crate) fn claim(attributes: &[Attribute]) -> Claim {
     let mut conditions: Vec<TokenStream> = Vec::new();
     for (required, meta) in attributes.iter().flat_map(applied) {
         if Lowering::of(&parse_quote!(#[#meta])).is_none() {
@@ -66,7 +66,7 @@ pub(super) fn forbids_inlining(attribute: &Attribute) -> bool {
 }
 
 /// The attributes that `attribute` stands for, each with the `cfg_attr` predicates it needs.
-fn applied(attribute: &Attribute) -> Vec<(Vec<TokenStream>, Meta)> {
+pub(crate) fn applied(attribute: &Attribute) -> Vec<(Vec<TokenStream>, Meta)> {
     let mut found: Vec<(Vec<TokenStream>, Meta)> = Vec::new();
     let mut pending: Vec<(Vec<TokenStream>, Meta)> = vec![(Vec::new(), attribute.meta.clone())];
     while let Some((mut required, meta)) = pending.pop() {

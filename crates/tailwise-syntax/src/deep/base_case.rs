@@ -18,9 +18,7 @@ pub(super) fn condition(signature: &Signature, body: &Block) -> Option<TokenStre
             FnArg::Receiver(receiver) if matches!(receiver.kind, ReceiverKind::Reference(..)) => {}
             FnArg::Typed(typed) if matches!(*typed.ty, Type::Reference(_)) => {}
             FnArg::Typed(typed) if is_primitive(&typed.ty) && typed.attrs.is_empty() => {
-                numbers
-                    .0
-                    .extend(super::parameters::binding(&typed.pat).map(|it| &it.ident));
+                numbers.0.extend(super::parameters::binding(&typed.pat));
             }
             _ => return None,
         }

@@ -1,9 +1,10 @@
 //! `limit = N, error = E`.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Ident, ReturnType, Type};
 
+use crate::emit::hygienic;
 use crate::options::Limit;
 
 /// A limit, and the way from a function to the runtime's `Calls` that counts for it.
@@ -16,7 +17,7 @@ impl Count<'_> {
     /// Statements that count the rest of their block as a call, and return past the limit.
     pub fn enter_and_check(&self) -> TokenStream {
         let calls: &TokenStream = &self.calls;
-        let call: Ident = Ident::new("_call", Span::mixed_site());
+        let call: Ident = hygienic("_call");
         let check: TokenStream = self.check();
         quote!(let #call = #calls.enter(); #check)
     }
@@ -34,7 +35,7 @@ impl Count<'_> {
 }
 
 /// Whether the type's name ends in `Result`, or it is a future of such a type.
-pub(super) fn returns_result(output: &ReturnType) -> bool {
+pub(crate) fn returns_result(output: &ReturnType) -> bool {
     matches!(output, ReturnType::Type(_, returned) if is_result(returned))
 }
 

@@ -13,14 +13,14 @@
 //! call is looked at, which is why the recursion may run through anything.
 
 mod asynchronous;
-mod attributes;
+pub(crate) mod attributes;
 mod base_case;
 mod function;
-mod limit;
+pub(crate) mod limit;
 mod lints;
 mod members;
 mod output;
-mod parameters;
+pub(crate) mod parameters;
 
 use proc_macro2::TokenStream;
 

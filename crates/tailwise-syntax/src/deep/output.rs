@@ -1,12 +1,14 @@
 //! Tells the closure around a body what the function's return type told the body.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
 use syn::{
     Block, Expr, Ident, Path, PathArguments, ReturnType, Stmt, TraitBound, Type, TypeParamBound,
     parse_quote,
 };
+
+use crate::emit::hygienic;
 
 /// The return type as a closure can state it, which is with `_` for each `impl Trait`.
 pub(super) fn closure_type(output: &ReturnType) -> TokenStream {
@@ -28,7 +30,7 @@ pub(super) fn hint_returned_closure(runtime: &Path, output: &ReturnType, body: &
         && let Some(closure @ Expr::Closure(_)) = result_of(body)
     {
         Opaque::default().visit_trait_bound_mut(signature);
-        let slot: Ident = Ident::new("slot", Span::mixed_site());
+        let slot: Ident = hygienic("slot");
         *closure = Expr::Verbatim(quote!({
             let mut #slot = ::core::option::Option::None;
             let _: *const dyn #signature = #runtime::__stack::keep(&mut #slot, #closure);

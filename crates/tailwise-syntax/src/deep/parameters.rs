@@ -1,10 +1,13 @@
 //! Separates each parameter's pattern, which moves inward with the body, from its value.
 
-use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote};
+use proc_macro2::TokenStream;
+use quote::quote;
 use syn::{Attribute, FnArg, Ident, Pat, PatType, ReceiverKind, Signature, Type, parse_quote};
 
-pub(super) struct Parameter {
+use crate::analysis::whole_binding;
+use crate::emit::parameters::whole_argument;
+
+pub(crate) struct Parameter {
     /// What the signature now calls the value.
     pub name: Ident,
     pub pattern: Pat,
@@ -14,7 +17,7 @@ pub(super) struct Parameter {
 }
 
 /// Leaves a plain name for each parameter of `signature`, apart from `self`.
-pub(super) fn detach(signature: &mut Signature) -> Vec<Parameter> {
+pub(crate) fn detach(signature: &mut Signature) -> Vec<Parameter> {
     let inputs = signature.inputs.iter_mut().enumerate();
     inputs
         .filter_map(|(index, input)| match input {
@@ -26,7 +29,7 @@ pub(super) fn detach(signature: &mut Signature) -> Vec<Parameter> {
 
 /// A statement that makes a `move` closure or block take all of `self`, though it may use only a
 /// part. Captures drop after everything else, as the first parameter does.
-pub(super) fn capture_receiver(signature: &Signature) -> Option<TokenStream> {
+pub(crate) fn capture_receiver(signature: &Signature) -> Option<TokenStream> {
     let receiver: &syn::Receiver = signature.receiver()?;
     let name: &syn::Token![self] = &receiver.self_token;
     let is_owned: bool = !matches!(receiver.kind, ReceiverKind::Reference(..));
@@ -37,8 +40,8 @@ impl Parameter {
     fn detach(index: usize, input: &mut PatType) -> Self {
         let name: Ident = match binding(&input.pat) {
             // Docs and other attributes show this name.
-            Some(binding) => binding.ident.clone(),
-            None => format_ident!("argument_{index}", span = Span::mixed_site()),
+            Some(name) => name.clone(),
+            None => whole_argument(index),
         };
         let pattern: Pat = std::mem::replace(&mut *input.pat, parse_quote!(#name));
         let attributes: Vec<Attribute> = (input.attrs.iter())
@@ -93,13 +96,9 @@ impl Parameter {
 }
 
 /// The pattern if it only names the whole value. A capital suggests a unit struct instead.
-pub(super) fn binding(pattern: &Pat) -> Option<&syn::PatIdent> {
-    match pattern {
-        Pat::Ident(binding) if binding.by_ref.is_none() && binding.subpat.is_none() => {
-            (!binding.ident.to_string().starts_with(char::is_uppercase)).then_some(binding)
-        }
-        _ => None,
-    }
+pub(super) fn binding(pattern: &Pat) -> Option<&Ident> {
+    let (name, _) = whole_binding(pattern)?;
+    (!name.to_string().starts_with(char::is_uppercase)).then_some(name)
 }
 
 fn is_one_of(attribute: &Attribute, names: &[&str]) -> bool {

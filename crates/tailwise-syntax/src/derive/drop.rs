@@ -8,6 +8,7 @@ use syn::{Ident, Path};
 use super::bounds::implement_with;
 use super::leaf::{Leaf, Part};
 use super::shape::Shape;
+use crate::emit::hygienic;
 
 pub(super) fn implement(shape: &Shape<'_>, leaf: Leaf<'_>) -> TokenStream {
     let runtime: &Path = &shape.runtime;
@@ -30,7 +31,7 @@ pub(super) fn implement(shape: &Shape<'_>, leaf: Leaf<'_>) -> TokenStream {
             quote!(use #runtime::__stack::InertField as _; #emptying)
         }
         Leaf::LastNode(links) => {
-            let node: Ident = Ident::new("__node", Span::mixed_site());
+            let node: Ident = hygienic("__node");
             let links = links.iter().rev();
             quote! {
                 #runtime::__stack::switch_to_drop(move || #runtime::__stack::drop_all_but_last(self, |#node| {

@@ -4,6 +4,8 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::{GenericArgument, Ident, PathArguments, Type};
 
+use crate::analysis::shapes::bare_type;
+
 const PRIMITIVES: &[&str] = &[
     "bool", "char", "f32", "f64", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32",
     "u64", "u128", "usize",
@@ -50,7 +52,7 @@ impl Holding {
     };
 
     pub fn of(kind: &Type) -> Self {
-        match bare(kind) {
+        match bare_type(kind) {
             Type::Reference(reference) => Self {
                 is_quiet: true,
                 has_empty: is_sequence(&reference.elem),
@@ -113,7 +115,7 @@ impl Holding {
 
 /// Whether it is the bare name of a number type, `bool` or `char`.
 pub(crate) fn is_primitive(kind: &Type) -> bool {
-    matches!(bare(kind), Type::Path(named) if PRIMITIVES.iter().any(|name| named.path.is_ident(name)))
+    matches!(bare_type(kind), Type::Path(named) if PRIMITIVES.iter().any(|name| named.path.is_ident(name)))
 }
 
 /// Whether `kind` names `owner` or `Self` anywhere.
@@ -144,14 +146,14 @@ fn inside<'a>(kind: &'a Type, outer: &str) -> Option<&'a Type> {
 
 /// Whether it is `str` or a slice.
 fn is_sequence(kind: &Type) -> bool {
-    matches!(bare(kind), Type::Slice(_)) || named(kind).is_some_and(|(name, _)| name == "str")
+    matches!(bare_type(kind), Type::Slice(_)) || named(kind).is_some_and(|(name, _)| name == "str")
 }
 
 /// The last name in a type's path, and the types among its arguments.
 fn named(kind: &Type) -> Option<(String, Vec<&Type>)> {
     let Type::Path(syn::TypePath {
         qself: None, path, ..
-    }) = bare(kind)
+    }) = bare_type(kind)
     else {
         return None;
     };
@@ -166,14 +168,4 @@ fn named(kind: &Type) -> Option<(String, Vec<&Type>)> {
         _ => Vec::new(),
     };
     Some((last.ident.to_string(), arguments))
-}
-
-fn bare(mut kind: &Type) -> &Type {
-    loop {
-        kind = match kind {
-            Type::Group(inner) => &inner.elem,
-            Type::Paren(inner) => &inner.elem,
-            _ => return kind,
-        };
-    }
 }

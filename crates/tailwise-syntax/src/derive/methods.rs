@@ -9,6 +9,7 @@ use syn::{Field, Fields, Ident, Path};
 use super::bounds::implement;
 use super::is_primitive;
 use super::shape::{Shape, Variant};
+use crate::emit::hygienic;
 
 pub(super) fn clone(shape: &Shape<'_>) -> TokenStream {
     let name: TokenStream = quote!(::core::clone::Clone);
@@ -26,7 +27,7 @@ pub(super) fn clone(shape: &Shape<'_>) -> TokenStream {
 pub(super) fn debug(shape: &Shape<'_>) -> TokenStream {
     let name: TokenStream = quote!(::core::fmt::Debug);
     let runtime: &Path = &shape.runtime;
-    let out: Ident = local("__out");
+    let out: Ident = hygienic("__out");
     let guard: TokenStream = guard(shape, quote!(<Self as #name>::fmt(self, #out)));
     let body: TokenStream = each_variant(shape, |variant, fields| {
         let label: String = variant.name.unraw().to_string();
@@ -62,7 +63,7 @@ pub(super) fn debug(shape: &Shape<'_>) -> TokenStream {
 
 pub(super) fn hash(shape: &Shape<'_>) -> TokenStream {
     let name: TokenStream = quote!(::core::hash::Hash);
-    let state: Ident = local("__state");
+    let state: Ident = hygienic("__state");
     let guard: TokenStream = guard(shape, quote!(<Self as #name>::hash(self, #state)));
     let discriminant: Option<TokenStream> = (shape.variants.len() > 1)
         .then(|| quote!(#name::hash(&::core::mem::discriminant(self), #state);));
@@ -82,7 +83,7 @@ pub(super) fn hash(shape: &Shape<'_>) -> TokenStream {
 
 pub(super) fn partial_eq(shape: &Shape<'_>) -> TokenStream {
     let name: TokenStream = quote!(::core::cmp::PartialEq);
-    let other: Ident = local("__other");
+    let other: Ident = hygienic("__other");
     let guard: TokenStream = guard(shape, quote!(<Self as #name>::eq(self, #other)));
     let by_variant: TokenStream =
         quote!(::core::mem::discriminant(self) == ::core::mem::discriminant(#other));
@@ -135,9 +136,9 @@ fn ordering(
     output: TokenStream,
     equal: TokenStream,
 ) -> TokenStream {
-    let (other, order): (Ident, Ident) = (local("__other"), local("__order"));
+    let (other, order): (Ident, Ident) = (hygienic("__other"), hygienic("__order"));
     let guard: TokenStream = guard(shape, quote!(<Self as #name>::#method(self, #other)));
-    let (rank, ranking): (Ident, TokenStream) = (local("__rank"), discriminant_of(shape));
+    let (rank, ranking): (Ident, TokenStream) = (hygienic("__rank"), discriminant_of(shape));
     let by_variant: TokenStream = quote!({
         let #rank = #ranking;
         #name::#method(&#rank(self), &#rank(#other))
@@ -159,7 +160,7 @@ fn ordering(
 /// A closure that gives a value's discriminant, by which std orders variants.
 fn discriminant_of(shape: &Shape<'_>) -> TokenStream {
     let integer: &Ident = &shape.discriminant_type;
-    let value: Ident = local("__value");
+    let value: Ident = hygienic("__value");
     let mut start: Option<&syn::Expr> = None;
     let mut steps: u128 = 0;
     let arms = shape.variants.iter().map(|variant| {
@@ -181,10 +182,6 @@ fn guard(shape: &Shape<'_>, again: TokenStream) -> TokenStream {
             return #runtime::__stack::switch(move || #again);
         }
     }
-}
-
-fn local(name: &str) -> Ident {
-    Ident::new(name, Span::mixed_site())
 }
 
 /// A pattern for `variant` behind a dereference, and a reference to each of its fields. These have

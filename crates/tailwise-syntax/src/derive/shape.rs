@@ -1,8 +1,10 @@
 //! One view of structs and enums: a struct is an enum with one variant.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{Data, DeriveInput, Expr, Field, Fields, Ident, Member, Path, parse_quote};
+
+use crate::emit::hygienic;
 
 pub(super) struct Shape<'a> {
     pub input: &'a DeriveInput,
@@ -83,7 +85,7 @@ impl Variant<'_> {
     pub fn bindings(&self, prefix: &str) -> Vec<Ident> {
         let indexes = 0..self.fields.len();
         indexes
-            .map(|index| format_ident!("__{prefix}_{index}", span = Span::mixed_site()))
+            .map(|index| hygienic(format!("__{prefix}_{index}")))
             .collect()
     }
 
