@@ -59,6 +59,7 @@ impl Analysis {
         let mir: Mir = Mir::load(&mut resolver)?;
         let mut calls: CallGraph = graph::of_instances(&units, &mir, growth, &mut resolver)?;
 
+        graph::confirm(&calls, &mir, &resolver)?;
         graph::add_generics(&mut calls, &mir, growth, &mut resolver);
         let is_optimised: bool = members().any(|unit| unit.is_optimised);
         let mut analysis: Self = Self {

@@ -17,5 +17,6 @@ pub mod read;
 mod repair;
 mod source;
 pub mod terminal;
+mod units;
 
 pub use build::wrapper;

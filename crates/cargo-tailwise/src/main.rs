@@ -30,6 +30,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    if let Some(code) = inspect::wrap_rustc() {
+        return code;
+    }
     let words: Vec<OsString> = std::env::args_os().collect();
     let outcome: anyhow::Result<ExitCode> = match wrapper::Mode::of_this_process() {
         Some(mode) => wrapper::run(mode, &words),

@@ -114,21 +114,19 @@ pub fn compile(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Res
         .env("RUSTC_WORKSPACE_WRAPPER", &program)
         .env(wrapper::MODE_VARIABLE, mode.name())
         .env(wrapper::STAMP_VARIABLE, wrapper::stamp(&workspace.root));
-    let (messages, succeeded): (Vec<Message>, bool) = run(&mut cargo)?;
+
     let mut units: Vec<Unit> = Vec::new();
     let mut shown: HashSet<String> = HashSet::new();
-    for message in messages {
-        match message {
-            Message::CompilerArtifact(artifact) => units.extend(unit(workspace, artifact)),
-            Message::CompilerMessage(message) if is_error(&message.message) => {
-                let text: String = message.message.rendered.unwrap_or_default();
-                if shown.insert(text.clone()) {
-                    anstream::eprint!("{text}");
-                }
+    let succeeded: bool = run(&mut cargo, |message| match message {
+        Message::CompilerArtifact(artifact) => units.extend(unit(workspace, artifact)),
+        Message::CompilerMessage(message) if is_error(&message.message) => {
+            let text: String = message.message.rendered.unwrap_or_default();
+            if shown.insert(text.clone()) {
+                anstream::eprint!("{text}");
             }
-            _ => {}
         }
-    }
+        _ => {}
+    })?;
     ensure!(succeeded, "the build failed, so nothing was checked");
     let is_selected = |index: usize| -> bool { workspace.packages[index].is_selected };
     ensure!(
@@ -142,14 +140,14 @@ pub fn compile(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Res
     Ok(units)
 }
 
-/// Runs cargo to its end, and returns its messages and whether it succeeded.
-pub fn run(cargo: &mut Command) -> Result<(Vec<Message>, bool)> {
+/// Runs cargo to its end, hands over each message, and returns whether it succeeded.
+pub fn run(cargo: &mut Command, receive: impl FnMut(Message)) -> Result<bool> {
     let mut child: Child = (cargo.stdout(Stdio::piped()).spawn()).context("cannot run cargo")?;
     let output: BufReader<_> = BufReader::new(child.stdout.take().context("cargo has no output")?);
-    let messages: Vec<Message> = (output.split(b'\n').map_while(Result::ok))
+    (output.split(b'\n').map_while(Result::ok))
         .filter_map(|line| serde_json::from_slice(&line).ok())
-        .collect();
-    Ok((messages, child.wait()?.success()))
+        .for_each(receive);
+    Ok(child.wait()?.success())
 }
 
 /// Whether the diagnostic stops the build.

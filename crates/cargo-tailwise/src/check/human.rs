@@ -10,6 +10,7 @@ use crate::cycles::{Link, Member, Route};
 use crate::graph::{Definition, DefinitionId, Means, Role};
 use crate::repair::Repair;
 use crate::source::{FileId, Site, SourceFile};
+use crate::units::{counted, grouped, size};
 
 /// More members than this are counted, not named.
 const MAX_NAMED: usize = 4;
@@ -250,22 +251,5 @@ fn names(analysis: &Analysis, members: &[DefinitionId]) -> String {
     match names.split_last() {
         Some((last, rest @ [_, ..])) => format!("{} and {last}", rest.join(", ")),
         _ => names.concat(),
-    }
-}
-
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-fn grouped(number: u64) -> String {
-    indicatif::HumanCount(number).to_string()
-}
-
-fn size(bytes: u64) -> String {
-    match bytes.trailing_zeros() {
-        30.. => format!("{} GiB", bytes >> 30),
-        20.. => format!("{} MiB", bytes >> 20),
-        10.. => format!("{} KiB", bytes >> 10),
-        _ => format!("{} bytes", grouped(bytes)),
     }
 }

@@ -1,5 +1,7 @@
 //! A finding as one line of JSON.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -56,11 +58,8 @@ pub(super) fn finding(report: &Report<'_>) -> Result<String> {
         }
     };
     let first: Vec<DefinitionId> = worst.members();
-    let others = report
-        .finding
-        .members
-        .iter()
-        .filter(|id| !first.contains(id));
+    let on_route: BTreeSet<DefinitionId> = first.iter().copied().collect();
+    let others = report.finding.members.difference(&on_route);
     let mut others: Vec<Member<'_>> = others.copied().map(member).collect();
     others.sort_by_cached_key(|each| (each.file.clone(), each.line, each.name));
     let finding: Finding<'_> = Finding {

@@ -5,7 +5,7 @@ mod json;
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
 use crate::analysis::Analysis;
 use crate::build::CargoOptions;
@@ -13,8 +13,7 @@ use crate::cycles::{Finding, Route};
 use crate::graph::{DefinitionId, Means, Role};
 use crate::repair::{self, Limits, Repair};
 use crate::source::ItemId;
-use crate::terminal;
-pub(crate) use human::counted;
+use crate::{terminal, units};
 
 /// The arguments of `check`.
 #[derive(Debug, clap::Args)]
@@ -29,7 +28,7 @@ pub struct Check {
 #[derive(Debug, clap::Args)]
 pub(crate) struct ReportOptions {
     /// The stack that depths are predicted for, in bytes or with a unit such as KiB or MiB
-    #[arg(long, value_name = "SIZE", default_value = "2MiB", value_parser = parse_size)]
+    #[arg(long, value_name = "SIZE", default_value = "2MiB", value_parser = units::parse_size)]
     stack_size: u64,
     /// How to print the findings
     #[arg(long, value_name = "FORMAT", default_value = "human")]
@@ -136,23 +135,4 @@ impl Report<'_> {
     fn is_certain(&self) -> bool {
         self.finding.worst().is_certain() && self.destructor().is_none()
     }
-}
-
-fn parse_size(text: &str) -> Result<u64> {
-    let unit_start: usize = text
-        .find(|each: char| !each.is_ascii_digit())
-        .unwrap_or(text.len());
-    let (number, unit): (&str, &str) = text.split_at(unit_start);
-    let shift: Option<u32> = match unit.trim().to_ascii_lowercase().as_str() {
-        "" | "b" => Some(0),
-        "k" | "kb" | "kib" => Some(10),
-        "m" | "mb" | "mib" => Some(20),
-        "g" | "gb" | "gib" => Some(30),
-        _ => None,
-    };
-    let bytes: u64 = (number.parse::<u64>().ok().zip(shift))
-        .and_then(|(number, shift)| number.checked_mul(1 << shift))
-        .context("expected a whole number of bytes, KiB, MiB or GiB, such as `8MiB`")?;
-    ensure!(bytes > 0, "a stack cannot be empty");
-    Ok(bytes)
 }

@@ -5,6 +5,7 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
+use petgraph::Direction::Incoming;
 use petgraph::graph::{EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
 
@@ -41,15 +42,30 @@ impl Route {
 /// The routes in `links`: the certain ones first, and of those the one with most bytes a call.
 pub(super) fn find(links: &Links, definitions: &Definitions) -> Vec<Route> {
     let mut cycles: HashSet<Vec<EdgeIndex>> = HashSet::new();
-    for start in links.node_indices() {
-        for only_certain in [true, false] {
+    // Where no caller has a choice, the ways through a node are those through its callers.
+    let follows_on = |node: NodeIndex| -> bool {
+        (links.neighbors_directed(node, Incoming))
+            .all(|caller| links.edges(caller).nth(1).is_none())
+    };
+    let mut starts: Vec<NodeIndex> = links.node_indices().collect();
+    starts.sort_by_key(|&node| follows_on(node));
+    let has_doubt: bool = links.edge_weights().any(|link| !link.is_certain);
+    let mut passed: HashSet<NodeIndex> = HashSet::new();
+    for start in starts {
+        if follows_on(start) && passed.contains(&start) {
+            continue;
+        }
+        for only_certain in std::iter::once(true).chain(has_doubt.then_some(false)) {
             let ways: HashMap<NodeIndex, (u64, Option<EdgeIndex>)> =
                 ways(links, start, only_certain);
-            for back in links.edges_directed(start, petgraph::Direction::Incoming) {
-                cycles.extend(cycle(links, &ways, back.id(), definitions));
-            }
-            if links.edge_weights().all(|link| link.is_certain) {
-                break;
+            let closing = links.edges_directed(start, Incoming);
+            for edges in closing.filter_map(|back| cycle(links, &ways, back.id(), definitions)) {
+                passed.extend(
+                    edges
+                        .iter()
+                        .map(|edge| links.raw_edges()[edge.index()].source()),
+                );
+                cycles.insert(edges);
             }
         }
     }
@@ -126,13 +142,11 @@ fn route(links: &Links, edges: &[EdgeIndex]) -> Route {
     };
     let steps: Vec<(Member, Link)> = edges.iter().map(step).collect();
     // The optimiser can inline a function into itself, so that one round is several levels.
-    let count = |(member, _): &(Member, Link)| -> usize {
-        (steps
-            .iter()
-            .filter(|step| step.0.definition == member.definition))
-        .count()
-    };
-    let levels: u64 = steps.iter().map(count).min().unwrap_or(1) as u64;
+    let mut visits: HashMap<DefinitionId, u64> = HashMap::new();
+    for (member, _) in &steps {
+        *visits.entry(member.definition).or_default() += 1;
+    }
+    let levels: u64 = visits.into_values().min().unwrap_or(1);
     let bytes: Option<u64> = steps.iter().map(|(_, link)| link.bytes).sum();
     Route {
         steps,

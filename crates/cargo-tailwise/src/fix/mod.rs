@@ -17,7 +17,7 @@ use crate::build::{CargoOptions, Workspace};
 use crate::check::{self, ReportOptions};
 use crate::graph::DefinitionId;
 use crate::repair::{self, Limits, Repair};
-use crate::{cycles, terminal};
+use crate::{cycles, terminal, units};
 use edit::Edits;
 use files::Transaction;
 use manifest::{Dependencies, RuntimeOptions};
@@ -65,7 +65,7 @@ impl Fix {
             Verifier::new(&before, &self.cargo, &dependencies, &transaction);
         let (plan, after): (Vec<Repair>, Analysis) = loop {
             let plan: Vec<Repair> = repair::plan(&before, &limits);
-            self.status("Trying", check::counted(plan.len(), "edit"));
+            self.status("Trying", units::counted(plan.len(), "edit"));
             let mut refused: Vec<(&Repair, String)> = verifier.apply(&plan)?;
             if refused.is_empty() {
                 let after: Analysis = Analysis::run(&self.cargo)?;

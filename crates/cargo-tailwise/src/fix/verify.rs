@@ -115,31 +115,29 @@ impl<'a> Verifier<'a> {
             .args(&self.target_flags)
             .arg("--keep-going")
             .stderr(stderr);
-        let (messages, succeeded): (Vec<Message>, bool) = build::run(&mut cargo)?;
+
         let mut build: Build = Build {
-            succeeded,
+            succeeded: false,
             compiled: HashSet::new(),
             errors: Vec::new(),
         };
         let is_member =
             |id: &PackageId| self.analysis.workspace.packages.iter().any(|p| p.id == *id);
-        for message in messages {
-            match message {
-                Message::CompilerArtifact(artifact) if is_member(&artifact.package_id) => {
-                    build.compiled.insert((
-                        artifact.package_id,
-                        artifact.target,
-                        artifact.profile.test,
-                    ));
-                }
-                Message::CompilerMessage(each) if build::is_error(&each.message) => {
-                    build
-                        .errors
-                        .push((each.package_id, each.target, each.message));
-                }
-                _ => {}
+        build.succeeded = build::run(&mut cargo, |message| match message {
+            Message::CompilerArtifact(artifact) if is_member(&artifact.package_id) => {
+                build.compiled.insert((
+                    artifact.package_id,
+                    artifact.target,
+                    artifact.profile.test,
+                ));
             }
-        }
+            Message::CompilerMessage(each) if build::is_error(&each.message) => {
+                build
+                    .errors
+                    .push((each.package_id, each.target, each.message));
+            }
+            _ => {}
+        })?;
         Ok(build)
     }
 

@@ -199,10 +199,9 @@ impl Resolver<'_> {
                 }
                 let is_inside = |(id, item): &(ItemId, &Item)| -> bool {
                     item.kind == Kind::Function
-                        && item.name == name
                         && self.sources.ancestors(*id).any(|each| each == block)
                 };
-                (self.sources.items_in(site.file).filter(is_inside))
+                (self.sources.named(name).filter(is_inside))
                     .min_by_key(|(_, item)| !item.is_active)?
                     .0
             }

@@ -260,8 +260,10 @@ impl<'a> Dispatch<'a> {
         let block: ItemId = self
             .sources
             .find(Kind::Trait, of_trait.segments(), self.unit)?;
-        let (item, _): (ItemId, &Item) = (self.sources.items_in(self.sources[block].file))
-            .find(|(_, item)| item.parent == Some(block) && item.name == name)?;
+        let (item, _): (ItemId, &Item) = self
+            .sources
+            .named(name)
+            .find(|(_, item)| item.parent == Some(block))?;
         let bindings: Bindings = vec![("Self".to_owned(), owner.clone())];
         let is_known: bool = self.item_of(owner).is_some();
         // Any other type has an impl elsewhere, and a parameter may well override the method.

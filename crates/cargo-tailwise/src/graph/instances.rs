@@ -6,7 +6,7 @@ use std::rc::Rc;
 use petgraph::graph::NodeIndex;
 
 use super::definitions::{dropped_type, site_at};
-use super::{CallGraph, DefinitionId, Edge, Home, Means, Node, Resolver, formatting};
+use super::{CallGraph, DefinitionId, Edge, Home, Means, Node, Resolver, formatting, protection};
 use crate::build::Record;
 use crate::read::ir::{Function, Global, Module, Origin, Position, Target, Use};
 use crate::read::types::Type;
@@ -129,7 +129,7 @@ impl Instances {
             let mut place: Option<&Position> = each.positions.first();
             for inner in each.positions.iter().skip(1) {
                 let origin: &Rc<Origin> = &inner.function;
-                if self.definition(origin, resolver).is_none() && origin.crate_name != "tailwise" {
+                if self.definition(origin, resolver).is_none() && !protection::may_guard(origin) {
                     continue;
                 }
                 let (line, column): (u32, u32) = place.map_or((0, 0), |at| (at.line, at.column));

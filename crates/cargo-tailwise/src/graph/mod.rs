@@ -6,6 +6,7 @@
 //! - `ownership`: the drop of such generic types, from their definitions.
 //! - `protection`: what tailwise's attributes and wrappers leave behind in all of these.
 
+mod agreement;
 mod definitions;
 mod dispatch;
 mod formatting;
@@ -21,13 +22,14 @@ use std::io::BufReader;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use petgraph::graph::DiGraph;
 
 use crate::build::{Record, Unit, not_understood};
 use crate::read::ir::{self, Module};
 use crate::read::mir::{self, Body};
 use crate::source::Site;
+pub use agreement::confirm;
 pub use definitions::{Definition, DefinitionId, Definitions, Resolver, Role};
 use instances::Instances;
 pub use ownership::types_with_destructors;
@@ -144,13 +146,8 @@ pub fn of_instances(
     for unit in units {
         let module: Module = read_output(unit, "ll", ir::read)?;
         let record: Record = unit.record()?;
-        let is_complete: bool = module.functions.is_empty()
-            || (module.functions.iter()).any(|each| record.frames.contains_key(&each.symbol));
-        ensure!(
-            is_complete,
-            "{}: it has no frame sizes",
-            not_understood(&unit.output("ll"))
-        );
+        agreement::of_module(&module, &record)
+            .with_context(|| not_understood(&unit.output("ll")))?;
         instances.add(module, &record, unit.package.is_some(), resolver);
     }
     indirect::link(&mut instances, mir, resolver);

@@ -9,6 +9,7 @@ use petgraph::graph::NodeIndex;
 
 use super::instances::Instances;
 use super::{Definition, DefinitionId, Definitions, Mir, Role};
+use crate::read::ir::Origin;
 use crate::read::mir::{Body, Call};
 use crate::read::types::Type;
 use crate::source::ItemId;
@@ -46,6 +47,11 @@ pub fn target_grows(cfg: &[Cfg]) -> bool {
 /// Whether an attribute wrote the function, so that it is no member of its own.
 pub(super) fn is_scaffolding(name: &str) -> bool {
     name == GUARD || name.starts_with(HEAP_BODY) || name.starts_with(LOOP_DRIVER)
+}
+
+/// Whether the function needs a node of its own even where it is inlined.
+pub(super) fn may_guard(origin: &Origin) -> bool {
+    matches!(&*origin.crate_name, "tailwise" | "stacker") || is_scaffolding(&origin.name)
 }
 
 pub(super) fn mark_instances(instances: &mut Instances, growth: Growth) {

@@ -249,9 +249,16 @@ impl Body {
 
     /// Records a call, and returns the text of its arguments.
     fn call<'a>(&mut self, operation: &'a str) -> Result<&'a str> {
+        if operation
+            .split('"')
+            .next()
+            .is_some_and(|start| start.contains(" asm "))
+        {
+            return Ok("");
+        }
         let Some(start) = callee_start(operation) else {
-            // Inline assembly and calls to a fixed address lead to nothing that can be named.
-            let is_known: bool = [" asm ", " inttoptr ", " null(", " undef(", " poison("]
+            // A call to a fixed address leads to nothing that can be named.
+            let is_known: bool = [" inttoptr ", " null(", " undef(", " poison("]
                 .iter()
                 .any(|form| operation.contains(form));
             ensure!(is_known, "a call has no callee");

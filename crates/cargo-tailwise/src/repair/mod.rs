@@ -184,8 +184,11 @@ fn merge_into_blocks(analysis: &Analysis, repairs: &mut Vec<Repair>) {
 /// Joins the repairs that are one edit, such as a derive that writes several methods.
 fn merged(repairs: Vec<Repair>) -> Vec<Repair> {
     let mut joined: Vec<Repair> = Vec::new();
+    let mut positions: HashMap<(ItemId, String), usize> = HashMap::new();
     for repair in repairs {
-        match (joined.iter_mut()).find(|r| r.item == repair.item && r.change == repair.change) {
+        let key: (ItemId, String) = (repair.item, repair.attribute(""));
+        let position: usize = *positions.entry(key).or_insert(joined.len());
+        match joined.get_mut(position) {
             Some(same) => same.protects.extend(repair.protects),
             None => joined.push(repair),
         }

@@ -32,7 +32,8 @@ pub fn suggestion(
         let mut left: Vec<DefinitionId> = super::incurable(analysis, finding, limits)
             .into_iter()
             .collect();
-        left.sort_by_cached_key(|id| !finding.worst().members().contains(id));
+        let worst: Vec<DefinitionId> = finding.worst().members();
+        left.sort_by_cached_key(|id| !worst.contains(id));
         let remedy: String = remedy(analysis, finding, &left, limits);
         sentences.push(if repairs.is_empty() {
             remedy

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use proc_macro2::{TokenStream, TokenTree};
 
+use super::ItemId;
 use super::scan::{is_punct, words};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -32,7 +33,8 @@ pub struct SourceFile {
     /// Whether an attribute at its top mentions `no_std`.
     pub is_no_std: bool,
     pub(super) imports: Vec<Import>,
-    pub(super) items: Range<usize>,
+    /// The items on each line, each before those inside it.
+    pub(super) items_by_line: Vec<Vec<ItemId>>,
     line_starts: Vec<usize>,
 }
 
@@ -67,7 +69,7 @@ impl SourceFile {
             units: Vec::new(),
             is_no_std: mentions_no_std(tokens.clone()),
             imports: Vec::new(),
-            items: 0..0,
+            items_by_line: Vec::new(),
             line_starts,
         };
         (file, tokens)

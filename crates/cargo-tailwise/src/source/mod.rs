@@ -87,10 +87,15 @@ impl Sources {
             imports: &mut file.imports,
         };
         scanner.scan(tokens);
-        file.items = first..self.items.len();
-        for index in file.items.clone() {
-            let name: String = self.items[index].name.clone();
-            self.by_name.entry(name).or_default().push(ItemId(index));
+        file.items_by_line = vec![Vec::new(); file.line_of(file.text.len()) as usize + 1];
+        for (index, item) in self.items.iter().enumerate().skip(first) {
+            self.by_name
+                .entry(item.name.clone())
+                .or_default()
+                .push(ItemId(index));
+            for line in file.line_of(item.bytes.start)..=file.line_of(item.bytes.end - 1) {
+                file.items_by_line[line as usize].push(ItemId(index));
+            }
         }
         self.files.push(file);
         Ok(id)
@@ -104,16 +109,14 @@ impl Sources {
         (self.items.iter().enumerate()).map(|(index, item)| (ItemId(index), item))
     }
 
-    /// The items of a file, each before those inside it.
-    pub fn items_in(&self, file: FileId) -> impl DoubleEndedIterator<Item = (ItemId, &Item)> {
-        (self[file].items.clone()).map(|index| (ItemId(index), &self.items[index]))
+    pub fn named(&self, name: &str) -> impl Iterator<Item = (ItemId, &Item)> {
+        (self.by_name.get(name).into_iter().flatten()).map(|&id| (id, &self[id]))
     }
 
     /// The items that cover any part of a line, innermost first.
     pub fn around(&self, file: FileId, line: u32) -> impl Iterator<Item = (ItemId, &Item)> {
-        let line: std::ops::Range<usize> = self[file].line_bytes(line).unwrap_or_default();
-        (self.items_in(file).rev())
-            .filter(move |(_, item)| item.bytes.start < line.end && line.start < item.bytes.end)
+        let ids: Option<&Vec<ItemId>> = self[file].items_by_line.get(line as usize);
+        (ids.into_iter().flatten().rev()).map(|&id| (id, &self[id]))
     }
 
     /// The item, and then each one around it.
