@@ -1,13 +1,134 @@
-//! `#[cps]`.
+//! `#[cps]`: turns each body of a cycle into a future, and each recursive call into an `await`.
+//!
+//! ```text
+//! fn sum(n: u64) -> u64 {
+//!     if n == 0 { 0 } else { n + sum(n - 1) }
+//! }
+//! ```
+//!
+//! becomes an *entry* with the old signature, and a *step* that recursive calls go to:
+//!
+//! ```text
+//! fn sum(n: u64) -> u64 {
+//!     start!(caller => __cps_sum(n, caller))
+//! }
+//!
+//! fn __cps_sum(n: u64, caller: Caller) -> Called<u64> {
+//!     caller.call_cps_body("sum", (n,), move |arguments| async move {
+//!         receive!(arguments => (n,), frame);
+//!         'body: {
+//!             if n == 0 { 0 } else { n + finish!(__cps_sum(n - 1, caller!(frame)), frame, 'body) }
+//!         }
+//!     })
+//! }
+//! ```
+//!
+//! rustc's `async` transform is the CPS transform, and gets moves, borrows and drops right. The body
+//! is written once, for the stack and the heap alike, so its statics and types exist once too.
 
-use proc_macro2::TokenStream;
+mod attributes;
+mod body;
+mod function;
+mod namesakes;
+mod origins;
+mod places;
+mod plan;
+mod shadows;
+mod tail_calls;
+mod trait_impl;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::ext::IdentExt;
+use syn::{Attribute, Ident, Item, ItemFn};
 
 use crate::Target;
+use crate::analysis::Owner;
+use crate::deep::attributes::{Claim, claim};
+use crate::errors::Errors;
 use crate::options::Options;
+use function::Lowered;
+use plan::Plan;
 
-pub(crate) fn lower(_options: &Options, target: Target) -> syn::Result<TokenStream> {
-    Err(syn::Error::new_spanned(
-        target,
-        "this attribute has no lowering",
-    ))
+pub(crate) fn lower(options: &Options, target: Target) -> syn::Result<TokenStream> {
+    if let Target::Function(function) = &target
+        && let Some(reordered) = attributes::move_last(options, function)
+    {
+        return Ok(reordered);
+    }
+    let (target, has_inner_cycles): (Target, bool) = lower_inner_blocks(options, target)?;
+    let plan: Plan<'_> = Plan::new(options, &target)?;
+    if plan.cycles.is_empty() && !has_inner_cycles {
+        return Err(plan.nothing_to_lower());
+    }
+    Ok(emit(&plan))
+}
+
+/// Lowers each `impl` and `mod` inside a module on its own, and says whether any has a cycle.
+fn lower_inner_blocks(options: &Options, mut target: Target) -> syn::Result<(Target, bool)> {
+    let Target::Mod(module) = &mut target else {
+        return Ok((target, false));
+    };
+    let mut errors: Errors = Errors::default();
+    let mut has_cycles: bool = false;
+    for item in module.content.iter_mut().flat_map(|(_, items)| items) {
+        let (inner, attributes): (Target, &[Attribute]) = match &*item {
+            Item::Impl(block) => (Target::Impl(block.clone()), &block.attrs),
+            Item::Mod(block) if block.content.is_some() => {
+                (Target::Mod(block.clone()), &block.attrs)
+            }
+            _ => continue,
+        };
+        if matches!(claim(attributes), Claim::Never)
+            && let Some((inner, has_inner_cycles)) = errors.take(lower_inner_blocks(options, inner))
+            && let Some(plan) = errors.take(Plan::new(options, &inner))
+            && (has_inner_cycles || !plan.cycles.is_empty())
+        {
+            *item = Item::Verbatim(emit(&plan));
+            has_cycles = true;
+        }
+    }
+    errors.finish().map(|()| (target, has_cycles))
+}
+
+fn emit(plan: &Plan<'_>) -> TokenStream {
+    let members = 0..plan.analysis.members.len();
+    let lowered: Vec<Lowered> = members
+        .map(|member| function::lower(plan, member))
+        .collect();
+    let mut beside: Option<TokenStream> = match plan.target {
+        Target::Impl(block) if block.trait_.is_some() => {
+            return trait_impl::assemble(block, lowered);
+        }
+        Target::Function(function) => placement_check(plan, function),
+        Target::Mod(_) => Some(shadows::in_module(plan)),
+        _ => None,
+    };
+    let mut lowered = lowered.into_iter();
+    plan.target.clone().map_functions(|_| {
+        let Lowered { entry, step }: Lowered = lowered.next().expect("one for each function");
+        let beside: Option<TokenStream> = beside.take();
+        quote!(#entry #step #beside)
+    })
+}
+
+/// The name of the function that recursive calls to `name` go to.
+fn step_name(name: &Ident, span: Span) -> Ident {
+    format_ident!("__cps_{}", name.unraw(), span = span)
+}
+
+/// An item that compiles only where a lone function was taken to stand. In a trait, a step could not
+/// follow overriding; in an `impl`, a bare name would mean another function.
+fn placement_check(plan: &Plan<'_>, function: &ItemFn) -> Option<TokenStream> {
+    if plan.is_free {
+        return Some(quote!(
+            const _: () = ();
+        ));
+    }
+    if matches!(plan.analysis.owner(), Owner::Inherent) {
+        return None;
+    }
+    let name: Ident = function.sig.ident.unraw();
+    let hint: Ident = format_ident!("__put_cps_on_the_trait_impl_and_not_on_{name}");
+    Some(quote!(pub(self) fn #hint() {}))
 }

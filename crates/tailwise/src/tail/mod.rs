@@ -4,7 +4,9 @@ mod chain;
 mod thunk;
 
 use core::fmt::{self, Debug, Formatter};
+use core::mem;
 
+use crate::__stack::{has_room, switch_to_drop};
 use chain::Chain;
 use thunk::Thunk;
 
@@ -161,7 +163,12 @@ impl<T: Debug> Debug for Tail<'_, T> {
     }
 }
 
-/// Drops a closure that never ran.
+/// Drops a closure that never ran. It may own another `Tail`, and that one another, through drop glue
+/// that cannot be made a loop. So the stack grows if need be.
 fn discard<F>(closure: F) {
-    drop(closure);
+    if !mem::needs_drop::<F>() || has_room() {
+        drop(closure);
+    } else {
+        switch_to_drop(move || drop(closure));
+    }
 }

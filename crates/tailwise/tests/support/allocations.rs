@@ -12,8 +12,13 @@ pub struct Usage {
 
 /// Runs `job`, and says what it allocated on this thread.
 pub fn measure<T>(job: impl FnOnce() -> T) -> (T, Usage) {
-    USAGE.take();
-    (job(), USAGE.take())
+    take();
+    (job(), take())
+}
+
+/// What this thread has allocated since the last look.
+pub fn take() -> Usage {
+    USAGE.take()
 }
 
 thread_local! {
@@ -25,22 +30,30 @@ struct Counting;
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
+fn record(allocations: usize, bytes: isize) {
+    let mut usage = USAGE.get();
+    usage.allocations += allocations;
+    usage.live_bytes += bytes;
+    usage.peak_bytes = usage.peak_bytes.max(usage.live_bytes);
+    USAGE.set(usage);
+}
+
 // SAFETY: every request goes to the system's allocator as it came.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        let mut usage = USAGE.get();
-        usage.allocations += 1;
-        usage.live_bytes += layout.size() as isize;
-        usage.peak_bytes = usage.peak_bytes.max(usage.live_bytes);
-        USAGE.set(usage);
+        record(1, layout.size() as isize);
         // SAFETY: the caller's promise.
         unsafe { System.alloc(layout) }
     }
 
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        record(1, size as isize - layout.size() as isize);
+        // SAFETY: the caller's promise.
+        unsafe { System.realloc(block, layout, size) }
+    }
+
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        let mut usage = USAGE.get();
-        usage.live_bytes -= layout.size() as isize;
-        USAGE.set(usage);
+        record(0, -(layout.size() as isize));
         // SAFETY: the caller's promise.
         unsafe { System.dealloc(block, layout) }
     }

@@ -43,7 +43,7 @@ fn a_million_links_run() {
 
 #[test]
 fn a_million_links_drop_unrun() {
-    for build in [nested_left] {
+    for build in [nested_left, nested_right] {
         on_small_stack(|| {
             let token = Rc::new(());
             drop(build(&token));

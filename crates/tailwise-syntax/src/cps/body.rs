@@ -1,0 +1,164 @@
+//! Rewrites the recursive calls of a body.
+
+use proc_macro2::{Span, TokenStream};
+use syn::{Block, Expr, Ident, Lifetime, Path, PathSegment, Stmt, parse_quote};
+
+use super::function::step_prefix;
+use super::namesakes::Doubt;
+use super::plan::{Plan, Treatment, names_trait};
+use super::tail_calls::{TailCall, TailCalls};
+use super::{shadows, step_name};
+use crate::analysis::shapes::bare;
+use crate::analysis::{Call, CallForm, Rewriter};
+use crate::emit::hygienic;
+
+/// What a step declares for its body, out of the user's sight.
+pub(super) struct Names {
+    pub arguments: Ident,
+    pub frame: Ident,
+    /// How many calls count towards `limit`.
+    pub active: Ident,
+    pub outliving: Ident,
+    pub body: Lifetime,
+}
+
+impl Names {
+    pub fn new() -> Self {
+        Self {
+            arguments: hygienic("__arguments"),
+            frame: hygienic("__frame"),
+            active: hygienic("__active"),
+            outliving: hygienic("__outliving"),
+            body: Lifetime::new("'__body", Span::mixed_site()),
+        }
+    }
+}
+
+pub(super) fn rewrite(plan: &Plan<'_>, member: usize, tail_calls: &TailCalls) -> Block {
+    plan.analysis.rewrite(
+        member,
+        &mut Calls {
+            plan,
+            member,
+            tail_calls,
+        },
+    )
+}
+
+struct Calls<'a> {
+    plan: &'a Plan<'a>,
+    member: usize,
+    tail_calls: &'a TailCalls,
+}
+
+impl Rewriter for Calls<'_> {
+    fn call(&mut self, call: &Call, expr: &mut Expr) {
+        let doubt = || Doubt::about(self.plan, self.member, call, expr);
+        match self.plan.treatment(self.member, call) {
+            Treatment::Ordinary => {}
+            Treatment::Namesake => {
+                if let Some(doubt) = doubt() {
+                    *expr = doubt.refuse_recursion(expr);
+                }
+            }
+            Treatment::Step => {
+                let step: Step<'_> = Step {
+                    plan: self.plan,
+                    call,
+                    tail: self.tail_calls.get(call),
+                };
+                *expr = match doubt() {
+                    Some(doubt) => doubt.settle(expr.clone(), &step),
+                    None => step.finish(step.call(expr.clone())),
+                };
+                if call.form == CallForm::Bare && !call.certain {
+                    *expr = shadows::confirm(self.plan, call, expr);
+                }
+            }
+        }
+    }
+
+    fn temporary(&mut self, held: usize, expr: &mut Expr) {
+        self.tail_calls
+            .witness_temporary(&self.plan.options.runtime, held, expr);
+    }
+
+    fn binding(&mut self, held: usize) -> Option<Stmt> {
+        self.tail_calls
+            .witness_binding(&self.plan.analysis.members[self.member], held)
+    }
+}
+
+/// Builds the call to a step.
+pub(super) struct Step<'a> {
+    plan: &'a Plan<'a>,
+    call: &'a Call,
+    tail: Option<&'a TailCall>,
+}
+
+impl Step<'_> {
+    /// `plain`, with the step for its callee and the hidden arguments added.
+    pub fn call(&self, mut plain: Expr) -> Expr {
+        let runtime: &Path = &self.plan.options.runtime;
+        let Names { frame, active, .. }: Names = Names::new();
+        let active: Option<Expr> = self
+            .plan
+            .options
+            .limit
+            .as_ref()
+            .map(|_| parse_quote!(#active));
+        let hidden = active
+            .into_iter()
+            .chain([parse_quote!(#runtime::__cps::caller!(#frame))]);
+        match &mut plain {
+            Expr::MethodCall(call) => {
+                call.method = self.name();
+                call.args.extend(hidden);
+                if self.tail.is_some_and(|tail| tail.dereferences_receiver) {
+                    let receiver: &Expr = &call.receiver;
+                    *call.receiver = parse_quote!((*#receiver));
+                }
+            }
+            Expr::Call(call) => {
+                *call.func = self.path(bare(&call.func));
+                call.args.extend(hidden);
+            }
+            _ => unreachable!("the plan refuses other uses of a member"),
+        }
+        plain
+    }
+
+    /// The value of `call`, which is a call to a step.
+    pub fn finish(&self, call: Expr) -> Expr {
+        let runtime: &Path = &self.plan.options.runtime;
+        let Names { frame, body, .. }: Names = Names::new();
+        let proof = self.tail.map(|tail| tail.proof(runtime)).into_iter();
+        parse_quote!(#runtime::__cps::finish!(#call, #frame, #body #(, #proof)*))
+    }
+
+    pub fn name(&self) -> Ident {
+        step_name(
+            &self.plan.function(self.call.callee).sig.ident,
+            self.call.span,
+        )
+    }
+
+    fn path(&self, callee: &Expr) -> Expr {
+        let Expr::Path(mut path) = callee.clone() else {
+            unreachable!("a member is called by a path")
+        };
+        let last: &mut PathSegment = path.path.segments.last_mut().expect("a path is not empty");
+        last.ident = self.name();
+        if self.call.form == CallForm::Bare {
+            // A local of the step's name could otherwise get hold of the `Caller`.
+            last.ident
+                .set_span(Span::mixed_site().located_at(self.call.span));
+        }
+        let last: PathSegment = last.clone();
+        if names_trait(self.call) {
+            let prefix: TokenStream = step_prefix(self.plan);
+            return parse_quote!(#prefix #last);
+        }
+        Expr::Path(path)
+    }
+}

@@ -1,0 +1,247 @@
+//! The entry and the step of one function.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::{
+    Attribute, Block, FnArg, Ident, ItemFn, Path, ReturnType, Safety, Signature, Stmt, Type,
+    Visibility, parse_quote,
+};
+
+use super::body::{self, Names};
+use super::plan::Plan;
+use super::tail_calls::{self, TailCalls};
+use super::{attributes, namesakes, shadows, step_name, trait_impl};
+use crate::Target;
+use crate::analysis::shapes::cfgs;
+use crate::deep::parameters::{Parameter, capture_receiver, detach};
+use crate::emit::identity::{instance_name, own_path};
+use crate::emit::{hygienic, never_run};
+use crate::options::Limit;
+
+/// A member as it is emitted. One that is on no cycle has no step.
+pub(super) struct Lowered {
+    pub entry: ItemFn,
+    pub step: Option<ItemFn>,
+}
+
+pub(super) fn lower(plan: &Plan<'_>, member: usize) -> Lowered {
+    let tail_calls: TailCalls = TailCalls::of(plan, member);
+    let mut function: ItemFn = plan.function(member).clone();
+    *function.block = body::rewrite(plan, member, &tail_calls);
+    let Some(cycle) = plan.cycle_of(member) else {
+        return Lowered {
+            entry: function,
+            step: None,
+        };
+    };
+    let parameters: Vec<Parameter> = detach(&mut function.sig);
+    let parts: Parts<'_> = Parts {
+        plan,
+        cycle,
+        function,
+        parameters,
+        tail_calls,
+    };
+    Lowered {
+        entry: parts.entry(),
+        step: Some(parts.step()),
+    }
+}
+
+/// The path of a step, up to its name.
+pub(super) fn step_prefix(plan: &Plan<'_>) -> TokenStream {
+    match plan.target {
+        Target::Impl(block) if block.trait_.is_some() => {
+            let steps: TokenStream = trait_impl::steps_trait(block);
+            quote!(<Self as #steps>::)
+        }
+        _ if plan.is_free => TokenStream::new(),
+        _ => quote!(Self::),
+    }
+}
+
+struct Parts<'a> {
+    plan: &'a Plan<'a>,
+    cycle: usize,
+    /// With its calls rewritten, and a plain name for each parameter.
+    function: ItemFn,
+    parameters: Vec<Parameter>,
+    tail_calls: TailCalls,
+}
+
+impl Parts<'_> {
+    fn entry(&self) -> ItemFn {
+        let runtime: &Path = &self.plan.options.runtime;
+        let caller: Ident = hygienic("__caller");
+        let step: Signature = Signature {
+            ident: self.step_name(),
+            ..self.function.sig.clone()
+        };
+        let (prefix, name): (TokenStream, TokenStream) =
+            (step_prefix(self.plan), instance_name(&step));
+        let none_active: Option<TokenStream> = self.plan.options.limit.as_ref().map(|_| quote!(0,));
+        let call: TokenStream = self.forward(quote!(#prefix #name), quote!(#none_active #caller));
+        let check: Option<TokenStream> =
+            namesakes::refuse_inherent(self.plan, &self.function.sig, |function| {
+                self.forward(quote!(#function), quote!())
+            });
+        ItemFn {
+            attrs: attributes::for_entry(&self.function.attrs),
+            vis: self.function.vis.clone(),
+            modifiers: self.function.modifiers.clone(),
+            sig: without_mut_self(self.function.sig.clone()),
+            block: Box::new(Block {
+                brace_token: self.function.block.brace_token,
+                stmts: parse_quote!(#check #runtime::__cps::start!(#caller => #call)),
+            }),
+        }
+    }
+
+    fn step(&self) -> ItemFn {
+        let runtime: &Path = &self.plan.options.runtime;
+        let Names {
+            arguments, active, ..
+        }: Names = Names::new();
+        let caller: Ident = hygienic("__caller");
+        let output: Type = match &self.function.sig.output {
+            ReturnType::Type(_, output) => (**output).clone(),
+            ReturnType::Default => parse_quote!(()),
+        };
+        let mut sig: Signature = Signature {
+            abi: None,
+            ident: self.step_name(),
+            output: parse_quote!(-> #runtime::__cps::Called<#output>),
+            ..self.function.sig.clone()
+        };
+        tail_calls::pin_down_scalars(&mut sig);
+        // One under `cfg` cannot stand in a tuple, so the frame captures it.
+        let unconditional = self
+            .parameters
+            .iter()
+            .filter(|parameter| !parameter.is_conditional());
+        let mut sent: Vec<&Ident> = unconditional.map(|parameter| &parameter.name).collect();
+        if self.plan.options.limit.is_some() {
+            sig.inputs
+                .push(parse_quote!(#active: ::core::primitive::usize));
+            sent.push(&active);
+        }
+        sig.inputs
+            .push(parse_quote!(#caller: #runtime::__cps::Caller));
+
+        // Inlined, the stack's copy of the body is as fast as the plain function.
+        let has_features: bool = attributes::find(&self.function.attrs, "target_feature").is_some();
+        let inline: Option<Attribute> = (!has_features).then(|| parse_quote!(#[inline(always)]));
+        let mut attrs: Vec<Attribute> = attributes::for_step(&self.function.attrs);
+        attrs.extend(inline.clone());
+        attrs.push(parse_quote! {
+            #[allow(clippy::await_holding_lock, clippy::await_holding_refcell_ref, clippy::too_many_arguments)]
+        });
+        if attributes::find(&self.function.attrs, "deprecated").is_some() {
+            attrs.push(parse_quote!(#[allow(deprecated)]));
+        }
+        let name: String = self.function.sig.ident.unraw().to_string();
+        let use_of_entry: Option<TokenStream> = self.use_of_entry();
+        let frame: TokenStream = self.frame(&sent);
+        ItemFn {
+            attrs,
+            vis: Visibility::Inherited,
+            modifiers: Default::default(),
+            sig,
+            block: parse_quote!({
+                #use_of_entry
+                #caller.call_cps_body::<#output, _, _>(
+                    #name,
+                    (#(#sent,)*),
+                    move |#arguments| #arguments.frame(#inline async move { #frame }),
+                )
+            }),
+        }
+    }
+
+    /// The statements of the future. The parameters are bound in order, so they drop as they would.
+    fn frame(&self, sent: &[&Ident]) -> TokenStream {
+        let runtime: &Path = &self.plan.options.runtime;
+        let Names {
+            arguments,
+            frame,
+            body,
+            ..
+        }: Names = Names::new();
+        let shadows: Option<TokenStream> = shadows::in_body(self.plan, self.cycle);
+        let receiver: Option<TokenStream> = capture_receiver(&self.function.sig);
+        let proofs: TokenStream = self.tail_calls.declarations(runtime);
+        let parameters = self.parameters.iter().map(Parameter::rebind);
+        let count: Option<TokenStream> = self.count();
+        let block: &Block = &self.function.block;
+        // A labelled block has its label's edition, and the body's own decides whether its last
+        // temporaries outlive its locals. Around one expression, more braces would be a warning.
+        let block: TokenStream = match block.stmts[..] {
+            [Stmt::Expr(_, None)] => quote!(#block),
+            _ => quote!({ #block }),
+        };
+        quote! {
+            #shadows
+            #runtime::__cps::receive!(#arguments => (#(#sent,)*), #frame);
+            #receiver
+            #proofs
+            #(#parameters)*
+            #count
+            #body: #block
+        }
+    }
+
+    fn count(&self) -> Option<TokenStream> {
+        let runtime: &Path = &self.plan.options.runtime;
+        let Limit { calls, error }: &Limit = self.plan.options.limit.as_ref()?;
+        let Names { active, .. }: Names = Names::new();
+        self.plan.counts(&self.function).then(|| {
+            quote! {
+                let #active = #active + 1;
+                if #runtime::__cps::exceeds(#active, #calls) {
+                    return ::core::result::Result::Err(#error);
+                };
+            }
+        })
+    }
+
+    /// Keeps an entry that only its cycle used to call from being reported as dead code.
+    fn use_of_entry(&self) -> Option<TokenStream> {
+        if self.plan.cycles[self.cycle].len() == 1 {
+            return None;
+        }
+        let path: TokenStream = own_path(self.plan.analysis.owner(), &self.function.sig)?;
+        let call: TokenStream = self.forward(path, quote!());
+        Some(never_run(quote!(let _ = #call;)))
+    }
+
+    /// A call of `path` with this function's parameters, and then `more`.
+    fn forward(&self, path: TokenStream, more: TokenStream) -> TokenStream {
+        let signature: &Signature = &self.function.sig;
+        let arguments = signature.inputs.iter().map(|input| match input {
+            FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
+            FnArg::Typed(typed) => {
+                let (conditions, name) = (cfgs(&typed.attrs), &typed.pat);
+                quote!(#(#conditions)* #name)
+            }
+        });
+        let call: TokenStream = quote!(#path(#(#arguments,)* #more));
+        if matches!(signature.safety, Safety::Unsafe(_)) {
+            quote!(unsafe { #call })
+        } else {
+            call
+        }
+    }
+
+    fn step_name(&self) -> Ident {
+        step_name(&self.function.sig.ident, Span::call_site())
+    }
+}
+
+/// The signature for a function that does not change `self`, or has no body.
+pub(super) fn without_mut_self(mut signature: Signature) -> Signature {
+    if let Some(FnArg::Receiver(receiver)) = signature.inputs.first_mut() {
+        receiver.mutability = None;
+    }
+    signature
+}

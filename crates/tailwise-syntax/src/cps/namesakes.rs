@@ -1,0 +1,322 @@
+//! Calls that only rustc can tell from calls to a namesake.
+//!
+//! `child.len()` in `fn len` is written twice, and a constant that rustc works out chooses one:
+//!
+//! ```text
+//! if route.jumps() { finish!(route.step_on(&child).__cps_len(…)) } else { child.len() }
+//! ```
+//!
+//! A branch ends its temporaries, though. So a call with temporaries whose drop could be noticed is
+//! taken to be recursive, and is an error if it is not.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use syn::{Expr, ExprCall, ExprMethodCall, GenericArgument, Ident, Path, Signature, parse_quote};
+
+use super::body::Step;
+use super::places::{for_each_temporary, looks_inert, owns_nothing};
+use super::plan::{Plan, Treatment, names_trait, obstacle, refusal};
+use crate::analysis::shapes::{self, leaves, mentions};
+use crate::analysis::{Call, CallForm, HeldKind, Owner, Position, generic_names};
+use crate::emit::parameters::{self, Passing};
+use crate::emit::{expect_type, hygienic, identity, literal_text, never_run};
+
+/// A call that may mean a member or a namesake.
+pub(super) struct Doubt<'a> {
+    plan: &'a Plan<'a>,
+    caller: usize,
+    call: &'a Call,
+    /// An expression, never to be run, whose type is `Recursive`, `Other` or `Forwarded`.
+    question: TokenStream,
+}
+
+impl<'a> Doubt<'a> {
+    /// `None` if there is no doubt, or no way to ask.
+    pub fn about(
+        plan: &'a Plan<'a>,
+        caller: usize,
+        call: &'a Call,
+        rewritten: &Expr,
+    ) -> Option<Self> {
+        let runtime: &Path = &plan.options.runtime;
+        let callee: &Signature = &plan.function(call.callee).sig;
+        let name: &Ident = &callee.ident;
+        let own: Option<TokenStream> = identity::own_path(plan.analysis.owner(), callee)
+            // A lone method compiles only in an inherent `impl`.
+            .or_else(|| (!plan.is_free).then(|| quote!(Self::#name)));
+        let is_own = |path: &dyn ToTokens| -> Option<TokenStream> {
+            own.as_ref()
+                .filter(|_| !is_generic(callee))
+                .map(|own| same(runtime, path, own))
+        };
+        let not_inherent: Option<TokenStream> = match plan.analysis.owner() {
+            Owner::TraitImpl(_) => is_own(&quote!(Self::#name)),
+            _ => None,
+        };
+        let question: TokenStream = match (&call.expr, plan.treatment(caller, call)) {
+            (Expr::MethodCall(invocation), _) if !is_plainly_self(plan, caller, call) => {
+                let found: TokenStream =
+                    identity::of_receiver(runtime, &invocation.receiver, callee);
+                let not_inherent = not_inherent.into_iter();
+                quote!((#found) #(.and(#not_inherent))*)
+            }
+            (_, Treatment::Step) if names_trait(call) => return None,
+            (_, Treatment::Step) => not_inherent?,
+            // Without a receiver, a namesake's type may depend on what is done with its result.
+            (Expr::Call(_), _) if plan.is_free || callee.receiver().is_some() => {
+                let Expr::Call(ExprCall { func, args, .. }) = rewritten else {
+                    return None;
+                };
+                let function: Ident = hygienic("__function");
+                let answer: TokenStream = is_own(&function)?;
+                quote!(match #func { #function => { let _ = #function(#args); #answer } })
+            }
+            _ => return None,
+        };
+        Some(Self {
+            plan,
+            caller,
+            call,
+            question,
+        })
+    }
+
+    /// The call as it is, which fails to compile if it is recursive after all.
+    pub fn refuse_recursion(&self, plain: &Expr) -> Expr {
+        let runtime: &Path = &self.plan.options.runtime;
+        let refused =
+            [self.caller, self.call.callee].map(|member| refusal(self.plan.function(member)));
+        let message: String = obstacle(self.call)
+            .or_else(|| refused.into_iter().flatten().next().map(|error| error.to_string()))
+            .unwrap_or_else(|| {
+                "`#[cps]` cannot rewrite a recursive call in this form or on this cycle; write it as a \
+                 method call or with `Self::`, outside closures, or use `#[deep]`"
+                    .to_owned()
+            });
+        let check: TokenStream =
+            self.expect(quote!(#runtime::__tailrec::Other), &message, &self.question);
+        parse_quote!(#runtime::__tailrec::after({ #check }, #plain))
+    }
+
+    /// The call to `step` if the call is recursive, and otherwise `plain`.
+    pub fn settle(&self, mut plain: Expr, step: &Step<'_>) -> Expr {
+        let runtime: &Path = &self.plan.options.runtime;
+        let name: &Ident = &self.plan.function(self.call.callee).sig.ident;
+        let forwarded: String = format!(
+            "if this `{name}` is a pointer's own, `#[cps]` cannot follow the recursion through it: \
+             dereference the receiver, as in `(**child).{name}(…)`"
+        );
+        if !self.can_branch() {
+            let message: String = format!(
+                "`#[cps]` took this for a recursive call, but it is another `{name}`; bind its receiver \
+                 and arguments with `let` first, or name its type, as in `Type::{name}(…)`"
+            );
+            let check: TokenStream = self.expect(
+                quote!(#runtime::__tailrec::Recursive),
+                &message,
+                &self.question,
+            );
+            let finished: Expr = step.finish(step.call(plain));
+            return parse_quote!(#runtime::__tailrec::after({ #check }, #finished));
+        }
+        if !self.ends_its_temporaries() {
+            for_each_temporary(&mut plain, |value| {
+                if looks_inert(value) {
+                    *value = parse_quote!(#runtime::__cps::short_lived(#value));
+                }
+            });
+        }
+        let (route, question): (Ident, &TokenStream) = (hygienic("__route"), &self.question);
+        let witnesses: Vec<Ident> = share_argument_types(runtime, &mut plain);
+        let mut stepped: Expr = step.call(plain.clone());
+        let stand_in: Option<TokenStream> = match &mut stepped {
+            Expr::MethodCall(call) if !is_plainly_self(self.plan, self.caller, self.call) => {
+                Some(self.reroute(call, &route))
+            }
+            _ => None,
+        };
+        let stepped: Expr = step.finish(stepped);
+        let ask: TokenStream = never_run(quote!(#route.tie(&#question);));
+        let passes: TokenStream = quote!(#runtime::__tailrec::Passes);
+        let check: TokenStream = self.expect(
+            passes,
+            &forwarded,
+            &quote!(#route.route().unless_forwarded()),
+        );
+        parse_quote!({
+            let #route = #runtime::__tailrec::Witness::NEW;
+            #(let #witnesses = #runtime::__tailrec::Witness::NEW;)*
+            #ask
+            #check
+            if !#route.route().jumps() {
+                #plain
+            } else {
+                #stand_in
+                #[allow(unreachable_code)]
+                {
+                    #route.route().enter();
+                    #stepped
+                }
+            }
+        })
+    }
+
+    /// Passes the receiver through `route`, and returns items that let a namesake's stand-in compile.
+    fn reroute(&self, call: &mut ExprMethodCall, route: &Ident) -> TokenStream {
+        let runtime: &Path = &self.plan.options.runtime;
+        let receiver: &Expr = &call.receiver;
+        let adjusted: TokenStream = match self.passing() {
+            Some(Passing::Shared) => quote!(&#receiver),
+            Some(Passing::Mutable) => quote!((#receiver).__tailwise_reborrow()),
+            _ => quote!(#receiver),
+        };
+        *call.receiver = parse_quote!(#route.route().step_on(#adjusted));
+        let written = call.turbofish.iter().flat_map(|turbofish| &turbofish.args);
+        let types = written.filter(|argument| !matches!(argument, GenericArgument::Lifetime(_)));
+        let generics = types
+            .enumerate()
+            .map(|(index, _)| format_ident!("T{index}"));
+        let (name, arguments) = (
+            &call.method,
+            call.args
+                .iter()
+                .map(|_| quote!(_: impl ::core::marker::Sized)),
+        );
+        quote! {
+            use #runtime::__tailrec::Reborrow as _;
+            trait NoStep<Output>: ::core::marker::Sized {
+                fn #name<#(#generics: ?::core::marker::Sized),*>(self, #(#arguments),*) -> #runtime::__cps::Called<Output> {
+                    #runtime::__tailrec::unreachable_value()
+                }
+            }
+            impl<Output> NoStep<Output> for #runtime::__cps::Namesake<Output> {}
+        }
+    }
+
+    fn passing(&self) -> Option<Passing> {
+        self.plan
+            .function(self.call.callee)
+            .sig
+            .receiver()
+            .map(Passing::of)
+    }
+
+    /// Whether the call means the same in a branch, and with its receiver passed through a function.
+    fn can_branch(&self) -> bool {
+        let mut all_inert: bool = true;
+        for_each_temporary(&mut self.call.expr.clone(), |value| {
+            all_inert &= looks_inert(value)
+        });
+        let reads_borrowed_receiver: bool = match &self.call.expr {
+            Expr::MethodCall(call) if self.passing() == Some(Passing::Mutable) => {
+                shapes::root_of(&call.receiver)
+                    .is_some_and(|root| root != "self" && mentions(&call.args, &root.to_string()))
+            }
+            _ => false,
+        };
+        (all_inert || self.ends_its_temporaries()) && !reads_borrowed_receiver
+    }
+
+    /// Whether nothing runs between the call and the end of its temporaries, in any edition.
+    fn ends_its_temporaries(&self) -> bool {
+        let held = &self.plan.analysis.members[self.caller].held;
+        let is_local = |&index: &usize| {
+            !matches!(
+                held[index].kind,
+                HeldKind::Parameter(_) | HeldKind::Temporary(_)
+            )
+        };
+        self.call.position == Position::Tail && !self.call.scope.iter().any(is_local)
+    }
+
+    fn expect(&self, expected: TokenStream, message: &str, value: &TokenStream) -> TokenStream {
+        let values: [(Span, TokenStream); 1] = [(self.call.span, value.clone())];
+        never_run(expect_type(
+            expected,
+            &literal_text(message),
+            "this call",
+            &[],
+            &values,
+        ))
+    }
+}
+
+/// Whether this is `self.name(…)`, and `self` has the type that the callee takes.
+fn is_plainly_self(plan: &Plan<'_>, caller: usize, call: &Call) -> bool {
+    let receiver = |member: usize| {
+        plan.function(member)
+            .sig
+            .receiver()
+            .map(parameters::receiver_type)
+    };
+    call.form == CallForm::SelfMethod
+        && shapes::text(receiver(caller)) == shapes::text(receiver(call.callee))
+}
+
+fn is_generic(signature: &Signature) -> bool {
+    generic_names(signature).next().is_some() || mentions(&signature.inputs, "impl")
+}
+
+/// The route that says whether two functions are one.
+fn same(runtime: &Path, first: &dyn ToTokens, second: &dyn ToTokens) -> TokenStream {
+    quote! {
+        #runtime::__tailrec::same(#runtime::__cps::type_of(&#first), #runtime::__cps::type_of(&#second)).look().route()
+    }
+}
+
+/// Gives an argument such as `x.into()` one type in both branches, since a stand-in implies none.
+fn share_argument_types(runtime: &Path, call: &mut Expr) -> Vec<Ident> {
+    let Expr::MethodCall(call) = call else {
+        return Vec::new();
+    };
+    let is_open = |argument: &Expr| {
+        let has_own_type: bool = leaves(argument)
+            .any(|token| ["|", "async", "cfg"].contains(&token.to_string().as_str()));
+        !has_own_type
+            && (!owns_nothing(argument)
+                || shapes::path_of(argument).is_some_and(shapes::is_constructor))
+    };
+    let open = call.args.iter_mut().filter(|argument| is_open(argument));
+    open.enumerate()
+        .map(|(index, argument)| {
+            let witness: Ident = hygienic(format!("__argument_{index}"));
+            *argument = parse_quote!(#runtime::__cps::witnessed(#witness, #argument));
+            witness
+        })
+        .collect()
+}
+
+/// A check, for a generic method of a trait, that no inherent one has its name. A call site cannot
+/// ask, since it cannot name the instance. `forward` calls a function with the method's parameters.
+pub(super) fn refuse_inherent(
+    plan: &Plan<'_>,
+    signature: &Signature,
+    forward: impl Fn(&Ident) -> TokenStream,
+) -> Option<TokenStream> {
+    let owner: &Owner = plan.analysis.owner();
+    if !matches!(owner, Owner::TraitImpl(_)) || !is_generic(signature) {
+        return None;
+    }
+    let runtime: &Path = &plan.options.runtime;
+    let (name, own_path) = (
+        identity::instance_name(signature),
+        identity::own_path(owner, signature),
+    );
+    let functions: [Ident; 2] = ["__found", "__own"].map(hygienic);
+    let ([found, own], calls) = (&functions, functions.iter().map(forward));
+    let message: &str = "this type has an inherent method of the same name, and `#[cps]` cannot tell \
+        which of two generic methods a call means; rename one, or use `#[deep]`";
+    let values: [(Span, TokenStream); 1] = [(signature.ident.span(), same(runtime, found, own))];
+    let check: TokenStream = expect_type(
+        quote!(#runtime::__tailrec::Recursive),
+        message,
+        "this method",
+        &[],
+        &values,
+    );
+    Some(never_run(quote! {
+        let (#found, #own) = (Self::#name, #own_path);
+        #(let _ = #calls;)*
+        #check
+    }))
+}

@@ -1,0 +1,79 @@
+//! Shadows the names of a cycle's free functions in its bodies, so that a call which the analysis
+//! cannot see, in a `macro_rules!` say, fails to compile.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::{Expr, Ident, Path, Signature, parse_quote};
+
+use super::plan::{Plan, path_of};
+use crate::analysis::Call;
+use crate::analysis::shapes::cfgs;
+use crate::emit::never_run;
+
+/// The items for a body of this cycle.
+pub(super) fn in_body(plan: &Plan<'_>, cycle: usize) -> Option<TokenStream> {
+    plan.is_free.then(|| match plan.cycles[cycle][..] {
+        [only] => shadow(plan, only),
+        _ => {
+            let module: Ident = module(plan, cycle);
+            quote!(use self::#module::*;)
+        }
+    })
+}
+
+/// The items for the annotated module. Each body imports them, which keeps a large group linear.
+pub(super) fn in_module(plan: &Plan<'_>) -> TokenStream {
+    let groups = plan
+        .cycles
+        .iter()
+        .enumerate()
+        .filter(|(_, members)| members.len() > 1);
+    let modules = groups.map(|(cycle, members)| {
+        let (module, shadows) = (
+            module(plan, cycle),
+            members.iter().map(|&member| shadow(plan, member)),
+        );
+        quote!(mod #module { use super::*; #(#shadows)* })
+    });
+    quote!(#(#modules)*)
+}
+
+/// `value`, after a check that no glob import in the body has taken the name that `call` uses.
+pub(super) fn confirm(plan: &Plan<'_>, call: &Call, value: &Expr) -> Expr {
+    let (runtime, name) = (&plan.options.runtime, path_of(call));
+    let arguments = plan
+        .function(call.callee)
+        .sig
+        .inputs
+        .iter()
+        .map(|_| quote!(#runtime::__cps::Seen));
+    let check: TokenStream = never_run(quote!(let #runtime::__cps::Seen = #name(#(#arguments),*);));
+    parse_quote!(#runtime::__tailrec::after({ #check }, #value))
+}
+
+fn module(plan: &Plan<'_>, cycle: usize) -> Ident {
+    let first: &Ident = &plan.function(plan.cycles[cycle][0]).sig.ident;
+    format_ident!(
+        "__shadows_of_{}_and_its_cycle",
+        first,
+        span = Span::call_site()
+    )
+}
+
+fn shadow(plan: &Plan<'_>, member: usize) -> TokenStream {
+    let runtime: &Path = &plan.options.runtime;
+    let signature: &Signature = &plan.function(member).sig;
+    let conditions = cfgs(&plan.function(member).attrs);
+    let mut name: Ident = signature.ident.clone();
+    name.set_span(Span::call_site());
+    // One bound is enough to fail, and the type of an argument is more often known.
+    let mut bound: Option<TokenStream> = Some(quote!(+ #runtime::__cps::HiddenCall));
+    let parameters: Vec<Option<TokenStream>> =
+        signature.inputs.iter().map(|_| bound.take()).collect();
+    quote! {
+        #(#conditions)*
+        pub fn #name<Output: ::core::marker::Sized #bound>(#(_: impl ::core::marker::Sized #parameters),*) -> Output {
+            #runtime::__tailrec::unreachable_value()
+        }
+    }
+}

@@ -1,0 +1,354 @@
+//! The tail calls that may take their caller's frame.
+//!
+//! Two things must hold. No destructor may be pending: witnesses carry the types of what the frame
+//! holds to the call, where `needs_drop` decides. And no argument may borrow from the frame: the
+//! arguments are chosen by their [origins](super::origins), and the borrow checker confirms that.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, FnArg, Ident, Item, Path, Signature, Stmt, Type, parse_quote};
+
+use super::body::Names;
+use super::origins::{self, Origin, Origins};
+use super::places::{owns_nothing, place_operands};
+use super::plan::{Plan, Treatment};
+use crate::Target;
+use crate::analysis::macros::{self, Kind};
+use crate::analysis::shapes::{self, bare, bare_type, leaves, mentions};
+use crate::analysis::{Call, Held, HeldKind, Member, Outcome, Position};
+use crate::emit::parameters::{self, Passing};
+use crate::emit::{hygienic, never_run};
+
+const SCALARS: [&str; 16] = [
+    "bool", "char", "f32", "f64", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32",
+    "u64", "u128", "usize",
+];
+
+/// A member's tail calls, by their index among its calls.
+#[derive(Default)]
+pub(super) struct TailCalls {
+    calls: BTreeMap<usize, TailCall>,
+    /// What any of them holds.
+    witnessed: BTreeSet<usize>,
+}
+
+pub(super) struct TailCall {
+    /// The indices of what the frame holds, unless its written type shows that it has no destructor.
+    held: Vec<usize>,
+    /// Expressions whose borrows cover those of the arguments.
+    passed: Vec<Expr>,
+    /// Whether to call the method on `*receiver`, so that it cannot borrow the reference itself.
+    pub dereferences_receiver: bool,
+}
+
+impl TailCalls {
+    pub fn of(plan: &Plan<'_>, caller: usize) -> Self {
+        let member: &Member = &plan.analysis.members[caller];
+        let is_candidate = |call: &&Call| {
+            call.position == Position::Tail && plan.treatment(caller, call) == Treatment::Step
+        };
+        let candidates: Vec<&Call> = member.calls.iter().filter(is_candidate).collect();
+        if candidates.is_empty() || may_hold_more(member) {
+            return Self::default();
+        }
+        let origins: HashMap<String, Vec<Origins>> =
+            origins::at_calls(&member.function, &candidates);
+        let calls: BTreeMap<usize, TailCall> = candidates
+            .into_iter()
+            .filter_map(|call| {
+                // The same text may stand in several places, and must do in each.
+                let places = origins[&shapes::text(&call.expr)].iter();
+                let proofs: Option<Vec<TailCall>> = places
+                    .map(|at| TailCall::of(plan, member, call, at))
+                    .collect();
+                Some((call.index, proofs?.pop()?))
+            })
+            .collect();
+        let witnessed: BTreeSet<usize> = calls
+            .values()
+            .flat_map(|call| &call.held)
+            .copied()
+            .collect();
+        Self { calls, witnessed }
+    }
+
+    pub fn get(&self, call: &Call) -> Option<&TailCall> {
+        self.calls.get(&call.index)
+    }
+
+    /// Statements to stand before the parameters are bound.
+    pub fn declarations(&self, runtime: &Path) -> TokenStream {
+        let witnesses = self.witnessed.iter().map(|&held| witness(held));
+        let is_used: bool = self.calls.values().any(|call| !call.passed.is_empty());
+        let outliving = is_used.then(|| Names::new().outliving).into_iter();
+        quote! {
+            #(let #outliving;)*
+            #(let #witnesses = #runtime::__tailrec::Witness::NEW;)*
+        }
+    }
+
+    pub fn witness_temporary(&self, runtime: &Path, held: usize, expr: &mut Expr) {
+        if self.witnessed.contains(&held) {
+            let witness: Ident = witness(held);
+            *expr = parse_quote!(#runtime::__cps::witnessed(#witness, #expr));
+        }
+    }
+
+    /// In code that never runs, since a variable that is borrowed takes room in the frame.
+    pub fn witness_binding(&self, member: &Member, held: usize) -> Option<Stmt> {
+        let witness: Ident = witness(*self.witnessed.get(&held)?);
+        let name: Ident = match (&member.held[held].name, &member.held[held].kind) {
+            (Some(name), _) => name.clone(),
+            (None, HeldKind::Parameter(index)) => parameters::whole_argument(*index),
+            (None, _) => return None,
+        };
+        let statement: TokenStream = never_run(quote!(#witness.tie(&#name);));
+        Some(parse_quote!(#statement))
+    }
+}
+
+impl TailCall {
+    fn of(plan: &Plan<'_>, member: &Member, call: &Call, origins: &Origins) -> Option<Self> {
+        let callee: &Signature = &plan.function(call.callee).sig;
+        let is_returned = |outcome: &Outcome| {
+            outcome.last_call == Some(call.index)
+                && shapes::text(bare(&outcome.expr)) == shapes::text(&call.expr)
+        };
+        let is_in_for_loop: bool = call.within.repeated && mentions(&member.function.block, "for");
+        if !member.outcomes.iter().any(is_returned)
+            || shapes::text(&callee.output) != shapes::text(&member.function.sig.output)
+            || !call.cfgs.is_empty()
+            || is_in_for_loop
+        {
+            return None;
+        }
+        let mut tail_call: Self = Self {
+            held: Vec::new(),
+            passed: Vec::new(),
+            dereferences_receiver: false,
+        };
+        for &index in &call.held {
+            if needs_witness(&member.held[index])? {
+                tail_call.held.push(index);
+            }
+        }
+        let mut types = parameters::types(callee).into_iter();
+        let arguments = match &call.expr {
+            Expr::Call(invocation) => &invocation.args,
+            Expr::MethodCall(invocation) => {
+                if Passing::of(callee.receiver()?) == Passing::Value
+                    || is_for_references(plan.target)
+                {
+                    return None;
+                }
+                let place: Expr = origins.outer_place(&invocation.receiver)?;
+                tail_call.dereferences_receiver =
+                    origins.value(&invocation.receiver) == Origin::Reference;
+                tail_call.passed.push(parse_quote!(&#place));
+                types.next();
+                &invocation.args
+            }
+            _ => return None,
+        };
+        for (argument, ty) in arguments.iter().zip(types) {
+            if scalar(&ty).is_none() && !is_constant(argument) {
+                tail_call.passed.push(borrows_of(argument, origins)?);
+            }
+        }
+        // These are copied into code that never runs, where a call in an index would not be rewritten.
+        let names_member = |expr: &Expr| {
+            let is_member = |name: &Ident| {
+                plan.analysis
+                    .members
+                    .iter()
+                    .any(|member| member.name() == name)
+            };
+            let has_index: bool = expr.to_token_stream().to_string().contains('[');
+            leaves(expr).any(|token| matches!(token, TokenTree::Ident(name) if name == "cfg" || (has_index && is_member(&name))))
+        };
+        (!tail_call.passed.iter().any(names_member)).then_some(tail_call)
+    }
+
+    /// The last argument of `finish!`.
+    pub fn proof(&self, runtime: &Path) -> TokenStream {
+        let Names {
+            arguments,
+            outliving,
+            ..
+        }: Names = Names::new();
+        let witnesses = self.held.iter().map(|&held| witness(held));
+        let passed: &[Expr] = &self.passed;
+        quote! {
+            tail(#arguments, true #(&& #runtime::__cps::has_no_destructor(#witnesses))* #(, #outliving = #passed)*)
+        }
+    }
+}
+
+fn witness(held: usize) -> Ident {
+    hygienic(format!("__held_{held}"))
+}
+
+/// An expression that borrows all that `argument` does, and whose type is known out of context.
+fn borrows_of(argument: &Expr, origins: &Origins) -> Option<Expr> {
+    if origins.value(argument) == Origin::Unknown {
+        return None;
+    }
+    match bare(argument) {
+        Expr::MethodCall(call) if call.method == "as_ref" || call.method == "as_mut" => {
+            let place: Expr = origins.outer_place(&call.receiver)?;
+            Some(parse_quote!(&#place))
+        }
+        _ => Some(argument.clone()),
+    }
+}
+
+/// Whether the type of `held` has to be asked for; `None` if it cannot be.
+fn needs_witness(held: &Held) -> Option<bool> {
+    if held
+        .ty
+        .as_ref()
+        .is_some_and(|ty| scalar(ty).is_some() || matches!(bare_type(ty), Type::Reference(_)))
+    {
+        return Some(false);
+    }
+    let can_be_wrapped: bool = match &held.kind {
+        // A closure may be written twice, and a wrapper would end what a literal extends or promotes.
+        HeldKind::Temporary(value) => {
+            !leaves(value).any(|token| token.to_string() == "|")
+                && match bare(value) {
+                    Expr::Tuple(tuple) => tuple.elems.iter().all(|part| match bare(part) {
+                        Expr::Reference(reference) => owns_nothing(&reference.expr),
+                        part => {
+                            owns_nothing(part)
+                                || matches!(part, Expr::MethodCall(_) | Expr::Binary(_))
+                        }
+                    }),
+                    Expr::Call(call) => {
+                        !shapes::path_of(&call.func).is_some_and(shapes::is_constructor)
+                    }
+                    Expr::Struct(_) | Expr::Array(_) => false,
+                    _ => true,
+                }
+        }
+        _ => true,
+    };
+    (can_be_wrapped && held.cfgs.is_empty()).then_some(true)
+}
+
+/// A literal, `None` or a unit variant.
+fn is_constant(argument: &Expr) -> bool {
+    matches!(bare(argument), Expr::Lit(_))
+        || shapes::path_of(argument)
+            .is_some_and(|path| path.segments.len() > 1 || path.is_ident("None"))
+}
+
+/// Whether `Self` may be a reference, so that `*receiver` would not have the method.
+fn is_for_references(target: &Target) -> bool {
+    let Target::Impl(block) = target else {
+        return false;
+    };
+    match bare_type(&block.self_ty) {
+        Type::Path(named) => block
+            .generics
+            .type_params()
+            .any(|it| named.path.is_ident(&it.ident)),
+        other => matches!(other, Type::Reference(_)),
+    }
+}
+
+fn scalar(ty: &Type) -> Option<&Ident> {
+    let Type::Path(named) = bare_type(ty) else {
+        return None;
+    };
+    named
+        .path
+        .get_ident()
+        .filter(|name| SCALARS.iter().any(|scalar| name == scalar))
+}
+
+/// The argument for a scalar goes unchecked, so a step must not take a type that only has that name.
+pub(super) fn pin_down_scalars(step: &mut Signature) {
+    for input in &mut step.inputs {
+        if let FnArg::Typed(typed) = input
+            && let Some(name) = scalar(&typed.ty)
+        {
+            *typed.ty = parse_quote!(::core::primitive::#name);
+        }
+    }
+}
+
+/// Whether a frame of this function may hold, or be pointed at by, more than the analysis lists.
+fn may_hold_more(member: &Member) -> bool {
+    let mut finder: Unlisted = Unlisted {
+        is_in_operand: false,
+        is_found: false,
+    };
+    finder.visit_block_mut(&mut member.function.block.clone());
+    finder.is_found
+        || member.held.iter().any(|held| held.exposed)
+        || mentions(&member.function, "unsafe")
+}
+
+struct Unlisted {
+    /// Earlier operands of the same expression are pending here.
+    is_in_operand: bool,
+    is_found: bool,
+}
+
+impl VisitMut for Unlisted {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        let is_listed = |value: &Expr| {
+            owns_nothing(value)
+                || matches!(
+                    bare(value),
+                    Expr::Call(_)
+                        | Expr::MethodCall(_)
+                        | Expr::Try(_)
+                        | Expr::Struct(_)
+                        | Expr::Tuple(_)
+                        | Expr::Array(_)
+                        | Expr::Binary(_)
+                        | Expr::Unary(_)
+                        | Expr::Cast(_)
+                )
+        };
+        self.is_found |= !place_operands(expr)
+            .into_iter()
+            .all(|value| is_listed(value));
+        let is_operand: bool = match expr {
+            Expr::Return(syn::ExprReturn { expr: value, .. })
+            | Expr::Break(syn::ExprBreak { expr: value, .. }) => {
+                self.is_found |= self.is_in_operand
+                    && value.as_deref().is_some_and(|value| !owns_nothing(value));
+                false
+            }
+            Expr::Closure(_) | Expr::Async(_) => return,
+            Expr::Block(_)
+            | Expr::If(_)
+            | Expr::Match(_)
+            | Expr::Let(_)
+            | Expr::Loop(_)
+            | Expr::While(_)
+            | Expr::ForLoop(_)
+            | Expr::Paren(_)
+            | Expr::Group(_) => false,
+            _ => true,
+        };
+        let outer: bool = self.is_in_operand;
+        self.is_in_operand |= is_operand;
+        visit_mut::visit_expr_mut(self, expr);
+        self.is_in_operand = outer;
+    }
+
+    /// An unknown macro may declare a guard, and `pin!` and `format_args!` extend temporaries.
+    fn visit_macro_mut(&mut self, invocation: &mut syn::Macro) {
+        self.is_found |= macros::kind(invocation) == Kind::Unknown
+            || macros::name(invocation) == "format_args"
+            || mentions(invocation.to_token_stream(), "return");
+    }
+
+    fn visit_item_mut(&mut self, _: &mut Item) {}
+}

@@ -1,0 +1,171 @@
+//! A stack of bytes, in chunks that never move.
+
+use alloc::vec::Vec;
+use core::mem::MaybeUninit;
+use core::ptr::NonNull;
+
+use crate::stack;
+
+/// Every size is a multiple of this, and so is every address.
+pub(super) const UNIT: usize = size_of::<Unit>();
+
+#[repr(align(8))]
+struct Unit(#[expect(dead_code, reason = "only its size counts")] MaybeUninit<u64>);
+
+const FIRST_CHUNK: usize = 2 << 10;
+const LARGEST_CHUNK: usize = 1 << 20;
+
+pub(super) struct Arena {
+    /// The bounds of the current chunk, and the first free byte in it.
+    base: NonNull<u8>,
+    top: NonNull<u8>,
+    end: NonNull<u8>,
+    /// How many chunks are in use, the current one included. The others wait to be used again.
+    chunks_in_use: usize,
+    chunks: Vec<Chunk>,
+    /// The size of all chunks.
+    bytes: usize,
+}
+
+struct Chunk {
+    /// Only its spare capacity is used.
+    memory: Vec<Unit>,
+    /// Where the chunk before this one was left.
+    previous_top: NonNull<u8>,
+}
+
+impl Chunk {
+    fn bytes(&self) -> usize {
+        self.memory.capacity() * UNIT
+    }
+}
+
+impl Arena {
+    pub fn new() -> Self {
+        Self {
+            base: NonNull::dangling(),
+            top: NonNull::dangling(),
+            end: NonNull::dangling(),
+            chunks_in_use: 0,
+            chunks: Vec::new(),
+            bytes: 0,
+        }
+    }
+
+    /// Pushes `size` bytes and returns their start. At least `room` bytes from there can be used
+    /// until the next push, also once they are popped.
+    ///
+    /// Panics, in the name of `function`, where the limit or the memory ends.
+    #[inline]
+    pub fn push(&mut self, size: usize, room: usize, function: &str) -> NonNull<u8> {
+        let room: usize = room.max(size);
+        if self.end.addr().get() - self.top.addr().get() < room {
+            self.enter_next_chunk(room, function);
+        }
+        let start: NonNull<u8> = self.top;
+        // SAFETY: the chunk has that room.
+        self.top = unsafe { start.add(size) };
+        start
+    }
+
+    /// The end of the latest push, unless all have been popped.
+    #[inline]
+    pub fn top(&mut self) -> Option<NonNull<u8>> {
+        if self.top == self.base {
+            return self.leave_empty_chunks();
+        }
+        Some(self.top)
+    }
+
+    /// Undoes the latest push.
+    ///
+    /// # Safety
+    ///
+    /// `start` is what that push returned, and [`top`](Self::top) has been called since the pop before.
+    #[inline]
+    pub unsafe fn pop(&mut self, start: NonNull<u8>) {
+        self.top = start;
+    }
+
+    /// Frees what a deep recursion left behind, as the rest of the run may be long and shallow.
+    pub fn trim(&mut self) {
+        let mut kept: usize = 0;
+        let surplus: Option<usize> = self.chunks.iter().position(|chunk| {
+            let is_enough: bool = kept > 2 * LARGEST_CHUNK;
+            kept += chunk.bytes();
+            is_enough
+        });
+        if let Some(first) = surplus {
+            self.free_from(first.max(self.chunks_in_use));
+        }
+    }
+
+    #[cold]
+    fn enter_next_chunk(&mut self, room: usize, function: &str) {
+        let next: usize = self.chunks_in_use;
+        if self
+            .chunks
+            .get(next)
+            .is_none_or(|chunk| chunk.bytes() < room)
+        {
+            self.free_from(next);
+            self.allocate(room, function);
+        }
+        self.chunks[next].previous_top = self.top;
+        self.enter(next);
+        self.top = self.base;
+    }
+
+    #[cold]
+    fn leave_empty_chunks(&mut self) -> Option<NonNull<u8>> {
+        while self.top == self.base {
+            let previous: usize = self.chunks_in_use.checked_sub(2)?;
+            self.top = self.chunks[previous + 1].previous_top;
+            self.enter(previous);
+        }
+        Some(self.top)
+    }
+
+    fn enter(&mut self, index: usize) {
+        let chunk: &mut Chunk = &mut self.chunks[index];
+        // SAFETY: a `Vec` is never null, and its capacity lies within its allocation.
+        unsafe {
+            self.base = NonNull::new_unchecked(chunk.memory.as_mut_ptr()).cast();
+            self.end = self.base.add(chunk.bytes());
+        }
+        self.chunks_in_use = index + 1;
+    }
+
+    fn allocate(&mut self, room: usize, function: &str) {
+        let limit: usize = stack::limit();
+        let allowed: usize = limit.saturating_sub(self.bytes);
+        assert!(
+            room <= allowed,
+            "recursion in `{function}` has passed the limit of {limit} bytes of frames; \
+             `tailwise::set_stack_limit` changes it"
+        );
+        let usual: usize = self.bytes.clamp(FIRST_CHUNK, LARGEST_CHUNK);
+        // A whole number of frames like this one, so that large ones leave no gap.
+        let size: usize = usual.next_multiple_of(room).min(allowed);
+        let mut memory: Vec<Unit> = Vec::new();
+        assert!(
+            memory.try_reserve_exact(size.div_ceil(UNIT)).is_ok()
+                && self.chunks.try_reserve(1).is_ok(),
+            "recursion in `{function}` has run out of memory, at {} bytes of frames",
+            self.bytes
+        );
+        self.bytes += memory.capacity() * UNIT;
+        self.chunks.push(Chunk {
+            memory,
+            previous_top: self.top,
+        });
+    }
+
+    fn free_from(&mut self, first: usize) {
+        self.bytes -= self
+            .chunks
+            .drain(first..)
+            .map(|chunk| chunk.bytes())
+            .sum::<usize>();
+    }
+}

@@ -1,0 +1,92 @@
+//! The unsafe steps of generated code. In macros of this crate, they compile under the user's
+//! `forbid(unsafe_code)`. No expression of the user's stands inside an `unsafe` block.
+
+/// The body of an annotated function: `$call` calls its step, with `$caller` as the last argument.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __cps_start {
+    ($caller:ident => $call:expr) => {{
+        let __run: $crate::__cps::Run = ::core::default::Default::default();
+        // SAFETY: `$call` uses it once, while `run` stays where it is.
+        let $caller: $crate::__cps::Caller = unsafe { __run.first_caller() };
+        let __called = $call;
+        // SAFETY: the first caller is not on the heap, so the call has returned.
+        unsafe { __called.into_output() }
+    }};
+}
+
+/// The first statements of a frame, which bind its arguments and its [`Frame`](super::Frame).
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __cps_receive {
+    ($arguments:ident => $names:pat, $frame:ident) => {
+        // An `async` block takes its type from its first `return`. `?` and coercions need it.
+        if false {
+            return $arguments.output();
+        }
+        // SAFETY: this is the frame that was made with them, and it has done nothing yet.
+        let (__letter, mut $frame) = unsafe { $arguments.receive() }.await;
+        // SAFETY: it has just arrived.
+        let $names = unsafe { __letter.open() };
+    };
+}
+
+/// The last argument of the call in [`finish!`].
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __cps_caller {
+    ($frame:ident) => {
+        // SAFETY: no argument is left to evaluate, and `finish!` takes the result.
+        unsafe { $frame.caller() }
+    };
+}
+
+/// The value of a recursive call, in the block `$body`.
+///
+/// With `tail`, the callee takes the place of this frame if `$nothing_pending`. Each `$passed` is an
+/// argument that may hold a borrow.
+///
+/// A `match` keeps the temporaries of the arguments for as long as the plain call would.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __cps_finish {
+    (
+        $call:expr, $frame:ident, $body:lifetime
+        $(, tail($arguments:ident, $nothing_pending:expr $(, $outliving:ident = $passed:expr)*))?
+    ) => {
+        match (
+            $($(if false {
+                $outliving = $crate::__cps::Outliving::of($passed);
+                break $body $crate::__tailrec::unreachable_value();
+            },)*)?
+            $call,
+        ) {
+            (.., __called) => {
+                if false {
+                    $($arguments.has_output_of(__called);)?
+                    // A label cannot be reached from a closure or an `async` block.
+                    break $body $crate::__tailrec::unreachable_value();
+                }
+                if $frame.is_on_heap() {
+                    $(if $nothing_pending {
+                        // SAFETY: the two `if false` above prove what it asks.
+                        unsafe { $frame.give_way() };
+                    })?
+                    // SAFETY: the callee is on the heap, and this is its caller's own `await`.
+                    let (__letter, __frame) = unsafe { __called.receive() }.await;
+                    // Taken anew each time, so that it takes no room while this frame waits.
+                    $frame = __frame;
+                    // SAFETY: it has just arrived.
+                    unsafe { __letter.open() }
+                } else {
+                    // SAFETY: a call from the stack has returned.
+                    unsafe { __called.into_output() }
+                }
+            }
+        }
+    };
+}
+
+pub use {
+    __cps_caller as caller, __cps_finish as finish, __cps_receive as receive, __cps_start as start,
+};

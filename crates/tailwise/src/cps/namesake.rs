@@ -1,0 +1,55 @@
+//! Support for calls that only the types show to be recursive or not.
+
+use core::marker::PhantomData;
+use core::mem;
+
+use crate::__tailrec::{Other, Recursive, Witness, unreachable_value};
+
+/// Stands in for a receiver that has no step, in the branch that is not taken.
+pub struct Namesake<Output>(PhantomData<Output>);
+
+impl Recursive {
+    /// The receiver of a step.
+    #[inline(always)]
+    pub const fn step_on<R>(self, receiver: R) -> R {
+        receiver
+    }
+}
+
+impl<const FORWARDED: bool> Other<FORWARDED> {
+    /// A stand-in for the receiver of a step.
+    pub fn step_on<R, Output>(self, _receiver: R) -> Namesake<Output> {
+        unreachable_value()
+    }
+}
+
+/// The witness of a value's type.
+pub const fn type_of<T>(_: &T) -> Witness<T> {
+    Witness::NEW
+}
+
+/// A temporary that ends with its branch, a little before its statement does.
+#[inline(always)]
+pub const fn short_lived<T>(value: T) -> T {
+    const {
+        assert!(
+            !mem::needs_drop::<T>(),
+            "`#[cps]` cannot keep this temporary until its statement ends: bind it with `let` first"
+        );
+    }
+    value
+}
+
+/// Functions that need it shadow a cycle's names in its bodies.
+#[diagnostic::on_unimplemented(
+    message = "`#[cps]` cannot see this recursive call, so it would stay on the stack",
+    label = "the call comes from a macro, or from an item nested in the function",
+    note = "write the call in the function's own body, or use `#[deep]`"
+)]
+pub trait HiddenCall {}
+
+/// What generated code passes to such a function, to confirm that it still has the name.
+pub struct Seen;
+
+#[diagnostic::do_not_recommend]
+impl HiddenCall for Seen {}

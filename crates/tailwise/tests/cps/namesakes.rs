@@ -1,0 +1,224 @@
+//! A call to another function of the same name is an ordinary call.
+
+use std::cell::RefCell;
+use std::ops::Deref;
+use std::rc::Rc;
+
+use tailwise::cps;
+
+use crate::oracle::{Noisy, log, on_small_stack};
+
+const LEVELS: usize = 50_000;
+
+#[derive(Default)]
+struct Rope {
+    text: String,
+    marks: Vec<u64>,
+    next: Option<Box<Rope>>,
+}
+
+#[cps]
+impl Rope {
+    fn new(text: &str, next: Option<Box<Self>>) -> Self {
+        Self {
+            text: text.into(),
+            marks: std::collections::VecDeque::new().into(),
+            next,
+        }
+    }
+
+    fn len(&self) -> usize {
+        let below = match &self.next {
+            Some(next) => next.len(),
+            None => 0,
+        };
+        let words: usize = self.text.split(' ').map(|word| word.len()).sum();
+        below + self.text.len() + self.text.trim().len() - words
+    }
+
+    fn push(&mut self, mark: u8) {
+        self.marks.push(mark.into());
+        if let Some(next) = self.next.as_mut() {
+            next.push(mark);
+        }
+    }
+
+    fn parse<T>(&self) -> u64 {
+        let own = self.text.trim().parse::<u64>().unwrap_or(0);
+        own + if let Some(next) = &self.next {
+            next.parse::<T>()
+        } else {
+            size_of::<T>() as u64
+        }
+    }
+
+    fn chars(&self) -> impl Iterator<Item = char> {
+        self.text.chars()
+    }
+
+    const fn is_empty(&self) -> bool {
+        self.marks.is_empty()
+    }
+}
+
+impl Drop for Rope {
+    fn drop(&mut self) {
+        while let Some(mut next) = self.next.take() {
+            self.next = next.next.take();
+        }
+    }
+}
+
+#[test]
+fn on_other_types() {
+    let mut rope = (1..LEVELS).fold(Rope::new("12", None), |next, _| {
+        Rope::new("12", Some(Box::new(next)))
+    });
+    on_small_stack(|| {
+        assert!(rope.is_empty());
+        rope.push(7);
+        assert_eq!(
+            (rope.len(), rope.parse::<u8>()),
+            (2 * LEVELS, 12 * LEVELS as u64 + 1)
+        );
+    });
+    assert_eq!(
+        (&rope.next.as_ref().unwrap().marks[..], rope.chars().count()),
+        (&[7][..], 2)
+    );
+}
+
+struct Both;
+
+impl Both {
+    fn level(&self, n: u64) -> u64 {
+        n + 100
+    }
+}
+
+trait Level {
+    fn level(&self, n: u64) -> u64;
+}
+
+#[cps]
+impl Level for Both {
+    fn level(&self, n: u64) -> u64 {
+        match n {
+            0 => self.level(1) + Self::level(self, 2) + Both.level(3),
+            _ => <Self as Level>::level(self, n - 1) + 1,
+        }
+    }
+}
+
+#[test]
+fn an_inherent_method_from_its_trait_namesake() {
+    assert_eq!(
+        on_small_stack(|| Level::level(&Both, LEVELS as u64)),
+        306 + LEVELS as u64
+    );
+}
+
+struct Inner;
+struct Wrapper(Inner);
+
+impl Deref for Wrapper {
+    type Target = Inner;
+
+    fn deref(&self) -> &Inner {
+        &self.0
+    }
+}
+
+impl Wrapper {
+    fn depth(&self, _: u64) -> u64 {
+        1000
+    }
+}
+
+impl Inner {
+    #[cps]
+    fn depth(&self, n: u64) -> u64 {
+        let (wrapper, pointers) = (Wrapper(Inner), Rc::new(Box::new(self)));
+        if n == 0 {
+            wrapper.depth(0)
+        } else {
+            pointers.depth(n - 1) + 1
+        }
+    }
+}
+
+#[test]
+fn on_a_pointer_to_self() {
+    assert_eq!(
+        on_small_stack(|| Inner.depth(LEVELS as u64)),
+        1000 + LEVELS as u64
+    );
+}
+
+#[test]
+fn a_guard_on_the_way_to_the_receiver_is_held_to_the_end_of_the_statement() {
+    struct Link(Option<Rc<RefCell<Link>>>);
+    impl Link {
+        #[cps]
+        fn held(&self) -> usize {
+            let Some(next) = &self.0 else { return 0 };
+            next.borrow().held() + usize::from(next.try_borrow_mut().is_err())
+        }
+    }
+    let chain = (0..500).fold(Link(None), |next, _| {
+        Link(Some(Rc::new(RefCell::new(next))))
+    });
+    assert_eq!(chain.held(), 500);
+}
+
+mod elsewhere {
+    pub fn f(n: u64) -> u64 {
+        n + 7
+    }
+}
+
+mod unrelated {
+    pub const STEP: u64 = 1;
+}
+
+same!(
+    a_local_an_item_or_another_module,
+    {
+        fn f(n: u64) -> u64 {
+            let _own = Noisy::new("own", n);
+            {
+                fn f(n: u64) -> u64 {
+                    n * 2
+                }
+                log(f(n));
+            }
+            let below = {
+                use unrelated::*;
+                if n == 0 {
+                    elsewhere::f(0) + crate::namesakes::elsewhere::f(1)
+                } else {
+                    f(n - STEP)
+                }
+            };
+            let f = |n| n + 3;
+            f(below)
+        }
+    },
+    |n| f(n)
+);
+
+#[test]
+fn an_associated_function_named_by_its_type() {
+    struct Count(u64);
+    impl Count {
+        #[cps]
+        fn up(n: u64) -> Count {
+            if n == 0 {
+                Count(0)
+            } else {
+                Count(Count::up(n - 1).0 + 1)
+            }
+        }
+    }
+    assert_eq!(on_small_stack(|| Count::up(LEVELS as u64).0), LEVELS as u64);
+}

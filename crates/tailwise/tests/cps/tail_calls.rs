@@ -1,0 +1,280 @@
+//! A tail call with nothing pending takes no new frame, and any other keeps its caller.
+
+use std::cell::{Cell, RefCell};
+
+use tailwise::cps;
+
+use crate::allocations::measure;
+use crate::oracle::{Node, Noisy, log, on_small_stack};
+
+const LEVELS: u64 = 50_000;
+
+#[track_caller]
+fn in_constant_heap<T: Send>(job: impl FnOnce() -> T + Send) -> T {
+    let (value, usage) = on_small_stack(|| measure(job));
+    assert!(usage.peak_bytes < 8 << 10, "{usage:?}");
+    value
+}
+
+#[cps]
+impl Node {
+    fn visit(&self, each: &mut impl FnMut(u64)) {
+        each(self.value);
+        if let Some(left) = &self.left {
+            left.visit(each);
+        }
+        if let Some(right) = &self.right {
+            right.visit(each);
+        }
+    }
+
+    fn append(&mut self, value: u64) {
+        match &mut self.right {
+            Some(right) => right.append(value),
+            None => {
+                self.right = Some(Box::new(Self {
+                    value,
+                    left: None,
+                    right: None,
+                }))
+            }
+        }
+    }
+}
+
+#[test]
+fn a_preorder_walk_of_a_right_leaning_tree() {
+    #[cps]
+    fn by_option(node: Option<&Node>, total: &mut u64) {
+        let Some(node) = node else { return };
+        *total += node.value;
+        by_option(node.left.as_deref(), total);
+        by_option(node.right.as_deref(), total);
+    }
+    #[cps]
+    fn by_field(link: &Option<Box<Node>>, total: u64) -> u64 {
+        match link {
+            None => total,
+            Some(node) => {
+                let with_left = by_field(&node.left, total + node.value);
+                by_field(&node.right, with_left)
+            }
+        }
+    }
+    let mut tree = Box::new(Node::leaning_right(LEVELS));
+    in_constant_heap(|| tree.append(LEVELS));
+    let (mut first, mut second) = (0, 0);
+    in_constant_heap(|| tree.visit(&mut |value| first += value));
+    in_constant_heap(|| by_option(Some(&tree), &mut second));
+    let root = Some(tree);
+    let third = in_constant_heap(|| by_field(&root, 0));
+    assert_eq!([first, second, third], [LEVELS * (LEVELS + 1) / 2; 3]);
+}
+
+#[test]
+fn mutual_calls_over_a_slice() {
+    #[cps]
+    mod states {
+        pub fn even(bits: &[u8]) -> bool {
+            match bits {
+                [] => true,
+                [0, rest @ ..] => even(rest),
+                _ => odd(&bits[1..], 0),
+            }
+        }
+
+        fn odd(bits: &[u8], zeros: usize) -> bool {
+            let Some((first, rest)) = bits.split_first() else {
+                return false;
+            };
+            if *first == 0 {
+                return odd(rest, zeros + 1);
+            }
+            even(rest)
+        }
+    }
+    let bits = [0, 1, 1, 0, 1].repeat(LEVELS as usize + 1);
+    assert!(!in_constant_heap(|| states::even(&bits)));
+}
+
+same!(
+    a_pending_destructor_waits,
+    {
+        fn local(n: u64) {
+            let _own = Noisy::new("local", n);
+            if n > 0 {
+                local(n - 1)
+            }
+        }
+        fn shadowed(n: u64) {
+            let own = Noisy::new("shadowed", n);
+            let own = own.1;
+            if own > 0 {
+                shadowed(n - 1)
+            }
+        }
+        fn extended(n: u64) {
+            let own = &Noisy::new("extended", n).1;
+            if *own > 0 {
+                extended(n - 1)
+            }
+        }
+        fn scrutinee(n: u64) {
+            match Noisy::new("scrutinee", n).1 {
+                0 => {}
+                _ => scrutinee(n - 1),
+            }
+        }
+        fn argument(n: u64) {
+            if n > 0 {
+                argument(Noisy::new("argument", n).get() - 1)
+            }
+        }
+        fn parameter<T>(n: u64, _: T) {
+            if n > 0 {
+                parameter(n - 1, Noisy::new("parameter", n))
+            }
+        }
+        fn iterator(n: u64) {
+            for _ in (0..n).zip([Noisy::new("iterator", n), Noisy::new("unused", n)]) {
+                if n < u64::MAX {
+                    return iterator(n - 1);
+                }
+            }
+        }
+        fn hidden(n: u64) {
+            macro_rules! defer {
+                () => {
+                    let _guard = Noisy::new("hidden", n);
+                };
+            }
+            defer!();
+            if n > 0 {
+                hidden(n - 1)
+            }
+        }
+        fn operand(n: u64) -> bool {
+            n == 0
+                || (Noisy::new("operand", n).1 + if n > 0 { return operand(n - 1) } else { 0 }) > 0
+        }
+    },
+    |n| (
+        local(n),
+        shadowed(n),
+        extended(n),
+        scrutinee(n),
+        argument(n),
+        parameter(n, ()),
+        iterator(n),
+        hidden(n),
+        operand(n)
+    )
+);
+
+same!(
+    a_held_guard_waits,
+    {
+        fn f(n: u64, cell: &RefCell<u64>) -> bool {
+            let _guard = if n > 0 { Some(cell.borrow()) } else { None };
+            if n == 0 {
+                cell.try_borrow_mut().is_ok()
+            } else {
+                f(n - 1, cell)
+            }
+        }
+    },
+    |n| f(n, &RefCell::new(0))
+);
+
+struct Scope<'a> {
+    value: u64,
+    parent: Option<&'a Scope<'a>>,
+}
+
+same!(
+    a_borrowed_local_stays,
+    {
+        fn direct(n: &u64) -> u64 {
+            log(n);
+            let next = n.wrapping_sub(1);
+            if *n == 0 { 0 } else { direct(&next) }
+        }
+        fn by_binding(n: &u64) -> u64 {
+            log(n);
+            let ref next = n.wrapping_sub(1);
+            if *n == 0 { 0 } else { by_binding(next) }
+        }
+        fn by_copy(words: &[u64], copied: &([u64; 1],)) -> u64 {
+            let own = [words[0].wrapping_sub(1)];
+            let &(spare,) = copied;
+            log(spare[0]);
+            if words[0] == 0 {
+                0
+            } else {
+                by_copy(&own[..], copied)
+            }
+        }
+        fn chained(scope: &Scope) -> usize {
+            let inner = Scope {
+                value: scope.value.wrapping_sub(1),
+                parent: Some(scope),
+            };
+            match scope.value {
+                0 => std::iter::successors(Some(scope), |scope| scope.parent).count(),
+                _ => chained(&inner),
+            }
+        }
+        fn assigned(n: &u64, spare: &u64) -> u64 {
+            let next = n.wrapping_sub(1);
+            let mut chosen = spare;
+            log(chosen);
+            chosen = &next;
+            if *n == 0 { 0 } else { assigned(chosen, spare) }
+        }
+        fn by_pointer(n: u64, above: &Cell<*const u64>) -> u64 {
+            // SAFETY: the caller's frame is still there.
+            log(unsafe { *above.replace(&raw const n) });
+            if n == 0 { 0 } else { by_pointer(n - 1, above) }
+        }
+    },
+    |n| (
+        direct(&n),
+        by_binding(&n),
+        by_copy(&[n], &([7],)),
+        chained(&Scope {
+            value: n,
+            parent: None
+        }),
+        assigned(&n, &1),
+        by_pointer(n, &Cell::new(&n)),
+    )
+);
+
+same!(
+    a_result_that_is_coerced_or_dropped_needs_its_caller,
+    {
+        mod results {
+            use crate::oracle::Noisy;
+
+            pub fn wide(n: u64) -> &'static [u64] {
+                narrow(n)
+            }
+
+            fn narrow(n: u64) -> &'static [u64; 2] {
+                if n > 0 {
+                    unit(n - 1);
+                }
+                &[1, 2]
+            }
+
+            fn unit(n: u64) {
+                owned(n);
+            }
+
+            fn owned(n: u64) -> Noisy {
+                Noisy::new("owned", wide(n).len() as u64)
+            }
+        }
+    },
+    |n| results::wide(n)
+);
