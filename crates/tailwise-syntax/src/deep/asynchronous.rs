@@ -18,8 +18,8 @@ pub(super) fn guard_function(
     bindings: TokenStream,
     count: Option<&Count<'_>>,
 ) {
-    let output: Ident = hygienic("output");
-    let value: Ident = hygienic("value");
+    let output: Ident = hygienic("__output");
+    let value: Ident = hygienic("__value");
     // For `!` there is nothing to coerce, and the hint would be unreachable code.
     let never: bool =
         matches!(returned, ReturnType::Type(_, kind) if matches!(**kind, Type::Never(_)));

@@ -25,7 +25,7 @@ impl Function<'_> {
             return;
         }
         self.attributes
-            .extend(lints::allowance(self.signature, self.body));
+            .extend(lints::for_function(self.signature, self.body));
         if self.signature.asyncness.is_some() {
             let receiver: Option<TokenStream> = parameters::capture_receiver(self.signature);
             let parameters: Vec<Parameter> = parameters::detach(self.signature);

@@ -17,7 +17,7 @@ impl Count<'_> {
     /// Statements that count the rest of their block as a call, and return past the limit.
     pub fn enter_and_check(&self) -> TokenStream {
         let calls: &TokenStream = &self.calls;
-        let call: Ident = hygienic("_call");
+        let call: Ident = hygienic("__call");
         let check: TokenStream = self.check();
         quote!(let #call = #calls.enter(); #check)
     }

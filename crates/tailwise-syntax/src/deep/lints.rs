@@ -4,19 +4,24 @@
 
 use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Attribute, Block, Expr, Signature, Stmt, parse_quote};
+use syn::{Attribute, Block, Expr, ImplItem, ItemImpl, Signature, Stmt, parse_quote};
 
 use super::output::result_of;
+use crate::analysis::shapes::{argument_of, name_of, root_of};
 
-pub(super) fn allowance(signature: &Signature, body: &mut Block) -> Option<Attribute> {
-    // Clippy wants `Some(self.cmp(other))` and nothing around it.
-    if signature.ident == "partial_cmp"
-        && matches!(body.stmts.as_slice(), [Stmt::Expr(Expr::Call(call), None)]
-            if call.func.to_token_stream().to_string() == "Some")
-    {
-        return Some(parse_quote!(#[allow(clippy::non_canonical_partial_ord_impl)]));
-    }
-    // rustc does not see that a captured `self` is read by its destructor.
+/// Clippy wants `partial_cmp` to be `Some(self.cmp(other))`, and checks that on the `impl`.
+pub(super) fn for_impl(block: &ItemImpl) -> Option<Attribute> {
+    let is_canonical = |item: &ImplItem| {
+        matches!(item, ImplItem::Fn(method)
+        if method.sig.ident == "partial_cmp" && matches!(method.block.stmts.as_slice(), [Stmt::Expr(only, None)]
+            if argument_of(only, &["Some"]).is_some()))
+    };
+    (block.items.iter().any(is_canonical))
+        .then(|| parse_quote!(#[allow(clippy::non_canonical_partial_ord_impl)]))
+}
+
+/// rustc does not see that a captured `self` is read by its destructor.
+pub(super) fn for_function(signature: &Signature, body: &mut Block) -> Option<Attribute> {
     let mut assignments: FieldAssignments = FieldAssignments(false);
     if signature.receiver()?.mutability.is_some() && !result_of(body).is_some_and(|it| is_self(it))
     {
@@ -33,7 +38,7 @@ pub(super) fn is_copy(signature: &Signature, body: &Block) -> bool {
 }
 
 fn is_self(expression: &Expr) -> bool {
-    matches!(expression, Expr::Path(named) if named.path.is_ident("self"))
+    name_of(expression).is_some_and(|name| name == "self")
 }
 
 /// Whether anything is assigned to a field of `self`.
@@ -41,15 +46,12 @@ struct FieldAssignments(bool);
 
 impl VisitMut for FieldAssignments {
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
-        let mut place: Option<&Expr> = match &*expression {
+        let place: Option<&Expr> = match &*expression {
             Expr::Assign(assignment) => Some(&assignment.left),
             Expr::Binary(binary) if is_compound_assignment(binary.op) => Some(&binary.left),
             _ => None,
         };
-        while let Some(Expr::Field(field)) = place {
-            place = Some(&field.base);
-        }
-        self.0 |= place.is_some_and(is_self);
+        self.0 |= place.and_then(root_of).is_some_and(|name| name == "self");
         visit_mut::visit_expr_mut(self, expression);
     }
 }

@@ -14,6 +14,7 @@ use syn::{
 use super::attributes::{self, Claim};
 use super::function::Function;
 use super::limit::{Count, returns_result};
+use super::lints;
 use crate::errors::Errors;
 use crate::options::{Limit, Options};
 use crate::{Lowering, Target};
@@ -47,7 +48,7 @@ pub(super) fn guard_all(options: &Options, mut target: Target) -> syn::Result<To
     };
     match &mut target {
         Target::Function(function) => members.guard_target(parts_of(function)),
-        Target::Impl(block) => visit_mut::visit_item_impl_mut(&mut members, block),
+        Target::Impl(block) => members.guard_impl(block),
         Target::Trait(block) => visit_mut::visit_item_trait_mut(&mut members, block),
         Target::Mod(block) => visit_mut::visit_item_mod_mut(&mut members, block),
     }
@@ -106,6 +107,11 @@ impl Members<'_> {
             Some(refusal) => self.errors.add(refusal),
             None => self.guard(function, true),
         }
+    }
+
+    fn guard_impl(&mut self, block: &mut ItemImpl) {
+        block.attrs.extend(lints::for_impl(block));
+        visit_mut::visit_item_impl_mut(self, block);
     }
 
     fn guard_member(&mut self, function: Function<'_>) {
@@ -189,7 +195,7 @@ impl VisitMut for Members<'_> {
 
     fn visit_item_impl_mut(&mut self, block: &mut ItemImpl) {
         if !self.yields(&mut block.attrs) {
-            visit_mut::visit_item_impl_mut(self, block);
+            self.guard_impl(block);
         }
     }
 

@@ -30,7 +30,7 @@ pub(super) fn hint_returned_closure(runtime: &Path, output: &ReturnType, body: &
         && let Some(closure @ Expr::Closure(_)) = result_of(body)
     {
         Opaque::default().visit_trait_bound_mut(signature);
-        let slot: Ident = hygienic("slot");
+        let slot: Ident = hygienic("__slot");
         *closure = Expr::Verbatim(quote!({
             let mut #slot = ::core::option::Option::None;
             let _: *const dyn #signature = #runtime::__stack::keep(&mut #slot, #closure);

@@ -36,9 +36,9 @@ macro_rules! __tailwise_guard {
     ) => {
         #[inline(always)]
         fn $name<$($generic,)* Body: ::core::ops::FnOnce($($type),*) -> R, R>(
-            $($argument: $type,)* body: Body
+            $($argument: $type,)* __body: Body
         ) -> R {
-            body($($argument),*)
+            __body($($argument),*)
         }
     };
 }

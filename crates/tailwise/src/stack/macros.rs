@@ -9,13 +9,13 @@
 macro_rules! __tailwise_calls {
     ($name:ident) => {
         const $name: $crate::__stack::Calls = $crate::__stack::Calls {
-            add: |change| {
+            add: |__change| {
                 $crate::__stack::thread_local! {
                     static ACTIVE: ::core::cell::Cell<usize> = const { ::core::cell::Cell::new(0) };
                 }
-                ACTIVE.with(|active| {
-                    active.set(active.get().wrapping_add_signed(change));
-                    active.get()
+                ACTIVE.with(|__active| {
+                    __active.set(__active.get().wrapping_add_signed(__change));
+                    __active.get()
                 })
             },
         };

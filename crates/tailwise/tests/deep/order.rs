@@ -1,4 +1,10 @@
 //! Parameters, locals and temporaries drop as in the plain function.
+#![expect(
+    clippy::toplevel_ref_arg,
+    clippy::too_many_arguments,
+    clippy::boxed_local,
+    clippy::manual_async_fn
+)]
 
 use std::pin::pin;
 use std::task::{Context, Waker};

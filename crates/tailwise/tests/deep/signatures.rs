@@ -165,7 +165,7 @@ fn attributes_stay_in_force() {
     fn outer(#[expect(unused_variables)] unused: u8, #[allow(non_snake_case)] camelCase: u8) -> u8 {
         #![expect(unused_mut)]
         let mut result = camelCase;
-        result
+        result + 1
     }
     #[deep]
     #[inline(never)]
@@ -174,7 +174,7 @@ fn attributes_stay_in_force() {
     fn inner(n: u64) -> u64 {
         if n == 0 { 0 } else { 1 + inner(n - 1) }
     }
-    assert_eq!(outer(1, 2), 2);
+    assert_eq!(outer(1, 2), 3);
     assert_eq!(on_usual_stack(|| inner(DEPTH)), DEPTH);
 }
 
@@ -233,14 +233,14 @@ fn functions_made_by_macros() {
 
 #[test]
 fn the_users_names_do_not_clash_with_generated_ones() {
+    #![expect(non_upper_case_globals)]
+    const b: u8 = 1;
+    const body: u8 = 0;
     type R = u8;
     struct Body;
-    fn guard() -> R {
-        1
-    }
     #[deep]
-    fn f<A: Into<R>>(a: A, (argument_1, body): (R, R), _: Body) -> R {
-        a.into() + argument_1 + body + guard()
+    fn f<A: Into<R>>(a: A, (argument_1, second): (R, R), _: Body) -> R {
+        a.into() + argument_1 + second + body + b
     }
     assert_eq!(f(1u8, (2, 3), Body), 7);
 }

@@ -148,10 +148,10 @@ fn function_name(request: Request) -> &'static str {
     request.closure.trim_end_matches("::{{closure}}")
 }
 
-/// Declares a function that calls `body` with the arguments, where there is room.
+/// Declares a function that calls the body with the arguments, where there is room.
 ///
 /// It is declared inside the user's function so that it bears that name in backtraces and profiles.
-/// The cold path calls it again, not `body`, and it is not inlined. So `body` has one caller and
+/// The cold path calls it again, not the body, and it is not inlined. So the body has one caller and
 /// merges into it, which gives the plain function with a check at its top, and no second copy.
 /// Without the optimiser, inlining it saves a frame a level instead.
 #[doc(hidden)]
@@ -164,12 +164,12 @@ macro_rules! __tailwise_guard {
         #[cfg_attr(debug_assertions, inline(always))]
         #[cfg_attr(not(debug_assertions), inline(never))]
         fn $name<$($generic,)* Body: ::core::ops::FnOnce($($type),*) -> R, R>(
-            $($argument: $type,)* body: Body
+            $($argument: $type,)* __body: Body
         ) -> R {
             if $($calls_nothing ||)? $crate::__stack::has_room() {
-                body($($argument),*)
+                __body($($argument),*)
             } else {
-                $crate::__stack::$reenter($($argument,)* body, $name)
+                $crate::__stack::$reenter($($argument,)* __body, $name)
             }
         }
     };
