@@ -45,7 +45,7 @@ pub(crate) fn breach(
     }
     match wide.filter(|_| variant == Variant::Accumulate && overflows(plain)) {
         Some(wide) if !is_true_result(run, wide) => return results(wide),
-        None if plain.result != run.result => return results(plain),
+        None if without_place(plain) != without_place(run) => return results(plain),
         _ => {}
     }
     // The frame ends at the call, and drops early what the probe cannot see.
@@ -59,6 +59,9 @@ pub(crate) fn breach(
             first_difference(&plain.events, &run.events),
         ));
     }
+    if plain.result != run.result && !(variant == Variant::Accumulate && overflows(plain)) {
+        return results(plain).map(|(_, detail)| ("a panic on another line".to_owned(), detail));
+    }
     let most: usize = match variant {
         Variant::Cps => CPS_STACK,
         _ if variant.is_loop() && !case.traits.swaps_generics => LOOP_STACK,
@@ -70,6 +73,12 @@ pub(crate) fn breach(
             format!("{} bytes", run.stack),
         )
     })
+}
+
+fn without_place(run: &Run) -> &str {
+    run.result
+        .split_once(" on line ")
+        .map_or(&run.result, |(panic, _)| panic)
 }
 
 fn overflows(run: &Run) -> bool {

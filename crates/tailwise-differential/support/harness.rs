@@ -27,7 +27,7 @@ pub fn main(cases: &'static [Case]) {
     std::panic::set_hook(Box::new(|panic| {
         let place: &std::panic::Location<'_> = panic.location().unwrap();
         let message: &str = panic.payload_as_str().unwrap_or_default();
-        let text: String = format!("panic {message:?} at {}:{}", place.line(), place.column());
+        let text: String = format!("panic {message:?} on line {}", place.line());
         RUN.with_borrow_mut(|run| run.result = text);
     }));
     let run_all = move || {

@@ -113,6 +113,9 @@ impl Body<'_> {
             (Some(receiver), _) if self.plan.is_shadowed || is_trait && self.rng.percent(15) => {
                 format!("<Self as Walk{SLOT}>::{name}({receiver}, {arguments})")
             }
+            (Some(receiver), _) if is_trait && self.rng.percent(10) => {
+                format!("Walk{SLOT}::{name}({receiver}, {arguments})")
+            }
             (Some(receiver), _) if self.rng.percent(15) => {
                 format!("Self::{name}({receiver}, {arguments})")
             }
