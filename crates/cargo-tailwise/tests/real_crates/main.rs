@@ -1,0 +1,244 @@
+//! `check` and `fix` on published packages that overflow, with no edit by hand.
+//!
+//! The repaired copies stay in `target/tmp/real-crates`.
+
+#[path = "../commands/project.rs"]
+mod project;
+
+use std::path::{Path, PathBuf};
+
+use project::{Outcome, Project, RUNTIME, manifest, names};
+use serde_json::Value;
+
+/// A driver's mode, the members of its cycle, and the depth at which a debug build overflows 2 MiB.
+/// A generic has no size until the driver instantiates it.
+struct Cycle(&'static str, &'static [&'static str], u64);
+
+struct Case {
+    name: &'static str,
+    version: &'static str,
+    cycles: &'static [Cycle],
+    /// How many findings there are in all. Each one was read.
+    findings: usize,
+    /// The type that the package moves out of, so that it cannot have a `Drop`.
+    blocked_drop: Option<&'static str>,
+    own_tests: usize,
+}
+
+impl Case {
+    fn run(&self) {
+        let package = self.download();
+        let findings = package.findings("");
+        assert_eq!(findings.len(), self.findings, "{:#?}", names(&findings));
+        for cycle in self.cycles {
+            assert_is_predicted(cycle, &findings);
+        }
+
+        let driver = self.driver();
+        let drive =
+            |Cycle(mode, _, depth): &Cycle| driver.cargo(&format!("run {mode} {}", depth * 50));
+        for cycle in self.cycles.iter().filter(|cycle| cycle.0 != "drop") {
+            assert!(
+                drive(cycle).stderr.contains("overflowed its stack"),
+                "{}",
+                cycle.0
+            );
+        }
+
+        let left = package.fix("--breaking --message-format json").findings();
+        assert_eq!(left.is_empty(), self.blocked_drop.is_none(), "{left:#?}");
+        assert!(
+            left.iter().all(|finding| finding["kind"] == "drop"),
+            "{left:#?}"
+        );
+        if let Some(name) = self.blocked_drop {
+            let is_reported = |finding: &Value| {
+                let text = finding["suggestion"].as_str().unwrap();
+                [&format!("on `{name}`"), "E0509", "Deep<T>"]
+                    .iter()
+                    .all(|part| text.contains(part))
+            };
+            assert!(left.iter().any(is_reported), "{left:#?}");
+        }
+        for cycle in self.cycles {
+            drive(cycle).exits_with(0);
+        }
+
+        let output = package
+            .cargo("test --config profile.test.debug=false")
+            .exits_with(0)
+            .stdout;
+        let passed = output
+            .lines()
+            .filter_map(|line| line.strip_prefix("test result: ok. "));
+        let passed = passed.map(|rest| rest.split(' ').next().unwrap().parse::<usize>().unwrap());
+        assert_eq!(passed.sum::<usize>(), self.own_tests);
+    }
+
+    fn download(&self) -> Project {
+        let Self { name, version, .. } = self;
+        let user = Project::library("download", "");
+        user.append(
+            "Cargo.toml",
+            &format!("[dependencies]\n{name} = \"={version}\"\n"),
+        );
+        let metadata = Outcome::of(&mut user.command(env!("CARGO"), "metadata --format-version 1"));
+        let metadata: Value = serde_json::from_str(&metadata.exits_with(0).stdout).unwrap();
+        let found = metadata["packages"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|each| each["name"] == *name);
+        let package = Project::at(folder(name));
+        package.copy_from(
+            Path::new(found.unwrap()["manifest_path"].as_str().unwrap())
+                .parent()
+                .unwrap(),
+        );
+        package.append("Cargo.toml", "\n[workspace]\n");
+        package.pin_versions();
+        package
+    }
+
+    fn driver(&self) -> Project {
+        let name = self.name;
+        let driver = Project::at(folder(&format!("{name}-driver")));
+        let tables = format!(
+            "[workspace]\n[dependencies]\n{name}.path = \"../{name}\"\ntailwise.path = {RUNTIME:?}\n"
+        );
+        driver.write(
+            "Cargo.toml",
+            &(manifest(&format!("{name}-driver")) + &tables),
+        );
+        for (file, source) in [("main", "main"), ("modes", name)] {
+            let path = format!(
+                "{}/tests/real_crates/drivers/{source}.rs",
+                env!("CARGO_MANIFEST_DIR")
+            );
+            driver.write(
+                &format!("src/{file}.rs"),
+                &std::fs::read_to_string(path).unwrap(),
+            );
+        }
+        driver.pin_versions();
+        driver
+    }
+}
+
+fn folder(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR"))
+        .join("real-crates")
+        .join(name)
+}
+
+/// Some route has exactly the cycle's members, and its depth within 10% if it has a size.
+fn assert_is_predicted(Cycle(mode, members, depth): &Cycle, findings: &[Value]) {
+    let routes = findings
+        .iter()
+        .flat_map(|finding| finding["routes"].as_array().unwrap());
+    let predictions: Vec<Option<u64>> = (routes
+        .filter(|route| route["members"] == Value::from(*members)))
+    .map(|route| route["overflow_depth"].as_u64())
+    .collect();
+    println!("{mode}: overflows at {depth}, predicted {predictions:?}");
+    let is_close = |predicted: u64| predicted.abs_diff(*depth) <= depth / 10;
+    let is_generic = ["scc", "cyclic"].contains(mode);
+    assert!(
+        predictions
+            .iter()
+            .any(|each| each.map_or(is_generic, is_close)),
+        "{mode}"
+    );
+}
+
+#[test]
+#[ignore = "downloads and builds a package"]
+fn json() {
+    let case = Case {
+        name: "json",
+        version: "0.12.4",
+        cycles: &[
+            Cycle("dump", &["Generator::write_json"], 1_015),
+            Cycle("clone", &["<JsonValue as Clone>::clone"], 2_312),
+            Cycle("eq", &["<JsonValue as PartialEq>::eq"], 4_250),
+            Cycle("debug", &["<JsonValue as Debug>::fmt"], 3_062),
+            Cycle("drop", &["drop_in_place::<JsonValue>"], 12_000),
+        ],
+        findings: 8,
+        blocked_drop: Some("JsonValue"),
+        own_tests: 218,
+    };
+    case.run();
+}
+
+#[test]
+#[ignore = "downloads and builds a package"]
+fn sqlparser() {
+    const PARSING: &[&str] = &[
+        "Parser::parse_expr",
+        "Parser::parse_subexpr",
+        "Parser::parse_prefix",
+    ];
+    let case = Case {
+        name: "sqlparser",
+        version: "0.9.0",
+        cycles: &[
+            Cycle("parse", PARSING, 135),
+            Cycle("display", &["<Expr as Display>::fmt"], 694),
+            Cycle("drop", &["drop_in_place::<Expr>"], 22_000),
+        ],
+        findings: 14,
+        blocked_drop: Some("Expr"),
+        own_tests: 25,
+    };
+    case.run();
+}
+
+#[test]
+#[ignore = "downloads and builds a package"]
+fn roxmltree() {
+    let case = Case {
+        name: "roxmltree",
+        version: "0.20.0",
+        cycles: &[Cycle("parse", &["parse_element", "parse_content"], 355)],
+        findings: 3,
+        blocked_drop: None,
+        own_tests: 323,
+    };
+    case.run();
+}
+
+#[test]
+#[ignore = "downloads and builds a package"]
+fn petgraph() {
+    let case = Case {
+        name: "petgraph",
+        version: "0.6.5",
+        cycles: &[
+            Cycle("scc", &["TarjanScc::visit"], 4_562),
+            Cycle("cyclic", &["dfs_visitor"], 4_000),
+        ],
+        findings: 4,
+        blocked_drop: None,
+        own_tests: 244,
+    };
+    case.run();
+}
+
+#[test]
+#[ignore = "downloads and builds a package"]
+fn pest() {
+    let case = Case {
+        name: "pest",
+        version: "0.3.1",
+        cycles: &[Cycle(
+            "line_col",
+            &["<StringInput as Input>::line_col::find"],
+            10_125,
+        )],
+        findings: 1,
+        blocked_drop: None,
+        own_tests: 157,
+    };
+    case.run();
+}
