@@ -1,7 +1,10 @@
 //! Rewrites the recursive calls of a body.
 
-use proc_macro2::{Span, TokenStream};
-use syn::{Block, Expr, Ident, Lifetime, Path, PathSegment, Stmt, parse_quote};
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::{
+    Block, Expr, Ident, Lifetime, Path, PathSegment, Stmt, parse_quote, parse_quote_spanned,
+};
 
 use super::function::step_prefix;
 use super::namesakes::Doubt;
@@ -74,6 +77,9 @@ impl Rewriter for Calls<'_> {
                 if call.form == CallForm::Bare && !call.certain {
                     *expr = shadows::confirm(self.plan, call, expr);
                 }
+                if !matches!(expr, Expr::Macro(_)) {
+                    *expr = finish_at(call, quote!(#expr));
+                }
             }
         }
     }
@@ -89,6 +95,14 @@ impl Rewriter for Calls<'_> {
     }
 }
 
+/// An invocation of `finish!` with the span of `call`. An expression takes its span from its ends, so
+/// otherwise an overflow in `1 + f(n)` would be reported at the attribute.
+fn finish_at(call: &Call, arguments: TokenStream) -> Expr {
+    let first: Option<TokenTree> = call.expr.to_token_stream().into_iter().next();
+    let span: Span = first.map_or(call.span, |token| token.span());
+    parse_quote_spanned!(span=> __cps_finish!(#arguments))
+}
+
 /// Builds the call to a step.
 pub(super) struct Step<'a> {
     plan: &'a Plan<'a>,
@@ -99,7 +113,6 @@ pub(super) struct Step<'a> {
 impl Step<'_> {
     /// `plain`, with the step for its callee and the hidden arguments added.
     pub fn call(&self, mut plain: Expr) -> Expr {
-        let runtime: &Path = &self.plan.options.runtime;
         let Names { frame, active, .. }: Names = Names::new();
         let active: Option<Expr> = self
             .plan
@@ -109,7 +122,7 @@ impl Step<'_> {
             .map(|_| parse_quote!(#active));
         let hidden = active
             .into_iter()
-            .chain([parse_quote!(#runtime::__cps::caller!(#frame))]);
+            .chain([parse_quote!(__cps_caller!(#frame))]);
         match &mut plain {
             Expr::MethodCall(call) => {
                 call.method = self.name();
@@ -133,7 +146,7 @@ impl Step<'_> {
         let runtime: &Path = &self.plan.options.runtime;
         let Names { frame, body, .. }: Names = Names::new();
         let proof = self.tail.map(|tail| tail.proof(runtime)).into_iter();
-        parse_quote!(#runtime::__cps::finish!(#call, #frame, #body #(, #proof)*))
+        finish_at(self.call, quote!(#call, #frame, #body #(, #proof)*))
     }
 
     pub fn name(&self) -> Ident {

@@ -181,6 +181,7 @@ impl Parts<'_> {
             _ => quote!({ #block }),
         };
         quote! {
+            use #runtime::{__cps_caller, __cps_finish};
             #shadows
             #runtime::__cps::receive!(#arguments => (#(#sent,)*), #frame);
             #receiver

@@ -31,12 +31,12 @@ macro_rules! __cps_receive {
     };
 }
 
-/// The last argument of the call in [`finish!`].
+/// The last argument of the call in `__cps_finish!`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __cps_caller {
     ($frame:ident) => {
-        // SAFETY: no argument is left to evaluate, and `finish!` takes the result.
+        // SAFETY: no argument is left to evaluate, and `__cps_finish!` takes the result.
         unsafe { $frame.caller() }
     };
 }
@@ -50,6 +50,10 @@ macro_rules! __cps_caller {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __cps_finish {
+    // Only lends its span to a value that is already worked out.
+    ($value:expr) => {
+        $value
+    };
     (
         $call:expr, $frame:ident, $body:lifetime
         $(, tail($arguments:ident, $nothing_pending:expr $(, $outliving:ident = $passed:expr)*))?
@@ -87,6 +91,4 @@ macro_rules! __cps_finish {
     };
 }
 
-pub use {
-    __cps_caller as caller, __cps_finish as finish, __cps_receive as receive, __cps_start as start,
-};
+pub use {__cps_receive as receive, __cps_start as start};

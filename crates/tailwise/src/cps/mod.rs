@@ -2,13 +2,13 @@
 //!
 //! A function's body becomes an `async` block, whose future is the function's frame. While little
 //! stack is in use, a call polls that future on the spot, and it never suspends. Past that, a call
-//! pushes the future onto an [`Arena`](arena::Arena) and suspends its caller, and one loop polls
+//! pushes the future onto an arena and suspends its caller, and one loop polls
 //! whichever frame is on top.
 //!
 //! A frame may borrow from the frames below it, in ways that the compiler does not see. That is
 //! sound because of these obligations:
 //!
-//! 1. A caller suspends as soon as it has pushed a frame. [`finish!`] awaits at once, and refuses to
+//! 1. A caller suspends as soon as it has pushed a frame. `__cps_finish!` awaits at once, and refuses to
 //!    compile in a closure or an `async` block of the user's.
 //! 2. A frame is resumed or dropped only when it is on top, also after a panic. The loop does that.
 //! 3. A frame does not move once it has been polled. The arena grows by whole chunks.
@@ -28,7 +28,7 @@ mod run;
 mod tail_call;
 
 pub use call::{Called, Caller, Frame, exceeds};
-pub use macros::{caller, finish, receive, start};
+pub use macros::{receive, start};
 pub use mailbox::{Arguments, Letter, Receive};
 pub use namesake::{HiddenCall, Namesake, Seen, short_lived, type_of};
 pub use run::Run;

@@ -137,3 +137,28 @@ same!(
         catch_unwind(AssertUnwindSafe(|| f(n, &|| ()))).is_err()
     ))
 );
+
+#[test]
+fn a_panic_around_a_call_has_the_users_location() {
+    struct Line(u32);
+    impl std::ops::Index<u64> for Line {
+        type Output = str;
+
+        #[track_caller]
+        fn index(&self, _: u64) -> &str {
+            assert_eq!(std::panic::Location::caller().line(), self.0);
+            ""
+        }
+    }
+    impl Line {
+        #[tailwise::cps]
+        fn below(&self, n: u64) -> Line {
+            if n > 0 {
+                let other = Line(0);
+                let _ = (&self.below(n - 1)[n], &other.below(0)[n]);
+            }
+            Line(line!() - 2)
+        }
+    }
+    Line(0).below(700);
+}
