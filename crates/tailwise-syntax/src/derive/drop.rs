@@ -6,8 +6,9 @@ use syn::spanned::Spanned;
 use syn::{Ident, Path};
 
 use super::bounds::implement_with;
+use super::holding::Holding;
 use super::leaf::{Leaf, Part};
-use super::shape::Shape;
+use super::shape::{Shape, Variant};
 use crate::emit::hygienic;
 
 pub(super) fn implement(shape: &Shape<'_>, leaf: Leaf<'_>) -> TokenStream {
@@ -43,6 +44,7 @@ pub(super) fn implement(shape: &Shape<'_>, leaf: Leaf<'_>) -> TokenStream {
             }
         }
     };
+    let may_recurse: Option<TokenStream> = shape.is_enum().then(|| has_destructors(shape));
     implement_with(
         shape,
         &shape.input.generics,
@@ -50,12 +52,23 @@ pub(super) fn implement(shape: &Shape<'_>, leaf: Leaf<'_>) -> TokenStream {
         &quote! {
             #[inline]
             fn drop(&mut self) {
-                if !#runtime::__stack::has_room() {
+                if #may_recurse !#runtime::__stack::has_room() {
                     #elsewhere
                 }
             }
         },
     )
+}
+
+/// `condition &&`, for whether the variant has anything to drop that may lead back to the type.
+/// The optimiser merges it with the drop glue's own match, so leaves pay nothing.
+fn has_destructors(shape: &Shape<'_>) -> TokenStream {
+    let arms = shape.variants.iter().map(|Variant { path, fields, .. }| {
+        let kinds =
+            (fields.iter().map(|field| &field.ty)).filter(|kind| !Holding::of(kind).is_quiet);
+        quote!(#path { .. } => ::core::mem::needs_drop::<(#(#kinds,)*)>())
+    });
+    quote!((match *self { #(#arms,)* }) &&)
 }
 
 fn vacate(runtime: &Path, part: &Part<'_>) -> TokenStream {
