@@ -25,7 +25,9 @@ mod walk;
 use syn::{Block, Expr, ItemFn, Stmt};
 
 pub use graph::Graph;
-pub use model::{Call, CallForm, Held, HeldKind, Member, Outcome, Pending, Position, Within};
+pub use model::{
+    Call, CallForm, Held, HeldKind, Leftover, Member, Outcome, Pending, Position, Within,
+};
 pub(crate) use patterns::whole_binding;
 pub use resolve::Owner;
 pub(crate) use resolve::generic_names;

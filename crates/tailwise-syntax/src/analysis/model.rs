@@ -3,7 +3,7 @@
 use std::fmt;
 
 use proc_macro2::Span;
-use syn::{Attribute, Expr, Ident, ItemFn, Type};
+use syn::{Attribute, Expr, Ident, ItemFn, Pat, Type};
 
 /// A function of the target.
 pub struct Member {
@@ -59,6 +59,17 @@ pub struct Call {
     pub held: Vec<usize>,
     /// The `cfg` attributes that the call stands under.
     pub cfgs: Vec<Attribute>,
+}
+
+impl Call {
+    /// The arguments as they were written, the receiver first.
+    pub fn arguments(&self) -> Vec<&Expr> {
+        match &self.expr {
+            Expr::MethodCall(call) => std::iter::once(&*call.receiver).chain(&call.args).collect(),
+            Expr::Call(call) => call.args.iter().collect(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 /// How a callee is written.
@@ -187,6 +198,26 @@ pub enum HeldKind {
     Temporary(Box<Expr>),
     /// What a `defer!` statement declares.
     Deferred,
+    /// A part that a pattern leaves in another held value. Its parts are held in that value's place.
+    Leftover(Box<Leftover>),
+}
+
+/// A part of a value that stays behind when a pattern takes the value apart.
+#[derive(Clone)]
+pub struct Leftover {
+    /// The index in [`Member::held`] of the whole.
+    pub of: usize,
+    /// A pattern for the whole that binds this part to [`Leftover::name`].
+    pub pattern: Pat,
+    /// Whether its fields are accounted for, so that only a destructor of its own can matter.
+    pub is_emptied: bool,
+}
+
+impl Leftover {
+    /// The only name that [`Leftover::pattern`] binds.
+    pub fn name() -> Ident {
+        Ident::new("leftover", Span::mixed_site())
+    }
 }
 
 /// An expression that is no control flow itself, and after which the function returns.

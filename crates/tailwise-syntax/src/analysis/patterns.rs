@@ -1,46 +1,35 @@
-//! What a pattern binds.
+//! What a pattern binds, and what it leaves of the value that it takes apart.
 
 use syn::visit_mut::{self, VisitMut};
-use syn::{Attribute, Expr, FieldPat, Ident, Pat, Type};
+use syn::{Attribute, Expr, FieldPat, Ident, Pat, Type, parse_quote};
 
-use super::shapes::{cfgs, is_capitalized};
+use super::Leftover;
+use super::shapes::{cfgs, ends_with, is_capitalized};
 
-/// The names that a pattern binds.
-pub(super) struct Bindings {
-    /// Each name, with the `cfg` attributes of the fields around it.
-    pub names: Vec<(Ident, Vec<Attribute>)>,
-    /// Whether the names take all of the matched value, so that nothing of it is left to drop.
-    pub take_all: bool,
+/// The names that `pattern` binds, each with the `cfg` attributes of the fields around it.
+pub(super) fn names(pattern: &mut Pat) -> Vec<(Ident, Vec<Attribute>)> {
+    let mut visitor: Names = Names {
+        found: Vec::new(),
+        cfgs: Vec::new(),
+    };
+    visitor.visit_pat_mut(pattern);
+    visitor.found
+}
+
+struct Names {
+    found: Vec<(Ident, Vec<Attribute>)>,
     cfgs: Vec<Attribute>,
 }
 
-impl Bindings {
-    pub fn of(pattern: &mut Pat) -> Self {
-        let mut bindings: Self = Self {
-            names: Vec::new(),
-            take_all: true,
-            cfgs: Vec::new(),
-        };
-        bindings.visit_pat_mut(pattern);
-        bindings
-    }
-}
-
-impl VisitMut for Bindings {
-    fn visit_pat_mut(&mut self, pattern: &mut Pat) {
-        match pattern {
-            Pat::Ident(binding) if !is_capitalized(&binding.ident) => {
-                self.take_all &= binding.by_ref.is_none();
-                // Each side of `A(x) | B(x)` binds the same name.
-                if self.names.iter().all(|(name, _)| *name != binding.ident) {
-                    self.names.push((binding.ident.clone(), self.cfgs.clone()));
-                }
-            }
-            Pat::Struct(fields) => self.take_all &= fields.rest.is_none(),
-            Pat::Wild(_) | Pat::Rest(_) | Pat::Macro(_) | Pat::Verbatim(_) => self.take_all = false,
-            _ => {}
+impl VisitMut for Names {
+    fn visit_pat_ident_mut(&mut self, binding: &mut syn::PatIdent) {
+        // Each side of `A(x) | B(x)` binds the same name.
+        if !is_capitalized(&binding.ident)
+            && self.found.iter().all(|(name, _)| *name != binding.ident)
+        {
+            self.found.push((binding.ident.clone(), self.cfgs.clone()));
         }
-        visit_mut::visit_pat_mut(self, pattern);
+        visit_mut::visit_pat_ident_mut(self, binding);
     }
 
     fn visit_field_pat_mut(&mut self, field: &mut FieldPat) {
@@ -51,6 +40,113 @@ impl VisitMut for Bindings {
     }
 
     fn visit_expr_mut(&mut self, _: &mut Expr) {}
+}
+
+/// The parts of the held value `of` that `pattern` does not move out.
+pub(super) fn leftovers(pattern: &Pat, of: usize) -> Vec<Leftover> {
+    let mut found: Vec<Leftover> = Vec::new();
+    let mut stack: Vec<(&Pat, Vec<usize>)> = vec![(pattern, Vec::new())];
+    while let Some((part, route)) = stack.pop() {
+        let inner: Vec<&Pat> = children(part);
+        let has_no_destructor = |path: &syn::Path| {
+            ["Some", "None", "Ok", "Err"]
+                .iter()
+                .any(|name| ends_with(path, &[name]))
+        };
+        let is_emptied: Option<bool> = match part {
+            _ if inner.iter().any(|inner| matches!(inner, Pat::Rest(_))) => Some(false),
+            Pat::Ident(name) if name.ident == "None" => None,
+            Pat::Ident(name) if is_capitalized(&name.ident) => Some(true),
+            Pat::Ident(name) => name.by_ref.map(|_| false),
+            Pat::Path(syn::PatPath { path, .. })
+            | Pat::TupleStruct(syn::PatTupleStruct { path, .. }) => {
+                (!has_no_destructor(path)).then_some(true)
+            }
+            Pat::Struct(fields) => {
+                Some(fields.rest.is_none() && inner.len() == fields.fields.len())
+            }
+            Pat::Wild(_) | Pat::Or(_) | Pat::Macro(_) | Pat::Verbatim(_) => Some(false),
+            _ => None,
+        };
+        found.extend(is_emptied.map(|is_emptied| Leftover {
+            of,
+            pattern: selecting(pattern, &route),
+            is_emptied,
+        }));
+        stack.extend(
+            inner
+                .into_iter()
+                .enumerate()
+                .map(|(index, inner)| (inner, [&route[..], &[index]].concat())),
+        );
+    }
+    found
+}
+
+/// The patterns directly in `pattern` that match parts which the value owns, on every build.
+fn children(pattern: &Pat) -> Vec<&Pat> {
+    match pattern {
+        Pat::Guard(syn::PatGuard { pat, .. })
+        | Pat::Paren(syn::PatParen { pat, .. })
+        | Pat::Type(syn::PatType { pat, .. }) => vec![pat],
+        Pat::Tuple(syn::PatTuple { elems, .. })
+        | Pat::TupleStruct(syn::PatTupleStruct { elems, .. })
+        | Pat::Slice(syn::PatSlice { elems, .. }) => elems.iter().collect(),
+        Pat::Struct(fields) if fields.fields.iter().all(|field| field.attrs.is_empty()) => {
+            fields.fields.iter().map(|field| &*field.pat).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// A pattern that binds only [`Leftover::name`], to the part that `route` leads to through [`children`].
+fn selecting(root: &Pat, route: &[usize]) -> Pat {
+    let parents = route.iter().scan(root, |parent, &index| {
+        Some((std::mem::replace(parent, children(parent)[index]), index))
+    });
+    let name: Ident = Leftover::name();
+    parents.collect::<Vec<(&Pat, usize)>>().into_iter().rfold(
+        parse_quote!(#name),
+        |inner: Pat, (parent, index)| {
+            let elements = children(parent)
+                .into_iter()
+                .enumerate()
+                .map(|(position, other)| match other {
+                    _ if position == index => inner.clone(),
+                    _ if is_rest(other) => parse_quote!(..),
+                    _ => parse_quote!(_),
+                });
+            match parent {
+                Pat::Tuple(tuple) => Pat::Tuple(syn::PatTuple {
+                    elems: elements.collect(),
+                    ..tuple.clone()
+                }),
+                Pat::Slice(slice) => Pat::Slice(syn::PatSlice {
+                    elems: elements.collect(),
+                    ..slice.clone()
+                }),
+                Pat::TupleStruct(variant) => Pat::TupleStruct(syn::PatTupleStruct {
+                    elems: elements.collect(),
+                    ..variant.clone()
+                }),
+                Pat::Struct(syn::PatStruct { path, fields, .. }) => {
+                    let field: &syn::Member = &fields[index].member;
+                    parse_quote!(#path { #field: #inner, .. })
+                }
+                _ => inner.clone(),
+            }
+        },
+    )
+}
+
+fn is_rest(pattern: &Pat) -> bool {
+    match pattern {
+        Pat::Ident(name) => name
+            .subpat
+            .as_ref()
+            .is_some_and(|(_, inner)| matches!(**inner, Pat::Rest(_))),
+        other => matches!(other, Pat::Rest(_)),
+    }
 }
 
 /// The name and the written type, if `pattern` binds the whole value to one name.

@@ -5,7 +5,7 @@
 use syn::Ident;
 use syn::ext::IdentExt;
 
-use super::Held;
+use super::{Held, HeldKind};
 
 #[derive(Default)]
 pub(super) struct Scope {
@@ -67,9 +67,14 @@ impl Scope {
         Some(index)
     }
 
+    /// What a pattern left of the old value is gone either way.
     pub fn set_moved(&mut self, index: usize, moved: bool) {
-        if let Some(entry) = self.entries.iter_mut().rfind(|entry| entry.index == index) {
-            entry.moved = moved;
+        for entry in &mut self.entries {
+            if entry.index == index {
+                entry.moved = moved;
+            } else if whole_of(&self.held[entry.index]) == Some(index) {
+                entry.moved = true;
+            }
         }
     }
 
@@ -78,10 +83,17 @@ impl Scope {
     }
 
     pub fn still_held(&self) -> Vec<usize> {
-        self.entries
-            .iter()
-            .filter(|entry| !entry.moved)
-            .map(|entry| entry.index)
+        let unmoved = || {
+            self.entries
+                .iter()
+                .filter(|entry| !entry.moved)
+                .map(|entry| entry.index)
+        };
+        let taken_apart: Vec<usize> = unmoved()
+            .filter_map(|index| whole_of(&self.held[index]))
+            .collect();
+        unmoved()
+            .filter(|index| !taken_apart.contains(index))
             .collect()
     }
 
@@ -93,7 +105,7 @@ impl Scope {
     pub fn with_temporaries_since(&self, mut start: Snapshot) -> Snapshot {
         let new = self.entries[start.0.len()..]
             .iter()
-            .filter(|entry| self.held[entry.index].name.is_none());
+            .filter(|entry| matches!(self.held[entry.index].kind, HeldKind::Temporary(_)));
         start.0.extend(new.cloned());
         start
     }
@@ -108,5 +120,12 @@ impl Scope {
         for (entry, theirs) in self.entries.iter_mut().zip(&other.0) {
             entry.moved &= theirs.index != entry.index || theirs.moved;
         }
+    }
+}
+
+fn whole_of(held: &Held) -> Option<usize> {
+    match &held.kind {
+        HeldKind::Leftover(leftover) => Some(leftover.of),
+        _ => None,
     }
 }

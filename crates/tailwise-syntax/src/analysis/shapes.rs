@@ -98,6 +98,30 @@ pub fn is_constructor(path: &Path) -> bool {
         .is_some_and(|segment| is_capitalized(&segment.ident))
 }
 
+/// Whether `expr` only puts literals and names together, with constructors and operators.
+pub fn is_built_in_place(expr: &Expr) -> bool {
+    let mut parts: Vec<&Expr> = vec![expr];
+    while let Some(part) = parts.pop() {
+        match bare(part) {
+            Expr::Lit(_) | Expr::Path(_) => {}
+            Expr::Reference(syn::ExprReference { expr, .. })
+            | Expr::Unary(syn::ExprUnary { expr, .. })
+            | Expr::Cast(syn::ExprCast { expr, .. }) => parts.push(expr),
+            Expr::Binary(binary) => parts.extend([&*binary.left, &*binary.right]),
+            Expr::Tuple(syn::ExprTuple { elems, .. })
+            | Expr::Array(syn::ExprArray { elems, .. }) => parts.extend(elems),
+            Expr::Struct(literal) if literal.rest.is_none() => {
+                parts.extend(literal.fields.iter().map(|field| &field.expr))
+            }
+            Expr::Call(call) if path_of(&call.func).is_some_and(is_constructor) => {
+                parts.extend(&call.args)
+            }
+            _ => return false,
+        }
+    }
+    true
+}
+
 /// Whether the signature says that the function returns `()`.
 pub fn returns_unit(signature: &Signature) -> bool {
     match &signature.output {
@@ -106,6 +130,18 @@ pub fn returns_unit(signature: &Signature) -> bool {
             matches!(bare_type(ty), Type::Tuple(tuple) if tuple.elems.is_empty())
         }
     }
+}
+
+/// Whether the function is an `unsafe fn`.
+pub fn is_unsafe(signature: &Signature) -> bool {
+    matches!(signature.safety, syn::Safety::Unsafe(_))
+}
+
+/// Whether one of `attributes` has this name.
+pub fn has_attribute(attributes: &[Attribute], name: &str) -> bool {
+    attributes
+        .iter()
+        .any(|attribute| attribute.path().is_ident(name))
 }
 
 /// Every token in `tokens` that is no group, at any depth, in order.

@@ -17,7 +17,7 @@ pub fn hygienic(name: impl AsRef<str>) -> Ident {
 /// from which it makes no code. So it may use moved variables, and anything in a `const fn`.
 pub fn never_run(statements: TokenStream) -> TokenStream {
     quote! {
-        #[allow(unreachable_code, unused_must_use, clippy::all, clippy::pedantic)]
+        #[allow(unreachable_code)]
         if false {
             loop {}
             #statements
@@ -35,8 +35,8 @@ pub fn expect_type(
     values: &[(Span, TokenStream)],
 ) -> TokenStream {
     let checks = values.iter().map(|(span, value)| {
-        let checked: Ident = Ident::new("checked", Span::mixed_site().located_at(*span));
-        quote_spanned!(*span=> let #checked = #value; tailwise_requires(#checked);)
+        // rustc would move an error at a span of the macro's own to the attribute.
+        quote_spanned!(*span=> let __checked = #value; tailwise_requires(__checked);)
     });
     quote! {{
         #[diagnostic::on_unimplemented(message = #message, label = #label #(, note = #notes)*)]

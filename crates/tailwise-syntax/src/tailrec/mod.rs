@@ -1,13 +1,228 @@
-//! `#[tailrec]`.
+//! `#[tailrec]`: tail calls become jumps.
+//!
+//! ```text
+//! fn gcd(a: u64, b: u64) -> u64 {
+//!     if b == 0 { a } else { gcd(b, a % b) }
+//! }
+//! ```
+//!
+//! becomes, in essence,
+//!
+//! ```text
+//! fn gcd(a: u64, b: u64) -> u64 {
+//!     let mut call = TailCall::gcd(a, b);
+//!     'tailrec: loop {
+//!         match call {
+//!             TailCall::gcd(a, b) => return if b == 0 { a } else {
+//!                 call = TailCall::gcd(b, a % b);
+//!                 continue 'tailrec;
+//!             },
+//!         }
+//!     }
+//! }
+//! ```
+//!
+//! A group of functions is the same loop with an arm for each. The [`plan`] gives each call its
+//! role, or refuses it. What depends on types is left to rustc: whether a call goes to a namesake
+//! ([`routes`]), and whether a destructor is pending ([`guards`]).
 
-use proc_macro2::TokenStream;
+mod accumulate;
+mod body;
+mod group;
+mod guards;
+mod hole;
+mod jump;
+mod own_name;
+mod plan;
+mod refusal;
+mod routes;
+mod single;
+mod state;
+mod tabulate;
 
-use crate::Target;
-use crate::options::Options;
+use std::collections::BTreeMap;
 
-pub(crate) fn lower(_options: &Options, target: Target) -> syn::Result<TokenStream> {
-    Err(syn::Error::new_spanned(
-        target,
-        "this attribute has no lowering",
-    ))
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::{Error, Item, Path};
+
+use crate::analysis::Analysis;
+use crate::errors::Errors;
+use crate::options::{Form, Options};
+use crate::{Lowering, Target};
+use accumulate::Accumulation;
+use plan::Plan;
+
+/// What every step of the emission reads.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    analysis: &'a Analysis,
+    plan: &'a Plan,
+    options: &'a Options,
+    accumulation: Option<&'a Accumulation>,
+    /// Whether the attribute stands on the function itself.
+    is_lone: bool,
+}
+
+impl Context<'_> {
+    fn support(&self) -> TokenStream {
+        support(&self.options.runtime)
+    }
+}
+
+/// The path of the runtime's module for this lowering.
+fn support(runtime: &Path) -> TokenStream {
+    quote!(#runtime::__tailrec)
+}
+
+pub(crate) fn lower(options: &Options, target: Target) -> syn::Result<TokenStream> {
+    let mut found: Found = Found::default();
+    let tokens: TokenStream = match &target {
+        Target::Function(_) => lower_function(options, &Analysis::of(&target), &mut found)?,
+        _ if options.form != Form::TailCalls => {
+            let message: &str = "`accumulate` and `tabulate` take one function that calls itself: \
+                                 put the attribute on that function";
+            return Err(Error::new(Span::call_site(), message));
+        }
+        _ => lower_block(options, target, &mut found)?,
+    };
+    let mut errors: Errors = Errors::default();
+    if !found.a_loop {
+        let message: &str = "no function here is on a cycle of calls, so there is nothing for \
+                             `#[tailrec]` to do: remove it";
+        errors.add(Error::new(Span::call_site(), message));
+    }
+    for name in options
+        .drop_early
+        .iter()
+        .filter(|name| !found.names.contains(name))
+    {
+        errors.at(
+            name,
+            format_args!("no parameter or local here is named `{name}`"),
+        );
+    }
+    errors.finish().map(|()| tokens)
+}
+
+/// What the attribute has met, to tell the user when it or an option of it does nothing.
+#[derive(Default)]
+struct Found {
+    a_loop: bool,
+    names: Vec<syn::Ident>,
+}
+
+impl Found {
+    fn note(&mut self, analysis: &Analysis, has_loop: bool) {
+        self.a_loop |= has_loop;
+        let held = analysis.members.iter().flat_map(|member| &member.held);
+        self.names.extend(held.filter_map(|held| held.name.clone()));
+    }
+}
+
+fn lower_function(
+    options: &Options,
+    analysis: &Analysis,
+    found: &mut Found,
+) -> syn::Result<TokenStream> {
+    found.note(analysis, true);
+    let accumulation: Option<Accumulation> = match options.form {
+        Form::TailCalls => None,
+        Form::Accumulate => Some(Accumulation::plan(analysis)?),
+        Form::Tabulate => {
+            return Ok(tabulate::Recurrence::plan(analysis)?.emit(analysis, &options.runtime));
+        }
+    };
+    let plan: Plan = Plan::new(analysis, accumulation.as_ref(), true)?;
+    if plan.loops.is_empty() {
+        return Err(refusal::no_loop(analysis));
+    }
+    let context: Context<'_> = Context {
+        analysis,
+        plan: &plan,
+        options,
+        accumulation: accumulation.as_ref(),
+        is_lone: true,
+    };
+    single::emit(context, 0)
+}
+
+fn lower_block(
+    options: &Options,
+    mut target: Target,
+    found: &mut Found,
+) -> syn::Result<TokenStream> {
+    let mut errors: Errors = Errors::default();
+    if let Target::Mod(module) = &mut target {
+        for item in module.content.iter_mut().flat_map(|(_, items)| items) {
+            if let Some(nested) = nested_block(item)
+                && let Some(tokens) = errors.take(lower_block(options, nested, found))
+            {
+                *item = Item::Verbatim(tokens);
+            }
+        }
+    }
+    let analysis: Analysis = Analysis::of(&target);
+    let tokens: Option<TokenStream> =
+        errors.take(Plan::new(&analysis, None, false).and_then(|plan| {
+            found.note(&analysis, !plan.loops.is_empty());
+            let context: Context<'_> = Context {
+                analysis: &analysis,
+                plan: &plan,
+                options,
+                accumulation: None,
+                is_lone: false,
+            };
+            emit_block(context, target)
+        }));
+    errors.finish().map(|()| tokens.unwrap_or_default())
+}
+
+/// A block inside a module, unless it has an attribute of its own.
+fn nested_block(item: &Item) -> Option<Target> {
+    let attributes: &[syn::Attribute] = match item {
+        Item::Impl(block) => &block.attrs,
+        Item::Mod(block) => &block.attrs,
+        Item::Trait(block) => &block.attrs,
+        _ => return None,
+    };
+    let has_own: bool = attributes
+        .iter()
+        .any(|attribute| Lowering::of(attribute).is_some());
+    if has_own {
+        None
+    } else {
+        Target::try_from(item.clone()).ok()
+    }
+}
+
+fn emit_block(context: Context<'_>, target: Target) -> syn::Result<TokenStream> {
+    let mut errors: Errors = Errors::default();
+    let mut lowered: BTreeMap<usize, TokenStream> = BTreeMap::new();
+    let mut beside: TokenStream = TokenStream::new();
+    for members in &context.plan.loops {
+        if let [member] = members[..] {
+            lowered.extend(
+                errors
+                    .take(single::emit(context, member))
+                    .map(|tokens| (member, tokens)),
+            );
+        } else if let Some(group) = errors.take(group::emit(context, &target, members)) {
+            lowered.extend(members.iter().copied().zip(group.members));
+            beside.extend(group.beside);
+        }
+    }
+    errors.finish()?;
+    let mut indices: std::ops::RangeFrom<usize> = 0..;
+    let block: TokenStream = target.map_functions(|_| {
+        let member: usize = indices.next().unwrap_or_default();
+        lowered
+            .remove(&member)
+            .unwrap_or_else(|| body::only_checked(context, member))
+    });
+    Ok(if beside.is_empty() {
+        block
+    } else {
+        quote!(const _: () = { #beside #block };)
+    })
 }

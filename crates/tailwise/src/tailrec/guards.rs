@@ -15,6 +15,7 @@ use core::marker::PhantomData;
 use core::pin::Pin;
 use core::ptr::NonNull;
 
+use super::expressions::unreachable_value;
 use super::tier::{Ask, Tier, answers, ask};
 use super::witness::Witness;
 
@@ -31,6 +32,10 @@ impl<T> Witness<T> {
     pub fn look(self) -> Ask<Look<T>> {
         ask()
     }
+
+    pub fn value(self) -> T {
+        unreachable_value()
+    }
 }
 
 answers! {
@@ -44,6 +49,9 @@ answers! {
     [T: ?Sized, Rest] 6, Look<T, Rest> => step -> Rest;
     [] 0, Passes => step -> Passes;
     [] 0, Guard => step -> Guard;
+
+    [T: Destructor] 0, Look<T> => has_no_destructor -> Guard;
+    [T] 1, Look<T> => has_no_destructor -> Passes;
 
     [T: Copy] 0, Look<T> => owns_nothing -> Passes;
     [T: Borrowing] 1, Look<T> => owns_nothing -> Passes;
@@ -82,6 +90,10 @@ impl<T: ?Sized> Borrowing for &mut T {}
 impl<T: ?Sized> Borrowing for *const T {}
 impl<T: ?Sized> Borrowing for *mut T {}
 impl<T: ?Sized> Borrowing for NonNull<T> {}
+impl<T: ?Sized> Borrowing for rc::Weak<T> {}
+#[cfg(target_has_atomic = "ptr")]
+impl<T: ?Sized> Borrowing for alloc::sync::Weak<T> {}
+impl<P: Borrowing> Borrowing for Option<P> {}
 
 /// A type of std whose drop frees memory and drops what is inside, and does no more.
 pub trait Container {

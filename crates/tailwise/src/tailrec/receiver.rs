@@ -6,9 +6,9 @@ use core::marker::PhantomData;
 use core::ops::Deref;
 use core::pin::Pin;
 
+use super::expressions::unreachable_value;
 use super::route::{Forwarded, Other, Recursive};
 use super::tier::{Ask, Tier, answers, ask};
-use super::witness::unreachable_value;
 
 /// The search is at type `X`. The method is one of `Target`, and its `self` is a `Declared`.
 pub struct At<X: ?Sized, Target: ?Sized, Declared>(
@@ -47,7 +47,8 @@ answers! {
 
     [X: ?Sized + Deref, T: ?Sized, D] 0, Called<X, T, D, NoNamesake> => next -> At<X::Target, T, D>;
     [X: StdPointer, T: ?Sized, D, R] 1, Called<X, T, D, R> => next -> Ended<Forwarded>;
-    [X: ?Sized, T: ?Sized, D, R] 2, Called<X, T, D, R> => next -> Ended<Other>;
+    [X: ReferenceTo<T>, T: ?Sized, D, R] 2, Called<X, T, D, R> => next -> Ended<Forwarded>;
+    [X: ?Sized, T: ?Sized, D, R] 3, Called<X, T, D, R> => next -> Ended<Other>;
 
     [Route] 0, Ended<Route> => look -> Ended<Route>;
     [Route] 0, Ended<Route> => next -> Ended<Route>;
@@ -80,13 +81,22 @@ impl<Route> Tier<0, Ended<Route>> {
 /// A pointer whose methods mostly pass the call on to its target.
 pub trait StdPointer {}
 
-impl<T: ?Sized> StdPointer for &T {}
-impl<T: ?Sized> StdPointer for &mut T {}
+impl<P: StdPointer> StdPointer for &P {}
+impl<P: StdPointer> StdPointer for &mut P {}
 impl<T: ?Sized> StdPointer for Box<T> {}
 impl<T: ?Sized> StdPointer for Rc<T> {}
 #[cfg(target_has_atomic = "ptr")]
 impl<T: ?Sized> StdPointer for alloc::sync::Arc<T> {}
 impl<P> StdPointer for Pin<P> {}
+
+/// References with no other pointer between them and `T`. Their methods pass calls on too.
+pub trait ReferenceTo<T: ?Sized> {}
+
+impl<T: ?Sized> ReferenceTo<T> for &T {}
+impl<T: ?Sized> ReferenceTo<T> for &mut T {}
+impl<T: ?Sized> ReferenceTo<T> for &&T {}
+impl<T: ?Sized> ReferenceTo<T> for &&mut T {}
+impl<T: ?Sized> ReferenceTo<T> for &mut &mut T {}
 
 /// Borrows a receiver as a `&mut self` method would: a `&mut T` is reborrowed, a place is borrowed.
 pub trait Reborrow {

@@ -5,8 +5,9 @@
 
 use alloc::boxed::Box;
 
+use super::expressions::unreachable_value;
 use super::guards::Passes;
-use super::witness::{Witness, unreachable_value};
+use super::witness::Witness;
 
 /// The call goes to a function of the loop.
 #[derive(Clone, Copy)]
@@ -44,6 +45,11 @@ impl Recursive {
 
     #[inline(always)]
     pub const fn next_call<T>(self, call: T) -> T {
+        call
+    }
+
+    #[inline(always)]
+    pub const fn expecting<T>(self, _: Witness<T>, call: T) -> T {
         call
     }
 
@@ -85,6 +91,10 @@ impl<const FORWARDED: bool> Other<FORWARDED> {
     pub const fn next_call<T, U>(self, call: T) -> U {
         core::mem::forget(call);
         unreachable_value()
+    }
+
+    pub const fn expecting<T, U>(self, _: Witness<T>, call: U) -> U {
+        call
     }
 
     pub fn take<T>(self, receiver: T) -> T {

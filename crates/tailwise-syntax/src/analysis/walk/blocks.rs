@@ -118,11 +118,19 @@ impl Walker<'_> {
         let mut matched: Option<usize> = None;
         if let Some(init) = &mut local.init {
             let extends: bool = extends_temporaries(&init.expr);
+            let returned: Option<String> =
+                matches!(flow, Flow::Returned).then(|| shapes::text(&init.expr));
             matched = self.expr(
                 &mut init.expr,
                 if is_whole { Usage::Value } else { Usage::Place },
                 flow,
             );
+            if returned.is_some_and(|before| before != shapes::text(&init.expr)) {
+                // The rewriter may have put a jump there, after which the name is never read.
+                local
+                    .attrs
+                    .push(syn::parse_quote!(#[allow(unused_variables)]));
+            }
             let borrows: bool = !is_whole && shapes::mentions(&local.pat, "ref");
             if !(extends || borrows) {
                 self.scope.leave(depth);

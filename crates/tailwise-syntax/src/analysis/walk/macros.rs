@@ -54,7 +54,7 @@ impl Walker<'_> {
             tokens: edited,
             ..invocation.clone()
         };
-        Some(never_run(quote!(#copy;)))
+        Some(never_run(quote!(let _ = { #copy };)))
     }
 
     /// Counts every name in `tokens` as read, and those in format strings too.

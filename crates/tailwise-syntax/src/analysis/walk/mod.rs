@@ -11,11 +11,11 @@ use proc_macro2::Span;
 use syn::spanned::Spanned;
 use syn::{AttrStyle, Attribute, Block, Expr, FnArg, Ident, ItemFn, Lifetime, Pat, Stmt};
 
-use super::patterns::{Bindings, whole_binding};
+use super::patterns::{self, whole_binding};
 use super::resolve::Names;
 use super::scope::Scope;
 use super::shapes::{self, bare};
-use super::{Call, Held, HeldKind, Member, Outcome, Pending, Position, Rewriter, Within};
+use super::{Call, Held, HeldKind, Leftover, Member, Outcome, Pending, Position, Rewriter, Within};
 
 /// What happens to the value of an expression.
 #[derive(Clone)]
@@ -238,12 +238,17 @@ impl Walker<'_> {
 
     /// Brings the names of `pattern` into scope, and returns what the rewriter wants run then.
     fn bind(&mut self, pattern: &mut Pat, matched: Option<usize>) -> Vec<Stmt> {
-        let bindings: Bindings = Bindings::of(pattern);
-        if let Some(matched) = matched.filter(|_| bindings.take_all) {
-            self.scope.set_moved(matched, true);
-        }
         let mut statements: Vec<Stmt> = Vec::new();
-        for (name, cfgs) in bindings.names {
+        if let Some(whole) = matched.filter(|whole| self.scope.still_held().contains(whole)) {
+            let leftovers: Vec<Leftover> = patterns::leftovers(pattern, whole);
+            self.scope.set_moved(whole, leftovers.is_empty());
+            for leftover in leftovers {
+                let held: usize =
+                    self.hold(HeldKind::Leftover(Box::new(leftover)), None, pattern.span());
+                statements.extend(self.rewriter.binding(held));
+            }
+        }
+        for (name, cfgs) in patterns::names(pattern) {
             let span: Span = name.span();
             let held: usize = self.under(&cfgs, |walker| {
                 walker.hold(HeldKind::Part, Some(name), span)

@@ -46,7 +46,15 @@ impl Walker<'_> {
                 self.expr(&mut binary.right, right, super::Flow::Then(pending));
             }
             Expr::Assign(assign) => {
-                self.value(&mut assign.right, operator("="));
+                // `_ = x` and `(a, _) = x` may leave `x` where it is.
+                let takes_apart: bool = shapes::mentions(&assign.left, "_")
+                    || shapes::text(&assign.left).contains("..");
+                let usage: Usage = if takes_apart {
+                    Usage::Place
+                } else {
+                    Usage::Value
+                };
+                self.expr(&mut assign.right, usage, super::Flow::Then(operator("=")));
                 self.assignee(&mut assign.left);
             }
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {

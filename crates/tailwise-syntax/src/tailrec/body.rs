@@ -1,0 +1,294 @@
+//! The loop, and each function's body as an arm of it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Attribute, Block, Expr, FnArg, Ident, ItemFn, Lifetime, Stmt, parse_quote};
+
+use super::guards::{self, Requirement};
+use super::hole::hole;
+use super::jump::Jump;
+use super::plan::Role;
+use super::routes::{Routed, Routes};
+use super::state::{self, State};
+use super::{Context, own_name};
+use crate::analysis::{Call, Held, HeldKind, Leftover, Member, Outcome, Rewriter, shapes};
+use crate::emit::{hygienic, never_run, parameters, rename_self};
+use crate::errors::Errors;
+
+/// The loop over the variable [`state::variable`], which holds the first call. `dress` is given each
+/// member's index and the block that runs it, and returns its arm's attributes and expression.
+pub fn emit_loop(
+    context: Context<'_>,
+    state: &State,
+    mut dress: impl FnMut(usize, Block) -> (Vec<Attribute>, TokenStream),
+) -> syn::Result<TokenStream> {
+    let mut errors: Errors = Errors::default();
+    let mut declarations: TokenStream = TokenStream::new();
+    let mut arms: TokenStream = TokenStream::new();
+    for member in state.members() {
+        let Some(requirements) = errors.take(guards::requirements(context, member)) else {
+            continue;
+        };
+        let (witnesses, mut body): (TokenStream, Block) =
+            rewrite(context, member, Some(state), &requirements);
+        if !state.keeps_self {
+            rename_self::rename(&mut body);
+        }
+        let (pattern, arguments): (TokenStream, Vec<TokenStream>) = state.pattern(member);
+        let inputs = context.analysis.members[member]
+            .function
+            .sig
+            .inputs
+            .iter()
+            .enumerate();
+        let inputs = inputs.skip(usize::from(state.keeps_self)).zip(arguments);
+        let bindings =
+            inputs.map(|((index, input), argument)| parameters::rebind(index, input, argument));
+        let statements: Vec<Stmt> = body.stmts;
+        let (attributes, run): (Vec<Attribute>, TokenStream) =
+            dress(member, parse_quote!({ #(#bindings)* #(#statements)* }));
+        declarations.extend(witnesses);
+        arms.extend(quote!(#(#attributes)* #pattern => #run));
+    }
+    errors.finish()?;
+    let (variable, label): (Ident, Lifetime) = (state::variable(), state::label());
+    let shadows: TokenStream = own_name::shadows(context, state);
+    let support: TokenStream = context.support();
+    let reborrow: Option<TokenStream> = shapes::mentions(&arms, "__tailwise_reborrow")
+        .then(|| quote!(use #support::Reborrow as _;));
+    Ok(quote! {
+        #declarations
+        #label: loop {
+            #reborrow
+            #shadows
+            match #variable { #arms }
+        }
+    })
+}
+
+/// A function on no loop, with checks on those of its calls that must go to namesakes.
+pub fn only_checked(context: Context<'_>, member: usize) -> TokenStream {
+    let mut function: ItemFn = context.analysis.members[member].function.clone();
+    if context.plan.roles[member]
+        .iter()
+        .any(|role| matches!(role, Role::MustBeNamesake(_)))
+    {
+        let (witnesses, Block { stmts, .. }): (TokenStream, Block) =
+            rewrite(context, member, None, &[]);
+        *function.block = parse_quote!({ #witnesses #(#stmts)* });
+    }
+    function.into_token_stream()
+}
+
+/// The witnesses that a member needs declared, and a block that returns from it.
+fn rewrite(
+    context: Context<'_>,
+    caller: usize,
+    state: Option<&State>,
+    requirements: &[Requirement<'_>],
+) -> (TokenStream, Block) {
+    let member: &Member = &context.analysis.members[caller];
+    let mut rewriter: Jumps<'_> = Jumps {
+        context,
+        caller,
+        member,
+        state,
+        routes: Routes::new(context, caller, state),
+        watched: watched(member, requirements),
+        pending_jumps: BTreeMap::new(),
+    };
+    let body: Block = context.analysis.rewrite(caller, &mut rewriter);
+    let Jumps {
+        mut routes,
+        watched,
+        ..
+    } = rewriter;
+    if context.is_lone {
+        routes.require_recursion();
+    }
+    let support: TokenStream = context.support();
+    let mut checks: TokenStream = routes.checks.clone();
+    checks.extend(
+        requirements
+            .iter()
+            .map(|needed| needed.check(context, caller, routes.route(needed.jump))),
+    );
+    let mut witnesses: TokenStream = routes.declarations;
+    for held in watched {
+        let (cfgs, witness): (&[Attribute], Ident) =
+            (&member.held[held].cfgs, guards::witness(caller, held));
+        witnesses.extend(quote!(#(#cfgs)* let #witness = #support::Witness::NEW;));
+    }
+    // A jump does not go on to the code that its call went on to, and the checks are never run.
+    (
+        witnesses,
+        parse_quote!({ #[allow(unreachable_code, unused_braces)] { return #body; #checks } }),
+    )
+}
+
+fn watched(member: &Member, requirements: &[Requirement<'_>]) -> BTreeSet<usize> {
+    let needed = requirements.iter().map(|requirement| requirement.held);
+    let wholes = needed
+        .clone()
+        .filter_map(|held| match &member.held[held].kind {
+            HeldKind::Leftover(part) => Some(part.of),
+            _ => None,
+        });
+    needed.chain(wholes).collect()
+}
+
+struct Jumps<'a> {
+    context: Context<'a>,
+    caller: usize,
+    member: &'a Member,
+    state: Option<&'a State>,
+    routes: Routes<'a>,
+    /// The held values whose types some check needs.
+    watched: BTreeSet<usize>,
+    /// By outcome: its call, taken out until the whole outcome can be replaced.
+    pending_jumps: BTreeMap<usize, (usize, Expr)>,
+}
+
+impl Jumps<'_> {
+    fn tie(&self, held: usize, name: &Ident) -> TokenStream {
+        let witness: Ident = guards::witness(self.caller, held);
+        never_run(quote!(#witness.tie(&#name);))
+    }
+
+    fn jump(
+        &mut self,
+        state: &State,
+        outcome: &Outcome,
+        call: &Call,
+        expr: &Expr,
+        around: &Expr,
+    ) -> TokenStream {
+        let original: &Expr = &outcome.expr;
+        let returned: Expr = if outcome.discarded {
+            original.clone()
+        } else {
+            parse_quote!(return #original)
+        };
+        let routed: Option<Routed> = self.routes.jump(call, returned);
+        let route: Option<&TokenStream> = routed.as_ref().map(|routed| &routed.route);
+        let assignment: TokenStream = Jump {
+            context: self.context,
+            state,
+            caller: &self.member.function.sig,
+            call,
+            route,
+        }
+        .assignment(expr);
+        let label: Lifetime = state::label();
+        let jump: TokenStream = match self.context.accumulation.filter(|plan| plan.takes(call)) {
+            Some(plan) => plan.jump(
+                &self.context.support(),
+                around,
+                assignment,
+                quote!(continue #label;),
+            ),
+            None => quote!(#assignment continue #label;),
+        };
+        match routed {
+            Some(Routed {
+                prelude,
+                route,
+                condition,
+            }) => quote! {
+                #prelude
+                if #condition { #route.enter(); #jump }
+                #original
+            },
+            None => jump,
+        }
+    }
+}
+
+impl Rewriter for Jumps<'_> {
+    fn call(&mut self, call: &Call, expr: &mut Expr) {
+        match &self.context.plan.roles[self.caller][call.index] {
+            Role::Jump(outcome) => {
+                self.pending_jumps
+                    .insert(*outcome, (call.index, std::mem::replace(expr, hole())));
+            }
+            Role::MustBeNamesake(message) => self.routes.must_be_namesake(call, expr, message),
+            Role::Ordinary | Role::Blocked(_) => {}
+        }
+    }
+
+    fn outcome(&mut self, index: usize, expr: &mut Expr) {
+        let Some(((call, taken), state)) = self.pending_jumps.remove(&index).zip(self.state) else {
+            return;
+        };
+        let call: &Call = &self.member.calls[call];
+        let jump: TokenStream = self.jump(state, &self.member.outcomes[index], call, &taken, expr);
+        // The edition of the braces decides when the temporaries of a namesake's call drop.
+        let span: Span = call.span;
+        let block: TokenStream = quote_spanned!(span=> { #jump });
+        *expr = parse_quote!((#block));
+    }
+
+    fn temporary(&mut self, held: usize, expr: &mut Expr) {
+        if !self.watched.contains(&held) {
+            return;
+        }
+        let (name, witness): (Ident, Ident) =
+            (hygienic("temporary"), guards::witness(self.caller, held));
+        *expr = match &self.member.held[held].kind {
+            // A variable would keep `&[1, 2]` from becoming a constant.
+            HeldKind::Temporary(original) if shapes::is_built_in_place(original) => {
+                let tie: TokenStream = never_run(quote!(#witness.tie(&#original);));
+                parse_quote!(({ #tie #expr }))
+            }
+            _ => {
+                let tie: TokenStream = self.tie(held, &name);
+                parse_quote!((match #expr { #name => { #tie #name } }))
+            }
+        };
+    }
+
+    fn binding(&mut self, index: usize) -> Option<Stmt> {
+        let held: &Held = self
+            .member
+            .held
+            .get(index)
+            .filter(|_| self.watched.contains(&index))?;
+        let tie: TokenStream = match (&held.name, &held.kind) {
+            (None, HeldKind::Leftover(part)) => {
+                let (whole, own): (Ident, Ident) = (
+                    guards::witness(self.caller, part.of),
+                    guards::witness(self.caller, index),
+                );
+                let (pattern, name): (&syn::Pat, Ident) = (&part.pattern, Leftover::name());
+                never_run(quote! {
+                    match #whole.value() {
+                        #pattern => #own.tie(&#name),
+                        #[allow(unreachable_patterns)]
+                        _ => {}
+                    }
+                })
+            }
+            (None, HeldKind::Parameter(position)) => {
+                self.tie(index, &parameters::whole_argument(*position))
+            }
+            (name, _) => self.tie(index, name.as_ref()?),
+        };
+        let cfgs: &[Attribute] = &held.cfgs;
+        Some(parse_quote!(#(#cfgs)* #tie))
+    }
+}
+
+/// A parameter that `cfg` may remove has no fixed place in the loop's state.
+pub fn refuse_conditional_parameters(function: &ItemFn) -> syn::Result<()> {
+    let is_conditional = |input: &&FnArg| matches!(input, FnArg::Typed(typed) if shapes::has_attribute(&typed.attrs, "cfg"));
+    let message: &str = "`#[tailrec]` cannot carry a parameter that depends on `cfg`: put the `cfg` on two \
+                         versions of the function, or use `#[deep]`";
+    function
+        .sig
+        .inputs
+        .iter()
+        .find(is_conditional)
+        .map_or(Ok(()), |input| Err(syn::Error::new_spanned(input, message)))
+}

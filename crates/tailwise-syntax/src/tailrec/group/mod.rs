@@ -1,0 +1,177 @@
+//! Functions that call one another share one loop, in a private driver. Each of them keeps its
+//! signature and only starts the driver at its own variant, so each body is emitted once.
+
+mod host;
+mod lifetimes;
+mod signature;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use syn::visit_mut::VisitMut;
+use syn::{AttrStyle, Attribute, Block, Ident, ItemFn, Meta, Signature, parse_quote};
+
+use super::state::State;
+use super::{Context, body};
+use crate::analysis::generic_names;
+use crate::analysis::shapes::{self, has_attribute, is_unsafe};
+use crate::emit::parameters;
+use crate::errors::Errors;
+use crate::{Lowering, Target};
+use host::Host;
+use signature::Shared;
+
+pub struct Group {
+    /// What takes the place of each member.
+    pub members: Vec<TokenStream>,
+    /// Items that cannot stand inside the `impl`.
+    pub beside: TokenStream,
+}
+
+pub fn emit(context: Context<'_>, target: &Target, members: &[usize]) -> syn::Result<Group> {
+    let functions: Vec<&ItemFn> = members
+        .iter()
+        .map(|&member| &context.analysis.members[member].function)
+        .collect();
+    validate(&functions)?;
+    let first: &ItemFn = functions[0];
+    let mut shared: Shared = Shared::of(&functions)?;
+    let name: Ident = format_ident!("__TailCall_{}", first.sig.ident, span = Span::call_site());
+    let mut state: State = State::new(
+        name,
+        functions
+            .iter()
+            .all(|function| function.sig.constness.is_some()),
+        false,
+    );
+    for ((&member, function), slots) in members.iter().zip(&functions).zip(&shared.slots) {
+        state.add(member, &function.sig.ident, slots.clone());
+    }
+    let mut renamings = std::mem::take(&mut shared.renamings)
+        .into_iter()
+        .zip(&functions);
+    let the_loop: TokenStream = body::emit_loop(context, &state, |_, mut block: Block| {
+        let Some((mut renaming, function)) = renamings.next() else {
+            return (Vec::new(), quote!(#block));
+        };
+        renaming.visit_block_mut(&mut block);
+        let run: TokenStream = if is_unsafe(&function.sig) {
+            quote!(unsafe #block)
+        } else {
+            quote!(#block)
+        };
+        (lint_levels(function), run)
+    })?;
+    let driver: Signature = shared.driver(&functions, &state);
+    let attributes: Vec<Attribute> = first
+        .attrs
+        .iter()
+        .filter(|attribute| applies_to_all(attribute))
+        .cloned()
+        .collect();
+    let host: Host = Host::new(target, &driver, &attributes, state.definition(), the_loop)?;
+    let entries = members
+        .iter()
+        .zip(&functions)
+        .map(|(&member, function)| entry(function, member, &state, &host, &driver));
+    let mut members: Vec<TokenStream> = entries.collect();
+    members[0].extend(host.inside);
+    Ok(Group {
+        members,
+        beside: host.beside,
+    })
+}
+
+/// The function that callers outside the group see.
+fn entry(
+    function: &ItemFn,
+    member: usize,
+    state: &State,
+    host: &Host,
+    driver: &Signature,
+) -> TokenStream {
+    let mut entry: ItemFn = function.clone();
+    entry.attrs.iter_mut().for_each(allow_expected);
+    let arguments: Vec<TokenStream> = parameters::hide(&mut entry.sig)
+        .iter()
+        .map(ToTokens::to_token_stream)
+        .collect();
+    let (path, first_call): (&TokenStream, TokenStream) =
+        (&host.path, state.call(member, &arguments));
+    let generics: Vec<&Ident> = generic_names(driver).collect();
+    let turbofish: Option<TokenStream> = (!generics.is_empty()).then(|| quote!(::<#(#generics),*>));
+    let awaited: Option<TokenStream> = driver.asyncness.map(|_| quote!(.await));
+    *entry.block = parse_quote!({ #path #turbofish(#first_call) #awaited });
+    // Its only callers may have been the calls that are now jumps.
+    quote!(#[allow(dead_code)] #entry)
+}
+
+/// Attributes that the driver needs too, so that all members must agree on them.
+fn applies_to_all(attribute: &Attribute) -> bool {
+    ["cfg", "track_caller", "target_feature"]
+        .iter()
+        .any(|name| attribute.path().is_ident(name))
+}
+
+fn lint_levels(function: &ItemFn) -> Vec<Attribute> {
+    let is_level = |attribute: &&Attribute| {
+        ["allow", "expect", "warn", "deny", "forbid"]
+            .iter()
+            .any(|name| has_attribute(std::slice::from_ref(attribute), name))
+    };
+    let mut levels: Vec<Attribute> = function.attrs.iter().filter(is_level).cloned().collect();
+    for level in &mut levels {
+        level.style = AttrStyle::Outer;
+        allow_expected(level);
+    }
+    levels
+}
+
+/// The signature and the body are now apart, and the lint is raised in only one of them.
+fn allow_expected(attribute: &mut Attribute) {
+    if let Meta::List(list) = &mut attribute.meta
+        && list.path.is_ident("expect")
+    {
+        list.path = parse_quote!(allow);
+    }
+}
+
+fn validate(functions: &[&ItemFn]) -> syn::Result<()> {
+    let shared_attributes = |function: &ItemFn| -> Vec<String> {
+        function
+            .attrs
+            .iter()
+            .filter(|attribute| applies_to_all(attribute))
+            .map(shapes::text)
+            .collect()
+    };
+    let generics = |function: &ItemFn| -> Vec<String> {
+        let mut names: Vec<String> = generic_names(&function.sig).map(Ident::to_string).collect();
+        names.sort();
+        names
+    };
+    let first: &ItemFn = functions[0];
+    let mut errors: Errors = Errors::default();
+    for function in functions {
+        errors.take(body::refuse_conditional_parameters(function));
+        if let Some(own) = function
+            .attrs
+            .iter()
+            .find(|attribute| Lowering::of(attribute).is_some())
+        {
+            errors.at(own, "this function is on a cycle with others, which the block's `#[tailrec]` makes one loop: remove this attribute");
+        }
+        let difference: &str = if function.sig.asyncness.is_some() != first.sig.asyncness.is_some()
+        {
+            "both be `async`, or neither"
+        } else if generics(function) != generics(first) {
+            "have type and const parameters of the same names"
+        } else if shared_attributes(function) != shared_attributes(first) {
+            "have the same `cfg`, `track_caller` and `target_feature` attributes"
+        } else {
+            continue;
+        };
+        let (name, other): (&Ident, &Ident) = (&function.sig.ident, &first.sig.ident);
+        errors.at(name, format_args!("`{name}` and `{other}` share a loop, so they must {difference}\nhelp: else use `#[deep]`"));
+    }
+    errors.finish()
+}

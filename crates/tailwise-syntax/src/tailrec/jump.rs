@@ -1,0 +1,161 @@
+//! The arguments of a tail call, as the next value of the loop's state.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, ExprMethodCall, Ident, Signature};
+
+use super::Context;
+use super::state::{self, State};
+use crate::analysis::shapes::{self, bare};
+use crate::analysis::{Call, CallForm};
+use crate::emit::parameters::{self, Passing};
+use crate::emit::{hygienic, never_run};
+
+pub struct Jump<'a> {
+    pub context: Context<'a>,
+    pub state: &'a State,
+    pub caller: &'a Signature,
+    pub call: &'a Call,
+    /// The call's route, if it may be a namesake's.
+    pub route: Option<&'a TokenStream>,
+}
+
+impl Jump<'_> {
+    fn callee(&self) -> &Signature {
+        &self.context.analysis.members[self.call.callee].function.sig
+    }
+
+    /// The statement that makes `expr`, the call with its parts rewritten, the next one of the loop.
+    pub fn assignment(&self, expr: &Expr) -> TokenStream {
+        let mut next: TokenStream = match expr {
+            Expr::MethodCall(method) => self.method_call(method),
+            Expr::Call(call) => self.state.call(self.call.callee, &tokens_of(&call.args)),
+            _ => TokenStream::new(),
+        };
+        if let Some(route) = self.route {
+            next = self.with_namesakes_types(route, next);
+            next = quote!(#route.next_call(#next));
+        }
+        let support: TokenStream = self.context.support();
+        let needs_unsafe: Option<TokenStream> = shapes::is_unsafe(self.callee())
+            .then(|| quote_spanned!(self.call.span=> #support::unsafe_call();));
+        let variable: Ident = state::variable();
+        quote!(#needs_unsafe #variable = #next;)
+    }
+
+    /// If the call is a namesake's, only that method can give a type to an argument such as `x.into()`.
+    fn with_namesakes_types(&self, route: &TokenStream, next: TokenStream) -> TokenStream {
+        let is_typed = |argument: &Expr| {
+            matches!(bare(argument), Expr::Lit(_))
+                || shapes::name_of(argument).is_some_and(|name| !shapes::is_capitalized(name))
+        };
+        let Expr::MethodCall(original) = &self.call.expr else {
+            return next;
+        };
+        if original.args.iter().all(is_typed) {
+            return next;
+        }
+        let (pattern, fields): (TokenStream, Vec<TokenStream>) =
+            self.state.pattern(self.call.callee);
+        let arguments: &[TokenStream] = &fields[usize::from(!self.state.keeps_self)..];
+        let ExprMethodCall {
+            receiver,
+            method,
+            turbofish,
+            ..
+        } = original;
+        let (expected, built, variable): (Ident, Ident, Ident) =
+            (hygienic("expected"), hygienic("next"), state::variable());
+        let tie: TokenStream = never_run(quote!(#expected.tie(&#variable);));
+        let infer: TokenStream = never_run(quote! {
+            let #pattern = #built else { loop {} };
+            let _ = #receiver.#method #turbofish(#(#arguments),*);
+        });
+        let support: TokenStream = self.context.support();
+        quote! {
+            match #route.expecting({ let #expected = #support::Witness::NEW; #tie #expected }, #next) {
+                #built => { #infer #built }
+            }
+        }
+    }
+
+    fn method_call(&self, method: &ExprMethodCall) -> TokenStream {
+        let mut arguments: Vec<TokenStream> = tokens_of(&method.args);
+        if self.state.keeps_self {
+            return self.state.call(self.call.callee, &arguments);
+        }
+        let receiver: &Expr = &method.receiver;
+        let support: TokenStream = self.context.support();
+        let passing: Option<Passing> = self.callee().receiver().map(Passing::of);
+        let is_const: bool = self.caller.constness.is_some();
+        let is_as_declared: bool =
+            self.call.form == CallForm::SelfMethod && self.has_callers_receiver_type();
+        let passed: TokenStream = match passing {
+            _ if is_as_declared => quote!(#receiver),
+            Some(Passing::Shared) => quote!(&#receiver),
+            Some(Passing::Mutable) if is_const => quote!(&mut *#receiver),
+            Some(Passing::Mutable) => quote!(#receiver.__tailwise_reborrow()),
+            _ if is_const => quote!(#receiver),
+            _ => {
+                let route: TokenStream = self
+                    .route
+                    .cloned()
+                    .unwrap_or_else(|| quote!(#support::Recursive));
+                quote!(#route.take(#receiver))
+            }
+        };
+        arguments.insert(0, passed);
+        if !is_as_declared && passing == Some(Passing::Mutable) && is_read_by_arguments(method) {
+            return self
+                .state
+                .call_with_late_receiver(self.call.callee, &arguments);
+        }
+        self.state.call(self.call.callee, &arguments)
+    }
+
+    fn has_callers_receiver_type(&self) -> bool {
+        let type_of = |signature: &Signature| {
+            signature
+                .receiver()
+                .map(|receiver| shapes::text(parameters::receiver_type(receiver)))
+        };
+        type_of(self.caller) == type_of(self.callee())
+    }
+}
+
+fn tokens_of<'a>(arguments: impl IntoIterator<Item = &'a Expr>) -> Vec<TokenStream> {
+    arguments
+        .into_iter()
+        .map(ToTokens::to_token_stream)
+        .collect()
+}
+
+/// In `node.step(node.size)`, a method call borrows `node` mutably only once the arguments have read
+/// it. The jump does the same by borrowing last, where nothing can change what the receiver means.
+fn is_read_by_arguments(method: &ExprMethodCall) -> bool {
+    let mut place: &Expr = &method.receiver;
+    let root: Option<&Ident> = loop {
+        place = match bare(place) {
+            Expr::Field(field) => &field.base,
+            Expr::Unary(unary) => &unary.expr,
+            other => break shapes::name_of(other),
+        };
+    };
+    let mut assignments: Assignments = Assignments(false);
+    method
+        .args
+        .clone()
+        .iter_mut()
+        .for_each(|argument| assignments.visit_expr_mut(argument));
+    root.is_some_and(|root| shapes::mentions(&method.args, &root.to_string())) && !assignments.0
+}
+
+struct Assignments(bool);
+
+impl VisitMut for Assignments {
+    fn visit_expr_assign_mut(&mut self, assignment: &mut syn::ExprAssign) {
+        self.0 = true;
+        visit_mut::visit_expr_assign_mut(self, assignment);
+    }
+}

@@ -1,0 +1,61 @@
+//! A function that calls only itself keeps its loop in its own body.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::{FnArg, Ident, ItemFn, Signature, parse_quote};
+
+use super::own_name::Sibling;
+use super::state::{self, State};
+use super::{Context, body};
+use crate::analysis::CallForm;
+use crate::emit::parameters::{self, Passing};
+
+pub fn emit(context: Context<'_>, member: usize) -> syn::Result<TokenStream> {
+    let mut function: ItemFn = context.analysis.members[member].function.clone();
+    body::refuse_conditional_parameters(&function)?;
+    let keeps_self: bool = keeps_self(context, member, &function.sig);
+    let mut state: State = State::new(
+        format_ident!("__TailCall"),
+        function.sig.constness.is_some(),
+        keeps_self,
+    );
+    let receiver: Option<FnArg> = function.sig.inputs.first().filter(|_| keeps_self).cloned();
+    let names: Vec<Ident> = parameters::hide(&mut function.sig);
+    if let Some(receiver) = receiver {
+        function.sig.inputs[0] = receiver;
+    }
+    let arguments: Vec<TokenStream> = names
+        .iter()
+        .skip(usize::from(keeps_self))
+        .map(|name| quote!(#name))
+        .collect();
+    state.add(member, &function.sig.ident, (0..arguments.len()).collect());
+
+    let (definition, variable): (TokenStream, Ident) = (state.definition(), state::variable());
+    let first_call: TokenStream = state.call(member, &arguments);
+    let the_loop: TokenStream =
+        body::emit_loop(context, &state, |_, block| (Vec::new(), quote!(#block)))?;
+    let mut statements: TokenStream = quote!(let mut #variable = #first_call; #the_loop);
+    if let Some(accumulation) = context.accumulation {
+        statements = accumulation.around(&context.support(), &function.sig, statements);
+    }
+    let Sibling { item, uses } = if context.is_lone {
+        Sibling::of(context.analysis)
+    } else {
+        Sibling::default()
+    };
+    *function.block = parse_quote!({ #uses #definition #statements });
+    Ok(quote!(#function #item))
+}
+
+/// A borrowed `self` that every jump passes on needs no new name, which a macro could show.
+fn keeps_self(context: Context<'_>, member: usize, signature: &Signature) -> bool {
+    let is_borrowed: bool = signature.receiver().is_some_and(|receiver| {
+        Passing::of(receiver) != Passing::Value && receiver.mutability.is_none()
+    });
+    is_borrowed
+        && context
+            .plan
+            .jumps(context.analysis, member)
+            .all(|(jump, _)| jump.form == CallForm::SelfMethod)
+}

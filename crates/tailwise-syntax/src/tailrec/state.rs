@@ -1,0 +1,123 @@
+//! The enum that holds the next call: a variant for each function of a loop, with its arguments.
+//!
+//! Its fields are type parameters, so that it needs none of the user's types or lifetimes. A variant
+//! is built as a function is called, so the arguments coerce and reborrow as they did.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::{Ident, Index, Lifetime};
+
+use crate::emit::hygienic;
+
+pub struct State {
+    name: Ident,
+    /// By member: the name of its variant, and the type parameter of each field.
+    variants: BTreeMap<usize, (Ident, Vec<usize>)>,
+    /// A `const fn` may not leave a partly moved value that could need a drop.
+    is_const: bool,
+    /// Whether `self` never changes, so that it is no field and keeps its name.
+    pub keeps_self: bool,
+}
+
+/// The variable that holds the next call.
+pub fn variable() -> Ident {
+    hygienic("call")
+}
+
+pub fn label() -> Lifetime {
+    Lifetime::new("'tailrec", Span::mixed_site())
+}
+
+impl State {
+    pub fn new(name: Ident, is_const: bool, keeps_self: bool) -> Self {
+        Self {
+            name,
+            variants: BTreeMap::new(),
+            is_const,
+            keeps_self,
+        }
+    }
+
+    pub fn add(&mut self, member: usize, name: &Ident, slots: Vec<usize>) {
+        let mut name: Ident = name.clone();
+        // Lints leave a macro's own names alone.
+        name.set_span(Span::call_site());
+        self.variants.insert(member, (name, slots));
+    }
+
+    pub fn name(&self) -> &Ident {
+        &self.name
+    }
+
+    pub fn has(&self, member: usize) -> bool {
+        self.variants.contains_key(&member)
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = usize> {
+        self.variants.keys().copied()
+    }
+
+    pub fn definition(&self) -> TokenStream {
+        let parameter = |slot: usize| format_ident!("T{slot}");
+        let slots = self.variants.values().flat_map(|(_, slots)| slots);
+        let parameters = (0..slots.max().map_or(0, |last| last + 1)).map(parameter);
+        let variants = self.variants.values().map(|(name, slots)| {
+            let fields = slots.iter().map(|&slot| parameter(slot));
+            match self.is_const {
+                true => quote!(#name(#(::core::mem::ManuallyDrop<#fields>),*)),
+                false => quote!(#name(#(#fields),*)),
+            }
+        });
+        let name: &Ident = &self.name;
+        quote!(enum #name<#(#parameters),*> { #(#variants),* })
+    }
+
+    fn variant(&self, member: usize) -> TokenStream {
+        let (name, variant): (&Ident, &Ident) = (&self.name, &self.variants[&member].0);
+        quote!(#name::#variant)
+    }
+
+    fn field(&self, argument: &TokenStream) -> TokenStream {
+        if self.is_const {
+            quote!(::core::mem::ManuallyDrop::new(#argument))
+        } else {
+            argument.clone()
+        }
+    }
+
+    /// A call to `member`.
+    pub fn call(&self, member: usize, arguments: &[TokenStream]) -> TokenStream {
+        let variant: TokenStream = self.variant(member);
+        let fields = arguments.iter().map(|argument| self.field(argument));
+        quote!(#variant(#(#fields),*))
+    }
+
+    /// The same call, but with its first argument evaluated last.
+    pub fn call_with_late_receiver(&self, member: usize, arguments: &[TokenStream]) -> TokenStream {
+        let variant: TokenStream = self.variant(member);
+        let fields = (1..arguments.len()).chain([0]).map(|index| {
+            let (field, value): (Index, TokenStream) =
+                (Index::from(index), self.field(&arguments[index]));
+            quote!(#field: #value)
+        });
+        quote!(#variant { #(#fields),* })
+    }
+
+    /// A pattern for a call to `member`, and the arguments that it binds.
+    pub fn pattern(&self, member: usize) -> (TokenStream, Vec<TokenStream>) {
+        let variant: TokenStream = self.variant(member);
+        let names: Vec<Ident> = (0..self.variants[&member].1.len())
+            .map(|index| hygienic(format!("next_{index}")))
+            .collect();
+        let argument = |name: &Ident| match self.is_const {
+            true => quote!(::core::mem::ManuallyDrop::into_inner(#name)),
+            false => quote!(#name),
+        };
+        (
+            quote!(#variant(#(#names),*)),
+            names.iter().map(argument).collect(),
+        )
+    }
+}
