@@ -15,7 +15,7 @@ use crate::variant::{Profile, Variant};
 
 const PRELUDE: &str = include_str!("../support/prelude.rs");
 
-/// A whole batch runs in about a second.
+/// A whole batch runs in about a second, but a busy machine may hold it up.
 const PATIENCE: Duration = Duration::from_secs(150);
 
 pub(crate) struct Batch<'a> {

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::fmt::{Debug, Write};
 use std::hint::black_box;
 
-/// More calls than any generated function makes, whatever its input.
+/// More events than any generated function logs, whatever its input.
 const RUNAWAY: u32 = 2_000_000;
 
 /// The most calls that a recurrence may make before it counts as endless.
@@ -25,6 +25,7 @@ pub struct Run {
     pub ticks: u32,
     pub choices: u64,
     pub guards: u32,
+    pub logged: u32,
     /// Hashes of the events: all of them, and all but the drops.
     pub log: u64,
     pub log_without_drops: u64,
@@ -56,6 +57,10 @@ pub fn stack_address() -> usize {
 
 impl Run {
     pub fn note(&mut self, what: &str, id: u32, value: u32) {
+        self.logged += 1;
+        if self.logged > RUNAWAY {
+            std::process::abort();
+        }
         let event: u64 = scramble(what.len() as u64, u64::from(id) << 32 | u64::from(value));
         self.log = scramble(self.log, event);
         if !what.starts_with("drop") {
@@ -161,9 +166,6 @@ pub fn done(n: u32) -> bool {
         run.stack = Some((low.min(here), high.max(here)));
         run.note("enter", 0, n);
         run.calls += 1;
-        if run.calls > RUNAWAY {
-            std::process::abort();
-        }
         n == 0 || run.calls > run.fuel
     })
 }

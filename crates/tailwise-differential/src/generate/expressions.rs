@@ -150,10 +150,13 @@ impl Body<'_> {
             }
             _ => {
                 let (label, inside): (String, String) = self.labelled(true, true, |body| {
+                    // A `continue` in the value could keep the loop from ever ending.
+                    let reach: usize = body.labels.len();
+                    let value: String =
+                        body.within(|allowed| allowed.first_label = reach, Self::operand);
                     format!(
-                        "if !again({}) {{\nbreak {};\n}}\n{}",
+                        "if !again({}) {{\nbreak {value};\n}}\n{}",
                         body.id(),
-                        body.operand(),
                         body.statements(1..=2)
                     )
                 });
