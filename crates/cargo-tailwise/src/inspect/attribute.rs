@@ -1,0 +1,196 @@
+//! tailwise's attributes: finding those that a file has, and putting others on a copy.
+
+use std::fmt;
+use std::ops::Range;
+
+use proc_macro2::TokenStream;
+use syn::punctuated::Punctuated;
+use syn::{Meta, Token, parse_quote};
+use tailwise_syntax::Lowering;
+use tailwise_syntax::analysis::shapes;
+
+use super::recursion::Group;
+use super::scratch::RUNTIME;
+use super::source::edits::{Edits, bytes};
+use super::source::{Function, ScopeKind, Source};
+
+/// An attribute with its form, from the cheapest to the dearest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Attribute {
+    Tailrec,
+    Accumulate,
+    Tabulate,
+    Deep,
+    Cps,
+}
+
+/// Where an attribute goes, to cover a group.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    EachFunction,
+    /// On this scope.
+    Around(usize),
+    /// On a `mod` that the functions have to move into.
+    NewModule,
+}
+
+impl Attribute {
+    pub const LOOPS: [Self; 3] = [Self::Tailrec, Self::Accumulate, Self::Tabulate];
+    pub const GENERAL: [Self; 2] = [Self::Deep, Self::Cps];
+
+    pub fn lowering(self) -> Lowering {
+        match self {
+            Self::Tailrec | Self::Accumulate | Self::Tabulate => Lowering::Tailrec,
+            Self::Deep => Lowering::Deep,
+            Self::Cps => Lowering::Cps,
+        }
+    }
+
+    pub fn is_loop(self) -> bool {
+        self.lowering() == Lowering::Tailrec
+    }
+
+    fn form(self) -> Option<&'static str> {
+        match self {
+            Self::Accumulate => Some("accumulate"),
+            Self::Tabulate => Some("tabulate"),
+            _ => None,
+        }
+    }
+
+    /// What stands between its parentheses.
+    pub fn options(self) -> TokenStream {
+        self.form().unwrap_or_default().parse().unwrap_or_default()
+    }
+
+    /// As one types it without a `use`.
+    pub fn in_full(self) -> String {
+        self.to_string().replace("#[", "#[tailwise::")
+    }
+
+    /// Where it could go, the simplest place first.
+    pub fn placements(self, source: &Source, group: &Group) -> Vec<Placement> {
+        let scope: usize = source.functions[group.members[0].function].scope;
+        let kind: &ScopeKind = &source.scopes[scope].kind;
+        let is_in_trait: bool = matches!(kind, ScopeKind::TraitImpl { .. } | ScopeKind::Trait);
+        let is_alone: bool = group.members.len() == 1 && !(self == Self::Cps && is_in_trait);
+        match kind {
+            _ if self == Self::Deep || is_alone => vec![Placement::EachFunction],
+            _ if group.functions().any(|other| source.functions[other].scope != scope) => Vec::new(),
+            ScopeKind::File | ScopeKind::Body => vec![Placement::NewModule],
+            ScopeKind::Module => vec![Placement::Around(scope), Placement::NewModule],
+            _ => vec![Placement::Around(scope)],
+        }
+    }
+
+    /// Puts it on a scratch copy. This moves text, so it comes after the edits within the functions.
+    pub fn put(self, source: &Source, groups: &[(&Group, Placement)], edits: &mut Edits<'_>) {
+        let form: String = self.form().map(|form| format!("{form}, ")).unwrap_or_default();
+        let text: String = format!("#[::{RUNTIME}::{}({form}crate = ::{RUNTIME})] ", self.lowering().name());
+        let mut starts: Vec<usize> = Vec::new();
+        for &(group, placement) in groups {
+            match placement {
+                Placement::EachFunction => starts.extend(group.functions().map(|it| source.functions[it].bytes.start)),
+                Placement::Around(scope) => starts.push(source.scopes[scope].bytes.start),
+                Placement::NewModule => move_into_module(source, group, &text, edits),
+            }
+        }
+        starts.sort_unstable();
+        starts.dedup();
+        starts.into_iter().for_each(|start| edits.insert(start, &text));
+    }
+}
+
+impl fmt::Display for Attribute {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.form() {
+            Some(form) => write!(out, "#[{}({form})]", self.lowering().name()),
+            None => write!(out, "#[{}]", self.lowering().name()),
+        }
+    }
+}
+
+impl Placement {
+    /// The items that get the attribute, without the attributes of tailwise that they have.
+    pub fn items(self, source: &Source, group: &Group) -> Vec<String> {
+        let mut edits: Edits<'_> = source.edits();
+        remove(source, group.functions(), &mut edits);
+        let functions = group.functions().map(|it| edits.apply_within(source.functions[it].bytes.clone()));
+        match self {
+            Self::EachFunction => functions.collect(),
+            Self::Around(scope) => vec![edits.apply_within(source.scopes[scope].bytes.clone())],
+            Self::NewModule => vec![format!("mod group {{ use super::*; {} }}", functions.collect::<String>())],
+        }
+    }
+}
+
+fn move_into_module(source: &Source, group: &Group, attribute: &str, edits: &mut Edits<'_>) {
+    let first: usize = group.members[0].function;
+    let prefix: &str = if source.scope_of(first).kind == ScopeKind::Body { "" } else { "self::" };
+    let (mut items, mut imports): (String, String) = Default::default();
+    for Function { item, bytes: whole, .. } in group.functions().map(|it| &source.functions[it]) {
+        let visibility: String = shapes::text(&item.vis);
+        let signature: usize = bytes(&item.sig).start;
+        edits.replace(if visibility.is_empty() { signature..signature } else { bytes(&item.vis) }, "pub ");
+        items += &edits.cut(whole.clone());
+        imports += &format!(" {visibility} use {prefix}__group_{first}::{};", item.sig.ident);
+    }
+    let module: String = format!("{attribute} mod __group_{first} {{ use super::*; {items} }} {imports}");
+    edits.insert(source.functions[first].bytes.start, module);
+}
+
+/// An attribute in the user's file.
+pub struct Written {
+    pub attribute: Attribute,
+    pub options: TokenStream,
+    pub placement: Placement,
+    pub bytes: Range<usize>,
+    pub path_bytes: Range<usize>,
+}
+
+impl Written {
+    fn of(outer: &syn::Attribute, placement: Placement) -> Option<Self> {
+        let mut meta: Meta = outer.meta.clone();
+        if outer.path().is_ident("cfg_attr") {
+            let parts = outer.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok()?;
+            meta = parts.get(1).filter(|_| parts.len() == 2)?.clone();
+        }
+        let options: TokenStream = meta.require_list().map(|list| list.tokens.clone()).unwrap_or_default();
+        let attribute: Attribute = match Lowering::of(&parse_quote!(#[#meta]))? {
+            Lowering::Tailrec if shapes::mentions(&options, "accumulate") => Attribute::Accumulate,
+            Lowering::Tailrec if shapes::mentions(&options, "tabulate") => Attribute::Tabulate,
+            Lowering::Tailrec => Attribute::Tailrec,
+            Lowering::Deep => Attribute::Deep,
+            Lowering::Cps => Attribute::Cps,
+        };
+        Some(Self { attribute, options, placement, bytes: bytes(outer), path_bytes: bytes(meta.path()) })
+    }
+
+    /// Whether it has an effect on the function that it was found for.
+    fn reaches(&self, source: &Source, function: usize) -> bool {
+        match self.placement {
+            Placement::Around(scope) if self.attribute != Attribute::Deep => {
+                scope == source.functions[function].scope && source.scopes[scope].kind != ScopeKind::Body
+            }
+            _ => true,
+        }
+    }
+}
+
+/// The attributes that apply to `function`, the nearest first.
+pub fn written(source: &Source, function: usize) -> impl Iterator<Item = Written> {
+    let own = source.functions[function].item.attrs.iter().map(|it| (it, Placement::EachFunction));
+    let around = source.scopes_around(function).flat_map(|scope| {
+        source.scopes[scope].attributes.iter().map(move |it| (it, Placement::Around(scope)))
+    });
+    (own.chain(around))
+        .filter_map(|(attribute, placement)| Written::of(attribute, placement))
+        .filter(move |written| written.reaches(source, function))
+}
+
+/// Makes `functions` plain.
+pub fn remove(source: &Source, functions: impl IntoIterator<Item = usize>, edits: &mut Edits<'_>) {
+    for written in functions.into_iter().flat_map(|function| written(source, function)) {
+        edits.replace(written.bytes, "");
+    }
+}

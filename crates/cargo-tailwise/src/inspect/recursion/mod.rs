@@ -1,0 +1,180 @@
+//! The cycles among a file's functions.
+//!
+//! The attributes' analysis sees one item at a time. Here it is run on each function beside the
+//! signatures of the others, and rustc settles the calls that only types can.
+
+mod branches;
+mod namesakes;
+mod sites;
+
+use std::ops::Range;
+
+use anyhow::Result;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{Dfs, Reversed, Walker};
+use tailwise_syntax::analysis::{Call, Member, Pending, Position};
+
+use super::scratch::Scratch;
+use super::source::Source;
+use super::source::edits::{bytes, encloses};
+use branches::Branches;
+
+/// A call, or another use, of a function of the file.
+#[derive(Clone)]
+pub struct Site {
+    pub call: Call,
+    /// The functions that it may reach.
+    pub callees: Vec<usize>,
+    /// Whether it is known to reach one of them.
+    pub is_certain: bool,
+}
+
+impl Site {
+    pub fn bytes(&self) -> Range<usize> {
+        match bytes(&self.call.expr) {
+            whole if encloses(&whole, &self.name_bytes()) => whole,
+            _ => self.name_bytes(),
+        }
+    }
+
+    pub fn name_bytes(&self) -> Range<usize> {
+        self.call.span.byte_range()
+    }
+
+    pub fn is_tail(&self) -> bool {
+        self.call.position == Position::Tail
+    }
+}
+
+/// A function on a cycle.
+pub struct Recursive {
+    pub function: usize,
+    pub analysis: Member,
+    /// Its calls that stay in the group, in the order in which they would end.
+    pub sites: Vec<Site>,
+    /// Whether one call of it can make several of them.
+    pub forks: bool,
+}
+
+/// Functions that all reach one another.
+pub struct Group {
+    pub members: Vec<Recursive>,
+}
+
+impl Group {
+    pub fn functions(&self) -> impl Iterator<Item = usize> {
+        self.members.iter().map(|member| member.function)
+    }
+
+    pub fn sites(&self) -> impl Iterator<Item = &Site> {
+        self.members.iter().flat_map(|member| &member.sites)
+    }
+
+    pub fn forks(&self) -> bool {
+        self.members.iter().any(|member| member.forks)
+    }
+}
+
+/// Who calls whom in a file.
+pub struct Recursion {
+    /// In source order.
+    pub groups: Vec<Group>,
+    graph: DiGraph<(), ()>,
+}
+
+impl Recursion {
+    pub fn of(source: &Source, scratch: &Scratch) -> Result<Self> {
+        let mut sites: Vec<Vec<Site>> = sites::of_all(source);
+        let in_doubt: Vec<usize> = (cycles(&graph_of(&sites)).into_iter())
+            .filter(|cycle| cycle.iter().flat_map(|&caller| &sites[caller]).any(|site| {
+                !site.is_certain && site.callees.iter().any(|callee| cycle.contains(callee))
+            }))
+            .flatten()
+            .collect();
+        if !in_doubt.is_empty() {
+            namesakes::rule_out(source, scratch, &in_doubt, &mut sites)?;
+        }
+        let graph: DiGraph<(), ()> = graph_of(&sites);
+        let group = |cycle: Vec<usize>| Group {
+            members: (cycle.iter()).map(|&function| member(source, function, &cycle, &sites[function])).collect(),
+        };
+        Ok(Self { groups: cycles(&graph).into_iter().map(group).collect(), graph })
+    }
+
+    /// The groups that a call of one of `functions` can lead to.
+    pub fn reached_from(&self, functions: &[usize]) -> Vec<&Group> {
+        let mut search = Dfs::empty(&self.graph);
+        search.stack.extend(functions.iter().copied().map(NodeIndex::new));
+        let reached: Vec<usize> = search.iter(&self.graph).map(NodeIndex::index).collect();
+        self.containing(&reached)
+    }
+
+    /// The groups that one of `functions` is a member of.
+    pub fn containing(&self, functions: &[usize]) -> Vec<&Group> {
+        let is_met = |group: &&Group| group.functions().any(|member| functions.contains(&member));
+        self.groups.iter().filter(is_met).collect()
+    }
+
+    /// The members of `groups`, and the functions that lead to them.
+    pub fn leading_to(&self, groups: &[&Group]) -> Vec<usize> {
+        let mut search = Dfs::empty(&self.graph);
+        search.stack.extend(groups.iter().flat_map(|group| group.functions()).map(NodeIndex::new));
+        search.iter(Reversed(&self.graph)).map(NodeIndex::index).collect()
+    }
+}
+
+fn graph_of(sites: &[Vec<Site>]) -> DiGraph<(), ()> {
+    let mut graph: DiGraph<(), ()> = DiGraph::new();
+    let nodes: Vec<NodeIndex> = sites.iter().map(|_| graph.add_node(())).collect();
+    for (caller, its_sites) in sites.iter().enumerate() {
+        for &callee in its_sites.iter().flat_map(|site| &site.callees) {
+            graph.add_edge(nodes[caller], nodes[callee], ());
+        }
+    }
+    graph
+}
+
+fn cycles(graph: &DiGraph<(), ()>) -> Vec<Vec<usize>> {
+    let mut cycles: Vec<Vec<usize>> = (petgraph::algo::kosaraju_scc(graph).into_iter())
+        .filter(|nodes| nodes.len() > 1 || graph.contains_edge(nodes[0], nodes[0]))
+        .map(|nodes| nodes.into_iter().map(NodeIndex::index).collect())
+        .collect();
+    cycles.iter_mut().for_each(|cycle| cycle.sort_unstable());
+    cycles.sort();
+    cycles
+}
+
+/// Analyses a function again beside its cycle alone, so that no helper passes for a second call.
+fn member(source: &Source, function: usize, cycle: &[usize], all_sites: &[Site]) -> Recursive {
+    let mut sites: Vec<Site> = all_sites.to_vec();
+    sites.iter_mut().for_each(|site| site.callees.retain(|callee| cycle.contains(callee)));
+    sites.retain(|site| !site.callees.is_empty());
+    let callees: Vec<usize> = sites.iter().flat_map(|site| site.callees.clone()).collect();
+    let (analysis, calls): (Member, Vec<Call>) = sites::calls(source, function, &callees);
+    for site in &mut sites {
+        if let Some(call) = calls.iter().find(|call| call.span.byte_range() == site.name_bytes()) {
+            site.call = call.clone();
+        }
+    }
+    sites.sort_by_key(|site| site.bytes().end);
+
+    let branches: Branches = Branches::of(&source.functions[function].item.block);
+    let outcomes: Vec<Range<usize>> = analysis.outcomes.iter().map(|it| bytes(&it.expr)).collect();
+    let mut forks: bool = false;
+    for index in 0..sites.len() {
+        let (site, later): (&mut Site, &mut [Site]) = sites[index..].split_first_mut().expect("in range");
+        let own: Range<usize> = site.bytes();
+        let next: Option<Range<usize>> = (later.iter().map(Site::bytes))
+            .find(|other| !site.is_tail() && branches.may_follow(&own, other));
+        forks |= next.is_some() || branches.may_repeat(&site.call, &own);
+        // The analysis does this itself only where syntax proves the second call.
+        if let Position::Pending(pending @ (Pending::Operator(_) | Pending::Constructor(_) | Pending::Argument(_))) =
+            &mut site.call.position
+            && let Some(next) = next
+            && outcomes.iter().any(|outcome| encloses(outcome, &own) && encloses(outcome, &next))
+        {
+            *pending = Pending::SecondCall;
+        }
+    }
+    Recursive { function, analysis, sites, forks }
+}

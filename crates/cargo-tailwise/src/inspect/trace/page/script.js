@@ -1,0 +1,231 @@
+"use strict";
+// The user's values reach the page only as text nodes.
+const byId = (id) => document.getElementById(id);
+const page = JSON.parse(byId("data").textContent);
+const { calls } = page;
+
+const MOST_FRAMES = 11;
+const MOST_INDENTS = 24;
+const REMARKS = {
+  stack: "The same frames, on a stack that grows when it runs low.",
+  loop: "One frame, which each call takes over.",
+  table: "One frame, in which each value is computed once, from the smallest up.",
+  heap: "The first levels run on the stack, and deeper ones wait on the heap.",
+};
+
+const count = (number) => number.toLocaleString("en-US");
+
+function size(bytes) {
+  if (bytes < 10 * 1024) return `${count(bytes)} B`;
+  return bytes < 1024 ** 2 ? `${(bytes / 1024).toFixed(1)} KiB` : `${(bytes / 1024 ** 2).toFixed(1)} MiB`;
+}
+
+function element(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children);
+  return node;
+}
+
+/** The start and the return of each call, in order. It also gives each call its place among them. */
+function listSteps() {
+  const steps = [];
+  const open = [];
+  const seen = new Set();
+  const returnTo = (depth, latest) => {
+    while (open.length > depth) {
+      const call = open.pop();
+      if (call.result === null && depth === 0 && page.failure) return;
+      call.end = steps.push({ call, latest, isReturn: true }) - 1;
+    }
+  };
+  calls.forEach((call, index) => {
+    returnTo(call.depth, index - 1);
+    Object.assign(call, { index, caller: open.at(-1), end: Infinity });
+    call.isRepeat = call.is_exact && seen.has(call.label);
+    seen.add(call.label);
+    call.start = steps.push({ call, latest: index, isReturn: false }) - 1;
+    open.push(call);
+  });
+  if (!page.is_cut) returnTo(0, calls.length - 1);
+  return steps;
+}
+
+const steps = listSteps();
+
+const withResult = ({ label, result }) => (result === null || result === "()" ? label : `${label} = ${result}`);
+
+/** What one version holds at a step: its frames, outermost first, on demand. */
+function stateOf(side, step) {
+  const isLoop = side.kind === "loop" || side.kind === "table";
+  const index = isLoop ? Math.min(step.latest, side.samples.length - 1) : step.call.index;
+  const [onStack, stack, heap] = side.samples[index] ?? [0, 0, 0];
+  if (isLoop) {
+    const isDone = side.kind === "table" ? step.latest >= side.samples.length : step.isReturn && step.latest >= calls.length - 1;
+    const label = side.labels[index] ?? calls[index]?.label ?? "";
+    const frames = () => [{ text: label, note: isDone ? "finished" : size(stack) }];
+    return { depth: isDone && side.kind === "table" ? 0 : 1, onStack: 1, stack, heap, frames };
+  }
+  const stackAt = (call) => (call ? (side.samples[call.index]?.[1] ?? 0) : 0);
+  const depth = step.call.depth + 1;
+  const frames = () => {
+    const list = [];
+    for (let call = step.call; call; call = call.caller) {
+      const isOnHeap = side.kind === "heap" && call.depth >= onStack;
+      list.unshift({
+        text: call === step.call && step.isReturn ? withResult(call) : call.label,
+        note: isOnHeap ? "heap" : size(Math.max(0, stackAt(call) - stackAt(call.caller))),
+        isOnHeap,
+      });
+    }
+    return list;
+  };
+  return { depth, onStack: side.kind === "heap" ? onStack : depth, stack, heap, frames };
+}
+
+/** Fills a column, and returns the function that shows a step in it. */
+function buildSide(section, side) {
+  if (!side) {
+    section.append(element("h2", "", "lowered"), element("p", "quiet", "No attribute fits these functions."));
+    return () => {};
+  }
+  section.append(byId("side").content.cloneNode(true));
+  const part = (selector) => section.querySelector(selector);
+  const states = steps.map((step) => stateOf(side, step));
+  const height = Math.max(1, ...calls.map((call) => call.depth + 1));
+  const outline = (depthOf) =>
+    `M0 ${height}${states.map((state, at) => `V${height - depthOf(state)}H${at + 1}`).join("")}V${height}Z`;
+  part("h2").textContent = side.name;
+  part(".calls").textContent = count(side.calls);
+  part(".stack").textContent = size(side.stack);
+  part(".heap").textContent = size(side.heap);
+  part(".peak").textContent = `peak ${count(Math.max(0, ...states.map((state) => state.depth)))}`;
+  part(".remark").textContent = side.failure
+    ? `This version ${side.failure}`
+    : side === page.plain ? "Each call keeps its frame until it returns." : REMARKS[side.kind];
+  part(".on-heap").setAttribute("d", side.kind === "heap" ? outline((state) => state.depth) : "");
+  part(".on-stack").setAttribute("d", outline((state) => Math.min(state.depth, state.onStack)));
+  const chart = part("svg");
+  chart.setAttribute("viewBox", `0 0 ${Math.max(1, steps.length)} ${height}`);
+  chart.onpointerdown = chart.onpointermove = (event) => {
+    const { left, width } = chart.getBoundingClientRect();
+    if (event.buttons === 1) go(Math.floor(((event.clientX - left) / width) * steps.length));
+  };
+  return (at) => {
+    const state = states[at];
+    const rows = state.frames().map(({ text, note, isOnHeap }) => {
+      const row = element("li", isOnHeap ? "on-heap" : "", element("span", "", text), element("span", "", note));
+      row.title = text;
+      return row;
+    });
+    rows.at(-1).classList.add("top");
+    if (rows.length > MOST_FRAMES) {
+      const hidden = rows.length - MOST_FRAMES + 1;
+      rows.splice(2, hidden, element("li", "gap", element("span", "", `⋮ ${count(hidden)} more frames`)));
+    }
+    part(".frames").replaceChildren(...rows);
+    part(".now").textContent = `${size(state.stack)} of stack${state.heap ? `, ${size(state.heap)} of heap` : ""}`;
+    part(".cursor").setAttribute("d", `M${at + 0.5} 0V${height}`);
+  };
+}
+
+function buildTree() {
+  const tree = byId("tree");
+  const rows = calls.map((call) => {
+    const depth = call.depth > MOST_INDENTS ? `[${call.depth + 1}] ` : "";
+    const row = element("li", "", depth + call.label, element("span", "result", withResult(call).slice(call.label.length)));
+    if (call.isRepeat) row.append(element("span", "again", "repeated"));
+    row.style.setProperty("--depth", Math.min(call.depth, MOST_INDENTS));
+    row.onclick = () => go(call.start);
+    return row;
+  });
+  tree.append(...rows);
+  const repeats = calls.filter((call) => call.isRepeat).length;
+  byId("repeats").textContent = repeats
+    ? `${count(repeats)} of ${count(calls.length)} calls repeat a subproblem.`
+    : calls.every((call) => call.is_exact) ? "No subproblem is repeated." : "Only calls whose arguments show in full are compared.";
+  return (at) => {
+    calls.forEach((call, index) => {
+      const state = at < call.start ? "later" : at < call.end ? "active" : "done";
+      rows[index].className = call === steps[at].call ? `${state} current` : state;
+    });
+    reveal(tree, rows[steps[at].call.index]);
+    tree.scrollLeft = Math.max(0, Math.min(steps[at].call.depth, MOST_INDENTS) * 16 - tree.clientWidth / 3);
+  };
+}
+
+/** Scrolls `box` alone. `scrollIntoView` would move the page as well. */
+function reveal(box, child) {
+  const top = child.offsetTop - box.scrollTop;
+  if (top < 0 || top + child.offsetHeight > box.clientHeight) box.scrollTop = child.offsetTop - box.clientHeight / 2;
+}
+
+function showExpression(at) {
+  const { call, isReturn } = steps[at];
+  const line = call.lines?.[Number(isReturn)] ?? (isReturn
+    ? { before: `${call.label} returns `, focus: call.result ?? "no value", after: "" }
+    : { before: call.caller ? `${call.caller.label} calls ` : "", focus: call.label, after: "" });
+  const focus = element("mark", "", line.focus);
+  byId("expression").replaceChildren(line.before, focus, line.after);
+  reveal(byId("expression"), focus);
+}
+
+const views = [buildSide(byId("plain"), page.plain), buildSide(byId("lowered"), page.lowered), buildTree(), showExpression];
+const slider = byId("slider");
+let current = 0;
+let timer = null;
+
+function show(at) {
+  if (steps.length === 0) return;
+  slider.value = current = Math.max(0, Math.min(steps.length - 1, at));
+  const total = count(steps.length);
+  byId("position").textContent = `${count(current + 1).padStart(total.length, "\u2007")} / ${total}`;
+  views.forEach((view) => view(current));
+}
+
+function pause() {
+  clearInterval(timer);
+  timer = null;
+  byId("play").textContent = "Play";
+}
+
+function go(at) {
+  pause();
+  show(at);
+}
+
+function playOrPause() {
+  if (timer !== null) return pause();
+  if (current === steps.length - 1) show(0);
+  byId("play").textContent = "Pause";
+  const interval = Math.max(30, Math.min(600, 20000 / steps.length));
+  timer = setInterval(() => (current < steps.length - 1 ? show(current + 1) : pause()), interval);
+}
+
+const KEYS = {
+  ArrowLeft: () => go(current - 1),
+  ArrowRight: () => go(current + 1),
+  Home: () => go(0),
+  End: () => go(steps.length - 1),
+  " ": playOrPause,
+};
+
+document.addEventListener("keydown", (event) => {
+  const pressesButton = event.key === " " && event.target instanceof HTMLButtonElement;
+  if (!KEYS[event.key] || pressesButton || event.altKey || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  KEYS[event.key]();
+});
+byId("back").onclick = KEYS.ArrowLeft;
+byId("forward").onclick = KEYS.ArrowRight;
+byId("play").onclick = playOrPause;
+slider.max = Math.max(0, steps.length - 1);
+slider.oninput = () => go(Number(slider.value));
+
+const notices = [page.failure, page.is_cut && `The run is cut: this page follows its first ${count(calls.length)} calls.`];
+byId("notice").textContent = notices.filter(Boolean).join("\n");
+byId("notice").hidden = !notices.some(Boolean);
+byId("origin").textContent = `cargo tailwise trace · ${page.file} · ${page.profile} build`;
+byId("title").append(page.expression, element("span", "", page.value === null ? "" : ` = ${page.value}`));
+document.title = `${page.expression} · tailwise trace`;
+show(0);
