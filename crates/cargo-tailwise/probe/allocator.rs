@@ -16,7 +16,10 @@ thread_local! {
 }
 
 pub fn watch(cap: Option<usize>) {
-    CAP.store(cap.map_or(0, |cap| cap.try_into().unwrap_or(isize::MAX)), Relaxed);
+    CAP.store(
+        cap.map_or(0, |cap| cap.try_into().unwrap_or(isize::MAX)),
+        Relaxed,
+    );
 }
 
 /// Runs the probe's own work, whose memory does not count. Within such work, as when a `Debug` impl

@@ -68,7 +68,10 @@ pub fn main<P: Program>() {
     allocator::watch((!SETTINGS.is_timed).then_some(SETTINGS.most_memory));
     panic::set_hook(Box::new(|panic| {
         let message: &str = panic.payload_as_str().unwrap_or("a value that is no text");
-        let place: String = panic.location().map(ToString::to_string).unwrap_or_default();
+        let place: String = panic
+            .location()
+            .map(ToString::to_string)
+            .unwrap_or_default();
         allocator::unwatched(|| *lock(&OUTPUT) = format!("at {place}: {message}"));
     }));
     let work = || match panic::catch_unwind(evaluate::<P>) {

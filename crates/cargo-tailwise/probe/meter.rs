@@ -163,7 +163,10 @@ impl Meter {
     fn restart(&mut self, pointer: usize) {
         allocator::forget_peak();
         *self = Self {
-            segments: vec![Segment { top: pointer, pointer }],
+            segments: vec![Segment {
+                top: pointer,
+                pointer,
+            }],
             heap_at_start: allocator::live(),
             ..UNUSED
         };
@@ -211,7 +214,10 @@ impl Meter {
                 self.segments.truncate(index + 1);
                 self.segments[index].pointer = pointer;
             }
-            None => self.segments.push(Segment { top: pointer, pointer }),
+            None => self.segments.push(Segment {
+                top: pointer,
+                pointer,
+            }),
         }
         let used = |segment: &Segment| segment.top.saturating_sub(segment.pointer);
         self.segments.iter().map(used).sum()

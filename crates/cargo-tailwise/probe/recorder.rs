@@ -192,7 +192,9 @@ impl Recorder {
     }
 
     fn exit(&mut self) {
-        let Some(shared) = self.open.pop() else { return };
+        let Some(shared) = self.open.pop() else {
+            return;
+        };
         let node: &Node = &lock(&shared);
         if let Some(caller) = self.open.last()
             && let Some(child) = lock(caller).children.last_mut()
@@ -228,7 +230,9 @@ impl Ends {
     fn report(&self, nodes: &mut BTreeMap<usize, String>) -> String {
         let mut step = |(kind, node): &(&str, Shared)| {
             let waiting = |node: &Shared| lock(node).waiting.clone().map(|(caller, _)| caller);
-            for shared in std::iter::successors(Some(Arc::clone(node)), waiting).take(MOST_WAITING + 1) {
+            for shared in
+                std::iter::successors(Some(Arc::clone(node)), waiting).take(MOST_WAITING + 1)
+            {
                 let node: &Node = &lock(&shared);
                 nodes.entry(node.id).or_insert_with(|| node.report());
             }
@@ -236,7 +240,10 @@ impl Ends {
         };
         let first: String = list(self.first.iter().map(&mut step));
         let last: String = list(self.last.iter().map(&mut step));
-        format!(r#"{{"first":{first},"last":{last},"count":{}}}"#, self.count)
+        format!(
+            r#"{{"first":{first},"last":{last},"count":{}}}"#,
+            self.count
+        )
     }
 }
 

@@ -68,39 +68,59 @@ pub fn read(text: &str) -> Listing {
     let mut listing: Listing = Listing::default();
     let mut place: Option<Place> = None;
     for raw in text.lines() {
-        let mut words = raw.split_whitespace().take_while(|word| !["#", "##", "//", ";"].contains(word));
+        let mut words = raw
+            .split_whitespace()
+            .take_while(|word| !["#", "##", "//", ";"].contains(word));
         let Some(first) = words.next() else { continue };
         let rest: Vec<&str> = words.collect();
         let number = |index: usize| rest.get(index).and_then(|word| word.parse::<u32>().ok());
         let (text, flow): (String, Flow) = match (first, first.strip_suffix(':')) {
             (".file" | ".cv_file", _) => {
-                let parts = raw.split('"').skip(1).step_by(2).take(if first == ".file" { 2 } else { 1 });
-                let path: std::path::PathBuf = parts.map(|part| part.replace("\\\\", "\\")).collect();
-                listing.files.extend(number(0).map(|file| (file, path.display().to_string())));
+                let parts =
+                    raw.split('"')
+                        .skip(1)
+                        .step_by(2)
+                        .take(if first == ".file" { 2 } else { 1 });
+                let path: std::path::PathBuf =
+                    parts.map(|part| part.replace("\\\\", "\\")).collect();
+                listing
+                    .files
+                    .extend(number(0).map(|file| (file, path.display().to_string())));
                 continue;
             }
             (".loc" | ".cv_loc", _) => {
                 let skipped: usize = usize::from(first == ".cv_loc");
-                place = number(skipped).zip(number(skipped + 1)).map(|(file, line)| Place {
-                    file,
-                    line,
-                    column: number(skipped + 2).unwrap_or(0),
-                });
+                place = number(skipped)
+                    .zip(number(skipped + 1))
+                    .map(|(file, line)| Place {
+                        file,
+                        line,
+                        column: number(skipped + 2).unwrap_or(0),
+                    });
                 if let Some(routine) = listing.routines.last_mut() {
                     routine.place = routine.place.or(place);
                 }
                 continue;
             }
-            (_, Some(label)) if is_block(label) => (first.to_owned(), Flow::Label(label.to_owned())),
+            (_, Some(label)) if is_block(label) => {
+                (first.to_owned(), Flow::Label(label.to_owned()))
+            }
             (_, Some(label)) if label.starts_with(['.', 'L']) => continue,
             (_, Some(symbol)) => {
                 let symbol: String = symbol.trim_matches('"').to_owned();
-                listing.routines.push(Routine { symbol, place: None, lines: Vec::new() });
+                listing.routines.push(Routine {
+                    symbol,
+                    place: None,
+                    lines: Vec::new(),
+                });
                 place = None;
                 continue;
             }
             _ if first.starts_with('.') || rest.first() == Some(&"=") => continue,
-            _ => (format!("{first} {}", rest.join(" ")).trim_end().to_owned(), flow_of(first, &rest)),
+            _ => (
+                format!("{first} {}", rest.join(" ")).trim_end().to_owned(),
+                flow_of(first, &rest),
+            ),
         };
         if let Some(routine) = listing.routines.last_mut() {
             routine.lines.push(Line { text, flow, place });
@@ -116,7 +136,9 @@ fn is_block(label: &str) -> bool {
 
 fn flow_of(mnemonic: &str, operands: &[&str]) -> Flow {
     let target = || -> Option<String> {
-        let mut words = operands.iter().flat_map(|operand| operand.split(|it| "[](),*@\"".contains(it)));
+        let mut words = operands
+            .iter()
+            .flat_map(|operand| operand.split(|it| "[](),*@\"".contains(it)));
         // Registers are shorter than any symbol, or are all that is left.
         let is_named = |word: &&str| is_block(word) || word.starts_with('_') || word.len() > 5;
         words.rfind(is_named).map(str::to_owned)
@@ -156,9 +178,13 @@ impl Routine {
         let table: NodeIndex = graph.add_node(());
         let mut unnamed: HashMap<&str, NodeIndex> = labels.clone();
         for (index, line) in self.lines.iter().enumerate() {
-            let next: Option<&NodeIndex> = nodes.get(index + 1).filter(|_| !matches!(line.flow, Flow::Jump(_) | Flow::Stop));
+            let next: Option<&NodeIndex> = nodes
+                .get(index + 1)
+                .filter(|_| !matches!(line.flow, Flow::Jump(_) | Flow::Stop));
             let target: Option<&NodeIndex> = match &line.flow {
-                Flow::Jump(target) if target.as_ref().is_none_or(|it| it.contains("LJTI")) => Some(&table),
+                Flow::Jump(target) if target.as_ref().is_none_or(|it| it.contains("LJTI")) => {
+                    Some(&table)
+                }
                 flow => flow.target().and_then(|label| labels.get(label)),
             };
             unnamed.remove(line.flow.target().unwrap_or_default());
@@ -171,7 +197,13 @@ impl Routine {
         }
         let mut loops: Vec<Vec<usize>> = (petgraph::algo::kosaraju_scc(&graph).into_iter())
             .filter(|cycle| cycle.len() > 1)
-            .map(|cycle| cycle.into_iter().filter(|&node| node != table).map(NodeIndex::index).collect())
+            .map(|cycle| {
+                cycle
+                    .into_iter()
+                    .filter(|&node| node != table)
+                    .map(NodeIndex::index)
+                    .collect()
+            })
             .collect();
         loops.iter_mut().for_each(|lines| lines.sort_unstable());
         loops.sort();

@@ -76,7 +76,12 @@ impl Attribute {
         let is_alone: bool = group.members.len() == 1 && !(self == Self::Cps && is_in_trait);
         match kind {
             _ if self == Self::Deep || is_alone => vec![Placement::EachFunction],
-            _ if group.functions().any(|other| source.functions[other].scope != scope) => Vec::new(),
+            _ if group
+                .functions()
+                .any(|other| source.functions[other].scope != scope) =>
+            {
+                Vec::new()
+            }
             ScopeKind::File | ScopeKind::Body => vec![Placement::NewModule],
             ScopeKind::Module => vec![Placement::Around(scope), Placement::NewModule],
             _ => vec![Placement::Around(scope)],
@@ -85,19 +90,29 @@ impl Attribute {
 
     /// Puts it on a scratch copy. This moves text, so it comes after the edits within the functions.
     pub fn put(self, source: &Source, groups: &[(&Group, Placement)], edits: &mut Edits<'_>) {
-        let form: String = self.form().map(|form| format!("{form}, ")).unwrap_or_default();
-        let text: String = format!("#[::{RUNTIME}::{}({form}crate = ::{RUNTIME})] ", self.lowering().name());
+        let form: String = self
+            .form()
+            .map(|form| format!("{form}, "))
+            .unwrap_or_default();
+        let text: String = format!(
+            "#[::{RUNTIME}::{}({form}crate = ::{RUNTIME})] ",
+            self.lowering().name()
+        );
         let mut starts: Vec<usize> = Vec::new();
         for &(group, placement) in groups {
             match placement {
-                Placement::EachFunction => starts.extend(group.functions().map(|it| source.functions[it].bytes.start)),
+                Placement::EachFunction => {
+                    starts.extend(group.functions().map(|it| source.functions[it].bytes.start))
+                }
                 Placement::Around(scope) => starts.push(source.scopes[scope].bytes.start),
                 Placement::NewModule => move_into_module(source, group, &text, edits),
             }
         }
         starts.sort_unstable();
         starts.dedup();
-        starts.into_iter().for_each(|start| edits.insert(start, &text));
+        starts
+            .into_iter()
+            .for_each(|start| edits.insert(start, &text));
     }
 }
 
@@ -115,27 +130,50 @@ impl Placement {
     pub fn items(self, source: &Source, group: &Group) -> Vec<String> {
         let mut edits: Edits<'_> = source.edits();
         remove(source, group.functions(), &mut edits);
-        let functions = group.functions().map(|it| edits.apply_within(source.functions[it].bytes.clone()));
+        let functions = group
+            .functions()
+            .map(|it| edits.apply_within(source.functions[it].bytes.clone()));
         match self {
             Self::EachFunction => functions.collect(),
             Self::Around(scope) => vec![edits.apply_within(source.scopes[scope].bytes.clone())],
-            Self::NewModule => vec![format!("mod group {{ use super::*; {} }}", functions.collect::<String>())],
+            Self::NewModule => vec![format!(
+                "mod group {{ use super::*; {} }}",
+                functions.collect::<String>()
+            )],
         }
     }
 }
 
 fn move_into_module(source: &Source, group: &Group, attribute: &str, edits: &mut Edits<'_>) {
     let first: usize = group.members[0].function;
-    let prefix: &str = if source.scope_of(first).kind == ScopeKind::Body { "" } else { "self::" };
+    let prefix: &str = if source.scope_of(first).kind == ScopeKind::Body {
+        ""
+    } else {
+        "self::"
+    };
     let (mut items, mut imports): (String, String) = Default::default();
-    for Function { item, bytes: whole, .. } in group.functions().map(|it| &source.functions[it]) {
+    for Function {
+        item, bytes: whole, ..
+    } in group.functions().map(|it| &source.functions[it])
+    {
         let visibility: String = shapes::text(&item.vis);
         let signature: usize = bytes(&item.sig).start;
-        edits.replace(if visibility.is_empty() { signature..signature } else { bytes(&item.vis) }, "pub ");
+        edits.replace(
+            if visibility.is_empty() {
+                signature..signature
+            } else {
+                bytes(&item.vis)
+            },
+            "pub ",
+        );
         items += &edits.cut(whole.clone());
-        imports += &format!(" {visibility} use {prefix}__group_{first}::{};", item.sig.ident);
+        imports += &format!(
+            " {visibility} use {prefix}__group_{first}::{};",
+            item.sig.ident
+        );
     }
-    let module: String = format!("{attribute} mod __group_{first} {{ use super::*; {items} }} {imports}");
+    let module: String =
+        format!("{attribute} mod __group_{first} {{ use super::*; {items} }} {imports}");
     edits.insert(source.functions[first].bytes.start, module);
 }
 
@@ -152,10 +190,15 @@ impl Written {
     fn of(outer: &syn::Attribute, placement: Placement) -> Option<Self> {
         let mut meta: Meta = outer.meta.clone();
         if outer.path().is_ident("cfg_attr") {
-            let parts = outer.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok()?;
+            let parts = outer
+                .parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated)
+                .ok()?;
             meta = parts.get(1).filter(|_| parts.len() == 2)?.clone();
         }
-        let options: TokenStream = meta.require_list().map(|list| list.tokens.clone()).unwrap_or_default();
+        let options: TokenStream = meta
+            .require_list()
+            .map(|list| list.tokens.clone())
+            .unwrap_or_default();
         let attribute: Attribute = match Lowering::of(&parse_quote!(#[#meta]))? {
             Lowering::Tailrec if shapes::mentions(&options, "accumulate") => Attribute::Accumulate,
             Lowering::Tailrec if shapes::mentions(&options, "tabulate") => Attribute::Tabulate,
@@ -163,14 +206,21 @@ impl Written {
             Lowering::Deep => Attribute::Deep,
             Lowering::Cps => Attribute::Cps,
         };
-        Some(Self { attribute, options, placement, bytes: bytes(outer), path_bytes: bytes(meta.path()) })
+        Some(Self {
+            attribute,
+            options,
+            placement,
+            bytes: bytes(outer),
+            path_bytes: bytes(meta.path()),
+        })
     }
 
     /// Whether it has an effect on the function that it was found for.
     fn reaches(&self, source: &Source, function: usize) -> bool {
         match self.placement {
             Placement::Around(scope) if self.attribute != Attribute::Deep => {
-                scope == source.functions[function].scope && source.scopes[scope].kind != ScopeKind::Body
+                scope == source.functions[function].scope
+                    && source.scopes[scope].kind != ScopeKind::Body
             }
             _ => true,
         }
@@ -179,9 +229,16 @@ impl Written {
 
 /// The attributes that apply to `function`, the nearest first.
 pub fn written(source: &Source, function: usize) -> impl Iterator<Item = Written> {
-    let own = source.functions[function].item.attrs.iter().map(|it| (it, Placement::EachFunction));
+    let own = source.functions[function]
+        .item
+        .attrs
+        .iter()
+        .map(|it| (it, Placement::EachFunction));
     let around = source.scopes_around(function).flat_map(|scope| {
-        source.scopes[scope].attributes.iter().map(move |it| (it, Placement::Around(scope)))
+        source.scopes[scope]
+            .attributes
+            .iter()
+            .map(move |it| (it, Placement::Around(scope)))
     });
     (own.chain(around))
         .filter_map(|(attribute, placement)| Written::of(attribute, placement))
@@ -190,7 +247,10 @@ pub fn written(source: &Source, function: usize) -> impl Iterator<Item = Written
 
 /// Makes `functions` plain.
 pub fn remove(source: &Source, functions: impl IntoIterator<Item = usize>, edits: &mut Edits<'_>) {
-    for written in functions.into_iter().flat_map(|function| written(source, function)) {
+    for written in functions
+        .into_iter()
+        .flat_map(|function| written(source, function))
+    {
         edits.replace(written.bytes, "");
     }
 }

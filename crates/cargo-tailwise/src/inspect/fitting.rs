@@ -43,7 +43,13 @@ struct Trial<'a> {
 
 impl<'a> Fitting<'a> {
     pub fn new(source: &'a Source, scratch: &'a Scratch) -> Self {
-        Self { source, scratch, verdicts: BTreeMap::new(), plain_compiles: false, unchecked: None }
+        Self {
+            source,
+            scratch,
+            verdicts: BTreeMap::new(),
+            plain_compiles: false,
+            unchecked: None,
+        }
     }
 
     pub fn verdict(&self, group: &Group, attribute: Attribute) -> Option<&Verdict> {
@@ -55,8 +61,15 @@ impl<'a> Fitting<'a> {
     }
 
     /// Those of `groups` that `attribute` fits, with its place on each.
-    pub fn placements<'g>(&self, attribute: Attribute, groups: &[&'g Group]) -> Vec<(&'g Group, Placement)> {
-        groups.iter().filter_map(|&group| Some((group, self.placement(group, attribute)?))).collect()
+    pub fn placements<'g>(
+        &self,
+        attribute: Attribute,
+        groups: &[&'g Group],
+    ) -> Vec<(&'g Group, Placement)> {
+        groups
+            .iter()
+            .filter_map(|&group| Some((group, self.placement(group, attribute)?)))
+            .collect()
     }
 
     /// The cheapest attribute that has been found to fit.
@@ -68,21 +81,32 @@ impl<'a> Fitting<'a> {
     /// Tries just enough to know the cheapest attribute for each group.
     pub fn find_cheapest(&mut self, groups: &[&'a Group]) -> Result<()> {
         self.attempt(&Attribute::LOOPS, groups)?;
-        let others: Vec<&Group> = groups.iter().copied().filter(|group| self.cheapest(group).is_none()).collect();
+        let others: Vec<&Group> = groups
+            .iter()
+            .copied()
+            .filter(|group| self.cheapest(group).is_none())
+            .collect();
         self.attempt(&Attribute::GENERAL, &others)
     }
 
     pub fn attempt(&mut self, attributes: &[Attribute], groups: &[&'a Group]) -> Result<()> {
         let mut trials: Vec<Trial<'a>> = Vec::new();
         for &attribute in attributes {
-            let mut trial: Trial<'a> = Trial { attribute, groups: Vec::new() };
+            let mut trial: Trial<'a> = Trial {
+                attribute,
+                groups: Vec::new(),
+            };
             for &group in groups {
                 // The other forms add nothing where every call is a tail call.
-                if matches!(attribute, Attribute::Accumulate | Attribute::Tabulate) && group.sites().all(|it| it.is_tail()) {
+                if matches!(attribute, Attribute::Accumulate | Attribute::Tabulate)
+                    && group.sites().all(|it| it.is_tail())
+                {
                     continue;
                 }
                 let verdict: Verdict = by_syntax(self.source, group, attribute);
-                trial.groups.extend(verdict.as_ref().ok().map(|&placement| (group, placement)));
+                trial
+                    .groups
+                    .extend(verdict.as_ref().ok().map(|&placement| (group, placement)));
                 self.verdicts.insert(key(group, attribute), verdict);
             }
             trials.push(trial);
@@ -106,16 +130,25 @@ impl<'a> Fitting<'a> {
             for (trial, edits) in trials.iter().zip(&mut copies) {
                 trial.attribute.put(source, &trial.groups, edits);
             }
-            let results: Vec<Compiled> = in_parallel(&copies, |edits| scratch.check(&edits.apply()))?;
+            let results: Vec<Compiled> =
+                in_parallel(&copies, |edits| scratch.check(&edits.apply()))?;
             self.plain_compiles |= results.iter().any(|compiled| compiled.errors.is_empty());
             if !self.plain_compiles && !results.is_empty() {
-                scratch.check(&plain.apply())?.or_fail(&scratch.does_not_compile())?;
+                scratch
+                    .check(&plain.apply())?
+                    .or_fail(&scratch.does_not_compile())?;
                 self.plain_compiles = true;
             }
-            for ((trial, edits), compiled) in std::mem::take(&mut trials).into_iter().zip(copies).zip(results) {
+            for ((trial, edits), compiled) in std::mem::take(&mut trials)
+                .into_iter()
+                .zip(copies)
+                .zip(results)
+            {
                 let refusal = |error: &Diagnostic| Refusal {
                     message: error.message.clone(),
-                    at: scratch.bytes_of(error).map(|bytes| edits.origin(bytes.start).0),
+                    at: scratch
+                        .bytes_of(error)
+                        .map(|bytes| edits.origin(bytes.start).0),
                 };
                 trials.extend(self.blame(trial, compiled.errors.iter().map(refusal).collect()));
             }
@@ -124,15 +157,27 @@ impl<'a> Fitting<'a> {
     }
 
     /// Gives each error to the group that it lies in, and returns what has to be tried again.
-    fn blame(&mut self, Trial { attribute, groups }: Trial<'a>, refusals: Vec<Refusal>) -> Vec<Trial<'a>> {
+    fn blame(
+        &mut self,
+        Trial { attribute, groups }: Trial<'a>,
+        refusals: Vec<Refusal>,
+    ) -> Vec<Trial<'a>> {
         if refusals.is_empty() {
             return Vec::new();
         }
-        let innermost = |at: usize| self.source.functions.iter().rposition(|it| it.bytes.contains(&at));
+        let innermost = |at: usize| {
+            self.source
+                .functions
+                .iter()
+                .rposition(|it| it.bytes.contains(&at))
+        };
         let mut others: Vec<(&Group, Placement)> = Vec::new();
         for &(group, placement) in &groups {
             let is_own = |refusal: &&Refusal| {
-                groups.len() == 1 || group.functions().any(|it| refusal.at.and_then(innermost) == Some(it))
+                groups.len() == 1
+                    || group
+                        .functions()
+                        .any(|it| refusal.at.and_then(innermost) == Some(it))
             };
             let own: Vec<Refusal> = refusals.iter().filter(is_own).cloned().collect();
             if own.is_empty() {
@@ -141,8 +186,18 @@ impl<'a> Fitting<'a> {
                 self.verdicts.insert(key(group, attribute), Err(own));
             }
         }
-        let batch: usize = if others.len() == groups.len() { 1 } else { groups.len() };
-        others.chunks(batch).map(|groups| Trial { attribute, groups: groups.to_vec() }).collect()
+        let batch: usize = if others.len() == groups.len() {
+            1
+        } else {
+            groups.len()
+        };
+        others
+            .chunks(batch)
+            .map(|groups| Trial {
+                attribute,
+                groups: groups.to_vec(),
+            })
+            .collect()
     }
 }
 
@@ -151,14 +206,18 @@ fn key(group: &Group, attribute: Attribute) -> (usize, Attribute) {
 }
 
 fn by_syntax(source: &Source, group: &Group, attribute: Attribute) -> Verdict {
-    let mut messages: Vec<String> = vec!["the functions do not stand in one `mod` or `impl`".to_owned()];
+    let mut messages: Vec<String> =
+        vec!["the functions do not stand in one `mod` or `impl`".to_owned()];
     for placement in attribute.placements(source, group) {
         match lower(source, group, attribute, attribute.options(), placement) {
             Ok(_) => return Ok(placement),
             Err(errors) => messages = errors.into_iter().map(|error| error.to_string()).collect(),
         }
     }
-    Err(messages.into_iter().map(|message| Refusal { message, at: None }).collect())
+    Err(messages
+        .into_iter()
+        .map(|message| Refusal { message, at: None })
+        .collect())
 }
 
 /// What the attribute makes of the group.
@@ -170,5 +229,9 @@ pub fn lower(
     placement: Placement,
 ) -> syn::Result<TokenStream> {
     let lower_item = |item: String| attribute.lowering().lower(options.clone(), item.parse()?);
-    placement.items(source, group).into_iter().map(lower_item).collect()
+    placement
+        .items(source, group)
+        .into_iter()
+        .map(lower_item)
+        .collect()
 }

@@ -54,7 +54,9 @@ impl Command {
             Self::Growth(command) => command.run(),
         };
         let worker = thread::Builder::new().stack_size(STACK_SIZE).spawn(work)?;
-        let outcome: Result<ExitCode> = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let outcome: Result<ExitCode> = worker
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         scratch::process::ensure_not_interrupted()?;
         outcome
     }
@@ -63,11 +65,26 @@ impl Command {
 /// Refuses, before any work is done, an output that would overwrite Rust code or has no directory.
 fn check_output(output: Option<&Path>, file: &Path) -> Result<()> {
     let Some(output) = output else { return Ok(()) };
-    let is_the_file: bool = output.canonicalize().is_ok_and(|it| file.canonicalize().is_ok_and(|file| it == file));
-    let is_rust: bool = is_the_file || output.extension().is_some_and(|extension| extension == "rs");
-    ensure!(!is_rust, "{} is a Rust file; name another one for the output", output.display());
-    let has_directory: bool = std::path::absolute(output)?.parent().is_some_and(Path::is_dir);
-    ensure!(has_directory, "cannot write {}: its directory does not exist", output.display());
+    let is_the_file: bool = output
+        .canonicalize()
+        .is_ok_and(|it| file.canonicalize().is_ok_and(|file| it == file));
+    let is_rust: bool = is_the_file
+        || output
+            .extension()
+            .is_some_and(|extension| extension == "rs");
+    ensure!(
+        !is_rust,
+        "{} is a Rust file; name another one for the output",
+        output.display()
+    );
+    let has_directory: bool = std::path::absolute(output)?
+        .parent()
+        .is_some_and(Path::is_dir);
+    ensure!(
+        has_directory,
+        "cannot write {}: its directory does not exist",
+        output.display()
+    );
     Ok(())
 }
 

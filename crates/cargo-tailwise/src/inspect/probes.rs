@@ -84,21 +84,35 @@ pub fn allow_in_const_functions(subject: &Subject<'_>, edits: &mut Edits<'_>) {
     indices.extend(&subject.functions);
     indices.sort_unstable();
     indices.dedup();
-    let functions = indices.iter().map(|&index| &subject.source.functions[index]);
-    let functions: Vec<&Function> = functions.filter(|it| it.item.sig.constness.is_some()).collect();
-    let names: HashSet<String> = functions.iter().map(|it| it.item.sig.ident.to_string()).collect();
+    let functions = indices
+        .iter()
+        .map(|&index| &subject.source.functions[index]);
+    let functions: Vec<&Function> = functions
+        .filter(|it| it.item.sig.constness.is_some())
+        .collect();
+    let names: HashSet<String> = functions
+        .iter()
+        .map(|it| it.item.sig.ident.to_string())
+        .collect();
     for function in functions {
         let twin: ItemFn = ItemFn {
             attrs: shapes::cfgs(&function.item.attrs).cloned().collect(),
             ..function.item.clone()
         };
         // Before the item and not after it, where it would take the place of the next one's attribute.
-        edits.insert(function.bytes.start, format!("{} ", renamed(twin.into_token_stream(), &names)));
+        edits.insert(
+            function.bytes.start,
+            format!("{} ", renamed(twin.into_token_stream(), &names)),
+        );
         edits.replace(bytes(&function.item.sig.constness), "");
     }
     let mut uses: Constants = Constants::default();
     uses.visit_file(&subject.source.syntax);
-    for name in uses.words.iter().filter(|word| names.contains(&word.to_string())) {
+    for name in uses
+        .words
+        .iter()
+        .filter(|word| names.contains(&word.to_string()))
+    {
         edits.replace(bytes(name), twin_name(name).to_string());
     }
 }
@@ -111,7 +125,9 @@ fn renamed(tokens: TokenStream, names: &HashSet<String>) -> TokenStream {
     let rename = |token: TokenTree| -> TokenTree {
         match token {
             TokenTree::Ident(name) if names.contains(&name.to_string()) => twin_name(&name).into(),
-            TokenTree::Group(group) => proc_macro2::Group::new(group.delimiter(), renamed(group.stream(), names)).into(),
+            TokenTree::Group(group) => {
+                proc_macro2::Group::new(group.delimiter(), renamed(group.stream(), names)).into()
+            }
             other => other,
         }
     };
@@ -126,10 +142,11 @@ struct Constants {
 
 impl Constants {
     fn add(&mut self, syntax: impl ToTokens) {
-        self.words.extend(shapes::leaves(syntax).filter_map(|token| match token {
-            TokenTree::Ident(word) => Some(word),
-            _ => None,
-        }));
+        self.words
+            .extend(shapes::leaves(syntax).filter_map(|token| match token {
+                TokenTree::Ident(word) => Some(word),
+                _ => None,
+            }));
     }
 }
 

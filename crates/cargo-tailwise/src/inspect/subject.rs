@@ -97,10 +97,14 @@ impl<'a> Subject<'a> {
             _ => Vec::new(),
         });
         let (mut functions, groups): (Vec<usize>, Vec<&Group>) = match &arguments.function {
-            Some(name) => (source.named(name)?, recursion.containing(&source.named(name)?)),
+            Some(name) => (
+                source.named(name)?,
+                recursion.containing(&source.named(name)?),
+            ),
             None => {
                 let mentioned: Vec<usize> = mentioned.collect();
-                let choices: [Vec<&Group>; 2] = [&outermost, &mentioned].map(|it| recursion.reached_from(it));
+                let choices: [Vec<&Group>; 2] =
+                    [&outermost, &mentioned].map(|it| recursion.reached_from(it));
                 match choices.into_iter().find(|groups| !groups.is_empty()) {
                     Some(groups) => (Vec::new(), groups),
                     None if mentioned.is_empty() => (Vec::new(), recursion.groups.iter().collect()),
@@ -135,7 +139,10 @@ impl<'a> Subject<'a> {
             is_direct: outermost.iter().any(|it| functions.contains(it)),
             groups,
             functions,
-            expression: Expression { text: measured.apply(), has_size },
+            expression: Expression {
+                text: measured.apply(),
+                has_size,
+            },
             typed: Expression { text, has_size },
         })
     }
@@ -160,9 +167,16 @@ impl<'a> Subject<'a> {
 
     /// The program, or an error that says whether the file, the expression or a probe is at fault.
     pub fn program(&self, compiled: Compiled) -> Result<Program> {
-        let Self { source, scratch, typed, .. } = self;
+        let Self {
+            source,
+            scratch,
+            typed,
+            ..
+        } = self;
         if !compiled.errors.is_empty() {
-            scratch.check(&source.text)?.or_fail(&scratch.does_not_compile())?;
+            scratch
+                .check(&source.text)?
+                .or_fail(&scratch.does_not_compile())?;
             let headline: String = format!(
                 "the expression `{}` does not compile in {}; {}",
                 typed.text,
@@ -171,7 +185,9 @@ impl<'a> Subject<'a> {
             );
             scratch.program(&source.text, typed)?.or_fail(&headline)?;
         }
-        compiled.or_fail("the file compiles, but not with the probes that measure it").map(Program::at)
+        compiled
+            .or_fail("the file compiles, but not with the probes that measure it")
+            .map(Program::at)
     }
 }
 
@@ -183,10 +199,14 @@ fn outermost_call(mut expr: &Expr) -> Option<(&Ident, Option<&Expr>)> {
         expr = last;
     }
     match shapes::bare(expr) {
-        Expr::Call(call) => Some((&shapes::path_of(&call.func)?.segments.last()?.ident, call.args.last())),
+        Expr::Call(call) => Some((
+            &shapes::path_of(&call.func)?.segments.last()?.ident,
+            call.args.last(),
+        )),
         Expr::MethodCall(call) => {
             // A variable would be moved.
-            let receiver: Option<&Expr> = Some(&*call.receiver).filter(|it| shapes::root_of(it).is_none());
+            let receiver: Option<&Expr> =
+                Some(&*call.receiver).filter(|it| shapes::root_of(it).is_none());
             Some((&call.method, call.args.last().or(receiver)))
         }
         _ => None,

@@ -17,28 +17,55 @@ pub(super) struct Mark {
 
 pub(super) fn marks(group: &Group, fitting: &Fitting<'_>) -> Vec<Mark> {
     let verdict: Option<&Verdict> = fitting.verdict(group, Attribute::Tailrec);
-    let refusals: &[Refusal] = verdict.and_then(|it| it.as_ref().err()).map_or(&[], Vec::as_slice);
+    let refusals: &[Refusal] = verdict
+        .and_then(|it| it.as_ref().err())
+        .map_or(&[], Vec::as_slice);
     // Only a copy that has a loop's attribute on is asked about destructors.
-    let is_proven: bool = fitting.unchecked.is_none() && fitting.cheapest(group).is_some_and(|(it, _)| it.is_loop());
+    let is_proven: bool =
+        fitting.unchecked.is_none() && fitting.cheapest(group).is_some_and(|(it, _)| it.is_loop());
     let mark = |member: &Recursive, site: &Site| -> Mark {
-        let held: Vec<&Held> = site.call.held.iter().filter_map(|&index| member.analysis.held.get(index)).collect();
-        let guard: Option<String> = (refusals.iter().find_map(|refusal| guard_in(refusal, member, site, &held)))
-            .or_else(|| held.iter().filter(|_| !is_proven).find_map(|held| evident_guard(held)));
-        let may_hold: bool = !is_proven && held.iter().any(|it| matches!(it.kind, HeldKind::Let | HeldKind::Temporary(_)));
+        let held: Vec<&Held> = site
+            .call
+            .held
+            .iter()
+            .filter_map(|&index| member.analysis.held.get(index))
+            .collect();
+        let guard: Option<String> = (refusals
+            .iter()
+            .find_map(|refusal| guard_in(refusal, member, site, &held)))
+        .or_else(|| {
+            held.iter()
+                .filter(|_| !is_proven)
+                .find_map(|held| evident_guard(held))
+        });
+        let may_hold: bool = !is_proven
+            && held
+                .iter()
+                .any(|it| matches!(it.kind, HeldKind::Let | HeldKind::Temporary(_)));
         let label: String = match (&site.call.position, &guard) {
             (Position::Pending(pending), _) => format!("{}: {pending}", heading(pending)),
-            (Position::Tail, Some(name)) => format!("pending destructor: {name} is dropped after it returns"),
-            (Position::Tail, None) if may_hold => "tail call, unless a local has a destructor to run".to_owned(),
+            (Position::Tail, Some(name)) => {
+                format!("pending destructor: {name} is dropped after it returns")
+            }
+            (Position::Tail, None) if may_hold => {
+                "tail call, unless a local has a destructor to run".to_owned()
+            }
             (Position::Tail, None) => "tail call".to_owned(),
         };
         Mark {
             bytes: site.bytes(),
-            label: if site.is_certain { label } else { format!("{label} (if the type leads back here)") },
+            label: if site.is_certain {
+                label
+            } else {
+                format!("{label} (if the type leads back here)")
+            },
             is_tail: site.is_tail() && guard.is_none(),
         }
     };
     let members = group.members.iter();
-    members.flat_map(|member| member.sites.iter().map(|site| mark(member, site))).collect()
+    members
+        .flat_map(|member| member.sites.iter().map(|site| mark(member, site)))
+        .collect()
 }
 
 fn heading(pending: &Pending) -> &'static str {
@@ -60,10 +87,19 @@ fn guard_in(refusal: &Refusal, member: &Recursive, site: &Site, held: &[&Held]) 
     let (name, _): (&str, &str) = refusal.message.split_once(" is still held")?;
     let is_at = |site: &Site| refusal.at.is_some_and(|at| site.bytes().contains(&at));
     let is_meant = |held: &&Held| {
-        refusal.at.is_some_and(|at| held.span.byte_range().contains(&at))
-            || held.name.as_ref().is_some_and(|own| own == name.trim_matches('`'))
+        refusal
+            .at
+            .is_some_and(|at| held.span.byte_range().contains(&at))
+            || held
+                .name
+                .as_ref()
+                .is_some_and(|own| own == name.trim_matches('`'))
     };
-    let applies: bool = if member.sites.iter().any(is_at) { is_at(site) } else { held.iter().any(is_meant) };
+    let applies: bool = if member.sites.iter().any(is_at) {
+        is_at(site)
+    } else {
+        held.iter().any(is_meant)
+    };
     applies.then(|| name.to_owned())
 }
 

@@ -35,7 +35,8 @@ impl Builds {
     pub fn of(source: &Source, scratch: &Scratch) -> Result<Self> {
         // These two move the body elsewhere and keep its calls, so the plain code says as much.
         let mut edits: Edits<'_> = source.edits();
-        let written = (0..source.functions.len()).flat_map(|function| attribute::written(source, function));
+        let written =
+            (0..source.functions.len()).flat_map(|function| attribute::written(source, function));
         for written in written.filter(|it| !it.attribute.is_loop()) {
             edits.replace(written.bytes.clone(), " ".repeat(written.bytes.len()));
         }
@@ -43,8 +44,12 @@ impl Builds {
         let read = |&is_release: &bool| Ok(assembly::read(&scratch.assembly(&text, is_release)?));
         let mut listings: Vec<Listing> = in_parallel(&[false, true], read)?;
         let (release, debug): (Listing, Listing) = (listings.remove(1), listings.remove(0));
-        let is_understood: bool = debug.routines.is_empty() || debug.routines.iter().any(|it| it.place.is_some());
-        ensure!(is_understood, "the assembly for this processor is not understood");
+        let is_understood: bool =
+            debug.routines.is_empty() || debug.routines.iter().any(|it| it.place.is_some());
+        ensure!(
+            is_understood,
+            "the assembly for this processor is not understood"
+        );
         Ok(Self { debug, release })
     }
 
@@ -59,18 +64,29 @@ impl Builds {
                     let fate: Fate<'_> = reader.fate(member, site);
                     let call: Vec<&str> = source.text[site.bytes()].split_whitespace().collect();
                     let line: u32 = position(source, site.bytes().start).0;
-                    _ = writeln!(text, "{BOLD}{name}{BOLD:#}: `{}` on line {line} {}", call.join(" "), fate.words());
+                    _ = writeln!(
+                        text,
+                        "{BOLD}{name}{BOLD:#}: `{}` on line {line} {}",
+                        call.join(" "),
+                        fate.words()
+                    );
                     text += &excerpt(fate.lines());
                     fates.push(fate);
                 }
             }
             let is_known: bool = !fates.iter().any(|fate| matches!(fate, Fate::NoCode));
-            keeps_frames.push(is_known.then(|| fates.iter().any(|fate| matches!(fate, Fate::Call(_)))));
+            keeps_frames
+                .push(is_known.then(|| fates.iter().any(|fate| matches!(fate, Fate::Call(_)))));
         }
-        let is_guarded: bool = super::written_on(source, group).is_some_and(|it| !it.attribute.is_loop());
+        let is_guarded: bool =
+            super::written_on(source, group).is_some_and(|it| !it.attribute.is_loop());
         let conclusion: &str = match keeps_frames[..] {
-            _ if is_guarded => "This is the plain function. Its attribute makes it safe at any depth.",
-            [Some(true), Some(false)] => "Deep input survives only because of the optimiser: a debug build overflows.",
+            _ if is_guarded => {
+                "This is the plain function. Its attribute makes it safe at any depth."
+            }
+            [Some(true), Some(false)] => {
+                "Deep input survives only because of the optimiser: a debug build overflows."
+            }
             [Some(true), Some(true)] => "The stack grows with the depth in both builds.",
             [Some(false), Some(false)] => "The stack stays flat in both builds.",
             _ => return text,
@@ -86,7 +102,9 @@ impl Fate<'_> {
             Self::Jump(_) => "is a `jmp`, which reuses the frame",
             Self::Loop(_) => "is gone into a loop",
             Self::Gone(_) => "is gone: it was inlined, or its result is worked out directly",
-            Self::NoCode => "has no code to read, as when nothing in the crate instantiates a generic function",
+            Self::NoCode => {
+                "has no code to read, as when nothing in the crate instantiates a generic function"
+            }
         }
     }
 
@@ -111,13 +129,20 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn new(source: &'a Source, group: &'a Group, listing: &'a Listing) -> Self {
         let typed: &Path = source.path.strip_prefix(".").unwrap_or(&source.path);
-        let files = listing.files.iter().filter(|(_, path)| Path::new(path).ends_with(typed));
+        let files = listing
+            .files
+            .iter()
+            .filter(|(_, path)| Path::new(path).ends_with(typed));
         Self {
             source,
             group,
             files: files.map(|(&number, _)| number).collect(),
             listing,
-            by_symbol: listing.routines.iter().map(|it| (it.symbol.as_str(), it)).collect(),
+            by_symbol: listing
+                .routines
+                .iter()
+                .map(|it| (it.symbol.as_str(), it))
+                .collect(),
         }
     }
 
@@ -128,8 +153,16 @@ impl<'a> Reader<'a> {
         }
         let callees: Vec<&Routine> = self.instances(site.callees.iter().copied());
         let reachable: Vec<&Routine> = self.reachable(self.instances(self.group.functions()));
-        let lines = || reachable.iter().flat_map(|it| (0..it.lines.len()).map(move |index| (&it.lines, index)));
-        let goes_to_callee = |line: &Line| callees.iter().any(|it| line.flow.target() == Some(&it.symbol));
+        let lines = || {
+            reachable
+                .iter()
+                .flat_map(|it| (0..it.lines.len()).map(move |index| (&it.lines, index)))
+        };
+        let goes_to_callee = |line: &Line| {
+            callees
+                .iter()
+                .any(|it| line.flow.target() == Some(&it.symbol))
+        };
         let is_exact = |line: &Line| {
             let is_computed: bool = matches!(line.flow, Flow::Call(None) | Flow::Jump(None));
             (goes_to_callee(line) || (is_computed && !site.is_certain)) && self.is_at(line, site)
@@ -141,19 +174,31 @@ impl<'a> Reader<'a> {
         let tests: [&dyn Fn(&Line) -> bool; 2] = [&is_exact, &is_unclaimed];
         for is_meant in tests {
             let found = lines().filter(|(lines, index)| is_meant(&lines[*index]));
-            if let Some((lines, index)) = found.min_by_key(|(lines, index)| !matches!(lines[*index].flow, Flow::Call(_))) {
+            if let Some((lines, index)) =
+                found.min_by_key(|(lines, index)| !matches!(lines[*index].flow, Flow::Call(_)))
+            {
                 let is_call: bool = matches!(lines[index].flow, Flow::Call(_));
                 let end: usize = (index + if is_call { 2 } else { 1 }).min(lines.len());
                 let around: Vec<&Line> = lines[index.saturating_sub(1)..end].iter().collect();
-                return if is_call { Fate::Call(around) } else { Fate::Jump(around) };
+                return if is_call {
+                    Fate::Call(around)
+                } else {
+                    Fate::Jump(around)
+                };
             }
         }
         let rows: RangeInclusive<u32> = self.rows(site.bytes());
         let loops = own.iter().chain(&callees).flat_map(|&routine| {
-            let lines = |indices: Vec<usize>| indices.into_iter().map(|it| &routine.lines[it]).collect::<Vec<&Line>>();
+            let lines = |indices: Vec<usize>| {
+                indices
+                    .into_iter()
+                    .map(|it| &routine.lines[it])
+                    .collect::<Vec<&Line>>()
+            };
             routine.loops().into_iter().map(lines)
         });
-        let is_elsewhere = |lines: &Vec<&Line>| !lines.iter().any(|line| self.is_within(line.place, &rows));
+        let is_elsewhere =
+            |lines: &Vec<&Line>| !lines.iter().any(|line| self.is_within(line.place, &rows));
         match loops.min_by_key(|lines| (is_elsewhere(lines), lines.len())) {
             Some(lines) => Fate::Loop(lines),
             None => Fate::Gone(own[0].lines.iter().collect()),
@@ -164,7 +209,8 @@ impl<'a> Reader<'a> {
     fn instances(&self, functions: impl IntoIterator<Item = usize>) -> Vec<&'a Routine> {
         let of_function = |function: usize| {
             let function: &Function = &self.source.functions[function];
-            let rows: RangeInclusive<u32> = self.rows(function.bytes.start..bytes(&function.item.sig).end);
+            let rows: RangeInclusive<u32> =
+                self.rows(function.bytes.start..bytes(&function.item.sig).end);
             let name: String = format!("::{}", function.name());
             self.listing.routines.iter().filter(move |routine| {
                 self.is_within(routine.place, &rows) && {
@@ -181,7 +227,11 @@ impl<'a> Reader<'a> {
         let mut done: usize = 0;
         while let Some(&routine) = routines.get(done) {
             let targets = routine.lines.iter().filter_map(|line| line.flow.target());
-            routines.extend(targets.filter(|&it| seen.insert(it)).filter_map(|it| self.by_symbol.get(it)));
+            routines.extend(
+                targets
+                    .filter(|&it| seen.insert(it))
+                    .filter_map(|it| self.by_symbol.get(it)),
+            );
             done += 1;
         }
         routines
@@ -200,7 +250,9 @@ impl<'a> Reader<'a> {
         let starts: [usize; 2] = [site.bytes().start, site.name_bytes().start];
         line.place.is_some_and(|place| {
             self.files.contains(&place.file)
-                && starts.iter().any(|&start| position(self.source, start) == (place.line, place.column))
+                && starts
+                    .iter()
+                    .any(|&start| position(self.source, start) == (place.line, place.column))
         })
     }
 }
@@ -209,7 +261,10 @@ impl<'a> Reader<'a> {
 fn position(source: &Source, offset: usize) -> (u32, u32) {
     let before: &str = &source.text[..offset];
     let line_start: usize = before.rfind('\n').map_or(0, |end| end + 1);
-    (before.matches('\n').count() as u32 + 1, (offset - line_start) as u32 + 1)
+    (
+        before.matches('\n').count() as u32 + 1,
+        (offset - line_start) as u32 + 1,
+    )
 }
 
 fn readable(symbol: &str) -> String {
@@ -219,7 +274,11 @@ fn readable(symbol: &str) -> String {
 fn excerpt(lines: &[&Line]) -> String {
     let show = |line: &&Line| match (&line.flow, line.flow.target()) {
         (Flow::Label(_), _) => format!("  {}\n", line.text),
-        (_, Some(symbol)) => format!("    {}\n", line.text.replace(symbol, &readable(symbol).replace("scratch::", ""))),
+        (_, Some(symbol)) => format!(
+            "    {}\n",
+            line.text
+                .replace(symbol, &readable(symbol).replace("scratch::", ""))
+        ),
         _ => format!("    {}\n", line.text),
     };
     let all = |lines: &[&Line]| lines.iter().map(show).collect::<String>();

@@ -58,10 +58,12 @@ impl Explain {
         let mut fitting: Fitting<'_> = Fitting::new(&source, &scratch);
         fitting.find_cheapest(&groups)?;
         for group in &groups {
-            let untried = written_on(&source, group).filter(|it| fitting.verdict(group, it.attribute).is_none());
+            let untried = written_on(&source, group)
+                .filter(|it| fitting.verdict(group, it.attribute).is_none());
             fitting.attempt(untried.map(|it| it.attribute).as_slice(), &[group])?;
         }
-        let builds: Option<Result<Builds>> = (self.asm && !groups.is_empty()).then(|| Builds::of(&source, &scratch));
+        let builds: Option<Result<Builds>> =
+            (self.asm && !groups.is_empty()).then(|| Builds::of(&source, &scratch));
         for (index, group) in groups.iter().enumerate() {
             let mut parts: Vec<String> = vec![describe(&source, group, &fitting) + "\n"];
             parts.extend(self.expand.then(|| expansion::of(&source, group, &fitting)));
@@ -94,13 +96,21 @@ impl Explain {
 }
 
 fn written_on(source: &Source, group: &Group) -> Option<Written> {
-    group.functions().find_map(|function| attribute::written(source, function).next())
+    group
+        .functions()
+        .find_map(|function| attribute::written(source, function).next())
 }
 
 fn describe(source: &Source, group: &Group, fitting: &Fitting<'_>) -> String {
     let marks: Vec<calls::Mark> = calls::marks(group, fitting);
-    let signatures = group.functions().map(|it| AnnotationKind::Visible.span(bytes(&source.functions[it].item.sig.ident)));
-    let labels = marks.iter().map(|mark| AnnotationKind::Primary.span(mark.bytes.clone()).label(&mark.label));
+    let signatures = group
+        .functions()
+        .map(|it| AnnotationKind::Visible.span(bytes(&source.functions[it].item.sig.ident)));
+    let labels = marks.iter().map(|mark| {
+        AnnotationKind::Primary
+            .span(mark.bytes.clone())
+            .label(&mark.label)
+    });
     let snippet = Snippet::source(&source.text).path(source.path.display().to_string());
     let is_tail: bool = marks.iter().all(|mark| mark.is_tail);
     let shape: &str = match (is_tail, group.forks()) {
@@ -108,27 +118,45 @@ fn describe(source: &Source, group: &Group, fitting: &Fitting<'_>) -> String {
         (false, true) => "tree",
         (false, false) => "linear",
     };
-    let doubt: &str = if group.sites().any(|site| site.is_certain) { "" } else { "possible " };
+    let doubt: &str = if group.sites().any(|site| site.is_certain) {
+        ""
+    } else {
+        "possible "
+    };
     let kind: String = match group.members.len() {
         1 => format!("{doubt}{shape} recursion"),
         _ if is_tail => format!("{doubt}mutual recursion, by tail calls"),
         _ => format!("{doubt}mutual recursion"),
     };
     let advice: Vec<(&str, String)> = advice(source, group, fitting, is_tail);
-    let report = (Level::NOTE.with_name(kind).primary_title(source.names(group.functions())))
-        .element(snippet.annotations(labels.chain(signatures)))
-        .elements(advice.iter().map(|(name, text)| Level::NOTE.with_name(*name).message(text)));
+    let report = (Level::NOTE
+        .with_name(kind)
+        .primary_title(source.names(group.functions())))
+    .element(snippet.annotations(labels.chain(signatures)))
+    .elements(
+        advice
+            .iter()
+            .map(|(name, text)| Level::NOTE.with_name(*name).message(text)),
+    );
     Renderer::styled().render(&[report])
 }
 
 /// The lines under the source, each with its heading.
-fn advice(source: &Source, group: &Group, fitting: &Fitting<'_>, is_tail: bool) -> Vec<(&'static str, String)> {
-    let refusal = |attribute: Attribute| -> Option<&Refusal> { fitting.verdict(group, attribute)?.as_ref().err()?.first() };
+fn advice(
+    source: &Source,
+    group: &Group,
+    fitting: &Fitting<'_>,
+    is_tail: bool,
+) -> Vec<(&'static str, String)> {
+    let refusal = |attribute: Attribute| -> Option<&Refusal> {
+        fitting.verdict(group, attribute)?.as_ref().err()?.first()
+    };
     let written: Option<Written> = written_on(source, group);
     let as_written: String = match &written {
         Some(written) => {
             let text: &str = &source.text[written.bytes.clone()];
-            let has_no_options: bool = written.options.to_string() == written.attribute.options().to_string();
+            let has_no_options: bool =
+                written.options.to_string() == written.attribute.options().to_string();
             match refusal(written.attribute).filter(|_| has_no_options) {
                 Some(refusal) => format!("{text} does not compile: {}", refusal.message),
                 None => format!("{text} leaves {}", cost(written.attribute)),
@@ -139,7 +167,12 @@ fn advice(source: &Source, group: &Group, fitting: &Fitting<'_>, is_tail: bool) 
     };
     let mut lines: Vec<(&str, String)> = vec![("as written", as_written)];
     let fit = |attribute: Attribute, placement: Placement| {
-        format!("{}{} leaves {}", attribute.in_full(), place(source, group, placement), cost(attribute))
+        format!(
+            "{}{} leaves {}",
+            attribute.in_full(),
+            place(source, group, placement),
+            cost(attribute)
+        )
     };
     let cheapest: Option<(Attribute, Placement)> = fitting.cheapest(group);
     if let Some((attribute, placement)) = cheapest {
@@ -156,14 +189,22 @@ fn advice(source: &Source, group: &Group, fitting: &Fitting<'_>, is_tail: bool) 
         Some(Attribute::Deep | Attribute::Cps) => tempting(group),
         Some(_) => None,
     };
-    if let Some(attribute) = near_miss.filter(|&it| written.is_none_or(|written| written.attribute != it))
+    if let Some(attribute) =
+        near_miss.filter(|&it| written.is_none_or(|written| written.attribute != it))
         && let Some(refusal) = refusal(attribute)
     {
-        let heading: &str = if cheapest.is_some() { "does not fit" } else { "nothing fits" };
+        let heading: &str = if cheapest.is_some() {
+            "does not fit"
+        } else {
+            "nothing fits"
+        };
         lines.push((heading, format!("{attribute}: {}", refusal.message)));
     }
     if fitting.unchecked.is_some() {
-        lines.push(("unchecked", "types may yet show a pending destructor, or refuse the attribute".to_owned()));
+        lines.push((
+            "unchecked",
+            "types may yet show a pending destructor, or refuse the attribute".to_owned(),
+        ));
     }
     lines
 }
@@ -171,12 +212,17 @@ fn advice(source: &Source, group: &Group, fitting: &Fitting<'_>, is_tail: bool) 
 /// The loop that a reader might expect to fit.
 fn tempting(group: &Group) -> Option<Attribute> {
     let folds = |position: &Position| {
-        matches!(position, Position::Tail | Position::Pending(Pending::Operator(_) | Pending::Constructor(_)))
+        matches!(
+            position,
+            Position::Tail | Position::Pending(Pending::Operator(_) | Pending::Constructor(_))
+        )
     };
     if group.sites().all(|site| site.is_tail()) {
         return Some(Attribute::Tailrec);
     }
-    let is_fold: bool = group.members.len() == 1 && !group.forks() && group.sites().all(|it| folds(&it.call.position));
+    let is_fold: bool = group.members.len() == 1
+        && !group.forks()
+        && group.sites().all(|it| folds(&it.call.position));
     is_fold.then_some(Attribute::Accumulate)
 }
 
@@ -198,7 +244,9 @@ fn place(source: &Source, group: &Group, placement: Placement) -> String {
             let name: &str = &source.scopes[scope].name;
             match &source.scopes[scope].kind {
                 ScopeKind::Inherent => format!(" on `impl {name}`"),
-                ScopeKind::TraitImpl { name: implemented, .. } => format!(" on `impl {implemented} for {name}`"),
+                ScopeKind::TraitImpl {
+                    name: implemented, ..
+                } => format!(" on `impl {implemented} for {name}`"),
                 ScopeKind::Trait => format!(" on `trait {name}`"),
                 _ => format!(" on `mod {name}`"),
             }

@@ -43,7 +43,10 @@ pub struct Growth {
 
 fn parse_count(text: &str) -> Result<u64> {
     let digits: String = text.trim().replace('_', "");
-    ensure!(digits == "0" || !digits.starts_with('0'), "a comma separates sizes; write a thousand as 1000 or 1_000");
+    ensure!(
+        digits == "0" || !digits.starts_with('0'),
+        "a comma separates sizes; write a thousand as 1000 or 1_000"
+    );
     Ok(digits.parse()?)
 }
 
@@ -58,12 +61,27 @@ impl Growth {
         );
         let scratch: Scratch = self.common.scratch(&source)?;
         let recursion: Recursion = Recursion::of(&source, &scratch)?;
-        let subject: Subject<'_> = Subject::new(&self.common, (&source, &scratch, &recursion), true)?;
-        let counted: Compiled = subject.compile(&[subject.copy(Version::Plain, Probe::Level)])?.remove(0);
-        let (all, sizes): (Vec<Series>, Sizes) = self.measure(&subject.program(counted)?, &variants(&subject)?)?;
+        let subject: Subject<'_> =
+            Subject::new(&self.common, (&source, &scratch, &recursion), true)?;
+        let counted: Compiled = subject
+            .compile(&[subject.copy(Version::Plain, Probe::Level)])?
+            .remove(0);
+        let (all, sizes): (Vec<Series>, Sizes) =
+            self.measure(&subject.program(counted)?, &variants(&subject)?)?;
 
-        let title: String = format!("{expression}, {} build", if self.common.release { "release" } else { "debug" });
-        terminal::print(format_args!("{title}\n\n{}{}", table::render(&all), notes(&all, &sizes)))?;
+        let title: String = format!(
+            "{expression}, {} build",
+            if self.common.release {
+                "release"
+            } else {
+                "debug"
+            }
+        );
+        terminal::print(format_args!(
+            "{title}\n\n{}{}",
+            table::render(&all),
+            notes(&all, &sizes)
+        ))?;
         if let Some(path) = &self.svg {
             super::write_output(path, &plot::draw(&title, &all)?)?;
         }
@@ -71,7 +89,11 @@ impl Growth {
         let has_enough: bool = self.n.is_empty() && plain.rows.len() >= LEAST_SIZES;
         match &plain.failure {
             Some(failure) if !has_enough => {
-                terminal::error(&anyhow!("at n = {}, `{expression}` {}", grouped(failure.row.n), failure.message));
+                terminal::error(&anyhow!(
+                    "at n = {}, `{expression}` {}",
+                    grouped(failure.row.n),
+                    failure.message
+                ));
                 Ok(ExitCode::from(super::RUN_FAILED))
             }
             _ => Ok(ExitCode::SUCCESS),
@@ -79,24 +101,39 @@ impl Growth {
     }
 
     fn measure(&self, counted: &Program, variants: &[Variant]) -> Result<(Vec<Series>, Sizes)> {
-        let style: ProgressStyle = ProgressStyle::with_template("{prefix:>12.cyan.bold} [{bar:25}] {wide_msg}")?;
+        let style: ProgressStyle =
+            ProgressStyle::with_template("{prefix:>12.cyan.bold} [{bar:25}] {wide_msg}")?;
         let progress: ProgressBar = (ProgressBar::new(1).with_prefix("Measuring"))
             .with_style(style.progress_chars("=> "))
             .with_finish(ProgressFinish::AndClear);
         let mut sizes: Sizes = match self.n.is_empty() {
             true => sizes::choose(counted, self.common.limits, &progress)?,
-            false => Sizes { chosen: self.n.clone(), limit: None },
+            false => Sizes {
+                chosen: self.n.clone(),
+                limit: None,
+            },
         };
         sizes.chosen.sort_unstable();
         sizes.chosen.dedup();
         progress.set_length((sizes.chosen.len() * variants.len()) as u64);
-        let mut bench: Bench<'_> = Bench { counted, limits: self.common.limits, progress: &progress, depths: HashMap::new() };
+        let mut bench: Bench<'_> = Bench {
+            counted,
+            limits: self.common.limits,
+            progress: &progress,
+            depths: HashMap::new(),
+        };
         let mut all: Vec<Series> = Vec::new();
         for variant in variants {
             let futile: Option<u64> = all.first().and_then(|plain| plain.futile_from(variant));
-            let sizes: Vec<u64> = sizes.chosen.iter().copied().filter(|&n| futile.is_none_or(|from| n < from)).collect();
+            let sizes: Vec<u64> = sizes
+                .chosen
+                .iter()
+                .copied()
+                .filter(|&n| futile.is_none_or(|from| n < from))
+                .collect();
             // If the sizes were chosen here and none returned, the recursion has no end.
-            let is_runaway: bool = self.n.is_empty() && all.first().is_some_and(|plain| plain.rows.is_empty());
+            let is_runaway: bool =
+                self.n.is_empty() && all.first().is_some_and(|plain| plain.rows.is_empty());
             if !sizes.is_empty() && !is_runaway {
                 all.push(bench.measure(variant, &sizes, self.n.is_empty())?);
             }
@@ -111,28 +148,49 @@ fn variants(subject: &Subject<'_>) -> Result<Vec<Variant>> {
     let mut fitting: Fitting<'_> = Fitting::new(subject.source, subject.scratch);
     fitting.attempt(&attributes, &subject.groups)?;
     let mut versions: Vec<(String, Option<Attribute>)> = vec![("plain".to_owned(), None)];
-    let copies_of = |version: Version<'_>| [Probe::Mark, Probe::None].map(|probe| subject.copy(version, probe));
+    let copies_of =
+        |version: Version<'_>| [Probe::Mark, Probe::None].map(|probe| subject.copy(version, probe));
     let mut copies: Vec<String> = copies_of(Version::Plain).into();
     if let Some(reason) = &fitting.unchecked {
-        terminal::warning(format_args!("only the plain code is measured, since {reason}"));
+        terminal::warning(format_args!(
+            "only the plain code is measured, since {reason}"
+        ));
     }
-    for attribute in attributes.into_iter().filter(|_| fitting.unchecked.is_none()) {
+    for attribute in attributes
+        .into_iter()
+        .filter(|_| fitting.unchecked.is_none())
+    {
         let groups: Vec<(&Group, Placement)> = fitting.placements(attribute, &subject.groups);
         let name: String = match groups.len() {
             0 => continue,
             all if all == subject.groups.len() => attribute.to_string(),
-            _ => format!("{attribute} on {}", subject.source.names(groups.iter().flat_map(|(it, _)| it.functions()))),
+            _ => format!(
+                "{attribute} on {}",
+                subject
+                    .source
+                    .names(groups.iter().flat_map(|(it, _)| it.functions()))
+            ),
         };
         versions.push((name, Some(attribute)));
         copies.extend(copies_of(Version::With(attribute, &groups)));
     }
-    let mut programs = subject.compile(&copies)?.into_iter().map(|compiled| subject.program(compiled));
+    let mut programs = subject
+        .compile(&copies)?
+        .into_iter()
+        .map(|compiled| subject.program(compiled));
     let mut variants: Vec<Variant> = Vec::new();
     for (name, attribute) in versions {
         match programs.next().zip(programs.next()) {
-            Some((Ok(marked), Ok(timed))) => variants.push(Variant { name, attribute, marked, timed }),
+            Some((Ok(marked), Ok(timed))) => variants.push(Variant {
+                name,
+                attribute,
+                marked,
+                timed,
+            }),
             Some((Err(error), _) | (_, Err(error))) if attribute.is_none() => return Err(error),
-            Some((Err(error), _) | (_, Err(error))) => terminal::warning(format_args!("{name} is left out: {error}")),
+            Some((Err(error), _) | (_, Err(error))) => {
+                terminal::warning(format_args!("{name} is left out: {error}"))
+            }
             None => {}
         }
     }
@@ -144,19 +202,36 @@ fn notes(all: &[Series], sizes: &Sizes) -> String {
     for series in all {
         let name: &str = &series.name;
         if let Some(failure) = &series.failure {
-            notes.push(format!("At n = {}, {name} {}", grouped(failure.row.n), failure.message));
+            notes.push(format!(
+                "At n = {}, {name} {}",
+                grouped(failure.row.n),
+                failure.message
+            ));
         }
         if series.rows.len() > series.whole_rows().count() {
-            notes.push(format!("A dive stops at its deepest point, to measure {name} past its first levels."));
+            notes.push(format!(
+                "A dive stops at its deepest point, to measure {name} past its first levels."
+            ));
         } else if series.is_shallow() && series.rows.len() >= LEAST_SIZES {
-            notes.push(format!("{name} keeps its first levels on the stack, and these runs go little deeper."));
+            notes.push(format!(
+                "{name} keeps its first levels on the stack, and these runs go little deeper."
+            ));
         }
     }
     if all.iter().all(|series| series.rows.len() < LEAST_SIZES) {
-        notes.push(format!("An order of growth takes {LEAST_SIZES} sizes or more."));
+        notes.push(format!(
+            "An order of growth takes {LEAST_SIZES} sizes or more."
+        ));
     }
-    if all.iter().flat_map(|series| &series.rows).any(|row| row.calls == Some(0)) {
-        notes.push("Where there are no calls, the expression did not reach the recursion; see --function.".to_owned());
+    if all
+        .iter()
+        .flat_map(|series| &series.rows)
+        .any(|row| row.calls == Some(0))
+    {
+        notes.push(
+            "Where there are no calls, the expression did not reach the recursion; see --function."
+                .to_owned(),
+        );
     }
     match notes.is_empty() {
         true => String::new(),

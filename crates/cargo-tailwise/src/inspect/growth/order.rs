@@ -47,27 +47,55 @@ impl Order {
 
     /// The order of `(n, value)` pairs with rising `n`, if one fits.
     pub fn of(points: &[(u64, u64)], grain: Grain) -> Option<Self> {
-        let points: Vec<(f64, f64)> = points.iter().filter(|(n, _)| *n > 0).map(|&(n, y)| (n as f64, y as f64)).collect();
-        let [.., (n_first, y_first), (n_before, y_before), (n_last, y_last)] = points[..] else {
+        let points: Vec<(f64, f64)> = points
+            .iter()
+            .filter(|(n, _)| *n > 0)
+            .map(|&(n, y)| (n as f64, y as f64))
+            .collect();
+        let [
+            ..,
+            (n_first, y_first),
+            (n_before, y_before),
+            (n_last, y_last),
+        ] = points[..]
+        else {
             return None;
         };
-        let upper_half: &[(f64, f64)] = &points[(points.len() / 2).min(points.len() - LEAST_SIZES)..];
-        if upper_half.iter().all(|(_, y)| (y - y_last).abs() <= y_last * 0.01) {
+        let upper_half: &[(f64, f64)] =
+            &points[(points.len() / 2).min(points.len() - LEAST_SIZES)..];
+        if upper_half
+            .iter()
+            .all(|(_, y)| (y - y_last).abs() <= y_last * 0.01)
+        {
             return Some(Self::Constant);
         }
-        let mut candidates: Vec<Self> = vec![Self::Logarithmic, Self::Linear, Self::Linearithmic, Self::Quadratic, Self::Cubic];
+        let mut candidates: Vec<Self> = vec![
+            Self::Logarithmic,
+            Self::Linear,
+            Self::Linearithmic,
+            Self::Quadratic,
+            Self::Cubic,
+        ];
         // A power of `n` slows down from one size to the next, and an exponential does not.
         let rate: f64 = (y_last / y_before).ln() / (n_last - n_before);
         let earlier_rate: f64 = (y_before / y_first).ln() / (n_before - n_first);
         if rate > 0.02 && (rate / earlier_rate - 1.0).abs() < 0.06 {
             candidates.push(Self::Exponential(rate.exp()));
         }
-        let errors: Vec<(Self, f64)> = candidates.into_iter().filter_map(|it| Some((it, it.error(&points)?))).collect();
-        let &(best, least): &(Self, f64) = errors.iter().min_by(|one, other| one.1.total_cmp(&other.1))?;
+        let errors: Vec<(Self, f64)> = candidates
+            .into_iter()
+            .filter_map(|it| Some((it, it.error(&points)?)))
+            .collect();
+        let &(best, least): &(Self, f64) = errors
+            .iter()
+            .min_by(|one, other| one.1.total_cmp(&other.1))?;
         match grain {
             _ if least <= EXACT => Some(best),
             Grain::Fine => (least <= 0.12).then_some(best),
-            Grain::Coarse => errors.iter().find(|(_, error)| *error <= 0.4).map(|&(order, _)| order),
+            Grain::Coarse => errors
+                .iter()
+                .find(|(_, error)| *error <= 0.4)
+                .map(|&(order, _)| order),
         }
     }
 
@@ -78,12 +106,18 @@ impl Order {
         // No larger than the range, or a large constant part would hide every error.
         let scale = |y: f64| y.min(range).max(1.0);
         let sum = |term: &dyn Fn(f64, f64) -> f64| -> f64 {
-            points.iter().map(|&(n, y)| term(self.at(n), y) / scale(y).powi(2)).sum()
+            points
+                .iter()
+                .map(|&(n, y)| term(self.at(n), y) / scale(y).powi(2))
+                .sum()
         };
         let weight: f64 = sum(&|_, _| 1.0);
         let (mean_g, mean_y): (f64, f64) = (sum(&|g, _| g) / weight, sum(&|_, y| y) / weight);
-        let slope: f64 = sum(&|g, y| (g - mean_g) * (y - mean_y)) / sum(&|g, _| (g - mean_g).powi(2));
-        let errors = points.iter().map(|&(n, y)| (mean_y + slope * (self.at(n) - mean_g) - y).abs() / scale(y));
+        let slope: f64 =
+            sum(&|g, y| (g - mean_g) * (y - mean_y)) / sum(&|g, _| (g - mean_g).powi(2));
+        let errors = points
+            .iter()
+            .map(|&(n, y)| (mean_y + slope * (self.at(n) - mean_g) - y).abs() / scale(y));
         (slope > 0.0 && slope.is_finite()).then(|| errors.fold(0.0, f64::max))
     }
 }
@@ -110,7 +144,10 @@ mod tests {
     const WIDE: [u64; 6] = [32, 64, 128, 256, 512, 1024];
 
     fn order(sizes: &[u64], grain: Grain, count: impl Fn(f64) -> f64) -> String {
-        let points: Vec<_> = sizes.iter().map(|&n| (n, count(n as f64).round() as u64)).collect();
+        let points: Vec<_> = sizes
+            .iter()
+            .map(|&n| (n, count(n as f64).round() as u64))
+            .collect();
         Order::of(&points, grain).map_or("none".into(), |order| order.to_string())
     }
 
@@ -148,6 +185,13 @@ mod tests {
     #[test]
     fn sees_through_a_capacity_that_doubles() {
         let capacity = |n: f64| (n as u64).next_power_of_two() as f64 * 8.0;
-        assert_eq!(order(&[100, 300, 1000, 3000, 10_000, 30_000], Grain::Coarse, capacity), "O(n)");
+        assert_eq!(
+            order(
+                &[100, 300, 1000, 3000, 10_000, 30_000],
+                Grain::Coarse,
+                capacity
+            ),
+            "O(n)"
+        );
     }
 }

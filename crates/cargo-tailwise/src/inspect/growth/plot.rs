@@ -32,10 +32,26 @@ struct Panel {
 const COUNTS: [&str; 4] = ["", "k", "M", "G"];
 const BYTES: [&str; 4] = [" B", " kB", " MB", " GB"];
 const PANELS: [Panel; 4] = [
-    Panel { title: "calls", value: |row| row.calls, units: COUNTS },
-    Panel { title: "time", value: |row| row.nanoseconds, units: [" ns", " µs", " ms", " s"] },
-    Panel { title: "peak stack", value: |row| Some(row.stack), units: BYTES },
-    Panel { title: "peak heap", value: |row| Some(row.heap), units: BYTES },
+    Panel {
+        title: "calls",
+        value: |row| row.calls,
+        units: COUNTS,
+    },
+    Panel {
+        title: "time",
+        value: |row| row.nanoseconds,
+        units: [" ns", " µs", " ms", " s"],
+    },
+    Panel {
+        title: "peak stack",
+        value: |row| Some(row.stack),
+        units: BYTES,
+    },
+    Panel {
+        title: "peak heap",
+        value: |row| Some(row.heap),
+        units: BYTES,
+    },
 ];
 
 pub(super) fn draw(title: &str, all: &[Series]) -> Result<String> {
@@ -47,8 +63,15 @@ pub(super) fn draw(title: &str, all: &[Series]) -> Result<String> {
     header.draw_text(&title, &(FONT, 24).into_font().color(&INK), (20, 16))?;
     let mut left: i32 = 20;
     for (index, series) in all.iter().enumerate() {
-        header.draw(&PathElement::new([(left, 60), (left + 24, 60)], stroke(index, all.len())))?;
-        header.draw_text(&series.name, &(FONT, 16).into_font().color(&INK), (left + 32, 54))?;
+        header.draw(&PathElement::new(
+            [(left, 60), (left + 24, 60)],
+            stroke(index, all.len()),
+        ))?;
+        header.draw_text(
+            &series.name,
+            &(FONT, 16).into_font().color(&INK),
+            (left + 32, 54),
+        )?;
         left += 64 + 7 * series.name.chars().count() as i32;
     }
     for (area, panel) in body.split_evenly((2, 2)).iter().zip(&PANELS) {
@@ -72,7 +95,13 @@ impl Panel {
         let is_wide: bool = smallest > 0.0 && largest / smallest > 16.0;
         let across = |n: f64| if is_wide { n.log10() } else { n };
         // Zero has no logarithm, and gets the line below 1.
-        let up = |value: u64| if value == 0 { -1.0 } else { (value as f64).log10() };
+        let up = |value: u64| {
+            if value == 0 {
+                -1.0
+            } else {
+                (value as f64).log10()
+            }
+        };
         let heights = || rows().filter_map(self.value).map(up);
         let low: f64 = heights().reduce(f64::min).unwrap_or(0.0).floor();
         let high: f64 = heights().fold(low + 1.0, f64::max).ceil();
@@ -82,7 +111,10 @@ impl Panel {
             .margin(12)
             .x_label_area_size(36)
             .y_label_area_size(60)
-            .build_cartesian_2d(across(smallest) - margin..across(largest) + margin, low - 0.2..high + 0.1)?;
+            .build_cartesian_2d(
+                across(smallest) - margin..across(largest) + margin,
+                low - 0.2..high + 0.1,
+            )?;
         chart
             .configure_mesh()
             .max_light_lines(0)
@@ -92,13 +124,22 @@ impl Panel {
             .x_desc("n")
             .x_labels(7)
             .y_labels((high - low) as usize + 2)
-            .x_label_formatter(&|&x| if is_wide { power_of_ten(x, COUNTS) } else { x.to_string() })
+            .x_label_formatter(&|&x| {
+                if is_wide {
+                    power_of_ten(x, COUNTS)
+                } else {
+                    x.to_string()
+                }
+            })
             .y_label_formatter(&|&y| power_of_ten(y, self.units))
             .draw()?;
         for (index, series) in all.iter().enumerate() {
-            let points = (series.whole_rows()).filter_map(|row| Some((across(row.n as f64), up((self.value)(row)?))));
+            let points = (series.whole_rows())
+                .filter_map(|row| Some((across(row.n as f64), up((self.value)(row)?))));
             let style: ShapeStyle = stroke(index, all.len());
-            chart.draw_series(LineSeries::new(points, style.filled()).point_size(style.stroke_width / 2 + 2))?;
+            chart.draw_series(
+                LineSeries::new(points, style.filled()).point_size(style.stroke_width / 2 + 2),
+            )?;
         }
         Ok(())
     }
@@ -111,7 +152,11 @@ fn power_of_ten(exponent: f64, units: [&str; 4]) -> String {
         ..0 => "0".to_owned(),
         exponent => {
             let thousands: i32 = (exponent / 3).min(3);
-            format!("{}{}", 10f64.powi(exponent - 3 * thousands), units[thousands as usize])
+            format!(
+                "{}{}",
+                10f64.powi(exponent - 3 * thousands),
+                units[thousands as usize]
+            )
         }
     }
 }

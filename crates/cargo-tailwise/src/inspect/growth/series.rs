@@ -61,7 +61,12 @@ pub struct Bench<'a> {
 
 impl Bench<'_> {
     /// With `may_add_sizes`, a version that fails early is also measured at smaller sizes.
-    pub fn measure(&mut self, variant: &Variant, sizes: &[u64], may_add_sizes: bool) -> Result<Series> {
+    pub fn measure(
+        &mut self,
+        variant: &Variant,
+        sizes: &[u64],
+        may_add_sizes: bool,
+    ) -> Result<Series> {
         let mut series: Series = Series {
             name: variant.name.clone(),
             attribute: variant.attribute,
@@ -78,7 +83,8 @@ impl Bench<'_> {
             self.progress.inc(1);
         }
         let mut n: u64 = sizes.first().map_or(0, |smallest| smallest / 4);
-        while may_add_sizes && n > 0 && series.failure.is_some() && series.rows.len() <= LEAST_SIZES {
+        while may_add_sizes && n > 0 && series.failure.is_some() && series.rows.len() <= LEAST_SIZES
+        {
             if let Ok(row) = self.row(variant, n)? {
                 series.rows.insert(0, row);
             }
@@ -91,25 +97,49 @@ impl Bench<'_> {
     }
 
     fn row(&mut self, variant: &Variant, n: u64) -> Result<Result<Row, Failure>> {
-        self.progress.set_message(format!("{}, n = {n}", variant.name));
+        self.progress
+            .set_message(format!("{}, n = {n}", variant.name));
         // `#[deep]` leaves a thread's stack before that ends, whatever its size.
         let limits: Limits = match variant.attribute {
-            Some(Attribute::Deep) => Limits { memory: self.limits.memory, ..self.limits.with_ample_stack() },
+            Some(Attribute::Deep) => Limits {
+                memory: self.limits.memory,
+                ..self.limits.with_ample_stack()
+            },
             _ => self.limits,
         };
-        let run: Run = variant.marked.run(Request { n, ..Request::within(limits) })?;
-        let mut row: Row = Row { n, calls: Some(run.calls), depth: run.frames, stack: run.stack, heap: run.heap, nanoseconds: None };
+        let run: Run = variant.marked.run(Request {
+            n,
+            ..Request::within(limits)
+        })?;
+        let mut row: Row = Row {
+            n,
+            calls: Some(run.calls),
+            depth: run.frames,
+            stack: run.stack,
+            heap: run.heap,
+            nanoseconds: None,
+        };
         if let Some(message) = run.failure(limits) {
-            return Ok(Err(Failure { row, end: run.end, message }));
+            return Ok(Err(Failure {
+                row,
+                end: run.end,
+                message,
+            }));
         }
-        let ample: Request = Request { n, ..Request::within(self.limits.with_ample_stack()) };
+        let ample: Request = Request {
+            n,
+            ..Request::within(self.limits.with_ample_stack())
+        };
         if !variant.attribute.is_some_and(Attribute::is_loop) {
             if !self.depths.contains_key(&n) {
                 self.depths.insert(n, self.counted.run(ample)?.depth);
             }
             row.depth = self.depths[&n];
         }
-        let timed: Run = variant.timed.run(Request { is_timed: true, ..ample })?;
+        let timed: Run = variant.timed.run(Request {
+            is_timed: true,
+            ..ample
+        })?;
         row.nanoseconds = (timed.end == End::Returned).then_some(timed.nanoseconds);
         Ok(Ok(row))
     }
@@ -120,18 +150,39 @@ impl Bench<'_> {
         let ([first, .., last], Some(Order::Linear)) = (&series.rows[..], series.depth()) else {
             return Ok(());
         };
-        let levels_per_n: f64 = (last.depth as f64 - first.depth as f64) / (last.n - first.n) as f64;
-        let limits: Limits = Limits { timeout: self.limits.timeout.min(DIVE_TIME), ..self.limits };
+        let levels_per_n: f64 =
+            (last.depth as f64 - first.depth as f64) / (last.n - first.n) as f64;
+        let limits: Limits = Limits {
+            timeout: self.limits.timeout.min(DIVE_TIME),
+            ..self.limits
+        };
         let mut dives: Vec<Row> = Vec::new();
         for n in DIVES.into_iter().filter(|&n| n > last.n) {
             let expected: f64 = last.depth as f64 + levels_per_n * (n - last.n) as f64;
-            let request: Request = Request { n, most_calls: (expected * 4.0) as u64, ..Request::within(limits) };
-            let depth: u64 = self.counted.run(Request { limits: limits.with_ample_stack(), ..request })?.depth;
+            let request: Request = Request {
+                n,
+                most_calls: (expected * 4.0) as u64,
+                ..Request::within(limits)
+            };
+            let depth: u64 = self
+                .counted
+                .run(Request {
+                    limits: limits.with_ample_stack(),
+                    ..request
+                })?
+                .depth;
             if (depth as f64) < expected * 0.9 {
                 break;
             }
             let run: Run = variant.marked.run(request)?;
-            dives.push(Row { n, calls: None, depth, stack: run.stack, heap: run.heap, nanoseconds: None });
+            dives.push(Row {
+                n,
+                calls: None,
+                depth,
+                stack: run.stack,
+                heap: run.heap,
+                nanoseconds: None,
+            });
             if !matches!(run.end, End::CutShort | End::Returned | End::Panicked) {
                 return Ok(());
             }
@@ -161,7 +212,9 @@ impl Series {
     }
 
     fn deep_rows(&self) -> impl Iterator<Item = &Row> {
-        self.rows.iter().filter(|row| row.depth >= PAST_FIRST_LEVELS || row.calls.is_none())
+        self.rows
+            .iter()
+            .filter(|row| row.depth >= PAST_FIRST_LEVELS || row.calls.is_none())
     }
 
     /// Whether its stack and heap are those of `#[cps]`'s first levels, for want of deeper runs.
@@ -193,7 +246,11 @@ impl Series {
     }
 }
 
-fn fit<'a>(rows: impl IntoIterator<Item = &'a Row>, value: impl Fn(&Row) -> u64, grain: Grain) -> Option<Order> {
+fn fit<'a>(
+    rows: impl IntoIterator<Item = &'a Row>,
+    value: impl Fn(&Row) -> u64,
+    grain: Grain,
+) -> Option<Order> {
     let points: Vec<(u64, u64)> = rows.into_iter().map(|row| (row.n, value(row))).collect();
     Order::of(&points, grain)
 }

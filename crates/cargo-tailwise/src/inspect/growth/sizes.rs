@@ -28,10 +28,17 @@ pub struct Sizes {
 
 pub fn choose(counted: &Program, limits: Limits, progress: &ProgressBar) -> Result<Sizes> {
     let mut runs: BTreeMap<u64, Run> = BTreeMap::new();
-    let brief: Limits = Limits { timeout: limits.timeout.min(TOO_SLOW), ..limits };
+    let brief: Limits = Limits {
+        timeout: limits.timeout.min(TOO_SLOW),
+        ..limits
+    };
     let mut attempt = |n: u64| -> Result<(End, bool)> {
         progress.set_message(format!("trying n = {n}"));
-        let run: Run = counted.run(Request { n, most_calls: MOST_CALLS, ..Request::within(brief.with_ample_stack()) })?;
+        let run: Run = counted.run(Request {
+            n,
+            most_calls: MOST_CALLS,
+            ..Request::within(brief.with_ample_stack())
+        })?;
         let outcome: (End, bool) = (run.end, Duration::from_nanos(run.nanoseconds) > SLOW);
         runs.insert(n, run);
         Ok(outcome)
@@ -68,10 +75,19 @@ pub fn choose(counted: &Program, limits: Limits, progress: &ProgressBar) -> Resu
     if chosen.len() < LEAST_SIZES {
         // It is run again within the user's own limits, which gives the true message.
         chosen.extend(bad);
-        return Ok(Sizes { chosen, limit: None });
+        return Ok(Sizes {
+            chosen,
+            limit: None,
+        });
     }
     let failed = bad.and_then(|n| Some((n, runs.get(&n).filter(|run| run.end != End::CutShort)?)));
-    let limit = failed.and_then(|(n, run)| Some(format!("At n = {}, plain {}", grouped(n), run.failure(brief)?)));
+    let limit = failed.and_then(|(n, run)| {
+        Some(format!(
+            "At n = {}, plain {}",
+            grouped(n),
+            run.failure(brief)?
+        ))
+    });
     Ok(Sizes { chosen, limit })
 }
 
@@ -83,8 +99,15 @@ fn spread(largest: u64) -> Vec<u64> {
         SMALL..16_384 => Some(n / 2),
         _ => Some(n / 4),
     };
-    let top: u64 = if largest < SMALL { largest - largest % step } else { largest };
-    let mut sizes: Vec<u64> = std::iter::successors(Some(top), next).take(WANTED).filter(|&n| n > 0).collect();
+    let top: u64 = if largest < SMALL {
+        largest - largest % step
+    } else {
+        largest
+    };
+    let mut sizes: Vec<u64> = std::iter::successors(Some(top), next)
+        .take(WANTED)
+        .filter(|&n| n > 0)
+        .collect();
     sizes.reverse();
     sizes
 }

@@ -21,16 +21,53 @@ pub(super) fn render(all: &[Series]) -> String {
             None if series.rows.len() < LEAST_SIZES => String::new(),
             None => "none fits".to_owned(),
         };
-        let [calls, depth, stack, heap] = [series.calls(), series.depth(), series.stack(), series.heap()].map(order);
-        lines.push((BOLD, [series.name.clone(), String::new(), calls, depth, stack, heap, String::new()]));
+        let [calls, depth, stack, heap] = [
+            series.calls(),
+            series.depth(),
+            series.stack(),
+            series.heap(),
+        ]
+        .map(order);
+        lines.push((
+            BOLD,
+            [
+                series.name.clone(),
+                String::new(),
+                calls,
+                depth,
+                stack,
+                heap,
+                String::new(),
+            ],
+        ));
         let untimed = |row: &Row| if row.calls.is_some() { "?" } else { "dive" };
-        lines.extend(series.rows.iter().map(|row| (Style::new(), cells(row, untimed(row)))));
-        lines.extend(series.failure.iter().map(|failure| (DIM, cells(&failure.row, "stopped"))));
+        lines.extend(
+            series
+                .rows
+                .iter()
+                .map(|row| (Style::new(), cells(row, untimed(row)))),
+        );
+        lines.extend(
+            series
+                .failure
+                .iter()
+                .map(|failure| (DIM, cells(&failure.row, "stopped"))),
+        );
     }
-    let width = |column: usize| lines.iter().map(|(_, cells)| cells[column].chars().count()).max().unwrap_or(0);
+    let width = |column: usize| {
+        lines
+            .iter()
+            .map(|(_, cells)| cells[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    };
     let widths: [usize; COLUMNS] = std::array::from_fn(width);
     let line = |(style, cells): &Line| {
-        let figures = cells.iter().zip(widths).skip(1).map(|(cell, width)| format!("  {cell:>width$}"));
+        let figures = cells
+            .iter()
+            .zip(widths)
+            .skip(1)
+            .map(|(cell, width)| format!("  {cell:>width$}"));
         let text: String = format!("{:1$}{2}", cells[0], widths[0], figures.collect::<String>());
         format!("{style}{}{style:#}\n", text.trim_end())
     };
@@ -45,7 +82,8 @@ fn cells(row: &Row, instead_of_time: &str) -> [String; COLUMNS] {
         grouped(row.depth),
         HumanBytes(row.stack).to_string(),
         HumanBytes(row.heap).to_string(),
-        row.nanoseconds.map_or(instead_of_time.to_owned(), |it| time(it as f64)),
+        row.nanoseconds
+            .map_or(instead_of_time.to_owned(), |it| time(it as f64)),
     ]
 }
 

@@ -10,14 +10,32 @@ use crate::inspect::source::edits::{bytes, encloses};
 
 /// Methods of `Option` and `Result` that call their argument at most once.
 const CALLING_ONCE: [&str; 11] = [
-    "and_then", "is_none_or", "is_ok_and", "is_some_and", "map_err", "map_or", "map_or_else",
-    "ok_or_else", "or_else", "then", "unwrap_or_else",
+    "and_then",
+    "is_none_or",
+    "is_ok_and",
+    "is_some_and",
+    "map_err",
+    "map_or",
+    "map_or_else",
+    "ok_or_else",
+    "or_else",
+    "then",
+    "unwrap_or_else",
 ];
 
 /// Methods whose result's `map` is that of an `Option`, not of an iterator.
 const GIVING_OPTIONS: [&str; 11] = [
-    "as_deref", "as_deref_mut", "as_mut", "as_ref", "first", "get", "last", "next", "pop",
-    "split_first", "take",
+    "as_deref",
+    "as_deref_mut",
+    "as_mut",
+    "as_ref",
+    "first",
+    "get",
+    "last",
+    "next",
+    "pop",
+    "split_first",
+    "take",
 ];
 
 #[derive(Default)]
@@ -41,7 +59,9 @@ impl Branches {
     pub fn may_follow(&self, first: &Range<usize>, second: &Range<usize>) -> bool {
         let parts = |arms: &Vec<Range<usize>>| {
             let arm_of = |call: &Range<usize>| arms.iter().position(|arm| encloses(arm, call));
-            arm_of(first).zip(arm_of(second)).is_some_and(|(one, other)| one != other)
+            arm_of(first)
+                .zip(arm_of(second))
+                .is_some_and(|(one, other)| one != other)
         };
         let leaves = |exit: &Range<usize>| encloses(exit, first) && !encloses(exit, second);
         !self.choices.iter().any(parts) && !self.exits.iter().any(leaves)
@@ -59,13 +79,17 @@ impl Visit<'_> for Branches {
         match expr {
             Expr::If(choice) => {
                 if let Some((_, otherwise)) = &choice.else_branch {
-                    self.choices.push(vec![bytes(&choice.then_branch), bytes(otherwise)]);
+                    self.choices
+                        .push(vec![bytes(&choice.then_branch), bytes(otherwise)]);
                 }
             }
-            Expr::Match(choice) => self.choices.push(choice.arms.iter().map(|arm| bytes(&arm.body)).collect()),
+            Expr::Match(choice) => self
+                .choices
+                .push(choice.arms.iter().map(|arm| bytes(&arm.body)).collect()),
             Expr::Return(_) => self.exits.push(bytes(expr)),
             Expr::MethodCall(call) => {
-                let is_among = |name: &syn::Ident, names: &[&str]| names.iter().any(|it| name == it);
+                let is_among =
+                    |name: &syn::Ident, names: &[&str]| names.iter().any(|it| name == it);
                 let maps_option: bool = call.method == "map"
                     && match shapes::bare(&call.receiver) {
                         Expr::MethodCall(inner) => is_among(&inner.method, &GIVING_OPTIONS),

@@ -86,9 +86,11 @@ impl Recursion {
     pub fn of(source: &Source, scratch: &Scratch) -> Result<Self> {
         let mut sites: Vec<Vec<Site>> = sites::of_all(source);
         let in_doubt: Vec<usize> = (cycles(&graph_of(&sites)).into_iter())
-            .filter(|cycle| cycle.iter().flat_map(|&caller| &sites[caller]).any(|site| {
-                !site.is_certain && site.callees.iter().any(|callee| cycle.contains(callee))
-            }))
+            .filter(|cycle| {
+                cycle.iter().flat_map(|&caller| &sites[caller]).any(|site| {
+                    !site.is_certain && site.callees.iter().any(|callee| cycle.contains(callee))
+                })
+            })
             .flatten()
             .collect();
         if !in_doubt.is_empty() {
@@ -96,15 +98,22 @@ impl Recursion {
         }
         let graph: DiGraph<(), ()> = graph_of(&sites);
         let group = |cycle: Vec<usize>| Group {
-            members: (cycle.iter()).map(|&function| member(source, function, &cycle, &sites[function])).collect(),
+            members: (cycle.iter())
+                .map(|&function| member(source, function, &cycle, &sites[function]))
+                .collect(),
         };
-        Ok(Self { groups: cycles(&graph).into_iter().map(group).collect(), graph })
+        Ok(Self {
+            groups: cycles(&graph).into_iter().map(group).collect(),
+            graph,
+        })
     }
 
     /// The groups that a call of one of `functions` can lead to.
     pub fn reached_from(&self, functions: &[usize]) -> Vec<&Group> {
         let mut search = Dfs::empty(&self.graph);
-        search.stack.extend(functions.iter().copied().map(NodeIndex::new));
+        search
+            .stack
+            .extend(functions.iter().copied().map(NodeIndex::new));
         let reached: Vec<usize> = search.iter(&self.graph).map(NodeIndex::index).collect();
         self.containing(&reached)
     }
@@ -118,8 +127,16 @@ impl Recursion {
     /// The members of `groups`, and the functions that lead to them.
     pub fn leading_to(&self, groups: &[&Group]) -> Vec<usize> {
         let mut search = Dfs::empty(&self.graph);
-        search.stack.extend(groups.iter().flat_map(|group| group.functions()).map(NodeIndex::new));
-        search.iter(Reversed(&self.graph)).map(NodeIndex::index).collect()
+        search.stack.extend(
+            groups
+                .iter()
+                .flat_map(|group| group.functions())
+                .map(NodeIndex::new),
+        );
+        search
+            .iter(Reversed(&self.graph))
+            .map(NodeIndex::index)
+            .collect()
     }
 }
 
@@ -147,12 +164,17 @@ fn cycles(graph: &DiGraph<(), ()>) -> Vec<Vec<usize>> {
 /// Analyses a function again beside its cycle alone, so that no helper passes for a second call.
 fn member(source: &Source, function: usize, cycle: &[usize], all_sites: &[Site]) -> Recursive {
     let mut sites: Vec<Site> = all_sites.to_vec();
-    sites.iter_mut().for_each(|site| site.callees.retain(|callee| cycle.contains(callee)));
+    sites
+        .iter_mut()
+        .for_each(|site| site.callees.retain(|callee| cycle.contains(callee)));
     sites.retain(|site| !site.callees.is_empty());
     let callees: Vec<usize> = sites.iter().flat_map(|site| site.callees.clone()).collect();
     let (analysis, calls): (Member, Vec<Call>) = sites::calls(source, function, &callees);
     for site in &mut sites {
-        if let Some(call) = calls.iter().find(|call| call.span.byte_range() == site.name_bytes()) {
+        if let Some(call) = calls
+            .iter()
+            .find(|call| call.span.byte_range() == site.name_bytes())
+        {
             site.call = call.clone();
         }
     }
@@ -162,19 +184,28 @@ fn member(source: &Source, function: usize, cycle: &[usize], all_sites: &[Site])
     let outcomes: Vec<Range<usize>> = analysis.outcomes.iter().map(|it| bytes(&it.expr)).collect();
     let mut forks: bool = false;
     for index in 0..sites.len() {
-        let (site, later): (&mut Site, &mut [Site]) = sites[index..].split_first_mut().expect("in range");
+        let (site, later): (&mut Site, &mut [Site]) =
+            sites[index..].split_first_mut().expect("in range");
         let own: Range<usize> = site.bytes();
         let next: Option<Range<usize>> = (later.iter().map(Site::bytes))
             .find(|other| !site.is_tail() && branches.may_follow(&own, other));
         forks |= next.is_some() || branches.may_repeat(&site.call, &own);
         // The analysis does this itself only where syntax proves the second call.
-        if let Position::Pending(pending @ (Pending::Operator(_) | Pending::Constructor(_) | Pending::Argument(_))) =
-            &mut site.call.position
+        if let Position::Pending(
+            pending @ (Pending::Operator(_) | Pending::Constructor(_) | Pending::Argument(_)),
+        ) = &mut site.call.position
             && let Some(next) = next
-            && outcomes.iter().any(|outcome| encloses(outcome, &own) && encloses(outcome, &next))
+            && outcomes
+                .iter()
+                .any(|outcome| encloses(outcome, &own) && encloses(outcome, &next))
         {
             *pending = Pending::SecondCall;
         }
     }
-    Recursive { function, analysis, sites, forks }
+    Recursive {
+        function,
+        analysis,
+        sites,
+        forks,
+    }
 }

@@ -21,27 +21,43 @@ use crate::inspect::source::{Function, Scope, ScopeKind, Source};
 
 const NOTE: &str = "tailwise function ";
 
-pub(super) fn rule_out(source: &Source, scratch: &Scratch, in_doubt: &[usize], sites: &mut [Vec<Site>]) -> Result<()> {
+pub(super) fn rule_out(
+    source: &Source,
+    scratch: &Scratch,
+    in_doubt: &[usize],
+    sites: &mut [Vec<Site>],
+) -> Result<()> {
     let resolved: Option<HashMap<usize, usize>> = ask_rustc(source, scratch, in_doubt)?;
     let types: Types = Types::of(&source.syntax);
     for &caller in in_doubt {
         for site in sites[caller].iter_mut().filter(|site| !site.is_certain) {
-            if let Some(&callee) = resolved.as_ref().and_then(|all| all.get(&site.name_bytes().end)) {
+            if let Some(&callee) = resolved
+                .as_ref()
+                .and_then(|all| all.get(&site.name_bytes().end))
+            {
                 (site.callees, site.is_certain) = (vec![callee], true);
                 continue;
             }
-            site.callees.retain(|&callee| match &source.scope_of(callee).kind {
-                _ if !in_doubt.contains(&callee) => true,
-                ScopeKind::TraitImpl { .. } => types.may_reach(source, caller, callee),
-                kind => resolved.is_none() && (kind.is_free() || types.may_reach(source, caller, callee)),
-            });
+            site.callees
+                .retain(|&callee| match &source.scope_of(callee).kind {
+                    _ if !in_doubt.contains(&callee) => true,
+                    ScopeKind::TraitImpl { .. } => types.may_reach(source, caller, callee),
+                    kind => {
+                        resolved.is_none()
+                            && (kind.is_free() || types.may_reach(source, caller, callee))
+                    }
+                });
         }
     }
     Ok(())
 }
 
 /// The function that the name which ends at each offset means, unless the file does not compile.
-fn ask_rustc(source: &Source, scratch: &Scratch, in_doubt: &[usize]) -> Result<Option<HashMap<usize, usize>>> {
+fn ask_rustc(
+    source: &Source,
+    scratch: &Scratch,
+    in_doubt: &[usize],
+) -> Result<Option<HashMap<usize, usize>>> {
     let mut edits: Edits<'_> = source.edits();
     attribute::remove(source, 0..source.functions.len(), &mut edits);
     // For each copy, by the offset at which it is inserted: what to add to an offset within it.
@@ -51,21 +67,31 @@ fn ask_rustc(source: &Source, scratch: &Scratch, in_doubt: &[usize]) -> Result<O
             continue;
         }
         let function: &Function = &source.functions[index];
-        edits.insert(function.bytes.start, format!("#[deprecated(note = \"{NOTE}{index}\")] "));
+        edits.insert(
+            function.bytes.start,
+            format!("#[deprecated(note = \"{NOTE}{index}\")] "),
+        );
         // rustc is silent within the deprecated function itself, so its body is read in a copy.
         let name: Range<usize> = bytes(&function.item.sig.ident);
-        let cfgs: String = shapes::cfgs(&function.item.attrs).map(shapes::text).collect();
+        let cfgs: String = shapes::cfgs(&function.item.attrs)
+            .map(shapes::text)
+            .collect();
         let qualifiers: &str = &source.text[bytes(&function.item.sig).start..name.start];
         let head: String = format!(" {cfgs} {qualifiers} __copy_{index}");
         let last: usize = function.bytes.end - 1;
         copies.insert(last, name.end.cast_signed() - 1 - head.len().cast_signed());
-        edits.replace(last..last + 1, format!("}}{head}{}", &source.text[name.end..function.bytes.end]));
+        edits.replace(
+            last..last + 1,
+            format!("}}{head}{}", &source.text[name.end..function.bytes.end]),
+        );
     }
     let compiled: Compiled = scratch.check(&edits.apply())?;
     let uses = compiled.warnings.iter().filter_map(|warning| {
         let callee: usize = warning.message.split_once(NOTE)?.1.parse().ok()?;
         let (at, within): (usize, usize) = edits.origin(scratch.bytes_of(warning)?.end - 1);
-        let last: usize = copies.get(&at).map_or(at, |&shift| within.wrapping_add_signed(shift));
+        let last: usize = copies
+            .get(&at)
+            .map_or(at, |&shift| within.wrapping_add_signed(shift));
         Some((last.wrapping_add(1), callee))
     });
     Ok(compiled.errors.is_empty().then(|| uses.collect()))
@@ -89,7 +115,8 @@ impl Types {
             ScopeKind::TraitImpl { name, is_generic } => (Some(name), *is_generic),
             _ => (None, false),
         };
-        let is_from_elsewhere = |name: &str| name.starts_with(char::is_uppercase) && name != "String";
+        let is_from_elsewhere =
+            |name: &str| name.starts_with(char::is_uppercase) && name != "String";
         let mut pending: Vec<String> = match self.0.get(&own.name) {
             Some(fields) => fields.clone(),
             None if own.kind == ScopeKind::Trait => vec![own.name.clone()],
@@ -111,7 +138,13 @@ impl Types {
     }
 
     fn add<'a>(&mut self, name: &syn::Ident, fields: impl IntoIterator<Item = &'a syn::Field>) {
-        let own = |word: String| if word == "Self" { name.to_string() } else { word };
+        let own = |word: String| {
+            if word == "Self" {
+                name.to_string()
+            } else {
+                word
+            }
+        };
         let words = fields.into_iter().flat_map(|field| words(&field.ty));
         self.0.insert(name.to_string(), words.map(own).collect());
     }
@@ -123,7 +156,10 @@ impl Visit<'_> for Types {
     }
 
     fn visit_item_enum(&mut self, item: &syn::ItemEnum) {
-        self.add(&item.ident, item.variants.iter().flat_map(|variant| &variant.fields));
+        self.add(
+            &item.ident,
+            item.variants.iter().flat_map(|variant| &variant.fields),
+        );
     }
 
     fn visit_item_type(&mut self, item: &syn::ItemType) {

@@ -26,14 +26,28 @@ pub(super) fn of_all(source: &Source) -> Vec<Vec<Site>> {
                 _ => None,
             })
             .collect();
-        let named: Vec<usize> = words.iter().filter_map(|word| by_name.get(word)).flatten().copied().collect();
+        let named: Vec<usize> = words
+            .iter()
+            .filter_map(|word| by_name.get(word))
+            .flatten()
+            .copied()
+            .collect();
         let site = |call: Call| -> Option<Site> {
             let name: &str = source.text.get(call.span.byte_range())?;
-            Some(resolve(source, caller, call, by_name.get(name.trim_start_matches("r#"))?))
+            Some(resolve(
+                source,
+                caller,
+                call,
+                by_name.get(name.trim_start_matches("r#"))?,
+            ))
         };
         match named.is_empty() {
             true => Vec::new(),
-            false => calls(source, caller, &named).1.into_iter().filter_map(site).collect(),
+            false => calls(source, caller, &named)
+                .1
+                .into_iter()
+                .filter_map(site)
+                .collect(),
         }
     };
     source.functions.iter().enumerate().map(sites_of).collect()
@@ -48,15 +62,22 @@ pub(super) fn calls(source: &Source, caller: usize, callees: &[usize]) -> (Membe
     // A target has one function of a name, so namesakes that are called differently take turns.
     let mut signatures: BTreeMap<String, Vec<&Signature>> = BTreeMap::new();
     for callee in callees.iter().map(|&callee| &source.functions[callee]) {
-        let shape = |signature: &Signature| (signature.receiver().is_some(), signature.inputs.len());
+        let shape =
+            |signature: &Signature| (signature.receiver().is_some(), signature.inputs.len());
         let known: &mut Vec<&Signature> = signatures.entry(callee.name()).or_default();
-        if known.iter().all(|other| shape(other) != shape(&callee.item.sig)) {
+        if known
+            .iter()
+            .all(|other| shape(other) != shape(&callee.item.sig))
+        {
             known.push(&callee.item.sig);
         }
     }
     let mut members: Vec<Member> = Vec::new();
     for turn in 0..signatures.values().map(Vec::len).max().unwrap_or(1) {
-        let others: Vec<&&Signature> = signatures.values().filter_map(|all| all.get(turn)).collect();
+        let others: Vec<&&Signature> = signatures
+            .values()
+            .filter_map(|all| all.get(turn))
+            .collect();
         // Bare names resolve only in a module, and `Type::name` only in an `impl`.
         let targets: [Target; 2] = [
             parse_quote!(mod file { #function #(#others {})* }),
@@ -66,7 +87,9 @@ pub(super) fn calls(source: &Source, caller: usize, callees: &[usize]) -> (Membe
     }
     let mut calls: BTreeMap<usize, Call> = BTreeMap::new();
     for call in members.iter().flat_map(|member| &member.calls) {
-        calls.entry(call.span.byte_range().start).or_insert_with(|| call.clone());
+        calls
+            .entry(call.span.byte_range().start)
+            .or_insert_with(|| call.clone());
     }
     (members.swap_remove(0), calls.into_values().collect())
 }
@@ -76,7 +99,9 @@ struct WithoutNestedFunctions;
 
 impl VisitMut for WithoutNestedFunctions {
     fn visit_block_mut(&mut self, block: &mut syn::Block) {
-        block.stmts.retain(|statement| !matches!(statement, Stmt::Item(Item::Fn(_))));
+        block
+            .stmts
+            .retain(|statement| !matches!(statement, Stmt::Item(Item::Fn(_))));
         visit_mut::visit_block_mut(self, block);
     }
 }
@@ -85,10 +110,13 @@ fn resolve(source: &Source, caller: usize, call: Call, namesakes: &[usize]) -> S
     let own: &Scope = source.scope_of(caller);
     let select = |is_meant: &dyn Fn(usize, &Scope) -> bool| -> Vec<usize> {
         let callees = namesakes.iter().copied();
-        callees.filter(|&callee| is_meant(callee, source.scope_of(callee))).collect()
+        callees
+            .filter(|&callee| is_meant(callee, source.scope_of(callee)))
+            .collect()
     };
     let of_type = |name: &str| -> Vec<usize> {
-        let inherent: Vec<usize> = select(&|_, scope| scope.kind == ScopeKind::Inherent && scope.name == name);
+        let inherent: Vec<usize> =
+            select(&|_, scope| scope.kind == ScopeKind::Inherent && scope.name == name);
         match inherent.is_empty() {
             true => select(&|_, scope| !scope.kind.is_free() && scope.name == name),
             false => inherent,
@@ -103,28 +131,42 @@ fn resolve(source: &Source, caller: usize, call: Call, namesakes: &[usize]) -> S
     let (callees, is_certain): (Vec<usize>, bool) = match (call.form, qualifier(&call).as_deref()) {
         (CallForm::SelfMethod, _) => sure_or(of_type(&own.name), &methods),
         (CallForm::Method, _) => (methods(), false),
-        (CallForm::Tokens, _) if source.text[..call.span.byte_range().start].ends_with(['.', ':']) => {
+        (CallForm::Tokens, _)
+            if source.text[..call.span.byte_range().start].ends_with(['.', ':']) =>
+        {
             (select(&|_, scope| !scope.kind.is_free()), false)
         }
         (_, None | Some("self")) => sure_or(in_scope(source, caller, &free()), &free),
         (_, Some("Self")) => sure_or(of_type(&own.name), &Vec::new),
         (_, Some("super" | "crate")) => (free(), false),
-        (_, Some(name)) => match select(&|_, scope| scope.kind == ScopeKind::Module && scope.name == name) {
-            in_module if !in_module.is_empty() => (in_module, true),
-            _ if name.starts_with(char::is_lowercase) => (free(), false),
-            _ => sure_or(of_type(name), &|| {
-                select(&|_, scope| matches!(&scope.kind, ScopeKind::TraitImpl { name: it, .. } if it == name))
-            }),
-        },
+        (_, Some(name)) => {
+            match select(&|_, scope| scope.kind == ScopeKind::Module && scope.name == name) {
+                in_module if !in_module.is_empty() => (in_module, true),
+                _ if name.starts_with(char::is_lowercase) => (free(), false),
+                _ => sure_or(of_type(name), &|| {
+                    select(
+                        &|_, scope| matches!(&scope.kind, ScopeKind::TraitImpl { name: it, .. } if it == name),
+                    )
+                }),
+            }
+        }
     };
-    Site { call, callees, is_certain }
+    Site {
+        call,
+        callees,
+        is_certain,
+    }
 }
 
 /// Those of `callees` that a bare name means in the body of `caller`.
 fn in_scope(source: &Source, caller: usize, callees: &[usize]) -> Vec<usize> {
     let own: &Function = &source.functions[caller];
     let standing = |is_there: &dyn Fn(usize) -> bool| -> Vec<usize> {
-        callees.iter().copied().filter(|&callee| is_there(callee)).collect()
+        callees
+            .iter()
+            .copied()
+            .filter(|&callee| is_there(callee))
+            .collect()
     };
     let mut found: Vec<usize> = standing(&|callee| {
         let scope: &Scope = source.scope_of(callee);

@@ -69,7 +69,11 @@ pub struct Compiled {
 impl Compiled {
     /// The output, or the errors as rustc shows them under `headline`.
     pub fn or_fail(self, headline: &str) -> Result<PathBuf> {
-        let shown: String = self.errors.iter().filter_map(|error| error.rendered.as_deref()).collect();
+        let shown: String = self
+            .errors
+            .iter()
+            .filter_map(|error| error.rendered.as_deref())
+            .collect();
         ensure!(self.errors.is_empty(), "{headline}\n\n{}", shown.trim_end());
         Ok(self.output)
     }
@@ -79,7 +83,8 @@ impl Scratch {
     pub fn new(source: &Source, options: &Options) -> Result<Self> {
         let file: PathBuf = source.path.canonicalize()?;
         let mut scratch: Self = Self {
-            directory: TempDir::with_prefix("tailwise-").context("cannot make a temporary directory")?,
+            directory: TempDir::with_prefix("tailwise-")
+                .context("cannot make a temporary directory")?,
             copies: AtomicUsize::new(0),
             rustc: rustc_for(&file)?,
             shown: source.path.clone(),
@@ -94,7 +99,8 @@ impl Scratch {
         if let Some(package) = Package::around(&scratch.file)? {
             for target in package.targets_near(&scratch.file) {
                 scratch.root = target.src_path.canonicalize()?;
-                let invocation: Result<Invocation> = package.invocation(target, options, &scratch.new_folder()?);
+                let invocation: Result<Invocation> =
+                    package.invocation(target, options, &scratch.new_folder()?);
                 scratch.invocation = invocation.map_err(|error| format!("{error:#}"));
                 if scratch.invocation.is_err() || scratch.list_inputs()? {
                     return Ok(scratch);
@@ -102,8 +108,13 @@ impl Scratch {
             }
         }
         let flags = [("--crate-name", "scratch"), ("--edition", &options.edition)];
-        let flags: Vec<(String, String)> = flags.map(|(flag, value)| (flag.to_owned(), value.to_owned())).into();
-        scratch.invocation = Ok(Invocation { flags, environment: Vec::new() });
+        let flags: Vec<(String, String)> = flags
+            .map(|(flag, value)| (flag.to_owned(), value.to_owned()))
+            .into();
+        scratch.invocation = Ok(Invocation {
+            flags,
+            environment: Vec::new(),
+        });
         scratch.root = scratch.file.clone();
         scratch.list_inputs()?;
         Ok(scratch)
@@ -112,7 +123,11 @@ impl Scratch {
     /// Checks the types and borrows of the crate, with `text` as the file. Of all warnings, only
     /// those about deprecated items come back.
     pub fn check(&self, text: &str) -> Result<Compiled> {
-        let flags: [&str; 3] = ["--crate-type=lib", "--emit=metadata", "--force-warn=deprecated"];
+        let flags: [&str; 3] = [
+            "--crate-type=lib",
+            "--emit=metadata",
+            "--force-warn=deprecated",
+        ];
         self.compile(&self.new_folder()?, text, &str::to_owned, &flags)
     }
 
@@ -125,7 +140,11 @@ impl Scratch {
             "-Ccodegen-units=1",
             "-Clink-dead-code",
             "-Csymbol-mangling-version=v0",
-            if is_release { "-Copt-level=3" } else { "-Copt-level=0" },
+            if is_release {
+                "-Copt-level=3"
+            } else {
+                "-Copt-level=0"
+            },
         ];
         if cfg!(target_os = "linux") {
             // As in a program, a call then names its target, and does not go through a table.
@@ -135,11 +154,17 @@ impl Scratch {
             flags.push("-Cllvm-args=-x86-asm-syntax=intel");
         }
         let compiled: Compiled = self.compile(&self.new_folder()?, text, &str::to_owned, &flags)?;
-        Ok(fs::read_to_string(compiled.or_fail(&self.does_not_compile())?)?)
+        Ok(fs::read_to_string(
+            compiled.or_fail(&self.does_not_compile())?,
+        )?)
     }
 
     pub fn does_not_compile(&self) -> String {
-        let place: &str = if self.root == self.file { "" } else { " in its package" };
+        let place: &str = if self.root == self.file {
+            ""
+        } else {
+            " in its package"
+        };
         format!("{} does not compile{place}", self.shown.display())
     }
 
@@ -162,42 +187,90 @@ impl Scratch {
     fn list_inputs(&mut self) -> Result<bool> {
         let list: PathBuf = self.new_folder()?.join("inputs");
         let mut rustc: Command = self.rustc(&read_as_rustc(&self.file)?)?;
-        process::run(rustc.arg(&self.root).args(["--crate-type=lib", "--emit=dep-info", "-o"]).arg(&list))?;
+        process::run(
+            rustc
+                .arg(&self.root)
+                .args(["--crate-type=lib", "--emit=dep-info", "-o"])
+                .arg(&list),
+        )?;
         let rules: String = fs::read_to_string(list).unwrap_or_default();
         self.inputs = (rules.lines().filter(|line| !line.starts_with('#')))
             .filter_map(|line| Some(PathBuf::from(line.strip_suffix(':')?.replace("\\ ", " "))))
             .filter(|input| input.is_absolute() && input.is_file())
             .collect();
         // A crate that does not parse has no list, and rustc will say so again.
-        Ok(self.inputs.is_empty() || self.inputs.iter().flat_map(|it| it.canonicalize()).any(|it| it == self.file))
+        Ok(self.inputs.is_empty()
+            || self
+                .inputs
+                .iter()
+                .flat_map(|it| it.canonicalize())
+                .any(|it| it == self.file))
     }
 
     /// rustc with the crate's flags, and with the libraries that `text` mentions.
     fn rustc(&self, text: &str) -> Result<Command> {
-        let invocation: &Invocation = self.invocation.as_ref().map_err(|error| anyhow!("{error}"))?;
+        let invocation: &Invocation = self
+            .invocation
+            .as_ref()
+            .map_err(|error| anyhow!("{error}"))?;
         let mut rustc: Command = Command::new(&self.rustc);
-        rustc.args(invocation.flags.iter().flat_map(|(flag, value)| [flag, value]));
-        rustc.envs(invocation.environment.iter().cloned()).env("TMPDIR", self.directory.path());
-        rustc.args(["--cap-lints=allow", "--error-format=json", "--json=diagnostic-rendered-ansi"]);
-        let has_own: bool = invocation.flags.iter().any(|(_, value)| value.starts_with("tailwise="));
-        let wants_ours: bool = !has_own && (text.contains("tailwise::") || text.contains("crate tailwise"));
+        rustc.args(
+            invocation
+                .flags
+                .iter()
+                .flat_map(|(flag, value)| [flag, value]),
+        );
+        rustc
+            .envs(invocation.environment.iter().cloned())
+            .env("TMPDIR", self.directory.path());
+        rustc.args([
+            "--cap-lints=allow",
+            "--error-format=json",
+            "--json=diagnostic-rendered-ansi",
+        ]);
+        let has_own: bool = invocation
+            .flags
+            .iter()
+            .any(|(_, value)| value.starts_with("tailwise="));
+        let wants_ours: bool =
+            !has_own && (text.contains("tailwise::") || text.contains("crate tailwise"));
         for (is_wanted, name, cell, library) in [
             (wants_ours, "tailwise", &self.tailwise, Library::Tailwise),
-            (text.contains(RUNTIME), RUNTIME, &self.tailwise, Library::Tailwise),
+            (
+                text.contains(RUNTIME),
+                RUNTIME,
+                &self.tailwise,
+                Library::Tailwise,
+            ),
             (text.contains(PROBE), PROBE, &self.probe, Library::Probe),
         ] {
             if is_wanted {
-                let built = cell.get_or_init(|| library.build(&self.rustc).map_err(|error| format!("{error:#}")));
-                link(&mut rustc, name, built.as_ref().map_err(|error| anyhow!("{error}"))?);
+                let built = cell.get_or_init(|| {
+                    library
+                        .build(&self.rustc)
+                        .map_err(|error| format!("{error:#}"))
+                });
+                link(
+                    &mut rustc,
+                    name,
+                    built.as_ref().map_err(|error| anyhow!("{error}"))?,
+                );
             }
         }
         Ok(rustc)
     }
 
-    fn compile(&self, folder: &Path, text: &str, edit_root: &dyn Fn(&str) -> String, flags: &[&str]) -> Result<Compiled> {
+    fn compile(
+        &self,
+        folder: &Path,
+        text: &str,
+        edit_root: &dyn Fn(&str) -> String,
+        flags: &[&str],
+    ) -> Result<Compiled> {
         let mirror: PathBuf = folder.join("copy");
         let copy_of = |path: &Path| -> PathBuf {
-            let is_below_root = |part: &Component<'_>| !matches!(part, Component::Prefix(_) | Component::RootDir);
+            let is_below_root =
+                |part: &Component<'_>| !matches!(part, Component::Prefix(_) | Component::RootDir);
             mirror.join(path.components().filter(is_below_root).collect::<PathBuf>())
         };
         for input in &self.inputs {
@@ -206,33 +279,72 @@ impl Scratch {
         write(&copy_of(&self.file), text.as_bytes())?;
         let mut root: String = edit_root(&read_as_rustc(&copy_of(&self.root))?);
         // Edition 2015 needs these declarations.
-        for name in [RUNTIME, PROBE].into_iter().filter(|name| text.contains(name)) {
+        for name in [RUNTIME, PROBE]
+            .into_iter()
+            .filter(|name| text.contains(name))
+        {
             root += &format!("\nextern crate {name};");
         }
         write(&copy_of(&self.root), root.as_bytes())?;
 
-        let output: PathBuf = folder.join("output").with_extension(std::env::consts::EXE_EXTENSION);
+        let output: PathBuf = folder
+            .join("output")
+            .with_extension(std::env::consts::EXE_EXTENSION);
         let mut rustc: Command = self.rustc(text)?;
-        rustc.arg(copy_of(&self.root)).args(flags).arg("-o").arg(&output);
+        rustc
+            .arg(copy_of(&self.root))
+            .args(flags)
+            .arg("-o")
+            .arg(&output);
         let top: &Path = self.file.ancestors().last().unwrap_or(&self.file);
-        for (from, to) in [(folder, Path::new("")), (&mirror, top), (&copy_of(&self.file), &self.shown)] {
-            rustc.arg(joined([OsString::from("--remap-path-prefix="), from.into(), "=".into(), to.into()]));
+        for (from, to) in [
+            (folder, Path::new("")),
+            (&mirror, top),
+            (&copy_of(&self.file), &self.shown),
+        ] {
+            rustc.arg(joined([
+                OsString::from("--remap-path-prefix="),
+                from.into(),
+                "=".into(),
+                to.into(),
+            ]));
         }
         let rustc: Finished = process::run(&mut rustc)?;
         let (errors, warnings): (Vec<Diagnostic>, Vec<Diagnostic>) = (rustc.stderr.lines())
             .filter_map(|line| serde_json::from_str::<Diagnostic>(line).ok())
             .filter(|diagnostic| !diagnostic.message.starts_with("aborting due to"))
-            .partition(|diagnostic| matches!(diagnostic.level, DiagnosticLevel::Error | DiagnosticLevel::Ice));
-        ensure!(rustc.succeeded() || !errors.is_empty(), "rustc failed:\n{}", rustc.stderr);
-        Ok(Compiled { errors, warnings, output })
+            .partition(|diagnostic| {
+                matches!(
+                    diagnostic.level,
+                    DiagnosticLevel::Error | DiagnosticLevel::Ice
+                )
+            });
+        ensure!(
+            rustc.succeeded() || !errors.is_empty(),
+            "rustc failed:\n{}",
+            rustc.stderr
+        );
+        Ok(Compiled {
+            errors,
+            warnings,
+            output,
+        })
     }
 }
 
 /// Makes `library` known as `name`. Its macros lie in the same place, less the target's directory.
 fn link(rustc: &mut Command, name: &str, library: &Path) {
     rustc.arg(joined([format!("--extern={name}=").into(), library.into()]));
-    let for_host = library.ancestors().nth(4).map(|target| target.join("release").join("deps"));
-    for directory in library.parent().map(Path::to_owned).into_iter().chain(for_host) {
+    let for_host = library
+        .ancestors()
+        .nth(4)
+        .map(|target| target.join("release").join("deps"));
+    for directory in library
+        .parent()
+        .map(Path::to_owned)
+        .into_iter()
+        .chain(for_host)
+    {
         rustc.arg(joined(["-Ldependency=".into(), directory.into()]));
     }
 }
@@ -243,11 +355,23 @@ fn rustc_for(file: &Path) -> Result<PathBuf> {
         return Ok(rustc.into());
     }
     let directory: &Path = file.parent().unwrap_or(file);
-    let sysroot: Finished = process::run(Command::new("rustc").arg("--print=sysroot").current_dir(directory))?;
-    ensure!(sysroot.succeeded(), "rustc does not run:\n{}", sysroot.stderr);
+    let sysroot: Finished = process::run(
+        Command::new("rustc")
+            .arg("--print=sysroot")
+            .current_dir(directory),
+    )?;
+    ensure!(
+        sysroot.succeeded(),
+        "rustc does not run:\n{}",
+        sysroot.stderr
+    );
     let rustc: PathBuf = Path::new(sysroot.stdout.trim()).join("bin").join("rustc");
     let rustc: PathBuf = rustc.with_extension(std::env::consts::EXE_EXTENSION);
-    Ok(if rustc.exists() { rustc } else { "rustc".into() })
+    Ok(if rustc.exists() {
+        rustc
+    } else {
+        "rustc".into()
+    })
 }
 
 fn cargo() -> Command {

@@ -21,7 +21,15 @@ use crate::terminal;
 const MARK: &str = "TAILWISE_INSPECT";
 
 /// The flags with a value that say what a crate is, and not what is made of it.
-const KEPT_FLAGS: [&str; 7] = ["--crate-name", "--edition", "--cfg", "--extern", "--target", "-L", "-l"];
+const KEPT_FLAGS: [&str; 7] = [
+    "--crate-name",
+    "--edition",
+    "--cfg",
+    "--extern",
+    "--target",
+    "-L",
+    "-l",
+];
 
 /// What rustc needs to compile a crate, besides its root.
 #[derive(Default, Deserialize, Serialize)]
@@ -37,18 +45,30 @@ pub fn wrap_rustc() -> Option<ExitCode> {
     let rustc: OsString = words.next()?;
     let words: Vec<OsString> = words.collect();
     if words.iter().all(|word| word != MARK) {
-        let has_passed: bool = Command::new(rustc).args(words).status().is_ok_and(|it| it.success());
+        let has_passed: bool = Command::new(rustc)
+            .args(words)
+            .status()
+            .is_ok_and(|it| it.success());
         return Some(ExitCode::from(u8::from(!has_passed)));
     }
     let mut invocation: Invocation = Invocation::default();
     let mut words = words.into_iter().filter_map(|word| word.into_string().ok());
     while let Some(word) = words.next() {
-        let (flag, value): (&str, Option<&str>) = word.split_once('=').map_or((&word, None), |(flag, value)| (flag, Some(value)));
+        let (flag, value): (&str, Option<&str>) = word
+            .split_once('=')
+            .map_or((&word, None), |(flag, value)| (flag, Some(value)));
         if KEPT_FLAGS.contains(&flag) {
-            let value: String = value.map(str::to_owned).or_else(|| words.next()).unwrap_or_default();
+            let value: String = value
+                .map(str::to_owned)
+                .or_else(|| words.next())
+                .unwrap_or_default();
             // A library is compiled against the metadata alone, but a program is linked.
-            let linkable: Option<String> = value.strip_suffix(".rmeta").map(|stem| format!("{stem}.rlib"));
-            invocation.flags.push((flag.to_owned(), linkable.unwrap_or(value)));
+            let linkable: Option<String> = value
+                .strip_suffix(".rmeta")
+                .map(|stem| format!("{stem}.rlib"));
+            invocation
+                .flags
+                .push((flag.to_owned(), linkable.unwrap_or(value)));
         }
     }
     invocation.environment = env::vars_os()
@@ -68,42 +88,73 @@ pub struct Package {
 
 impl Package {
     pub fn around(file: &Path) -> Result<Option<Self>> {
-        let mut manifests = file.ancestors().skip(1).map(|directory| directory.join("Cargo.toml"));
+        let mut manifests = file
+            .ancestors()
+            .skip(1)
+            .map(|directory| directory.join("Cargo.toml"));
         let Some(manifest) = manifests.find(|manifest| manifest.is_file()) else {
             return Ok(None);
         };
         let cargo: Finished = process::run(
-            super::cargo().args(["metadata", "--no-deps", "--format-version=1", "--manifest-path"]).arg(&manifest),
+            super::cargo()
+                .args([
+                    "metadata",
+                    "--no-deps",
+                    "--format-version=1",
+                    "--manifest-path",
+                ])
+                .arg(&manifest),
         )?;
         if !cargo.succeeded() {
             let reason: &str = cargo.stderr.trim();
-            terminal::warning(format_args!("the file is taken alone, as cargo cannot read its package:\n{reason}"));
+            terminal::warning(format_args!(
+                "the file is taken alone, as cargo cannot read its package:\n{reason}"
+            ));
             return Ok(None);
         }
         let metadata: Metadata = MetadataCommand::parse(&cargo.stdout)?;
         let lock_file: PathBuf = metadata.workspace_root.join("Cargo.lock").into();
-        let package = (metadata.packages.into_iter()).find(|it| is_same(it.manifest_path.as_ref(), &manifest));
+        let package = (metadata.packages.into_iter())
+            .find(|it| is_same(it.manifest_path.as_ref(), &manifest));
         Ok(package.map(|package| Self { package, lock_file }))
     }
 
     /// The targets that `file` may be a part of, the likeliest first.
     pub fn targets_near(&self, file: &Path) -> Vec<&Target> {
         let mut targets: Vec<&Target> = (self.package.targets.iter())
-            .filter(|target| !target.is_custom_build() && may_include(target.src_path.as_ref(), file))
+            .filter(|target| {
+                !target.is_custom_build() && may_include(target.src_path.as_ref(), file)
+            })
             .collect();
         targets.sort_by_key(|target| !is_same(target.src_path.as_ref(), file));
         targets
     }
 
     /// Builds what `target` depends on. `spare` takes the output of a package that needs no cache.
-    pub fn invocation(&self, target: &Target, options: &Options, spare: &Path) -> Result<Invocation> {
+    pub fn invocation(
+        &self,
+        target: &Target,
+        options: &Options,
+        spare: &Path,
+    ) -> Result<Invocation> {
         let is_self_contained: bool = self.package.dependencies.is_empty();
         let was_locked: bool = self.lock_file.exists();
         let mut cargo: Command = super::cargo();
-        cargo.args(["rustc", "--manifest-path", self.package.manifest_path.as_str()]);
-        cargo.current_dir(self.package.manifest_path.parent().context("a manifest is a file")?);
+        cargo.args([
+            "rustc",
+            "--manifest-path",
+            self.package.manifest_path.as_str(),
+        ]);
+        cargo.current_dir(
+            self.package
+                .manifest_path
+                .parent()
+                .context("a manifest is a file")?,
+        );
         match target.kind.first().map(ToString::to_string).as_deref() {
-            Some(kind @ ("bin" | "example" | "test" | "bench")) => cargo.arg(format!("--{kind}={}", target.name)),
+            Some(kind @ ("bin" | "example" | "test" | "bench")) => {
+                cargo.arg(format!("--{kind}={}", target.name))
+            }
             _ => cargo.arg("--lib"),
         };
         let features = target.required_features.iter().chain(&options.features);
@@ -113,14 +164,25 @@ impl Package {
         cargo.arg(format!("--profile={profile}"));
         cargo.arg(format!("--config=profile.{profile}.panic='unwind'"));
         cargo.arg(format!("--config=profile.{profile}.lto=false"));
-        cargo.args(["--", "--cfg", MARK]).env(MARK, "1").env("RUSTC_WORKSPACE_WRAPPER", env::current_exe()?);
+        cargo
+            .args(["--", "--cfg", MARK])
+            .env(MARK, "1")
+            .env("RUSTC_WORKSPACE_WRAPPER", env::current_exe()?);
         if is_self_contained {
-            cargo.env("CARGO_TARGET_DIR", spare).env("CARGO_BUILD_BUILD_DIR", spare);
+            cargo
+                .env("CARGO_TARGET_DIR", spare)
+                .env("CARGO_BUILD_BUILD_DIR", spare);
         } else {
-            terminal::status("Compiling", format_args!("the dependencies of {}", self.package.name));
+            terminal::status(
+                "Compiling",
+                format_args!("the dependencies of {}", self.package.name),
+            );
         }
         let mut invocation: Result<Invocation> = self.ask(&mut cargo);
-        if invocation.as_ref().is_ok_and(|it| it.flags.iter().any(|(flag, _)| flag == "--target")) {
+        if invocation
+            .as_ref()
+            .is_ok_and(|it| it.flags.iter().any(|(flag, _)| flag == "--target"))
+        {
             invocation = self.ask(cargo.env("CARGO_BUILD_TARGET", "host-tuple"));
         }
         if is_self_contained && !was_locked {
@@ -131,24 +193,45 @@ impl Package {
 
     fn ask(&self, cargo: &mut Command) -> Result<Invocation> {
         let cargo: Finished = process::run(cargo)?;
-        ensure!(!cargo.succeeded(), "cargo did not run its wrapper around rustc");
-        match cargo.stdout.lines().find_map(|line| line.strip_prefix(MARK)) {
+        ensure!(
+            !cargo.succeeded(),
+            "cargo did not run its wrapper around rustc"
+        );
+        match cargo
+            .stdout
+            .lines()
+            .find_map(|line| line.strip_prefix(MARK))
+        {
             Some(json) => Ok(serde_json::from_str(json)?),
-            None => bail!("cargo cannot build what {} needs:\n{}", self.package.name, cargo.stderr.trim_end()),
+            None => bail!(
+                "cargo cannot build what {} needs:\n{}",
+                self.package.name,
+                cargo.stderr.trim_end()
+            ),
         }
     }
 }
 
 /// A quick test, which spares building a package for a file that only lies in its directory.
 fn may_include(root: &Path, file: &Path) -> bool {
-    let Ok(root) = root.canonicalize() else { return false };
-    let below: Option<&Path> = root.parent().and_then(|directory| file.strip_prefix(directory).ok());
+    let Ok(root) = root.canonicalize() else {
+        return false;
+    };
+    let below: Option<&Path> = root
+        .parent()
+        .and_then(|directory| file.strip_prefix(directory).ok());
     let first: Option<Component<'_>> = below.and_then(|path| path.components().next());
     let text: String = fs::read_to_string(&root).unwrap_or_default();
-    let is_named = |path: &Path| path.file_stem().is_some_and(|stem| text.contains(&*stem.to_string_lossy()));
-    root == file || first.is_some_and(|first| is_named(first.as_ref())) || (text.contains("path") && is_named(file))
+    let is_named = |path: &Path| {
+        path.file_stem()
+            .is_some_and(|stem| text.contains(&*stem.to_string_lossy()))
+    };
+    root == file
+        || first.is_some_and(|first| is_named(first.as_ref()))
+        || (text.contains("path") && is_named(file))
 }
 
 fn is_same(one: &Path, other: &Path) -> bool {
-    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+    one.canonicalize()
+        .is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }

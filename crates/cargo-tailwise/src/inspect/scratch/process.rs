@@ -14,7 +14,9 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// Turns Ctrl-C into an error from [`run`], so that the scratch files are removed on the way out.
 pub fn catch_interrupts() -> Result<()> {
-    Ok(ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))?)
+    Ok(ctrlc::set_handler(|| {
+        INTERRUPTED.store(true, Ordering::Relaxed)
+    })?)
 }
 
 pub fn ensure_not_interrupted() -> Result<()> {
@@ -46,9 +48,16 @@ pub fn run_within(command: &mut Command, timeout: Duration, most_bytes: u64) -> 
     ensure_not_interrupted()?;
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let name: String = command.get_program().display().to_string();
-    let mut family: Family = Family(command.spawn().with_context(|| format!("cannot run `{name}`"))?);
+    let mut family: Family = Family(
+        command
+            .spawn()
+            .with_context(|| format!("cannot run `{name}`"))?,
+    );
     let stdout: Receiver<String> = read(family.0.stdout.take(), most_bytes);
     let stderr: Receiver<String> = read(family.0.stderr.take(), most_bytes);
     let started: Instant = Instant::now();
@@ -59,8 +68,16 @@ pub fn run_within(command: &mut Command, timeout: Duration, most_bytes: u64) -> 
     }
     drop(family);
     // A daemon that has left the process group may hold a pipe open for good.
-    let text = |stream: Receiver<String>| stream.recv_timeout(Duration::from_secs(10)).unwrap_or_default();
-    Ok(Finished { status, stdout: text(stdout), stderr: text(stderr) })
+    let text = |stream: Receiver<String>| {
+        stream
+            .recv_timeout(Duration::from_secs(10))
+            .unwrap_or_default()
+    };
+    Ok(Finished {
+        status,
+        stdout: text(stdout),
+        stderr: text(stderr),
+    })
 }
 
 fn read(stream: Option<impl Read + Send + 'static>, most_bytes: u64) -> Receiver<String> {
@@ -92,14 +109,21 @@ impl Drop for Family {
 }
 
 /// `work` on each item, on as many threads as there are processors.
-pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
+pub fn in_parallel<T: Sync, R: Send>(
+    items: &[T],
+    work: impl Fn(&T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
     let threads: usize = thread::available_parallelism().map_or(1, usize::from);
     let share: usize = items.len().div_ceil(threads).max(1);
     thread::scope(|scope| {
         let work: &_ = &work;
-        let start = |share| scope.spawn(move || <[T]>::iter(share).map(work).collect::<Vec<Result<R>>>());
-        let workers: Vec<thread::ScopedJoinHandle<'_, _>> = items.chunks(share).map(start).collect();
+        let start =
+            |share| scope.spawn(move || <[T]>::iter(share).map(work).collect::<Vec<Result<R>>>());
+        let workers: Vec<thread::ScopedJoinHandle<'_, _>> =
+            items.chunks(share).map(start).collect();
         let results = workers.into_iter().map(|worker| worker.join());
-        results.flat_map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        results
+            .flat_map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
     })
 }

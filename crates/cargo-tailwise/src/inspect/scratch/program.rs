@@ -41,7 +41,11 @@ impl Limits {
     /// For a copy whose probes enlarge its frames, which must not be what overflows.
     pub fn with_ample_stack(self) -> Self {
         let stack_size: u64 = self.stack_size.max(1 << 30);
-        Self { stack_size, memory: self.memory.saturating_add(stack_size), ..self }
+        Self {
+            stack_size,
+            memory: self.memory.saturating_add(stack_size),
+            ..self
+        }
     }
 }
 
@@ -68,10 +72,11 @@ impl Scratch {
             true => format!("let n = ::{PROBE}::size(0);"),
             false => String::new(),
         };
-        let main: String = match self.root == self.file && without_entry_points(text).contains(USER_MAIN) {
-            true => format!("use crate::{USER_MAIN} as main;"),
-            false => String::new(),
-        };
+        let main: String =
+            match self.root == self.file && without_entry_points(text).contains(USER_MAIN) {
+                true => format!("use crate::{USER_MAIN} as main;"),
+                false => String::new(),
+            };
         let text: String = format!(
             "{text}
             impl ::{PROBE}::Program for crate::__Program {{
@@ -92,22 +97,38 @@ impl Scratch {
             format!("{root}\nstruct __Program; fn main() {{ ::{PROBE}::main::<__Program>() }}")
         };
         // Debug information changes the size of a frame, so it is on where cargo has it on.
-        let profile: &str = if self.is_release { "-Copt-level=3" } else { "-Cdebuginfo=2" };
-        self.compile(&folder, &text, &edit_root, &["--crate-type=bin", "-Cstrip=debuginfo", profile])
+        let profile: &str = if self.is_release {
+            "-Copt-level=3"
+        } else {
+            "-Cdebuginfo=2"
+        };
+        self.compile(
+            &folder,
+            &text,
+            &edit_root,
+            &["--crate-type=bin", "-Cstrip=debuginfo", profile],
+        )
     }
 }
 
 /// A crate's root without what the scratch program brings itself: a `main` and an allocator.
 fn without_entry_points(root: &str) -> String {
-    let tokens: Vec<TokenTree> = root.parse::<TokenStream>().unwrap_or_default().into_iter().collect();
+    let tokens: Vec<TokenTree> = root
+        .parse::<TokenStream>()
+        .unwrap_or_default()
+        .into_iter()
+        .collect();
     let mut edits: Edits<'_> = Edits::of(root);
     for pair in tokens.windows(2) {
         match pair {
-            [TokenTree::Ident(keyword), TokenTree::Ident(name)] if keyword == "fn" && name == "main" => {
+            [TokenTree::Ident(keyword), TokenTree::Ident(name)]
+                if keyword == "fn" && name == "main" =>
+            {
                 edits.replace(name.span().byte_range(), USER_MAIN);
             }
             [TokenTree::Punct(_), TokenTree::Group(attribute)]
-                if ["global_allocator", "no_main"].contains(&attribute.stream().to_string().as_str()) =>
+                if ["global_allocator", "no_main"]
+                    .contains(&attribute.stream().to_string().as_str()) =>
             {
                 edits.replace(attribute.span().byte_range(), "[allow(unused)]");
             }
@@ -136,7 +157,14 @@ pub struct Request {
 
 impl Request {
     pub fn within(limits: Limits) -> Self {
-        Self { limits, n: 0, most_calls: u64::MAX, keep: 0, expected_calls: 0, is_timed: false }
+        Self {
+            limits,
+            n: 0,
+            most_calls: u64::MAX,
+            keep: 0,
+            expected_calls: 0,
+            is_timed: false,
+        }
     }
 }
 
@@ -201,7 +229,10 @@ impl Program {
             ("CALLS", request.most_calls),
             ("STACK", request.limits.stack_size),
             ("MEMORY", request.limits.memory),
-            ("MILLISECONDS", request.limits.timeout.as_millis().try_into()?),
+            (
+                "MILLISECONDS",
+                request.limits.timeout.as_millis().try_into()?,
+            ),
             ("KEEP", request.keep.try_into()?),
             ("EXPECTED", request.expected_calls),
             ("TIMED", request.is_timed.into()),
@@ -209,12 +240,24 @@ impl Program {
             program.env(format!("TAILWISE_PROBE_{name}"), value.to_string());
         }
         program.env("TAILWISE_PROBE_REPORT", report);
-        let finished: Finished = process::run_within(&mut program, request.limits.timeout + GRACE, MOST_PRINTED)?;
+        let finished: Finished =
+            process::run_within(&mut program, request.limits.timeout + GRACE, MOST_PRINTED)?;
         let mut run: Run = match (fs::read(report), finished.status) {
-            (Ok(json), Some(_)) => serde_json::from_slice(&json).context("the scratch program's report is broken")?,
-            (_, None) => Run { end: End::TimedOut, ..Run::default() },
-            _ if finished.stderr.contains("has overflowed its stack") => Run { end: End::Overflowed, ..Run::default() },
-            (_, Some(status)) => Run { output: status.to_string(), ..Run::default() },
+            (Ok(json), Some(_)) => {
+                serde_json::from_slice(&json).context("the scratch program's report is broken")?
+            }
+            (_, None) => Run {
+                end: End::TimedOut,
+                ..Run::default()
+            },
+            _ if finished.stderr.contains("has overflowed its stack") => Run {
+                end: End::Overflowed,
+                ..Run::default()
+            },
+            (_, Some(status)) => Run {
+                output: status.to_string(),
+                ..Run::default()
+            },
         };
         _ = fs::remove_file(report);
         run.printed = finished.stdout + &finished.stderr;
@@ -228,14 +271,22 @@ impl Run {
         Some(match self.end {
             End::Returned => return None,
             End::Panicked => format!("panicked {}", self.output),
-            End::Overflowed if self.calls == 0 => "overflowed the stack, outside the watched functions".to_owned(),
+            End::Overflowed if self.calls == 0 => {
+                "overflowed the stack, outside the watched functions".to_owned()
+            }
             End::Overflowed => format!(
                 "overflowed the stack of {} at depth {} (--stack-size)",
                 size(limits.stack_size),
                 grouped(self.depth.max(self.frames)),
             ),
-            End::TimedOut => format!("timed out: it was still running after {:?} (--timeout)", limits.timeout),
-            End::OutOfMemory => format!("passed the memory cap of {} (--memory)", size(limits.memory)),
+            End::TimedOut => format!(
+                "timed out: it was still running after {:?} (--timeout)",
+                limits.timeout
+            ),
+            End::OutOfMemory => format!(
+                "passed the memory cap of {} (--memory)",
+                size(limits.memory)
+            ),
             End::CutShort => format!("was stopped after {} calls", grouped(self.calls)),
             End::TooLarge => "cannot run, as the size does not fit the type of `n`".to_owned(),
             End::Died => format!("ended the process ({})", self.output),

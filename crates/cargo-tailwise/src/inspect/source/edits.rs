@@ -24,7 +24,10 @@ pub struct Edits<'a> {
 
 impl<'a> Edits<'a> {
     pub fn of(text: &'a str) -> Self {
-        Self { text, changes: Vec::new() }
+        Self {
+            text,
+            changes: Vec::new(),
+        }
     }
 
     pub fn insert(&mut self, at: usize, text: impl Into<String>) {
@@ -37,14 +40,16 @@ impl<'a> Edits<'a> {
         let index: usize = (self.changes).partition_point(|(other, _)| key(other) <= key(&range));
         if range.is_empty() || index == 0 || self.changes[index - 1].0 != range {
             let line_ends: String = self.text[range.clone()].matches('\n').collect();
-            self.changes.insert(index, (range, text.into() + &line_ends));
+            self.changes
+                .insert(index, (range, text.into() + &line_ends));
         }
     }
 
     /// Removes `range`, and returns it with the changes that were made in it.
     pub fn cut(&mut self, range: Range<usize>) -> String {
         let text: String = self.apply_within(range.clone());
-        self.changes.retain(|(changed, _)| !is_inside(&range, changed));
+        self.changes
+            .retain(|(changed, _)| !is_inside(&range, changed));
         self.replace(range, "");
         text
     }
@@ -54,7 +59,10 @@ impl<'a> Edits<'a> {
     }
 
     pub fn apply_within(&self, range: Range<usize>) -> String {
-        let inside = self.changes.iter().filter(|(changed, _)| is_inside(&range, changed));
+        let inside = self
+            .changes
+            .iter()
+            .filter(|(changed, _)| is_inside(&range, changed));
         self.spliced(range.clone(), inside)
     }
 

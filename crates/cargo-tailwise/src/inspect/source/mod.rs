@@ -53,7 +53,10 @@ pub enum ScopeKind {
     /// A function's body.
     Body,
     Inherent,
-    TraitImpl { name: String, is_generic: bool },
+    TraitImpl {
+        name: String,
+        is_generic: bool,
+    },
     Trait,
 }
 
@@ -72,7 +75,13 @@ impl Source {
             anyhow!("{} does not parse as Rust\n{snippet}", path.display())
         })?;
         let (functions, scopes): (Vec<Function>, Vec<Scope>) = outline::of(&syntax);
-        Ok(Self { path: path.to_owned(), text, syntax, functions, scopes })
+        Ok(Self {
+            path: path.to_owned(),
+            text,
+            syntax,
+            functions,
+            scopes,
+        })
     }
 
     pub fn edits(&self) -> Edits<'_> {
@@ -85,7 +94,9 @@ impl Source {
 
     /// The scopes around a function, from the innermost to the file.
     pub fn scopes_around(&self, function: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(self.functions[function].scope), |&scope| self.scopes[scope].parent)
+        std::iter::successors(Some(self.functions[function].scope), |&scope| {
+            self.scopes[scope].parent
+        })
     }
 
     /// The functions whose path ends with `name`. If there is none, the error lists them all.
@@ -97,7 +108,11 @@ impl Source {
         };
         let found: Vec<usize> = (0..self.functions.len()).filter(is_meant).collect();
         if found.is_empty() {
-            bail!("{} has no function `{name}`; {}", self.path.display(), self.inventory());
+            bail!(
+                "{} has no function `{name}`; {}",
+                self.path.display(),
+                self.inventory()
+            );
         }
         Ok(found)
     }
@@ -115,7 +130,9 @@ impl Source {
         let quoted = |index: usize| format!("`{}`", self.functions[index].path);
         let names: Vec<String> = functions.into_iter().map(quoted).collect();
         match names.split_last() {
-            Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+            Some((last, others)) if !others.is_empty() => {
+                format!("{} and {last}", others.join(", "))
+            }
             _ => names.concat(),
         }
     }
@@ -138,7 +155,8 @@ impl Function {
 
 /// A source file without its byte order mark, carriage returns and `#!` line.
 pub fn read_as_rustc(path: &Path) -> Result<String> {
-    let saved: String = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let saved: String =
+        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
     let text: String = saved.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     Ok(match text.strip_prefix("#!") {
         Some(rest) if !rest.trim_start().starts_with('[') => format!("//{rest}"),
@@ -157,5 +175,6 @@ fn parse_error(path: &Path, text: &str, error: &syn::Error) -> String {
     let snippet = Snippet::source(text)
         .path(path.display().to_string())
         .annotation(AnnotationKind::Primary.span(range).label(message));
-    Renderer::styled().render(&[annotate_snippets::Group::with_level(Level::ERROR).element(snippet)])
+    Renderer::styled()
+        .render(&[annotate_snippets::Group::with_level(Level::ERROR).element(snippet)])
 }

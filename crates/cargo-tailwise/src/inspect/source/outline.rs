@@ -13,7 +13,9 @@ use super::{Function, Scope, ScopeKind};
 
 pub(super) fn of(file: &syn::File) -> (Vec<Function>, Vec<Scope>) {
     let mut outline: Outline = Outline::default();
-    outline.within(ScopeKind::File, String::new(), 0..0, &[], |outline| outline.visit_file(file));
+    outline.within(ScopeKind::File, String::new(), 0..0, &[], |outline| {
+        outline.visit_file(file)
+    });
     (outline.functions, outline.scopes)
 }
 
@@ -38,7 +40,13 @@ impl Outline {
         }
         let parent: Option<usize> = self.open.last().copied();
         self.open.push(self.scopes.len());
-        self.scopes.push(Scope { kind, name, parent, bytes, attributes: attributes.to_vec() });
+        self.scopes.push(Scope {
+            kind,
+            name,
+            parent,
+            bytes,
+            attributes: attributes.to_vec(),
+        });
         visit(self);
         self.open.pop();
     }
@@ -56,9 +64,16 @@ impl Visit<'_> for Outline {
         let name: String = item.sig.ident.unraw().to_string();
         let scope: usize = self.open.last().copied().unwrap_or_default();
         self.within(ScopeKind::Body, name, bytes(item), &item.attrs, |outline| {
-            let names = outline.open[1..].iter().map(|&scope| outline.scopes[scope].name.as_str());
+            let names = outline.open[1..]
+                .iter()
+                .map(|&scope| outline.scopes[scope].name.as_str());
             let path: String = names.collect::<Vec<&str>>().join("::");
-            outline.functions.push(Function { item: item.clone(), path, bytes: bytes(item), scope });
+            outline.functions.push(Function {
+                item: item.clone(),
+                path,
+                bytes: bytes(item),
+                scope,
+            });
             outline.visit_block(&item.block);
         });
     }
@@ -72,15 +87,27 @@ impl Visit<'_> for Outline {
     }
 
     fn visit_item_mod(&mut self, item: &ItemMod) {
-        self.within(ScopeKind::Module, item.ident.to_string(), bytes(item), &item.attrs, |outline| {
-            visit::visit_item_mod(outline, item);
-        });
+        self.within(
+            ScopeKind::Module,
+            item.ident.to_string(),
+            bytes(item),
+            &item.attrs,
+            |outline| {
+                visit::visit_item_mod(outline, item);
+            },
+        );
     }
 
     fn visit_item_trait(&mut self, item: &ItemTrait) {
-        self.within(ScopeKind::Trait, item.ident.to_string(), bytes(item), &item.attrs, |outline| {
-            visit::visit_item_trait(outline, item);
-        });
+        self.within(
+            ScopeKind::Trait,
+            item.ident.to_string(),
+            bytes(item),
+            &item.attrs,
+            |outline| {
+                visit::visit_item_trait(outline, item);
+            },
+        );
     }
 
     fn visit_item_impl(&mut self, item: &ItemImpl) {
@@ -102,7 +129,10 @@ impl Visit<'_> for Outline {
 }
 
 fn last_name(path: &syn::Path) -> String {
-    path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
+    path.segments
+        .last()
+        .map(|segment| segment.ident.to_string())
+        .unwrap_or_default()
 }
 
 /// A scratch copy is not built for tests, so such an item is not in it.

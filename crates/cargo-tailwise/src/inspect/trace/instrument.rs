@@ -30,7 +30,11 @@ pub enum Detail {
 }
 
 /// The program of the copy with all detail, or else of a simpler copy.
-pub fn program(subject: &Subject<'_>, mut compiled: Compiled, mut templates: Templates) -> Result<(Program, Templates)> {
+pub fn program(
+    subject: &Subject<'_>,
+    mut compiled: Compiled,
+    mut templates: Templates,
+) -> Result<(Program, Templates)> {
     for detail in [Detail::Results, Detail::Arguments] {
         if !compiled.errors.is_empty() {
             let simpler: String;
@@ -56,7 +60,10 @@ pub fn copy(subject: &Subject<'_>, detail: Detail) -> (String, Templates) {
         }
         let function: &Function = &source.functions[index];
         let (bindings, arguments): (String, String) = probes::arguments(function);
-        edits.insert(function.body_start(), format!(" {bindings} let __call = ::{PROBE}::enter({index}, {arguments});"));
+        edits.insert(
+            function.body_start(),
+            format!(" {bindings} let __call = ::{PROBE}::enter({index}, {arguments});"),
+        );
         if detail == Detail::Arguments || function.item.sig.asyncness.is_some() {
             continue;
         }
@@ -64,13 +71,22 @@ pub fn copy(subject: &Subject<'_>, detail: Detail) -> (String, Templates) {
             ReturnType::Type(_, ty) if shapes::mentions(ty, "impl") => String::new(),
             output => output.to_token_stream().to_string(),
         };
-        edits.insert(function.body_start(), format!(" let __result = ::{PROBE}::once(|| {returned} {{"));
+        edits.insert(
+            function.body_start(),
+            format!(" let __result = ::{PROBE}::once(|| {returned} {{"),
+        );
         let mut members = subject.groups.iter().flat_map(|group| &group.members);
-        let member: Option<&Recursive> = members.find(|it| it.function == index && detail == Detail::Operands);
-        if let Some(own) = member.and_then(|member| template::read(&source.text, member, &mut edits)) {
+        let member: Option<&Recursive> =
+            members.find(|it| it.function == index && detail == Detail::Operands);
+        if let Some(own) =
+            member.and_then(|member| template::read(&source.text, member, &mut edits))
+        {
             templates.insert(index, own);
         }
-        edits.insert(function.bytes.end - 1, format!("}}); __call.returns(::{PROBE}::show!(&__result)); __result "));
+        edits.insert(
+            function.bytes.end - 1,
+            format!("}}); __call.returns(::{PROBE}::show!(&__result)); __result "),
+        );
     }
     probes::allow_in_const_functions(subject, &mut edits);
     (edits.apply(), templates)

@@ -53,24 +53,36 @@ impl Trace {
         self.common.parse()?;
         let scratch: Scratch = self.common.scratch(&source)?;
         let recursion: Recursion = Recursion::of(&source, &scratch)?;
-        let subject: Subject<'_> = Subject::new(&self.common, (&source, &scratch, &recursion), false)?;
+        let subject: Subject<'_> =
+            Subject::new(&self.common, (&source, &scratch, &recursion), false)?;
         let written: Option<Attribute> = (subject.functions.iter())
             .find_map(|&function| Some(attribute::written(&source, function).next()?.attribute));
 
-        let (detailed, templates): (String, Templates) = instrument::copy(&subject, Detail::Operands);
-        let mut compiled: Vec<Compiled> = subject.compile(&[subject.copy(Version::AsWritten, Probe::Mark), detailed])?;
+        let (detailed, templates): (String, Templates) =
+            instrument::copy(&subject, Detail::Operands);
+        let mut compiled: Vec<Compiled> =
+            subject.compile(&[subject.copy(Version::AsWritten, Probe::Mark), detailed])?;
         let marked: Program = subject.program(compiled.remove(0))?;
-        let (traced, templates): (Program, Templates) = instrument::program(&subject, compiled.remove(0), templates)?;
+        let (traced, templates): (Program, Templates) =
+            instrument::program(&subject, compiled.remove(0), templates)?;
         let real: Run = marked.run(Request::within(self.common.limits))?;
         if !real.printed.is_empty() {
             anstream::eprintln!("{}", real.printed.trim_end_matches('\n'));
         }
         let expression: &str = self.common.expression.trim();
         if real.calls == 0 && real.end == End::Returned {
-            bail!("`{expression}` returned {} without a call of {}", real.output, source.names(subject.functions));
+            bail!(
+                "`{expression}` returned {} without a call of {}",
+                real.output,
+                source.names(subject.functions)
+            );
         }
         let followed: Run = traced.run(self.second_request(&real, written))?;
-        let evaluation: Evaluation<'_> = Evaluation { source: &source, recording: &followed.recording, templates: &templates };
+        let evaluation: Evaluation<'_> = Evaluation {
+            source: &source,
+            recording: &followed.recording,
+            templates: &templates,
+        };
 
         let is_whole: bool = match real.end {
             End::Returned | End::Panicked => followed.end == real.end,
@@ -80,16 +92,32 @@ impl Trace {
         if !subject.is_direct {
             lines.insert(0, expression.to_owned());
         }
-        let last_value: Option<&String> = evaluation.calls().filter(|it| it.depth == 0).last().and_then(|it| it.result.as_ref());
-        if real.end == End::Returned && (!is_whole || (!subject.is_direct && last_value != Some(&real.output))) {
+        let last_value: Option<&String> = evaluation
+            .calls()
+            .filter(|it| it.depth == 0)
+            .last()
+            .and_then(|it| it.result.as_ref());
+        if real.end == End::Returned
+            && (!is_whole || (!subject.is_direct && last_value != Some(&real.output)))
+        {
             lines.push(real.output.clone());
         }
         lines.extend((real.calls > 0).then(|| summary(&real, &followed, written)));
-        terminal::print(lines.into_iter().map(|line| line + "\n").collect::<String>())?;
+        terminal::print(
+            lines
+                .into_iter()
+                .map(|line| line + "\n")
+                .collect::<String>(),
+        )?;
 
-        let failure: Option<String> = real.failure(self.common.limits).map(|what| format!("`{expression}` {what}"));
+        let failure: Option<String> = real
+            .failure(self.common.limits)
+            .map(|what| format!("`{expression}` {what}"));
         if let Some(path) = &self.html {
-            super::write_output(path, &page::write(&self.common, &subject, &evaluation, written, &real)?)?;
+            super::write_output(
+                path,
+                &page::write(&self.common, &subject, &evaluation, written, &real)?,
+            )?;
         }
         let Some(failure) = failure else {
             return Ok(ExitCode::SUCCESS);
@@ -104,10 +132,17 @@ impl Trace {
         if real.end == End::TimedOut || written == Some(Attribute::Tabulate) {
             limits.timeout = limits.timeout.min(BRIEFLY);
         }
-        let was_stopped: bool = matches!(real.end, End::Overflowed | End::OutOfMemory | End::TimedOut);
+        let was_stopped: bool =
+            matches!(real.end, End::Overflowed | End::OutOfMemory | End::TimedOut);
         Request {
             most_calls: if was_stopped { real.calls } else { u64::MAX },
-            keep: (self.lines as usize).div_ceil(2).max(if self.html.is_some() { page::MOST_CALLS } else { 0 }),
+            keep: (self.lines as usize)
+                .div_ceil(2)
+                .max(if self.html.is_some() {
+                    page::MOST_CALLS
+                } else {
+                    0
+                }),
             expected_calls: real.calls,
             ..Request::within(limits)
         }
@@ -121,7 +156,9 @@ fn summary(real: &Run, followed: &Run, written: Option<Attribute>) -> String {
         _ => followed.depth.max(real.frames),
     };
     let remark: String = match written {
-        Some(attribute) if attribute.is_loop() => format!(", with {attribute}; the steps are the plain function's"),
+        Some(attribute) if attribute.is_loop() => {
+            format!(", with {attribute}; the steps are the plain function's")
+        }
         Some(attribute) => format!(", with {attribute}"),
         None => String::new(),
     };
@@ -129,7 +166,11 @@ fn summary(real: &Run, followed: &Run, written: Option<Attribute>) -> String {
         "{} call{}{}, peak depth {}, peak stack {} bytes{remark}",
         grouped(real.calls),
         if real.calls == 1 { "" } else { "s" },
-        if real.end == End::Returned { "" } else { " so far" },
+        if real.end == End::Returned {
+            ""
+        } else {
+            " so far"
+        },
         grouped(depth),
         grouped(real.stack),
     )

@@ -66,22 +66,42 @@ pub(super) fn write(
     let has_expressions: bool = evaluation.has_expressions();
     let calls = evaluation.calls().take(MOST_CALLS).map(|node: &Node| Call {
         label: evaluation.label(node.function, &node.arguments),
-        is_exact: node.arguments.iter().all(|value| value != "_" && !value.ends_with('…')),
+        is_exact: node
+            .arguments
+            .iter()
+            .all(|value| value != "_" && !value.ends_with('…')),
         depth: node.depth,
         result: node.result.as_deref(),
-        lines: has_expressions.then(|| [Step::Call, Step::Reduce].map(|step| evaluation.line(step, node))),
+        lines: has_expressions
+            .then(|| [Step::Call, Step::Reduce].map(|step| evaluation.line(step, node))),
     });
-    let measure = |version: Version<'_>, attribute: Option<Attribute>| side(subject, evaluation, arguments.limits, version, attribute);
+    let measure = |version: Version<'_>, attribute: Option<Attribute>| {
+        side(subject, evaluation, arguments.limits, version, attribute)
+    };
     let lowered: Option<Result<Side>> = match written {
         Some(_) => Some(measure(Version::AsWritten, written)),
-        None => suggestion(subject)?.map(|(it, groups)| measure(Version::With(it, &groups), Some(it))),
+        None => {
+            suggestion(subject)?.map(|(it, groups)| measure(Version::With(it, &groups), Some(it)))
+        }
     };
     let page: Page<'_> = Page {
         expression: arguments.expression.trim(),
-        file: subject.source.path.file_name().unwrap_or_default().display().to_string(),
-        profile: if arguments.release { "release" } else { "debug" },
+        file: subject
+            .source
+            .path
+            .file_name()
+            .unwrap_or_default()
+            .display()
+            .to_string(),
+        profile: if arguments.release {
+            "release"
+        } else {
+            "debug"
+        },
         value: (real.end == End::Returned).then_some(&real.output),
-        failure: real.failure(arguments.limits).map(|what| format!("It {what}")),
+        failure: real
+            .failure(arguments.limits)
+            .map(|what| format!("It {what}")),
         is_cut: evaluation.recording.calls.count > MOST_CALLS,
         calls: calls.collect(),
         plain: measure(Version::Plain, None)?,
@@ -101,14 +121,20 @@ type Suggestion<'a> = (Attribute, Vec<(&'a Group, Placement)>);
 fn suggestion<'a>(subject: &Subject<'a>) -> Result<Option<Suggestion<'a>>> {
     let mut fitting: Fitting<'_> = Fitting::new(subject.source, subject.scratch);
     fitting.find_cheapest(&subject.groups)?;
-    let cheapest = subject.groups.iter().filter_map(|group| Some(fitting.cheapest(group)?.0));
+    let cheapest = subject
+        .groups
+        .iter()
+        .filter_map(|group| Some(fitting.cheapest(group)?.0));
     let Some(attribute) = cheapest.max().filter(|_| fitting.unchecked.is_none()) else {
         return Ok(None);
     };
     if subject.groups.len() > 1 {
         fitting.attempt(&[attribute], &subject.groups)?;
     }
-    Ok(Some((attribute, fitting.placements(attribute, &subject.groups))))
+    Ok(Some((
+        attribute,
+        fitting.placements(attribute, &subject.groups),
+    )))
 }
 
 fn side(
@@ -119,10 +145,21 @@ fn side(
     attribute: Option<Attribute>,
 ) -> Result<Side> {
     let mut copies: Vec<String> = vec![subject.copy(version, Probe::Mark)];
-    copies.extend((attribute == Some(Attribute::Tabulate)).then(|| subject.copy(version, Probe::Label)));
-    let limits: Limits = Limits { timeout: limits.timeout.min(super::BRIEFLY * 2), ..limits };
-    let request: Request = Request { keep: MOST_CALLS, ..Request::within(limits) };
-    let runs = subject.compile(&copies)?.into_iter().map(|compiled| subject.program(compiled)?.run(request));
+    copies.extend(
+        (attribute == Some(Attribute::Tabulate)).then(|| subject.copy(version, Probe::Label)),
+    );
+    let limits: Limits = Limits {
+        timeout: limits.timeout.min(super::BRIEFLY * 2),
+        ..limits
+    };
+    let request: Request = Request {
+        keep: MOST_CALLS,
+        ..Request::within(limits)
+    };
+    let runs = subject
+        .compile(&copies)?
+        .into_iter()
+        .map(|compiled| subject.program(compiled)?.run(request));
     let runs: Vec<Run> = runs.collect::<Result<_>>()?;
     let label = |sample: &Sample| evaluation.label(sample.function, &sample.arguments);
     Ok(Side {
@@ -137,7 +174,15 @@ fn side(
         stack: runs[0].stack,
         heap: runs[0].heap,
         failure: runs[0].failure(limits),
-        samples: runs[0].samples.iter().map(|it| [it.frames, it.stack, it.heap]).collect(),
-        labels: runs[1..].iter().flat_map(|run| &run.samples).map(label).collect(),
+        samples: runs[0]
+            .samples
+            .iter()
+            .map(|it| [it.frames, it.stack, it.heap])
+            .collect(),
+        labels: runs[1..]
+            .iter()
+            .flat_map(|run| &run.samples)
+            .map(label)
+            .collect(),
     })
 }

@@ -64,7 +64,8 @@ pub struct Child {
 
 impl Recording {
     pub fn node(&self, id: usize) -> Option<&Node> {
-        self.nodes.get(self.nodes.binary_search_by_key(&id, |node| node.id).ok()?)
+        self.nodes
+            .get(self.nodes.binary_search_by_key(&id, |node| node.id).ok()?)
     }
 }
 

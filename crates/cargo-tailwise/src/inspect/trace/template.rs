@@ -67,7 +67,12 @@ pub fn read(text: &str, member: &Recursive, edits: &mut Edits<'_>) -> Option<Vec
     let mut templates: Vec<Template> = Vec::new();
     for outcome in &member.analysis.outcomes {
         let whole: Range<usize> = bytes(&outcome.expr);
-        let within = || member.sites.iter().filter(|site| encloses(&whole, &site.bytes()));
+        let within = || {
+            member
+                .sites
+                .iter()
+                .filter(|site| encloses(&whole, &site.bytes()))
+        };
         // Of `Ok(f(x)?)`, which is a tail call, only the call is shown.
         let shown: &Expr = match within().find(|site| site.is_tail()) {
             Some(site) => &site.call.expr,
@@ -78,10 +83,14 @@ pub fn read(text: &str, member: &Recursive, edits: &mut Edits<'_>) -> Option<Vec
         templates.push(Template {
             pieces: reader.pieces(shown)?,
             sites: std::mem::take(&mut reader.found),
-            is_compound: matches!(bare(shown), Expr::Binary(_) | Expr::Unary(_) | Expr::Cast(_) | Expr::Reference(_)),
+            is_compound: matches!(
+                bare(shown),
+                Expr::Binary(_) | Expr::Unary(_) | Expr::Cast(_) | Expr::Reference(_)
+            ),
         });
     }
-    let is_complete: bool = templates.iter().map(|it| it.sites.len()).sum::<usize>() == member.sites.len();
+    let is_complete: bool =
+        templates.iter().map(|it| it.sites.len()).sum::<usize>() == member.sites.len();
     is_complete.then(|| {
         *edits = reader.edits;
         templates
@@ -105,7 +114,10 @@ impl Reader<'_, '_> {
         let mut pieces: Vec<Piece> = Vec::new();
         let mut done: usize = bytes(expr).start;
         for (range, hole) in holes {
-            pieces.extend([Piece::Text(on_one_line(&self.text[done..range.start])), hole]);
+            pieces.extend([
+                Piece::Text(on_one_line(&self.text[done..range.start])),
+                hole,
+            ]);
             done = range.end;
         }
         pieces.push(Piece::Text(on_one_line(&self.text[done..bytes(expr).end])));
@@ -114,7 +126,9 @@ impl Reader<'_, '_> {
 
     fn has_site(&self, expr: &Expr) -> bool {
         let whole: Range<usize> = bytes(expr);
-        self.sites.iter().any(|site| encloses(&whole, &site.bytes()))
+        self.sites
+            .iter()
+            .any(|site| encloses(&whole, &site.bytes()))
     }
 
     fn find_holes(&mut self, expr: &Expr, role: Role, holes: &mut Holes) -> Option<()> {
@@ -132,7 +146,10 @@ impl Reader<'_, '_> {
                 let written: String = on_one_line(&self.text[range.clone()]);
                 if role == Role::Shorthand {
                     self.edits.insert(range.start, format!("{written}: "));
-                    holes.push((range.start..range.start, Piece::Text(format!("{written}: "))));
+                    holes.push((
+                        range.start..range.start,
+                        Piece::Text(format!("{written}: ")),
+                    ));
                 }
                 let (before, after): (String, String) = wrapping(self.leaves, part, role, &written);
                 self.edits.insert(range.start, before);
@@ -142,7 +159,13 @@ impl Reader<'_, '_> {
                 } else {
                     self.edits.insert(range.end, after);
                 }
-                holes.push((range, Piece::Leaf { index: self.leaves, written }));
+                holes.push((
+                    range,
+                    Piece::Leaf {
+                        index: self.leaves,
+                        written,
+                    },
+                ));
                 self.leaves += 1;
             }
         }
@@ -157,7 +180,10 @@ impl Reader<'_, '_> {
             _ => return None,
         };
         let is_tail: bool = self.sites[site].is_tail();
-        self.edits.insert(bytes(expr).start, format!("::{PROBE}::leave(::{PROBE}::site({site}, {is_tail}), "));
+        self.edits.insert(
+            bytes(expr).start,
+            format!("::{PROBE}::leave(::{PROBE}::site({site}, {is_tail}), "),
+        );
         let mut arguments: Vec<Argument> = Vec::new();
         for argument in given {
             arguments.push(match self.has_site(argument) {
@@ -182,20 +208,30 @@ fn wrapping(index: usize, leaf: &Expr, role: Role, written: &str) -> (String, St
     let arm: String = format!(") {{ __leaf => {{ {}; __leaf }} }})", report("__leaf"));
     match role {
         Role::Compared => ("(*match &(".to_owned(), arm),
-        _ if is_place(leaf) => (format!("::{PROBE}::then({}, ", report(written)), ")".to_owned()),
+        _ if is_place(leaf) => (
+            format!("::{PROBE}::then({}, ", report(written)),
+            ")".to_owned(),
+        ),
         _ => ("(match (".to_owned(), arm),
     }
 }
 
 /// The operands of an expression that evaluates them in order, and has no control flow of its own.
 fn parts(expr: &Expr) -> Option<Vec<(&Expr, Role)>> {
-    fn arguments<'a>(all: impl IntoIterator<Item = &'a Expr>) -> impl Iterator<Item = (&'a Expr, Role)> {
+    fn arguments<'a>(
+        all: impl IntoIterator<Item = &'a Expr>,
+    ) -> impl Iterator<Item = (&'a Expr, Role)> {
         all.into_iter().map(|argument| (argument, Role::Argument))
     }
     Some(match expr {
         Expr::Binary(binary) => {
             let role: Role = match binary.op {
-                BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Lt(_) | BinOp::Le(_) | BinOp::Gt(_) | BinOp::Ge(_) => Role::Compared,
+                BinOp::Eq(_)
+                | BinOp::Ne(_)
+                | BinOp::Lt(_)
+                | BinOp::Le(_)
+                | BinOp::Gt(_)
+                | BinOp::Ge(_) => Role::Compared,
                 _ if shapes::text(binary.op).ends_with('=') => return None,
                 _ => Role::Operand,
             };
@@ -208,11 +244,21 @@ fn parts(expr: &Expr) -> Option<Vec<(&Expr, Role)>> {
         | Expr::Try(syn::ExprTry { expr, .. })
         | Expr::Field(syn::ExprField { base: expr, .. }) => vec![(expr, Role::Operand)],
         Expr::Call(call) => arguments(&call.args).collect(),
-        Expr::MethodCall(call) => [(&*call.receiver, Role::Receiver)].into_iter().chain(arguments(&call.args)).collect(),
+        Expr::MethodCall(call) => [(&*call.receiver, Role::Receiver)]
+            .into_iter()
+            .chain(arguments(&call.args))
+            .collect(),
         Expr::Tuple(tuple) => arguments(&tuple.elems).collect(),
         Expr::Array(array) => arguments(&array.elems).collect(),
         Expr::Struct(literal) => (literal.fields.iter())
-            .map(|field| (&field.expr, field.colon_token.map_or(Role::Shorthand, |_| Role::Argument)))
+            .map(|field| {
+                (
+                    &field.expr,
+                    field
+                        .colon_token
+                        .map_or(Role::Shorthand, |_| Role::Argument),
+                )
+            })
             .collect(),
         _ => return None,
     })
@@ -233,7 +279,9 @@ fn is_place(mut expr: &Expr) -> bool {
         expr = match bare(expr) {
             Expr::Field(field) => &field.base,
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => &unary.expr,
-            Expr::Index(index) if matches!(*index.index, Expr::Lit(_) | Expr::Path(_)) => &index.expr,
+            Expr::Index(index) if matches!(*index.index, Expr::Lit(_) | Expr::Path(_)) => {
+                &index.expr
+            }
             other => return matches!(other, Expr::Path(_)),
         };
     }

@@ -20,7 +20,11 @@ pub(super) fn lines(evaluation: &Evaluation<'_>, most: usize, is_whole: bool) ->
         if !has_expressions {
             return Some(branch(evaluation, node));
         }
-        let Line { before, focus, after } = evaluation.line(step, node)?;
+        let Line {
+            before,
+            focus,
+            after,
+        } = evaluation.line(step, node)?;
         Some(format!("{before}{BOLD}{focus}{BOLD:#}{after}"))
     };
     let (first, left_out, last): (Steps, usize, Steps) = ends.cut_to(most);
@@ -29,7 +33,9 @@ pub(super) fn lines(evaluation: &Evaluation<'_>, most: usize, is_whole: bool) ->
         lines.push(format!("{DIM}[cut: the rest is too long to follow]{DIM:#}"));
     } else if left_out > 0 {
         let count: String = grouped(left_out as u64);
-        lines.push(format!("{DIM}[{count} {noun} cut from the middle; --lines shows more]{DIM:#}"));
+        lines.push(format!(
+            "{DIM}[{count} {noun} cut from the middle; --lines shows more]{DIM:#}"
+        ));
         lines.extend(last.into_iter().filter_map(line));
     }
     lines
@@ -45,5 +51,8 @@ fn branch(evaluation: &Evaluation<'_>, node: &Node) -> String {
         None | Some("()") => String::new(),
         Some(result) => format!(" = {BOLD}{result}{BOLD:#}"),
     };
-    format!("{indent}{depth}{}{result}", evaluation.label(node.function, &node.arguments))
+    format!(
+        "{indent}{depth}{}{result}",
+        evaluation.label(node.function, &node.arguments)
+    )
 }
