@@ -187,6 +187,7 @@ fn diagnostic(line: &str, file: &Path) -> Option<Diagnostic> {
         .as_array()?
         .iter()
         .find(|span| span["is_primary"] == true)?;
+    let label: &str = span["label"].as_str().unwrap_or_default();
     while span["expansion"].is_object() {
         span = &span["expansion"]["span"];
     }
@@ -201,6 +202,6 @@ fn diagnostic(line: &str, file: &Path) -> Option<Diagnostic> {
             .as_str()
             .unwrap_or_default()
             .to_owned(),
-        message: message["message"].as_str()?.to_owned(),
+        message: format!("{} [{label}]", message["message"].as_str()?),
     })
 }

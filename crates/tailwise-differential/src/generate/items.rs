@@ -166,7 +166,11 @@ fn host(rng: &mut Rng, plan: &Plan, functions: &[String]) -> String {
     let is_group: bool = functions.len() > 1;
     let (mut outer, mut inner): ([String; 2], [String; 2]) = Default::default();
     for (site, end, on_block) in [
-        (LOOP_SITE, LOOP_END, is_group || rng.percent(30)),
+        (
+            LOOP_SITE,
+            LOOP_END,
+            is_group || plan.family == Family::Tail && rng.percent(30),
+        ),
         (DEEP_SITE, "", rng.bool()),
         (CPS_SITE, CPS_END, is_group || is_trait || rng.bool()),
     ] {

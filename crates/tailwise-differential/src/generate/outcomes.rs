@@ -24,7 +24,15 @@ impl Body<'_> {
             3 => format!("if done(n) {{\n{base}\n}} else {{\n{rest}\n}}"),
             _ => format!("match lower(n) {{\nNone => {base},\nSome(n) => {{\n{rest}\n}}\n}}"),
         };
-        numbers + &text
+        // A value that is never read counts as a guard.
+        let texts = self
+            .variables
+            .iter()
+            .filter(|it| it.kind == Kind::Text && self.plan.is_strict);
+        let reads: String = texts
+            .map(|it| format!("{}.truncate(3);\n", it.name))
+            .collect();
+        reads + &numbers + &text
     }
 
     pub fn outcome(&mut self) -> String {

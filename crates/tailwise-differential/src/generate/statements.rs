@@ -53,9 +53,8 @@ impl Body<'_> {
                 self.bind(Kind::MutableInteger)
             ),
             _ => format!(
-                "let mut {} = {}.to_string();",
-                self.bind(Kind::Text),
-                format_args!("mix({value}, 1)")
+                "let mut {0} = mix({value}, 1).to_string();\n{0}.push('.');",
+                self.bind(Kind::Text)
             ),
         }
     }
