@@ -1,7 +1,11 @@
 //! Prints the heap bytes a level that each evaluator takes on a chain.
 //!
 //! It is a program of its own because its counting allocator would slow the timed workloads.
-#![expect(dead_code, reason = "the modules are shared with the timed workloads")]
+#![expect(
+    dead_code,
+    unused_imports,
+    reason = "the modules are shared with the timed workloads"
+)]
 
 #[path = "../../crates/tailwise/tests/support/allocations.rs"]
 mod allocations;

@@ -8,7 +8,8 @@ use syn::{
 
 use super::function::step_prefix;
 use super::namesakes::Doubt;
-use super::plan::{Plan, Treatment, names_trait};
+use super::paths::names_trait;
+use super::plan::{Plan, Treatment};
 use super::tail_calls::{TailCall, TailCalls};
 use super::{shadows, step_name};
 use crate::analysis::shapes::bare;
@@ -168,7 +169,7 @@ impl Step<'_> {
                 .set_span(Span::mixed_site().located_at(self.call.span));
         }
         let last: PathSegment = last.clone();
-        if names_trait(self.call) {
+        if names_trait(self.plan, self.call) {
             let prefix: TokenStream = step_prefix(self.plan);
             return parse_quote!(#prefix #last);
         }

@@ -4,16 +4,16 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::{
-    Attribute, Block, FnArg, Ident, ItemFn, Path, ReturnType, Safety, Signature, Stmt, Type,
-    Visibility, parse_quote,
+    Attribute, Block, FnArg, Ident, ItemFn, Path, ReturnType, Signature, Stmt, Type, Visibility,
+    parse_quote,
 };
 
 use super::body::{self, Names};
 use super::plan::Plan;
 use super::tail_calls::{self, TailCalls};
-use super::{attributes, namesakes, shadows, step_name, trait_impl};
+use super::{attributes, shadows, step_name, trait_impl};
 use crate::Target;
-use crate::analysis::shapes::cfgs;
+use crate::analysis::shapes::{cfgs, is_unsafe};
 use crate::deep::parameters::{Parameter, capture_receiver, detach};
 use crate::emit::identity::{instance_name, own_path};
 use crate::emit::{hygienic, never_run};
@@ -83,7 +83,7 @@ impl Parts<'_> {
         let none_active: Option<TokenStream> = self.plan.options.limit.as_ref().map(|_| quote!(0,));
         let call: TokenStream = self.forward(quote!(#prefix #name), quote!(#none_active #caller));
         let check: Option<TokenStream> =
-            namesakes::refuse_inherent(self.plan, &self.function.sig, |function| {
+            trait_impl::refuse_inherent(self.plan, &self.function.sig, |function| {
                 self.forward(quote!(#function), quote!())
             });
         ItemFn {
@@ -139,6 +139,13 @@ impl Parts<'_> {
         });
         if attributes::find(&self.function.attrs, "deprecated").is_some() {
             attrs.push(parse_quote!(#[allow(deprecated)]));
+        }
+        // rustc does not see that a captured `self` is read by its destructor.
+        if sig
+            .receiver()
+            .is_some_and(|receiver| receiver.mutability.is_some())
+        {
+            attrs.push(parse_quote!(#[allow(unused_assignments)]));
         }
         let name: String = self.function.sig.ident.unraw().to_string();
         let use_of_entry: Option<TokenStream> = self.use_of_entry();
@@ -227,7 +234,7 @@ impl Parts<'_> {
             }
         });
         let call: TokenStream = quote!(#path(#(#arguments,)* #more));
-        if matches!(signature.safety, Safety::Unsafe(_)) {
+        if is_unsafe(signature) {
             quote!(unsafe { #call })
         } else {
             call

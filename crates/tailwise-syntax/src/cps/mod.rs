@@ -28,11 +28,15 @@
 
 mod attributes;
 mod body;
+mod crossings;
 mod function;
+mod holdings;
 mod namesakes;
 mod origins;
+mod paths;
 mod places;
 mod plan;
+mod refusals;
 mod shadows;
 mod tail_calls;
 mod trait_impl;
@@ -48,7 +52,7 @@ use crate::deep::attributes::{Claim, claim};
 use crate::errors::Errors;
 use crate::options::Options;
 use function::Lowered;
-use plan::Plan;
+use plan::{Plan, Treatment};
 
 pub(crate) fn lower(options: &Options, target: Target) -> syn::Result<TokenStream> {
     if let Target::Function(function) = &target
@@ -57,9 +61,10 @@ pub(crate) fn lower(options: &Options, target: Target) -> syn::Result<TokenStrea
         return Ok(reordered);
     }
     let (target, has_inner_cycles): (Target, bool) = lower_inner_blocks(options, target)?;
-    let plan: Plan<'_> = Plan::new(options, &target)?;
+    let mut plan: Plan<'_> = Plan::new(options, &target)?;
+    plan.rests_on_one_call = !has_inner_cycles && plan.calls_with(Treatment::Step).count() == 1;
     if plan.cycles.is_empty() && !has_inner_cycles {
-        return Err(plan.nothing_to_lower());
+        return Err(refusals::nothing_to_lower(&plan));
     }
     Ok(emit(&plan))
 }
@@ -70,6 +75,7 @@ fn lower_inner_blocks(options: &Options, mut target: Target) -> syn::Result<(Tar
         return Ok((target, false));
     };
     let mut errors: Errors = Errors::default();
+    errors.take(crossings::refuse(module));
     let mut has_cycles: bool = false;
     for item in module.content.iter_mut().flat_map(|(_, items)| items) {
         let (inner, attributes): (Target, &[Attribute]) = match &*item {

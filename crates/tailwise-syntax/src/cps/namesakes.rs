@@ -14,11 +14,13 @@ use quote::{ToTokens, format_ident, quote};
 use syn::{Expr, ExprCall, ExprMethodCall, GenericArgument, Ident, Path, Signature, parse_quote};
 
 use super::body::Step;
+use super::paths::{names_trait, passes_self};
 use super::places::{for_each_temporary, looks_inert, owns_nothing};
-use super::plan::{Plan, Treatment, names_trait, obstacle, refusal};
+use super::plan::{Plan, Treatment};
+use super::refusals::{NO_RECURSION, obstacle, refusal};
 use crate::analysis::shapes::{self, leaves, mentions};
-use crate::analysis::{Call, CallForm, HeldKind, Owner, Position, generic_names};
-use crate::emit::parameters::{self, Passing};
+use crate::analysis::{Call, HeldKind, Owner, Position, generic_names};
+use crate::emit::parameters::Passing;
 use crate::emit::{expect_type, hygienic, identity, literal_text, never_run};
 
 /// A call that may mean a member or a namesake.
@@ -54,13 +56,13 @@ impl<'a> Doubt<'a> {
             _ => None,
         };
         let question: TokenStream = match (&call.expr, plan.treatment(caller, call)) {
-            (Expr::MethodCall(invocation), _) if !is_plainly_self(plan, caller, call) => {
+            (Expr::MethodCall(invocation), _) if !passes_self(plan, caller, call) => {
                 let found: TokenStream =
                     identity::of_receiver(runtime, &invocation.receiver, callee);
                 let not_inherent = not_inherent.into_iter();
                 quote!((#found) #(.and(#not_inherent))*)
             }
-            (_, Treatment::Step) if names_trait(call) => return None,
+            (_, Treatment::Step) if names_trait(plan, call) => return None,
             (_, Treatment::Step) => not_inherent?,
             // Without a receiver, a namesake's type may depend on what is done with its result.
             (Expr::Call(_), _) if plan.is_free || callee.receiver().is_some() => {
@@ -101,23 +103,8 @@ impl<'a> Doubt<'a> {
     /// The call to `step` if the call is recursive, and otherwise `plain`.
     pub fn settle(&self, mut plain: Expr, step: &Step<'_>) -> Expr {
         let runtime: &Path = &self.plan.options.runtime;
-        let name: &Ident = &self.plan.function(self.call.callee).sig.ident;
-        let forwarded: String = format!(
-            "if this `{name}` is a pointer's own, `#[cps]` cannot follow the recursion through it: \
-             dereference the receiver, as in `(**child).{name}(…)`"
-        );
-        if !self.can_branch() {
-            let message: String = format!(
-                "`#[cps]` took this for a recursive call, but it is another `{name}`; bind its receiver \
-                 and arguments with `let` first, or name its type, as in `Type::{name}(…)`"
-            );
-            let check: TokenStream = self.expect(
-                quote!(#runtime::__tailrec::Recursive),
-                &message,
-                &self.question,
-            );
-            let finished: Expr = step.finish(step.call(plain));
-            return parse_quote!(#runtime::__tailrec::after({ #check }, #finished));
+        if self.plan.rests_on_one_call || !self.can_branch() {
+            return self.insist(step.finish(step.call(plain)));
         }
         if !self.ends_its_temporaries() {
             for_each_temporary(&mut plain, |value| {
@@ -130,19 +117,14 @@ impl<'a> Doubt<'a> {
         let witnesses: Vec<Ident> = share_argument_types(runtime, &mut plain);
         let mut stepped: Expr = step.call(plain.clone());
         let stand_in: Option<TokenStream> = match &mut stepped {
-            Expr::MethodCall(call) if !is_plainly_self(self.plan, self.caller, self.call) => {
+            Expr::MethodCall(call) if !passes_self(self.plan, self.caller, self.call) => {
                 Some(self.reroute(call, &route))
             }
             _ => None,
         };
         let stepped: Expr = step.finish(stepped);
         let ask: TokenStream = never_run(quote!(#route.tie(&#question);));
-        let passes: TokenStream = quote!(#runtime::__tailrec::Passes);
-        let check: TokenStream = self.expect(
-            passes,
-            &forwarded,
-            &quote!(#route.route().unless_forwarded()),
-        );
+        let check: TokenStream = self.refuse_forwarding(&quote!(#route.route()));
         parse_quote!({
             let #route = #runtime::__tailrec::Witness::NEW;
             #(let #witnesses = #runtime::__tailrec::Witness::NEW;)*
@@ -159,6 +141,44 @@ impl<'a> Doubt<'a> {
                 }
             }
         })
+    }
+
+    /// `stepped`, which fails to compile unless the call is recursive.
+    fn insist(&self, stepped: Expr) -> Expr {
+        let runtime: &Path = &self.plan.options.runtime;
+        let name: &Ident = &self.plan.function(self.call.callee).sig.ident;
+        let message: String = if self.plan.rests_on_one_call {
+            NO_RECURSION.to_owned()
+        } else {
+            format!(
+                "`#[cps]` took this for a recursive call, but it is another `{name}`; bind its \
+                 receiver and arguments with `let` first, or name its type, as in `Type::{name}(…)`"
+            )
+        };
+        let (route, question): (Ident, &TokenStream) = (hygienic("__route"), &self.question);
+        let ask: TokenStream = never_run(quote!(#route.tie(&#question);));
+        let forwarding: TokenStream = self.refuse_forwarding(&quote!(#route.route()));
+        let recursive: TokenStream = quote!(#runtime::__tailrec::Recursive);
+        let check: TokenStream =
+            self.expect(recursive, &message, &quote!(#route.route().or_forwarded()));
+        parse_quote!(#runtime::__tailrec::after(
+            { let #route = #runtime::__tailrec::Witness::NEW; #ask #forwarding #check },
+            #stepped,
+        ))
+    }
+
+    fn refuse_forwarding(&self, route: &TokenStream) -> TokenStream {
+        let runtime: &Path = &self.plan.options.runtime;
+        let name: &Ident = &self.plan.function(self.call.callee).sig.ident;
+        let message: String = format!(
+            "this `{name}` is a pointer's own, and `#[cps]` cannot follow the recursion through it; \
+             dereference the receiver, as in `(**child).{name}(…)`"
+        );
+        self.expect(
+            quote!(#runtime::__tailrec::Passes),
+            &message,
+            &quote!(#route.unless_forwarded()),
+        )
     }
 
     /// Passes the receiver through `route`, and returns items that let a namesake's stand-in compile.
@@ -241,24 +261,12 @@ impl<'a> Doubt<'a> {
     }
 }
 
-/// Whether this is `self.name(…)`, and `self` has the type that the callee takes.
-fn is_plainly_self(plan: &Plan<'_>, caller: usize, call: &Call) -> bool {
-    let receiver = |member: usize| {
-        plan.function(member)
-            .sig
-            .receiver()
-            .map(parameters::receiver_type)
-    };
-    call.form == CallForm::SelfMethod
-        && shapes::text(receiver(caller)) == shapes::text(receiver(call.callee))
-}
-
-fn is_generic(signature: &Signature) -> bool {
+pub(super) fn is_generic(signature: &Signature) -> bool {
     generic_names(signature).next().is_some() || mentions(&signature.inputs, "impl")
 }
 
 /// The route that says whether two functions are one.
-fn same(runtime: &Path, first: &dyn ToTokens, second: &dyn ToTokens) -> TokenStream {
+pub(super) fn same(runtime: &Path, first: &dyn ToTokens, second: &dyn ToTokens) -> TokenStream {
     quote! {
         #runtime::__tailrec::same(#runtime::__cps::type_of(&#first), #runtime::__cps::type_of(&#second)).look().route()
     }
@@ -284,39 +292,4 @@ fn share_argument_types(runtime: &Path, call: &mut Expr) -> Vec<Ident> {
             witness
         })
         .collect()
-}
-
-/// A check, for a generic method of a trait, that no inherent one has its name. A call site cannot
-/// ask, since it cannot name the instance. `forward` calls a function with the method's parameters.
-pub(super) fn refuse_inherent(
-    plan: &Plan<'_>,
-    signature: &Signature,
-    forward: impl Fn(&Ident) -> TokenStream,
-) -> Option<TokenStream> {
-    let owner: &Owner = plan.analysis.owner();
-    if !matches!(owner, Owner::TraitImpl(_)) || !is_generic(signature) {
-        return None;
-    }
-    let runtime: &Path = &plan.options.runtime;
-    let (name, own_path) = (
-        identity::instance_name(signature),
-        identity::own_path(owner, signature),
-    );
-    let functions: [Ident; 2] = ["__found", "__own"].map(hygienic);
-    let ([found, own], calls) = (&functions, functions.iter().map(forward));
-    let message: &str = "this type has an inherent method of the same name, and `#[cps]` cannot tell \
-        which of two generic methods a call means; rename one, or use `#[deep]`";
-    let values: [(Span, TokenStream); 1] = [(signature.ident.span(), same(runtime, found, own))];
-    let check: TokenStream = expect_type(
-        quote!(#runtime::__tailrec::Recursive),
-        message,
-        "this method",
-        &[],
-        &values,
-    );
-    Some(never_run(quote! {
-        let (#found, #own) = (Self::#name, #own_path);
-        #(let _ = #calls;)*
-        #check
-    }))
 }

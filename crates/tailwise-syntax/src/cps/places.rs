@@ -77,7 +77,7 @@ pub(super) fn for_each_temporary(expr: &mut Expr, found: impl FnMut(&mut Expr)) 
 }
 
 /// The parts of `expr` that it uses as places.
-pub(super) fn place_operands(expr: &mut Expr) -> Vec<&mut Expr> {
+fn place_operands(expr: &mut Expr) -> Vec<&mut Expr> {
     match expr {
         Expr::MethodCall(call) => vec![&mut call.receiver],
         Expr::Call(call) => vec![&mut call.func],

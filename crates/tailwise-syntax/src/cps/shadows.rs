@@ -5,7 +5,8 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Expr, Ident, Path, Signature, parse_quote};
 
-use super::plan::{Plan, path_of};
+use super::paths::path_of;
+use super::plan::Plan;
 use crate::analysis::Call;
 use crate::analysis::shapes::cfgs;
 use crate::emit::never_run;

@@ -8,17 +8,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, FnArg, Ident, Item, Path, Signature, Stmt, Type, parse_quote};
+use syn::{Expr, FnArg, Ident, Path, Signature, Stmt, Type, parse_quote};
 
 use super::body::Names;
+use super::holdings;
 use super::origins::{self, Origin, Origins};
-use super::places::{owns_nothing, place_operands};
 use super::plan::{Plan, Treatment};
 use crate::Target;
-use crate::analysis::macros::{self, Kind};
-use crate::analysis::shapes::{self, bare, bare_type, leaves, mentions};
-use crate::analysis::{Call, Held, HeldKind, Member, Outcome, Position};
+use crate::analysis::shapes::{self, bare, bare_type, leaves};
+use crate::analysis::{Call, HeldKind, Member, Outcome, Position};
 use crate::emit::parameters::{self, Passing};
 use crate::emit::{hygienic, never_run};
 
@@ -51,7 +49,7 @@ impl TailCalls {
             call.position == Position::Tail && plan.treatment(caller, call) == Treatment::Step
         };
         let candidates: Vec<&Call> = member.calls.iter().filter(is_candidate).collect();
-        if candidates.is_empty() || may_hold_more(member) {
+        if candidates.is_empty() || holdings::may_hold_more(member) {
             return Self::default();
         }
         let origins: HashMap<String, Vec<Origins>> =
@@ -117,24 +115,17 @@ impl TailCall {
             outcome.last_call == Some(call.index)
                 && shapes::text(bare(&outcome.expr)) == shapes::text(&call.expr)
         };
-        let is_in_for_loop: bool = call.within.repeated && mentions(&member.function.block, "for");
         if !member.outcomes.iter().any(is_returned)
             || shapes::text(&callee.output) != shapes::text(&member.function.sig.output)
             || !call.cfgs.is_empty()
-            || is_in_for_loop
         {
             return None;
         }
         let mut tail_call: Self = Self {
-            held: Vec::new(),
+            held: holdings::to_witness(member, call)?,
             passed: Vec::new(),
             dereferences_receiver: false,
         };
-        for &index in &call.held {
-            if needs_witness(&member.held[index])? {
-                tail_call.held.push(index);
-            }
-        }
         let mut types = parameters::types(callee).into_iter();
         let arguments = match &call.expr {
             Expr::Call(invocation) => &invocation.args,
@@ -205,39 +196,6 @@ fn borrows_of(argument: &Expr, origins: &Origins) -> Option<Expr> {
     }
 }
 
-/// Whether the type of `held` has to be asked for; `None` if it cannot be.
-fn needs_witness(held: &Held) -> Option<bool> {
-    if held
-        .ty
-        .as_ref()
-        .is_some_and(|ty| scalar(ty).is_some() || matches!(bare_type(ty), Type::Reference(_)))
-    {
-        return Some(false);
-    }
-    let can_be_wrapped: bool = match &held.kind {
-        // A closure may be written twice, and a wrapper would end what a literal extends or promotes.
-        HeldKind::Temporary(value) => {
-            !leaves(value).any(|token| token.to_string() == "|")
-                && match bare(value) {
-                    Expr::Tuple(tuple) => tuple.elems.iter().all(|part| match bare(part) {
-                        Expr::Reference(reference) => owns_nothing(&reference.expr),
-                        part => {
-                            owns_nothing(part)
-                                || matches!(part, Expr::MethodCall(_) | Expr::Binary(_))
-                        }
-                    }),
-                    Expr::Call(call) => {
-                        !shapes::path_of(&call.func).is_some_and(shapes::is_constructor)
-                    }
-                    Expr::Struct(_) | Expr::Array(_) => false,
-                    _ => true,
-                }
-        }
-        _ => true,
-    };
-    (can_be_wrapped && held.cfgs.is_empty()).then_some(true)
-}
-
 /// A literal, `None` or a unit variant.
 fn is_constant(argument: &Expr) -> bool {
     matches!(bare(argument), Expr::Lit(_))
@@ -259,7 +217,7 @@ fn is_for_references(target: &Target) -> bool {
     }
 }
 
-fn scalar(ty: &Type) -> Option<&Ident> {
+pub(super) fn scalar(ty: &Type) -> Option<&Ident> {
     let Type::Path(named) = bare_type(ty) else {
         return None;
     };
@@ -278,77 +236,4 @@ pub(super) fn pin_down_scalars(step: &mut Signature) {
             *typed.ty = parse_quote!(::core::primitive::#name);
         }
     }
-}
-
-/// Whether a frame of this function may hold, or be pointed at by, more than the analysis lists.
-fn may_hold_more(member: &Member) -> bool {
-    let mut finder: Unlisted = Unlisted {
-        is_in_operand: false,
-        is_found: false,
-    };
-    finder.visit_block_mut(&mut member.function.block.clone());
-    finder.is_found
-        || member.held.iter().any(|held| held.exposed)
-        || mentions(&member.function, "unsafe")
-}
-
-struct Unlisted {
-    /// Earlier operands of the same expression are pending here.
-    is_in_operand: bool,
-    is_found: bool,
-}
-
-impl VisitMut for Unlisted {
-    fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        let is_listed = |value: &Expr| {
-            owns_nothing(value)
-                || matches!(
-                    bare(value),
-                    Expr::Call(_)
-                        | Expr::MethodCall(_)
-                        | Expr::Try(_)
-                        | Expr::Struct(_)
-                        | Expr::Tuple(_)
-                        | Expr::Array(_)
-                        | Expr::Binary(_)
-                        | Expr::Unary(_)
-                        | Expr::Cast(_)
-                )
-        };
-        self.is_found |= !place_operands(expr)
-            .into_iter()
-            .all(|value| is_listed(value));
-        let is_operand: bool = match expr {
-            Expr::Return(syn::ExprReturn { expr: value, .. })
-            | Expr::Break(syn::ExprBreak { expr: value, .. }) => {
-                self.is_found |= self.is_in_operand
-                    && value.as_deref().is_some_and(|value| !owns_nothing(value));
-                false
-            }
-            Expr::Closure(_) | Expr::Async(_) => return,
-            Expr::Block(_)
-            | Expr::If(_)
-            | Expr::Match(_)
-            | Expr::Let(_)
-            | Expr::Loop(_)
-            | Expr::While(_)
-            | Expr::ForLoop(_)
-            | Expr::Paren(_)
-            | Expr::Group(_) => false,
-            _ => true,
-        };
-        let outer: bool = self.is_in_operand;
-        self.is_in_operand |= is_operand;
-        visit_mut::visit_expr_mut(self, expr);
-        self.is_in_operand = outer;
-    }
-
-    /// An unknown macro may declare a guard, and `pin!` and `format_args!` extend temporaries.
-    fn visit_macro_mut(&mut self, invocation: &mut syn::Macro) {
-        self.is_found |= macros::kind(invocation) == Kind::Unknown
-            || macros::name(invocation) == "format_args"
-            || mentions(invocation.to_token_stream(), "return");
-    }
-
-    fn visit_item_mut(&mut self, _: &mut Item) {}
 }

@@ -4,14 +4,18 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Attribute, GenericParam, Generics, ImplItem, ItemFn, ItemImpl, Lifetime, Path, PathArguments,
-    Type, TypeReference, parse_quote,
+    Attribute, GenericParam, Generics, Ident, ImplItem, ItemFn, ItemImpl, Lifetime, Path,
+    PathArguments, Signature, Type, TypeReference, parse_quote,
 };
 
 use super::attributes;
 use super::function::{Lowered, without_mut_self};
+use super::namesakes::{is_generic, same};
+use super::plan::Plan;
 use crate::Target;
+use crate::analysis::Owner;
 use crate::analysis::shapes::{bare_type, cfgs};
+use crate::emit::{expect_type, hygienic, identity, never_run};
 
 /// The trait of steps, for a path in an expression, where its lifetimes are inferred.
 pub(super) fn steps_trait(block: &ItemImpl) -> TokenStream {
@@ -92,6 +96,8 @@ pub(super) fn assemble(block: &ItemImpl, lowered: Vec<Lowered>) -> TokenStream {
                 #(#declarations)*
             }
 
+            // A step is less generic than its method may be, so it may coerce where that does not.
+            #[allow(clippy::explicit_auto_deref)]
             impl #generics CpsSteps #arguments for #self_type #conditions {
                 #(#steps)*
             }
@@ -130,4 +136,39 @@ fn is_sized(block: &ItemImpl) -> bool {
         }
         _ => true,
     }
+}
+
+/// A check, for a generic method of a trait, that no inherent one has its name. A call site cannot
+/// ask, since it cannot name the instance. `forward` calls a function with the method's parameters.
+pub(super) fn refuse_inherent(
+    plan: &Plan<'_>,
+    signature: &Signature,
+    forward: impl Fn(&Ident) -> TokenStream,
+) -> Option<TokenStream> {
+    let owner: &Owner = plan.analysis.owner();
+    if !matches!(owner, Owner::TraitImpl(_)) || !is_generic(signature) {
+        return None;
+    }
+    let runtime: &Path = &plan.options.runtime;
+    let (name, own_path) = (
+        identity::instance_name(signature),
+        identity::own_path(owner, signature),
+    );
+    let functions: [Ident; 2] = ["__found", "__own"].map(hygienic);
+    let ([found, own], calls) = (&functions, functions.iter().map(forward));
+    let message: &str = "this type has an inherent method of the same name, and `#[cps]` cannot tell \
+        which of two generic methods a call means; rename one, or use `#[deep]`";
+    let values: [(Span, TokenStream); 1] = [(signature.ident.span(), same(runtime, found, own))];
+    let check: TokenStream = expect_type(
+        quote!(#runtime::__tailrec::Recursive),
+        message,
+        "this method",
+        &[],
+        &values,
+    );
+    Some(never_run(quote! {
+        let (#found, #own) = (Self::#name, #own_path);
+        #(let _ = #calls;)*
+        #check
+    }))
 }

@@ -24,7 +24,7 @@ pub struct Receive<T>(PhantomData<fn(T) -> T>);
 pub struct Letter<T>(NonNull<T>);
 
 /// The first letter to a frame whose output is `T`.
-pub struct Arguments<A, T>(PhantomData<fn(A, T) -> (A, T)>);
+pub struct Arguments<A, T>(PhantomData<(*mut A, *mut T)>);
 
 impl<T> Receive<T> {
     /// # Safety

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 use core::mem;
 
-use crate::__tailrec::{Other, Recursive, Witness, unreachable_value};
+use crate::__tailrec::{Forwarded, Other, Recursive, Witness, unreachable_value};
 
 /// Stands in for a receiver that has no step, in the branch that is not taken.
 pub struct Namesake<Output>(PhantomData<Output>);
@@ -13,6 +13,25 @@ impl Recursive {
     #[inline(always)]
     pub const fn step_on<R>(self, receiver: R) -> R {
         receiver
+    }
+
+    /// As [`Other::or_forwarded`].
+    pub fn or_forwarded(self) -> Self {
+        self
+    }
+}
+
+impl Other<false> {
+    /// The route, unless it is `Forwarded`, which has a message of its own.
+    pub fn or_forwarded(self) -> Self {
+        self
+    }
+}
+
+impl Forwarded {
+    /// As [`Other::or_forwarded`].
+    pub fn or_forwarded(self) -> Recursive {
+        Recursive
     }
 }
 

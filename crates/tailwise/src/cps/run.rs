@@ -77,19 +77,26 @@ impl Drop for Run {
 
 /// Unlike the growing stack's reading, this one is `pure`. Nothing else in the check changes, so where
 /// the optimiser turns a call into a loop, it can lift the whole check out.
-#[cfg(all(not(miri), any(target_arch = "x86_64", target_arch = "aarch64")))]
 #[inline(always)]
+#[allow(clippy::needless_late_init, reason = "the other targets need it")]
 fn stack_pointer() -> usize {
+    if cfg!(miri) {
+        return crate::stack::stack_pointer();
+    }
     let pointer: usize;
+    #[cfg(target_arch = "x86_64")]
     // SAFETY: the instruction only copies the stack pointer to the output register.
     unsafe {
-        #[cfg(target_arch = "x86_64")]
         core::arch::asm!("mov {:r}, rsp", out(reg) pointer, options(pure, nomem, nostack, preserves_flags));
-        #[cfg(target_arch = "aarch64")]
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: as above.
+    unsafe {
         core::arch::asm!("mov {:x}, sp", out(reg) pointer, options(pure, nomem, nostack, preserves_flags));
+    }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    {
+        pointer = crate::stack::stack_pointer();
     }
     pointer
 }
-
-#[cfg(not(all(not(miri), any(target_arch = "x86_64", target_arch = "aarch64"))))]
-use crate::stack::stack_pointer;

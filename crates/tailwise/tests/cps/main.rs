@@ -1,5 +1,12 @@
 //! `#[cps]` against the plain function.
 #![deny(warnings)]
+#![allow(
+    clippy::boxed_local,
+    clippy::needless_return,
+    clippy::never_loop,
+    clippy::toplevel_ref_arg,
+    reason = "odd forms are what is tested"
+)]
 
 #[macro_use]
 mod oracle;

@@ -105,6 +105,7 @@ impl Level for Both {
     fn level(&self, n: u64) -> u64 {
         match n {
             0 => self.level(1) + Self::level(self, 2) + Both.level(3),
+            _ if n.is_multiple_of(2) => Level::level(self, n - 1) + 1,
             _ => <Self as Level>::level(self, n - 1) + 1,
         }
     }

@@ -171,6 +171,57 @@ same!(
     )
 );
 
+impl std::ops::Neg for &Noisy {
+    type Output = Noisy;
+
+    fn neg(self) -> Noisy {
+        Noisy::new("negated", self.1)
+    }
+}
+
+same!(
+    temporaries_of_operators_macros_and_branches_wait,
+    {
+        fn operator(n: u64, seed: &Noisy) {
+            match (-&*seed).1 * n {
+                0 => {}
+                _ => operator(n - 1, seed),
+            }
+        }
+        fn in_macro(n: u64) {
+            match vec![Noisy::new("macro", n), Noisy::new("macro", 0)]
+                .pop()
+                .map(|_| n)
+            {
+                Some(0) | None => {}
+                _ => in_macro(n - 1),
+            }
+        }
+        fn branch(n: u64) {
+            let own = if n > 0 {
+                &Noisy::new("branch", n)
+            } else {
+                return;
+            };
+            if own.1 > 0 {
+                branch(n - 1)
+            }
+        }
+        fn leftover(n: u64, pair: (u64, Noisy)) {
+            let (first, _) = pair;
+            if n > 0 {
+                leftover(n - 1, (first, Noisy::new("leftover", n)))
+            }
+        }
+    },
+    |n| (
+        operator(n, &Noisy::new("seed", 1)),
+        in_macro(n),
+        branch(n),
+        leftover(n, (0, Noisy::new("first", 0)))
+    )
+);
+
 same!(
     a_held_guard_waits,
     {

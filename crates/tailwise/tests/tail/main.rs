@@ -13,6 +13,8 @@ mod accumulators;
 mod continuations;
 #[path = "../../examples/interpreter.rs"]
 mod interpreter;
+#[path = "../../examples/lexer.rs"]
+mod lexer;
 
 const MILLION: u64 = 1_000_000;
 
@@ -36,4 +38,9 @@ fn the_continuations_example_runs() {
 #[test]
 fn the_interpreter_example_runs() {
     on_small_stack(interpreter::main);
+}
+
+#[test]
+fn the_lexer_example_runs() {
+    on_small_stack(lexer::main);
 }

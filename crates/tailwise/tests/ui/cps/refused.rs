@@ -86,4 +86,21 @@ impl Tree {
     }
 }
 
+#[cps]
+mod crossing {
+    pub struct Parser;
+
+    impl Parser {
+        fn list(&self, n: u32) {
+            item(self, n);
+        }
+    }
+
+    pub fn item(parser: &Parser, n: u32) {
+        if n > 0 {
+            parser.list(n - 1);
+        }
+    }
+}
+
 fn main() {}

@@ -53,6 +53,19 @@ impl Visit for Tree {
     }
 }
 
+trait Depth {
+    fn depth(&self) -> u32;
+}
+
+struct Layer(Box<dyn Depth>);
+
+#[cps]
+impl Depth for Layer {
+    fn depth(&self) -> u32 {
+        self.0.depth() + 1
+    }
+}
+
 mod other {
     pub fn taken(n: u32) -> u32 {
         n

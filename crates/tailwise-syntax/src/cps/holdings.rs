@@ -1,0 +1,172 @@
+//! What a frame holds at a tail call, erring on the side of too much.
+
+use quote::ToTokens;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, Item, Local, Macro, Type};
+
+use super::places::{for_each_temporary, looks_inert, owns_nothing};
+use super::tail_calls::scalar;
+use crate::analysis::macros::{self, Kind};
+use crate::analysis::shapes::{self, bare, bare_type, leaves, mentions};
+use crate::analysis::{Call, Held, HeldKind, Member};
+
+/// The indices of the held values whose types decide whether a destructor is pending at `call`.
+/// `None` if one of those types cannot be asked for.
+pub(super) fn to_witness(member: &Member, call: &Call) -> Option<Vec<usize>> {
+    let is_in_for_loop: bool = call.within.repeated && mentions(&member.function.block, "for");
+    if is_in_for_loop || has_unlisted_temporary(&call.expr) {
+        return None;
+    }
+    let is_passed_on = |index: usize| {
+        let mut names = call.arguments().into_iter().filter_map(shapes::name_of);
+        !call.held.contains(&index)
+            && names.any(|name| {
+                member
+                    .local_at(call, name)
+                    .is_some_and(|held| std::ptr::eq(held, &member.held[index]))
+            })
+    };
+    let mut indices: Vec<usize> = Vec::new();
+    for &index in &call.scope {
+        let held: &Held = &member.held[index];
+        // What a pattern leaves is a part of another value in scope.
+        if !matches!(held.kind, HeldKind::Leftover(_))
+            && !is_passed_on(index)
+            && needs_witness(held)?
+        {
+            indices.push(index);
+        }
+    }
+    Some(indices)
+}
+
+/// Whether the type of `held` has to be asked for; `None` if it cannot be.
+fn needs_witness(held: &Held) -> Option<bool> {
+    if held
+        .ty
+        .as_ref()
+        .is_some_and(|ty| scalar(ty).is_some() || matches!(bare_type(ty), Type::Reference(_)))
+    {
+        return Some(false);
+    }
+    let can_be_wrapped: bool = match &held.kind {
+        // A closure may be written twice, and a wrapper would end what a literal extends or promotes.
+        HeldKind::Temporary(value) => {
+            !leaves(value).any(|token| token.to_string() == "|")
+                && match bare(value) {
+                    Expr::Tuple(tuple) => tuple.elems.iter().all(|part| match bare(part) {
+                        Expr::Reference(reference) => owns_nothing(&reference.expr),
+                        part => {
+                            owns_nothing(part)
+                                || matches!(part, Expr::MethodCall(_) | Expr::Binary(_))
+                        }
+                    }),
+                    Expr::Call(call) => {
+                        !shapes::path_of(&call.func).is_some_and(shapes::is_constructor)
+                    }
+                    Expr::Struct(_) | Expr::Array(_) => false,
+                    _ => true,
+                }
+        }
+        _ => true,
+    };
+    (can_be_wrapped && held.cfgs.is_empty()).then_some(true)
+}
+
+/// Whether `expr`, used as a place, makes a temporary that the analysis does not list.
+fn has_unlisted_temporary(expr: &Expr) -> bool {
+    let mut is_found: bool = false;
+    let mut reference: Expr = syn::parse_quote!(&(#expr));
+    for_each_temporary(&mut reference, |value| {
+        is_found |= match bare(value) {
+            Expr::Call(_)
+            | Expr::MethodCall(_)
+            | Expr::Try(_)
+            | Expr::Struct(_)
+            | Expr::Tuple(_)
+            | Expr::Array(_) => false,
+            other => !is_arithmetic(other),
+        };
+    });
+    is_found
+}
+
+/// Whether `expr` only applies operators to values that are held, or that have no destructor.
+fn is_arithmetic(expr: &Expr) -> bool {
+    match bare(expr) {
+        Expr::Binary(binary) => is_arithmetic(&binary.left) && is_arithmetic(&binary.right),
+        Expr::Unary(syn::ExprUnary { expr, .. }) | Expr::Cast(syn::ExprCast { expr, .. }) => {
+            is_arithmetic(expr)
+        }
+        Expr::Reference(_) => false,
+        other => owns_nothing(other) || looks_inert(other),
+    }
+}
+
+/// Whether a frame of this function may hold, or be pointed at by, more than the analysis lists.
+pub(super) fn may_hold_more(member: &Member) -> bool {
+    let mut finder: Unlisted = Unlisted {
+        is_in_operand: false,
+        is_found: false,
+    };
+    finder.visit_block_mut(&mut member.function.block.clone());
+    finder.is_found
+        || member.held.iter().any(|held| held.exposed)
+        || mentions(&member.function, "unsafe")
+}
+
+struct Unlisted {
+    /// Earlier operands of the same expression are pending here.
+    is_in_operand: bool,
+    is_found: bool,
+}
+
+impl VisitMut for Unlisted {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        let outer: bool = self.is_in_operand;
+        match expr {
+            Expr::Return(syn::ExprReturn { expr: value, .. })
+            | Expr::Break(syn::ExprBreak { expr: value, .. }) => {
+                self.is_found |=
+                    outer && value.as_deref().is_some_and(|value| !owns_nothing(value));
+            }
+            Expr::Match(syn::ExprMatch { expr, .. }) | Expr::Let(syn::ExprLet { expr, .. }) => {
+                self.is_found |= has_unlisted_temporary(expr);
+            }
+            // The operands of `&&` and `||` leave nothing pending.
+            Expr::Binary(binary) if matches!(binary.op, syn::BinOp::And(_) | syn::BinOp::Or(_)) => {
+            }
+            Expr::Block(_)
+            | Expr::If(_)
+            | Expr::Loop(_)
+            | Expr::While(_)
+            | Expr::ForLoop(_)
+            | Expr::Paren(_)
+            | Expr::Group(_) => {}
+            Expr::Closure(_) | Expr::Async(_) => return,
+            _ => self.is_in_operand = true,
+        }
+        visit_mut::visit_expr_mut(self, expr);
+        self.is_in_operand = outer;
+    }
+
+    /// A `let` keeps what it borrows. The analysis lists that, unless the borrow is in a branch.
+    fn visit_local_mut(&mut self, local: &mut Local) {
+        if let Some(init) = &local.init
+            && (mentions(&local.pat, "ref")
+                || leaves(&init.expr).any(|token| token.to_string() == "&"))
+        {
+            self.is_found |= has_unlisted_temporary(&init.expr);
+        }
+        visit_mut::visit_local_mut(self, local);
+    }
+
+    /// An unknown macro may declare a guard, and `format_args!` extends temporaries.
+    fn visit_macro_mut(&mut self, invocation: &mut Macro) {
+        self.is_found |= macros::kind(invocation) == Kind::Unknown
+            || macros::name(invocation) == "format_args"
+            || mentions(invocation.to_token_stream(), "return");
+    }
+
+    fn visit_item_mut(&mut self, _: &mut Item) {}
+}
