@@ -15,8 +15,8 @@ use super::holdings;
 use super::origins::{self, Origin, Origins};
 use super::plan::{Plan, Treatment};
 use crate::Target;
-use crate::analysis::shapes::{self, bare, bare_type, leaves};
-use crate::analysis::{Call, HeldKind, Member, Outcome, Position};
+use crate::analysis::shapes::{self, bare, bare_type, leaves, mentions};
+use crate::analysis::{Call, CallForm, HeldKind, Member, Outcome, Position};
 use crate::emit::parameters::{self, Passing};
 use crate::emit::{hygienic, never_run};
 
@@ -117,7 +117,7 @@ impl TailCall {
         };
         if !member.outcomes.iter().any(is_returned)
             || shapes::text(&callee.output) != shapes::text(&member.function.sig.output)
-            || !call.cfgs.is_empty()
+            || !is_signature_known(plan, call)
         {
             return None;
         }
@@ -158,7 +158,9 @@ impl TailCall {
                     .any(|member| member.name() == name)
             };
             let has_index: bool = expr.to_token_stream().to_string().contains('[');
-            leaves(expr).any(|token| matches!(token, TokenTree::Ident(name) if name == "cfg" || (has_index && is_member(&name))))
+            leaves(expr).any(
+                |token| matches!(token, TokenTree::Ident(name) if has_index && is_member(&name)),
+            )
         };
         (!tail_call.passed.iter().any(names_member)).then_some(tail_call)
     }
@@ -176,6 +178,23 @@ impl TailCall {
             tail(#arguments, true #(&& #runtime::__cps::has_no_destructor(#witnesses))* #(, #outliving = #passed)*)
         }
     }
+}
+
+/// Whether the step that `call` goes to is sure to have the callee's parameters, one for each argument.
+fn is_signature_known(plan: &Plan<'_>, call: &Call) -> bool {
+    let callee: &Signature = &plan.function(call.callee).sig;
+    let namesakes = plan
+        .analysis
+        .members
+        .iter()
+        .filter(|member| *member.name() == callee.ident);
+    let is_conditional: bool = ["cfg", "cfg_attr"]
+        .iter()
+        .any(|word| mentions(&callee.inputs, word) || mentions(&call.expr, word));
+    (call.certain || call.form == CallForm::Method)
+        && call.cfgs.is_empty()
+        && !is_conditional
+        && namesakes.count() == 1
 }
 
 fn witness(held: usize) -> Ident {

@@ -11,10 +11,11 @@ use syn::{
 use super::attributes;
 use super::function::{Lowered, without_mut_self};
 use super::namesakes::{is_generic, same};
-use super::plan::Plan;
+use super::paths::names_trait;
+use super::plan::{Plan, Treatment};
 use crate::Target;
-use crate::analysis::Owner;
 use crate::analysis::shapes::{bare_type, cfgs};
+use crate::analysis::{Call, Owner};
 use crate::emit::{expect_type, hygienic, identity, never_run};
 
 /// The trait of steps, for a path in an expression, where its lifetimes are inferred.
@@ -146,7 +147,13 @@ pub(super) fn refuse_inherent(
     forward: impl Fn(&Ident) -> TokenStream,
 ) -> Option<TokenStream> {
     let owner: &Owner = plan.analysis.owner();
-    if !matches!(owner, Owner::TraitImpl(_)) || !is_generic(signature) {
+    let is_open = |(_, call): (usize, &Call)| {
+        plan.function(call.callee).sig.ident == signature.ident && !names_trait(plan, call)
+    };
+    if !matches!(owner, Owner::TraitImpl(_))
+        || !is_generic(signature)
+        || !plan.calls_with(Treatment::Step).any(is_open)
+    {
         return None;
     }
     let runtime: &Path = &plan.options.runtime;
@@ -157,7 +164,7 @@ pub(super) fn refuse_inherent(
     let functions: [Ident; 2] = ["__found", "__own"].map(hygienic);
     let ([found, own], calls) = (&functions, functions.iter().map(forward));
     let message: &str = "this type has an inherent method of the same name, and `#[cps]` cannot tell \
-        which of two generic methods a call means; rename one, or use `#[deep]`";
+        which of two generic methods a call means; write `<Self as Trait>::name(…)`, or use `#[deep]`";
     let values: [(Span, TokenStream); 1] = [(signature.ident.span(), same(runtime, found, own))];
     let check: TokenStream = expect_type(
         quote!(#runtime::__tailrec::Recursive),
