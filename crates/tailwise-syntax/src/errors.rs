@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use proc_macro2::TokenStream;
 use quote::ToTokens;
 
 #[derive(Default)]
@@ -27,4 +28,12 @@ impl Errors {
     pub fn finish(self) -> syn::Result<()> {
         self.0.map_or(Ok(()), Err)
     }
+}
+
+/// syn writes `::core::compile_error!` with the user's spans, which edition 2015 cannot resolve.
+pub(crate) fn compile_error(error: syn::Error) -> TokenStream {
+    let tokens = error.into_compile_error().into_iter();
+    tokens
+        .filter(|token| !matches!(token.to_string().as_str(), ":" | "core"))
+        .collect()
 }

@@ -9,6 +9,7 @@ mod deep;
 pub mod derive;
 mod emit;
 mod errors;
+mod fragments;
 mod lowering;
 mod options;
 mod tailrec;

@@ -2,6 +2,8 @@
 
 use proc_macro2::TokenStream;
 
+use crate::errors::compile_error;
+use crate::fragments::parenthesize;
 use crate::options::Options;
 use crate::{Target, cps, deep, tailrec};
 
@@ -38,8 +40,8 @@ impl Lowering {
     ///
     /// An `Ok` means that the syntax fits. rustc may still refuse the result for its types.
     pub fn lower(self, options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
-        let options: Options = Options::parse(self, options)?;
-        let target: Target = syn::parse2(item)?;
+        let options: Options = Options::parse(self, parenthesize(options))?;
+        let target: Target = syn::parse2(parenthesize(item))?;
         match self {
             Self::Tailrec => tailrec::lower(&options, target),
             Self::Cps => cps::lower(&options, target),
@@ -51,7 +53,7 @@ impl Lowering {
     /// further errors.
     pub fn expand(self, options: TokenStream, item: TokenStream) -> TokenStream {
         self.lower(options, item.clone()).unwrap_or_else(|error| {
-            let mut tokens: TokenStream = error.into_compile_error();
+            let mut tokens: TokenStream = compile_error(error);
             tokens.extend(item);
             tokens
         })

@@ -6,17 +6,26 @@ use std::collections::VecDeque;
 pub struct Graph {
     callees: Vec<Vec<usize>>,
     component: Vec<usize>,
+    /// By member: those that `cfg` gives the same name, itself included.
+    twins: Vec<Vec<usize>>,
 }
 
 impl Graph {
-    pub(super) fn new(callees: Vec<Vec<usize>>) -> Self {
+    pub(super) fn new(callees: Vec<Vec<usize>>, twins: Vec<Vec<usize>>) -> Self {
         let component: Vec<usize> = components(&callees);
-        Self { callees, component }
+        Self {
+            callees,
+            component,
+            twins,
+        }
     }
 
-    /// Whether each of the two can reach the other. A member is always together with itself.
+    /// Whether each of the two can reach the other. A member is always together with itself, and
+    /// `second` stands for every member that `cfg` gives its name.
     pub fn together(&self, first: usize, second: usize) -> bool {
-        self.component[first] == self.component[second]
+        self.twins[second]
+            .iter()
+            .any(|&twin| self.component[first] == self.component[twin])
     }
 
     /// The largest groups of members that all call one another, in source order. A member that
@@ -24,7 +33,10 @@ impl Graph {
     pub fn cycles(&self) -> Vec<Vec<usize>> {
         let mut groups: Vec<Vec<usize>> = vec![Vec::new(); self.callees.len()];
         for (member, callees) in self.callees.iter().enumerate() {
-            if callees.iter().any(|&callee| self.together(member, callee)) {
+            if callees
+                .iter()
+                .any(|&callee| self.component[member] == self.component[callee])
+            {
                 groups[self.component[member]].push(member);
             }
         }

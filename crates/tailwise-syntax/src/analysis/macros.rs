@@ -141,8 +141,15 @@ pub fn replace_tokens(invocation: &mut Macro, tokens: TokenStream) {
         && let [(condition, _)] = old.exprs.as_slice()
         && let [(new_condition, _)] = Arguments::of(invocation).exprs.as_slice()
     {
-        invocation.tokens = quote! {
-            #new_condition, "{}", ::core::concat!("assertion failed: ", ::core::stringify!(#condition))
-        };
+        let message: TokenStream = quote!(::core::concat!(
+            "assertion failed: ",
+            ::core::stringify!(#condition)
+        ));
+        // `"{}"` would make the panic's payload a `String`, and a `const fn` cannot take `"{0}"`.
+        let format: Option<TokenStream> = quote!(#condition)
+            .to_string()
+            .contains(['{', '}'])
+            .then(|| quote!("{0}",));
+        invocation.tokens = quote!(#new_condition, #format #message);
     }
 }

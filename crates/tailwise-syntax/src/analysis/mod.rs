@@ -64,9 +64,15 @@ impl Analysis {
     pub fn graph(&self, mut include: impl FnMut(usize, &Call) -> bool) -> Graph {
         let callees = |(caller, member): (usize, &Member)| -> Vec<usize> {
             let calls = member.calls.iter().filter(|call| include(caller, call));
-            calls.map(|call| call.callee).collect()
+            calls
+                .flat_map(|call| self.names.meanings(caller, call.callee))
+                .collect()
         };
-        Graph::new(self.members.iter().enumerate().map(callees).collect())
+        let twins = (0..self.members.len()).map(|member| self.names.twins(member).to_vec());
+        Graph::new(
+            self.members.iter().enumerate().map(callees).collect(),
+            twins.collect(),
+        )
     }
 
     /// A member's body, after `rewriter` has seen each part of it that the analysis recorded.

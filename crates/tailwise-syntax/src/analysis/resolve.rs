@@ -44,7 +44,7 @@ pub(super) struct Names {
     /// The type of the `impl` as text, if writing it out is the same as writing `Self`.
     self_type: Option<String>,
     signatures: Vec<Signature>,
-    by_name: HashMap<String, usize>,
+    by_name: HashMap<String, Vec<usize>>,
 }
 
 impl Names {
@@ -66,10 +66,13 @@ impl Names {
             .iter()
             .map(|function| function.sig.clone())
             .collect();
-        let names = signatures
-            .iter()
-            .map(|signature| signature.ident.unraw().to_string());
-        let by_name: HashMap<String, usize> = names.zip(0..).collect();
+        let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
+        for (member, signature) in signatures.iter().enumerate() {
+            by_name
+                .entry(signature.ident.unraw().to_string())
+                .or_default()
+                .push(member);
+        }
         Self {
             owner,
             self_type,
@@ -87,7 +90,20 @@ impl Names {
         if self.signatures[caller].ident.unraw() == name.unraw() {
             return Some(caller);
         }
-        self.by_name.get(&name.unraw().to_string()).copied()
+        self.by_name.get(&name.unraw().to_string())?.last().copied()
+    }
+
+    /// The members that have the name of `member`, as several can under `cfg`.
+    pub fn twins(&self, member: usize) -> &[usize] {
+        &self.by_name[&self.signatures[member].ident.unraw().to_string()]
+    }
+
+    /// The members that a call from `caller`, resolved to `callee`, reaches in one build or another.
+    pub fn meanings(&self, caller: usize, callee: usize) -> impl Iterator<Item = usize> {
+        self.twins(callee)
+            .iter()
+            .copied()
+            .filter(move |&twin| caller != callee || twin == caller)
     }
 
     pub fn may_be_free(&self) -> bool {

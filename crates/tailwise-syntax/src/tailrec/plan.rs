@@ -149,26 +149,31 @@ impl Plan {
                 let message: String =
                     refusal::closes_cycle(analysis, &possible, caller, call, &pending);
                 let path: Vec<usize> = possible.path(call.callee, caller).unwrap_or_default();
-                self.cut_uncertain_step(analysis, &path, &message);
+                if !self.cut_uncertain_step(analysis, &path, &message) {
+                    errors.add(syn::Error::new(call.span, message));
+                    break;
+                }
                 possible = self.graph(analysis);
             }
         }
         errors.finish()
     }
 
-    fn cut_uncertain_step(&mut self, analysis: &Analysis, path: &[usize], message: &str) {
+    /// Says whether the path had a step that only possible namesakes make.
+    fn cut_uncertain_step(&mut self, analysis: &Analysis, path: &[usize], message: &str) -> bool {
         for step in path.windows(2) {
             let calls = analysis.members[step[0]].calls.iter();
             let taken: Vec<&Call> = calls
                 .filter(|call| call.callee == step[1] && self.is_edge(step[0], call))
                 .collect();
-            if taken.iter().all(|call| !call.certain) {
+            if !taken.is_empty() && taken.iter().all(|call| !call.certain) {
                 for call in taken {
                     self.roles[step[0]][call.index] = Role::MustBeNamesake(message.to_owned());
                 }
-                return;
+                return true;
             }
         }
+        false
     }
 }
 

@@ -5,6 +5,7 @@ use syn::{Error, Signature};
 
 use super::accumulate::Accumulation;
 use super::tabulate::Recurrence;
+use crate::analysis::shapes::text;
 use crate::analysis::{Analysis, Call, CallForm, Graph, Member, Owner, Pending, Position};
 use crate::emit::{expect_type, literal_text};
 use crate::errors::Errors;
@@ -108,7 +109,18 @@ pub fn way_out(analysis: &Analysis, caller: usize) -> String {
         general.to_owned()
     } else if Accumulation::fits(analysis) {
         "`#[tailrec(accumulate)]` carries this work in an accumulator, in constant stack".to_owned()
-    } else if Recurrence::plan(analysis).is_ok() {
+    } else {
+        beyond_accumulate(analysis)
+    }
+}
+
+/// The cheapest attribute for a lone function that `accumulate` does not take.
+pub fn beyond_accumulate(analysis: &Analysis) -> String {
+    const SHARED_STATE: [&str; 5] = ["Cell", "Mutex", "RwLock", "Atomic", "print"];
+    let member: &Member = &analysis.members[0];
+    let (general, source): (&str, String) = (any_recursion(member), text(&member.function));
+    if Recurrence::plan(analysis).is_ok() && !SHARED_STATE.iter().any(|sign| source.contains(sign))
+    {
         format!(
             "`#[tailrec(tabulate)]` computes this recurrence in a loop, if it has no side effects; else {general}"
         )

@@ -172,11 +172,10 @@ impl<'a> Routes<'a> {
         let routes: Option<Vec<TokenStream>> = jumps
             .map(|(jump, _)| self.route(jump).filter(|_| jump.cfgs.is_empty()))
             .collect();
-        let Some([first, others @ ..]) = routes.as_deref() else {
-            return;
-        };
+        let Some(routes) = routes else { return };
         let support: TokenStream = self.context.support();
-        let any: TokenStream = quote!(#first #(.or(#others))*);
+        let any: TokenStream =
+            quote!(#support::Other::<false> #(.or(#routes.counting_forwarded()))*);
         let message: String = refusal::no_recursion(self.member());
         self.checks.extend(type_error(
             quote!(#support::Recursive),

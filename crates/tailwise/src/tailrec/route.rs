@@ -75,6 +75,10 @@ impl Recursive {
     pub fn unless_forwarded(self) -> Passes {
         Passes
     }
+
+    pub fn counting_forwarded(self) -> Self {
+        self
+    }
 }
 
 impl<const FORWARDED: bool> Other<FORWARDED> {
@@ -115,12 +119,21 @@ impl<const FORWARDED: bool> Other<FORWARDED> {
 }
 
 impl Other<false> {
+    pub fn counting_forwarded(self) -> Self {
+        self
+    }
+
     pub fn unless_forwarded(self) -> Passes {
         Passes
     }
 }
 
 impl Forwarded {
+    /// Such a call has an error of its own, so the function needs none for lacking recursion.
+    pub fn counting_forwarded(self) -> Recursive {
+        Recursive
+    }
+
     pub fn unless_forwarded(self) -> Self {
         self
     }

@@ -25,6 +25,7 @@ mod stacks;
 mod accumulate;
 mod constructors;
 mod destructors;
+mod fragments;
 mod groups;
 mod methods;
 mod namesakes;

@@ -2,13 +2,13 @@
 
 use proc_macro2::TokenTree;
 use quote::ToTokens;
-use syn::spanned::Spanned;
+
 use syn::{Arm, BinOp, Block, Expr, ExprBreak, ExprIf, ExprMatch, Label, Pat, Stmt};
 
 use super::{Breakable, Flow, Usage, Walker};
 use crate::analysis::scope::Snapshot;
 use crate::analysis::shapes::{leaves, name_of};
-use crate::analysis::{HeldKind, Pending, Within};
+use crate::analysis::{Pending, Within};
 
 impl Walker<'_> {
     /// Visits `expr` if it is control flow, and says whether it was.
@@ -179,12 +179,7 @@ impl Walker<'_> {
         let is_moved_in: bool =
             name_of(&original).is_some() || super::operands::makes_a_value(&original);
         if is_moved_in {
-            let held: usize = self.hold(
-                HeldKind::Temporary(Box::new(original.clone())),
-                None,
-                original.span(),
-            );
-            self.rewriter.temporary(held, iterated);
+            self.temporary(original, iterated);
         }
     }
 

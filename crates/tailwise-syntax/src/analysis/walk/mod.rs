@@ -117,14 +117,17 @@ impl Walker<'_> {
             {
                 return walker.expr(inner, usage, flow);
             }
-            match flow {
+            let temporary: Option<Expr> =
+                (usage == Usage::Place && operands::makes_a_value(expr)).then(|| expr.clone());
+            let variable: Option<usize> = match flow {
                 _ if walker.control(expr, &flow) => None,
                 Flow::Then(pending) => walker.operand(expr, usage, pending),
                 _ => {
                     walker.outcome(expr, &flow);
                     None
                 }
-            }
+            };
+            variable.or_else(|| Some(walker.temporary(temporary?, expr)))
         });
         restore_attributes(expr, attributes);
         held

@@ -6,7 +6,7 @@ use syn::{BinOp, Expr, ExprStruct, UnOp};
 
 use super::{Usage, Walker};
 use crate::analysis::shapes::{self, bare};
-use crate::analysis::{HeldKind, Pending};
+use crate::analysis::{HeldKind, Pending, macros};
 
 impl Walker<'_> {
     /// Visits `expr`, whose value `pending` waits for.
@@ -16,8 +16,6 @@ impl Walker<'_> {
         usage: Usage,
         pending: Pending,
     ) -> Option<usize> {
-        let temporary: Option<Expr> =
-            (usage == Usage::Place && makes_a_value(expr)).then(|| expr.clone());
         match expr {
             Expr::Path(_) => return self.path(expr, usage),
             Expr::Call(_) | Expr::MethodCall(_) => self.call(expr, pending),
@@ -28,11 +26,15 @@ impl Walker<'_> {
             }
             _ => self.parts(expr, pending),
         }
-        let original: Expr = temporary?;
+        None
+    }
+
+    /// Holds the value of `expr`, which was `original` before the rewriter saw its parts.
+    pub(super) fn temporary(&mut self, original: Expr, expr: &mut Expr) -> usize {
         let span: proc_macro2::Span = original.span();
         let held: usize = self.hold(HeldKind::Temporary(Box::new(original)), None, span);
         self.rewriter.temporary(held, expr);
-        Some(held)
+        held
     }
 
     fn parts(&mut self, expr: &mut Expr, pending: Pending) {
@@ -171,16 +173,28 @@ impl Walker<'_> {
 
 /// Whether `expr` computes a new value, which may have a destructor.
 pub(super) fn makes_a_value(expr: &Expr) -> bool {
-    matches!(
-        bare(expr),
-        Expr::Call(_)
-            | Expr::MethodCall(_)
-            | Expr::Struct(_)
-            | Expr::Try(_)
-            | Expr::Await(_)
-            | Expr::Tuple(_)
-            | Expr::Array(_)
-    )
+    let is_literal = |operand: &Expr| matches!(bare(operand), Expr::Lit(_));
+    match bare(expr) {
+        Expr::Binary(binary) => {
+            let gives_bool: bool = matches!(binary.op, BinOp::And(_) | BinOp::Or(_))
+                || operand_usages(&binary.op).0 == Usage::Place;
+            !(gives_bool || is_literal(&binary.left) || is_literal(&binary.right))
+        }
+        Expr::Unary(unary) => !matches!(unary.op, UnOp::Deref(_)) && !is_literal(&unary.expr),
+        Expr::Macro(invocation) => macros::kind(&invocation.mac) == macros::Kind::Vec,
+        Expr::Array(_)
+        | Expr::Await(_)
+        | Expr::Block(_)
+        | Expr::Call(_)
+        | Expr::If(_)
+        | Expr::Match(_)
+        | Expr::MethodCall(_)
+        | Expr::Struct(_)
+        | Expr::Try(_)
+        | Expr::Tuple(_)
+        | Expr::Unsafe(_) => true,
+        _ => false,
+    }
 }
 
 fn operand_usages(operator: &BinOp) -> (Usage, Usage) {

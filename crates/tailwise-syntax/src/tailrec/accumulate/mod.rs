@@ -16,7 +16,7 @@ use syn::{Error, Expr, Ident, Signature};
 
 use super::hole::{HOLE, has_hole, hole, is_hole};
 use super::refusal;
-use super::tabulate::Recurrence;
+
 use crate::analysis::shapes::{self, bare};
 use crate::analysis::{Analysis, Call, Member, Pending, Position, Rewriter};
 use crate::emit::hygienic;
@@ -93,13 +93,7 @@ impl Accumulation {
     }
 
     pub fn plan(analysis: &Analysis) -> syn::Result<Self> {
-        let general: &str = refusal::any_recursion(&analysis.members[0]);
-        let help: String = match Recurrence::plan(analysis) {
-            Ok(_) => format!(
-                "`#[tailrec(tabulate)]` computes this recurrence in a loop, if it has no side effects; else {general}"
-            ),
-            Err(_) => general.to_owned(),
-        };
+        let help: String = refusal::beyond_accumulate(analysis);
         let (plan, errors): (Self, Errors) = Self::attempt(analysis, &help);
         errors.finish().map(|()| plan)
     }

@@ -1,0 +1,60 @@
+use tailwise::tailrec;
+
+struct Node {
+    text: String,
+    next: Option<Box<Node>>,
+}
+
+impl Node {
+    #[tailrec]
+    fn len(&self) -> usize {
+        match &self.next {
+            Some(next) if self.text.len() > 1 => 1 + next.len(),
+            Some(next) => next.len(),
+            None => 0,
+        }
+    }
+
+    #[tailrec]
+    fn capacity(&self) -> usize {
+        self.text.capacity()
+    }
+
+    #[tailrec]
+    fn halve(n: u64) -> u64 {
+        halve(n)
+    }
+}
+
+fn halve(n: u64) -> u64 {
+    n / 2
+}
+
+impl std::fmt::Display for Node {
+    #[tailrec]
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.next {
+            Some(next) => next.fmt(out),
+            None => Ok(()),
+        }
+    }
+}
+
+macro_rules! again {
+    ($n:expr) => {
+        hidden($n)
+    };
+}
+
+#[tailrec]
+fn hidden(n: u64) -> u64 {
+    if n > 9 { hidden(n - 1) } else { 1 + again!(n) }
+}
+
+#[tailrec]
+fn type_errors(n: u64) -> u64 {
+    let text: String = n;
+    if text.is_empty() { 0 } else { type_errors("one") }
+}
+
+fn main() {}

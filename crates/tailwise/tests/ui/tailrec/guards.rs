@@ -1,0 +1,85 @@
+use std::cell::RefCell;
+use std::rc::{Rc, Weak};
+use std::sync::{Mutex, MutexGuard};
+
+use tailwise::tailrec;
+
+struct Span(u64);
+
+impl Drop for Span {
+    fn drop(&mut self) {}
+}
+
+struct Locked<'a>(MutexGuard<'a, Vec<u64>>);
+
+enum List {
+    Nil,
+    Cons(Span, Box<List>),
+}
+
+#[tailrec]
+fn shadowed(lock: &Mutex<Vec<u64>>) {
+    let items = Locked(lock.lock().unwrap());
+    let items = items.0.len();
+    if items > 0 {
+        shadowed(lock)
+    }
+}
+
+#[tailrec]
+fn temporary(cell: &RefCell<Vec<u64>>) {
+    match cell.borrow_mut().pop() {
+        Some(_) => temporary(cell),
+        None => {}
+    }
+}
+
+#[tailrec]
+fn inside(n: u64) {
+    let mut spans = Vec::new();
+    if n > 0 {
+        spans.push(Some((n, Box::new(Span(n)))));
+        inside(n - 1)
+    }
+}
+
+#[tailrec]
+fn never_read(n: u64) {
+    let _count = Rc::new(n);
+    if n > 0 {
+        never_read(n - 1)
+    }
+}
+
+#[tailrec]
+fn left_behind(list: List) {
+    if let List::Cons(_, rest) = list {
+        left_behind(*rest)
+    }
+}
+
+#[tailrec]
+fn copied_out(span: Span) {
+    match span {
+        Span(0) => {}
+        Span(n) => copied_out(Span(n - 1)),
+    }
+}
+
+#[tailrec]
+fn dangling(parent: Weak<u64>) {
+    let node = Rc::new(parent.strong_count() as u64);
+    if *node < 3 {
+        dangling(Rc::downgrade(&node))
+    }
+}
+
+#[tailrec]
+fn lent(text: &str) {
+    let longer = format!("{text}!");
+    if longer.len() < 9 {
+        lent(&longer)
+    }
+}
+
+fn main() {}
