@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::ops::Index;
 use std::path::{Path, PathBuf};
 
-use super::protection;
+use super::{lowered, protection};
 use crate::build::Unit;
 use crate::read::ir::Origin;
 use crate::read::mir::{Body, Place};
@@ -124,11 +124,30 @@ impl Resolver<'_> {
                 .map(|(id, _)| *id)
         };
         let is_anonymous: bool = origin.name.starts_with('{');
-        let named: Vec<ItemId> = (around.iter())
-            .filter(|(_, item)| item.kind == Kind::Function && item.name == origin.name)
-            .map(|(id, _)| *id)
+        let is_in_attribute = |(_, item): &(ItemId, &Item)| -> bool {
+            item.kind != Kind::Type && origin.line < self.sources[file].line_of(item.head)
+        };
+        // An attribute on a block can give its own place to the functions that it rewrites.
+        let block: Option<ItemId> = around
+            .first()
+            .filter(|&each| is_in_attribute(each) && each.1.kind != Kind::Function)
+            .map(|each| each.0);
+        let is_meant = |(id, item): &(ItemId, &Item)| -> bool {
+            item.kind == Kind::Function
+                && item.file == file
+                && (around.iter().any(|each| each.0 == *id)
+                    || self.sources.ancestors(*id).any(|each| Some(each) == block))
+        };
+        let named: Vec<ItemId> = self
+            .sources
+            .named(&origin.name)
+            .filter(is_meant)
+            .map(|(id, _)| id)
             .collect();
-        if let Some(id) = self.choose(&named, origin) {
+        if origin.name.starts_with("{closure") && around.first().is_some_and(is_in_attribute) {
+            // An attribute has wrapped the body in it.
+            None
+        } else if let Some(id) = self.choose(&named, origin) {
             Some(self.function(id, &origin.name))
         } else if is_anonymous && let Some(id) = function(&|_| true) {
             Some(self.closure(id, origin.line, &origin.name[1..].replace('_', " ")))
@@ -206,6 +225,11 @@ impl Resolver<'_> {
                     .0
             }
         };
+        let is_nested: bool = (self.sources[function].parent)
+            .is_some_and(|id| self.sources[id].kind == Kind::Function);
+        if !is_nested && matches!(named[..], [.., outer, _] if lowered::has_decoys(outer)) {
+            return None;
+        }
         let Some(own_type) = &body.own_type else {
             return Some(self.function(function, name));
         };

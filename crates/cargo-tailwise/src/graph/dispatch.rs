@@ -93,7 +93,8 @@ impl<'a> Dispatch<'a> {
                 match parent.and_then(|block| Some((block, self.sources[block].header.clone()?))) {
                     Some((block, (of_trait, owner))) => (block, of_trait, owner),
                     None => {
-                        self.functions.insert(*id, index);
+                        // An attribute nests a decoy of the same name, which MIR lists later.
+                        self.functions.entry(*id).or_insert(index);
                         return;
                     }
                 }

@@ -9,7 +9,7 @@ use petgraph::graph::NodeIndex;
 
 use super::dispatch::{Bindings, Callee, Dispatch};
 use super::{
-    Bodies, CallGraph, DefinitionId, Edge, Growth, Home, Node, Resolver, Role, protection,
+    Bodies, CallGraph, DefinitionId, Edge, Growth, Home, Node, Resolver, Role, lowered, protection,
 };
 use crate::read::mir::{Body, Call};
 use crate::read::types::{Shape, Type};
@@ -35,11 +35,18 @@ pub(super) fn add(
         dispatch: Dispatch::new(bodies, resolver),
         closures: HashMap::new(),
         coroutines: HashMap::new(),
+        holders: HashMap::new(),
         nodes: HashMap::new(),
         instance_counts: HashMap::new(),
         pending: Vec::new(),
     };
     for (index, (body, definition)) in bodies.list.iter().enumerate() {
+        if lowered::holds_bodies(body.function_name()) {
+            walk.holders
+                .entry(body.function_name())
+                .or_default()
+                .push(index);
+        }
         match &body.own_type {
             Some(text) if text.starts_with("closure@") => drop(walk.closures.insert(text, index)),
             Some(_) => {
@@ -67,6 +74,8 @@ struct Walk<'a> {
     closures: HashMap<&'a str, usize>,
     /// The bodies of the coroutines in each function.
     coroutines: HashMap<Option<ItemId>, Vec<usize>>,
+    /// The bodies in each function that an attribute moved code into.
+    holders: HashMap<&'a str, Vec<usize>>,
     nodes: HashMap<(usize, Bindings), NodeIndex>,
     instance_counts: HashMap<usize, usize>,
     pending: Vec<(NodeIndex, usize, Bindings)>,
@@ -88,8 +97,15 @@ impl Walk<'_> {
             let binding: Option<&(String, Type)> = bindings.iter().find(|each| each.0 == name);
             Some(binding.map_or(Type::Unknown, |binding| binding.1.clone()))
         };
-        let is_loop: bool = protection::is_loop(body);
-        for call in &body.calls {
+        for call in body.calls.iter().filter(|call| !call.is_fallback) {
+            if lowered::holds_bodies(call.callee.name()) {
+                if !lowered::holds_bodies(body.function_name()) {
+                    for moved in self.moved_bodies(body, call.callee.name()) {
+                        self.add_edge(caller, index, Callee::new(moved, Vec::new()), "");
+                    }
+                }
+                continue;
+            }
             let path: Type = match call.callee.substitute(&bound) {
                 Type::Built(Shape::FunctionItem, mut path) => path.pop().unwrap_or(Type::Unknown),
                 other => other,
@@ -98,9 +114,7 @@ impl Walk<'_> {
             let callees: Vec<Callee> = self.dispatch.callees(&path, self.growth.with_runtime);
             let is_foreign: bool = callees.is_empty();
             for callee in callees {
-                if !(is_loop && callee.body == index) {
-                    self.add_edge(caller, index, callee, path.name());
-                }
+                self.add_edge(caller, index, callee, path.name());
             }
             if is_foreign && !protection::grows_for_closure(&path, self.growth) {
                 self.add_callbacks(caller, index, bindings, &path, call);
@@ -118,6 +132,27 @@ impl Walk<'_> {
                 }
             }
         }
+    }
+
+    /// The bodies that run when `entry` calls `holder`, a function that an attribute wrote.
+    fn moved_bodies(&self, entry: &Body, holder: &str) -> Vec<usize> {
+        let body = |index: usize| -> &Body { &self.bodies.list[index].0 };
+        let mut found: Vec<usize> = Vec::new();
+        let mut holders: Vec<&str> = vec![holder];
+        while let Some(name) = holders.pop() {
+            let mut named: Vec<usize> = self.holders.get(name).cloned().unwrap_or_default();
+            if named
+                .iter()
+                .any(|&index| body(index).in_impl == entry.in_impl)
+            {
+                named.retain(|&index| body(index).in_impl == entry.in_impl);
+            }
+            named.retain(|index| !found.contains(index));
+            let calls = named.iter().flat_map(|&index| &body(index).calls);
+            holders.extend(calls.map(|call| call.callee.name()));
+            found.extend(named);
+        }
+        found
     }
 
     /// A foreign function is taken to call each closure that it is given and does not return.

@@ -4,7 +4,8 @@
 //! - `indirect`: the calls through vtables and pointers.
 //! - `generics`: the generic functions that nothing instantiates, from MIR.
 //! - `ownership`: the drop of such generic types, from their definitions.
-//! - `protection`: what tailwise's attributes and wrappers leave behind in all of these.
+//! - `protection`: the guards that move to a larger stack.
+//! - `lowered`: the calls that loops and heap continuations leave behind.
 
 mod agreement;
 mod definitions;
@@ -13,6 +14,7 @@ mod formatting;
 mod generics;
 mod indirect;
 mod instances;
+mod lowered;
 mod ownership;
 mod protection;
 
@@ -129,6 +131,13 @@ impl Mir {
         Ok(mir)
     }
 
+    fn all_bodies(&self) -> impl Iterator<Item = &Body> {
+        self.units
+            .iter()
+            .flat_map(|unit| &unit.list)
+            .map(|(body, _)| body)
+    }
+
     pub fn bodies(&self, id: DefinitionId) -> impl Iterator<Item = &Body> {
         (self.by_definition.get(&id).into_iter().flatten())
             .map(|&(unit, body)| &self.units[unit].list[body].0)
@@ -152,6 +161,7 @@ pub fn of_instances(
     }
     indirect::link(&mut instances, mir, resolver);
     protection::mark_instances(&mut instances, growth);
+    lowered::prune(&mut instances, mir, resolver.definitions);
     Ok(instances.graph)
 }
 
@@ -167,8 +177,10 @@ pub fn add_generics(graph: &mut CallGraph, mir: &Mir, growth: Growth, resolver: 
     ownership::add(graph, growth.with_runtime, resolver);
     let guarded: HashSet<DefinitionId> = protection::guarded_bodies(mir, resolver.definitions);
     for node in graph.node_weights_mut().skip(first) {
-        node.is_guard =
-            growth.with_runtime && node.definition.is_some_and(|id| guarded.contains(&id));
+        node.is_guard = node.definition.is_some_and(|id| {
+            growth.with_runtime && guarded.contains(&id)
+                || mir.bodies(id).any(lowered::is_async_loop)
+        });
         node.is_redundant = node.definition.is_none_or(|id| compiled.contains(&id));
     }
 }

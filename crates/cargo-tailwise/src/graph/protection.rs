@@ -8,9 +8,9 @@ use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
 
 use super::instances::Instances;
-use super::{Definition, DefinitionId, Definitions, Mir, Role};
+use super::{Definition, DefinitionId, Definitions, Mir, Role, lowered};
 use crate::read::ir::Origin;
-use crate::read::mir::{Body, Call};
+use crate::read::mir::Call;
 use crate::read::types::Type;
 use crate::source::ItemId;
 
@@ -25,9 +25,6 @@ const GROWING_TARGETS: &str = "all(not(miri), any(\
 
 /// The function that `#[deep]` nests in each guarded one.
 const GUARD: &str = "tailwise_guard";
-/// How the functions start that `#[cps]` and `#[tailrec]` add.
-const HEAP_BODY: &str = "__cps_";
-const LOOP_DRIVER: &str = "__tailrec_";
 
 /// Whether the stack can grow in this build.
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +43,7 @@ pub fn target_grows(cfg: &[Cfg]) -> bool {
 
 /// Whether an attribute wrote the function, so that it is no member of its own.
 pub(super) fn is_scaffolding(name: &str) -> bool {
-    name == GUARD || name.starts_with(HEAP_BODY) || name.starts_with(LOOP_DRIVER)
+    name == GUARD || lowered::holds_bodies(name)
 }
 
 /// Whether the function needs a node of its own even where it is inlined.
@@ -126,11 +123,6 @@ pub(super) fn guarded_bodies(mir: &Mir, definitions: &Definitions) -> HashSet<De
 
 fn is_drop(definition: &Definition) -> bool {
     definition.name.ends_with("::drop")
-}
-
-/// Whether `#[tailrec]` made the body a loop.
-pub(super) fn is_loop(_body: &Body) -> bool {
-    false
 }
 
 /// Whether a function of another crate runs its closure on a larger stack.

@@ -1,4 +1,6 @@
-//! Whether anything runs between a call in MIR and the end of its function.
+//! Which blocks of a MIR body can run, and what runs between a call and the end of its function.
+
+use std::collections::HashSet;
 
 use super::leading_number;
 
@@ -11,6 +13,8 @@ pub(super) struct Block {
     flags: Vec<(u32, Option<bool>)>,
     /// Whether it does more than set flags and move whole locals.
     computes: bool,
+    /// The locals that it borrows mutably, which can then change unseen.
+    lent: Vec<u32>,
     pub exit: Exit,
     successors: Vec<usize>,
 }
@@ -32,6 +36,7 @@ impl Block {
     pub fn new(statements: &[String], terminator: &str) -> Self {
         let mut flags: Vec<(u32, Option<bool>)> = Vec::new();
         let mut computes: bool = false;
+        let mut lent: Vec<u32> = Vec::new();
         for statement in statements {
             let (place, value): (&str, &str) = statement.split_once(" = ").unwrap_or_default();
             let flag: Option<bool> = match value {
@@ -42,6 +47,7 @@ impl Block {
             let is_move: bool = ["move _", "copy _", "const ();"]
                 .iter()
                 .any(|start| value.starts_with(start) && !value.contains(" as "));
+            lent.extend(value.strip_prefix("&mut _").and_then(leading_number));
             match local(place) {
                 Some(local) => flags.push((local, flag)),
                 None => computes |= !statement.starts_with("Storage"),
@@ -70,19 +76,71 @@ impl Block {
         Self {
             flags,
             computes,
+            lent,
             exit,
             successors,
         }
     }
 }
 
-/// Whether the function ends right after the call that ends `blocks[call]`, on a panic too.
+/// For each block, whether the function ends right after it, on a panic too.
 ///
 /// A drop behind a flag that is known to be off does not run, so it does not count.
-pub(super) fn is_tail_call(blocks: &[Block], call: usize) -> bool {
-    // rustc clears the flag of a moved argument in the block of the call.
-    let call: &Block = &blocks[call];
-    (call.successors.iter()).all(|&next| way_to_end(blocks, next, &call.flags).is_some())
+pub(super) fn tail_blocks(blocks: &[Block]) -> Vec<bool> {
+    let mut predecessors: Vec<Vec<usize>> = vec![Vec::new(); blocks.len()];
+    for (index, block) in blocks.iter().enumerate() {
+        for &next in block.successors.iter().filter(|&&next| next < blocks.len()) {
+            predecessors[next].push(index);
+        }
+    }
+    let lent: HashSet<u32> = blocks
+        .iter()
+        .flat_map(|block| &block.lent)
+        .copied()
+        .collect();
+    let only_way_in = |&index: &usize| -> Option<usize> {
+        match predecessors[index][..] {
+            [only] if index > 0 => Some(only),
+            _ => None,
+        }
+    };
+    let is_tail = |index: usize| -> bool {
+        let before: Vec<usize> = std::iter::successors(Some(index), only_way_in)
+            .take(MAX_STEPS)
+            .collect();
+        let known: Vec<(u32, Option<bool>)> =
+            (before.iter().rev().flat_map(|&each| &blocks[each].flags))
+                .copied()
+                .filter(|(local, _)| !lent.contains(local))
+                .collect();
+        (blocks[index].successors.iter()).all(|&next| way_to_end(blocks, next, &known).is_some())
+    };
+    let can_be = |block: &Block| -> bool {
+        let next: Option<&Block> = block.successors.first().and_then(|&next| blocks.get(next));
+        matches!(block.exit, Exit::Call) && next.is_none_or(|next| !next.computes)
+    };
+    (blocks.iter().enumerate())
+        .map(|(index, block)| can_be(block) && is_tail(index))
+        .collect()
+}
+
+/// Which blocks can run, if the calls that end the blocks `questions` all return `true`.
+pub(super) fn live_blocks(blocks: &[Block], questions: impl Iterator<Item = usize>) -> Vec<bool> {
+    let answers: HashSet<u32> = questions
+        .filter_map(|block| Some(blocks[block].flags.last()?.0))
+        .collect();
+    let mut live: Vec<bool> = vec![answers.is_empty(); blocks.len()];
+    let mut pending: Vec<usize> = vec![0];
+    while let Some(index) = pending.pop() {
+        if live.get(index) == Some(&false) {
+            live[index] = true;
+            let block: &Block = &blocks[index];
+            let is_settled: bool =
+                matches!(block.exit, Exit::Branch(flag) if answers.contains(&flag));
+            pending.extend(&block.successors[usize::from(is_settled)..]);
+        }
+    }
+    live
 }
 
 fn way_to_end(blocks: &[Block], start: usize, known: &[(u32, Option<bool>)]) -> Option<()> {

@@ -5,7 +5,7 @@ use std::io::BufRead;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::control_flow::{Block, Exit, is_tail_call};
+use super::control_flow::{Block, Exit, live_blocks, tail_blocks};
 use super::types::{Shape, Type};
 use super::{find_outside, leading_number, split_list};
 
@@ -44,6 +44,15 @@ pub struct Call {
     pub result: Option<Type>,
     /// Whether the result is returned with no call, drop or other work in between.
     pub is_tail: bool,
+    /// Whether an attribute left it in a branch that is never taken.
+    pub is_fallback: bool,
+}
+
+impl Body {
+    /// Its name, or for a closure that of the function around it.
+    pub fn function_name(&self) -> &str {
+        (self.names.iter().rfind(|name| !name.starts_with('{'))).map_or("", String::as_str)
+    }
 }
 
 impl Place {
@@ -197,6 +206,7 @@ impl Draft {
             callee: Type::parse(callee),
             result: result.filter(|text| text.contains('{')).map(Type::parse),
             is_tail: false,
+            is_fallback: false,
         };
         self.call_blocks
             .push((self.body.calls.len(), self.blocks.len()));
@@ -219,6 +229,7 @@ impl Draft {
                 callee: Type::parse(&format!("<{written} as Debug>::fmt")),
                 result: None,
                 is_tail: false,
+                is_fallback: false,
             });
         }
     }
@@ -233,9 +244,24 @@ impl Draft {
     }
 
     fn finish(mut self) -> Body {
+        let is_route = |call: &Call| -> bool {
+            let names: Vec<&str> = call
+                .callee
+                .segments()
+                .iter()
+                .map(|each| &*each.name)
+                .collect();
+            matches!(names[..], [.., "Recursive", "jumps"] | [.., "is_caller"])
+        };
+        let routes = self
+            .call_blocks
+            .iter()
+            .filter(|(call, _)| is_route(&self.body.calls[*call]));
+        let tails: Vec<bool> = tail_blocks(&self.blocks);
+        let live: Vec<bool> = live_blocks(&self.blocks, routes.map(|(_, block)| *block));
         for (call, block) in self.call_blocks {
-            self.body.calls[call].is_tail =
-                !self.has_raw_borrow && is_tail_call(&self.blocks, block);
+            self.body.calls[call].is_fallback = !live[block];
+            self.body.calls[call].is_tail = !self.has_raw_borrow && tails[block];
         }
         self.body
     }

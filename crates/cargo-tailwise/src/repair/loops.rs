@@ -19,30 +19,30 @@ pub(super) fn candidates(analysis: &Analysis, finding: &Finding) -> Vec<Repair> 
     let Some((member, item)) = target(analysis, finding) else {
         return Vec::new();
     };
-    let fits = |lowering: &Lowering| -> bool {
-        let is_wanted: bool = match lowering {
-            Lowering::Tailrec => has_only_tail_calls(analysis, item),
-            _ => !guards::can_grow(analysis, member),
-        };
-        let text: &str = analysis.sources.text(item);
-        is_wanted
-            && text
-                .parse()
-                .is_ok_and(|item| lowering.lower(TokenStream::new(), item).is_ok())
-    };
-    let repair = |lowering: Lowering| -> Repair {
-        Repair {
-            item,
+    let sources: &Sources = &analysis.sources;
+    // `#[cps]` adds a function, for which a trait's `impl` has no room.
+    let trait_impl: Option<ItemId> =
+        (sources[item].parent).filter(|&block| matches!(sources[block].header, Some((Some(_), _))));
+    let loop_target: Option<ItemId> = has_only_tail_calls(analysis, item).then_some(item);
+    let heap_target: Option<ItemId> =
+        (!guards::can_grow(analysis, member)).then(|| trait_impl.unwrap_or(item));
+    let repair = |(lowering, item): (Lowering, Option<ItemId>)| -> Option<Repair> {
+        let tokens: TokenStream = sources.text(item?).parse().ok()?;
+        lowering.lower(TokenStream::new(), tokens).ok()?;
+        Some(Repair {
+            item: item?,
             change: Change::Attribute(lowering),
             protects: finding.members.clone(),
             is_breaking: false,
-        }
+        })
     };
-    [Lowering::Tailrec, Lowering::Cps]
-        .into_iter()
-        .filter(fits)
-        .map(repair)
-        .collect()
+    [
+        (Lowering::Tailrec, loop_target),
+        (Lowering::Cps, heap_target),
+    ]
+    .into_iter()
+    .filter_map(repair)
+    .collect()
 }
 
 /// A member, and the function or block that holds all members, if all their calls are direct.
@@ -105,7 +105,14 @@ fn has_only_tail_calls(analysis: &Analysis, target: ItemId) -> bool {
     let is_sync = |(item, _, node): &(ItemId, DefinitionId, NodeIndex)| -> bool {
         !sources[*item].is_async || !groups.contains_key(node)
     };
+    // On a module the attribute also takes the blocks inside, whose calls are not examined here.
+    let has_blocks: bool = sources[target].kind == Kind::Module
+        && sources.items().any(|(_, item)| {
+            item.parent == Some(target)
+                && matches!(item.kind, Kind::Impl | Kind::Trait | Kind::Module)
+        });
     !groups.is_empty()
+        && !has_blocks
         && functions.iter().all(is_sync)
         && calls
             .raw_edges()

@@ -1,0 +1,59 @@
+//! `[package.metadata.tailwise.accept]`.
+
+use crate::project::{Project, names};
+
+const SOURCE: &str = "
+    pub mod parser {
+        pub fn a(n: u8) { if n > 0 { b(n - 1) } }
+        pub fn b(n: u8) { a(n); c(n) }
+        pub fn c(n: u8) { if n > 0 { b(n - 1) } }
+    }
+    #[derive(Clone)]
+    pub struct Tree(pub Vec<Tree>);
+";
+
+fn accepting(name: &str, entries: &str) -> Project {
+    let project = Project::library(name, SOURCE);
+    project.append(
+        "Cargo.toml",
+        &format!("[package.metadata.tailwise.accept]\n{entries}\n"),
+    );
+    project
+}
+
+#[test]
+fn an_entry_accepts_only_the_cycles_through_its_member() {
+    let project = accepting(
+        "accept-some",
+        "a = 'x'\n'<Tree as Clone>::clone' = 'x'\n'Tree::drop' = 'x'",
+    );
+    assert_eq!(names(&project.findings("")), ["b c"]);
+}
+
+#[test]
+fn accepted_recursion_passes_and_a_stale_entry_is_reported() {
+    let project = accepting(
+        "accept-all",
+        "'parser::b' = 'x'\n'Tree::*' = 'x'\n'ser::b' = 'x'",
+    );
+    let outcome = project.tailwise("check").exits_with(0);
+    assert_eq!(outcome.stdout, "no unprotected recursion, 3 accepted\n");
+    assert_eq!(outcome.stderr.matches("matches nothing").count(), 1);
+    assert!(outcome.stderr.contains("`ser::b` in Cargo.toml"));
+    assert_eq!(project.fix("--diff").exits_with(0).stdout, "");
+}
+
+#[test]
+fn an_entry_needs_a_reason() {
+    accepting("accept-bad", "a = ' '")
+        .tailwise("check")
+        .fails_with("`a` has no reason");
+    accepting("accept-bad", "a = true")
+        .tailwise("check")
+        .fails_with("takes lines such as");
+    let project = accepting("accept-bad", "");
+    project.replace("Cargo.toml", "accept]", "acept]");
+    project
+        .tailwise("check")
+        .fails_with("unknown field `acept`");
+}

@@ -1,0 +1,191 @@
+//! What `check` finds, and what it says about it.
+
+use serde_json::{Value, json};
+
+use crate::COUNT;
+use crate::project::{Outcome, Project, names};
+
+/// The report in a fixed order and without what differs between compilers and targets.
+fn without_sizes(report: &str) -> String {
+    let line = |line: &str| {
+        let cut = ["at depth", "each level takes", ", through"]
+            .iter()
+            .find_map(|mark| line.find(mark));
+        cut.map_or(line.to_owned(), |cut| format!("{}…", &line[..cut]))
+    };
+    let block = |block: &str| block.lines().map(line).collect::<Vec<_>>().join("\n");
+    let mut blocks: Vec<String> = report.split("\n\n").map(block).collect();
+    blocks.sort();
+    blocks.join("\n\n")
+}
+
+fn outline(findings: &[Value]) -> String {
+    let line = |finding: &Value| {
+        let first = &finding["members"][0];
+        format!(
+            "{}:{:02} {} certain={} sized={} {}",
+            first["file"].as_str().unwrap(),
+            first["line"].as_u64().unwrap(),
+            finding["kind"].as_str().unwrap(),
+            finding["certain"],
+            !finding["bytes_per_level"].is_null(),
+            names(std::slice::from_ref(finding))[0],
+        )
+    };
+    let mut lines: Vec<String> = findings.iter().map(line).collect();
+    lines.sort();
+    lines.join("\n")
+}
+
+#[test]
+fn each_kind_of_cycle_is_found_and_nothing_else() {
+    let project = Project::fixture("cycles");
+    let report = project.tailwise("check").exits_with(1).stdout;
+    insta::assert_snapshot!("report", without_sizes(&report));
+
+    let findings = project.findings("");
+    insta::assert_snapshot!("outline", outline(&findings));
+    let depths = findings
+        .iter()
+        .map(|each| each["overflow_depth"].as_u64().unwrap_or(u64::MAX));
+    assert!(depths.is_sorted());
+}
+
+/// `.ci/run` names the compilers, as a list of paths like `PATH`.
+#[test]
+#[ignore = "needs TAILWISE_OTHER_RUSTC"]
+fn other_compilers_give_the_same_findings() {
+    for name in ["cycles", "generics", "protected"] {
+        let project = Project::fixture(name);
+        project.replace("Cargo.toml", &format!("\"{name}\""), "\"other-compilers\"");
+        let expected = outline(&project.findings(""));
+        for rustc in std::env::split_paths(&std::env::var_os("TAILWISE_OTHER_RUSTC").unwrap()) {
+            let mut check = project.tailwise_command("check --message-format json");
+            let found = Outcome::of(check.env("RUSTC", &rustc)).findings();
+            assert_eq!(outline(&found), expected, "{name} with {rustc:?}");
+        }
+    }
+}
+
+#[test]
+fn generics_without_an_instance_are_told_from_their_namesakes() {
+    insta::assert_snapshot!(
+        "generics",
+        outline(&Project::fixture("generics").findings(""))
+    );
+}
+
+#[test]
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+fn predicted_sizes_are_the_real_ones() {
+    let project = Project::fixture("depths");
+    // An optimised `write!` is left out: the model of std's frames is that of a debug build.
+    for (flags, exempt) in [("", "nothing"), ("--release", "::fmt")] {
+        let findings = project.findings(flags);
+        let measured = project.cargo(&format!("run {flags}")).exits_with(0).stdout;
+        assert_eq!(measured.lines().count(), 11);
+        for (name, real) in measured.lines().map(|line| line.rsplit_once(' ').unwrap()) {
+            let finding = findings
+                .iter()
+                .find(|each| each["members"][0]["name"] == name)
+                .unwrap();
+            let ratio = finding["bytes_per_level"].as_f64().unwrap() / real.parse::<f64>().unwrap();
+            let allowed = if name.ends_with(exempt) {
+                0.5..2.0
+            } else {
+                0.9..1.1
+            };
+            assert!(allowed.contains(&ratio), "{name} {flags}: {ratio}");
+        }
+    }
+}
+
+#[test]
+fn a_finding_in_json() {
+    let project = Project::library("json-shape", COUNT);
+    let [finding] = &project.findings("--stack-size 64KiB")[..] else {
+        panic!()
+    };
+    let bytes = finding["bytes_per_level"].as_u64().unwrap();
+    let expected = json!({
+        "members": [{"name": "count", "path": "json_shape::count", "file": "src/lib.rs", "line": 1}],
+        "kind": "direct",
+        "certain": true,
+        "bytes_per_level": bytes,
+        "overflow_depth": 65536 / bytes,
+        "suggestion": "put `#[tailwise::deep]` on `count`",
+        "routes": [{"members": ["count"], "bytes_per_level": bytes, "overflow_depth": 65536 / bytes}],
+    });
+    assert_eq!(*finding, expected);
+}
+
+#[test]
+fn a_call_that_the_optimiser_removes_is_still_a_finding() {
+    let [finding] = &Project::library("optimised", COUNT).findings("--release")[..] else {
+        panic!()
+    };
+    assert!(finding["bytes_per_level"].is_null() && finding["overflow_depth"].is_null());
+}
+
+#[test]
+fn callbacks_through_a_dependency_are_followed_but_its_own_cycles_are_not() {
+    let project = Project::library(
+        "caller",
+        "pub struct Walker;
+        impl engine::Visitor for Walker { fn visit(&self, n: u8) { engine::walk(self, n) } }
+        pub fn start() { engine::walk(&Walker, 3) }
+        pub fn by_closure(n: u16) { engine::with(&|| by_closure(n - 1)) }
+        pub fn by_pointer(n: u32) { engine::call(by_pointer, n) }
+        pub fn outside(n: u64) -> u64 { engine::count(n) }",
+    );
+    project.append("Cargo.toml", "[dependencies]\nengine.path = \"engine\"\n");
+    project.write("engine/Cargo.toml", &crate::project::manifest("engine"));
+    let engine = "pub trait Visitor { fn visit(&self, n: u8); }
+        pub fn walk(visitor: &dyn Visitor, n: u8) { visitor.visit(n) }
+        pub fn with(work: &dyn Fn()) { work() }
+        pub fn call(work: fn(u32), n: u32) { work(n) }\n";
+    project.write("engine/src/lib.rs", &(engine.to_owned() + COUNT));
+    assert_eq!(
+        names(&project.findings("")),
+        [
+            "<Walker as Visitor>::visit",
+            "by_closure by_closure::{closure}",
+            "by_pointer"
+        ]
+    );
+}
+
+#[test]
+fn a_hand_written_drop_makes_the_glue_uncertain() {
+    let project = Project::library(
+        "unlinked",
+        "pub struct List(Option<Box<Node>>);
+        struct Node(Option<Box<Node>>);
+        impl Drop for List {
+            fn drop(&mut self) { while let Some(mut node) = self.0.take() { self.0 = node.0.take(); } }
+        }",
+    );
+    let [finding] = &project.findings("")[..] else {
+        panic!()
+    };
+    assert_eq!(
+        (&finding["kind"], &finding["certain"]),
+        (&json!("drop"), &json!(false))
+    );
+}
+
+#[test]
+fn thousands_of_functions_in_one_cycle() {
+    let function = |n| {
+        format!(
+            "pub fn f{n}(n: u8) {{ if n > 0 {{ f{}(n - 1) }} }}\n",
+            (n + 1) % 3000
+        )
+    };
+    let project = Project::library("long-cycle", &(0..3000).map(function).collect::<String>());
+    let [finding] = &project.findings("")[..] else {
+        panic!()
+    };
+    assert_eq!(finding["members"].as_array().unwrap().len(), 3000);
+    assert_eq!(finding["suggestion"], "put `#[tailwise::deep]` on `f0`");
+}

@@ -1,0 +1,15 @@
+//! `check` and `fix`, run as a user runs them.
+
+mod accepting;
+mod failures;
+mod findings;
+mod fixing;
+mod flags;
+mod manifests;
+mod project;
+mod protection;
+mod readers;
+
+/// A library with one cycle, which `#[deep]` repairs.
+const COUNT: &str =
+    "pub fn count(n: u64) -> u64 {\n    if n == 0 { 0 } else { 1 + count(n - 1) }\n}\n";

@@ -1,0 +1,5 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    cargo_tailwise::inspect::assembly::read(text);
+});
