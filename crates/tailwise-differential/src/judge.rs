@@ -1,6 +1,7 @@
 //! Holds each case of a batch, under an attribute, against its plain form.
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::Result;
 use proc_macro2::TokenStream;
@@ -124,7 +125,11 @@ impl<'a> Judge<'a> {
 fn refusals_of_syntax(case: &Case, variant: Variant) -> Option<Vec<String>> {
     let (lowering, options) = variant.lowering()?;
     let item: TokenStream = case.template.target(variant)?.parse().ok()?;
-    let errors = lowering.lower(options.parse().ok()?, item).err()?;
+    let options: TokenStream = options.parse().ok()?;
+    // A panic is left for rustc to meet again and report.
+    let errors = catch_unwind(AssertUnwindSafe(|| lowering.lower(options, item)))
+        .ok()?
+        .err()?;
     Some(errors.into_iter().map(|error| error.to_string()).collect())
 }
 

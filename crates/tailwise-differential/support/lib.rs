@@ -17,3 +17,10 @@ macro_rules! after {
         $crate::tick(0, $value)
     };
 }
+
+#[macro_export]
+macro_rules! made {
+    ($id:expr) => {
+        $crate::guard($id)
+    };
+}

@@ -71,6 +71,27 @@ impl fmt::Debug for Guard {
     }
 }
 
+pub const CONSTANT: Guard = Guard { id: 70, serial: 0 };
+
+/// Its operators make guards.
+pub struct Maker;
+
+impl std::ops::Add<u32> for Maker {
+    type Output = Guard;
+
+    fn add(self, id: u32) -> Guard {
+        guard(id)
+    }
+}
+
+impl std::ops::Neg for Maker {
+    type Output = Guard;
+
+    fn neg(self) -> Guard {
+        guard(71)
+    }
+}
+
 /// It has no `Drop` of its own, so `#[tailrec]` cannot see the guards in it.
 pub struct Pair {
     pub left: Guard,

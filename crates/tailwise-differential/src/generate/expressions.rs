@@ -8,6 +8,20 @@ use crate::template::{FRAGMENT, Sort};
 /// An expression, and whether it can be an operand without parentheses.
 type Form = (String, bool);
 
+/// Guards that no plain call makes. `#` stands for an id.
+const TEMPORARIES: [&str; 10] = [
+    "(Maker + #)",
+    "(-Maker)",
+    "made!(#)",
+    "CONSTANT",
+    "({ guard(#) })",
+    "(if flip(#) { guard(#) } else { guard(0) })",
+    "[guard(#)][0]",
+    "(guard(#), 1).0",
+    "vec![guard(#)][0]",
+    "(&guard(#))",
+];
+
 impl Body<'_> {
     pub fn integer(&mut self) -> String {
         Sort::Integer.mark(self.form().0)
@@ -242,7 +256,11 @@ impl Body<'_> {
                 self.integer()
             ),
             _ if !self.allowed.guards => return None,
-            1 | 2 => format!("guard({}).get()", self.id()),
+            1 => format!("guard({}).get()", self.id()),
+            2 => {
+                let id: String = self.id().to_string();
+                format!("{}.get()", self.rng.one_of(&TEMPORARIES).replace('#', &id))
+            }
             3 | 4 => format!("{}.with({})", self.guard(), self.integer()),
             _ => format!("{}.into_value()", self.guard()),
         };

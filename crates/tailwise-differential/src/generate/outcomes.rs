@@ -8,6 +8,14 @@ use crate::template::{SLOT, Sort};
 impl Body<'_> {
     /// What stands between a function's braces.
     pub fn whole(&mut self) -> String {
+        // A value that is never read counts as a guard.
+        let texts = self
+            .variables
+            .iter()
+            .filter(|it| it.kind == Kind::Text && self.plan.is_strict);
+        let reads: String = texts
+            .map(|it| format!("{}.truncate(3);\n", it.name))
+            .collect();
         let numbers: String = self.numbers();
         let budget: u32 = std::mem::replace(&mut self.budget, 1);
         let base: String = self.leaving(|body| {
@@ -24,14 +32,6 @@ impl Body<'_> {
             3 => format!("if done(n) {{\n{base}\n}} else {{\n{rest}\n}}"),
             _ => format!("match lower(n) {{\nNone => {base},\nSome(n) => {{\n{rest}\n}}\n}}"),
         };
-        // A value that is never read counts as a guard.
-        let texts = self
-            .variables
-            .iter()
-            .filter(|it| it.kind == Kind::Text && self.plan.is_strict);
-        let reads: String = texts
-            .map(|it| format!("{}.truncate(3);\n", it.name))
-            .collect();
         reads + &numbers + &text
     }
 

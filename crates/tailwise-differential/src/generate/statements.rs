@@ -86,6 +86,10 @@ impl Body<'_> {
             }
             10 => format!("let {} = Some(guard({id}));", self.bind(Kind::Optional)),
             11 => format!("let {} = Box::new(guard({id}));", self.bind(Kind::Pinned)),
+            18 => format!(
+                "let {} = std::pin::pin!(guard({id}));",
+                self.bind(Kind::Pinned)
+            ),
             12 => format!(
                 "let (_, {}) = (guard({id}), guard({id}));",
                 self.bind(Kind::Movable)
