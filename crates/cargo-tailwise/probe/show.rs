@@ -8,16 +8,7 @@ const MOST_CHARACTERS: usize = 48;
 /// A value, unless its type lacks `Debug`.
 pub type Shown<'a> = Option<&'a dyn Debug>;
 
-/// Makes a [`Shown`] from a reference. Method lookup prefers [`WithDebug`], where that applies.
-#[macro_export]
-macro_rules! show {
-    ($reference:expr) => {{
-        #[allow(unused_imports)]
-        use $crate::{WithDebug as _, WithoutDebug as _};
-        (&$crate::Show($reference)).tailwise_shown()
-    }};
-}
-
+/// `(&Show(&x)).tailwise_shown()` makes a [`Shown`]. Method lookup prefers [`WithDebug`], if it applies.
 pub struct Show<'a, T>(pub &'a T);
 
 pub trait WithDebug<'a> {

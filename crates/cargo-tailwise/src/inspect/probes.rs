@@ -46,23 +46,31 @@ pub fn insert(subject: &Subject<'_>, probe: Probe, edits: &mut Edits<'_>) {
 /// Statements, and then an expression for the function's arguments as the probe takes them.
 pub fn arguments(function: &Function) -> (String, String) {
     let mut statements: String = String::new();
-    let mut shown: Vec<String> = Vec::new();
+    let mut values: Vec<String> = Vec::new();
     for (index, input) in function.item.sig.inputs.iter().enumerate() {
         let mut names: Names = Names(Vec::new());
         match input {
             FnArg::Receiver(_) => names.0.push("&self".to_owned()),
             FnArg::Typed(typed) => names.visit_pat(&typed.pat),
         }
-        shown.push(match names.0.as_slice() {
+        values.push(match names.0.as_slice() {
             [] => "None".to_owned(),
-            [name] => format!("::{PROBE}::show!({name})"),
+            [name] => shown(name),
             parts => {
                 statements += &format!("let __parts_{index} = ({});", parts.join(", "));
-                format!("::{PROBE}::show!(&__parts_{index})")
+                shown(&format!("&__parts_{index}"))
             }
         });
     }
-    (statements, format!("&[{}]", shown.join(", ")))
+    (statements, format!("&[{}]", values.join(", ")))
+}
+
+/// The target of `reference` as the probe takes it, with or without `Debug`. This is no macro,
+/// since the attributes cannot see that one does not return.
+pub fn shown(reference: &str) -> String {
+    format!(
+        "({{ use ::{PROBE}::{{WithDebug as _, WithoutDebug as _}}; (&::{PROBE}::Show({reference})).tailwise_shown() }})"
+    )
 }
 
 /// References to what a pattern binds.

@@ -43,6 +43,11 @@ pub(super) fn marks(group: &Group, fitting: &Fitting<'_>) -> Vec<Mark> {
                 .iter()
                 .any(|it| matches!(it.kind, HeldKind::Let | HeldKind::Temporary(_)));
         let label: String = match (&site.call.position, &guard) {
+            (Position::Pending(pending), _)
+                if site.call.within.repeated && *pending != Pending::Loop =>
+            {
+                format!("{}: {pending}, in a loop", heading(pending))
+            }
             (Position::Pending(pending), _) => format!("{}: {pending}", heading(pending)),
             (Position::Tail, Some(name)) => {
                 format!("pending destructor: {name} is dropped after it returns")

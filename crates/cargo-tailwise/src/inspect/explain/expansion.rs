@@ -2,6 +2,7 @@
 
 use proc_macro2::TokenStream;
 
+use super::readable;
 use crate::inspect::attribute::{Attribute, Placement};
 use crate::inspect::fitting::{self, Fitting};
 use crate::inspect::recursion::Group;
@@ -20,10 +21,11 @@ pub(super) fn of(source: &Source, group: &Group, fitting: &Fitting<'_>) -> Strin
     else {
         return "// No attribute fits, so there is nothing to expand.\n".to_owned();
     };
-    match fitting::lower(source, group, attribute, options, placement)
-        .and_then(syn::parse2::<syn::File>)
-    {
-        Ok(file) => format!("// With {attribute}:\n{}", prettyplease::unparse(&file)),
+    let written: String = placement.items(source, group).concat();
+    let expansion: syn::Result<TokenStream> =
+        fitting::lower(source, group, attribute, options, placement);
+    match expansion.and_then(|expansion| readable::print(expansion, &written)) {
+        Ok(code) => format!("// With {attribute}:\n{code}"),
         Err(error) => format!("// {attribute} has no expansion here: {error}\n"),
     }
 }

@@ -54,10 +54,14 @@ impl Builds {
     }
 
     pub fn describe(&self, source: &Source, group: &Group) -> String {
+        let symbols: Symbols<'_> = group
+            .functions()
+            .map(|it| (it, symbols_of(source, it, &self.debug)))
+            .collect();
         let mut text: String = String::new();
         let mut keeps_frames: Vec<Option<bool>> = Vec::new();
         for (name, listing) in [("debug", &self.debug), ("release", &self.release)] {
-            let reader: Reader<'_> = Reader::new(source, group, listing);
+            let reader: Reader<'_> = Reader::new(source, group, listing, &symbols);
             let mut fates: Vec<Fate<'_>> = Vec::new();
             for member in &group.members {
                 for site in &member.sites {
@@ -116,28 +120,30 @@ impl Fate<'_> {
     }
 }
 
+/// The symbols of each function's instances, which are the same in both builds.
+type Symbols<'a> = HashMap<usize, Vec<&'a str>>;
+
 /// One group in one listing.
 struct Reader<'a> {
     source: &'a Source,
     group: &'a Group,
-    /// The numbers of the user's file.
     files: HashSet<u32>,
-    listing: &'a Listing,
+    symbols: &'a Symbols<'a>,
     by_symbol: HashMap<&'a str, &'a Routine>,
 }
 
 impl<'a> Reader<'a> {
-    fn new(source: &'a Source, group: &'a Group, listing: &'a Listing) -> Self {
-        let typed: &Path = source.path.strip_prefix(".").unwrap_or(&source.path);
-        let files = listing
-            .files
-            .iter()
-            .filter(|(_, path)| Path::new(path).ends_with(typed));
+    fn new(
+        source: &'a Source,
+        group: &'a Group,
+        listing: &'a Listing,
+        symbols: &'a Symbols<'a>,
+    ) -> Self {
         Self {
             source,
             group,
-            files: files.map(|(&number, _)| number).collect(),
-            listing,
+            files: numbers_of(source, listing),
+            symbols,
             by_symbol: listing
                 .routines
                 .iter()
@@ -187,7 +193,7 @@ impl<'a> Reader<'a> {
                 };
             }
         }
-        let rows: RangeInclusive<u32> = self.rows(site.bytes());
+        let rows: RangeInclusive<u32> = rows(self.source, site.bytes());
         let loops = own.iter().chain(&callees).flat_map(|&routine| {
             let lines = |indices: Vec<usize>| {
                 indices
@@ -197,29 +203,24 @@ impl<'a> Reader<'a> {
             };
             routine.loops().into_iter().map(lines)
         });
-        let is_elsewhere =
-            |lines: &Vec<&Line>| !lines.iter().any(|line| self.is_within(line.place, &rows));
+        let is_elsewhere = |lines: &Vec<&Line>| {
+            !lines
+                .iter()
+                .any(|line| is_within(line.place, &self.files, &rows))
+        };
         match loops.min_by_key(|lines| (is_elsewhere(lines), lines.len())) {
             Some(lines) => Fate::Loop(lines),
             None => Fate::Gone(own[0].lines.iter().collect()),
         }
     }
 
-    /// The routines that begin at the signature of one of `functions`, and bear its name.
     fn instances(&self, functions: impl IntoIterator<Item = usize>) -> Vec<&'a Routine> {
-        let of_function = |function: usize| {
-            let function: &Function = &self.source.functions[function];
-            let rows: RangeInclusive<u32> =
-                self.rows(function.bytes.start..bytes(&function.item.sig).end);
-            let name: String = format!("::{}", function.name());
-            self.listing.routines.iter().filter(move |routine| {
-                self.is_within(routine.place, &rows) && {
-                    let path: String = readable(&routine.symbol);
-                    path.ends_with(&name) || path.contains(&format!("{name}::<"))
-                }
-            })
-        };
-        functions.into_iter().flat_map(of_function).collect()
+        let symbols = functions
+            .into_iter()
+            .flat_map(|function| &self.symbols[&function]);
+        symbols
+            .filter_map(|symbol| self.by_symbol.get(symbol).copied())
+            .collect()
     }
 
     fn reachable(&self, mut routines: Vec<&'a Routine>) -> Vec<&'a Routine> {
@@ -237,14 +238,6 @@ impl<'a> Reader<'a> {
         routines
     }
 
-    fn rows(&self, bytes: Range<usize>) -> RangeInclusive<u32> {
-        position(self.source, bytes.start).0..=position(self.source, bytes.end).0
-    }
-
-    fn is_within(&self, place: Option<Place>, rows: &RangeInclusive<u32>) -> bool {
-        place.is_some_and(|place| self.files.contains(&place.file) && rows.contains(&place.line))
-    }
-
     /// A call is placed at its start, and a method's at the name.
     fn is_at(&self, line: &Line, site: &Site) -> bool {
         let starts: [usize; 2] = [site.bytes().start, site.name_bytes().start];
@@ -255,6 +248,40 @@ impl<'a> Reader<'a> {
                     .any(|&start| position(self.source, start) == (place.line, place.column))
         })
     }
+}
+
+/// In a debug build, a function's routines begin at its signature and bear its name.
+fn symbols_of<'a>(source: &Source, function: usize, debug: &'a Listing) -> Vec<&'a str> {
+    let function: &Function = &source.functions[function];
+    let files: HashSet<u32> = numbers_of(source, debug);
+    let rows: RangeInclusive<u32> =
+        rows(source, function.bytes.start..bytes(&function.item.sig).end);
+    let name: String = format!("::{}", function.name());
+    let is_named = |path: String| path.ends_with(&name) || path.contains(&format!("{name}::<"));
+    (debug.routines.iter())
+        .filter(|routine| {
+            is_within(routine.place, &files, &rows) && is_named(readable(&routine.symbol))
+        })
+        .map(|routine| routine.symbol.as_str())
+        .collect()
+}
+
+/// The numbers that a listing gives to the user's file.
+fn numbers_of(source: &Source, listing: &Listing) -> HashSet<u32> {
+    let typed: &Path = source.path.strip_prefix(".").unwrap_or(&source.path);
+    let files = listing
+        .files
+        .iter()
+        .filter(|(_, path)| Path::new(path).ends_with(typed));
+    files.map(|(&number, _)| number).collect()
+}
+
+fn is_within(place: Option<Place>, files: &HashSet<u32>, rows: &RangeInclusive<u32>) -> bool {
+    place.is_some_and(|place| files.contains(&place.file) && rows.contains(&place.line))
+}
+
+fn rows(source: &Source, bytes: Range<usize>) -> RangeInclusive<u32> {
+    position(source, bytes.start).0..=position(source, bytes.end).0
 }
 
 /// The line and the byte within it, both from 1.

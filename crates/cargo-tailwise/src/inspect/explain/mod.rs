@@ -3,6 +3,7 @@
 mod calls;
 mod expansion;
 mod machine_code;
+mod readable;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -229,7 +230,7 @@ fn tempting(group: &Group) -> Option<Attribute> {
 fn cost(attribute: Attribute) -> &'static str {
     match attribute {
         Attribute::Tailrec | Attribute::Accumulate => "O(1) stack and no heap",
-        Attribute::Tabulate => "O(1) stack and no heap, in linear time",
+        Attribute::Tabulate => "O(1) stack and no heap, and runs once for each value",
         Attribute::Deep => "O(depth) stack, grown on demand, and no heap",
         Attribute::Cps => "O(1) stack and O(depth) heap",
     }

@@ -11,6 +11,9 @@ pub const LEAST_SIZES: usize = 3;
 /// An error this small leaves no doubt between neighbours such as `n` and `n log n`.
 const EXACT: f64 = 0.03;
 
+/// Heap bytes up to this that follow no curve are a one-off, such as the record of a new stack.
+const BOOKKEEPING: f64 = 256.0;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Order {
     Constant,
@@ -86,6 +89,10 @@ impl Order {
             .into_iter()
             .filter_map(|it| Some((it, it.error(&points)?)))
             .collect();
+        let few_bytes: Option<Self> = points
+            .iter()
+            .all(|&(_, y)| y <= BOOKKEEPING)
+            .then_some(Self::Constant);
         let &(best, least): &(Self, f64) = errors
             .iter()
             .min_by(|one, other| one.1.total_cmp(&other.1))?;
@@ -95,7 +102,8 @@ impl Order {
             Grain::Coarse => errors
                 .iter()
                 .find(|(_, error)| *error <= 0.4)
-                .map(|&(order, _)| order),
+                .map(|&(order, _)| order)
+                .or(few_bytes),
         }
     }
 

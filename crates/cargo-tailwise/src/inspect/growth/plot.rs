@@ -89,7 +89,11 @@ fn stroke(index: usize, count: usize) -> ShapeStyle {
 
 impl Panel {
     fn draw(&self, area: &Area<'_>, all: &[Series]) -> Result<()> {
-        let rows = || all.iter().flat_map(Series::whole_rows);
+        let rows = || {
+            all.iter()
+                .flat_map(|series| &series.rows)
+                .filter(|row| (self.value)(row).is_some())
+        };
         let smallest: f64 = rows().map(|row| row.n).min().unwrap_or(0) as f64;
         let largest: f64 = rows().map(|row| row.n).max().unwrap_or(1) as f64;
         let is_wide: bool = smallest > 0.0 && largest / smallest > 16.0;
@@ -134,7 +138,7 @@ impl Panel {
             .y_label_formatter(&|&y| power_of_ten(y, self.units))
             .draw()?;
         for (index, series) in all.iter().enumerate() {
-            let points = (series.whole_rows())
+            let points = (series.rows.iter())
                 .filter_map(|row| Some((across(row.n as f64), up((self.value)(row)?))));
             let style: ShapeStyle = stroke(index, all.len());
             chart.draw_series(

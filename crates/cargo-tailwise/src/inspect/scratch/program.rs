@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::process::{self, Finished};
 use super::{Compiled, PROBE, Scratch};
+use crate::inspect::probes;
 use crate::inspect::source::edits::Edits;
 use crate::inspect::trace::Recording;
 use crate::units::{grouped, parse_size, size};
@@ -77,6 +78,7 @@ impl Scratch {
                 true => format!("use crate::{USER_MAIN} as main;"),
                 false => String::new(),
             };
+        let shown: String = probes::shown("__value");
         let text: String = format!(
             "{text}
             impl ::{PROBE}::Program for crate::__Program {{
@@ -86,7 +88,7 @@ impl Scratch {
                     match include!({included:?}) {{
                         ref __value => {{
                             ::{PROBE}::finish(__value);
-                            ::{PROBE}::result(::{PROBE}::show!(__value));
+                            ::{PROBE}::result({shown});
                         }}
                     }};
                 }}

@@ -85,7 +85,10 @@ pub fn copy(subject: &Subject<'_>, detail: Detail) -> (String, Templates) {
         }
         edits.insert(
             function.bytes.end - 1,
-            format!("}}); __call.returns(::{PROBE}::show!(&__result)); __result "),
+            format!(
+                "}}); __call.returns({}); __result ",
+                probes::shown("&__result")
+            ),
         );
     }
     probes::allow_in_const_functions(subject, &mut edits);

@@ -8,6 +8,7 @@ use std::ops::Range;
 use syn::{BinOp, Expr, UnOp};
 use tailwise_syntax::analysis::shapes::{self, bare};
 
+use crate::inspect::probes::shown;
 use crate::inspect::recursion::{Recursive, Site};
 use crate::inspect::scratch::PROBE;
 use crate::inspect::source::edits::{Edits, bytes, encloses};
@@ -204,7 +205,7 @@ impl Reader<'_, '_> {
 
 /// What goes around a leaf to report it, so that it is still moved or borrowed as before.
 fn wrapping(index: usize, leaf: &Expr, role: Role, written: &str) -> (String, String) {
-    let report = |value: &str| format!("::{PROBE}::leaf({index}, ::{PROBE}::show!(&{value}))");
+    let report = |value: &str| format!("::{PROBE}::leaf({index}, {})", shown(&format!("&{value}")));
     let arm: String = format!(") {{ __leaf => {{ {}; __leaf }} }})", report("__leaf"));
     match role {
         Role::Compared => ("(*match &(".to_owned(), arm),

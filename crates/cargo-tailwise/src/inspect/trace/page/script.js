@@ -4,13 +4,13 @@ const byId = (id) => document.getElementById(id);
 const page = JSON.parse(byId("data").textContent);
 const { calls } = page;
 
-const MOST_FRAMES = 11;
+const MOST_FRAMES = 10;
 const MOST_INDENTS = 24;
 const REMARKS = {
   stack: "The same frames, on a stack that grows when it runs low.",
   loop: "One frame, which each call takes over.",
   table: "One frame, in which each value is computed once, from the smallest up.",
-  heap: "The first levels run on the stack, and deeper ones wait on the heap.",
+  heap: "The first levels run on the stack, and deeper ones that have work left wait on the heap.",
 };
 
 const count = (number) => number.toLocaleString("en-US");
@@ -132,7 +132,7 @@ function buildSide(section, side) {
 function buildTree() {
   const tree = byId("tree");
   const rows = calls.map((call) => {
-    const depth = call.depth > MOST_INDENTS ? `[${call.depth + 1}] ` : "";
+    const depth = call.depth > MOST_INDENTS ? `[depth ${call.depth + 1}] ` : "";
     const row = element("li", "", depth + call.label, element("span", "result", withResult(call).slice(call.label.length)));
     if (call.isRepeat) row.append(element("span", "again", "repeated"));
     row.style.setProperty("--depth", Math.min(call.depth, MOST_INDENTS));

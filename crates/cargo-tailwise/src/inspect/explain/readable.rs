@@ -1,0 +1,253 @@
+//! Makes an expansion fit to read. It still compiles, and does the same.
+//!
+//! An attribute emits code that only puts questions to rustc, names that cannot clash, and names
+//! that only hygiene keeps apart from the user's. On paper, none of that helps.
+
+use std::collections::{BTreeSet, HashSet};
+
+use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
+use syn::visit::Visit;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Attribute, Block, Expr, Item, Pat, Stmt};
+use tailwise_syntax::analysis::shapes;
+
+/// `written` is the code that `expansion` was made from.
+pub(super) fn print(expansion: TokenStream, written: &str) -> syn::Result<String> {
+    let words = shapes::leaves(written.parse::<TokenStream>()?).map(|token| token.to_string());
+    let mut names: Names = Names {
+        taken: words.collect(),
+        modules: BTreeSet::new(),
+    };
+    let mut file: syn::File = syn::parse2(expansion)?;
+    let mut bindings: Bindings = Bindings::default();
+    bindings.visit_file(&file);
+    let clashes: HashSet<String> = &bindings.generated & &bindings.written;
+    Tidy { clashes }.visit_file_mut(&mut file);
+
+    let mut file: syn::File = syn::parse2(names.shorten(file.into_token_stream()))?;
+    let items: &mut Vec<Item> = match &mut file.items[..] {
+        [
+            Item::Mod(syn::ItemMod {
+                content: Some((_, items)),
+                ..
+            }),
+        ] => items,
+        _ => &mut file.items,
+    };
+    let import = |module: &Ident| -> Item {
+        let alias: Ident = without_underscores(module);
+        syn::parse_quote!(use tailwise::#module as #alias;)
+    };
+    items.splice(0..0, names.modules.iter().map(import));
+    Ok(prettyplease::unparse(&file))
+}
+
+/// The user's tokens were parsed from text, and so have a length.
+fn is_generated(name: &Ident) -> bool {
+    name.span().byte_range().is_empty()
+}
+
+fn without_underscores(name: &Ident) -> Ident {
+    syn::parse_str(name.to_string().trim_start_matches('_')).unwrap_or_else(|_| name.clone())
+}
+
+#[derive(Default)]
+struct Bindings {
+    generated: HashSet<String>,
+    written: HashSet<String>,
+}
+
+impl Visit<'_> for Bindings {
+    fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
+        let names: &mut HashSet<String> = if is_generated(&binding.ident) {
+            &mut self.generated
+        } else {
+            &mut self.written
+        };
+        names.insert(binding.ident.to_string());
+    }
+}
+
+struct Tidy {
+    /// The names of generated variables that the user has too.
+    clashes: HashSet<String>,
+}
+
+impl Tidy {
+    fn keep_apart(&self, name: &mut Ident) {
+        if is_generated(name) && self.clashes.contains(&name.to_string()) {
+            *name = format_ident!("{name}_");
+        }
+    }
+}
+
+impl VisitMut for Tidy {
+    fn visit_file_mut(&mut self, file: &mut syn::File) {
+        file.items.retain(|item| !is_question(item));
+        visit_mut::visit_file_mut(self, file);
+    }
+
+    fn visit_block_mut(&mut self, block: &mut Block) {
+        block.stmts.retain(|statement| match statement {
+            Stmt::Item(item) => !is_question(item),
+            Stmt::Local(local) => !is_question_name(&local.to_token_stream()),
+            Stmt::Expr(expr, _) => !is_never_run(expr),
+            Stmt::Macro(_) => true,
+        });
+        visit_mut::visit_block_mut(self, block);
+        if let Some(Stmt::Expr(last, None)) = block.stmts.last_mut()
+            && let Expr::Block(inner) = shapes::bare(last)
+            && inner.label.is_none()
+            && inner.attrs.is_empty()
+        {
+            let statements: Vec<Stmt> = inner.block.stmts.clone();
+            block.stmts.splice(block.stmts.len() - 1.., statements);
+        }
+    }
+
+    fn visit_attributes_mut(&mut self, attributes: &mut Vec<Attribute>) {
+        let is_noise = |name: &Ident| {
+            is_generated(name) && ["allow", "inline", "doc"].iter().any(|it| name == it)
+        };
+        attributes.retain(|attribute| !attribute.path().get_ident().is_some_and(is_noise));
+    }
+
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        visit_mut::visit_expr_mut(self, expr);
+        match expr {
+            // The printer puts back those that are needed.
+            Expr::Paren(inner) => *expr = (*inner.expr).clone(),
+            Expr::Block(inner) if inner.label.is_none() && inner.attrs.is_empty() => {
+                if let [Stmt::Expr(only, None)] = &inner.block.stmts[..]
+                    && matches!(only, Expr::If(_) | Expr::Match(_))
+                {
+                    *expr = only.clone();
+                }
+            }
+            Expr::Path(path) if path.path.segments.len() == 1 => {
+                self.keep_apart(&mut path.path.segments[0].ident)
+            }
+            _ => {}
+        }
+    }
+
+    fn visit_pat_mut(&mut self, pattern: &mut Pat) {
+        visit_mut::visit_pat_mut(self, pattern);
+        if let Pat::Ident(binding) = pattern {
+            self.keep_apart(&mut binding.ident);
+        }
+    }
+}
+
+/// Whether the item is there only to make a mistake fail to compile.
+fn is_question(item: &Item) -> bool {
+    match item {
+        Item::Fn(function) => shapes::mentions(&function.sig, "HiddenCall"),
+        Item::Const(constant) => {
+            is_question_name(&constant.ident.to_token_stream())
+                || (constant.ident == "_" && shapes::is_unit(&constant.expr))
+        }
+        _ => false,
+    }
+}
+
+fn is_question_name(tokens: &TokenStream) -> bool {
+    let last: Option<TokenTree> = tokens
+        .clone()
+        .into_iter()
+        .filter(|it| matches!(it, TokenTree::Ident(_)))
+        .last();
+    last.is_some_and(|name| name.to_string().starts_with("__IN_AN_IMPL"))
+}
+
+/// `if false { loop {} … }`
+fn is_never_run(expr: &Expr) -> bool {
+    matches!(expr, Expr::If(choice) if choice.else_branch.is_none()
+        && shapes::text(&choice.cond) == "false"
+        && matches!(choice.then_branch.stmts.first(), Some(Stmt::Expr(Expr::Loop(_), _))))
+}
+
+struct Names {
+    /// The words of the user's code.
+    taken: HashSet<String>,
+    /// The hidden modules of `tailwise` that now go by short names.
+    modules: BTreeSet<Ident>,
+}
+
+impl Names {
+    fn short(&self, name: &Ident) -> Ident {
+        let short: Ident = without_underscores(name);
+        let is_taken = |name: &Ident| self.taken.contains(&name.to_string());
+        if name.to_string().starts_with("__") && !is_taken(name) && !is_taken(&short) {
+            short
+        } else {
+            name.clone()
+        }
+    }
+
+    /// It works on tokens, to reach into macros too.
+    fn shorten(&mut self, tokens: TokenStream) -> TokenStream {
+        let tokens: Vec<TokenTree> = tokens.into_iter().collect();
+        let mut shortened: TokenStream = TokenStream::new();
+        let mut index: usize = 0;
+        while let Some(token) = tokens.get(index) {
+            let spells = |words: &[&str]| {
+                let ahead = tokens[index..].iter().take(words.len());
+                ahead
+                    .map(|it| {
+                        if let TokenTree::Group(_) = it {
+                            String::new()
+                        } else {
+                            it.to_string()
+                        }
+                    })
+                    .eq(words.iter().copied())
+            };
+            if spells(&[":", ":", "core", ":", ":", "primitive", ":", ":"]) {
+                index += 8;
+            } else if spells(&[":", ":", "tailwise", ":", ":"]) {
+                shortened.extend(
+                    tokens
+                        .get(index + 5)
+                        .map(|item| self.of_tailwise(item, tokens.get(index + 6))),
+                );
+                index += 6;
+            } else {
+                let token: TokenTree = match token {
+                    TokenTree::Ident(name) => self.short(name).into(),
+                    TokenTree::Group(group) => {
+                        Group::new(group.delimiter(), self.shorten(group.stream())).into()
+                    }
+                    other => other.clone(),
+                };
+                shortened.extend([token]);
+                index += 1;
+            }
+        }
+        shortened
+    }
+
+    /// `::tailwise::ITEM`, where `next` follows.
+    fn of_tailwise(&mut self, item: &TokenTree, next: Option<&TokenTree>) -> TokenStream {
+        let is_module: bool =
+            matches!(next, Some(TokenTree::Punct(colon)) if colon.as_char() == ':');
+        match item {
+            TokenTree::Ident(module) if is_module && self.short(module) != *module => {
+                self.modules.insert(module.clone());
+                self.short(module).into_token_stream()
+            }
+            TokenTree::Group(imports) if imports.delimiter() == Delimiter::Brace => {
+                let renamed = imports.stream().into_iter().map(|token| match &token {
+                    TokenTree::Ident(name) => {
+                        let short: Ident = self.short(name);
+                        quote!(#name as #short)
+                    }
+                    other => other.to_token_stream(),
+                });
+                quote!(tailwise::{ #(#renamed)* })
+            }
+            other => quote!(tailwise::#other),
+        }
+    }
+}
