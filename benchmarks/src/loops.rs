@@ -78,78 +78,89 @@ fn hash() -> Report {
         .in_release(|report| report.at_most("tailrec", 1.05, "loop"))
 }
 
-/// It could not finish if the calls took more than this thread's stack, and a test shows that they take no heap.
+/// Linux only: the growth of resident memory, from before the first call to within the last.
 fn many_calls() -> Report {
-    const CALLS: u32 = 100_000_000;
-    const STACK: usize = 64 << 10;
+    fn resident_kibibytes() -> Option<f64> {
+        let status: String = std::fs::read_to_string("/proc/self/status").ok()?;
+        status
+            .split("VmRSS:")
+            .nth(1)?
+            .split_whitespace()
+            .next()?
+            .parse()
+            .ok()
+    }
     #[tailrec]
-    fn count(left: u32, calls: u32) -> u32 {
+    fn at_the_bottom(left: u32) -> Option<f64> {
         if left == 0 {
-            calls
+            resident_kibibytes()
         } else {
-            count(black_box(left - 1), calls + 1)
+            at_the_bottom(black_box(left - 1))
         }
     }
-    let calls: u32 = crate::harness::on_thread(STACK, || count(CALLS, 0));
-    let kibibytes: f64 = (STACK >> 10) as f64;
-    Report::default().figure("stack", kibibytes, "KiB").target(
-        "KiB of stack, under 16 MiB",
-        kibibytes,
-        calls == CALLS,
+    let Some((before, during)) = resident_kibibytes().zip(at_the_bottom(100_000_000)) else {
+        return Report::default();
+    };
+    let growth: f64 = during - before;
+    Report::default().target(
+        "KiB more resident memory, under 16 MiB",
+        growth,
+        growth < 16.0 * 1024.0,
     )
 }
 
+/// Two states that take turns. Their arguments fill two words, which is all that tailcall holds.
 #[tailrec]
 mod alternating {
-    pub fn add(bytes: &[u8], state: u64) -> u64 {
-        match bytes {
-            [] => state,
-            [first, rest @ ..] => xor(rest, state.wrapping_add(u64::from(*first))),
-        }
+    pub fn add(bytes: &&[u8], at: u32, state: u32) -> u32 {
+        let Some(&byte) = bytes.get(at as usize) else {
+            return state;
+        };
+        xor(bytes, at + 1, state.wrapping_add(u32::from(byte)))
     }
 
-    fn xor(bytes: &[u8], state: u64) -> u64 {
-        match bytes {
-            [] => state,
-            [first, rest @ ..] => add(rest, state ^ u64::from(*first)),
-        }
+    fn xor(bytes: &&[u8], at: u32, state: u32) -> u32 {
+        let Some(&byte) = bytes.get(at as usize) else {
+            return state;
+        };
+        add(bytes, at + 1, state ^ u32::from(byte))
     }
 }
 
 fn mutual() -> Report {
     #[tailcall]
-    fn add(bytes: &[u8], state: u64) -> u64 {
-        match bytes {
-            [] => state,
-            [first, rest @ ..] => {
-                tailcall::call! { xor(rest, state.wrapping_add(u64::from(*first))) }
+    fn add(bytes: &&[u8], at: u32, state: u32) -> u32 {
+        match bytes.get(at as usize) {
+            None => state,
+            Some(&byte) => {
+                tailcall::call! { xor(bytes, at + 1, state.wrapping_add(u32::from(byte))) }
             }
         }
     }
     #[tailcall]
-    fn xor(bytes: &[u8], state: u64) -> u64 {
-        match bytes {
-            [] => state,
-            [first, rest @ ..] => tailcall::call! { add(rest, state ^ u64::from(*first)) },
+    fn xor(bytes: &&[u8], at: u32, state: u32) -> u32 {
+        match bytes.get(at as usize) {
+            None => state,
+            Some(&byte) => tailcall::call! { add(bytes, at + 1, state ^ u32::from(byte)) },
         }
     }
-    fn by_hand(mut bytes: &[u8], mut state: u64) -> u64 {
+    fn by_hand(bytes: &&[u8], mut at: u32, mut state: u32) -> u32 {
         let mut adds: bool = true;
-        while let [first, rest @ ..] = bytes {
+        while let Some(&byte) = bytes.get(at as usize) {
             state = if adds {
-                state.wrapping_add(u64::from(*first))
+                state.wrapping_add(u32::from(byte))
             } else {
-                state ^ u64::from(*first)
+                state ^ u32::from(byte)
             };
-            (bytes, adds) = (rest, !adds);
+            (at, adds) = (at + 1, !adds);
         }
         state
     }
-    let bytes: Vec<u8> = bytes();
-    Race::new(by_hand(&bytes, 0))
-        .entrant("loop", || by_hand(black_box(&bytes), 0))
-        .entrant("tailrec", || alternating::add(black_box(&bytes), 0))
-        .entrant("tailcall", || add(black_box(&bytes), 0))
+    let bytes: &[u8] = &bytes();
+    Race::new(by_hand(&bytes, 0, 0))
+        .entrant("loop", || by_hand(black_box(&bytes), 0, 0))
+        .entrant("tailrec", || alternating::add(black_box(&bytes), 0, 0))
+        .entrant("tailcall", || add(black_box(&bytes), 0, 0))
         .run()
         .in_release(|report| {
             report

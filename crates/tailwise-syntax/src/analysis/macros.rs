@@ -46,7 +46,7 @@ const INERT: [&str; 11] = [
 /// What is known about a macro, from its name.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
-    /// `vec!`, which moves its arguments.
+    /// `vec!` or `pin!`, which move their arguments.
     Vec,
     /// One of std's that borrow their arguments.
     Formatting,
@@ -75,7 +75,7 @@ pub fn kind(invocation: &Macro) -> Kind {
         || first == "alloc";
     match name(invocation).as_str() {
         _ if !from_std => Kind::Unknown,
-        "vec" => Kind::Vec,
+        "vec" | "pin" => Kind::Vec,
         name if FORMATTING.contains(&name) => Kind::Formatting,
         name if INERT.contains(&name) => Kind::Inert,
         _ => Kind::Unknown,

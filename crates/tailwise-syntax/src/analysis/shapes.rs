@@ -4,6 +4,11 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::{Attribute, Expr, Ident, Path, ReturnType, Signature, Type};
 
+/// The names of the primitive integers.
+pub const INTEGERS: [&str; 12] = [
+    "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize",
+];
+
 /// `expr` without the parentheses around it, visible or from a macro's fragment.
 pub fn bare(mut expr: &Expr) -> &Expr {
     while let Expr::Paren(syn::ExprParen { expr: inner, .. })
@@ -130,6 +135,12 @@ pub fn returns_unit(signature: &Signature) -> bool {
             matches!(bare_type(ty), Type::Tuple(tuple) if tuple.elems.is_empty())
         }
     }
+}
+
+/// Whether `ty` names a primitive number, `bool` or `char`.
+pub fn is_primitive(ty: &Type) -> bool {
+    let mut names = INTEGERS.iter().chain(&["bool", "char", "f32", "f64"]);
+    matches!(bare_type(ty), Type::Path(ty) if names.any(|name| ty.path.is_ident(name)))
 }
 
 /// Whether the function is an `unsafe fn`.

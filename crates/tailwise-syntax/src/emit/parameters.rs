@@ -53,8 +53,13 @@ pub fn types(signature: &Signature) -> Vec<Type> {
 /// Gives each parameter a plain name that the body cannot see, and returns the names. The docs
 /// still show the user's names, and a `self` that [`rename_self`] missed fails to compile.
 pub fn hide(signature: &mut Signature) -> Vec<Ident> {
+    let mut taken: Vec<Ident> = Vec::new();
     let hide_one = |(index, input): (usize, &mut FnArg)| -> Ident {
-        let name: Ident = hidden_name(index, input);
+        // Two parameters can have one name, each from another macro.
+        let name: Ident = Some(hidden_name(index, input))
+            .filter(|name| !taken.contains(name))
+            .unwrap_or_else(|| whole_argument(index));
+        taken.push(name.clone());
         match input {
             FnArg::Receiver(receiver) => {
                 receiver.mutability = None;

@@ -13,7 +13,7 @@ use super::plan::Role;
 use super::routes::{Routed, Routes};
 use super::state::{self, State};
 use super::{Context, own_name};
-use crate::analysis::{Call, Held, HeldKind, Leftover, Member, Outcome, Rewriter, shapes};
+use crate::analysis::{Call, Held, HeldKind, Leftover, Member, Outcome, Owner, Rewriter, shapes};
 use crate::emit::{hygienic, never_run, parameters, rename_self};
 use crate::errors::Errors;
 
@@ -105,7 +105,7 @@ fn rewrite(
         watched,
         ..
     } = rewriter;
-    if context.is_lone {
+    if is_only_loop(context, caller) {
         routes.require_recursion();
     }
     let support: TokenStream = context.support();
@@ -126,6 +126,13 @@ fn rewrite(
         witnesses,
         parse_quote!({ #[allow(unreachable_code, unused_braces)] { return #body; #checks } }),
     )
+}
+
+/// A function or an `impl` whose only loop turns out a namesake's has no recursion at all.
+fn is_only_loop(context: Context<'_>, member: usize) -> bool {
+    context.is_outermost
+        && context.plan.loops == [[member]]
+        && !matches!(context.analysis.owner(), Owner::Module)
 }
 
 fn watched(member: &Member, requirements: &[Requirement<'_>]) -> BTreeSet<usize> {
@@ -244,7 +251,8 @@ impl Rewriter for Jumps<'_> {
             }
             _ => {
                 let tie: TokenStream = self.tie(held, &name);
-                parse_quote!((match #expr { #name => { #tie #name } }))
+                // In a tuple, since `&match …` would not coerce as `&value` does.
+                parse_quote!((match #expr { #name => { #tie #name } },).0)
             }
         };
     }

@@ -15,11 +15,6 @@ use crate::emit::parameters::Passing;
 /// How many types the runtime looks at, in a type such as `Option<Box<(A, B)>>`.
 const TYPES_LOOKED_AT: usize = 12;
 
-const PRIMITIVES: [&str; 16] = [
-    "bool", "char", "f32", "f64", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32",
-    "u64", "u128", "usize",
-];
-
 /// Why a held value could make a jump wrong.
 #[derive(Clone, Copy)]
 enum Risk {
@@ -50,9 +45,7 @@ pub fn requirements(context: Context<'_>, caller: usize) -> syn::Result<Vec<Requ
     for (jump, outcome) in context.plan.jumps(context.analysis, caller) {
         let callee: &Signature = &context.analysis.members[jump.callee].function.sig;
         let takes_pointer: bool = takes_pointer(callee);
-        let lent: Vec<&Held> = lent_names(jump, callee)
-            .filter_map(|name| member.local_at(jump, name))
-            .collect();
+        let lent: Vec<&Expr> = lent_places(jump, callee).collect();
         for &index in &jump.scope {
             let held: &Held = &member.held[index];
             let is_pending: bool =
@@ -60,7 +53,12 @@ pub fn requirements(context: Context<'_>, caller: usize) -> syn::Result<Vec<Requ
             let whole: &Held = whole_of(member, held);
             let risk: Risk = match whole.ty.as_ref().map(bare_type) {
                 Some(Type::Reference(_) | Type::Ptr(_)) => continue,
-                _ if lent.iter().any(|other| std::ptr::eq(*other, held)) => Risk::Lent,
+                _ if lent
+                    .iter()
+                    .any(|place| is_place_of(member, jump, held, place)) =>
+                {
+                    Risk::Lent
+                }
                 _ if whole
                     .name
                     .as_ref()
@@ -69,9 +67,7 @@ pub fn requirements(context: Context<'_>, caller: usize) -> syn::Result<Vec<Requ
                     continue;
                 }
                 _ if held.exposed || (held.borrowed && takes_pointer) => Risk::Exposed,
-                Some(Type::Path(ty)) if PRIMITIVES.iter().any(|name| ty.path.is_ident(name)) => {
-                    continue;
-                }
+                Some(ty) if shapes::is_primitive(ty) => continue,
                 _ if !is_pending => continue,
                 _ if matches!(held.kind, HeldKind::Deferred) => return Err(deferred(jump.span)),
                 _ if matches!(&held.kind, HeldKind::Leftover(part) if part.is_emptied) => {
@@ -203,8 +199,8 @@ fn takes_pointer(callee: &Signature) -> bool {
     })
 }
 
-/// The variables that the call visibly borrows whole: `&x`, `&mut x`, `&x[1..]` and `x.name()`.
-fn lent_names<'a>(jump: &'a Call, callee: &Signature) -> impl Iterator<Item = &'a Ident> {
+/// What the call visibly borrows whole: `&x`, `&mut x`, `&x[1..]` and `x.name()`.
+fn lent_places<'a>(jump: &'a Call, callee: &Signature) -> impl Iterator<Item = &'a Expr> {
     let borrows_receiver: bool = callee
         .receiver()
         .is_some_and(|receiver| Passing::of(receiver) != Passing::Value);
@@ -227,8 +223,17 @@ fn lent_names<'a>(jump: &'a Call, callee: &Signature) -> impl Iterator<Item = &'
             },
             _ => None,
         });
-    receiver
-        .into_iter()
-        .chain(borrowed)
-        .filter_map(shapes::name_of)
+    receiver.into_iter().chain(borrowed)
+}
+
+fn is_place_of(member: &Member, jump: &Call, held: &Held, place: &Expr) -> bool {
+    match (&held.kind, shapes::name_of(place)) {
+        // `&[1, 2]` may become a constant, which outlives the frame.
+        (HeldKind::Temporary(made), _) => {
+            !shapes::is_built_in_place(made) && shapes::text(made) == shapes::text(bare(place))
+        }
+        (_, name) => name
+            .and_then(|name| member.local_at(jump, name))
+            .is_some_and(|local| std::ptr::eq(local, held)),
+    }
 }

@@ -62,6 +62,8 @@ struct Context<'a> {
     accumulation: Option<&'a Accumulation>,
     /// Whether the attribute stands on the function itself.
     is_lone: bool,
+    /// Whether it stands on the block, and not on a module around it.
+    is_outermost: bool,
 }
 
 impl Context<'_> {
@@ -84,7 +86,7 @@ pub(crate) fn lower(options: &Options, target: Target) -> syn::Result<TokenStrea
                                  put the attribute on that function";
             return Err(Error::new(Span::call_site(), message));
         }
-        _ => lower_block(options, target, &mut found)?,
+        _ => lower_block(options, target, true, &mut found)?,
     };
     let mut errors: Errors = Errors::default();
     if !found.a_loop {
@@ -143,6 +145,7 @@ fn lower_function(
         options,
         accumulation: accumulation.as_ref(),
         is_lone: true,
+        is_outermost: true,
     };
     single::emit(context, 0)
 }
@@ -150,13 +153,14 @@ fn lower_function(
 fn lower_block(
     options: &Options,
     mut target: Target,
+    is_outermost: bool,
     found: &mut Found,
 ) -> syn::Result<TokenStream> {
     let mut errors: Errors = Errors::default();
     if let Target::Mod(module) = &mut target {
         for item in module.content.iter_mut().flat_map(|(_, items)| items) {
             if let Some(nested) = nested_block(item)
-                && let Some(tokens) = errors.take(lower_block(options, nested, found))
+                && let Some(tokens) = errors.take(lower_block(options, nested, false, found))
             {
                 *item = Item::Verbatim(tokens);
             }
@@ -172,6 +176,7 @@ fn lower_block(
                 options,
                 accumulation: None,
                 is_lone: false,
+                is_outermost,
             };
             emit_block(context, target)
         }));

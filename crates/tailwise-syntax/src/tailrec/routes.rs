@@ -76,9 +76,9 @@ impl<'a> Routes<'a> {
             Owner::Associated | Owner::TraitImpl(_)
         );
         match call.form {
-            CallForm::SelfPath | CallForm::SelfMethod | CallForm::Method if may_be_trait => {
-                Naming::OfSelf
-            }
+            // A generic trait, such as `From`, may have other impls for `Self`.
+            CallForm::SelfPath if may_be_trait => Naming::Written,
+            CallForm::SelfMethod | CallForm::Method if may_be_trait => Naming::OfSelf,
             CallForm::Method => Naming::Member,
             _ if call.certain => Naming::Member,
             _ => Naming::Written,
@@ -102,7 +102,11 @@ impl<'a> Routes<'a> {
         if let Some(item) = self.item(call) {
             if self.naming(call) == Naming::Written {
                 TieCallee { call, item: &item }.visit_expr_mut(&mut returned);
-                prelude = quote!(let _ = #returned;);
+                prelude = if matches!(returned, Expr::Return(_)) {
+                    quote!(#returned;)
+                } else {
+                    quote!(let _ = #returned;)
+                };
             }
             if let Some(own) = self.own(call) {
                 found = quote!(#found.and(#support::same(#item, #own).look().route()));

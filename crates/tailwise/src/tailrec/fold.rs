@@ -26,16 +26,22 @@ pub enum Operator {
 )]
 pub trait Folded {
     type Fold;
+
+    const EMPTY: Self::Fold;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Folded> Folded for Option<T> {
     type Fold = T::Fold;
+
+    const EMPTY: T::Fold = T::EMPTY;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Folded, E> Folded for Result<T, E> {
     type Fold = T::Fold;
+
+    const EMPTY: T::Fold = T::EMPTY;
 }
 
 /// A `T`, or a reference through which a `T` cannot change.
@@ -82,12 +88,15 @@ macro_rules! folds {
         #[diagnostic::do_not_recommend]
         impl Folded for $integer {
             type Fold = Fold<$integer, $unsigned>;
+
+            const EMPTY: Self::Fold =
+                Fold { operator: Operator::Add, value: 0, wraps: 0, magnitude: Some(1), is_negative: false };
         }
 
         // Inherent, so that a `const fn` can call them.
         impl Fold<$integer, $unsigned> {
             #[inline(always)]
-            pub const fn new(operator: Operator) -> Self {
+            pub const fn under(self, operator: Operator) -> Self {
                 let value: $integer = match operator {
                     Operator::Add | Operator::WrappingAdd | Operator::Or | Operator::Xor => 0,
                     Operator::Mul | Operator::WrappingMul => 1,
@@ -95,7 +104,7 @@ macro_rules! folds {
                     Operator::Min => $integer::MAX,
                     Operator::Max => $integer::MIN,
                 };
-                Self { operator, value, wraps: 0, magnitude: Some(1), is_negative: false }
+                Self { operator, value, ..self }
             }
 
             #[inline(always)]

@@ -12,6 +12,7 @@ use alloc::vec::{self, Vec};
 use core::cell::{self, Cell, RefCell};
 use core::iter;
 use core::marker::PhantomData;
+use core::ops::Deref;
 use core::pin::Pin;
 use core::ptr::NonNull;
 
@@ -28,11 +29,13 @@ pub struct Guard;
 /// `T` is next, and then `Rest`.
 pub struct Look<T: ?Sized, Rest = Passes>(PhantomData<(*const T, Rest)>);
 
-impl<T> Witness<T> {
+impl<T: ?Sized> Witness<T> {
     pub fn look(self) -> Ask<Look<T>> {
         ask()
     }
+}
 
+impl<T> Witness<T> {
     pub fn value(self) -> T {
         unreachable_value()
     }
@@ -52,6 +55,12 @@ answers! {
 
     [T: Destructor] 0, Look<T> => has_no_destructor -> Guard;
     [T] 1, Look<T> => has_no_destructor -> Passes;
+
+    [P: Transparent] 0, Look<P> => past_pointer -> Look<P::Target>;
+    [P: ?Sized + Deref] 1, Look<P> => past_pointer -> Guard;
+    [T: ?Sized] 2, Look<T> => past_pointer -> Passes;
+    [] 0, Passes => past_pointer -> Passes;
+    [] 0, Guard => past_pointer -> Guard;
 
     [T: Copy] 0, Look<T> => owns_nothing -> Passes;
     [T: Borrowing] 1, Look<T> => owns_nothing -> Passes;
@@ -81,6 +90,15 @@ pub trait Destructor {}
     reason = "it is the impl that matters here, not whether there is drop glue"
 )]
 impl<T: ?Sized + Drop> Destructor for T {}
+
+/// A pointer whose `Deref` runs none of the user's code.
+pub trait Transparent: Deref {}
+
+impl<T: ?Sized> Transparent for &T {}
+impl<T: ?Sized> Transparent for Box<T> {}
+impl<T: ?Sized> Transparent for Rc<T> {}
+#[cfg(target_has_atomic = "ptr")]
+impl<T: ?Sized> Transparent for alloc::sync::Arc<T> {}
 
 /// A pointer that does not own its target.
 pub trait Borrowing {}

@@ -17,6 +17,11 @@ impl<T: ?Sized> Witness<T> {
     /// A witness whose type is left to inference.
     pub const NEW: Self = Self(PhantomData);
 
+    /// The witness of the type of a value.
+    pub const fn of(_: &T) -> Self {
+        Self::NEW
+    }
+
     /// Makes this the witness of the type of a value.
     pub const fn tie(self, _: &T) {}
 }

@@ -54,7 +54,7 @@ macro_rules! operators_on {
                 }
                 #[tailrec(accumulate)]
                 pub fn most(items: &[Int]) -> Int {
-                    if let [first, rest @ ..] = items { most(rest).max(*first) } else { Int::MIN }
+                    if let [first, rest @ ..] = items { if rest.len() > 2 { most(rest).max(*first) } else { std::cmp::max(most(rest), *first) } } else { Int::MIN }
                 }
                 #[tailrec(accumulate)]
                 pub fn wrapped_sum(items: &[Int]) -> Int {

@@ -70,6 +70,19 @@ impl Node {
         }
     }
 
+    fn itself(&self) -> &Self {
+        self
+    }
+
+    #[tailrec]
+    fn through_a_call(&self, n: u64) -> u64 {
+        if n == 0 {
+            self.value
+        } else {
+            self.itself().through_a_call(n - 1)
+        }
+    }
+
     #[tailrec]
     fn swapping(&self, other: &Self, n: u64) -> u64 {
         if n == 0 {
@@ -95,6 +108,7 @@ fn a_receiver_that_changes() {
         let mut node = list(LENGTH);
         node.bump(1);
         assert_eq!(*node.last(), LENGTH - 1);
+        assert_eq!(node.through_a_call(LENGTH), LENGTH);
         assert_eq!(node.by_paths(0), LENGTH - 1);
         assert_eq!(node.swapping(&list(1), LENGTH + 1), 0);
         assert_eq!(node.into_sum(0), LENGTH * LENGTH - 1);

@@ -209,3 +209,24 @@ fn another_instance_of_a_generic_function() {
     }
     assert_eq!(on_small_stack(|| size::<u8, u32>(MILLION)), 4);
 }
+
+#[test]
+fn another_impl_of_a_generic_trait() {
+    struct Small(u8);
+    impl From<u8> for Small {
+        fn from(n: u8) -> Self {
+            Small(n)
+        }
+    }
+    impl From<u64> for Small {
+        #[tailrec]
+        fn from(n: u64) -> Self {
+            if n > 9 {
+                Self::from(n - 9)
+            } else {
+                Self::from(n as u8)
+            }
+        }
+    }
+    assert_eq!(on_small_stack(|| Small::from(MILLION)).0, 1);
+}

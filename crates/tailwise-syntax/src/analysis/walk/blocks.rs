@@ -163,6 +163,7 @@ fn extends_temporaries(init: &Expr) -> bool {
     while let Some(part) = parts.pop() {
         match bare(part) {
             Expr::Reference(_) => return true,
+            Expr::Macro(invocation) if macros::name(&invocation.mac) == "pin" => return true,
             Expr::Cast(cast) => parts.push(&cast.expr),
             Expr::Tuple(tuple) => parts.extend(&tuple.elems),
             Expr::Array(array) => parts.extend(&array.elems),

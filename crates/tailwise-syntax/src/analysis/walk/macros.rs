@@ -32,6 +32,8 @@ impl Walker<'_> {
                 self.note_address(argument, true);
             }
             match (kind, argument) {
+                // What is pinned lives on in the frame.
+                (Kind::Vec, argument) if name == "pin" => _ = self.place(argument, pending.clone()),
                 (Kind::Vec, argument) => self.value(argument, pending.clone()),
                 (Kind::Formatting, Expr::Assign(syn::ExprAssign { right: named, .. })) => {
                     self.maybe(|walker| _ = walker.place(named, pending.clone()));

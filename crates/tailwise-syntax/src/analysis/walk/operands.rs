@@ -181,7 +181,14 @@ pub(super) fn makes_a_value(expr: &Expr) -> bool {
             !(gives_bool || is_literal(&binary.left) || is_literal(&binary.right))
         }
         Expr::Unary(unary) => !matches!(unary.op, UnOp::Deref(_)) && !is_literal(&unary.expr),
-        Expr::Macro(invocation) => macros::kind(&invocation.mac) == macros::Kind::Vec,
+        Expr::Macro(invocation) => {
+            matches!(macros::name(&invocation.mac).as_str(), "vec" | "format")
+        }
+        // A unit struct or variant. A name in capitals may be a `static`, which is a place.
+        Expr::Path(path) => path.path.segments.last().is_some_and(|segment| {
+            shapes::is_capitalized(&segment.ident)
+                && segment.ident.to_string().contains(char::is_lowercase)
+        }),
         Expr::Array(_)
         | Expr::Await(_)
         | Expr::Block(_)

@@ -8,8 +8,10 @@ use syn::{Expr, ExprCall, ExprStruct, Ident, Pat, Path, UnOp, parse_quote};
 use super::{Unfit, accumulator, is_call, operand};
 use crate::analysis::shapes::{self, bare};
 use crate::analysis::{Call, Member};
-use crate::emit::{hygienic, parameters};
+use crate::emit::{hygienic, never_run, parameters};
 use crate::tailrec::hole::has_hole;
+use crate::tailrec::refusal::type_error;
+use syn::spanned::Spanned;
 
 const POINTERS: [&str; 3] = ["Box", "Rc", "Arc"];
 
@@ -97,10 +99,15 @@ impl Cell {
             return Err("a field of the constructor has an attribute".to_owned());
         }
         self.after.extend(literal.rest.as_deref().cloned());
-        let fields = literal.fields.iter_mut().map(|field| {
+        let before_call: usize = literal
+            .fields
+            .iter()
+            .take_while(|field| !has_hole(&field.expr))
+            .count();
+        for field in literal.fields.iter_mut().take(before_call) {
             field.colon_token.get_or_insert_default();
-            &mut field.expr
-        });
+        }
+        let fields = literal.fields.iter_mut().map(|field| &mut field.expr);
         let (index, inner): (usize, &mut Expr) = self.enter(fields)?;
         self.steps
             .push(Step::Field(literal.path.clone(), names[index].clone()));
@@ -157,6 +164,12 @@ impl Cells {
         if member.function.sig.constness.is_some() {
             return Err("a `const fn` cannot fill in a value that it has built".to_owned());
         }
+        if matches!(cell.steps.first(), Some(Step::Pointer)) {
+            return Err(
+                "its result is a pointer, and a placeholder for one would need an allocation"
+                    .to_owned(),
+            );
+        }
         let placeholder: Path = placeholder(member, &cell).ok_or(
             "a cell needs a placeholder until the call returns, and the function neither returns nor \
              matches a variant without fields, such as `Nil` or `None`",
@@ -203,7 +216,12 @@ impl Cells {
         let (pending, name, built): (Ident, Ident, &Expr) =
             (accumulator(), hygienic("cell"), &cell.built);
         let slot: TokenStream = cell.slot(support, &name);
-        quote!(#pending.push(#built, |#name| { #slot });)
+        let checks = cell
+            .after
+            .iter()
+            .flat_map(late_bases)
+            .map(|base| refuse_own_deref(support, base));
+        quote!(#(#checks)* #pending.push(#built, |#name| { #slot });)
     }
 
     pub fn finish(&self, value: &Ident) -> TokenStream {
@@ -272,6 +290,39 @@ impl VisitMut for UnitPaths {
     }
 
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}
+
+/// The values that `field` reads through, as `node` and `node.data` in `node.data.key`.
+fn late_bases(field: &Expr) -> Vec<&Expr> {
+    let (mut parts, mut bases): (Vec<&Expr>, Vec<&Expr>) = (vec![field], Vec::new());
+    while let Some(part) = parts.pop() {
+        match bare(part) {
+            Expr::Field(syn::ExprField { base, .. })
+            | Expr::Unary(syn::ExprUnary { expr: base, .. }) => {
+                bases.push(base);
+                parts.push(base);
+            }
+            Expr::Call(syn::ExprCall { args: inner, .. })
+            | Expr::Tuple(syn::ExprTuple { elems: inner, .. }) => parts.extend(inner),
+            _ => {}
+        }
+    }
+    bases
+}
+
+fn refuse_own_deref(support: &TokenStream, base: &Expr) -> TokenStream {
+    let message: String = format!(
+        "`accumulate` cannot take this recursive call: the `Deref` of `{}` runs after it\n\
+         help: if it can run before, bind the field with `let` first",
+        shapes::text(base),
+    );
+    let verdict: TokenStream = quote!(#support::Witness::of(&#base).look().past_pointer().past_pointer().past_pointer().verdict());
+    never_run(type_error(
+        quote!(#support::Passes),
+        &message,
+        base.span(),
+        verdict,
+    ))
 }
 
 /// Whether `field` has the same value before the call as after it, and has no effect.

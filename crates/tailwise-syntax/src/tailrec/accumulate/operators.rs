@@ -95,7 +95,9 @@ impl<'a> Application<'a> {
                 Expr::Call(call) => {
                     let is_extreme = |path: &&Path| {
                         ["min", "max"].iter().any(|name| {
-                            path.is_ident(name) || shapes::ends_with(path, &["cmp", name])
+                            path.is_ident(name)
+                                || shapes::ends_with(path, &["cmp", name])
+                                || is_method_of_integer(path, name)
                         })
                     };
                     let path: Option<&Path> = shapes::path_of(&call.func)
@@ -110,7 +112,7 @@ impl<'a> Application<'a> {
                         name.span(),
                         &call.args[0],
                         &call.args[1],
-                        path,
+                        path.filter(|path| !is_method_of_integer(path, &name.to_string())),
                     )
                 }
                 _ => return Err("it is not directly under an operator or a constructor".to_owned()),
@@ -123,6 +125,14 @@ impl<'a> Application<'a> {
             function,
         })
     }
+}
+
+/// Whether `path` is like `u8::name`.
+fn is_method_of_integer(path: &Path, name: &str) -> bool {
+    path.segments.len() == 2
+        && shapes::INTEGERS
+            .iter()
+            .any(|integer| shapes::ends_with(path, &[integer, name]))
 }
 
 fn not_an_operator(name: impl ToTokens) -> Unfit {
@@ -190,7 +200,7 @@ impl Fold {
         let ReturnType::Type(_, result) = &signature.output else {
             return TokenStream::new();
         };
-        quote!(let mut #pending = <#result as #support::Folded>::Fold::new(#support::Operator::#operator);)
+        quote!(let mut #pending = <#result as #support::Folded>::EMPTY.under(#support::Operator::#operator);)
     }
 
     pub fn push(&self, support: &TokenStream, is_const: bool) -> TokenStream {

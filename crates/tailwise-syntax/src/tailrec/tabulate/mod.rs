@@ -82,8 +82,8 @@ impl Recurrence {
             .map(|call| calls::offset(member, call, position, &bases))
             .collect::<Result<_, _>>()?;
         let largest: usize = offsets.iter().copied().max().unwrap_or(1);
-        let is_unsigned: bool = ["u8", "u16", "u32", "u64", "u128", "usize"]
-            .contains(&shapes::text(&parameter.ty).as_str());
+        let ty: String = shapes::text(&parameter.ty);
+        let is_unsigned: bool = ty.starts_with('u') && shapes::INTEGERS.contains(&ty.as_str());
         let last_base: i128 = bases
             .last_covering(largest, is_unsigned)
             .map_err(|reason| Unproved::at(counter, reason))?;
@@ -168,6 +168,14 @@ fn validate_signature(function: &ItemFn) -> Result<(), Unproved> {
             "it is `const`, `async` or `#[track_caller]`, and its body has to run in a closure",
         ));
     }
+    if let Some(name) =
+        shapes::leaves(signature).find(|token| is_interior_mutable(&token.to_string()))
+    {
+        return Err(Unproved::at(
+            name,
+            "this can change through a shared reference, so one argument need not have one result",
+        ));
+    }
     match signature
         .inputs
         .iter()
@@ -179,6 +187,11 @@ fn validate_signature(function: &ItemFn) -> Result<(), Unproved> {
         )),
         None => Ok(()),
     }
+}
+
+fn is_interior_mutable(type_name: &str) -> bool {
+    ["Cell", "RefCell", "OnceCell", "Mutex", "RwLock"].contains(&type_name)
+        || type_name.starts_with("Atomic")
 }
 
 /// Statements that set `is_own`, where the calls may go to a namesake. They are then made as written.

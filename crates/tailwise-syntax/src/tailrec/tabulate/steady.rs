@@ -68,8 +68,8 @@ impl Search {
 
     fn refuse_calls_in(&mut self, part: impl ToTokens, at: impl ToTokens) {
         if has_hole(&part) {
-            let reason: &str =
-                "a recursive call in here is not made on every run past the base cases";
+            let reason: &str = "a recursive call in here is not made on every run, and this is no base case that \
+ compares the parameter with integer literals";
             self.found.get_or_insert_with(|| Unproved::at(at, reason));
         }
     }

@@ -50,6 +50,11 @@ fn late_field(n: u64, cell: &Cell<u64>) -> Snoc {
 }
 
 #[tailrec(accumulate)]
+fn late_deref(n: u64, lazy: &std::sync::LazyLock<(u64,)>) -> Snoc {
+    if n == 0 { Snoc::Nil } else { Snoc::Last(Box::new(late_deref(n - 1, lazy)), (**lazy).0) }
+}
+
+#[tailrec(accumulate)]
 fn no_placeholder(n: u64, end: Snoc) -> Snoc {
     if n == 0 { end } else { Snoc::Last(Box::new(no_placeholder(n - 1, end)), n) }
 }

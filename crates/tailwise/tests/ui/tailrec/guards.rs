@@ -82,4 +82,19 @@ fn lent(text: &str) {
     }
 }
 
+#[tailrec]
+fn lent_temporary(text: &str) {
+    if text.len() > 1 {
+        lent_temporary(&text.len().to_string())
+    }
+}
+
+#[tailrec]
+fn pinned(n: u64) {
+    let span = std::pin::pin!(Span(n));
+    if span.0 > 0 {
+        pinned(n - 1)
+    }
+}
+
 fn main() {}

@@ -38,6 +38,11 @@ fn mutates(n: u64, calls: &mut u64) -> u64 {
 }
 
 #[tailrec(tabulate)]
+fn shares(n: u64, total: &std::cell::Cell<u64>) -> u64 {
+    if n < 2 { total.replace(n) } else { shares(n - 1, total) + shares(n - 2, total) }
+}
+
+#[tailrec(tabulate)]
 fn leaves_between(n: u64) -> Option<u64> {
     if n < 2 { Some(n) } else { leaves_between(n - 1)?.checked_add(leaves_between(n - 2)?) }
 }
