@@ -19,5 +19,86 @@ pub use guards::{Guard, Passes};
 pub use receiver::{NoNamesake, Reborrow, receiver};
 pub use recurrence::{Recurrence, earlier};
 pub use route::{Forwarded, Other, Recursive};
-pub use tailwise_macros::tailrec;
 pub use witness::Witness;
+
+/// Turns tail calls into a loop: constant stack and no allocation, in debug builds too, on every target.
+///
+/// ```
+/// #[tailwise::tailrec]
+/// fn count(text: &[u8], wanted: u8, seen: usize) -> usize {
+///     match text {
+///         [] => seen,
+///         [first, rest @ ..] => count(rest, wanted, seen + usize::from(*first == wanted)),
+///     }
+/// }
+///
+/// assert_eq!(count(&vec![b'a'; 1_000_000], b'a', 0), 1_000_000);
+/// ```
+///
+/// A recursive call that is no tail call is a compile error, which says what is pending.
+///
+/// # Functions that call one another
+///
+/// On a `mod` or an `impl`, each cycle of functions becomes one loop.
+///
+/// ```
+/// #[tailwise::tailrec]
+/// mod parity {
+///     pub fn is_even(n: u64) -> bool {
+///         n == 0 || is_odd(n - 1)
+///     }
+///
+///     pub fn is_odd(n: u64) -> bool {
+///         n != 0 && is_even(n - 1)
+///     }
+/// }
+///
+/// assert!(parity::is_odd(1_000_001));
+/// ```
+///
+/// # Destructors
+///
+/// The frame ends at the call, so its locals drop before the callee runs. Where rustc can see that this
+/// matters, as with a lock's guard, it is an error. `drop(x)` before the call settles it, and so does
+/// `#[tailrec(drop_early(x))]`. It cannot see into a generic `T`, a `dyn`, or the fields of a struct.
+///
+/// ```compile_fail,E0277
+/// #[tailwise::tailrec]
+/// fn drain(queue: &std::sync::Mutex<Vec<u8>>) {
+///     let mut items = queue.lock().unwrap();
+///     if items.pop().is_some() {
+///         drain(queue) // `items` is still held at this call
+///     }
+/// }
+/// ```
+///
+/// # `accumulate`
+///
+/// It also takes a call under one of `+ * & | ^ min max wrapping_add wrapping_mul` on primitive integers,
+/// or under constructors. Whenever the plain function returns, this one returns the same value.
+///
+/// ```
+/// #[tailwise::tailrec(accumulate)]
+/// fn sum_to(n: u64) -> u64 {
+///     if n == 0 { 0 } else { n + sum_to(n - 1) }
+/// }
+///
+/// assert_eq!(sum_to(1_000_000), 500_000_500_000);
+/// ```
+///
+/// # `tabulate`
+///
+/// It takes a recurrence on one integer at constant offsets, and computes it upwards in linear time. The
+/// body runs once for each value, so it should have no side effects.
+///
+/// ```
+/// #[tailwise::tailrec(tabulate)]
+/// fn fib(n: u32) -> u64 {
+///     if n < 2 { u64::from(n) } else { fib(n - 1) + fib(n - 2) }
+/// }
+///
+/// assert_eq!(fib(93), 12_200_160_415_121_876_738);
+/// ```
+///
+/// Where the dependency is renamed, add `crate = path`.
+pub use tailwise_macros::tailrec;
