@@ -50,7 +50,7 @@ impl Subscriber for Spans {
 }
 
 /// Checks that `count` reaches its depth with one span for each call, each inside the last.
-fn assert_traced(count: impl FnOnce(u64) -> u64 + Send) {
+pub fn assert_traced(count: impl FnOnce(u64) -> u64 + Send) {
     let spans = Arc::new(Spans::default());
     let reached =
         on_usual_stack(|| tracing::subscriber::with_default(spans.clone(), || count(LEVELS)));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 /// `cargo run` on a package whose `main.rs` is `fixture`.
-fn run(fixture: &str, edition: &str, has_std: bool) -> Output {
+pub fn run(fixture: &str, edition: &str, has_std: bool) -> Output {
     let here = Path::new(env!("CARGO_MANIFEST_DIR"));
     let scratch = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("consumers");
     let name = format!("{fixture}_{edition}_{has_std}");
@@ -35,7 +35,7 @@ fn run(fixture: &str, edition: &str, has_std: bool) -> Output {
         .unwrap()
 }
 
-fn assert_prints(output: &Output, expected: &str) {
+pub fn assert_prints(output: &Output, expected: &str) {
     assert!(
         output.status.success(),
         "{}",

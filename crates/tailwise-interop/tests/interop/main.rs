@@ -2,6 +2,7 @@
 
 mod attributes;
 mod consumers;
+mod cps;
 #[path = "../../../tailwise/tests/support/stacks.rs"]
 mod stacks;
 mod with_stacker;

@@ -19,6 +19,8 @@ mod shape;
 use proc_macro2::TokenStream;
 use syn::DeriveInput;
 
+use crate::{errors, fragments};
+
 pub(crate) use holding::is_primitive;
 use leaf::Leaf;
 use shape::Shape;
@@ -39,8 +41,8 @@ pub enum Derive {
 impl Derive {
     /// The impl for the type that `item` defines, or the compile error.
     pub fn expand(self, item: TokenStream) -> TokenStream {
-        (syn::parse2(item).and_then(|input| self.implement(&input)))
-            .unwrap_or_else(syn::Error::into_compile_error)
+        (syn::parse2(fragments::parenthesize(item)).and_then(|input| self.implement(&input)))
+            .unwrap_or_else(errors::compile_error)
     }
 
     fn implement(self, input: &DeriveInput) -> syn::Result<TokenStream> {

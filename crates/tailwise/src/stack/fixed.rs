@@ -17,6 +17,7 @@ pub(super) fn has_grown() -> bool {
 
 /// An address in the caller's frame.
 #[inline(always)]
+#[allow(dead_code, reason = "`#[cps]` has its own on some processors")]
 pub(crate) fn stack_pointer() -> usize {
     let local: u8 = 0;
     (&raw const local).addr()

@@ -10,6 +10,7 @@ mod switch;
 
 use core::sync::atomic::{AtomicUsize, Ordering};
 
+#[allow(unused_imports, reason = "`#[cps]` has its own on some processors")]
 pub(crate) use backend::stack_pointer;
 
 macro_rules! grows_if {
@@ -177,7 +178,8 @@ pub(crate) fn limit() -> usize {
 /// exempt, since a second panic would abort.
 ///
 /// The setting is for the whole process, and is read whenever a thread changes stacks. So a thread
-/// may first use up its own stack, to at most 7 MiB. It has no effect where [`GROWS`] is false.
+/// may first use up its own stack, to at most 7 MiB. Where [`GROWS`] is false, guards ignore
+/// it. On every target it also bounds the frames that [`#[cps]`](macro@crate::cps) keeps on the heap.
 ///
 /// ```
 /// #[tailwise::deep]

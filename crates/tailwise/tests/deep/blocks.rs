@@ -101,6 +101,35 @@ fn a_members_own_attribute_wins() {
 }
 
 #[test]
+fn loops_and_continuations_inside_a_guarded_block() {
+    struct Walker;
+    #[deep]
+    impl Walker {
+        #[tailwise::tailrec]
+        fn spin(&self, n: u64) -> u64 {
+            if n == 0 {
+                depth(DEPTH)
+            } else {
+                self.spin(n - 1)
+            }
+        }
+        #[tailwise::cps]
+        fn climb(&self, n: u64) -> u64 {
+            if n == 0 { 0 } else { 1 + self.climb(n - 1) }
+        }
+    }
+    #[deep]
+    #[tailwise::tailrec]
+    fn both(n: u64) -> u64 {
+        if n == 0 { 7 } else { both(n - 1) }
+    }
+    assert_eq!(
+        on_usual_stack(|| Walker.spin(DEPTH) + Walker.climb(DEPTH) + both(DEPTH)),
+        2 * DEPTH + 7
+    );
+}
+
+#[test]
 fn a_member_whose_attribute_is_compiled_out_is_guarded() {
     assert_eq!(on_usual_stack(|| parity::not_claimed(DEPTH)), DEPTH);
 }

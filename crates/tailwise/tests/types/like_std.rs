@@ -190,6 +190,28 @@ fn floats_are_only_partly_ordered() {
 }
 
 #[test]
+fn a_macros_fragments_keep_their_precedence() {
+    macro_rules! define {
+        ($sum:expr, $object:ty) => {
+            #[derive(tailwise::deep::PartialEq, tailwise::deep::PartialOrd)]
+            enum Level {
+                Six = $sum * 2,
+                Five = 5,
+            }
+            #[derive(tailwise::deep::Drop)]
+            #[expect(dead_code)]
+            enum Shown<'a> {
+                Nothing,
+                Both(&'a $object, Box<$object>),
+            }
+        };
+    }
+    define!(1 + 2, dyn Debug + Send);
+    drop(Shown::Nothing);
+    assert!(Level::Six > Level::Five);
+}
+
+#[test]
 fn an_unsized_last_field() {
     use tailwise::deep;
     #[derive(deep::Debug, deep::PartialEq, deep::PartialOrd, deep::Hash)]

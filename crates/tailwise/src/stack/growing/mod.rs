@@ -15,6 +15,8 @@
 //! so that a deep run has a segment to itself, whose memory goes back to the system when the run
 //! returns, even inside a long call of `grow`.
 
+#[cfg(unix)]
+mod mapping;
 mod position;
 mod processor;
 mod segment;

@@ -5,10 +5,11 @@ use core::cell::Cell;
 use core::ops::Range;
 use core::sync::atomic::{AtomicUsize, Ordering};
 
-use corosensei::stack::{DefaultStack, Stack};
+use corosensei::stack::Stack;
 
 use super::processor::ticks;
-use super::{MARGIN, MIB, system};
+use super::system::{self, Mapping};
+use super::{MARGIN, MIB};
 use crate::stack::DEFAULT_LIMIT;
 
 /// A segment that was used deeper than this is unmapped, not kept.
@@ -31,11 +32,11 @@ std::thread_local! {
     static SPARES: [Cell<Option<Box<Segment>>>; 2] = const { [Cell::new(None), Cell::new(None)] };
 }
 
-/// Address space that takes memory only as it is touched, above a guard page.
+/// A stack to switch to.
 ///
 /// It is passed around in a box, since copying it in and out of the spares slowed every switch.
 pub(super) struct Segment {
-    stack: DefaultStack,
+    stack: Mapping,
     /// The stack limit that it was sized for.
     limit: usize,
     checked_at: u64,
@@ -73,14 +74,14 @@ impl Segment {
             .saturating_add(MARGIN)
             .min(left / 2)
             .clamp(SMALLEST, LARGEST);
-        let stack: DefaultStack = loop {
-            match DefaultStack::new(size) {
-                Ok(stack) => break stack,
-                Err(_) if size > SMALLEST => size = (size / 2).max(SMALLEST),
-                Err(_) => return None,
+        let stack: Mapping = loop {
+            match Mapping::new(size) {
+                Some(stack) => break stack,
+                None if size > SMALLEST => size = (size / 2).max(SMALLEST),
+                None => return None,
             }
         };
-        system::prefer_huge_pages(&stack, KEPT_DEPTH);
+        stack.prefer_huge_pages_below(KEPT_DEPTH);
         let segment: Self = Self {
             stack,
             limit,
@@ -106,7 +107,7 @@ impl Segment {
     pub fn give_back(mut self: Box<Self>) {
         let now: u64 = ticks();
         if now.wrapping_sub(self.checked_at) > TICKS_BETWEEN_CHECKS {
-            if system::was_used_below(&self.stack, KEPT_DEPTH) {
+            if self.stack.was_used_below(KEPT_DEPTH) {
                 return;
             }
             self.checked_at = now;

@@ -1,11 +1,8 @@
 //! What Unix systems tell about stacks and memory.
 
 use core::ops::Range;
-use core::ptr;
 
-use corosensei::stack::{DefaultStack, Stack};
-
-use super::KIB;
+pub(super) use super::mapping::Mapping;
 
 /// The addresses of the calling thread's own stack.
 #[cfg(target_vendor = "apple")]
@@ -33,7 +30,7 @@ pub(super) fn thread_stack() -> Option<Range<usize>> {
 
     let mut storage: MaybeUninit<libc::pthread_attr_t> = MaybeUninit::uninit();
     let attributes: *mut libc::pthread_attr_t = storage.as_mut_ptr();
-    let mut bottom: *mut libc::c_void = ptr::null_mut();
+    let mut bottom: *mut libc::c_void = core::ptr::null_mut();
     let mut size: usize = 0;
     // SAFETY: the attributes are initialised before they are used, and destroyed once. The other
     // pointers are to locals, and the thread is the calling one.
@@ -60,30 +57,4 @@ pub(super) fn address_space() -> usize {
     usize::try_from(limit.rlim_cur)
         .unwrap_or(usize::MAX)
         .min(isize::MAX as usize)
-}
-
-/// Asks for huge pages below `depth`, where page faults are most of a run's time.
-#[cfg(target_os = "linux")]
-pub(super) fn prefer_huge_pages(stack: &DefaultStack, depth: usize) {
-    let bottom: *mut libc::c_void = ptr::without_provenance_mut(stack.limit().get());
-    let length: usize = stack.base().get() - depth - bottom.addr();
-    // SAFETY: the range is inside the stack's mapping, and the advice changes no contents. A refusal
-    // costs only speed.
-    unsafe { libc::madvise(bottom, length, libc::MADV_HUGEPAGE) };
-}
-
-#[cfg(not(target_os = "linux"))]
-pub(super) fn prefer_huge_pages(_stack: &DefaultStack, _depth: usize) {}
-
-/// Whether the pages just below `depth` take memory. A stack cannot grow past them without touching
-/// them, since rustc probes large frames.
-#[cold]
-pub(super) fn was_used_below(stack: &DefaultStack, depth: usize) -> bool {
-    /// A whole number of pages of any size that these systems use.
-    const LENGTH: usize = 64 * KIB;
-    let mut pages: [u8; LENGTH / (4 * KIB)] = [0; _];
-    let start: *mut libc::c_void = ptr::without_provenance_mut(stack.base().get() - depth - LENGTH);
-    // SAFETY: it writes one byte for each page, and a page has at least 4 KiB.
-    let status: libc::c_int = unsafe { libc::mincore(start, LENGTH, pages.as_mut_ptr().cast()) };
-    status != 0 || pages.iter().any(|page| page & 1 != 0)
 }

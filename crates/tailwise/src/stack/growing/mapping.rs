@@ -1,0 +1,114 @@
+//! A stack's memory on Unix systems.
+//!
+//! corosensei's own stack maps its pages inaccessible and then opens them. That counts them all as
+//! committed, which can make `fork` fail, and valgrind takes seconds over each GiB of it.
+
+use core::ffi::{c_int, c_void};
+use core::mem::ManuallyDrop;
+use core::ptr;
+
+use corosensei::stack::valgrind::ValgrindStackRegistration;
+use corosensei::stack::{Stack, StackPointer};
+
+use super::KIB;
+
+/// A whole number of pages of any size that these systems use.
+const GRAIN: usize = 64 * KIB;
+
+/// `MAP_STACK` keeps huge pages off the top of the stack, where little is used.
+#[cfg(any(target_os = "linux", target_os = "android"))]
+const LAZY: c_int = libc::MAP_NORESERVE | libc::MAP_STACK;
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
+const LAZY: c_int = 0;
+
+/// Pages that take memory only once they are touched, with a guard at the low end.
+pub(super) struct Mapping {
+    low: StackPointer,
+    high: StackPointer,
+    registration: ManuallyDrop<ValgrindStackRegistration>,
+}
+
+impl Mapping {
+    /// At least `size` usable bytes, if the system gives them.
+    pub fn new(size: usize) -> Option<Self> {
+        let length: usize = size.next_multiple_of(GRAIN) + GRAIN;
+        let (access, flags): (c_int, c_int) = (
+            libc::PROT_READ | libc::PROT_WRITE,
+            libc::MAP_PRIVATE | libc::MAP_ANON | LAZY,
+        );
+        // SAFETY: a new anonymous mapping, at an address that the system picks, affects nothing else.
+        let start: *mut c_void =
+            unsafe { libc::mmap(ptr::null_mut(), length, access, flags, -1, 0) };
+        if start == libc::MAP_FAILED {
+            return None;
+        }
+        let low: StackPointer = StackPointer::new(start.expose_provenance())?;
+        let mapping: Self = Self {
+            low,
+            high: low.saturating_add(length),
+            registration: ManuallyDrop::new(ValgrindStackRegistration::new(start.cast(), length)),
+        };
+        // SAFETY: the range is the start of the new mapping, which nothing uses yet.
+        let is_guarded: bool = unsafe { libc::mprotect(start, GRAIN, libc::PROT_NONE) } == 0;
+        is_guarded.then_some(mapping)
+    }
+
+    /// Asks for huge pages below `depth`, where page faults are most of a run's time.
+    pub fn prefer_huge_pages_below(&self, depth: usize) {
+        #[cfg(target_os = "linux")]
+        let advice: c_int = libc::MADV_HUGEPAGE;
+        #[cfg(not(target_os = "linux"))]
+        let advice: c_int = libc::MADV_NORMAL;
+        let rest: usize = self.length() - depth;
+        // SAFETY: the advice changes no contents, and a refusal costs only speed.
+        unsafe { libc::madvise(self.at_depth(self.length()), rest, advice) };
+    }
+
+    /// Whether the pages just below `depth` take memory. A stack cannot grow past them without
+    /// touching them, since rustc probes large frames.
+    #[cold]
+    pub fn was_used_below(&self, depth: usize) -> bool {
+        let mut pages: [u8; GRAIN / (4 * KIB)] = [0; _];
+        // SAFETY: it writes one byte for each page, and a page has at least 4 KiB.
+        let status: c_int = unsafe {
+            libc::mincore(
+                self.at_depth(depth + GRAIN),
+                GRAIN,
+                pages.as_mut_ptr().cast(),
+            )
+        };
+        status != 0 || pages.iter().any(|page| page & 1 != 0)
+    }
+
+    fn length(&self) -> usize {
+        self.high.get() - self.low.get()
+    }
+
+    fn at_depth(&self, depth: usize) -> *mut c_void {
+        ptr::with_exposed_provenance_mut(self.high.get() - depth)
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the registration is dropped only here. The range is this value's own mapping, and
+        // nothing runs on it, since a switch borrows the value.
+        unsafe {
+            ManuallyDrop::drop(&mut self.registration);
+            libc::munmap(self.at_depth(self.length()), self.length());
+        }
+    }
+}
+
+// SAFETY: both ends are page-aligned, the low end is a guard, and the rest is writable until the drop.
+unsafe impl Stack for Mapping {
+    #[inline]
+    fn base(&self) -> StackPointer {
+        self.high
+    }
+
+    #[inline]
+    fn limit(&self) -> StackPointer {
+        self.low
+    }
+}
