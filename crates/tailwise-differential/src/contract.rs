@@ -43,13 +43,14 @@ pub(crate) fn breach(
                 .then(|| ("a value computed twice".to_owned(), run.events.clone())),
         };
     }
-    match wide.filter(|_| variant == Variant::Accumulate && overflows(plain)) {
+    let is_reordered: bool = variant == Variant::Accumulate && overflows(plain);
+    match wide.filter(|_| is_reordered) {
         Some(wide) if !is_true_result(run, wide) => return results(wide),
         None if without_place(plain) != without_place(run) => return results(plain),
         _ => {}
     }
-    // The frame ends at the call, and drops early what the probe cannot see.
-    let is_same: bool = match variant.is_loop() && case.traits.hides_guard {
+    // A loop drops early what its probe cannot see, and drops show whether a panic is under way.
+    let is_same: bool = match variant.is_loop() && case.traits.hides_guard || is_reordered {
         true => plain.log_without_drops == run.log_without_drops,
         false => plain.log == run.log,
     };
@@ -59,7 +60,7 @@ pub(crate) fn breach(
             first_difference(&plain.events, &run.events),
         ));
     }
-    if plain.result != run.result && !(variant == Variant::Accumulate && overflows(plain)) {
+    if plain.result != run.result && !is_reordered {
         return results(plain).map(|(_, detail)| ("a panic on another line".to_owned(), detail));
     }
     let most: usize = match variant {

@@ -13,8 +13,8 @@ use crate::refusals;
 use crate::template::WIDENED;
 use crate::variant::{Profile, Variant};
 
-/// Twice what `#[cps]` lets the first levels take.
-const PAST_FIRST_LEVELS: usize = 16 << 10;
+/// What `#[cps]` lets the first levels take.
+const FIRST_LEVELS: usize = 8 << 10;
 
 /// Only another stack is this far away.
 const ANOTHER_STACK: usize = 64 << 20;
@@ -116,7 +116,11 @@ impl<'a> Judge<'a> {
         }
         let went_deep: bool = match variant {
             Variant::Deep => fate.runs.iter().any(|run| run.stack > ANOTHER_STACK),
-            _ => plain.runs.iter().any(|run| run.stack > PAST_FIRST_LEVELS),
+            _ => plain
+                .runs
+                .iter()
+                .zip(&fate.runs)
+                .any(|(plain, run)| plain.stack > 2 * FIRST_LEVELS || run.stack > FIRST_LEVELS),
         };
         Verdict::Agrees { went_deep }
     }
