@@ -258,7 +258,7 @@ impl<'a> Routes<'a> {
 
     /// Values of the callee's parameter types, for code that is never run.
     fn arguments(&self, call: &Call) -> (TokenStream, Vec<TokenStream>) {
-        let Some(state) = self.state else {
+        let Some(state) = self.state.filter(|state| state.has(call.callee)) else {
             return Default::default();
         };
         let (pattern, mut arguments): (TokenStream, Vec<TokenStream>) = state.pattern(call.callee);

@@ -15,6 +15,7 @@ twins! {
         if n > 0 {
             let spare = Noisy(n + 10);
             drop(spare);
+ for round in 0..n / 100 { let spare = Noisy(round); drop(spare); }
             return moved_on(n - 1, third, (first, second));
         }
         let _local = Noisy(4);

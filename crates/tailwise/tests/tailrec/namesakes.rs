@@ -93,7 +93,7 @@ impl Text {
     fn find(&self, skip: usize) -> Option<usize> {
         match &self.next {
             Some(next) if skip > 0 => next.find(skip - 1),
-            _ => self.text.find(|letter| letter == 'c'),
+            _ => self.text.find(|letter| letter > 'b'),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Control flow: it passes a position on to its branches, and joins their moves.
 
 use proc_macro2::TokenTree;
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 
 use syn::{Arm, BinOp, Block, Expr, ExprBreak, ExprIf, ExprMatch, Label, Pat, Stmt};
 
@@ -222,9 +222,10 @@ impl Walker<'_> {
 
     /// An earlier round of the loop may have given a moved variable a new value.
     fn forget_moves_of_assigned(&mut self, body: impl ToTokens) {
-        let tokens: Vec<TokenTree> = leaves(body).collect();
-        for pair in tokens.windows(2) {
-            if let [TokenTree::Ident(name), TokenTree::Punct(sign)] = pair
+        let tokens: Vec<TokenTree> = leaves(quote!(; #body)).collect();
+        for window in tokens.windows(3) {
+            if let [before, TokenTree::Ident(name), TokenTree::Punct(sign)] = window
+                && !matches!(before, TokenTree::Ident(keyword) if keyword == "let" || keyword == "mut")
                 && sign.as_char() == '='
                 && let Some(held) = self.scope.find(name)
             {

@@ -40,6 +40,22 @@ impl std::fmt::Display for Node {
     }
 }
 
+trait Walk {
+    fn there(&self, n: u32) -> u32;
+    fn back(&self, n: u32) -> u32;
+}
+
+#[tailrec]
+impl Walk for Node {
+    fn there(&self, n: u32) -> u32 {
+        if n == 9 { self.there(n - 1) } else { Walk::back(self, n) }
+    }
+
+    fn back(&self, n: u32) -> u32 {
+        if n == 0 { 0 } else { 1 + self.there(n / 2) }
+    }
+}
+
 macro_rules! again {
     ($n:expr) => {
         hidden($n)
