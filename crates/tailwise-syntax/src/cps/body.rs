@@ -8,7 +8,7 @@ use syn::{
 
 use super::function::step_prefix;
 use super::namesakes::Doubt;
-use super::paths::names_trait;
+use super::paths::{depends_on_receiver, names_trait};
 use super::plan::{Plan, Treatment};
 use super::tail_calls::{TailCall, TailCalls};
 use super::{shadows, step_name};
@@ -68,6 +68,7 @@ impl Rewriter for Calls<'_> {
             Treatment::Step => {
                 let step: Step<'_> = Step {
                     plan: self.plan,
+                    caller: self.member,
                     call,
                     tail: self.tail_calls.get(call),
                 };
@@ -107,6 +108,7 @@ fn finish_at(call: &Call, arguments: TokenStream) -> Expr {
 /// Builds the call to a step.
 pub(super) struct Step<'a> {
     plan: &'a Plan<'a>,
+    caller: usize,
     call: &'a Call,
     tail: Option<&'a TailCall>,
 }
@@ -124,6 +126,12 @@ impl Step<'_> {
         let hidden = active
             .into_iter()
             .chain([parse_quote!(__cps_caller!(#frame))]);
+        if let Expr::Call(call) = &plain
+            && depends_on_receiver(self.plan, self.caller, self.call)
+        {
+            let (receiver, rest) = (&call.args[0], call.args.iter().skip(1));
+            plain = parse_quote!((#receiver).name(#(#rest),*));
+        }
         match &mut plain {
             Expr::MethodCall(call) => {
                 call.method = self.name();

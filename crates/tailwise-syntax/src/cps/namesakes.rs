@@ -14,12 +14,12 @@ use quote::{ToTokens, format_ident, quote};
 use syn::{Expr, ExprCall, ExprMethodCall, GenericArgument, Ident, Path, Signature, parse_quote};
 
 use super::body::Step;
-use super::paths::{names_trait, passes_self};
+use super::paths::{depends_on_receiver, names_trait, passes_self};
 use super::places::{for_each_temporary, looks_inert, owns_nothing};
 use super::plan::{Plan, Treatment};
 use super::refusals::{NO_RECURSION, obstacle, refusal};
 use crate::analysis::shapes::{self, leaves, mentions};
-use crate::analysis::{Call, HeldKind, Owner, Position, generic_names};
+use crate::analysis::{Call, CallForm, HeldKind, Owner, Position, generic_names};
 use crate::emit::parameters::Passing;
 use crate::emit::{expect_type, hygienic, identity, literal_text, never_run};
 
@@ -62,8 +62,8 @@ impl<'a> Doubt<'a> {
                 let not_inherent = not_inherent.into_iter();
                 quote!((#found) #(.and(#not_inherent))*)
             }
-            (_, Treatment::Step) if names_trait(plan, call) => return None,
-            (_, Treatment::Step) => not_inherent?,
+            (_, Treatment::Step) if !names_trait(plan, call) => not_inherent?,
+            (_, Treatment::Step) if !depends_on_receiver(plan, caller, call) => return None,
             // Without a receiver, a namesake's type may depend on what is done with its result.
             (Expr::Call(_), _) if plan.is_free || callee.receiver().is_some() => {
                 let Expr::Call(ExprCall { func, args, .. }) = rewritten else {
@@ -117,7 +117,10 @@ impl<'a> Doubt<'a> {
         let witnesses: Vec<Ident> = share_argument_types(runtime, &mut plain);
         let mut stepped: Expr = step.call(plain.clone());
         let stand_in: Option<TokenStream> = match &mut stepped {
-            Expr::MethodCall(call) if !passes_self(self.plan, self.caller, self.call) => {
+            Expr::MethodCall(call)
+                if !passes_self(self.plan, self.caller, self.call)
+                    || self.call.form == CallForm::Qualified =>
+            {
                 Some(self.reroute(call, &route))
             }
             _ => None,

@@ -4,6 +4,7 @@
 
 use syn::{Expr, ExprPath, Ident, ItemImpl, PathSegment, Signature, Type};
 
+use super::namesakes::is_generic;
 use super::plan::Plan;
 use crate::Target;
 use crate::analysis::shapes::{self, bare, bare_type, is_capitalized, mentions};
@@ -56,6 +57,17 @@ pub(super) fn names_trait(plan: &Plan<'_>, call: &Call) -> bool {
             .is_some_and(|(written, own)| written.ident == own.ident),
         (None, _) => false,
     }
+}
+
+/// Whether the call is `Trait::name(receiver, …)`, where only the receiver's type can tell the `impl`.
+pub(super) fn depends_on_receiver(plan: &Plan<'_>, caller: usize, call: &Call) -> bool {
+    let callee: &Signature = &plan.function(call.callee).sig;
+    call.form == CallForm::Qualified
+        && path_of(call).is_some_and(|path| path.qself.is_none())
+        && names_trait(plan, call)
+        && !names_member(plan, caller, call)
+        && callee.receiver().is_some()
+        && !is_generic(callee)
 }
 
 /// Whether a call that names a trait goes to this `impl` of it.

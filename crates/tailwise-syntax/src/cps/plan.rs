@@ -2,7 +2,7 @@
 
 use syn::{Error, ItemFn};
 
-use super::paths::{calls_itself_as_free, names_member};
+use super::paths::{calls_itself_as_free, depends_on_receiver, names_member};
 use super::refusals::{self, obstacle, refusal};
 use crate::Target;
 use crate::analysis::{Analysis, Call, CallForm, Graph, Owner};
@@ -107,7 +107,8 @@ impl<'a> Plan<'a> {
 
     /// Whether the call is, or may well be, to the member, so that it has to be lowered or refused.
     fn leads_to_step(&self, caller: usize, call: &Call) -> bool {
-        let can_ask: bool = call.form == CallForm::Method
+        let can_ask: bool = (call.form == CallForm::Method
+            || depends_on_receiver(self, caller, call))
             && obstacle(call).is_none()
             && [caller, call.callee]
                 .iter()

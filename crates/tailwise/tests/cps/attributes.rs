@@ -27,7 +27,7 @@ mod gated {
     }
 
     #[cfg(false)]
-    fn pong2(n: u64) -> Missing {
+    fn pong(n: u64) -> Missing {
         ping(n)
     }
 }

@@ -138,11 +138,22 @@ impl Debug for Peano {
     }
 }
 
+#[cps]
+impl fmt::Display for Peano {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        if let Some(below) = &self.0 {
+            fmt::Display::fmt(&**below, out)?;
+        }
+        fmt::Display::fmt(&1, out)
+    }
+}
+
 #[test]
 fn traits_of_std() {
     let number = (0..MILLION / 10).fold(Peano(None), |below, _| Peano(Some(Box::new(below))));
     let copy = on_small_stack(|| number.clone());
     assert_eq!(on_small_stack(|| format!("{copy:?}")).len(), 200_000);
+    assert_eq!(on_small_stack(|| copy.to_string()).len(), 100_001);
     for mut number in [number, copy] {
         while let Some(below) = number.0 {
             number = *below;
