@@ -1,5 +1,6 @@
 //! What a frame holds at a tail call, erring on the side of too much.
 
+use proc_macro2::TokenTree;
 use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Item, Local, Macro, Type};
@@ -52,7 +53,9 @@ fn needs_witness(held: &Held) -> Option<bool> {
     let can_be_wrapped: bool = match &held.kind {
         // A closure may be written twice, and a wrapper would end what a literal extends or promotes.
         HeldKind::Temporary(value) => {
-            !leaves(value).any(|token| token.to_string() == "|")
+            let is_variable = |token: TokenTree| matches!(token, TokenTree::Ident(name) if !shapes::is_capitalized(&name));
+            leaves(value).any(is_variable)
+                && !leaves(value).any(|token| token.to_string() == "|")
                 && match bare(value) {
                     Expr::Tuple(tuple) => tuple.elems.iter().all(|part| match bare(part) {
                         Expr::Reference(reference) => owns_nothing(&reference.expr),
@@ -73,7 +76,8 @@ fn needs_witness(held: &Held) -> Option<bool> {
     (can_be_wrapped && held.cfgs.is_empty()).then_some(true)
 }
 
-/// Whether `expr`, used as a place, makes a temporary that the analysis does not list.
+/// Whether `expr`, used as a place, makes a temporary that the analysis may not list, or whose
+/// parts it cannot witness.
 fn has_unlisted_temporary(expr: &Expr) -> bool {
     let mut is_found: bool = false;
     let mut reference: Expr = syn::parse_quote!(&(#expr));
