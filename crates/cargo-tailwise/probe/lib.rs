@@ -98,12 +98,15 @@ pub fn main<P: Program>() {
 }
 
 fn evaluate<P: Program>() {
-    const ENOUGH: Duration = Duration::from_millis(20);
+    // A few runs even of a slow expression, since any one may be disturbed.
+    let enough = |runs: u32| Duration::from_millis(if runs < 3 { 300 } else { 20 });
     meter::calibrate();
     let began: Instant = Instant::now();
-    P::run();
-    while began.elapsed() < ENOUGH {
+    for runs in 1.. {
         P::run();
+        if began.elapsed() > enough(runs) {
+            break;
+        }
     }
 }
 

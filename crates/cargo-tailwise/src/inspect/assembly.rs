@@ -153,6 +153,40 @@ fn flow_of(mnemonic: &str, operands: &[&str]) -> Flow {
     }
 }
 
+impl Listing {
+    /// The routines for which `is_root` holds, and all that they call or jump to.
+    pub fn reachable(&self, is_root: impl Fn(&Routine) -> bool) -> Vec<&Routine> {
+        let (mut found, others): (Vec<&Routine>, Vec<&Routine>) =
+            self.routines.iter().partition(|it| is_root(it));
+        let mut unseen: HashMap<&str, &Routine> = others
+            .into_iter()
+            .map(|it| (it.symbol.as_str(), it))
+            .collect();
+        let mut done: usize = 0;
+        while let Some(&routine) = found.get(done) {
+            found.extend(routine.targets().filter_map(|target| unseen.remove(target)));
+            done += 1;
+        }
+        found
+    }
+}
+
+/// The largest sets of `routines` that all lead to one another.
+pub fn cycles<'a>(routines: &[&'a Routine]) -> Vec<Vec<&'a Routine>> {
+    let mut graph: DiGraph<&Routine, ()> = DiGraph::new();
+    let nodes: HashMap<&str, NodeIndex> = routines
+        .iter()
+        .map(|&it| (it.symbol.as_str(), graph.add_node(it)))
+        .collect();
+    for routine in routines {
+        for &target in routine.targets().filter_map(|target| nodes.get(target)) {
+            graph.add_edge(nodes[routine.symbol.as_str()], target, ());
+        }
+    }
+    let routines_of = |cycle: Vec<usize>| cycle.into_iter().map(|index| routines[index]).collect();
+    super::cycles(&graph).into_iter().map(routines_of).collect()
+}
+
 impl Flow {
     /// The symbol or label that control goes to.
     pub fn target(&self) -> Option<&str> {
@@ -163,7 +197,21 @@ impl Flow {
     }
 }
 
+/// A symbol as a Rust path, or as it is if it is not mangled.
+pub fn demangled(symbol: &str) -> String {
+    format!("{:#}", rustc_demangle::demangle(symbol))
+}
+
 impl Routine {
+    /// The demangled symbol.
+    pub fn name(&self) -> String {
+        demangled(&self.symbol)
+    }
+
+    fn targets(&self) -> impl Iterator<Item = &str> {
+        self.lines.iter().filter_map(|line| line.flow.target())
+    }
+
     /// The indices of the lines of each loop, in order. A jump backwards alone does not make one.
     pub fn loops(&self) -> Vec<Vec<usize>> {
         let mut graph: DiGraph<(), ()> = DiGraph::new();
@@ -195,18 +243,10 @@ impl Routine {
         for node in unnamed.into_values() {
             graph.add_edge(table, node, ());
         }
-        let mut loops: Vec<Vec<usize>> = (petgraph::algo::kosaraju_scc(&graph).into_iter())
-            .filter(|cycle| cycle.len() > 1)
-            .map(|cycle| {
-                cycle
-                    .into_iter()
-                    .filter(|&node| node != table)
-                    .map(NodeIndex::index)
-                    .collect()
-            })
-            .collect();
-        loops.iter_mut().for_each(|lines| lines.sort_unstable());
-        loops.sort();
+        let mut loops: Vec<Vec<usize>> = super::cycles(&graph);
+        loops
+            .iter_mut()
+            .for_each(|lines| lines.retain(|&line| line != table.index()));
         loops
     }
 }

@@ -21,6 +21,7 @@ use std::process::ExitCode;
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
+use petgraph::graph::{DiGraph, NodeIndex};
 
 pub use scratch::wrap_rustc;
 
@@ -92,4 +93,15 @@ fn write_output(output: &Path, contents: &str) -> Result<()> {
     fs::write(output, contents).with_context(|| format!("cannot write {}", output.display()))?;
     crate::terminal::status("Wrote", output.display());
     Ok(())
+}
+
+/// The indices of the nodes of each strongly connected part that has an edge, all in rising order.
+fn cycles<N>(graph: &DiGraph<N, ()>) -> Vec<Vec<usize>> {
+    let mut cycles: Vec<Vec<usize>> = (petgraph::algo::kosaraju_scc(graph).into_iter())
+        .filter(|nodes| nodes.len() > 1 || graph.contains_edge(nodes[0], nodes[0]))
+        .map(|nodes| nodes.into_iter().map(NodeIndex::index).collect())
+        .collect();
+    cycles.iter_mut().for_each(|cycle| cycle.sort_unstable());
+    cycles.sort();
+    cycles
 }

@@ -2,6 +2,7 @@
 
 mod calls;
 mod expansion;
+mod fate;
 mod machine_code;
 mod readable;
 

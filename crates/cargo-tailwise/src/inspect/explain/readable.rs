@@ -1,4 +1,4 @@
-//! Makes an expansion fit to read. It still compiles, and does the same.
+//! Makes an expansion fit to read.
 //!
 //! An attribute emits code that only puts questions to rustc, names that cannot clash, and names
 //! that only hygiene keeps apart from the user's. On paper, none of that helps.
@@ -49,7 +49,8 @@ fn is_generated(name: &Ident) -> bool {
 }
 
 fn without_underscores(name: &Ident) -> Ident {
-    syn::parse_str(name.to_string().trim_start_matches('_')).unwrap_or_else(|_| name.clone())
+    let short: String = name.to_string().replace("__self", "this");
+    syn::parse_str(short.trim_start_matches('_')).unwrap_or_else(|_| name.clone())
 }
 
 #[derive(Default)]
@@ -92,10 +93,20 @@ impl VisitMut for Tidy {
         block.stmts.retain(|statement| match statement {
             Stmt::Item(item) => !is_question(item),
             Stmt::Local(local) => !is_question_name(&local.to_token_stream()),
-            Stmt::Expr(expr, _) => !is_never_run(expr),
+            Stmt::Expr(expr, _) => !is_never_run(expr) && !is_requirement(expr),
             Stmt::Macro(_) => true,
         });
         visit_mut::visit_block_mut(self, block);
+        // Without the questions, most witnesses have no use.
+        for index in (0..block.stmts.len()).rev() {
+            if let Some(name) = witness_name(&block.stmts[index])
+                && !block.stmts[index + 1..]
+                    .iter()
+                    .any(|later| shapes::mentions(later, &name))
+            {
+                block.stmts.remove(index);
+            }
+        }
         if let Some(Stmt::Expr(last, None)) = block.stmts.last_mut()
             && let Expr::Block(inner) = shapes::bare(last)
             && inner.label.is_none()
@@ -124,6 +135,24 @@ impl VisitMut for Tidy {
                 {
                     *expr = only.clone();
                 }
+            }
+            Expr::Return(syn::ExprReturn {
+                expr: Some(value), ..
+            }) => {
+                if let Expr::Block(inner) = &**value
+                    && inner.label.is_none()
+                    && let [Stmt::Expr(only, None)] = &inner.block.stmts[..]
+                {
+                    **value = only.clone();
+                }
+            }
+            // It only keeps a variable in use.
+            Expr::Call(call)
+                if call.args.len() == 2
+                    && shapes::text(&call.func).ends_with("__tailrec::after")
+                    && shapes::text(&call.args[0]).starts_with("{ let _ = &") =>
+            {
+                *expr = call.args[1].clone()
             }
             Expr::Path(path) if path.path.segments.len() == 1 => {
                 self.keep_apart(&mut path.path.segments[0].ident)
@@ -168,6 +197,21 @@ fn is_never_run(expr: &Expr) -> bool {
         && matches!(choice.then_branch.stmts.first(), Some(Stmt::Expr(Expr::Loop(_), _))))
 }
 
+/// A block that declares a trait only for the error that it gives.
+fn is_requirement(expr: &Expr) -> bool {
+    matches!(expr, Expr::Block(block) if matches!(block.block.stmts.first(),
+        Some(Stmt::Item(Item::Trait(item))) if is_generated(&item.ident) && item.ident == "Accepted"))
+}
+
+fn witness_name(statement: &Stmt) -> Option<String> {
+    let Stmt::Local(local) = statement else {
+        return None;
+    };
+    shapes::text(&local.init.as_ref()?.expr)
+        .ends_with("Witness::NEW")
+        .then(|| shapes::text(&local.pat))
+}
+
 struct Names {
     /// The words of the user's code.
     taken: HashSet<String>,
@@ -206,6 +250,10 @@ impl Names {
             };
             if spells(&[":", ":", "core", ":", ":", "primitive", ":", ":"]) {
                 index += 8;
+            } else if spells(&[
+                ":", ":", "core", ":", ":", "option", ":", ":", "Option", ":", ":",
+            ]) {
+                index += 11;
             } else if spells(&[":", ":", "tailwise", ":", ":"]) {
                 shortened.extend(
                     tokens

@@ -11,7 +11,7 @@ pub const LEAST_SIZES: usize = 3;
 /// An error this small leaves no doubt between neighbours such as `n` and `n log n`.
 const EXACT: f64 = 0.03;
 
-/// Heap bytes up to this that follow no curve are a one-off, such as the record of a new stack.
+/// A single step in heap bytes up to this is a one-off, such as the record of a new stack.
 const BOOKKEEPING: f64 = 256.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,9 +66,14 @@ impl Order {
         };
         let upper_half: &[(f64, f64)] =
             &points[(points.len() / 2).min(points.len() - LEAST_SIZES)..];
-        if upper_half
-            .iter()
-            .all(|(_, y)| (y - y_last).abs() <= y_last * 0.01)
+        let is_one_off: bool = matches!(grain, Grain::Coarse)
+            && points
+                .iter()
+                .all(|&(_, y)| y == 0.0 || (y == y_last && y <= BOOKKEEPING));
+        if is_one_off
+            || upper_half
+                .iter()
+                .all(|(_, y)| (y - y_last).abs() <= y_last * 0.01)
         {
             return Some(Self::Constant);
         }
@@ -89,10 +94,7 @@ impl Order {
             .into_iter()
             .filter_map(|it| Some((it, it.error(&points)?)))
             .collect();
-        let few_bytes: Option<Self> = points
-            .iter()
-            .all(|&(_, y)| y <= BOOKKEEPING)
-            .then_some(Self::Constant);
+
         let &(best, least): &(Self, f64) = errors
             .iter()
             .min_by(|one, other| one.1.total_cmp(&other.1))?;
@@ -102,8 +104,7 @@ impl Order {
             Grain::Coarse => errors
                 .iter()
                 .find(|(_, error)| *error <= 0.4)
-                .map(|&(order, _)| order)
-                .or(few_bytes),
+                .map(|&(order, _)| order),
         }
     }
 
@@ -191,7 +192,15 @@ mod tests {
     }
 
     #[test]
-    fn sees_through_a_capacity_that_doubles() {
+    fn sees_through_the_steps_of_a_heap() {
+        assert_eq!(
+            order(&WIDE, Grain::Coarse, |n| if n > 1000.0 {
+                80.0
+            } else {
+                0.0
+            }),
+            "O(1)"
+        );
         let capacity = |n: f64| (n as u64).next_power_of_two() as f64 * 8.0;
         assert_eq!(
             order(

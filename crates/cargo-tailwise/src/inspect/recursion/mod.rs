@@ -14,6 +14,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, Reversed, Walker};
 use tailwise_syntax::analysis::{Call, Member, Pending, Position};
 
+use super::cycles;
 use super::scratch::Scratch;
 use super::source::Source;
 use super::source::edits::{bytes, encloses};
@@ -149,16 +150,6 @@ fn graph_of(sites: &[Vec<Site>]) -> DiGraph<(), ()> {
         }
     }
     graph
-}
-
-fn cycles(graph: &DiGraph<(), ()>) -> Vec<Vec<usize>> {
-    let mut cycles: Vec<Vec<usize>> = (petgraph::algo::kosaraju_scc(graph).into_iter())
-        .filter(|nodes| nodes.len() > 1 || graph.contains_edge(nodes[0], nodes[0]))
-        .map(|nodes| nodes.into_iter().map(NodeIndex::index).collect())
-        .collect();
-    cycles.iter_mut().for_each(|cycle| cycle.sort_unstable());
-    cycles.sort();
-    cycles
 }
 
 /// Analyses a function again beside its cycle alone, so that no helper passes for a second call.

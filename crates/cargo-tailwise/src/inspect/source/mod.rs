@@ -159,7 +159,7 @@ pub fn read_as_rustc(path: &Path) -> Result<String> {
         fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
     let text: String = saved.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     Ok(match text.strip_prefix("#!") {
-        Some(rest) if !rest.trim_start().starts_with('[') => format!("//{rest}"),
+        Some(rest) if !rest.trim_start().starts_with('[') => format!("// {rest}"),
         _ => text,
     })
 }

@@ -1,0 +1,119 @@
+use std::process::Command;
+
+use crate::{NUMBERS, STRUCTURES, assert_has, file};
+
+#[test]
+fn marks_calls_on_numbers() {
+    insta::assert_snapshot!(file(NUMBERS).ok(&["explain", "a.rs"]));
+}
+
+/// `Tree::len` and `Name::fmt` call namesakes, and must not be listed.
+#[test]
+fn marks_methods_guards_loops_and_closures() {
+    insta::assert_snapshot!(file(STRUCTURES).ok(&["explain", "a.rs"]));
+}
+
+#[test]
+fn takes_one_function_or_what_it_leads_to() {
+    let folder = file(NUMBERS);
+    let text = folder.ok(&["explain", "a.rs", "--function", "power"]);
+    assert_has(
+        &text,
+        &[
+            "`power` is not recursive itself",
+            "tail recursion: `power::go`",
+        ],
+    );
+    assert!(!text.contains("fact"));
+    assert_has(
+        &file("fn f() {}").ok(&["explain", "a.rs"]),
+        &["has no recursive call"],
+    );
+}
+
+#[test]
+fn says_what_it_could_not_check() {
+    let output = file(
+        "fn f(n: Missing) { let _span = enter(); f(n) }\nfn g(n: u8) { let x = h(); x.i(); g(n) }",
+    )
+    .run(&["explain", "a.rs"]);
+    assert_eq!(output.code, 0);
+    assert_has(
+        &output.stdout,
+        &[
+            "pending destructor: `_span`",
+            "unless a local has a destructor",
+            "= unchecked",
+        ],
+    );
+    assert_has(
+        &output.stderr,
+        &["syntax alone", "cannot find type `Missing`"],
+    );
+}
+
+#[test]
+fn reads_the_attributes_that_a_file_has() {
+    let folder = file(
+        "use tailwise::{deep, tailrec};
+        #[deep] fn down(n: u64) -> u64 { if n == 0 { 0 } else { down(n - 1) } }
+        #[tailrec] fn sum(n: u64) -> u64 { if n == 0 { 0 } else { n + sum(n - 1) } }",
+    );
+    let text = folder.ok(&["explain", "a.rs", "--expand"]);
+    assert_has(
+        &text,
+        &[
+            "#[deep] leaves O(depth) stack",
+            "// With #[deep]",
+            "#[tailrec] does not compile",
+            "tailrec(accumulate)]",
+        ],
+    );
+}
+
+/// `call` is also the name of a variable that the attribute makes.
+#[test]
+fn an_expansion_is_readable_and_means_the_same() {
+    let folder = file(
+        "fn count(call: u64, n: u64) -> u64 { let text = n.to_string(); if text == \"0\" { call } else { count(call + 2, n - 1) } }",
+    );
+    let text = folder.ok(&["explain", "a.rs", "--expand"]);
+    let code = &text[text.find("// With #[tailrec]").unwrap()..];
+    assert_has(code, &["loop {", "continue"]);
+    assert!(!code.contains("__") && !code.contains("allow"), "{code}");
+    let program = format!("{code} fn main() {{ print!(\"{{}}\", count(1, 1_000_000)) }}");
+    std::fs::write(folder.path("b.rs"), program).unwrap();
+    let rustc = Command::new("rustc")
+        .arg("b.rs")
+        .arg("-o")
+        .arg(folder.path("b"))
+        .current_dir(&folder.files)
+        .output()
+        .unwrap();
+    assert!(
+        rustc.status.success(),
+        "{}",
+        String::from_utf8_lossy(&rustc.stderr)
+    );
+    assert_eq!(
+        Command::new(folder.path("b")).output().unwrap().stdout,
+        b"2000001"
+    );
+}
+
+#[test]
+fn no_expansion_shows_its_checks() {
+    for source in [NUMBERS, STRUCTURES] {
+        let text = file(source).ok(&["explain", "a.rs", "--expand"]);
+        for noise in [
+            "has no expansion",
+            "HiddenCall",
+            "on_unimplemented",
+            "if false",
+            "__IN_AN",
+            "__self",
+        ] {
+            assert!(!text.contains(noise), "{noise} in:\n{text}");
+        }
+    }
+}

@@ -1,0 +1,193 @@
+use crate::{FAILING, NUMBERS, assert_has, file, steps};
+
+#[track_caller]
+fn assert_refused(source: &str, arguments: &[&str], parts: &[&str]) {
+    let output = file(source).run(arguments);
+    assert_eq!(
+        (output.code, output.stdout.as_str()),
+        (2, ""),
+        "{}",
+        output.stderr
+    );
+    assert_has(&output.stderr, parts);
+}
+
+/// Returns the trace up to the failure.
+#[track_caller]
+fn failed(arguments: &[&str], message: &str) -> String {
+    let output = file(FAILING).run(&[&["trace", "a.rs"], arguments].concat());
+    assert_eq!(output.code, 1, "{}", output.stderr);
+    assert_has(&output.stderr, &[message]);
+    output.stdout
+}
+
+#[test]
+fn a_file_that_is_missing_or_does_not_parse() {
+    assert_refused("", &["explain", "b.rs"], &["cannot read b.rs"]);
+    assert_refused(
+        "fn f() {\n let = 1; }",
+        &["explain", "a.rs"],
+        &["does not parse", "a.rs:2:6"],
+    );
+    assert_refused(
+        "\nfn f() {",
+        &["trace", "a.rs", "f()"],
+        &["does not parse", "a.rs:2:8"],
+    );
+}
+
+#[test]
+fn an_unknown_function() {
+    assert_refused(
+        NUMBERS,
+        &["explain", "a.rs", "--function=fob"],
+        &["no function `fob`", "`fact`, `gcd`"],
+    );
+    assert_refused(
+        NUMBERS,
+        &["growth", "a.rs", "fob(n)"],
+        &["cannot find function `fob`", "`fact`, `gcd`"],
+    );
+}
+
+#[test]
+fn code_that_does_not_compile() {
+    assert_refused(
+        NUMBERS,
+        &["trace", "a.rs", "fact(3"],
+        &["not a Rust expression"],
+    );
+    assert_refused(
+        NUMBERS,
+        &["trace", "a.rs", "fact(true)"],
+        &["`fact(true)` does not compile", "EXPR:1:6"],
+    );
+    assert_refused(
+        "fn f() -> u8 { f() + true }",
+        &["trace", "a.rs", "f()"],
+        &["a.rs does not compile", "a.rs:1:20"],
+    );
+    assert_refused(
+        NUMBERS,
+        &["growth", "a.rs", "fact(3)"],
+        &["does not use `n`"],
+    );
+}
+
+#[test]
+fn an_output_never_overwrites_the_source() {
+    assert_refused(
+        NUMBERS,
+        &["trace", "a.rs", "fact(1)", "--html=./a.rs"],
+        &["is a Rust file"],
+    );
+    assert_refused(
+        NUMBERS,
+        &["growth", "a.rs", "fact(n)", "--svg=no/plot.svg"],
+        &["does not exist"],
+    );
+}
+
+#[test]
+fn a_panic() {
+    let trace = failed(&["brittle(6)"], "panicked at a.rs:2:5: five is unlucky");
+    assert_eq!(
+        steps(&trace),
+        [
+            "brittle(6)",
+            "1 + brittle(5)",
+            "2 calls so far, peak depth 2"
+        ]
+    );
+}
+
+#[test]
+fn an_overflow() {
+    let trace = failed(
+        &["runaway(0)", "--stack-size=256KiB"],
+        "overflowed the stack of 256 KiB at depth",
+    );
+    assert_has(
+        &trace,
+        &["1 + runaway(1)", "cut from the middle", "calls so far"],
+    );
+}
+
+#[test]
+fn too_much_memory() {
+    let trace = failed(
+        &["greedy(0, &mut vec![])", "--memory=8MiB"],
+        "passed the memory cap of 8 MiB",
+    );
+    assert_has(&trace, &["8 calls so far"]);
+}
+
+#[test]
+fn an_exit() {
+    failed(&["quitter(1)"], "ended the process (exit status: 7)");
+}
+
+#[test]
+fn growth_shows_the_sizes_before_an_endless_run() {
+    let output = file(FAILING).run(&["growth", "a.rs", "stuck(n)", "--n=1,2,3,4", "--timeout=1"]);
+    assert_eq!(output.code, 1);
+    assert_has(&output.stderr, &["at n = 3, `stuck(n)` timed out"]);
+    assert_has(&output.stdout, &["stopped", "#[deep]", " ns"]);
+}
+
+#[cfg(target_os = "linux")]
+mod processes {
+    use std::process::Stdio;
+    use std::time::{Duration, Instant};
+    use std::{fs, thread};
+
+    use rustix::process::{Pid, Signal, kill_process};
+
+    use crate::{FAILING, Folder, assert_has, file};
+
+    /// It notes its own id and that of a child, and then never ends.
+    const ENDLESS: &str = r#"
+        let child = std::process::Command::new("sleep").arg("300").spawn().unwrap();
+        std::fs::write("draft", format!("{} {}", child.id(), std::process::id())).unwrap();
+        std::fs::rename("draft", "ids").unwrap();
+        stuck(4)"#;
+
+    fn wait_until(seconds: u64, is_done: impl Fn() -> bool) {
+        let started = Instant::now();
+        while !is_done() {
+            assert!(started.elapsed() < Duration::from_secs(seconds));
+            thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    fn assert_all_ended(folder: &Folder) {
+        for id in folder.read("ids").split(' ') {
+            let status = || fs::read_to_string(format!("/proc/{id}/stat"));
+            wait_until(30, || {
+                status().map_or(true, |status| status.contains(") Z "))
+            });
+        }
+    }
+
+    #[test]
+    fn a_timeout_leaves_none() {
+        let folder = file(FAILING);
+        let output = folder.run(&["trace", "a.rs", ENDLESS, "--timeout=1"]);
+        assert_has(&output.stderr, &["timed out"]);
+        assert_has(&output.stdout, &["1 + stuck(3)", "2 calls so far"]);
+        assert_all_ended(&folder);
+    }
+
+    #[test]
+    fn an_interrupt_leaves_none() {
+        let folder = file(FAILING);
+        let mut command = folder.command(&["trace", "a.rs", ENDLESS, "--timeout=300"]);
+        let child = command.stderr(Stdio::piped()).spawn().unwrap();
+        wait_until(300, || folder.path("ids").exists());
+        kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert_has(&String::from_utf8_lossy(&output.stderr), &["interrupted"]);
+        assert_all_ended(&folder);
+        folder.assert_no_scratch_files();
+    }
+}

@@ -1,0 +1,142 @@
+//! The page of `trace --html`, in a headless Chromium.
+
+use std::process::Command;
+use std::{env, fs};
+
+use serde_json::{Value, json};
+
+use crate::{Folder, NUMBERS, STRUCTURES, file};
+
+const HELPERS: &str = r#"
+    const all = (selector) => [...document.querySelectorAll(selector)].map((it) => it.textContent);
+    const text = (selector) => all(selector).join("|");
+    const frames = (side) => all(`#${side} .frames li > :first-child`);
+    const press = (key) => document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+    const report = (value) => document.documentElement.replaceChildren(JSON.stringify(value));
+"#;
+
+/// Opens the page for `expression`, and returns what `script` reports. Without a Chromium there is
+/// nothing to test, which is a failure in CI.
+fn browse(folder: &Folder, expression: &str, flags: &[&str], script: &str) -> Option<Value> {
+    folder.run(&["trace", "a.rs", expression, "--html", "page.html"]);
+    let page = folder.read("page.html");
+    assert!(!page.contains("http:") && !page.contains("https:") && !page.contains(" src=\""));
+    fs::write(
+        folder.path("test.html"),
+        format!("{page}<script>{{ {HELPERS} {script} }}</script>"),
+    )
+    .unwrap();
+
+    let path = env::var_os("PATH").unwrap();
+    let names = ["chromium", "chromium-browser", "google-chrome"];
+    let browser = env::split_paths(&path)
+        .flat_map(|directory| names.map(|name| directory.join(name)))
+        .find(|it| it.is_file());
+    let Some(browser) = browser else {
+        assert!(env::var_os("CI").is_none(), "no chromium on PATH");
+        eprintln!("skipped: no chromium on PATH");
+        return None;
+    };
+    let mut browser = Command::new(browser);
+    browser.args([
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-sync",
+    ]);
+    browser.args([
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--dump-dom",
+    ]);
+    browser.arg(format!(
+        "--user-data-dir={}",
+        folder.path("profile").display()
+    ));
+    #[cfg(unix)]
+    if rustix::process::geteuid().is_root() {
+        browser.arg("--no-sandbox");
+    }
+    let output = browser
+        .args(flags)
+        .arg(format!("file://{}", folder.path("test.html").display()))
+        .output()
+        .unwrap();
+    let dom = String::from_utf8(output.stdout).unwrap();
+    let json = dom
+        .split_once("<html lang=\"en\">")
+        .and_then(|(_, rest)| rest.trim().strip_suffix("</html>"));
+    let json = json.unwrap_or_else(|| panic!("{dom}{}", String::from_utf8_lossy(&output.stderr)));
+    Some(serde_json::from_str(json).unwrap_or_else(|_| panic!("the script did not report: {dom}")))
+}
+
+#[test]
+fn steps_by_keys_slider_and_clicks() {
+    let script = r##"
+        const seen = [];
+        const look = () => seen.push([text("#expression"), frames("plain"), frames("lowered")]);
+        look();
+        press("ArrowRight"); press("ArrowRight"); press("ArrowRight"); press("ArrowLeft"); look();
+        press("End"); look();
+        const slider = document.querySelector("input[type=range]");
+        slider.value = 1; slider.dispatchEvent(new Event("input")); look();
+        document.querySelector("#tree li:last-child").click(); look();
+        const charts = [...document.querySelectorAll(".on-stack")].map((it) => it.getBBox().height);
+        report({ seen, charts, names: all(".side h2"), repeats: all("#tree li:has(.again)"), page: getComputedStyle(document.body).backgroundColor });"##;
+    let Some(report) = browse(&file(NUMBERS), "fib(3)", &[], script) else {
+        return;
+    };
+    let expected = json!({
+        "seen": [
+            ["fib(3)", ["fib(3)"], ["fib(0)"]],
+            ["(fib(1) + fib(0)) + fib(1)", ["fib(3)", "fib(2)", "fib(1)"], ["fib(2)"]],
+            ["2", ["fib(3) = 2"], ["fib(3)"]],
+            ["fib(2) + fib(1)", ["fib(3)", "fib(2)"], ["fib(1)"]],
+            ["1 + fib(1)", ["fib(3)", "fib(1)"], ["fib(3)"]],
+        ],
+        "charts": [3, 1],
+        "names": ["plain", "#[tailrec(tabulate)]"],
+        "repeats": ["fib(1) = 1repeated"],
+        "page": "rgb(246, 246, 243)",
+    });
+    assert_eq!(report, expected);
+}
+
+#[test]
+fn markup_in_a_value_stays_text_in_the_dark_too() {
+    let call = r#"echo("</script><img id=x><!--/* data */", 0)"#;
+    let script = r##"report([
+        frames("plain")[0] === document.title.split(" · ")[0], frames("plain")[0].length,
+        document.images.length, getComputedStyle(document.body).backgroundColor,
+    ])"##;
+    let Some(report) = browse(
+        &file(STRUCTURES),
+        call,
+        &["--blink-settings=preferredColorScheme=0"],
+        script,
+    ) else {
+        return;
+    };
+    assert_eq!(report, json!([true, call.len(), 0, "rgb(20, 23, 27)"]));
+}
+
+#[test]
+fn a_run_that_overflows_is_cut_and_says_so() {
+    let script = r##"press("End"); report([text("#notice"), text("#position"), frames("lowered"), text("#lowered .calls")])"##;
+    let Some(report) = browse(&file(NUMBERS), "sum(400_000)", &[], script) else {
+        return;
+    };
+    crate::assert_has(
+        report[0].as_str().unwrap(),
+        &["overflowed the stack", "first 1,000 calls"],
+    );
+    assert_eq!(
+        report.as_array().unwrap()[1..],
+        [
+            json!("1,000 / 1,000"),
+            json!(["sum(399001)"]),
+            json!("400,001")
+        ]
+    );
+}
