@@ -3,7 +3,7 @@
 //! `child.len()` in `fn len` is written twice, and a constant that rustc works out chooses one:
 //!
 //! ```text
-//! if route.jumps() { finish!(route.step_on(&child).__cps_len(…)) } else { child.len() }
+//! if route.jumps() { finish!(route.step_on(…, &child).__cps_len(…)) } else { child.len() }
 //! ```
 //!
 //! A branch ends its temporaries, though. So a call with temporaries whose drop could be noticed is
@@ -193,7 +193,7 @@ impl<'a> Doubt<'a> {
             Some(Passing::Mutable) => quote!((#receiver).__tailwise_reborrow()),
             _ => quote!(#receiver),
         };
-        *call.receiver = parse_quote!(#route.route().step_on(#adjusted));
+        *call.receiver = parse_quote!(#route.route().step_on(__CpsSite, #adjusted));
         let written = call.turbofish.iter().flat_map(|turbofish| &turbofish.args);
         let types = written.filter(|argument| !matches!(argument, GenericArgument::Lifetime(_)));
         let generics = types
@@ -207,12 +207,13 @@ impl<'a> Doubt<'a> {
         );
         quote! {
             use #runtime::__tailrec::Reborrow as _;
-            trait NoStep<Output>: ::core::marker::Sized {
+            struct __CpsSite;
+            trait __CpsNoStep<Output>: ::core::marker::Sized {
                 fn #name<#(#generics: ?::core::marker::Sized),*>(self, #(#arguments),*) -> #runtime::__cps::Called<Output> {
                     #runtime::__tailrec::unreachable_value()
                 }
             }
-            impl<Output> NoStep<Output> for #runtime::__cps::Namesake<Output> {}
+            impl<Output> __CpsNoStep<Output> for #runtime::__cps::Namesake<__CpsSite, Output> {}
         }
     }
 

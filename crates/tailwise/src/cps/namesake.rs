@@ -5,13 +5,14 @@ use core::mem;
 
 use crate::__tailrec::{Forwarded, Other, Recursive, Witness, unreachable_value};
 
-/// Stands in for a receiver that has no step, in the branch that is not taken.
-pub struct Namesake<Output>(PhantomData<Output>);
+/// Stands in for a receiver that has no step, in the branch that is not taken. `Site` keeps apart
+/// the stand-ins of nested calls.
+pub struct Namesake<Site, Output>(PhantomData<(Site, Output)>);
 
 impl Recursive {
     /// The receiver of a step.
     #[inline(always)]
-    pub const fn step_on<R>(self, receiver: R) -> R {
+    pub fn step_on<Site, R>(self, _: Site, receiver: R) -> R {
         receiver
     }
 
@@ -37,7 +38,7 @@ impl Forwarded {
 
 impl<const FORWARDED: bool> Other<FORWARDED> {
     /// A stand-in for the receiver of a step.
-    pub fn step_on<R, Output>(self, _receiver: R) -> Namesake<Output> {
+    pub fn step_on<Site, R, Output>(self, _: Site, _receiver: R) -> Namesake<Site, Output> {
         unreachable_value()
     }
 }

@@ -137,8 +137,14 @@ fn runaway_recursion_panics_by_name_at_a_gibibyte_and_frees_it() {
         message.contains("`runaway`") && message.contains("set_stack_limit"),
         "{message}"
     );
-    assert_eq!((usage.peak_bytes + (1 << 23)) >> 24, 64, "{usage:?}");
-    // What is left belongs to the panic's message, and perhaps to its backtrace.
-    assert!(usage.live_bytes < usage.peak_bytes / 10, "{usage:?}");
+    // The slack is for a backtrace, whose symbols std reads at the peak and then keeps.
+    assert!(
+        (1023 << 20..1280 << 20).contains(&usage.peak_bytes),
+        "{usage:?}"
+    );
+    assert!(
+        usage.peak_bytes - usage.live_bytes > 1023 << 20,
+        "{usage:?}"
+    );
     assert_eq!(sum(1000), 500_500);
 }

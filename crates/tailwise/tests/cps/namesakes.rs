@@ -141,7 +141,7 @@ impl Inner {
     fn depth(&self, n: u64) -> u64 {
         let (wrapper, pointers) = (Wrapper(Inner), Rc::new(Box::new(self)));
         if n == 0 {
-            wrapper.depth(0)
+            wrapper.depth(wrapper.depth(0))
         } else {
             pointers.depth(n - 1) + 1
         }

@@ -183,7 +183,7 @@ same!(
     temporaries_of_operators_macros_and_branches_wait,
     {
         fn operator(n: u64, seed: &Noisy) {
-            match (-&*seed).1 * n {
+            match (-seed).1 * n {
                 0 => {}
                 _ => operator(n - 1, seed),
             }

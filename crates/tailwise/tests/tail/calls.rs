@@ -39,7 +39,7 @@ fn captures_keep_their_alignment() {
             assert_eq!(tail.run(), (9, 0));
         })*};
     }
-    check!(1 16 32 64 4096);
+    check!(2 16 32 64 4096);
 }
 
 #[test]
