@@ -1,9 +1,10 @@
 //! Where an expression makes temporaries.
 
+use proc_macro2::TokenTree;
 use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Expr, Item, UnOp};
 
-use crate::analysis::shapes::bare;
+use crate::analysis::shapes::{bare, leaves};
 
 /// Methods of std that give a view of their receiver: a reference, or an `Option` of references.
 const VIEWS: [&str; 14] = [
@@ -24,7 +25,7 @@ const VIEWS: [&str; 14] = [
 ];
 
 /// Others whose result has no destructor.
-const BORROWING: [&str; 14] = [
+const BORROWING: &[&str] = &[
     "bytes",
     "chars",
     "first",
@@ -33,12 +34,32 @@ const BORROWING: [&str; 14] = [
     "get_mut",
     "iter",
     "iter_mut",
+    "keys",
     "last",
     "last_mut",
     "len",
+    "lines",
+    "split",
+    "split_whitespace",
     "trim",
     "trim_end",
     "trim_start",
+    "values",
+];
+
+/// Adaptors that add no destructor to an iterator.
+const ADAPTORS: &[&str] = &[
+    "cloned",
+    "copied",
+    "enumerate",
+    "filter",
+    "filter_map",
+    "map",
+    "rev",
+    "skip",
+    "skip_while",
+    "take",
+    "take_while",
 ];
 
 pub(super) fn is_view(method: &syn::Ident) -> bool {
@@ -58,6 +79,11 @@ pub(super) fn unwrapped(expr: &Expr) -> Option<&Expr> {
 
 /// Whether this value, by its looks, has no destructor.
 pub(super) fn looks_inert(mut value: &Expr) -> bool {
+    while let Expr::MethodCall(call) = bare(value)
+        && ADAPTORS.iter().any(|name| call.method == name)
+    {
+        value = &call.receiver;
+    }
     while let Some(inner) = unwrapped(value) {
         value = inner;
     }
@@ -104,10 +130,11 @@ fn place_operands(expr: &mut Expr) -> Vec<&mut Expr> {
     }
 }
 
-/// Whether `expr` names memory that is there already, or is a literal or a reference.
+/// Whether `expr` names memory that is there already, or is a reference or made of literals.
 pub(super) fn owns_nothing(expr: &Expr) -> bool {
     match bare(expr) {
         Expr::Unary(unary) => matches!(unary.op, UnOp::Deref(_)),
+        Expr::Array(array) => !leaves(array).any(|token| matches!(token, TokenTree::Ident(_))),
         Expr::Path(_) | Expr::Field(_) | Expr::Index(_) | Expr::Lit(_) | Expr::Reference(_) => true,
         _ => false,
     }

@@ -52,6 +52,15 @@ impl Rope {
         }
     }
 
+    fn sum(&self) -> u64 {
+        let own = self.marks.iter().map(|mark| mark * 2).sum::<u64>() + [1, 2].iter().sum::<u64>();
+        own + if let Some(next) = &self.next {
+            next.sum()
+        } else {
+            0
+        }
+    }
+
     fn chars(&self) -> impl Iterator<Item = char> {
         self.text.chars()
     }
@@ -77,6 +86,7 @@ fn on_other_types() {
     on_small_stack(|| {
         assert!(rope.is_empty());
         rope.push(7);
+        assert_eq!(rope.sum(), 17 * LEVELS as u64);
         assert_eq!(
             (rope.len(), rope.parse::<u8>()),
             (2 * LEVELS, 12 * LEVELS as u64 + 1)
