@@ -1,5 +1,7 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    cargo_tailwise::inspect::assembly::read(text);
+    for routine in cargo_tailwise::inspect::assembly::read(text).routines {
+        routine.loops();
+    }
 });
