@@ -14,6 +14,7 @@ pub(crate) type Breach = (String, String);
 /// `wide` is the run in `i128`, if the case folds integers.
 pub(crate) fn breach(
     case: &Case,
+    edition: u32,
     variant: Variant,
     plain: &Run,
     wide: Option<&Run>,
@@ -49,10 +50,14 @@ pub(crate) fn breach(
         None if without_place(plain) != without_place(run) => return results(plain),
         _ => {}
     }
-    // A loop drops early what its probe cannot see, and drops show whether a panic is under way.
-    let is_same: bool = match variant.is_loop() && case.traits.hides_guard || is_reordered {
-        true => plain.log_without_drops == run.log_without_drops,
-        false => plain.log == run.log,
+    let is_same: bool = if variant.is_loop() && case.traits.hides_guard || is_reordered {
+        // A loop drops early what its probe cannot see, and drops show whether a panic is under way.
+        plain.log_without_drops == run.log_without_drops
+    } else if variant == Variant::Cps && case.traits.mixes_arguments && edition >= 2024 {
+        // If an argument panics, the earlier ones may drop before their temporaries.
+        plain.log_with_any_unwinding == run.log_with_any_unwinding
+    } else {
+        plain.log == run.log
     };
     if !is_same {
         return Some((

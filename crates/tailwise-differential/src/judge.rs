@@ -101,7 +101,9 @@ impl<'a> Judge<'a> {
         }
         for (input, (expected, run)) in plain.runs.iter().zip(&fate.runs).enumerate() {
             let wide: Option<&Run> = self.wide.get(&slot).and_then(|wide| wide.runs.get(input));
-            if let Some((kind, detail)) = contract::breach(case, variant, expected, wide, run) {
+            if let Some((kind, detail)) =
+                contract::breach(case, self.batch.edition, variant, expected, wide, run)
+            {
                 return Verdict::Fault((kind, format!("on input {input}: {detail}")));
             }
         }
@@ -140,7 +142,7 @@ fn refusals_of_syntax(case: &Case, variant: Variant) -> Option<Vec<String>> {
 fn refusal(case: &Case, variant: Variant, messages: &[String]) -> Verdict {
     let reasons: Vec<Option<&'static str>> = messages
         .iter()
-        .map(|it| refusals::reason(variant, it))
+        .map(|it| refusals::reason(case, variant, it))
         .collect();
     if let Some(unknown) = reasons.iter().position(Option::is_none) {
         // Names differ from case to case, and the words between them do not.

@@ -1,5 +1,6 @@
 //! The documented reasons for which an attribute may refuse a function.
 
+use crate::generate::Case;
 use crate::variant::Variant;
 
 /// A reason, and words that only its messages have.
@@ -84,7 +85,12 @@ const CPS: &[Reason] = &[
     ("an async function", &["an `async"]),
 ];
 
-pub(crate) fn reason(variant: Variant, message: &str) -> Option<&'static str> {
+pub(crate) fn reason(case: &Case, variant: Variant, message: &str) -> Option<&'static str> {
+    let mismatches: bool = message.starts_with("E0308")
+        && (message.contains("type parameter `A`") || message.contains("arguments to this"));
+    if variant.is_loop() && case.traits.swaps_generics && mismatches {
+        return Some("a call to another instance");
+    }
     let reasons: &[&[Reason]] = match variant {
         Variant::Tailrec => &[LOOPS],
         Variant::Accumulate => &[FORMS, ACCUMULATE, LOOPS],

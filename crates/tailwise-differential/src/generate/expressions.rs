@@ -236,6 +236,7 @@ impl Body<'_> {
             if let Some(name) = self.take(&[Kind::Optional]) {
                 return (name, Kind::Movable);
             }
+            self.temporaries += 1;
             match self.rng.u32(..4) {
                 0 => return (format!("guard({}).maybe()", self.id()), Kind::Integer),
                 1 => return (format!("attempt({}).err()", self.id()), Kind::Movable),
@@ -259,11 +260,14 @@ impl Body<'_> {
             1 => format!("guard({}).get()", self.id()),
             2 => {
                 let id: String = self.id().to_string();
-                format!("{}.get()", self.rng.one_of(&TEMPORARIES).replace('#', &id))
+                let temporary: &str = self.rng.one_of(&TEMPORARIES);
+                self.traits.hides_guard |= matches!(temporary, "made!(#)" | "CONSTANT");
+                format!("{}.get()", temporary.replace('#', &id))
             }
             3 | 4 => format!("{}.with({})", self.guard(), self.integer()),
             _ => format!("{}.into_value()", self.guard()),
         };
+        self.temporaries += 1;
         Some((text, true))
     }
 
