@@ -24,6 +24,13 @@ pub struct Refusal {
     pub at: Option<usize>,
 }
 
+impl Refusal {
+    /// The message without its advice.
+    pub fn cause(&self) -> &str {
+        self.message.lines().next().unwrap_or_default()
+    }
+}
+
 /// Tries attributes on groups, and remembers the verdicts.
 pub struct Fitting<'a> {
     source: &'a Source,

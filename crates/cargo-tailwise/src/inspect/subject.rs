@@ -1,5 +1,6 @@
 //! What `trace` and `growth` run: an expression, and the functions to watch while it does.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
@@ -14,8 +15,8 @@ use super::recursion::{Group, Recursion};
 use super::scratch::process::in_parallel;
 use super::scratch::program::{Expression, Limits, Program};
 use super::scratch::{self, Compiled, PROBE, Scratch};
-use super::source::Source;
 use super::source::edits::{Edits, bytes};
+use super::source::{ScopeKind, Source};
 
 /// The arguments that `trace` and `growth` share.
 #[derive(Debug, clap::Args)]
@@ -42,6 +43,35 @@ impl Arguments {
         let mut options: scratch::Options = self.build.clone();
         options.is_release = self.release;
         Scratch::new(source, &options)
+    }
+
+    /// The file, in which what the expression names is no longer private to an inline module.
+    pub fn source(&self) -> Result<Source> {
+        let source: Source = Source::read(&self.file)?;
+        let (_, expr): (String, Expr) = self.parse()?;
+        let mut edits: Edits<'_> = source.edits();
+        let mut starts: BTreeSet<usize> = BTreeSet::new();
+        for (index, function) in source.functions.iter().enumerate() {
+            let scopes = || {
+                source
+                    .scopes_around(index)
+                    .map(|scope| &source.scopes[scope])
+            };
+            if matches!(
+                source.scope_of(index).kind,
+                ScopeKind::Module | ScopeKind::Inherent
+            ) && scopes().any(|scope| scope.kind == ScopeKind::Module)
+                && shapes::mentions(&expr, &function.name())
+            {
+                starts.extend(scopes().filter_map(|scope| scope.private_at));
+                let is_private: bool = matches!(function.item.vis, syn::Visibility::Inherited);
+                starts.extend(is_private.then(|| bytes(&function.item.sig).start));
+            }
+        }
+        starts
+            .into_iter()
+            .for_each(|start| edits.insert(start, "pub(crate) "));
+        Source::parse(&self.file, edits.apply())
     }
 
     /// Statements, as in `let list = build(3); len(&list)`, are taken as a block.
@@ -107,7 +137,9 @@ impl<'a> Subject<'a> {
                     [&outermost, &mentioned].map(|it| recursion.reached_from(it));
                 match choices.into_iter().find(|groups| !groups.is_empty()) {
                     Some(groups) => (Vec::new(), groups),
-                    None if mentioned.is_empty() => (Vec::new(), recursion.groups.iter().collect()),
+                    None if outermost.is_empty() && !recursion.groups.is_empty() => {
+                        (Vec::new(), recursion.groups.iter().collect())
+                    }
                     // They may still recurse, through an operator or another file.
                     None => (mentioned, Vec::new()),
                 }

@@ -244,3 +244,13 @@ fn takes_a_file_as_people_save_it() {
         ],
     );
 }
+
+#[test]
+fn reaches_into_private_modules() {
+    let source = "mod a { mod b { fn f(n: u8) -> u8 { if n == 0 { 4 } else { f(n - 1) } } } }";
+    assert_trace(
+        source,
+        &["a::b::f(1)"],
+        &["f(1)", "f(0)", "4", "2 calls, peak depth 2"],
+    );
+}

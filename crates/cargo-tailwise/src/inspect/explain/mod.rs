@@ -59,6 +59,11 @@ impl Explain {
         };
         let mut fitting: Fitting<'_> = Fitting::new(&source, &scratch);
         fitting.find_cheapest(&groups)?;
+        let tabulated = groups
+            .iter()
+            .copied()
+            .filter(|group| matches!(fitting.cheapest(group), Some((Attribute::Tabulate, _))));
+        fitting.attempt(&[Attribute::Deep], &tabulated.collect::<Vec<&Group>>())?;
         for group in &groups {
             let untried = written_on(&source, group)
                 .filter(|it| fitting.verdict(group, it.attribute).is_none());
@@ -160,7 +165,7 @@ fn advice(
             let has_no_options: bool =
                 written.options.to_string() == written.attribute.options().to_string();
             match refusal(written.attribute).filter(|_| has_no_options) {
-                Some(refusal) => format!("{text} does not compile: {}", refusal.message),
+                Some(refusal) => format!("{text} does not compile: {}", refusal.cause()),
                 None => format!("{text} leaves {}", cost(written.attribute)),
             }
         }
@@ -181,10 +186,15 @@ fn advice(
         lines.push(("cheapest fit", fit(attribute, placement)));
     }
     let cheapest: Option<Attribute> = cheapest.map(|(attribute, _)| attribute);
-    if cheapest == Some(Attribute::Deep)
-        && let Some(placement) = fitting.placement(group, Attribute::Cps)
+    let alternative: Option<(&str, Attribute)> = match cheapest {
+        Some(Attribute::Tabulate) => Some(("if it has side effects", Attribute::Deep)),
+        Some(Attribute::Deep) => Some(("for wasm and no_std", Attribute::Cps)),
+        _ => None,
+    };
+    if let Some((heading, attribute)) = alternative
+        && let Some(placement) = fitting.placement(group, attribute)
     {
-        lines.push(("for wasm and no_std", fit(Attribute::Cps, placement)));
+        lines.push((heading, fit(attribute, placement)));
     }
     let near_miss: Option<Attribute> = match cheapest {
         None => Some(Attribute::Deep),
@@ -200,7 +210,7 @@ fn advice(
         } else {
             "nothing fits"
         };
-        lines.push((heading, format!("{attribute}: {}", refusal.message)));
+        lines.push((heading, format!("{attribute}: {}", refusal.cause())));
     }
     if fitting.unchecked.is_some() {
         lines.push((

@@ -53,7 +53,7 @@ fn parse_count(text: &str) -> Result<u64> {
 impl Growth {
     pub(super) fn run(self) -> Result<ExitCode> {
         super::check_output(self.svg.as_deref(), &self.common.file)?;
-        let source: Source = Source::read(&self.common.file)?;
+        let source: Source = self.common.source()?;
         let expression: &str = self.common.expression.trim();
         ensure!(
             shapes::mentions(self.common.parse()?.1, "n") || expression.contains("{n"),

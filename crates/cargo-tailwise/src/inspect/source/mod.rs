@@ -44,6 +44,8 @@ pub struct Scope {
     pub parent: Option<usize>,
     pub bytes: Range<usize>,
     pub attributes: Vec<Attribute>,
+    /// Where a private module's visibility would go.
+    pub private_at: Option<usize>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -69,7 +71,10 @@ impl ScopeKind {
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self> {
-        let text: String = read_as_rustc(path)?;
+        Self::parse(path, read_as_rustc(path)?)
+    }
+
+    pub fn parse(path: &Path, text: String) -> Result<Self> {
         let syntax: syn::File = syn::parse_file(&text).map_err(|error| {
             let snippet: String = parse_error(path, &text, &error);
             anyhow!("{} does not parse as Rust\n{snippet}", path.display())

@@ -46,6 +46,7 @@ impl Outline {
             parent,
             bytes,
             attributes: attributes.to_vec(),
+            private_at: None,
         });
         visit(self);
         self.open.pop();
@@ -93,6 +94,11 @@ impl Visit<'_> for Outline {
             bytes(item),
             &item.attrs,
             |outline| {
+                if let (syn::Visibility::Inherited, Some(scope)) =
+                    (&item.vis, outline.scopes.last_mut())
+                {
+                    scope.private_at = Some(bytes(&item.mod_token).start);
+                }
                 visit::visit_item_mod(outline, item);
             },
         );

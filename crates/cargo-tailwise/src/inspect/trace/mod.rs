@@ -49,8 +49,7 @@ pub struct Trace {
 impl Trace {
     pub(super) fn run(self) -> Result<ExitCode> {
         super::check_output(self.html.as_deref(), &self.common.file)?;
-        let source: Source = Source::read(&self.common.file)?;
-        self.common.parse()?;
+        let source: Source = self.common.source()?;
         let scratch: Scratch = self.common.scratch(&source)?;
         let recursion: Recursion = Recursion::of(&source, &scratch)?;
         let subject: Subject<'_> =
