@@ -72,7 +72,7 @@ impl Attribute {
     pub fn placements(self, source: &Source, group: &Group) -> Vec<Placement> {
         let scope: usize = source.functions[group.members[0].function].scope;
         let kind: &ScopeKind = &source.scopes[scope].kind;
-        let is_in_trait: bool = matches!(kind, ScopeKind::TraitImpl { .. } | ScopeKind::Trait);
+        let is_in_trait: bool = matches!(kind, ScopeKind::TraitImpl(_) | ScopeKind::Trait);
         let is_alone: bool = group.members.len() == 1 && !(self == Self::Cps && is_in_trait);
         match kind {
             _ if self == Self::Deep || is_alone => vec![Placement::EachFunction],

@@ -121,3 +121,16 @@ fn a_file_alone_has_its_modules() {
     ]);
     assert_has(&folder.ok(&["trace", "a.rs", "f(1)"]), &["f(0)\n3\n"]);
 }
+
+#[test]
+fn types_in_other_files_tell_which_methods_of_a_trait_may_recurse() {
+    let folder = Folder::with(&[
+        ("a.rs", "mod types; use std::fmt::*; use types::*;
+            impl Display for Flat { fn fmt(&self, out: &mut Formatter) -> Result { Display::fmt(&self.0, out) } }
+            impl Display for Nested { fn fmt(&self, out: &mut Formatter) -> Result { Display::fmt(&self.0[0], out) } }"),
+        ("types.rs", "pub struct Flat(pub u8); pub struct Nested(pub Vec<Self>);"),
+    ]);
+    let text = folder.ok(&["explain", "a.rs"]);
+    assert_has(&text, &["possible tail recursion: `Nested::fmt`"]);
+    assert!(!text.contains("`Flat::fmt`"), "{text}");
+}

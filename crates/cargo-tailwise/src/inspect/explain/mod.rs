@@ -256,9 +256,7 @@ fn place(source: &Source, group: &Group, placement: Placement) -> String {
             let name: &str = &source.scopes[scope].name;
             match &source.scopes[scope].kind {
                 ScopeKind::Inherent => format!(" on `impl {name}`"),
-                ScopeKind::TraitImpl {
-                    name: implemented, ..
-                } => format!(" on `impl {implemented} for {name}`"),
+                ScopeKind::TraitImpl(implemented) => format!(" on `impl {implemented} for {name}`"),
                 ScopeKind::Trait => format!(" on `trait {name}`"),
                 _ => format!(" on `mod {name}`"),
             }

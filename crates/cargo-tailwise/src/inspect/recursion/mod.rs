@@ -6,6 +6,7 @@
 mod branches;
 mod namesakes;
 mod sites;
+mod types;
 
 use std::ops::Range;
 

@@ -145,7 +145,7 @@ fn resolve(source: &Source, caller: usize, call: Call, namesakes: &[usize]) -> S
                 _ if name.starts_with(char::is_lowercase) => (free(), false),
                 _ => sure_or(of_type(name), &|| {
                     select(
-                        &|_, scope| matches!(&scope.kind, ScopeKind::TraitImpl { name: it, .. } if it == name),
+                        &|_, scope| matches!(&scope.kind, ScopeKind::TraitImpl(it) if it == name),
                     )
                 }),
             }

@@ -159,6 +159,16 @@ impl Scratch {
         )?)
     }
 
+    /// The text of the crate's other Rust files.
+    pub fn modules(&self) -> impl Iterator<Item = String> {
+        let is_module =
+            |path: &&PathBuf| **path != self.file && path.extension().is_some_and(|it| it == "rs");
+        self.inputs
+            .iter()
+            .filter(is_module)
+            .flat_map(|path| read_as_rustc(path))
+    }
+
     pub fn does_not_compile(&self) -> String {
         let place: &str = if self.root == self.file {
             ""

@@ -55,10 +55,8 @@ pub enum ScopeKind {
     /// A function's body.
     Body,
     Inherent,
-    TraitImpl {
-        name: String,
-        is_generic: bool,
-    },
+    /// An `impl` of the trait with this name.
+    TraitImpl(String),
     Trait,
 }
 

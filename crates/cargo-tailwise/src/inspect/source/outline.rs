@@ -118,10 +118,7 @@ impl Visit<'_> for Outline {
 
     fn visit_item_impl(&mut self, item: &ItemImpl) {
         let kind: ScopeKind = match &item.trait_ {
-            Some((path, _)) => ScopeKind::TraitImpl {
-                name: last_name(path),
-                is_generic: item.generics.type_params().next().is_some(),
-            },
+            Some((path, _)) => ScopeKind::TraitImpl(last_name(path)),
             None => ScopeKind::Inherent,
         };
         let name: String = match &*item.self_ty {
