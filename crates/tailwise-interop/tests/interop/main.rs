@@ -5,4 +5,5 @@ mod consumers;
 mod cps;
 #[path = "../../../tailwise/tests/support/stacks.rs"]
 mod stacks;
+mod tailrec;
 mod with_stacker;

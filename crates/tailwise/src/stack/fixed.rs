@@ -1,6 +1,6 @@
 //! The back end for targets whose stack cannot grow: there is always said to be room.
 
-use super::switch::Request;
+use super::switch::{Request, Work};
 
 pub(super) const GROWS: bool = false;
 
@@ -23,8 +23,8 @@ pub(crate) fn stack_pointer() -> usize {
     (&raw const local).addr()
 }
 
-pub(super) fn run(_request: Request, work: &mut dyn FnMut()) {
-    work();
+pub(super) fn run(_request: Request, work: &mut dyn Work) {
+    work.perform();
 }
 
 /// Declares a function that only calls the body, and so leaves the plain function once it is inlined.

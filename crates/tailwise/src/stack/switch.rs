@@ -24,25 +24,56 @@ const GUARD: u8 = 0;
 const AT_ONCE: u8 = 1;
 const DROPS: u8 = 2;
 
-/// Runs `work` through the back end, on behalf of the function in which `Closure` is written.
-#[inline(always)]
-fn run<const WHY: u8, Closure, R>(work: impl FnOnce() -> R) -> R {
-    let request: Request = Request {
-        closure: type_name::<Closure>(),
-        at_once: WHY & AT_ONCE != 0,
-        drops: WHY & DROPS != 0,
-    };
-    let mut work: Option<_> = Some(work);
-    let mut result: Option<R> = None;
-    backend::run(request, &mut || {
-        if let Some(work) = work.take() {
-            result = Some(work());
+/// A call with its types erased. Unlike `dyn FnMut`, it adds one function to each guard, not three.
+pub(super) trait Work {
+    /// Makes the call, the first time.
+    fn perform(&mut self);
+}
+
+struct Job<F, Arguments, R> {
+    call: Option<(F, Arguments)>,
+    result: Option<R>,
+}
+
+macro_rules! work {
+    ($($argument:ident: $type:ident),*) => {
+        impl<$($type,)* Callee: FnOnce($($type),*) -> R, R> Work for Job<Callee, ($($type,)*), R> {
+            fn perform(&mut self) {
+                if let Some((callee, ($($argument,)*))) = self.call.take() {
+                    self.result = Some(callee($($argument),*));
+                }
+            }
         }
-    });
-    match result {
-        Some(result) => result,
-        None => never_ran(),
-    }
+    };
+}
+
+work!();
+work!(a: A);
+work!(a: A, b: B);
+work!(a: A, b: B, c: C);
+work!(a: A, b: B, c: C, d: D);
+work!(a: A, b: B, c: C, d: D, e: E);
+work!(a: A, b: B, c: C, d: D, e: E, f: F);
+work!(a: A, b: B, c: C, d: D, e: E, f: F, g: G);
+
+/// Makes a call through the back end, on behalf of the function in which `$closure` is written.
+macro_rules! run {
+    ($why:expr, $closure:ty, $callee:ident($($argument:ident),*)) => {{
+        let request: Request = Request {
+            closure: type_name::<$closure>(),
+            at_once: const { $why & AT_ONCE != 0 },
+            drops: const { $why & DROPS != 0 },
+        };
+        let mut job: Job<_, _, _> = Job {
+            call: Some(($callee, ($($argument,)*))),
+            result: None,
+        };
+        backend::run(request, &mut job);
+        match job.result {
+            Some(result) => result,
+            None => never_ran(),
+        }
+    }};
 }
 
 #[cold]
@@ -54,31 +85,31 @@ fn never_ran() -> ! {
 #[cold]
 #[inline(never)]
 pub fn switch<R, F: FnOnce() -> R>(work: F) -> R {
-    run::<GUARD, F, R>(work)
+    run!(GUARD, F, work())
 }
 
 /// As [`switch`], with the name of `Closure`.
 #[cold]
 #[inline(never)]
 pub(super) fn switch_for<Closure, R>(work: impl FnOnce() -> R) -> R {
-    run::<GUARD, Closure, R>(work)
+    run!(GUARD, Closure, work())
 }
 
 /// As [`switch`], for a destructor.
 #[cold]
 #[inline(never)]
 pub fn switch_to_drop<F: FnOnce()>(work: F) {
-    run::<DROPS, F, ()>(work);
+    run!(DROPS, F, work());
 }
 
 #[inline(never)]
 pub(super) fn grow_now<R, F: FnOnce() -> R>(work: F) -> R {
-    run::<AT_ONCE, F, R>(work)
+    run!(AT_ONCE, F, work())
 }
 
 #[inline(never)]
 pub(super) fn grow_now_to_drop<F: FnOnce()>(work: F) {
-    run::<{ AT_ONCE | DROPS }, F, ()>(work);
+    run!(AT_ONCE | DROPS, F, work());
 }
 
 macro_rules! reentries {
@@ -93,7 +124,7 @@ macro_rules! reentries {
             body: Body,
             guard: impl FnOnce($($type,)* Body) -> R,
         ) -> R {
-            run::<$why, Body, R>(move || guard($($argument,)* body))
+            run!($why, Body, guard($($argument,)* body))
         }
     )*};
 }

@@ -33,7 +33,7 @@ use position::{EXEMPT, Position};
 pub(crate) use processor::stack_pointer;
 use segment::Segment;
 
-use super::switch::Request;
+use super::switch::{Request, Work};
 
 pub(super) const GROWS: bool = true;
 
@@ -50,7 +50,7 @@ const FIRST_ROOM: usize = 3 * MIB;
 const LEAST_ROOM: usize = 64 * KIB;
 
 /// Runs `work` once, with the stack pointer in a room, or panics.
-pub(super) fn run(request: Request, work: &mut dyn FnMut()) {
+pub(super) fn run(request: Request, work: &mut dyn Work) {
     let pointer: usize = stack_pointer();
     let mut from: Position = Position::current();
     if !from.holds(pointer) {
@@ -59,7 +59,7 @@ pub(super) fn run(request: Request, work: &mut dyn FnMut()) {
             own.make_current();
             from = own;
             if has_room() && !request.at_once {
-                return work();
+                return work.perform();
             }
         }
     }

@@ -11,6 +11,7 @@ use super::processor::ticks;
 use super::system::{self, Mapping};
 use super::{MARGIN, MIB};
 use crate::stack::DEFAULT_LIMIT;
+use crate::stack::switch::Work;
 
 /// A segment that was used deeper than this is unmapped, not kept.
 const KEPT_DEPTH: usize = 4 * MIB;
@@ -98,8 +99,8 @@ impl Segment {
 
     /// Runs `work` on this segment. A panic goes on in the caller.
     #[inline]
-    pub fn run(&mut self, work: &mut dyn FnMut()) {
-        corosensei::on_stack(&mut self.stack, work);
+    pub fn run(&mut self, work: &mut dyn Work) {
+        corosensei::on_stack(&mut self.stack, || work.perform());
     }
 
     /// Keeps the segment for the next switch, unless it holds much memory.
