@@ -3,9 +3,9 @@
 use proc_macro2::TokenTree;
 use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, Item, Local, Macro, Type};
+use syn::{BinOp, Expr, Item, Local, Macro, Type};
 
-use super::places::{for_each_temporary, looks_inert, owns_nothing};
+use super::places::{for_each_temporary, owns_nothing};
 use super::tail_calls::scalar;
 use crate::analysis::macros::{self, Kind};
 use crate::analysis::shapes::{self, bare, bare_type, leaves, mentions};
@@ -15,7 +15,7 @@ use crate::analysis::{Call, Held, HeldKind, Member};
 /// `None` if one of those types cannot be asked for.
 pub(super) fn to_witness(member: &Member, call: &Call) -> Option<Vec<usize>> {
     let is_in_for_loop: bool = call.within.repeated && mentions(&member.function.block, "for");
-    if is_in_for_loop || has_unlisted_temporary(&call.expr) {
+    if is_in_for_loop || has_unlisted_temporary(member, &call.expr) {
         return None;
     }
     let is_passed_on = |index: usize| {
@@ -76,40 +76,64 @@ fn needs_witness(held: &Held) -> Option<bool> {
     (can_be_wrapped && held.cfgs.is_empty()).then_some(true)
 }
 
-/// Whether `expr`, used as a place, makes a temporary that the analysis may not list, or whose
-/// parts it cannot witness.
-fn has_unlisted_temporary(expr: &Expr) -> bool {
+/// Whether `expr`, used as a place, makes a temporary that the analysis may not list, or whose parts
+/// it cannot witness.
+fn has_unlisted_temporary(member: &Member, expr: &Expr) -> bool {
+    let is_literal = |operand: &Expr| matches!(bare(operand), Expr::Lit(_));
     let mut is_found: bool = false;
     let mut reference: Expr = syn::parse_quote!(&(#expr));
     for_each_temporary(&mut reference, |value| {
         is_found |= match bare(value) {
-            Expr::Call(_)
+            Expr::Binary(binary) if is_literal(&binary.left) || is_literal(&binary.right) => {
+                !is_scalar(member, value)
+            }
+            Expr::Array(_)
+            | Expr::Binary(_)
+            | Expr::Call(_)
+            | Expr::Cast(_)
             | Expr::MethodCall(_)
-            | Expr::Try(_)
             | Expr::Struct(_)
+            | Expr::Try(_)
             | Expr::Tuple(_)
-            | Expr::Array(_) => false,
-            other => !is_arithmetic(other),
+            | Expr::Unary(_) => false,
+            _ => true,
         };
     });
     is_found
 }
 
-/// Whether `expr` only applies operators to values that are held, or that have no destructor.
-fn is_arithmetic(expr: &Expr) -> bool {
+/// Whether the syntax shows that `expr` is a number or a `bool`.
+fn is_scalar(member: &Member, expr: &Expr) -> bool {
     match bare(expr) {
-        Expr::Binary(binary) => is_arithmetic(&binary.left) && is_arithmetic(&binary.right),
-        Expr::Unary(syn::ExprUnary { expr, .. }) | Expr::Cast(syn::ExprCast { expr, .. }) => {
-            is_arithmetic(expr)
+        Expr::Binary(binary) => {
+            matches!(
+                binary.op,
+                BinOp::Eq(_)
+                    | BinOp::Ne(_)
+                    | BinOp::Lt(_)
+                    | BinOp::Le(_)
+                    | BinOp::Gt(_)
+                    | BinOp::Ge(_)
+            ) || (is_scalar(member, &binary.left) && is_scalar(member, &binary.right))
         }
-        Expr::Reference(_) => false,
-        other => owns_nothing(other) || looks_inert(other),
+        Expr::Lit(_) | Expr::Cast(_) => true,
+        Expr::MethodCall(call) => call.method == "len",
+        other => shapes::name_of(other).is_some_and(|name| {
+            let mut bindings = member
+                .held
+                .iter()
+                .filter(|held| held.name.as_ref() == Some(name))
+                .peekable();
+            bindings.peek().is_some()
+                && bindings.all(|held| held.ty.as_ref().and_then(scalar).is_some())
+        }),
     }
 }
 
 /// Whether a frame of this function may hold, or be pointed at by, more than the analysis lists.
 pub(super) fn may_hold_more(member: &Member) -> bool {
-    let mut finder: Unlisted = Unlisted {
+    let mut finder: Unlisted<'_> = Unlisted {
+        member,
         is_in_operand: false,
         is_found: false,
     };
@@ -119,13 +143,14 @@ pub(super) fn may_hold_more(member: &Member) -> bool {
         || mentions(&member.function, "unsafe")
 }
 
-struct Unlisted {
+struct Unlisted<'a> {
+    member: &'a Member,
     /// Earlier operands of the same expression are pending here.
     is_in_operand: bool,
     is_found: bool,
 }
 
-impl VisitMut for Unlisted {
+impl VisitMut for Unlisted<'_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         let outer: bool = self.is_in_operand;
         match expr {
@@ -135,11 +160,10 @@ impl VisitMut for Unlisted {
                     outer && value.as_deref().is_some_and(|value| !owns_nothing(value));
             }
             Expr::Match(syn::ExprMatch { expr, .. }) | Expr::Let(syn::ExprLet { expr, .. }) => {
-                self.is_found |= has_unlisted_temporary(expr);
+                self.is_found |= has_unlisted_temporary(self.member, expr);
             }
             // The operands of `&&` and `||` leave nothing pending.
-            Expr::Binary(binary) if matches!(binary.op, syn::BinOp::And(_) | syn::BinOp::Or(_)) => {
-            }
+            Expr::Binary(binary) if matches!(binary.op, BinOp::And(_) | BinOp::Or(_)) => {}
             Expr::Block(_)
             | Expr::If(_)
             | Expr::Loop(_)
@@ -160,7 +184,7 @@ impl VisitMut for Unlisted {
             && (mentions(&local.pat, "ref")
                 || leaves(&init.expr).any(|token| token.to_string() == "&"))
         {
-            self.is_found |= has_unlisted_temporary(&init.expr);
+            self.is_found |= has_unlisted_temporary(self.member, &init.expr);
         }
         visit_mut::visit_local_mut(self, local);
     }

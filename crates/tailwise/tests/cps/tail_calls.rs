@@ -72,6 +72,21 @@ fn a_preorder_walk_of_a_right_leaning_tree() {
 }
 
 #[test]
+fn primitives_that_are_worked_out_on_the_way() {
+    #[cps]
+    fn odd_sum(n: u64, total: u64) -> u64 {
+        let Some(next) = n.checked_sub(1) else {
+            return total;
+        };
+        match n % 2 {
+            0 => odd_sum(next, total),
+            _ => odd_sum((n - 1).min(next), total + n),
+        }
+    }
+    assert_eq!(in_constant_heap(|| odd_sum(LEVELS, 0)), LEVELS * LEVELS / 4);
+}
+
+#[test]
 fn mutual_calls_over_a_slice() {
     #[cps]
     mod states {
@@ -171,6 +186,14 @@ same!(
     )
 );
 
+impl std::ops::Add<u64> for &Noisy {
+    type Output = Noisy;
+
+    fn add(self, other: u64) -> Noisy {
+        Noisy::new("sum", self.1 + other)
+    }
+}
+
 impl std::ops::Neg for &Noisy {
     type Output = Noisy;
 
@@ -183,9 +206,15 @@ same!(
     temporaries_of_operators_macros_and_branches_wait,
     {
         fn operator(n: u64, seed: &Noisy) {
-            match (-seed).1 * n {
+            match (-seed).1.min(n) {
                 0 => {}
                 _ => operator(n - 1, seed),
+            }
+        }
+        fn with_literal(n: u64, seed: &Noisy) {
+            match (seed + 1).1.min(n) {
+                0 => {}
+                _ => with_literal(n - 1, seed),
             }
         }
         fn in_macro(n: u64) {
@@ -216,6 +245,7 @@ same!(
     },
     |n| (
         operator(n, &Noisy::new("seed", 1)),
+        with_literal(n, &Noisy::new("seed", 1)),
         in_macro(n),
         branch(n),
         leftover(n, (0, Noisy::new("first", 0)))
