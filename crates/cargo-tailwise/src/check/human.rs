@@ -62,11 +62,18 @@ fn title(report: &Report<'_>) -> String {
     let mut members: Vec<DefinitionId> = route.members();
     let is_closure =
         |id: &DefinitionId| matches!(report.analysis.definitions[*id].role, Role::Closure(_));
-    if !members.iter().all(is_closure) {
+    if !members.iter().all(is_closure) && report.kind() != "drop" {
         members.retain(|id| !is_closure(id));
     }
-    let is_drop: bool =
-        route.steps.iter().all(|(member, _)| member.is_drop) || report.kind() == "drop";
+    let is_drop: bool = report.kind() == "drop";
+    if is_drop {
+        members.retain(|&id| {
+            route
+                .steps
+                .iter()
+                .any(|(each, _)| each.is_drop && each.definition == id)
+        });
+    }
     let names: String = names(report.analysis, &members);
     let subject: String = if is_drop {
         format!("dropping {names}")

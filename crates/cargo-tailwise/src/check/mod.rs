@@ -105,13 +105,12 @@ impl Report<'_> {
                 .map(|(member, _)| &self.analysis.definitions[member.definition].role)
         };
         let is_async = |&id: &DefinitionId| -> bool { self.analysis.definitions[id].is_async };
-        let is_drop: bool = route.steps.iter().all(|(member, _)| member.is_drop);
         let functions: usize = (route.members().into_iter())
             .filter(|&id| !matches!(self.analysis.definitions[id].role, Role::Closure(_)))
             .count();
         match route.steps.iter().map(|(_, link)| link.means).max() {
             _ if route.members().iter().any(is_async) => "async",
-            _ if is_drop || roles().all(|role| matches!(role, Role::DropGlue(_))) => "drop",
+            _ if route.steps.iter().any(|(member, _)| member.is_drop) => "drop",
             _ if roles().all(|role| matches!(role, Role::Derived(..))) => "derive",
             Some(Means::Pointer) => "function-pointer",
             Some(Means::Object) => "trait-object",

@@ -270,6 +270,12 @@ impl Resolver<'_> {
     }
 
     fn derived(&mut self, id: ItemId, of_trait: &str, method: &str) -> DefinitionId {
+        // IR names the helper trait of serde's derive, and MIR the derive.
+        let of_trait: &str = if of_trait == "Visitor" {
+            "Deserialize"
+        } else {
+            of_trait
+        };
         let name: String = format!("<{} as {of_trait}>::{method}", self.sources[id].name);
         self.at_item(id, name, Role::Derived(id, of_trait.to_owned()), None)
     }

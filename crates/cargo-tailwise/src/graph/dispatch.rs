@@ -2,27 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::ownership::{COUNTED, OWNERS};
+use super::libraries::{STRUCTURAL, call_back, passes_on};
 use super::{Bodies, Definition, Means, Resolver, Role};
 use crate::read::mir::Body;
 use crate::read::types::{Segment, Shape, Type};
 use crate::source::{Item, ItemId, Kind, Sources};
-
-/// The traits whose impls for std's containers call the same method on the contents.
-const STRUCTURAL: [&str; 12] = [
-    "Clone",
-    "PartialEq",
-    "PartialOrd",
-    "Ord",
-    "Hash",
-    "Debug",
-    "Display",
-    "Serialize",
-    "Deserialize",
-    "Future",
-    "Iterator",
-    "Default",
-];
 
 /// What the generic parameters of a body stand for.
 pub(super) type Bindings = Vec<(String, Type)>;
@@ -130,8 +114,11 @@ impl<'a> Dispatch<'a> {
     ///
     /// With `grows`, the way through `Deep<T>` is left out.
     pub fn callees(&self, callee: &Type, grows: bool) -> Vec<Callee> {
+        if let Some((value, of_trait, method)) = call_back(callee) {
+            return self.of_trait_method(value, &Type::named(of_trait), method, grows);
+        }
         let mut found: Vec<Callee> = match callee {
-            Type::Path(path) => self.of_path(path, grows),
+            Type::Path(path) => self.of_path(path),
             Type::Member { rest, .. } if rest.len() > 1 => {
                 self.function(rest).into_iter().collect()
             }
@@ -146,7 +133,7 @@ impl<'a> Dispatch<'a> {
             },
             _ => Vec::new(),
         };
-        for each in found.iter_mut().filter(|each| each.means != Means::Format) {
+        for each in &mut found {
             let Some(&item) = self.items.get(&each.body) else {
                 continue;
             };
@@ -161,19 +148,11 @@ impl<'a> Dispatch<'a> {
         found
     }
 
-    fn of_path(&self, path: &[Segment], grows: bool) -> Vec<Callee> {
+    fn of_path(&self, path: &[Segment]) -> Vec<Callee> {
         let Some((last, scope)) = path.split_last() else {
             return Vec::new();
         };
         let owner: Type = Type::Path(scope.to_vec());
-        let formatted: Option<&str> = match (owner.name(), last.name.as_str()) {
-            ("Argument", "new_display") => Some("Display"),
-            ("Argument", "new_debug") | ("DebugList" | "DebugSet", "entries") => Some("Debug"),
-            _ => None,
-        };
-        if let Some((of_trait, shown)) = formatted.zip(last.arguments.first()) {
-            return self.of_trait_method(shown, &Type::named(of_trait), "fmt", grows);
-        }
         let callee: Option<Callee> = match self.item_of(&owner) {
             Some(_) => self.method(&owner, None, &last.name),
             // The method of a foreign type is no namesake's.
@@ -356,23 +335,4 @@ fn bind(mut pairs: Vec<(&Type, &Type)>, parameters: &[String]) -> Option<Binding
         }
     }
     Some(bindings)
-}
-
-/// Whether std's impl of the trait for `container` calls the one for its contents.
-fn passes_on(container: &Type, of_trait: &str, grows: bool) -> bool {
-    let name: &str = container.name();
-    let is_reference: bool = matches!(
-        container,
-        Type::Built(Shape::Reference | Shape::MutReference, _)
-    );
-    let is_owner: bool =
-        OWNERS.contains(&name) || name == "Deep" && !grows || container.is_aggregate();
-    match of_trait {
-        "Clone" => is_owner,
-        "Default" => name == "Box",
-        "Display" | "Future" | "Iterator" => {
-            is_reference || matches!(name, "Box" | "Pin") || COUNTED.contains(&name)
-        }
-        _ => is_owner || is_reference || COUNTED.contains(&name),
-    }
 }

@@ -36,6 +36,7 @@ pub(super) fn add(
         closures: HashMap::new(),
         coroutines: HashMap::new(),
         holders: HashMap::new(),
+        visitors: HashMap::new(),
         nodes: HashMap::new(),
         instance_counts: HashMap::new(),
         pending: Vec::new(),
@@ -46,6 +47,11 @@ pub(super) fn add(
                 .entry(body.function_name())
                 .or_default()
                 .push(index);
+        }
+        if let Some(Role::Derived(item, _)) = definition.map(|id| &resolver.definitions[id].role)
+            && body.function_name().starts_with("visit_")
+        {
+            walk.visitors.entry(Some(*item)).or_default().push(index);
         }
         match &body.own_type {
             Some(text) if text.starts_with("closure@") => drop(walk.closures.insert(text, index)),
@@ -76,6 +82,8 @@ struct Walk<'a> {
     coroutines: HashMap<Option<ItemId>, Vec<usize>>,
     /// The bodies in each function that an attribute moved code into.
     holders: HashMap<&'a str, Vec<usize>>,
+    /// The methods of serde's visitors in the derive of each type.
+    visitors: HashMap<Option<ItemId>, Vec<usize>>,
     nodes: HashMap<(usize, Bindings), NodeIndex>,
     instance_counts: HashMap<usize, usize>,
     pending: Vec<(NodeIndex, usize, Bindings)>,
@@ -118,6 +126,12 @@ impl Walk<'_> {
             }
             if is_foreign && !protection::grows_for_closure(&path, self.growth) {
                 self.add_callbacks(caller, index, bindings, &path, call);
+            }
+        }
+        if body.function_name() == "deserialize" {
+            // The deserialiser, which is a parameter, calls the visitor that the derive wrote.
+            for visitor in self.visitors.get(&item).cloned().unwrap_or_default() {
+                self.add_edge(caller, index, Callee::new(visitor, bindings.clone()), "");
             }
         }
         if body.own_type.is_none() && item.is_some() {

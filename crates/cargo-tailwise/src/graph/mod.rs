@@ -14,6 +14,7 @@ mod formatting;
 mod generics;
 mod indirect;
 mod instances;
+mod libraries;
 mod lowered;
 mod ownership;
 mod protection;
@@ -55,7 +56,7 @@ pub struct Node {
     pub is_redundant: bool,
 }
 
-/// Whose code a function is.
+/// Whose code a function is. Drop glue is std's, whichever type it drops.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Home {
     #[default]

@@ -5,39 +5,10 @@ use std::ops::Range;
 
 use petgraph::graph::NodeIndex;
 
+use super::libraries::{COUNTED, OWNERS};
 use super::{CallGraph, Edge, Home, Means, Node, Resolver};
 use crate::read::types::{Shape, Type};
 use crate::source::{Item, ItemId, Kind, Site, Sources};
-
-/// The well-known types that own their arguments alone.
-pub(super) const OWNERS: [&str; 24] = [
-    "Box",
-    "Option",
-    "Result",
-    "Vec",
-    "VecDeque",
-    "LinkedList",
-    "BinaryHeap",
-    "HashMap",
-    "HashSet",
-    "BTreeMap",
-    "BTreeSet",
-    "Cell",
-    "RefCell",
-    "OnceCell",
-    "UnsafeCell",
-    "Mutex",
-    "RwLock",
-    "OnceLock",
-    "Pin",
-    "SmallVec",
-    "ThinVec",
-    "IndexMap",
-    "IndexSet",
-    "FxHashMap",
-];
-/// Those that share theirs, so that the last drop goes on inwards but a clone does not.
-pub(super) const COUNTED: [&str; 2] = ["Rc", "Arc"];
 
 pub(super) fn add(graph: &mut CallGraph, grows: bool, resolver: &mut Resolver<'_>) {
     let sources: &Sources = resolver.sources;
@@ -47,7 +18,7 @@ pub(super) fn add(graph: &mut CallGraph, grows: bool, resolver: &mut Resolver<'_
     for (id, _) in types() {
         let node: Node = Node {
             definition: Some(resolver.drop_glue(*id)),
-            home: Home::Workspace,
+            home: Home::Std,
             ..Node::default()
         };
         nodes.insert(*id, graph.add_node(node));

@@ -177,8 +177,13 @@ impl Sources {
                 .take_while(|(own, given)| **own == given.name)
                 .count();
             let is_exact: bool = shared == own.len() && shared == scope.len();
-            let is_in_impl: bool = item.parent.is_some_and(|id| self[id].kind == Kind::Impl);
-            (!is_in_impl && (is_exact || !may_be_foreign)).then_some((
+            // A path to a trait's item always names the trait, and one into an `impl` has a span.
+            let is_reachable: bool = match item.parent.map(|id| self[id].kind) {
+                Some(Kind::Impl) => false,
+                Some(Kind::Trait) => shared > 0,
+                _ => true,
+            };
+            (is_reachable && (is_exact || !may_be_foreign)).then_some((
                 shared,
                 item.is_active,
                 is_exact,

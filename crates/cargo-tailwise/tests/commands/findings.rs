@@ -189,3 +189,25 @@ fn thousands_of_functions_in_one_cycle() {
     assert_eq!(finding["members"].as_array().unwrap().len(), 3000);
     assert_eq!(finding["suggestion"], "put `#[tailwise::deep]` on `f0`");
 }
+
+#[test]
+fn the_output_of_other_macros_is_followed() {
+    let project = Project::library(
+        "with-macros",
+        "use serde::{Deserialize, Serialize};
+        #[derive(Serialize, Deserialize)]
+        pub enum Flat { A { name: String }, B(u8, u8), C(Vec<u8>) }
+        #[derive(Serialize, Deserialize)]
+        pub struct Nested { inner: Vec<Nested>, flat: Flat }
+
+        #[async_trait::async_trait]
+        pub trait Task: Sync { async fn run(&self) -> u8; }
+        pub struct Retry(pub &'static dyn Task);
+        #[async_trait::async_trait]
+        impl Task for Retry { async fn run(&self) -> u8 { self.0.run().await + 1 } }",
+    );
+    let dependencies =
+        "async-trait = \"0.1\"\nserde = { version = \"1\", features = [\"derive\"] }\n";
+    project.append("Cargo.toml", &format!("[dependencies]\n{dependencies}"));
+    insta::assert_snapshot!("macros", outline(&project.findings("")));
+}
