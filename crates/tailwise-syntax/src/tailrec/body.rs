@@ -121,6 +121,7 @@ fn rewrite(
             (&member.held[held].cfgs, guards::witness(caller, held));
         witnesses.extend(quote!(#(#cfgs)* let #witness = #support::Witness::NEW;));
     }
+    let checks: Option<TokenStream> = (!checks.is_empty()).then(|| quote!({ #checks };));
     // A jump does not go on to the code that its call went on to, and the checks are never run.
     (
         witnesses,

@@ -210,8 +210,33 @@ impl<'a> Routes<'a> {
         match self.naming(call) {
             Naming::Member => None,
             Naming::Written => Some(self.declare("callee", call)),
+            Naming::OfSelf if self.leaves_generics_unsaid(call) => {
+                let name: &Ident = &self.callee(call).ident;
+                let (witness, function): (Ident, Ident) =
+                    (self.declare("callee", call), hygienic("function"));
+                let (unpack, arguments): (TokenStream, Vec<TokenStream>) = self.arguments(call);
+                let tie: TokenStream =
+                    quote!(let #function = Self::#name; #witness.tie(&#function););
+                self.declare_tie(
+                    call,
+                    quote!(#tie #unpack return #function(#(#arguments),*);),
+                );
+                Some(witness)
+            }
             Naming::OfSelf => Some(self.declare_function("callee", call, quote!(Self::#name))),
         }
+    }
+
+    /// Whether `self.name(…)` gives no generic arguments, though the parameters do not show them all.
+    /// Then the result does, or the call is to an inherent namesake that takes none.
+    fn leaves_generics_unsaid(&self, call: &Call) -> bool {
+        let callee: &Signature = self.callee(call);
+        matches!(&call.expr, Expr::MethodCall(method) if method.turbofish.is_none())
+            && call.form == CallForm::SelfMethod
+            && callee.asyncness.is_none()
+            && !is_unsafe(callee)
+            && self.state.is_some_and(|state| state.has(call.callee))
+            && generic_names(callee).any(|name| !mentions(&callee.inputs, &name.to_string()))
     }
 
     /// A witness of the member that `call` may go to, if some path is sure to mean it.

@@ -144,6 +144,10 @@ impl<T: Debug> Stack<T> {
         self.items.len()
     }
 
+    fn capacity(&self) -> usize {
+        self.items.capacity() + 1
+    }
+
     fn is_empty(&self) -> bool {
         self.first().is_none()
     }
@@ -185,6 +189,7 @@ fn methods_of_a_generic_impl() {
         items: vec![1; 200_000],
         moves: 0,
     };
+    assert!(stack.capacity() > 200_000);
     assert_eq!(
         on_small_stack(|| stack.drain::<u32>(0)),
         (0, "200000 true".into())

@@ -230,3 +230,34 @@ fn another_impl_of_a_generic_trait() {
     }
     assert_eq!(on_small_stack(|| Small::from(MILLION)).0, 1);
 }
+
+#[test]
+fn an_inherent_namesake_without_the_generics_of_the_trait() {
+    trait Step {
+        fn count<const BY: u64>(&self, n: u64) -> u64;
+        fn first<T: From<u8>>(&self, n: u64) -> T;
+    }
+    with_inherent_count!(Walker);
+    #[tailrec]
+    impl Step for Walker {
+        fn count<const BY: u64>(&self, n: u64) -> u64 {
+            if n < BY {
+                self.count(n)
+            } else {
+                Step::count::<BY>(self, n - BY)
+            }
+        }
+
+        fn first<T: From<u8>>(&self, n: u64) -> T {
+            if n == 0 {
+                T::from(1)
+            } else {
+                self.first(n - 1)
+            }
+        }
+    }
+    assert_eq!(
+        on_small_stack(|| (Step::count::<3>(&Walker, MILLION), Walker.first(MILLION))),
+        (41, 1u32)
+    );
+}
