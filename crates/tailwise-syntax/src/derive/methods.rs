@@ -175,10 +175,18 @@ fn discriminant_of(shape: &Shape<'_>) -> TokenStream {
     quote!(|#value: &Self| match *#value { #(#arms,)* })
 }
 
+/// The check of the stack. Variants of primitives alone cannot recurse, and skip it.
 fn guard(shape: &Shape<'_>, again: TokenStream) -> TokenStream {
     let runtime: &Path = &shape.runtime;
+    let leaves: Vec<&TokenStream> = (shape.variants.iter())
+        .filter(|variant| variant.fields.iter().all(|field| is_primitive(&field.ty)))
+        .map(|variant| &variant.path)
+        .collect();
+    let may_recurse: Option<TokenStream> = (1..shape.variants.len())
+        .contains(&leaves.len())
+        .then(|| quote!(!::core::matches!(*self, #(#leaves { .. })|*) &&));
     quote! {
-        if !#runtime::__stack::has_room() {
+        if #may_recurse !#runtime::__stack::has_room() {
             return #runtime::__stack::switch(move || #again);
         }
     }
