@@ -11,6 +11,7 @@ use crate::contract::{self, Breach};
 use crate::generate::Case;
 use crate::refusals;
 use crate::template::WIDENED;
+use crate::toolchain::Diagnostic;
 use crate::variant::{Profile, Variant};
 
 /// What `#[cps]` lets the first levels take.
@@ -101,19 +102,17 @@ impl<'a> Judge<'a> {
         }
         for (input, (expected, run)) in plain.runs.iter().zip(&fate.runs).enumerate() {
             let wide: Option<&Run> = self.wide.get(&slot).and_then(|wide| wide.runs.get(input));
-            if let Some((kind, detail)) =
-                contract::breach(case, self.batch.edition, variant, expected, wide, run)
-            {
+            if let Some((kind, detail)) = contract::breach(case, variant, expected, wide, run) {
                 return Verdict::Fault((kind, format!("on input {input}: {detail}")));
             }
         }
-        let mut warnings = fate.warnings.iter();
-        if let Some(new) = warnings.find(|new| {
+        let is_new = |new: &&Diagnostic| {
             !plain
                 .warnings
                 .iter()
-                .any(|old| (&old.code, old.line) == (&new.code, new.line))
-        }) {
+                .any(|old| contract::repeats(variant, old, new))
+        };
+        if let Some(new) = fate.warnings.iter().find(is_new) {
             return Verdict::Fault((format!("a new warning, {}", new.code), new.message.clone()));
         }
         let went_deep: bool = match variant {

@@ -94,13 +94,6 @@ pub fn compare(settings: &Settings, mut progress: impl FnMut(&Report)) -> Result
     Ok(report)
 }
 
-impl Report {
-    /// How many functions it covers, and how many kinds of fault it has.
-    pub fn progress(&self) -> (usize, usize) {
-        (self.functions, self.faults.len())
-    }
-}
-
 fn compare_batch(batch: &Batch<'_>, settings: &Settings, report: &mut Report) -> Result<()> {
     let is_wanted = |variant: &Variant| {
         settings.only.is_empty()

@@ -6,10 +6,7 @@ use clap::Parser;
 use tailwise_differential::{Report, Settings, compare};
 
 fn main() -> ExitCode {
-    let show_progress = |report: &Report| {
-        let (functions, faults): (usize, usize) = report.progress();
-        eprintln!("{functions} functions, {faults} kinds of fault");
-    };
+    let show_progress = |report: &Report| eprintln!("{}", report.summary());
     match compare(&Settings::parse(), show_progress) {
         Ok(report) => {
             print!("{report}");

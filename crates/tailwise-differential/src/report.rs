@@ -53,6 +53,12 @@ impl Report {
         self.faults.is_empty() && self.shortfalls().is_empty()
     }
 
+    /// The counts and the kinds of fault, without their cases.
+    pub fn summary(&self) -> String {
+        let lines = self.faults.iter().map(|fault| fault.headline() + "\n");
+        self.counts() + &lines.collect::<String>()
+    }
+
     pub(crate) fn add(&mut self, mut fault: Fault) {
         match self
             .faults
@@ -97,48 +103,45 @@ impl Report {
         }
         shortfalls
     }
+
+    fn counts(&self) -> String {
+        let mut text: String = format!("{} functions\n", self.functions);
+        for (variant, tally) in &self.tallies {
+            let ([debug, release], [deep_debug, deep_release]) = (tally.agreed, tally.went_deep);
+            text += &format!(
+                "{}: {debug} agree in debug ({deep_debug} deep), {release} in release \
+                 ({deep_release} deep), {} refused\n",
+                variant.attribute(),
+                tally.refused.values().sum::<usize>(),
+            );
+            for (reason, count) in &tally.refused {
+                text += &format!("{count:>8}  {reason}\n");
+            }
+        }
+        text
+    }
+}
+
+impl Fault {
+    fn headline(&self) -> String {
+        format!(
+            "FAULT in {} cases, as with --seed {} --edition {} in {:?}: {} {}",
+            self.count,
+            self.case.seed,
+            self.edition,
+            self.profile,
+            self.variant.attribute(),
+            self.kind,
+        )
+    }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(out, "{} functions", self.functions)?;
-        for (
-            variant,
-            Tally {
-                agreed,
-                went_deep,
-                refused,
-            },
-        ) in &self.tallies
-        {
-            writeln!(
-                out,
-                "{}: {} agree in debug ({} deep), {} in release ({} deep), {} refused",
-                variant.attribute(),
-                agreed[0],
-                went_deep[0],
-                agreed[1],
-                went_deep[1],
-                refused.values().sum::<usize>(),
-            )?;
-            for (reason, count) in refused {
-                writeln!(out, "{count:>8}  {reason}")?;
-            }
-        }
+        out.write_str(&self.counts())?;
         for fault in &self.faults {
-            writeln!(
-                out,
-                "\nFAULT in {} cases: {} {}",
-                fault.count,
-                fault.variant.attribute(),
-                fault.kind
-            )?;
-            writeln!(
-                out,
-                "seed {}, edition {}, {:?}: {}",
-                fault.case.seed, fault.edition, fault.profile, fault.detail
-            )?;
-            out.write_str(&indent(&fault.case.template.render(0, fault.variant)))?;
+            let source: String = indent(&fault.case.template.render(0, fault.variant));
+            write!(out, "\n{}\n{}\n{source}", fault.headline(), fault.detail)?;
         }
         self.shortfalls()
             .iter()
