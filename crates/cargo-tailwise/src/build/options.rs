@@ -159,7 +159,9 @@ impl CargoOptions {
 }
 
 fn switches<const N: usize>(flags: [(&str, bool); N]) -> impl Iterator<Item = String> {
-    (flags.into_iter()).filter_map(|(flag, is_on)| is_on.then(|| flag.to_owned()))
+    (flags.into_iter())
+        .filter(|(_, is_on)| *is_on)
+        .map(|(flag, _)| flag.to_owned())
 }
 
 fn values(flag: &str, values: &[String]) -> impl Iterator<Item = String> {

@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use petgraph::graph::NodeIndex;
 
-use super::definitions::{dropped_type, site_at};
+use super::definitions::site_at;
+use super::resolver::dropped_type;
 use super::{CallGraph, DefinitionId, Edge, Home, Means, Node, Resolver, formatting, protection};
 use crate::build::Record;
 use crate::read::ir::{Function, Global, Module, Origin, Position, Target, Use};

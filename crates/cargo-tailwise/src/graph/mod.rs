@@ -18,6 +18,7 @@ mod libraries;
 mod lowered;
 mod ownership;
 mod protection;
+mod resolver;
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
@@ -33,10 +34,11 @@ use crate::read::ir::{self, Module};
 use crate::read::mir::{self, Body};
 use crate::source::Site;
 pub use agreement::confirm;
-pub use definitions::{Definition, DefinitionId, Definitions, Resolver, Role};
+pub use definitions::{Definition, DefinitionId, Definitions, Role};
 use instances::Instances;
 pub use ownership::types_with_destructors;
 pub use protection::{Growth, target_grows};
+pub use resolver::Resolver;
 
 pub type CallGraph = DiGraph<Node, Edge>;
 

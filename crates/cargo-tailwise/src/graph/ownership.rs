@@ -1,14 +1,13 @@
 //! Which types own which, from their definitions: the drop of a generic type with no instance.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
 
 use petgraph::graph::NodeIndex;
 
 use super::libraries::{COUNTED, OWNERS};
 use super::{CallGraph, Edge, Home, Means, Node, Resolver};
 use crate::read::types::{Shape, Type};
-use crate::source::{Item, ItemId, Kind, Site, Sources};
+use crate::source::{Item, ItemId, Kind, Site, Sources, WrittenType};
 
 pub(super) fn add(graph: &mut CallGraph, grows: bool, resolver: &mut Resolver<'_>) {
     let sources: &Sources = resolver.sources;
@@ -69,7 +68,7 @@ struct Ownership<'a> {
     sources: &'a Sources,
     /// Whether `Deep<T>` ends a cycle.
     grows: bool,
-    fields: Vec<(ItemId, Vec<(Type, Range<usize>)>)>,
+    fields: Vec<(ItemId, Vec<WrittenType>)>,
     /// What each type and alias owns, as far as is known yet.
     known: HashMap<ItemId, Contents>,
 }

@@ -4,6 +4,7 @@
 mod control_flow;
 mod debug_info;
 pub mod ir;
+mod ir_reader;
 pub mod mir;
 mod type_parser;
 pub mod types;

@@ -8,6 +8,9 @@ use super::FileId;
 use super::scan::{is_group, is_punct, is_word, split, type_of, words};
 use crate::read::types::Type;
 
+/// A type in the source, with its bytes.
+pub type WrittenType = (Type, Range<usize>);
+
 /// An index into [`Sources`](super::Sources).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ItemId(pub(super) usize);
@@ -72,8 +75,8 @@ impl Item {
     }
 
     /// Each path in its `derive` lists, those under `cfg_attr` too, with the path's bytes.
-    pub fn derives(&self) -> Vec<(Type, Range<usize>)> {
-        let mut found: Vec<(Type, Range<usize>)> = Vec::new();
+    pub fn derives(&self) -> Vec<WrittenType> {
+        let mut found: Vec<WrittenType> = Vec::new();
         let mut pending: Vec<Group> = self.attributes.clone();
         while let Some(group) = pending.pop() {
             let tokens: Vec<TokenTree> = group.stream().into_iter().collect();
@@ -94,12 +97,12 @@ impl Item {
     }
 
     /// The types of the fields of a struct or of all variants, or what an alias stands for.
-    pub fn field_types(&self) -> Vec<(Type, Range<usize>)> {
+    pub fn field_types(&self) -> Vec<WrittenType> {
         if self.kind == Kind::Alias {
             let written: &[TokenTree] = self.rest.get(1..self.rest.len() - 1).unwrap_or_default();
             return spanned_type(written).into_iter().collect();
         }
-        let mut found: Vec<(Type, Range<usize>)> = Vec::new();
+        let mut found: Vec<WrittenType> = Vec::new();
         let tuple: Option<&Group> = match self.rest.first() {
             Some(TokenTree::Group(tuple)) => Some(tuple),
             _ => None,
@@ -143,7 +146,7 @@ fn without_prefix(mut entry: &[TokenTree]) -> &[TokenTree] {
     }
 }
 
-fn spanned_type(tokens: &[TokenTree]) -> Option<(Type, Range<usize>)> {
+fn spanned_type(tokens: &[TokenTree]) -> Option<WrittenType> {
     let start: usize = tokens.first()?.span().byte_range().start;
     Some((
         type_of(tokens),

@@ -16,7 +16,7 @@ use crate::build::{Record, Unit, normalised};
 use crate::read::types::{Segment, Type};
 use file::Import;
 pub use file::{FileId, Site, SourceFile};
-pub use item::{Item, ItemId, Kind};
+pub use item::{Item, ItemId, Kind, WrittenType};
 use scan::Scanner;
 
 #[derive(Debug, Default)]

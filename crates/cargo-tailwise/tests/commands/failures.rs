@@ -48,7 +48,8 @@ fn compiler_output_that_is_not_understood() {
     project.tailwise("check --target-dir out").exits_with(1);
     let outputs = fs::read_dir(project.root.join("out/tailwise/calls/debug/deps")).unwrap();
     let outputs: Vec<_> = outputs.map(|entry| entry.unwrap().path()).collect();
-    let damages: [(&str, fn(&str) -> String); 9] = [
+    type Damage = fn(&str) -> String;
+    let damages: [(&str, Damage); 9] = [
         ("ll", |_| String::new()),
         ("ll", |text| text[..text.len() / 4].to_owned()),
         ("ll", |text| text.replace("define ", "function ")),

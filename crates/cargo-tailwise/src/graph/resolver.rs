@@ -1,0 +1,280 @@
+//! From a function in IR or in MIR to its definition in the source.
+
+use std::path::Path;
+
+use super::definitions::site_at;
+use super::{Definition, DefinitionId, Definitions, Role, lowered, protection};
+use crate::build::Unit;
+use crate::read::ir::Origin;
+use crate::read::mir::{Body, Place};
+use crate::read::types::{Segment, Type};
+use crate::source::{Item, ItemId, Kind, Site, Sources};
+
+const ASYNC_BLOCK: &str = "{async block}";
+
+/// Leads the compiler's names to definitions, and adds those that are new.
+pub struct Resolver<'a> {
+    pub sources: &'a Sources,
+    pub units: &'a [Unit],
+    pub definitions: &'a mut Definitions,
+}
+
+impl Resolver<'_> {
+    /// The definition of a function in IR, if it is the workspace's or drops one of its types.
+    pub fn of_origin(&mut self, origin: &Origin) -> Option<DefinitionId> {
+        if let Some(dropped) = dropped_type(origin) {
+            return self.of_dropped(&dropped);
+        }
+        let unit: usize = self.members_named(&origin.crate_name).next()?;
+        if protection::is_scaffolding(&origin.name) {
+            return None;
+        }
+        let Some(file) = self.sources.file_at(&origin.file) else {
+            // Another version of a member, from a registry, has its name but none of its files.
+            let is_foreign = |each: &Unit| -> bool {
+                each.package.is_none() && each.crate_name == origin.crate_name
+            };
+            let is_ours: bool = !self.units.iter().any(is_foreign);
+            return is_ours.then(|| self.generated(&origin.name, &origin.file, origin.line, unit));
+        };
+        let around: Vec<(ItemId, &Item)> = self.sources.around(file, origin.line).collect();
+        let function = |is_wanted: &dyn Fn(&Item) -> bool| -> Option<ItemId> {
+            (around.iter())
+                .find(|(_, item)| item.kind == Kind::Function && is_wanted(item))
+                .map(|(id, _)| *id)
+        };
+        let is_anonymous: bool = origin.name.starts_with('{');
+        let is_in_attribute = |(_, item): &(ItemId, &Item)| -> bool {
+            item.kind != Kind::Type && origin.line < self.sources[file].line_of(item.head)
+        };
+        // An attribute on a block can give its own place to the functions that it rewrites.
+        let block: Option<ItemId> = around
+            .first()
+            .filter(|&each| is_in_attribute(each) && each.1.kind != Kind::Function)
+            .map(|each| each.0);
+        let is_meant = |(id, item): &(ItemId, &Item)| -> bool {
+            item.kind == Kind::Function
+                && item.file == file
+                && (around.iter().any(|each| each.0 == *id)
+                    || self.sources.ancestors(*id).any(|each| Some(each) == block))
+        };
+        let named: Vec<ItemId> = self
+            .sources
+            .named(&origin.name)
+            .filter(is_meant)
+            .map(|(id, _)| id)
+            .collect();
+        if origin.name.starts_with("{closure") && around.first().is_some_and(is_in_attribute) {
+            // An attribute has wrapped the body in it.
+            None
+        } else if let Some(id) = self.choose(&named, origin) {
+            Some(self.function(id, &origin.name))
+        } else if is_anonymous && let Some(id) = function(&|_| true) {
+            Some(self.closure(id, origin.line, &origin.name[1..].replace('_', " ")))
+        } else if let Some(id) = function(&|item| item.name.starts_with('$')) {
+            Some(self.function(id, &origin.name))
+        } else if let Some((id, _)) = around.iter().find(|(_, item)| item.kind == Kind::Type) {
+            let symbol: Type = Type::of_symbol(&origin.symbol);
+            let (of_trait, method): (&str, &str) = match &symbol {
+                Type::Member {
+                    of_trait: Some(of_trait),
+                    rest,
+                    ..
+                } => (
+                    of_trait.name(),
+                    rest.first().map_or("", |first| &first.name),
+                ),
+                _ => ("_", &origin.name),
+            };
+            Some(self.derived(*id, of_trait, method))
+        } else {
+            Some(self.generated(&origin.name, &origin.file, origin.line, unit))
+        }
+    }
+
+    /// Tells apart namesakes that share a line, by the `impl` or the module around them.
+    fn choose(&self, named: &[ItemId], origin: &Origin) -> Option<ItemId> {
+        if named.len() < 2 {
+            return named.first().copied();
+        }
+        let symbol: Type = Type::of_symbol(&origin.symbol);
+        let path: &Type = match &symbol {
+            Type::Member { owner, .. } => owner,
+            other => other,
+        };
+        let shared = |id: &ItemId| -> usize {
+            let is_named =
+                |name: &&str| -> bool { path.segments().iter().any(|s| s.name == *name) };
+            self.sources.scope(*id).into_iter().filter(is_named).count()
+        };
+        named.iter().copied().max_by_key(shared)
+    }
+
+    /// The definition of a body in the MIR of `unit`, whose relative paths start at `directory`.
+    pub fn of_body(&mut self, body: &Body, unit: usize, directory: &Path) -> Option<DefinitionId> {
+        let named: Vec<&String> = (body.names.iter())
+            .filter(|n| !n.starts_with('{'))
+            .collect();
+        let name: &str = named.last()?;
+        let function: ItemId = match &body.in_impl {
+            None => {
+                let segment = |name: &&String| -> Segment {
+                    Segment {
+                        name: (*name).clone(),
+                        arguments: Vec::new(),
+                    }
+                };
+                let path: Vec<Segment> = named.iter().map(segment).collect();
+                self.sources.find(Kind::Function, &path, unit)?
+            }
+            Some(place) => {
+                let site: Site = self.site_of(place, directory)?;
+                let (block, item): (ItemId, &Item) =
+                    (self.sources.around(site.file, place.line))
+                        .find(|(_, item)| item.bytes.contains(&site.bytes.start))?;
+                if item.kind == Kind::Type {
+                    let written: &str = &self.sources[site.file].text[site.bytes];
+                    return Some(self.derived(block, written.rsplit("::").next()?, named[0]));
+                }
+                let is_inside = |(id, item): &(ItemId, &Item)| -> bool {
+                    item.kind == Kind::Function
+                        && self.sources.ancestors(*id).any(|each| each == block)
+                };
+                (self.sources.named(name).filter(is_inside))
+                    .min_by_key(|(_, item)| !item.is_active)?
+                    .0
+            }
+        };
+        let is_nested: bool = (self.sources[function].parent)
+            .is_some_and(|id| self.sources[id].kind == Kind::Function);
+        if !is_nested && matches!(named[..], [.., outer, _] if lowered::has_decoys(outer)) {
+            return None;
+        }
+        let Some(own_type) = &body.own_type else {
+            return Some(self.function(function, name));
+        };
+        let place: Option<Place> = own_type
+            .split_once('@')
+            .and_then(|(_, at)| Place::parse(at));
+        Some(self.closure(function, place.map_or(0, |at| at.line), own_type))
+    }
+
+    fn site_of(&self, place: &Place, directory: &Path) -> Option<Site> {
+        site_at(
+            self.sources,
+            &directory.join(&place.file),
+            place.line,
+            place.column,
+        )
+    }
+
+    fn of_dropped(&mut self, dropped: &Type) -> Option<DefinitionId> {
+        let Type::Path(path) = dropped else {
+            return None;
+        };
+        let (root, path): (&Segment, &[Segment]) = path.split_first()?;
+        let id: ItemId = (self.members_named(&root.name))
+            .find_map(|unit| self.sources.find(Kind::Type, path, unit))?;
+        Some(self.drop_glue(id))
+    }
+
+    fn members_named(&self, name: &str) -> impl Iterator<Item = usize> {
+        (self.units.iter().enumerate())
+            .filter(move |(_, unit)| unit.package.is_some() && unit.crate_name == name)
+            .map(|(index, _)| index)
+    }
+
+    pub fn drop_glue(&mut self, id: ItemId) -> DefinitionId {
+        let name: String = format!("drop_in_place::<{}>", self.sources[id].name);
+        self.at_item(id, name, Role::DropGlue(id), None)
+    }
+
+    fn derived(&mut self, id: ItemId, of_trait: &str, method: &str) -> DefinitionId {
+        // IR names the helper trait of serde's derive, and MIR the derive.
+        let of_trait: &str = if of_trait == "Visitor" {
+            "Deserialize"
+        } else {
+            of_trait
+        };
+        let name: String = format!("<{} as {of_trait}>::{method}", self.sources[id].name);
+        self.at_item(id, name, Role::Derived(id, of_trait.to_owned()), None)
+    }
+
+    fn function(&mut self, id: ItemId, name: &str) -> DefinitionId {
+        self.at_item(id, self.qualified(id, name), Role::Function(id), None)
+    }
+
+    /// `sort` starts with `closure`, `async block` or `async fn`.
+    fn closure(&mut self, id: ItemId, line: u32, sort: &str) -> DefinitionId {
+        let name: &str = &self.sources[id].name;
+        if sort.starts_with("async fn") {
+            return self.function(id, name);
+        }
+        let last: &str = if sort.starts_with("async") {
+            ASYNC_BLOCK
+        } else {
+            "{closure}"
+        };
+        let name: String = format!("{}::{last}", self.qualified(id, name));
+        self.at_item(id, name, Role::Closure(id), Some(line))
+    }
+
+    /// `name` behind the functions, types and traits around the item `id`.
+    fn qualified(&self, id: ItemId, name: &str) -> String {
+        let mut qualified: String = name.to_owned();
+        for outer in self.sources.ancestors(id).skip(1) {
+            let outer: &Item = &self.sources[outer];
+            qualified = match (&outer.header, outer.kind) {
+                (Some((Some(of_trait), owner)), _) => {
+                    let owner: String = match owner {
+                        Type::Path(_) if self.sources.resolve(owner, id).is_some() => {
+                            owner.name().to_owned()
+                        }
+                        _ => owner.to_string(),
+                    };
+                    return format!("<{owner} as {of_trait}>::{qualified}");
+                }
+                (Some((None, owner @ Type::Path(_))), _) => {
+                    format!("{}::{qualified}", owner.name())
+                }
+                (Some((None, owner)), _) => format!("<{owner}>::{qualified}"),
+                (None, Kind::Function | Kind::Trait) => format!("{}::{qualified}", outer.name),
+                _ => break,
+            };
+        }
+        qualified
+    }
+
+    fn at_item(&mut self, id: ItemId, name: String, role: Role, line: Option<u32>) -> DefinitionId {
+        let item: &Item = &self.sources[id];
+        let file: &crate::source::SourceFile = &self.sources[item.file];
+        let is_async: bool = name.ends_with(ASYNC_BLOCK) || item.is_async && line.is_none();
+        self.definitions.add(Definition {
+            name,
+            role,
+            is_async,
+            file: file.path.clone(),
+            line: line.unwrap_or_else(|| file.line_of(item.name_bytes.start)),
+            unit: file.units[0],
+        })
+    }
+
+    fn generated(&mut self, name: &str, file: &Path, line: u32, unit: usize) -> DefinitionId {
+        self.definitions.add(Definition {
+            name: name.to_owned(),
+            role: Role::Generated,
+            is_async: false,
+            file: file.to_owned(),
+            line,
+            unit: (self.sources.file_at(file)).map_or(unit, |id| self.sources[id].units[0]),
+        })
+    }
+}
+
+/// The type that `origin` drops, if it is drop glue.
+pub fn dropped_type(origin: &Origin) -> Option<Type> {
+    let is_glue: bool =
+        origin.crate_name == "core" && matches!(&*origin.name, "drop_in_place" | "drop_glue");
+    let symbol: Type = is_glue.then(|| Type::of_symbol(&origin.symbol))?;
+    matches!(symbol, Type::Path(_)).then(|| symbol.arguments().first().cloned())?
+}
