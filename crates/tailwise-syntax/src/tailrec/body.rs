@@ -7,7 +7,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::{Attribute, Block, Expr, FnArg, Ident, ItemFn, Lifetime, Stmt, parse_quote};
 
 use super::guards::{self, Requirement};
-use super::hole::hole;
+use super::hole::{hole, is_hole};
 use super::jump::Jump;
 use super::plan::Role;
 use super::routes::{Routed, Routes};
@@ -187,6 +187,7 @@ impl Jumps<'_> {
             caller: &self.member.function.sig,
             call,
             route,
+            is_returned: !outcome.discarded && is_hole(around),
         }
         .assignment(expr);
         let label: Lifetime = state::label();

@@ -8,7 +8,7 @@ use syn::{Expr, ExprMethodCall, Ident, Signature};
 use super::Context;
 use super::state::{self, State};
 use crate::analysis::shapes::{self, bare};
-use crate::analysis::{Call, CallForm};
+use crate::analysis::{Call, CallForm, generic_names};
 use crate::emit::parameters::{self, Passing};
 use crate::emit::{hygienic, never_run};
 
@@ -19,6 +19,8 @@ pub struct Jump<'a> {
     pub call: &'a Call,
     /// The call's route, if it may be a namesake's.
     pub route: Option<&'a TokenStream>,
+    /// Whether the function returns the call as it is, with no `?` or operator around it.
+    pub is_returned: bool,
 }
 
 impl Jump<'_> {
@@ -53,7 +55,9 @@ impl Jump<'_> {
         let Expr::MethodCall(original) = &self.call.expr else {
             return next;
         };
-        if original.args.iter().all(is_typed) {
+        if original.args.iter().all(is_typed)
+            || (!self.is_returned && infers_from_result(self.callee()))
+        {
             return next;
         }
         let (pattern, fields): (TokenStream, Vec<TokenStream>) =
@@ -68,9 +72,14 @@ impl Jump<'_> {
         let (expected, built, variable): (Ident, Ident, Ident) =
             (hygienic("expected"), hygienic("next"), state::variable());
         let tie: TokenStream = never_run(quote!(#expected.tie(&#variable);));
+        let consume: TokenStream = if self.is_returned {
+            quote!(return)
+        } else {
+            quote!(let _ =)
+        };
         let infer: TokenStream = never_run(quote! {
             let #pattern = #built else { loop {} };
-            let _ = #receiver.#method #turbofish(#(#arguments),*);
+            #consume #receiver.#method #turbofish(#(#arguments),*);
         });
         let support: TokenStream = self.context.support();
         quote! {
@@ -122,6 +131,11 @@ impl Jump<'_> {
         };
         type_of(self.caller) == type_of(self.callee())
     }
+}
+
+/// Whether a generic parameter shows in none of the function's own parameters.
+pub fn infers_from_result(signature: &Signature) -> bool {
+    generic_names(signature).any(|name| !shapes::mentions(&signature.inputs, &name.to_string()))
 }
 
 fn tokens_of<'a>(arguments: impl IntoIterator<Item = &'a Expr>) -> Vec<TokenStream> {

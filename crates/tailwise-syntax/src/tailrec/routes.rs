@@ -10,6 +10,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Ident, Signature, parse_quote};
 
 use super::Context;
+use super::jump::infers_from_result;
 use super::own_name::has_bare_call;
 use super::refusal::{self, type_error};
 use super::state::{self, State};
@@ -236,7 +237,7 @@ impl<'a> Routes<'a> {
             && callee.asyncness.is_none()
             && !is_unsafe(callee)
             && self.state.is_some_and(|state| state.has(call.callee))
-            && generic_names(callee).any(|name| !mentions(&callee.inputs, &name.to_string()))
+            && infers_from_result(callee)
     }
 
     /// A witness of the member that `call` may go to, if some path is sure to mean it.
