@@ -31,7 +31,7 @@ const DIM: anstyle::Style = anstyle::Style::new().dimmed();
 /// The exit code when the expression panics, overflows or passes a limit.
 const RUN_FAILED: u8 = 1;
 
-/// Parsing recurses as deeply as the file nests, and rustc accepts a few thousand levels.
+/// Parsing and analysis recurse as deeply as the file's expressions nest.
 const STACK_SIZE: usize = 512 << 20;
 
 /// A command on one source file.

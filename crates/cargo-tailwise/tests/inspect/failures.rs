@@ -37,6 +37,16 @@ fn a_file_that_is_missing_or_does_not_parse() {
 }
 
 #[test]
+fn a_file_that_nests_too_deeply() {
+    let source = format!(
+        "const X: u8 = {}1{};",
+        "(".repeat(100_000),
+        ")".repeat(100_000)
+    );
+    assert_refused(&source, &["explain", "a.rs"], &["more than 1000 deep"]);
+}
+
+#[test]
 fn an_unknown_function() {
     assert_refused(
         NUMBERS,

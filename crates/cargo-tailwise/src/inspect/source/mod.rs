@@ -8,11 +8,15 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use proc_macro2::{TokenStream, TokenTree};
 use syn::ext::IdentExt;
 use syn::{AttrStyle, Attribute, ItemFn};
 
 use edits::{Edits, bytes};
+
+/// Parsing recurses for each level.
+const MOST_NESTING: usize = 1000;
 
 /// A parsed file.
 pub struct Source {
@@ -73,6 +77,11 @@ impl Source {
     }
 
     pub fn parse(path: &Path, text: String) -> Result<Self> {
+        ensure!(
+            nesting(&text) <= MOST_NESTING,
+            "{} nests brackets more than {MOST_NESTING} deep",
+            path.display()
+        );
         let syntax: syn::File = syn::parse_file(&text).map_err(|error| {
             let snippet: String = parse_error(path, &text, &error);
             anyhow!("{} does not parse as Rust\n{snippet}", path.display())
@@ -167,10 +176,24 @@ pub fn read_as_rustc(path: &Path) -> Result<String> {
     })
 }
 
+fn nesting(text: &str) -> usize {
+    let mut deepest: usize = 0;
+    let mut pending: Vec<(TokenStream, usize)> = vec![(text.parse().unwrap_or_default(), 0)];
+    while let Some((tokens, depth)) = pending.pop() {
+        deepest = deepest.max(depth);
+        for token in tokens {
+            if let TokenTree::Group(group) = token {
+                pending.push((group.stream(), depth + 1));
+            }
+        }
+    }
+    deepest
+}
+
 fn parse_error(path: &Path, text: &str, error: &syn::Error) -> String {
     let mut range: Range<usize> = error.span().byte_range();
     let mut message: String = error.to_string();
-    if text.parse::<proc_macro2::TokenStream>().is_err() {
+    if text.parse::<TokenStream>().is_err() {
         message = "this delimiter, quote or character has no partner or no meaning".to_owned();
     } else if range == (0..0) {
         range = text.trim_end().len()..text.trim_end().len();
