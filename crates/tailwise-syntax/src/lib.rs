@@ -14,6 +14,7 @@ mod lowering;
 mod options;
 mod tailrec;
 mod target;
+mod visit_mut;
 
 pub use lowering::Lowering;
 pub use target::Target;

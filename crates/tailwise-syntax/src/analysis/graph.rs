@@ -31,17 +31,21 @@ impl Graph {
     /// The largest groups of members that all call one another, in source order. A member that
     /// calls only itself is a group of one.
     pub fn cycles(&self) -> Vec<Vec<usize>> {
-        let mut groups: Vec<Vec<usize>> = vec![Vec::new(); self.callees.len()];
+        let mut groups: Vec<Vec<usize>> = Vec::new();
+        let mut group_of: Vec<Option<usize>> = vec![None; self.callees.len()];
         for (member, callees) in self.callees.iter().enumerate() {
+            let component: usize = self.component[member];
             if callees
                 .iter()
-                .any(|&callee| self.component[member] == self.component[callee])
+                .any(|&callee| self.component[callee] == component)
             {
-                groups[self.component[member]].push(member);
+                let group: usize = *group_of[component].get_or_insert_with(|| {
+                    groups.push(Vec::new());
+                    groups.len() - 1
+                });
+                groups[group].push(member);
             }
         }
-        groups.retain(|group| !group.is_empty());
-        groups.sort();
         groups
     }
 

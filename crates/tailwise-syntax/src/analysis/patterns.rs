@@ -1,10 +1,10 @@
 //! What a pattern binds, and what it leaves of the value that it takes apart.
 
-use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Expr, FieldPat, Ident, Pat, Type, parse_quote};
 
 use super::Leftover;
 use super::shapes::{cfgs, ends_with, is_capitalized};
+use crate::visit_mut::{self, VisitMut};
 
 /// The names that `pattern` binds, each with the `cfg` attributes of the fields around it.
 pub(super) fn names(pattern: &mut Pat) -> Vec<(Ident, Vec<Attribute>)> {

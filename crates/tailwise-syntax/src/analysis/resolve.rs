@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use quote::ToTokens;
 use syn::ext::IdentExt;
-use syn::visit_mut::VisitMut;
 use syn::{
     AngleBracketedGenericArguments, ExprMethodCall, ExprPath, GenericArgument, GenericParam, Ident,
     ItemFn, Path, PathArguments, PathSegment, Signature, Visibility,
@@ -13,6 +12,7 @@ use syn::{
 use super::CallForm;
 use super::shapes::{is_capitalized, mentions, name_of};
 use crate::Target;
+use crate::visit_mut::VisitMut;
 
 /// What the members of a target belong to.
 #[derive(Clone)]

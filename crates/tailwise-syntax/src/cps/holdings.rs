@@ -2,7 +2,6 @@
 
 use proc_macro2::TokenTree;
 use quote::ToTokens;
-use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Expr, Item, Local, Macro, Type};
 
 use super::places::{for_each_temporary, owns_nothing};
@@ -10,6 +9,7 @@ use super::tail_calls::scalar;
 use crate::analysis::macros::{self, Kind};
 use crate::analysis::shapes::{self, bare, bare_type, leaves, mentions};
 use crate::analysis::{Call, Held, HeldKind, Member};
+use crate::visit_mut::{self, VisitMut};
 
 /// The indices of the held values whose types decide whether a destructor is pending at `call`.
 /// `None` if one of those types cannot be asked for.

@@ -5,7 +5,6 @@
 
 use std::collections::HashMap;
 
-use syn::visit_mut::{self, VisitMut};
 use syn::{
     Block, Expr, FnArg, GenericArgument, Ident, Item, ItemFn, Local, Pat, PathArguments, Type,
     UnOp, parse_quote,
@@ -15,6 +14,7 @@ use super::places::{is_view, unwrapped};
 use crate::analysis::Call;
 use crate::analysis::shapes::{self, bare, bare_type, is_capitalized, leaves};
 use crate::emit::parameters;
+use crate::visit_mut::{self, VisitMut};
 
 /// What is known of a value, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,10 +1,10 @@
 //! Where an expression makes temporaries.
 
 use proc_macro2::TokenTree;
-use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Expr, Item, UnOp};
 
 use crate::analysis::shapes::{bare, leaves};
+use crate::visit_mut::{self, VisitMut};
 
 /// Methods of std that give a view of their receiver: a reference, or an `Option` of references.
 const VIEWS: [&str; 14] = [

@@ -2,7 +2,6 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
-use syn::visit_mut::{self, VisitMut};
 use syn::{
     Attribute, GenericParam, Generics, Ident, ImplItem, ItemFn, ItemImpl, Lifetime, Path,
     PathArguments, Signature, Type, TypeReference, parse_quote,
@@ -17,6 +16,7 @@ use crate::Target;
 use crate::analysis::shapes::{bare_type, cfgs};
 use crate::analysis::{Call, Owner};
 use crate::emit::{expect_type, hygienic, identity, never_run};
+use crate::visit_mut::{self, VisitMut};
 
 /// The trait of steps, for a path in an expression, where its lifetimes are inferred.
 pub(super) fn steps_trait(block: &ItemImpl) -> TokenStream {

@@ -5,12 +5,12 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::visit_mut::VisitMut;
 use syn::{Expr, Ident, Lifetime, Path, Signature, Type};
 
 use super::{hygienic, parameters};
 use crate::analysis::shapes::bare_type;
 use crate::analysis::{Owner, generic_names};
+use crate::visit_mut::VisitMut;
 
 /// How many pointers may stand between a receiver and `Self`, as three do in `&Rc<Box<Self>>`.
 const POINTER_LAYERS: usize = 4;

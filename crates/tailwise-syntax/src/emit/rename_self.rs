@@ -2,11 +2,11 @@
 
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, ExprLit, ExprPath, Ident, Item, Lit, LitStr, Macro};
 
 use crate::analysis::macros::{self, Arguments, Kind};
 use crate::analysis::shapes::mentions;
+use crate::visit_mut::{self, VisitMut};
 
 /// It keeps the hygiene of the user's `self`, or a format string could not capture it.
 const NEW_NAME: &str = "__self";

@@ -1,6 +1,6 @@
 //! The loop, and each function's body as an arm of it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -97,7 +97,7 @@ fn rewrite(
         state,
         routes: Routes::new(context, caller, state),
         watched: watched(member, requirements),
-        pending_jumps: BTreeMap::new(),
+        pending_jumps: vec![None; member.outcomes.len()],
     };
     let body: Block = context.analysis.rewrite(caller, &mut rewriter);
     let Jumps {
@@ -156,7 +156,7 @@ struct Jumps<'a> {
     /// The held values whose types some check needs.
     watched: BTreeSet<usize>,
     /// By outcome: its call, taken out until the whole outcome can be replaced.
-    pending_jumps: BTreeMap<usize, (usize, Expr)>,
+    pending_jumps: Vec<Option<(usize, Expr)>>,
 }
 
 impl Jumps<'_> {
@@ -219,8 +219,7 @@ impl Rewriter for Jumps<'_> {
     fn call(&mut self, call: &Call, expr: &mut Expr) {
         match &self.context.plan.roles[self.caller][call.index] {
             Role::Jump(outcome) => {
-                self.pending_jumps
-                    .insert(*outcome, (call.index, std::mem::replace(expr, hole())));
+                self.pending_jumps[*outcome] = Some((call.index, std::mem::replace(expr, hole())));
             }
             Role::MustBeNamesake(message) => self.routes.must_be_namesake(call, expr, message),
             Role::Ordinary | Role::Blocked(_) => {}
@@ -228,7 +227,7 @@ impl Rewriter for Jumps<'_> {
     }
 
     fn outcome(&mut self, index: usize, expr: &mut Expr) {
-        let Some(((call, taken), state)) = self.pending_jumps.remove(&index).zip(self.state) else {
+        let Some(((call, taken), state)) = self.pending_jumps[index].take().zip(self.state) else {
             return;
         };
         let call: &Call = &self.member.calls[call];

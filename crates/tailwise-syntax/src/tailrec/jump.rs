@@ -2,7 +2,6 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, ExprMethodCall, Ident, Signature};
 
 use super::Context;
@@ -11,6 +10,7 @@ use crate::analysis::shapes::{self, bare};
 use crate::analysis::{Call, CallForm, generic_names};
 use crate::emit::parameters::{self, Passing};
 use crate::emit::{hygienic, never_run};
+use crate::visit_mut::{self, VisitMut};
 
 pub struct Jump<'a> {
     pub context: Context<'a>,

@@ -40,8 +40,6 @@ mod single;
 mod state;
 mod tabulate;
 
-use std::collections::BTreeMap;
-
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{Error, Item, Path};
@@ -203,17 +201,15 @@ fn nested_block(item: &Item) -> Option<Target> {
 
 fn emit_block(context: Context<'_>, target: Target) -> syn::Result<TokenStream> {
     let mut errors: Errors = Errors::default();
-    let mut lowered: BTreeMap<usize, TokenStream> = BTreeMap::new();
+    let mut lowered: Vec<Option<TokenStream>> = vec![None; context.analysis.members.len()];
     let mut beside: TokenStream = TokenStream::new();
     for members in &context.plan.loops {
         if let [member] = members[..] {
-            lowered.extend(
-                errors
-                    .take(single::emit(context, member))
-                    .map(|tokens| (member, tokens)),
-            );
+            lowered[member] = errors.take(single::emit(context, member));
         } else if let Some(group) = errors.take(group::emit(context, &target, members)) {
-            lowered.extend(members.iter().copied().zip(group.members));
+            for (&member, tokens) in members.iter().zip(group.members) {
+                lowered[member] = Some(tokens);
+            }
             beside.extend(group.beside);
         }
     }
@@ -221,8 +217,8 @@ fn emit_block(context: Context<'_>, target: Target) -> syn::Result<TokenStream> 
     let mut indices: std::ops::RangeFrom<usize> = 0..;
     let block: TokenStream = target.map_functions(|_| {
         let member: usize = indices.next().unwrap_or_default();
-        lowered
-            .remove(&member)
+        lowered[member]
+            .take()
             .unwrap_or_else(|| body::only_checked(context, member))
     });
     Ok(if beside.is_empty() {

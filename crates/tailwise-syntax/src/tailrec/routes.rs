@@ -6,7 +6,6 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Ident, Signature, parse_quote};
 
 use super::Context;
@@ -17,6 +16,7 @@ use super::state::{self, State};
 use crate::analysis::shapes::{is_unsafe, mentions};
 use crate::analysis::{Call, CallForm, Member, Owner, generic_names};
 use crate::emit::{hygienic, identity, never_run};
+use crate::visit_mut::{self, VisitMut};
 
 /// The runtime can compare signatures of up to this many parameters.
 const MOST_COMPARED_PARAMETERS: usize = 12;

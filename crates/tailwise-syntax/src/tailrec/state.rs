@@ -3,8 +3,6 @@
 //! Its fields are type parameters, so that it needs none of the user's types or lifetimes. A variant
 //! is built as a function is called, so the arguments coerce and reborrow as they did.
 
-use std::collections::BTreeMap;
-
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Ident, Index, Lifetime};
@@ -13,12 +11,19 @@ use crate::emit::hygienic;
 
 pub struct State {
     name: Ident,
-    /// By member: the name of its variant, and the type parameter of each field.
-    variants: BTreeMap<usize, (Ident, Vec<usize>)>,
+    /// In the order of their members.
+    variants: Vec<Variant>,
     /// A `const fn` may not leave a partly moved value that could need a drop.
     is_const: bool,
     /// Whether `self` never changes, so that it is no field and keeps its name.
     pub keeps_self: bool,
+}
+
+struct Variant {
+    member: usize,
+    name: Ident,
+    /// The type parameter of each field.
+    slots: Vec<usize>,
 }
 
 /// The variable that holds the next call.
@@ -34,7 +39,7 @@ impl State {
     pub fn new(name: Ident, is_const: bool, keeps_self: bool) -> Self {
         Self {
             name,
-            variants: BTreeMap::new(),
+            variants: Vec::new(),
             is_const,
             keeps_self,
         }
@@ -44,7 +49,11 @@ impl State {
         let mut name: Ident = name.clone();
         // Lints leave a macro's own names alone.
         name.set_span(Span::call_site());
-        self.variants.insert(member, (name, slots));
+        self.variants.push(Variant {
+            member,
+            name,
+            slots,
+        });
     }
 
     pub fn name(&self) -> &Ident {
@@ -52,18 +61,29 @@ impl State {
     }
 
     pub fn has(&self, member: usize) -> bool {
-        self.variants.contains_key(&member)
+        self.position(member).is_ok()
+    }
+
+    fn position(&self, member: usize) -> Result<usize, usize> {
+        self.variants
+            .binary_search_by_key(&member, |variant| variant.member)
+    }
+
+    fn of(&self, member: usize) -> &Variant {
+        &self.variants[self
+            .position(member)
+            .expect("only a member of the loop is called")]
     }
 
     pub fn members(&self) -> impl Iterator<Item = usize> {
-        self.variants.keys().copied()
+        self.variants.iter().map(|variant| variant.member)
     }
 
     pub fn definition(&self) -> TokenStream {
         let parameter = |slot: usize| format_ident!("T{slot}");
-        let slots = self.variants.values().flat_map(|(_, slots)| slots);
+        let slots = self.variants.iter().flat_map(|variant| &variant.slots);
         let parameters = (0..slots.max().map_or(0, |last| last + 1)).map(parameter);
-        let variants = self.variants.values().map(|(name, slots)| {
+        let variants = self.variants.iter().map(|Variant { name, slots, .. }| {
             let fields = slots.iter().map(|&slot| parameter(slot));
             match self.is_const {
                 true => quote!(#name(#(::core::mem::ManuallyDrop<#fields>),*)),
@@ -75,7 +95,7 @@ impl State {
     }
 
     fn variant(&self, member: usize) -> TokenStream {
-        let (name, variant): (&Ident, &Ident) = (&self.name, &self.variants[&member].0);
+        let (name, variant): (&Ident, &Ident) = (&self.name, &self.of(member).name);
         quote!(#name::#variant)
     }
 
@@ -108,7 +128,7 @@ impl State {
     /// A pattern for a call to `member`, and the arguments that it binds.
     pub fn pattern(&self, member: usize) -> (TokenStream, Vec<TokenStream>) {
         let variant: TokenStream = self.variant(member);
-        let names: Vec<Ident> = (0..self.variants[&member].1.len())
+        let names: Vec<Ident> = (0..self.of(member).slots.len())
             .map(|index| hygienic(format!("next_{index}")))
             .collect();
         let argument = |name: &Ident| match self.is_const {

@@ -2,7 +2,6 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, ExprCall, ExprStruct, Ident, Pat, Path, UnOp, parse_quote};
 
 use super::{Unfit, accumulator, is_call, operand};
@@ -12,6 +11,8 @@ use crate::emit::{hygienic, never_run, parameters};
 use crate::tailrec::hole::has_hole;
 use crate::tailrec::refusal::type_error;
 use syn::spanned::Spanned;
+
+use crate::visit_mut::{self, VisitMut};
 
 const POINTERS: [&str; 3] = ["Box", "Rc", "Arc"];
 
@@ -193,9 +194,12 @@ impl Cells {
                 "`{late}` is evaluated after the call; if it can be before, bind it with `let` first"
             ));
         }
-        self.cells.push(cell);
+
         // The runtime relies on this: a short way is never part of an earlier, longer one.
-        self.cells.sort_by_key(|cell| cell.steps.len());
+        let position: usize = self
+            .cells
+            .partition_point(|other| other.steps.len() <= cell.steps.len());
+        self.cells.insert(position, cell);
         Ok(())
     }
 

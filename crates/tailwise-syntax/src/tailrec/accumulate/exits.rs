@@ -2,12 +2,12 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, ItemFn, Lifetime, Macro, ReturnType, Signature, parse_quote};
 
 use crate::analysis::macros::{self, Kind};
 use crate::analysis::shapes::{has_attribute, mentions};
 use crate::errors::Errors;
+use crate::visit_mut::{self, VisitMut};
 
 pub fn validate(function: &ItemFn, accumulates: bool) -> syn::Result<()> {
     let mut errors: Errors = Errors::default();

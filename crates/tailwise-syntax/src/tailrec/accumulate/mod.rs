@@ -8,8 +8,6 @@ mod constructors;
 mod exits;
 mod operators;
 
-use std::collections::BTreeMap;
-
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{Error, Expr, Ident, Signature};
@@ -82,8 +80,8 @@ pub struct Accumulation {
     accumulator: Accumulator,
     is_wrapped: bool,
     is_const: bool,
-    /// By the index of each call that is no tail call: `Ok` if it is taken, else the error.
-    calls: BTreeMap<usize, Result<(), String>>,
+    /// By call, unless it is a tail call: `Ok` if it is taken, else the error.
+    calls: Vec<Option<Result<(), String>>>,
 }
 
 impl Accumulation {
@@ -105,26 +103,25 @@ impl Accumulation {
             accumulator: Accumulator::Unused,
             is_wrapped: false,
             is_const,
-            calls: BTreeMap::new(),
+            calls: vec![None; member.calls.len()],
         };
         let mut errors: Errors = Errors::default();
         let mut surroundings: Surroundings<'_> = Surroundings {
             member,
-            found: BTreeMap::new(),
+            found: vec![None; member.calls.len()],
         };
         analysis.rewrite(0, &mut surroundings);
         // Certain calls go first, so that it is they that choose the accumulator.
-        let mut calls: Vec<&Call> = member
+        let (certain, possible): (Vec<&Call>, Vec<&Call>) = member
             .calls
             .iter()
             .filter(|call| !call.other_instance)
-            .collect();
-        calls.sort_by_key(|call| !call.certain);
-        for call in calls {
+            .partition(|call| call.certain);
+        for call in certain.into_iter().chain(possible) {
             let Position::Pending(pending) = &call.position else {
                 continue;
             };
-            let taken: Result<(), Unfit> = match surroundings.found.get(&call.index) {
+            let taken: Result<(), Unfit> = match &surroundings.found[call.index] {
                 Some(around) => plan.take(member, call, around),
                 None => Err(pending.to_string()),
             };
@@ -136,9 +133,9 @@ impl Accumulation {
             {
                 errors.add(Error::new(call.span, message));
             }
-            plan.calls.insert(call.index, taken);
+            plan.calls[call.index] = Some(taken);
         }
-        let is_any_taken: bool = plan.calls.values().any(Result::is_ok);
+        let is_any_taken: bool = plan.calls.iter().flatten().any(Result::is_ok);
         let has_tail_call: bool = member
             .calls
             .iter()
@@ -181,12 +178,12 @@ impl Accumulation {
     }
 
     pub fn takes(&self, call: &Call) -> bool {
-        self.calls.get(&call.index).is_some_and(Result::is_ok)
+        matches!(self.calls[call.index], Some(Ok(())))
     }
 
     pub fn refusal_of(&self, call: &Call) -> Option<&str> {
-        self.calls
-            .get(&call.index)?
+        self.calls[call.index]
+            .as_ref()?
             .as_ref()
             .err()
             .map(String::as_str)
@@ -261,7 +258,7 @@ fn operand(index: usize) -> Ident {
 /// Collects, for the last call of each outcome, that outcome with a hole for the call.
 struct Surroundings<'a> {
     member: &'a Member,
-    found: BTreeMap<usize, Expr>,
+    found: Vec<Option<Expr>>,
 }
 
 impl Surroundings<'_> {
@@ -290,7 +287,7 @@ impl Rewriter for Surroundings<'_> {
         let outcome: &crate::analysis::Outcome = &self.member.outcomes[index];
         let around: Expr = std::mem::replace(expr, outcome.expr.clone());
         if let Some(call) = outcome.last_call.filter(|_| has_hole(&around)) {
-            self.found.entry(call).or_insert(around);
+            self.found[call].get_or_insert(around);
         }
     }
 }

@@ -1,10 +1,10 @@
 //! Gives the lifetimes that the members of a group return the same names.
 
-use syn::visit_mut::{self, VisitMut};
 use syn::{Error, Ident, ItemFn, Lifetime, Path, ReturnType, Type, TypeReference};
 
 use crate::analysis::shapes;
 use crate::emit::parameters::{self, Passing};
+use crate::visit_mut::{self, VisitMut};
 
 /// A member's parameter and return types, with every lifetime that it returns named.
 pub struct Types {
@@ -151,10 +151,10 @@ pub fn has_elided(path: &Path) -> bool {
 }
 
 /// Visits the lifetimes of `ty`, and writes `&T` as `&'_ T`. Those of a function type are its own.
-fn each_lifetime(ty: &mut Type, visit: impl FnMut(&mut Ident)) {
-    struct Each<F>(F);
+fn each_lifetime(ty: &mut Type, mut visit: impl FnMut(&mut Ident)) {
+    struct Each<'a>(&'a mut dyn FnMut(&mut Ident));
 
-    impl<F: FnMut(&mut Ident)> VisitMut for Each<F> {
+    impl VisitMut for Each<'_> {
         fn visit_type_reference_mut(&mut self, reference: &mut TypeReference) {
             reference
                 .lifetime
@@ -175,5 +175,5 @@ fn each_lifetime(ty: &mut Type, visit: impl FnMut(&mut Ident)) {
         }
     }
 
-    Each(visit).visit_type_mut(ty);
+    Each(&mut visit).visit_type_mut(ty);
 }

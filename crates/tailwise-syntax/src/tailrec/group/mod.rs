@@ -7,7 +7,6 @@ mod signature;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
-use syn::visit_mut::VisitMut;
 use syn::{AttrStyle, Attribute, Block, Ident, ItemFn, Meta, Signature, parse_quote};
 
 use super::state::State;
@@ -16,6 +15,7 @@ use crate::analysis::generic_names;
 use crate::analysis::shapes::{self, has_attribute, is_unsafe};
 use crate::emit::parameters;
 use crate::errors::Errors;
+use crate::visit_mut::VisitMut;
 use crate::{Lowering, Target};
 use host::Host;
 use signature::Shared;
@@ -144,10 +144,9 @@ fn validate(functions: &[&ItemFn]) -> syn::Result<()> {
             .map(shapes::text)
             .collect()
     };
-    let generics = |function: &ItemFn| -> Vec<String> {
-        let mut names: Vec<String> = generic_names(&function.sig).map(Ident::to_string).collect();
-        names.sort();
-        names
+    let same_generics = |one: &Signature, other: &Signature| -> bool {
+        generic_names(one).count() == generic_names(other).count()
+            && generic_names(one).all(|name| generic_names(other).any(|theirs| theirs == name))
     };
     let first: &ItemFn = functions[0];
     let mut errors: Errors = Errors::default();
@@ -163,7 +162,7 @@ fn validate(functions: &[&ItemFn]) -> syn::Result<()> {
         let difference: &str = if function.sig.asyncness.is_some() != first.sig.asyncness.is_some()
         {
             "both be `async`, or neither"
-        } else if generics(function) != generics(first) {
+        } else if !same_generics(&function.sig, &first.sig) {
             "have type and const parameters of the same names"
         } else if shared_attributes(function) != shared_attributes(first) {
             "have the same `cfg`, `track_caller` and `target_feature` attributes"

@@ -7,13 +7,13 @@ use std::collections::HashMap;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
-use syn::visit_mut::VisitMut;
 use syn::{GenericParam, Generics, Ident, ItemFn, Lifetime, Signature, Type, parse_quote};
 
 use super::lifetimes::{Renaming, Types, erased, lifetimes_in};
 use crate::analysis::shapes::{self, mentions};
 use crate::errors::Errors;
 use crate::tailrec::state::{self, State};
+use crate::visit_mut::VisitMut;
 
 pub struct Shared {
     /// By member: the slot of each parameter.
@@ -51,15 +51,9 @@ impl Shared {
             types.rename(renaming);
             let mut generics: Generics = function.sig.generics.clone();
             renaming.visit_generics_mut(&mut generics);
-            shared.predicates.extend(predicates(&generics));
-            shared.lifetimes.extend(types.own.iter().cloned());
+            add_new(&mut shared.predicates, predicates(&generics));
+            add_new(&mut shared.lifetimes, types.own.clone());
         }
-        shared.lifetimes.sort();
-        shared.lifetimes.dedup();
-        shared.predicates.sort_by_cached_key(ToString::to_string);
-        shared
-            .predicates
-            .dedup_by_key(|predicate| predicate.to_string());
         shared.assign_slots(&all_types);
         shared.refuse_unshared_impl_traits(functions)?;
         Ok(shared)
@@ -167,6 +161,17 @@ impl Shared {
         parse_quote! {
             #constness #asyncness fn #name<#(#lifetimes,)* #(#generics),*>(#variable: #state<#(#slots),*>) #(-> #output)*
             where #(#predicates),*
+        }
+    }
+}
+
+fn add_new<T: ToString>(known: &mut Vec<T>, more: Vec<T>) {
+    for item in more {
+        if known
+            .iter()
+            .all(|other| other.to_string() != item.to_string())
+        {
+            known.push(item);
         }
     }
 }

@@ -1,13 +1,13 @@
 //! Past its base cases, a recurrence must make each of its calls, whatever its argument.
 
 use quote::ToTokens;
-use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Block, Expr, Macro, Stmt};
 
 use super::Unproved;
 use crate::analysis::macros::{self, Kind};
 use crate::analysis::shapes::{self, bare};
 use crate::tailrec::hole::{has_hole, is_hole};
+use crate::visit_mut::{self, VisitMut};
 
 const PANICKING: [&str; 4] = ["panic", "todo", "unimplemented", "unreachable"];
 
