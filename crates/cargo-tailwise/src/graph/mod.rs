@@ -184,7 +184,7 @@ pub fn add_generics(graph: &mut CallGraph, mir: &Mir, growth: Growth, resolver: 
             growth.with_runtime && guarded.contains(&id)
                 || mir.bodies(id).any(lowered::is_async_loop)
         });
-        node.is_redundant = node.definition.is_none_or(|id| compiled.contains(&id));
+        node.is_redundant |= node.definition.is_none_or(|id| compiled.contains(&id));
     }
 }
 

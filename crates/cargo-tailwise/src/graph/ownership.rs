@@ -18,6 +18,8 @@ pub(super) fn add(graph: &mut CallGraph, grows: bool, resolver: &mut Resolver<'_
         let node: Node = Node {
             definition: Some(resolver.drop_glue(*id)),
             home: Home::Std,
+            // Any other type has compiled glue, unless it is only text in a macro or a string.
+            is_redundant: sources[*id].parameters.is_empty(),
             ..Node::default()
         };
         nodes.insert(*id, graph.add_node(node));
