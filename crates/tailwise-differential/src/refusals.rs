@@ -76,6 +76,7 @@ const CPS: &[Reason] = &[
         &[
             "cannot rewrite a recursive call in a closure",
             "which may do anything with them",
+            "in this form or on this cycle",
         ],
     ),
     (
