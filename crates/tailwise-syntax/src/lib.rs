@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 pub mod analysis;
+mod attributes;
 mod cps;
 mod deep;
 pub mod derive;

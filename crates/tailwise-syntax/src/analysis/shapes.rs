@@ -139,8 +139,12 @@ pub fn returns_unit(signature: &Signature) -> bool {
 
 /// Whether `ty` names a primitive number, `bool` or `char`.
 pub fn is_primitive(ty: &Type) -> bool {
-    let mut names = INTEGERS.iter().chain(&["bool", "char", "f32", "f64"]);
-    matches!(bare_type(ty), Type::Path(ty) if names.any(|name| ty.path.is_ident(name)))
+    matches!(bare_type(ty), Type::Path(ty) if ty.path.get_ident().is_some_and(|name| is_primitive_name(&name.to_string())))
+}
+
+/// Whether `name` is that of a primitive number, `bool` or `char`.
+pub fn is_primitive_name(name: &str) -> bool {
+    INTEGERS.contains(&name) || ["bool", "char", "f32", "f64"].contains(&name)
 }
 
 /// Whether the function is an `unsafe fn`.

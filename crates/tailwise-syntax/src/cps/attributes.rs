@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{AttrStyle, Attribute, ItemFn, Meta, Path, parse_quote};
 
-use crate::deep::attributes::applied;
+use crate::attributes::applied;
 use crate::options::{Limit, Options};
 
 /// Attributes that concern the body, or whether there is one.

@@ -8,7 +8,7 @@ use quote::ToTokens;
 use syn::{Ident, ImplItem, Item, ItemMod};
 
 use super::paths::type_name;
-use crate::deep::attributes::{Claim, claim};
+use crate::attributes::{Claim, claim};
 
 struct Function<'a> {
     name: &'a Ident,

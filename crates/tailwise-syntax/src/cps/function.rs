@@ -14,7 +14,7 @@ use super::tail_calls::{self, TailCalls};
 use super::{attributes, shadows, step_name, trait_impl};
 use crate::Target;
 use crate::analysis::shapes::{cfgs, is_unsafe};
-use crate::deep::parameters::{Parameter, capture_receiver, detach};
+use crate::emit::detached::{Parameter, capture_receiver, detach};
 use crate::emit::identity::{instance_name, own_path};
 use crate::emit::{hygienic, never_run};
 use crate::options::Limit;
@@ -52,10 +52,7 @@ pub(super) fn lower(plan: &Plan<'_>, member: usize) -> Lowered {
 /// The path of a step, up to its name.
 pub(super) fn step_prefix(plan: &Plan<'_>) -> TokenStream {
     match plan.target {
-        Target::Impl(block) if block.trait_.is_some() => {
-            let steps: TokenStream = trait_impl::steps_trait(block);
-            quote!(<Self as #steps>::)
-        }
+        Target::Impl(block) if block.trait_.is_some() => trait_impl::steps_trait(block).prefix(),
         _ if plan.is_free => TokenStream::new(),
         _ => quote!(Self::),
     }

@@ -48,7 +48,7 @@ use syn::{Attribute, Ident, Item, ItemFn};
 
 use crate::Target;
 use crate::analysis::Owner;
-use crate::deep::attributes::{Claim, claim};
+use crate::attributes::{Claim, claim};
 use crate::errors::Errors;
 use crate::options::Options;
 use function::Lowered;

@@ -6,7 +6,7 @@ use super::paths::{calls_itself_as_free, depends_on_receiver, names_member};
 use super::refusals::{self, obstacle, refusal};
 use crate::Target;
 use crate::analysis::{Analysis, Call, CallForm, Graph, Owner};
-use crate::deep::attributes::{Claim, claim};
+use crate::attributes::{Claim, claim};
 use crate::deep::limit::returns_result;
 use crate::options::Options;
 

@@ -15,15 +15,10 @@ use super::holdings;
 use super::origins::{self, Origin, Origins};
 use super::plan::{Plan, Treatment};
 use crate::Target;
-use crate::analysis::shapes::{self, bare, bare_type, leaves, mentions};
+use crate::analysis::shapes::{self, bare, bare_type, is_primitive_name, leaves, mentions};
 use crate::analysis::{Call, CallForm, HeldKind, Member, Outcome, Position};
 use crate::emit::parameters::{self, Passing};
 use crate::emit::{hygienic, never_run};
-
-const SCALARS: [&str; 16] = [
-    "bool", "char", "f32", "f64", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32",
-    "u64", "u128", "usize",
-];
 
 /// A member's tail calls, by their index among its calls.
 #[derive(Default)]
@@ -243,7 +238,7 @@ pub(super) fn scalar(ty: &Type) -> Option<&Ident> {
     named
         .path
         .get_ident()
-        .filter(|name| SCALARS.iter().any(|scalar| name == scalar))
+        .filter(|name| is_primitive_name(&name.to_string()))
 }
 
 /// The argument for a scalar goes unchecked, so a step must not take a type that only has that name.

@@ -2,13 +2,13 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, ExprAsync, Ident, Item, Path, ReturnType, Stmt, Type};
 
 use super::function::{after, set_contents};
 use super::limit::Count;
 use super::output::result_of;
 use crate::emit::hygienic;
+use crate::visit_mut::{self, VisitMut};
 
 /// Guards the body of an `async fn`. `bindings` take over the parameters.
 pub(super) fn guard_function(

@@ -5,9 +5,9 @@ use quote::{format_ident, quote};
 use syn::{Attribute, Block, Expr, Ident, Path, ReceiverKind, Signature, Stmt};
 
 use super::limit::Count;
-use super::parameters::{self, Parameter};
 use super::{asynchronous, attributes, base_case, lints, output};
-use crate::derive::is_primitive;
+use crate::analysis::shapes::is_primitive;
+use crate::emit::detached::{self, Parameter};
 
 /// The runtime has a `reenter` function for each number of arguments up to this.
 const MOST_ARGUMENTS: usize = 6;
@@ -27,8 +27,8 @@ impl Function<'_> {
         self.attributes
             .extend(lints::for_function(self.signature, self.body));
         if self.signature.asyncness.is_some() {
-            let receiver: Option<TokenStream> = parameters::capture_receiver(self.signature);
-            let parameters: Vec<Parameter> = parameters::detach(self.signature);
+            let receiver: Option<TokenStream> = detached::capture_receiver(self.signature);
+            let parameters: Vec<Parameter> = detached::detach(self.signature);
             let bindings = parameters.iter().map(Parameter::rebind);
             let prelude: TokenStream = quote!(#receiver #(#bindings)*);
             return asynchronous::guard_function(
@@ -53,8 +53,8 @@ impl Function<'_> {
         let base_case: Option<TokenStream> = base_case::condition(self.signature, self.body);
         output::hint_returned_closure(runtime, &self.signature.output, self.body);
         let returned: TokenStream = output::closure_type(&self.signature.output);
-        let receiver: Option<TokenStream> = parameters::capture_receiver(self.signature);
-        let parameters: Vec<Parameter> = parameters::detach(self.signature);
+        let receiver: Option<TokenStream> = detached::capture_receiver(self.signature);
+        let parameters: Vec<Parameter> = detached::detach(self.signature);
 
         // Arguments stay in registers and captures do not, so only what cannot be passed is
         // captured. Its locals drop before the closure's parameters, so it is a tail of the list.

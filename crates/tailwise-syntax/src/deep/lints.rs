@@ -3,11 +3,11 @@
 //! An `allow` is an error under a `forbid`, so each is given only to the shape that needs it.
 
 use quote::ToTokens;
-use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Block, Expr, ImplItem, ItemImpl, Signature, Stmt, parse_quote};
 
 use super::output::result_of;
 use crate::analysis::shapes::{argument_of, name_of, root_of};
+use crate::visit_mut::{self, VisitMut};
 
 /// Clippy wants `partial_cmp` to be `Some(self.cmp(other))`, and checks that on the `impl`.
 pub(super) fn for_impl(block: &ItemImpl) -> Option<Attribute> {

@@ -5,18 +5,19 @@ use std::mem;
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
-use syn::visit_mut::{self, VisitMut};
 use syn::{
     Attribute, Ident, ImplItemFn, Item, ItemFn, ItemImpl, ItemMod, ItemTrait, Path, Stmt,
     TraitItemFn, parse_quote,
 };
 
-use super::attributes::{self, Claim};
+use super::attributes;
 use super::function::Function;
 use super::limit::{Count, returns_result};
 use super::lints;
+use crate::attributes::{Claim, claim};
 use crate::errors::Errors;
 use crate::options::{Limit, Options};
+use crate::visit_mut::{self, VisitMut};
 use crate::{Lowering, Target};
 
 pub(super) fn guard_all(options: &Options, mut target: Target) -> syn::Result<TokenStream> {
@@ -118,7 +119,7 @@ impl Members<'_> {
         let name: &Ident = &function.signature.ident;
         let recurses = || calls(function.body.to_token_stream(), name);
         if let Some(refusal) = attributes::refusal(function.attributes, function.signature) {
-            let is_claimed: bool = !matches!(attributes::claim(function.attributes), Claim::Never);
+            let is_claimed: bool = !matches!(claim(function.attributes), Claim::Never);
             if function.signature.constness.is_none() && !is_claimed && recurses() {
                 self.errors.add(refusal);
             }
@@ -157,7 +158,7 @@ impl Members<'_> {
     /// a `#[deep]` for that case.
     fn yields(&self, attributes: &mut Vec<Attribute>) -> bool {
         let runtime: &Path = &self.options.runtime;
-        match attributes::claim(attributes) {
+        match claim(attributes) {
             Claim::Never => return false,
             Claim::Always => {}
             Claim::When(claimed) => {

@@ -13,14 +13,13 @@
 //! call is looked at, which is why the recursion may run through anything.
 
 mod asynchronous;
-pub(crate) mod attributes;
+mod attributes;
 mod base_case;
 mod function;
 pub(crate) mod limit;
 mod lints;
 mod members;
 mod output;
-pub(crate) mod parameters;
 
 use proc_macro2::TokenStream;
 

@@ -2,13 +2,13 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::visit_mut::{self, VisitMut};
 use syn::{
     Block, Expr, Ident, Path, PathArguments, ReturnType, Stmt, TraitBound, Type, TypeParamBound,
     parse_quote,
 };
 
 use crate::emit::hygienic;
+use crate::visit_mut::{self, VisitMut};
 
 /// The return type as a closure can state it, which is with `_` for each `impl Trait`.
 pub(super) fn closure_type(output: &ReturnType) -> TokenStream {

@@ -2,10 +2,10 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::visit_mut::{self, VisitMut};
 use syn::{Generics, Ident, Type, TypePath, parse_quote};
 
 use super::shape::Shape;
+use crate::visit_mut::{self, VisitMut};
 
 /// `impl Trait for Type { items }`. Each type parameter must have the trait, and so must each of
 /// their associated types that a field names.

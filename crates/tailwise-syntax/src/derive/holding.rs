@@ -1,15 +1,9 @@
 //! What a field's type holds, as far as its name tells.
 
-use proc_macro2::{TokenStream, TokenTree};
-use quote::ToTokens;
 use syn::{GenericArgument, Ident, PathArguments, Type};
 
-use crate::analysis::shapes::bare_type;
+use crate::analysis::shapes::{self, bare_type};
 
-const PRIMITIVES: &[&str] = &[
-    "bool", "char", "f32", "f64", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32",
-    "u64", "u128", "usize",
-];
 const TEXT: &[&str] = &["String", "OsString", "PathBuf", "CString"];
 
 /// These start empty whatever they are to hold. Each comes with its number of type arguments: a
@@ -84,7 +78,7 @@ impl Holding {
     fn of_named(name: &str, arguments: &[&Type]) -> Self {
         let contents: Self = Self::of_all(arguments.iter().copied());
         match arguments {
-            [] if PRIMITIVES.contains(&name) || TEXT.contains(&name) => Self::PLAIN,
+            [] if shapes::is_primitive_name(name) || TEXT.contains(&name) => Self::PLAIN,
             [] if name == "str" => Self {
                 has_empty: false,
                 ..Self::PLAIN
@@ -113,21 +107,9 @@ impl Holding {
     }
 }
 
-/// Whether it is the bare name of a number type, `bool` or `char`.
-pub(crate) fn is_primitive(kind: &Type) -> bool {
-    matches!(bare_type(kind), Type::Path(named) if PRIMITIVES.iter().any(|name| named.path.is_ident(name)))
-}
-
 /// Whether `kind` names `owner` or `Self` anywhere.
 pub(super) fn mentions(kind: &Type, owner: &Ident) -> bool {
-    fn scan(tokens: TokenStream, owner: &Ident) -> bool {
-        tokens.into_iter().any(|token| match token {
-            TokenTree::Ident(name) => name == *owner || name == "Self",
-            TokenTree::Group(group) => scan(group.stream(), owner),
-            _ => false,
-        })
-    }
-    scan(kind.to_token_stream(), owner)
+    shapes::mentions(kind, &owner.to_string()) || shapes::mentions(kind, "Self")
 }
 
 /// Whether `kind` is `Option<Box<Owner>>`, `Vec<Owner>` or `Vec<Box<Owner>>`.

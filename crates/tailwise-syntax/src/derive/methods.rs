@@ -7,8 +7,8 @@ use syn::spanned::Spanned;
 use syn::{Field, Fields, Ident, Path};
 
 use super::bounds::implement;
-use super::is_primitive;
 use super::shape::{Shape, Variant};
+use crate::analysis::shapes::is_primitive;
 use crate::emit::hygienic;
 
 pub(super) fn clone(shape: &Shape<'_>) -> TokenStream {
@@ -87,9 +87,12 @@ pub(super) fn partial_eq(shape: &Shape<'_>) -> TokenStream {
     let guard: TokenStream = guard(shape, quote!(<Self as #name>::eq(self, #other)));
     let by_variant: TokenStream =
         quote!(::core::mem::discriminant(self) == ::core::mem::discriminant(#other));
-    let body: TokenStream = each_pair(shape, &other, by_variant, |mut pairs| {
+    let body: TokenStream = each_pair(shape, &other, by_variant, |pairs| {
         // As in std's derive, the cheap comparisons come first.
-        pairs.sort_by_key(|pair| !is_primitive(&pair.field.ty));
+        let (mut pairs, costly): (Vec<_>, Vec<_>) = pairs
+            .into_iter()
+            .partition(|pair| is_primitive(&pair.field.ty));
+        pairs.extend(costly);
         let tests = pairs
             .iter()
             .map(|Pair { left, right, .. }| quote!(#name::eq(#left, #right)));

@@ -21,7 +21,6 @@ use syn::DeriveInput;
 
 use crate::{errors, fragments};
 
-pub(crate) use holding::is_primitive;
 use leaf::Leaf;
 use shape::Shape;
 

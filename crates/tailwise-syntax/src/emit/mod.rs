@@ -1,7 +1,9 @@
 //! Pieces of generated code that the lowerings share.
 
+pub mod detached;
 pub mod identity;
 pub mod parameters;
+pub mod private_trait;
 pub mod rename_self;
 
 use proc_macro2::{Span, TokenStream};

@@ -44,10 +44,11 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{Error, Item, Path};
 
-use crate::analysis::Analysis;
+use crate::Target;
+use crate::analysis::{Analysis, shapes};
+use crate::attributes::{Claim, claim};
 use crate::errors::Errors;
 use crate::options::{Form, Options};
-use crate::{Lowering, Target};
 use accumulate::Accumulation;
 use plan::Plan;
 
@@ -189,9 +190,7 @@ fn nested_block(item: &Item) -> Option<Target> {
         Item::Trait(block) => &block.attrs,
         _ => return None,
     };
-    let has_own: bool = attributes
-        .iter()
-        .any(|attribute| Lowering::of(attribute).is_some());
+    let has_own: bool = !matches!(claim(attributes), Claim::Never);
     if has_own {
         None
     } else {
@@ -214,6 +213,10 @@ fn emit_block(context: Context<'_>, target: Target) -> syn::Result<TokenStream> 
         }
     }
     errors.finish()?;
+    let cfgs: Vec<syn::Attribute> = match &target {
+        Target::Impl(block) => shapes::cfgs(&block.attrs).cloned().collect(),
+        _ => Vec::new(),
+    };
     let mut indices: std::ops::RangeFrom<usize> = 0..;
     let block: TokenStream = target.map_functions(|_| {
         let member: usize = indices.next().unwrap_or_default();
@@ -224,6 +227,6 @@ fn emit_block(context: Context<'_>, target: Target) -> syn::Result<TokenStream> 
     Ok(if beside.is_empty() {
         block
     } else {
-        quote!(const _: () = { #beside #block };)
+        quote!(#(#cfgs)* const _: () = { #beside #block };)
     })
 }

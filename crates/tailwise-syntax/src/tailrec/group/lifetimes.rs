@@ -1,6 +1,6 @@
 //! Gives the lifetimes that the members of a group return the same names.
 
-use syn::{Error, Ident, ItemFn, Lifetime, Path, ReturnType, Type, TypeReference};
+use syn::{Error, Ident, ItemFn, Lifetime, ReturnType, Type, TypeReference};
 
 use crate::analysis::shapes;
 use crate::emit::parameters::{self, Passing};
@@ -142,12 +142,6 @@ pub fn erased(ty: &Type) -> String {
         .replace("'_,", "")
         .replace("'_", "")
         .replace("<>", "")
-}
-
-pub fn has_elided(path: &Path) -> bool {
-    lifetimes_in(&syn::parse_quote!(#path))
-        .iter()
-        .any(|name| name == "_")
 }
 
 /// Visits the lifetimes of `ty`, and writes `&T` as `&'_ T`. Those of a function type are its own.

@@ -96,7 +96,7 @@ impl Parameter {
 }
 
 /// The pattern if it only names the whole value. A capital suggests a unit struct instead.
-pub(super) fn binding(pattern: &Pat) -> Option<&Ident> {
+pub(crate) fn binding(pattern: &Pat) -> Option<&Ident> {
     let (name, _) = whole_binding(pattern)?;
     (!name.to_string().starts_with(char::is_uppercase)).then_some(name)
 }
