@@ -1,8 +1,9 @@
 //! Prints tailwise's ratios to plain code and to its peers, with each target and whether it is met.
 //!
 //! `cargo run --release -p benchmarks -- [FILTER]...` runs the workloads whose names contain a
-//! filter, or all of them. `--list` prints the names.
+//! filter, or all but the slow ones under `adoption/`. `--list` prints the names.
 
+mod adoption;
 mod cps;
 mod deep;
 mod derives;
@@ -23,18 +24,21 @@ fn main() -> ExitCode {
         eprintln!("usage: benchmarks [--list] [FILTER]...");
         return ExitCode::from(2);
     }
-    let areas: [fn() -> Vec<Workload>; 5] = [
+    let areas: [fn() -> Vec<Workload>; 6] = [
         loops::workloads,
         deep::workloads,
         derives::workloads,
         tail::workloads,
         cps::workloads,
+        adoption::workloads,
     ];
     let chosen: Vec<Workload> = areas
         .iter()
         .flat_map(|area| area())
         .filter(|workload| {
-            filters.is_empty() || filters.iter().any(|part| workload.name.contains(part))
+            let is_default: bool = !workload.name.starts_with(adoption::AREA) || !flags.is_empty();
+            (filters.is_empty() && is_default)
+                || filters.iter().any(|part| workload.name.contains(part))
         })
         .collect();
     if chosen.is_empty() {
