@@ -1,4 +1,30 @@
-//! Keep your recursive code: attributes that make it safe at any depth.
+//! Keep your recursive code: attributes that make it safe at any depth, on stable Rust.
+//!
+//! ```
+//! #[tailwise::deep]
+//! fn sum(n: u64) -> u64 {
+//!     if n == 0 { 0 } else { n + sum(n - 1) }
+//! }
+//!
+//! assert_eq!(sum(1_000_000), 500_000_500_000);
+//! ```
+//!
+//! | For | Use | It takes |
+//! |---|---|---|
+//! | Tail calls, `n * f(n - 1)`, recurrences | [`#[tailrec]`](macro@tailrec) | Constant stack |
+//! | Tail calls through closures or function pointers | [`Tail`] | Constant stack |
+//! | Any calls that the macro can see | [`#[cps]`](macro@cps) | Heap |
+//! | Any recursion at all | [`#[deep]`](macro@deep) | A stack that grows |
+//! | Cloning, comparing, printing or dropping your type | The [`deep`](mod@deep) derives | A stack that grows |
+//! | Another crate's type or function | [`Deep`], [`grow`] | A large stack |
+//!
+//! The first three work on every target with `alloc`. The others work where [`GROWS`] is true, and
+//! are the plain code elsewhere.
+//!
+//! # Features
+//!
+//! - `std`, on by default, lets the stack grow.
+//! - `serde` implements `Serialize` and `Deserialize` for [`Deep`].
 #![no_std]
 
 extern crate alloc;
@@ -10,15 +36,20 @@ mod stack;
 mod tail;
 mod wrapper;
 
+// Generated code calls these three modules. They are no public API.
 #[doc(hidden)]
 #[path = "cps/mod.rs"]
 pub mod __cps;
 #[doc(hidden)]
 #[path = "tailrec/mod.rs"]
 pub mod __tailrec;
+#[doc(hidden)]
+pub use stack::__stack;
 
+#[doc(inline)]
 pub use __cps::cps;
+#[doc(inline)]
 pub use __tailrec::tailrec;
-pub use stack::*;
-pub use tail::*;
-pub use wrapper::*;
+pub use stack::{GROWS, deep, grow, set_stack_limit};
+pub use tail::Tail;
+pub use wrapper::Deep;

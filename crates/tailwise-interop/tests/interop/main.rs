@@ -1,4 +1,4 @@
-//! `#[deep]` and the derives among other crates, and in crates unlike this one.
+//! The attributes and derives among other crates, and in crates unlike this one.
 
 mod attributes;
 mod consumers;

@@ -8,7 +8,7 @@ use core::mem::{self, ManuallyDrop};
 /// Finds the place of the recursive call's result in a cell, if the cell has one shape.
 pub type Slot<T> = fn(&mut T) -> Option<&mut T>;
 
-/// Gives a closure the type of a [`Slot`] for the type of a placeholder.
+/// Gives a closure the type of a `Slot` for the type of a placeholder.
 #[inline(always)]
 pub fn slot<T>(_placeholder: fn() -> T, slot: Slot<T>) -> Slot<T> {
     slot
