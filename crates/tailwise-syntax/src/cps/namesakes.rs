@@ -64,6 +64,14 @@ impl<'a> Doubt<'a> {
             }
             (_, Treatment::Step) if !names_trait(plan, call) => not_inherent?,
             (_, Treatment::Step) if !depends_on_receiver(plan, caller, call) => return None,
+            // No path names the instance of a generic method, so its receiver has to tell.
+            (Expr::Call(invocation), _)
+                if is_generic(callee) && callee.receiver().is_some() && names_trait(plan, call) =>
+            {
+                let found: TokenStream =
+                    identity::of_receiver(runtime, &invocation.args[0], callee);
+                quote!((#found))
+            }
             // Without a receiver, a namesake's type may depend on what is done with its result.
             (Expr::Call(_), _) if plan.is_free || callee.receiver().is_some() => {
                 let Expr::Call(ExprCall { func, args, .. }) = rewritten else {

@@ -46,47 +46,63 @@ impl Jump<'_> {
         quote!(#needs_unsafe #variable = #next;)
     }
 
-    /// If the call is a namesake's, only that method can give a type to an argument such as `x.into()`.
+    /// If the call is a namesake's, the loop's state says nothing about the types in `next`.
     fn with_namesakes_types(&self, route: &TokenStream, next: TokenStream) -> TokenStream {
-        let is_typed = |argument: &Expr| {
-            matches!(bare(argument), Expr::Lit(_))
-                || shapes::name_of(argument).is_some_and(|name| !shapes::is_capitalized(name))
-        };
-        let Expr::MethodCall(original) = &self.call.expr else {
-            return next;
-        };
-        if original.args.iter().all(is_typed)
-            || (!self.is_returned && infers_from_result(self.callee()))
-        {
-            return next;
-        }
-        let (pattern, fields): (TokenStream, Vec<TokenStream>) =
-            self.state.pattern(self.call.callee);
-        let arguments: &[TokenStream] = &fields[usize::from(!self.state.keeps_self)..];
-        let ExprMethodCall {
-            receiver,
-            method,
-            turbofish,
-            ..
-        } = original;
         let (expected, built, variable): (Ident, Ident, Ident) =
             (hygienic("expected"), hygienic("next"), state::variable());
-        let tie: TokenStream = never_run(quote!(#expected.tie(&#variable);));
-        let consume: TokenStream = if self.is_returned {
-            quote!(return)
-        } else {
-            quote!(let _ =)
-        };
-        let infer: TokenStream = never_run(quote! {
-            let #pattern = #built else { loop {} };
-            #consume #receiver.#method #turbofish(#(#arguments),*);
-        });
+        let field: Ident = hygienic("field");
+        let value: TokenStream = self.state.argument(&field);
+        let unused = self.state.other_slots(self.call.callee, &field);
+        let mut inference: TokenStream = unused
+            .map(|pattern| quote!(if let #pattern = #built { #route.unused(#value); }))
+            .collect();
+        inference.extend(self.namesake_on(&built));
+        if inference.is_empty() {
+            return next;
+        }
+        let (tie, infer): (TokenStream, TokenStream) = (
+            never_run(quote!(#expected.tie(&#variable);)),
+            never_run(inference),
+        );
         let support: TokenStream = self.context.support();
         quote! {
             match #route.expecting({ let #expected = #support::Witness::NEW; #tie #expected }, #next) {
                 #built => { #infer #built }
             }
         }
+    }
+
+    /// Calls the method as it was written on the arguments in `built`, to type one such as `x.into()`.
+    fn namesake_on(&self, built: &Ident) -> Option<TokenStream> {
+        let is_typed = |argument: &Expr| {
+            matches!(bare(argument), Expr::Lit(_))
+                || shapes::name_of(argument).is_some_and(|name| !shapes::is_capitalized(name))
+        };
+        let Expr::MethodCall(ExprMethodCall {
+            receiver,
+            method,
+            turbofish,
+            args,
+            ..
+        }) = &self.call.expr
+        else {
+            return None;
+        };
+        if args.iter().all(is_typed) || (!self.is_returned && infers_from_result(self.callee())) {
+            return None;
+        }
+        let (pattern, fields): (TokenStream, Vec<TokenStream>) =
+            self.state.pattern(self.call.callee);
+        let arguments: &[TokenStream] = &fields[usize::from(!self.state.keeps_self)..];
+        let consume: TokenStream = if self.is_returned {
+            quote!(return)
+        } else {
+            quote!(let _ =)
+        };
+        Some(quote! {
+            let #pattern = #built else { loop {} };
+            #consume #receiver.#method #turbofish(#(#arguments),*);
+        })
     }
 
     fn method_call(&self, method: &ExprMethodCall) -> TokenStream {

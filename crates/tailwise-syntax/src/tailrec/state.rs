@@ -107,6 +107,15 @@ impl State {
         }
     }
 
+    /// The argument in the field that `name` is bound to.
+    pub fn argument(&self, name: &Ident) -> TokenStream {
+        if self.is_const {
+            quote!(::core::mem::ManuallyDrop::into_inner(#name))
+        } else {
+            quote!(#name)
+        }
+    }
+
     /// A call to `member`.
     pub fn call(&self, member: usize, arguments: &[TokenStream]) -> TokenStream {
         let variant: TokenStream = self.variant(member);
@@ -125,19 +134,37 @@ impl State {
         quote!(#variant { #(#fields),* })
     }
 
+    /// For each type parameter that `member` does not use, a pattern that binds a value of it to `name`.
+    pub fn other_slots(&self, member: usize, name: &Ident) -> impl Iterator<Item = TokenStream> {
+        let mut seen: Vec<usize> = self.of(member).slots.clone();
+        let fields = self.variants.iter().flat_map(|variant| {
+            variant
+                .slots
+                .iter()
+                .enumerate()
+                .map(move |field| (variant, field))
+        });
+        fields.filter_map(move |(variant, (index, slot))| {
+            if seen.contains(slot) {
+                return None;
+            }
+            seen.push(*slot);
+            let (path, index): (TokenStream, Index) =
+                (self.variant(variant.member), Index::from(index));
+            Some(quote!(#path { #index: #name, .. }))
+        })
+    }
+
     /// A pattern for a call to `member`, and the arguments that it binds.
     pub fn pattern(&self, member: usize) -> (TokenStream, Vec<TokenStream>) {
         let variant: TokenStream = self.variant(member);
         let names: Vec<Ident> = (0..self.of(member).slots.len())
             .map(|index| hygienic(format!("next_{index}")))
             .collect();
-        let argument = |name: &Ident| match self.is_const {
-            true => quote!(::core::mem::ManuallyDrop::into_inner(#name)),
-            false => quote!(#name),
-        };
+
         (
             quote!(#variant(#(#names),*)),
-            names.iter().map(argument).collect(),
+            names.iter().map(|name| self.argument(name)).collect(),
         )
     }
 }

@@ -59,6 +59,8 @@ impl Recursive {
         receiver.take()
     }
 
+    pub fn unused<T>(self, _: T) {}
+
     pub fn and<R>(self, other: R) -> R {
         other
     }
@@ -104,6 +106,9 @@ impl<const FORWARDED: bool> Other<FORWARDED> {
     pub fn take<T>(self, receiver: T) -> T {
         receiver
     }
+
+    /// Settles a type that nothing else in a jump that is not made would.
+    pub fn unused(self, (): ()) {}
 
     pub fn and<R>(self, _: R) -> Self {
         self

@@ -261,3 +261,23 @@ fn an_inherent_namesake_without_the_generics_of_the_trait() {
         (41, 1u32)
     );
 }
+
+#[test]
+fn a_namesake_in_a_group_whose_members_take_other_types() {
+    struct Owner(String);
+    #[tailrec]
+    impl Owner {
+        fn grow(self, n: u64, more: String) -> bool {
+            Owner(self.0 + &more).contains(n)
+        }
+
+        fn contains(self, n: u64) -> bool {
+            if n == 0 {
+                self.0.contains("11")
+            } else {
+                self.grow(n - 1, (n % 2).to_string())
+            }
+        }
+    }
+    assert!(!on_small_stack(|| Owner(String::new()).contains(100_000)));
+}

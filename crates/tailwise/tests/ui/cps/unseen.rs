@@ -78,4 +78,21 @@ fn taken(n: u32) -> u32 {
     taken(n) + 1
 }
 
+struct Walker;
+
+trait Stride {
+    fn stride<const BY: u32>(self, n: u32) -> u32;
+}
+
+#[tailwise::cps]
+impl Stride for Walker {
+    fn stride<const BY: u32>(self, n: u32) -> u32 {
+        match n {
+            0 => 0,
+            1 => self.stride::<BY>(0),
+            _ => 1 + Stride::stride::<BY>(Walker, n - BY),
+        }
+    }
+}
+
 fn main() {}
