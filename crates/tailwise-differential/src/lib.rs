@@ -107,6 +107,7 @@ fn compare_batch(batch: &Batch<'_>, settings: &Settings, report: &mut Report) ->
         .filter(is_wanted)
         .map(|variant| (variant, slots.clone()))
         .collect();
+    let mut debug: Option<Judge<'_>> = None;
     for profile in [Profile::Debug, Profile::Release] {
         let fault = |variant: Variant, slot: usize, (kind, detail): contract::Breach| Fault {
             variant,
@@ -129,6 +130,17 @@ fn compare_batch(batch: &Batch<'_>, settings: &Settings, report: &mut Report) ->
                 (format!("of the generator: {words}"), flaw.to_owned()),
             ));
             false
+        });
+        slots.retain(|&slot| {
+            let is_miscompiled: bool = debug
+                .as_ref()
+                .is_some_and(|debug| judge.contradicts(debug, slot));
+            if is_miscompiled {
+                let detail: String =
+                    "the plain function's result depends on the profile".to_owned();
+                report.add(fault(Variant::Plain, slot, ("of rustc".to_owned(), detail)));
+            }
+            !is_miscompiled
         });
         for (variant, accepted) in &mut left {
             accepted.retain(|slot| slots.contains(slot));
@@ -153,6 +165,7 @@ fn compare_batch(batch: &Batch<'_>, settings: &Settings, report: &mut Report) ->
                 }
             }
         }
+        debug = Some(judge);
         slots.truncate((slots.len() * usize::from(settings.release)).div_ceil(100));
     }
     Ok(())

@@ -76,7 +76,6 @@ const CPS: &[Reason] = &[
         &[
             "cannot rewrite a recursive call in a closure",
             "which may do anything with them",
-            "in this form or on this cycle",
         ],
     ),
     (
@@ -84,6 +83,14 @@ const CPS: &[Reason] = &[
         &["a method that an `impl` may override"],
     ),
     ("an async function", &["an `async"]),
+    (
+        "a call in a form that it cannot follow",
+        &["in this form or on this cycle", "sees no recursive call"],
+    ),
+    (
+        "a namesake that it cannot tell apart",
+        &["took this for a recursive call"],
+    ),
 ];
 
 pub(crate) fn reason(case: &Case, variant: Variant, message: &str) -> Option<&'static str> {

@@ -123,6 +123,7 @@ impl Body<'_> {
                 format!("<Self as Walk{SLOT}>::{name}({receiver}, {arguments})")
             }
             (Some(receiver), _) if is_trait && self.rng.percent(10) => {
+                self.traits.hides_call |= name.contains("::<") && receiver != "self";
                 format!("Walk{SLOT}::{name}({receiver}, {arguments})")
             }
             (Some(receiver), _) if self.rng.percent(15) => {

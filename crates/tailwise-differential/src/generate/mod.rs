@@ -33,7 +33,8 @@ pub(crate) struct Case {
 /// What the generator did that the contracts make an exception for.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Traits {
-    /// A guard is in a struct or a generic value, or comes from a macro or a constant, where `#[tailrec]` cannot see it.
+    /// A guard is in a struct or a generic value, or comes from a macro or a constant, where
+    /// `#[tailrec]` cannot see it.
     pub hides_guard: bool,
     /// The arguments of a call make a temporary guard, beside a guard that is passed by value.
     pub mixes_arguments: bool,

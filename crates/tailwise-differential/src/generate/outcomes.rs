@@ -63,16 +63,16 @@ impl Body<'_> {
                     // Another `break` would have to give the function's type.
                     let reach: usize = body.labels.len();
                     let outcome: String = body.leaving(Self::outcome);
-                    let leaves: &str = if body.plan.is_strict || body.rng.bool() {
-                        "return"
-                    } else {
-                        "break"
+                    let exit: String = match body.plan.is_strict || body.rng.bool() {
+                        true => format!("return {outcome}"),
+                        // A label that starts the value would be taken for the target.
+                        false => format!("break ({outcome})"),
                     };
                     let rest: String = body.within(
                         |allowed| allowed.first_label = reach,
                         |body| body.statements(0..=1),
                     );
-                    format!("if !again({id}) {{\n{leaves} {outcome};\n}}\n{rest}")
+                    format!("if !again({id}) {{\n{exit};\n}}\n{rest}")
                 });
                 format!("{label}loop {{\n{inside}}}")
             }
