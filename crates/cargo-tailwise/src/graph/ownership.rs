@@ -19,7 +19,8 @@ pub(super) fn add(graph: &mut CallGraph, grows: bool, resolver: &mut Resolver<'_
             definition: Some(resolver.drop_glue(*id)),
             home: Home::Std,
             // Any other type has compiled glue, unless it is only text in a macro or a string.
-            is_redundant: sources[*id].parameters.is_empty(),
+            is_redundant: sources[*id].parameters.is_empty()
+                || sources.is_only_text(sources[*id].file),
             ..Node::default()
         };
         nodes.insert(*id, graph.add_node(node));

@@ -101,6 +101,29 @@ impl Sources {
         Ok(id)
     }
 
+    /// Whether a file only comes in by `include_str!`, which rustc lists like any other source.
+    pub fn is_only_text(&self, id: FileId) -> bool {
+        let file: &SourceFile = &self[id];
+        let name: String = format!("{}\"", file.path.file_name().unwrap_or_default().display());
+        let stem: &str = name.trim_end_matches(".rs\"");
+        let includes = |each: &SourceFile, by: &str| -> bool {
+            let mut arguments = each
+                .text
+                .split(by)
+                .skip(1)
+                .filter_map(|rest| rest.split(';').next());
+            arguments.any(|argument| argument.contains(&name))
+        };
+        let is_included = |by: &str| -> bool { self.files.iter().any(|each| includes(each, by)) };
+        !["lib", "main", "mod"].contains(&stem)
+            && !self
+                .named(stem)
+                .any(|(_, item)| item.kind == Kind::Module && item.body().is_none())
+            && is_included("include_str!")
+            && !is_included("include!")
+            && !is_included("#[path")
+    }
+
     pub fn file_at(&self, path: &Path) -> Option<FileId> {
         self.by_path.get(&normalised(path)).copied()
     }

@@ -211,3 +211,15 @@ fn the_output_of_other_macros_is_followed() {
     project.append("Cargo.toml", &format!("[dependencies]\n{dependencies}"));
     insta::assert_snapshot!("macros", outline(&project.findings("")));
 }
+
+#[test]
+fn a_file_that_is_included_as_text_has_no_types() {
+    let project = Project::library(
+        "as-text",
+        "pub const TEXT: &str = include_str!(\"text.rs\");",
+    );
+    project.write("src/text.rs", "pub struct Tree<T>(T, Vec<Tree<T>>);");
+    project.tailwise("check").exits_with(0);
+    project.append("src/lib.rs", "pub mod text;");
+    project.tailwise("check").exits_with(1);
+}
