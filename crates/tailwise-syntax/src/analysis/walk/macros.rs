@@ -7,6 +7,7 @@ use syn::{Expr, Macro};
 use super::Walker;
 use crate::analysis::macros::{self, Arguments, Kind};
 use crate::analysis::resolve::Resolution;
+use crate::analysis::scope::Snapshot;
 use crate::analysis::shapes::leaves;
 use crate::analysis::{CallForm, Pending, Position, Within};
 use crate::emit::never_run;
@@ -37,6 +38,12 @@ impl Walker<'_> {
                 (Kind::Vec, argument) => self.value(argument, pending.clone()),
                 (Kind::Formatting, Expr::Assign(syn::ExprAssign { right: named, .. })) => {
                     self.maybe(|walker| _ = walker.place(named, pending.clone()));
+                }
+                // These may leave their arguments' temporaries to the statement around them.
+                (_, argument) if kind == Kind::Unknown || name == "matches" => {
+                    let skipped: Snapshot = self.scope.snapshot();
+                    self.place(argument, pending.clone());
+                    self.scope.join(&skipped);
                 }
                 (_, argument) => self.maybe(|walker| _ = walker.place(argument, pending.clone())),
             }

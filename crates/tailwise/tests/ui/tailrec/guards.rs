@@ -97,4 +97,11 @@ fn pinned(n: u64) {
     }
 }
 
+#[tailrec]
+fn in_a_macro(n: u64) {
+    if n > 0 {
+        in_a_macro(dbg!(Span(n).0) - 1)
+    }
+}
+
 fn main() {}
