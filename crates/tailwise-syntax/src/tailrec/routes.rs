@@ -99,7 +99,12 @@ impl<'a> Routes<'a> {
         let support: TokenStream = self.context.support();
         let mut condition: TokenStream = quote!(#route.jumps());
         let mut prelude: TokenStream = TokenStream::new();
-        let mut found: TokenStream = self.of_receiver(call);
+        let mut found: TokenStream = match &call.expr {
+            Expr::MethodCall(method) if call.form == CallForm::Method => {
+                self.of_receiver(call, &method.receiver)
+            }
+            _ => quote!(#support::Recursive),
+        };
         if let Some(item) = self.item(call) {
             if self.naming(call) == Naming::Written {
                 TieCallee { call, item: &item }.visit_expr_mut(&mut returned);
@@ -142,17 +147,29 @@ impl<'a> Routes<'a> {
     pub fn must_be_namesake(&mut self, call: &Call, expr: &mut Expr, message: &str) {
         let support: TokenStream = self.context.support();
         let can_name: bool = self.can_name_instance(call);
-        if self.naming(call) == Naming::Written && !can_name {
-            return;
-        }
+        // Where no path names the callee's instance, the receiver of `Trait::name(receiver)` has to tell.
+        let receiver: Option<&Expr> = match call.form {
+            CallForm::Method => call.arguments().first().copied(),
+            _ if can_name || self.naming(call) != Naming::Written => None,
+            _ => match call
+                .arguments()
+                .first()
+                .filter(|_| self.callee(call).receiver().is_some())
+            {
+                Some(receiver) => Some(receiver),
+                None => return,
+            },
+        };
         let mut found: TokenStream = quote!(#support::Recursive);
         let mut message: String = message.to_owned();
-        if call.form == CallForm::Method {
-            let (witness, route): (Ident, TokenStream) =
-                (self.declare("route", call), self.of_receiver(call));
+        if let Some(receiver) = receiver {
+            let witness: Ident = self.declare("route", call);
+            let route: TokenStream = self.of_receiver(call, receiver);
             let tie: TokenStream = never_run(quote!(#witness.tie(&#route);));
             *expr = parse_quote!(#support::after({ #tie }, #expr));
             found = quote!(#witness.route());
+        }
+        if call.form == CallForm::Method {
             message += &format!(
                 "\nhelp: if it means a pointer's own method, call it as `Type::{}(…)`",
                 self.callee(call).ident
@@ -190,19 +207,10 @@ impl<'a> Routes<'a> {
         ));
     }
 
-    fn of_receiver(&self, call: &Call) -> TokenStream {
-        let support: TokenStream = self.context.support();
-        match &call.expr {
-            Expr::MethodCall(method) if call.form == CallForm::Method => {
-                let route: TokenStream = identity::of_receiver(
-                    &self.context.options.runtime,
-                    &method.receiver,
-                    self.callee(call),
-                );
-                quote!((#route))
-            }
-            _ => quote!(#support::Recursive),
-        }
+    fn of_receiver(&self, call: &Call, receiver: &Expr) -> TokenStream {
+        let route: TokenStream =
+            identity::of_receiver(&self.context.options.runtime, receiver, self.callee(call));
+        quote!((#route))
     }
 
     /// A witness of the function that `call` names, unless that is sure to be the member.

@@ -56,6 +56,22 @@ impl Walk for Node {
     }
 }
 
+trait Generic {
+    fn narrow<const BY: u64>(&self, n: u64) -> u8;
+    fn wide<const BY: u64>(&self, n: u64) -> u64;
+}
+
+#[tailrec]
+impl Generic for Node {
+    fn narrow<const BY: u64>(&self, n: u64) -> u8 {
+        Generic::wide::<BY>(self, n - BY) as u8
+    }
+
+    fn wide<const BY: u64>(&self, n: u64) -> u64 {
+        if n > 9 { self.wide::<BY>(n - 1) } else if n > 0 { self.narrow::<BY>(n).into() } else { 0 }
+    }
+}
+
 macro_rules! again {
     ($n:expr) => {
         hidden($n)
