@@ -89,7 +89,7 @@ impl<'a> PrivateTrait<'a> {
             trait #name #generics: #(#supertrait +)* #sized #conditions { #declarations }
 
             const _: () = {
-                #(#[allow(unused_imports)] use #import as _;)*
+                #(use #import as _;)*
 
                 #attributes
                 impl #generics #name #arguments for #self_type #conditions { #functions }
