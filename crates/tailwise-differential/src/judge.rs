@@ -146,6 +146,14 @@ fn refusals_of_syntax(case: &Case, variant: Variant) -> Option<Vec<String>> {
 }
 
 fn refusal(case: &Case, variant: Variant, messages: &[String]) -> Verdict {
+    // Where `#[cps]` mistakes a namesake and says so, rustc adds that the namesake has no step.
+    let is_mistaken: bool = messages
+        .iter()
+        .any(|it| it.contains(refusals::MISTAKEN_NAMESAKE));
+    let messages: Vec<&String> = messages
+        .iter()
+        .filter(|it| !(is_mistaken && it.contains("no method named `__cps_")))
+        .collect();
     let reasons: Vec<Option<&'static str>> = messages
         .iter()
         .map(|it| refusals::reason(case, variant, it))

@@ -6,6 +6,8 @@ use crate::variant::Variant;
 /// A reason, and words that only its messages have.
 type Reason = (&'static str, &'static [&'static str]);
 
+pub(crate) const MISTAKEN_NAMESAKE: &str = "took this for a recursive call";
+
 const LOOPS: &[Reason] = &[
     (
         "a call with work pending",
@@ -87,10 +89,7 @@ const CPS: &[Reason] = &[
         "a call in a form that it cannot follow",
         &["in this form or on this cycle", "sees no recursive call"],
     ),
-    (
-        "a namesake that it cannot tell apart",
-        &["took this for a recursive call"],
-    ),
+    ("a namesake that it cannot tell apart", &[MISTAKEN_NAMESAKE]),
 ];
 
 pub(crate) fn reason(case: &Case, variant: Variant, message: &str) -> Option<&'static str> {

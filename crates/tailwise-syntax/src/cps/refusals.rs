@@ -5,6 +5,7 @@ use quote::ToTokens;
 use syn::{Error, ItemFn, ReturnType, Type};
 
 use super::attributes;
+use super::paths::names_trait;
 use super::plan::{Plan, Treatment};
 use crate::analysis::shapes::{bare_type, mentions};
 use crate::analysis::{Call, CallForm};
@@ -45,7 +46,7 @@ pub(super) fn validate(plan: &Plan<'_>) -> syn::Result<()> {
 /// A call that may be recursive and cannot be lowered says more than that there is none.
 pub(super) fn nothing_to_lower(plan: &Plan<'_>) -> Error {
     plan.calls_with(Treatment::Namesake)
-        .filter(|(_, call)| call.form == CallForm::Method)
+        .filter(|(_, call)| call.form == CallForm::Method || names_trait(plan, call))
         .find_map(|(caller, call)| {
             let here: Option<Error> = obstacle(call).map(|message| Error::new(call.span, message));
             here.or_else(|| refusal(plan.function(caller)))
