@@ -45,6 +45,11 @@ impl Scope {
         self.entries.truncate(depth);
     }
 
+    /// Ends what began between these two depths.
+    pub fn leave_between(&mut self, depth: usize, end: usize) {
+        self.entries.drain(depth..end);
+    }
+
     pub fn find(&self, name: &Ident) -> Option<usize> {
         let name: Ident = name.unraw();
         let has_name = |index: &usize| {

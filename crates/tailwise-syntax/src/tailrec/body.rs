@@ -247,7 +247,7 @@ impl Rewriter for Jumps<'_> {
         *expr = match &self.member.held[held].kind {
             // A variable would keep `&[1, 2]` from becoming a constant.
             HeldKind::Temporary(original) if shapes::is_built_in_place(original) => {
-                let tie: TokenStream = never_run(quote!(#witness.tie(&#original);));
+                let tie: TokenStream = never_run(quote!(#witness.tie(&(#original));));
                 parse_quote!(({ #tie #expr }))
             }
             _ => {

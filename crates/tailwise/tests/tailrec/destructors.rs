@@ -97,7 +97,13 @@ fn memory_alone_is_no_pending_work() {
         let mut words = owned.clone().into_iter().peekable();
         let popped = lock.lock().unwrap().pop();
         if *cell.borrow() < shared.len() && words.peek().is_some() && popped.is_some() {
-            return busy(n + 1, lock, cell, owned.to_vec().into(), "");
+            return busy(
+                (n + 2).saturating_sub(1),
+                lock,
+                cell,
+                owned.to_vec().into(),
+                "",
+            );
         }
         later.push(Rc::new(n));
         n + later.len()

@@ -19,11 +19,22 @@ impl Walker<'_> {
         let flows: Vec<Flow> = (0..block.stmts.len())
             .map(|index| self.flow_of(&block.stmts[index..], &flow))
             .collect();
-        self.scoped(|walker| {
-            for (statement, flow) in std::mem::take(&mut block.stmts).into_iter().zip(flows) {
-                walker.statement(statement, flow, &mut block.stmts);
-            }
-        });
+        let depth: usize = self.scope.depth();
+        let mut before_last: usize = depth;
+        let has_value: bool = matches!(block.stmts.last(), Some(Stmt::Expr(_, None)));
+        for (statement, flow) in std::mem::take(&mut block.stmts).into_iter().zip(flows) {
+            before_last = self.scope.depth();
+            self.statement(statement, flow, &mut block.stmts);
+        }
+        // Before edition 2024, the temporaries of a block's value outlive the block.
+        self.scope.leave_between(
+            depth,
+            if has_value {
+                before_last
+            } else {
+                self.scope.depth()
+            },
+        );
         self.items.truncate(outer_items);
     }
 

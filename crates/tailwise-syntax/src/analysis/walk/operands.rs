@@ -178,7 +178,7 @@ pub(super) fn makes_a_value(expr: &Expr) -> bool {
         Expr::Binary(binary) => {
             let gives_bool: bool = matches!(binary.op, BinOp::And(_) | BinOp::Or(_))
                 || operand_usages(&binary.op).0 == Usage::Place;
-            !(gives_bool || is_literal(&binary.left) || is_literal(&binary.right))
+            !(gives_bool || (is_literal(&binary.left) && is_literal(&binary.right)))
         }
         Expr::Unary(unary) => !matches!(unary.op, UnOp::Deref(_)) && !is_literal(&unary.expr),
         Expr::Macro(invocation) => {
@@ -194,6 +194,7 @@ pub(super) fn makes_a_value(expr: &Expr) -> bool {
         | Expr::Block(_)
         | Expr::Call(_)
         | Expr::If(_)
+        | Expr::Loop(_)
         | Expr::Match(_)
         | Expr::MethodCall(_)
         | Expr::Struct(_)

@@ -104,4 +104,26 @@ fn in_a_macro(n: u64) {
     }
 }
 
+#[tailrec]
+fn from_a_block(n: u64) {
+    if n > 0 {
+        from_a_block({ Span(n).0 } - 1)
+    }
+}
+
+impl std::ops::Add<u64> for &Span {
+    type Output = Span;
+
+    fn add(self, n: u64) -> Span {
+        Span(self.0 + n)
+    }
+}
+
+#[tailrec]
+fn from_an_operator(n: u64, base: &Span) {
+    if n > 9 {
+        from_an_operator((base + 1).0, base)
+    }
+}
+
 fn main() {}
