@@ -67,6 +67,8 @@ impl Batch<'_> {
             let diagnostics: Vec<Diagnostic> =
                 self.toolchain.compile(&source, self.edition, profile)?;
             let has_failed: bool = diagnostics.iter().any(|it| it.is_error);
+            // A failed constant is reported in the runtime, and then at the line that instantiates it.
+            let names_a_line: bool = diagnostics.iter().any(|it| it.is_error && it.line > 0);
             for diagnostic in diagnostics
                 .into_iter()
                 .filter(|it| it.is_error == has_failed)
@@ -78,7 +80,7 @@ impl Batch<'_> {
                     Some(fate) if has_failed => fate.errors.push(diagnostic),
                     Some(fate) => fate.warnings.push(diagnostic),
                     None => ensure!(
-                        !has_failed,
+                        !has_failed || (diagnostic.line == 0 && names_a_line),
                         "an error outside every case: {}",
                         diagnostic.message
                     ),

@@ -89,7 +89,10 @@ const CPS: &[Reason] = &[
         "a call in a form that it cannot follow",
         &["in this form or on this cycle", "sees no recursive call"],
     ),
-    ("a namesake that it cannot tell apart", &[MISTAKEN_NAMESAKE]),
+    (
+        "a namesake that it cannot tell apart",
+        &[MISTAKEN_NAMESAKE, "short_lived"],
+    ),
 ];
 
 pub(crate) fn reason(case: &Case, variant: Variant, message: &str) -> Option<&'static str> {
