@@ -170,8 +170,11 @@ impl<'a> Doubt<'a> {
         let ask: TokenStream = never_run(quote!(#route.tie(&#question);));
         let forwarding: TokenStream = self.refuse_forwarding(&quote!(#route.route()));
         let recursive: TokenStream = quote!(#runtime::__tailrec::Recursive);
-        let check: TokenStream =
-            self.expect(recursive, &message, &quote!(#route.route().or_forwarded()));
+        let check: TokenStream = self.expect(
+            recursive,
+            &message,
+            &quote!(#route.route().counting_forwarded()),
+        );
         parse_quote!(#runtime::__tailrec::after(
             { let #route = #runtime::__tailrec::Witness::NEW; #ask #forwarding #check },
             #stepped,
@@ -280,7 +283,7 @@ pub(super) fn is_generic(signature: &Signature) -> bool {
 /// The route that says whether two functions are one.
 pub(super) fn same(runtime: &Path, first: &dyn ToTokens, second: &dyn ToTokens) -> TokenStream {
     quote! {
-        #runtime::__tailrec::same(#runtime::__cps::type_of(&#first), #runtime::__cps::type_of(&#second)).look().route()
+        #runtime::__tailrec::same(#runtime::__tailrec::Witness::of(&#first), #runtime::__tailrec::Witness::of(&#second)).look().route()
     }
 }
 

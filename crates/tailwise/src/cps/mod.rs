@@ -30,7 +30,7 @@ mod tail_call;
 pub use call::{Called, Caller, Frame, exceeds};
 pub use macros::{receive, start};
 pub use mailbox::{Arguments, Letter, Receive};
-pub use namesake::{HiddenCall, Namesake, Seen, short_lived, type_of};
+pub use namesake::{HiddenCall, Namesake, Seen, short_lived};
 pub use run::Run;
 pub use tail_call::{Outliving, has_no_destructor, witnessed};
 

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 use core::mem;
 
-use crate::__tailrec::{Forwarded, Other, Recursive, Witness, unreachable_value};
+use crate::__tailrec::{Other, Recursive, unreachable_value};
 
 /// Stands in for a receiver that has no step, in the branch that is not taken. `Site` keeps apart
 /// the stand-ins of nested calls.
@@ -15,25 +15,6 @@ impl Recursive {
     pub fn step_on<Site, R>(self, _: Site, receiver: R) -> R {
         receiver
     }
-
-    /// As [`Other::or_forwarded`].
-    pub fn or_forwarded(self) -> Self {
-        self
-    }
-}
-
-impl Other<false> {
-    /// The route, unless it is `Forwarded`, which has a message of its own.
-    pub fn or_forwarded(self) -> Self {
-        self
-    }
-}
-
-impl Forwarded {
-    /// As [`Other::or_forwarded`].
-    pub fn or_forwarded(self) -> Recursive {
-        Recursive
-    }
 }
 
 impl<const FORWARDED: bool> Other<FORWARDED> {
@@ -41,11 +22,6 @@ impl<const FORWARDED: bool> Other<FORWARDED> {
     pub fn step_on<Site, R, Output>(self, _: Site, _receiver: R) -> Namesake<Site, Output> {
         unreachable_value()
     }
-}
-
-/// The witness of a value's type.
-pub const fn type_of<T>(_: &T) -> Witness<T> {
-    Witness::NEW
 }
 
 /// A temporary that ends with its branch, a little before its statement does.
