@@ -1,6 +1,7 @@
 //! Reads rustc's assembly for x86 and AArch64: the routines, their calls and jumps, and their loops.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use petgraph::graph::{DiGraph, NodeIndex};
 
@@ -10,7 +11,7 @@ pub struct Listing {
     /// In the order of the file.
     pub routines: Vec<Routine>,
     /// The paths of the source files, by their numbers.
-    pub files: HashMap<u32, String>,
+    pub files: HashMap<u32, PathBuf>,
 }
 
 /// The code under one symbol.
@@ -76,16 +77,9 @@ pub fn read(text: &str) -> Listing {
         let number = |index: usize| rest.get(index).and_then(|word| word.parse::<u32>().ok());
         let (text, flow): (String, Flow) = match (first, first.strip_suffix(':')) {
             (".file" | ".cv_file", _) => {
-                let parts =
-                    raw.split('"')
-                        .skip(1)
-                        .step_by(2)
-                        .take(if first == ".file" { 2 } else { 1 });
-                let path: std::path::PathBuf =
-                    parts.map(|part| part.replace("\\\\", "\\")).collect();
-                listing
-                    .files
-                    .extend(number(0).map(|file| (file, path.display().to_string())));
+                let parts: usize = if first == ".file" { 2 } else { 1 };
+                let path: PathBuf = strings(raw).into_iter().take(parts).collect();
+                listing.files.extend(number(0).map(|file| (file, path)));
                 continue;
             }
             (".loc" | ".cv_loc", _) => {
@@ -130,17 +124,52 @@ pub fn read(text: &str) -> Listing {
     listing
 }
 
+/// The quoted strings of a directive. A byte outside ASCII is written as three octal digits.
+fn strings(directive: &str) -> Vec<String> {
+    let mut strings: Vec<String> = Vec::new();
+    let mut bytes: std::str::Bytes<'_> = directive.bytes();
+    while bytes.any(|byte| byte == b'"') {
+        let mut string: Vec<u8> = Vec::new();
+        while let Some(byte) = bytes.next().filter(|&byte| byte != b'"') {
+            string.extend(match byte {
+                b'\\' => bytes.next().map(|escaped| match escaped {
+                    b'0'..=b'3' => (bytes.by_ref().take(2))
+                        .fold(escaped & 7, |value, digit| (value << 3) | (digit & 7)),
+                    b't' => b'\t',
+                    _ => escaped,
+                }),
+                _ => Some(byte),
+            });
+        }
+        strings.push(String::from_utf8_lossy(&string).into_owned());
+    }
+    strings
+}
+
+/// Whether the operand of a call or jump is `rax`, `r11`, `x8` or the like.
+fn is_register(word: &str) -> bool {
+    word.strip_prefix(['r', 'e', 'x', 'w']).is_some_and(|rest| {
+        ["ax", "bx", "cx", "dx", "si", "di", "bp", "sp"].contains(&rest)
+            || rest.parse::<u8>().is_ok()
+    })
+}
+
 fn is_block(label: &str) -> bool {
     label.trim_start_matches('.').starts_with("LBB")
 }
 
 fn flow_of(mnemonic: &str, operands: &[&str]) -> Flow {
     let target = || -> Option<String> {
-        let mut words = operands
-            .iter()
-            .flat_map(|operand| operand.split(|it| "[](),*@\"".contains(it)));
-        // Registers are shorter than any symbol, or are all that is left.
-        let is_named = |word: &&str| is_block(word) || word.starts_with('_') || word.len() > 5;
+        let mut words = (operands.iter())
+            .flat_map(|operand| operand.split(|it| "[](),*\"".contains(it)))
+            .filter_map(|word| word.split('@').next());
+        // Among the parts of an address, only a symbol is long.
+        let is_named = |word: &&str| -> bool {
+            is_block(word)
+                || word.starts_with('_')
+                || word.len() > 5
+                || (operands == [*word] && !is_register(word))
+        };
         words.rfind(is_named).map(str::to_owned)
     };
     match mnemonic {

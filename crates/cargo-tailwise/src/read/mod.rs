@@ -26,10 +26,12 @@ fn find_outside(text: &str, wanted: &[u8]) -> Option<usize> {
     let mut depth: usize = 0;
     let mut in_string: bool = false;
     let mut previous: u8 = b' ';
-    for (index, byte) in text.bytes().enumerate() {
+    let mut index: usize = 0;
+    while let Some(&byte) = text.as_bytes().get(index) {
         match byte {
             b'"' => in_string = !in_string,
             _ if in_string => {}
+            b'\'' => index += character_length(&text[index..]).map_or(0, |length| length - 1),
             b'>' if previous == b'-' => {}
             _ if depth == 0 && wanted.contains(&byte) => return Some(index),
             b'(' | b'[' | b'{' | b'<' => depth += 1,
@@ -37,8 +39,17 @@ fn find_outside(text: &str, wanted: &[u8]) -> Option<usize> {
             _ => {}
         }
         previous = byte;
+        index += 1;
     }
     None
+}
+
+/// The length of the literal that `text` starts with, as in `Token<'('>`. A lifetime is none.
+fn character_length(text: &str) -> Option<usize> {
+    let inside: &str = text.strip_prefix('\'')?;
+    let mut rest: std::str::Chars<'_> = inside.strip_prefix('\\').unwrap_or(inside).chars();
+    rest.next()?;
+    (rest.next()? == '\'').then(|| text.len() - rest.as_str().len())
 }
 
 /// The number that `text` starts with.

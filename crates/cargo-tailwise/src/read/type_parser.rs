@@ -1,7 +1,7 @@
 //! From text to a [`Type`]. It never fails: what it cannot read is [`Type::Unknown`].
 
-use super::find_outside;
 use super::types::{Segment, Shape, Type};
+use super::{character_length, find_outside};
 
 /// Anything nested deeper is unknown, which bounds every recursion over a [`Type`].
 const MAX_NESTING: usize = 48;
@@ -212,7 +212,9 @@ impl<'a> Parser<'a> {
     }
 
     fn eat_lifetime(&mut self) -> bool {
-        self.eat("'") && !self.word().is_empty()
+        character_length(self.rest.trim_ascii_start()).is_none()
+            && self.eat("'")
+            && !self.word().is_empty()
     }
 
     fn eat_word(&mut self, word: &str) -> bool {

@@ -79,3 +79,15 @@ fn text_in_a_string_is_no_call() {
     };
     assert_eq!((call.callee.name(), call.is_tail), ("h", true));
 }
+
+#[test]
+fn a_character_in_a_type_is_no_bracket_or_quote() {
+    for character in ["(", ">", "\"", "\\'", "\\\\", "é", "a"] {
+        let text = format!(
+            "// header\nfn f(_1: Token<'{character}', &'a u8>) -> () {{\n    bb0: {{\n        \
+             _0 = expect::<'{character}', Last>(move _1) -> [return: bb0, unwind continue];\n    }}\n}}\n"
+        );
+        let body = mir::read(text.as_bytes()).unwrap().remove(0);
+        assert_eq!(body.calls[0].callee.to_string(), "expect<_, Last>");
+    }
+}

@@ -1,6 +1,6 @@
 use cargo_tailwise::inspect::assembly::{self, Flow};
 
-use crate::{NUMBERS, STRUCTURES, assert_has, file};
+use crate::{Folder, NUMBERS, STRUCTURES, assert_has, file};
 
 #[test]
 fn tells_calls_jumps_and_loops_apart() {
@@ -66,4 +66,11 @@ fn reads_aarch64() {
 fn a_jump_backwards_is_not_always_a_loop() {
     let listing = assembly::read("_Rf:\n jne .LBB0_2\n.LBB0_1:\n ret\n.LBB0_2:\n jmp .LBB0_1\n");
     assert!(listing.routines[0].loops().is_empty());
+}
+
+#[test]
+fn finds_an_unmangled_function_in_a_file_of_any_name() {
+    let source = "#[unsafe(no_mangle)] fn fib(n: u64) -> u64 { if n < 2 { n } else { fib(n - 1) + fib(n - 2) } }";
+    let text = Folder::with(&[("é 木.rs", source)]).ok(&["explain", "é 木.rs", "--asm"]);
+    assert_has(&text, &["grows with the depth in both"]);
 }

@@ -202,7 +202,10 @@ fn names_of(source: &Source, function: usize, debug: &Listing) -> Vec<String> {
     let rows: RangeInclusive<u32> =
         rows(source, function.bytes.start..bytes(&function.item.sig).end);
     let name: String = format!("::{}", function.name());
-    let is_named = |path: String| path.ends_with(&name) || path.contains(&format!("{name}::<"));
+    // `#[no_mangle]` leaves the bare name.
+    let is_named = |path: String| -> bool {
+        format!("::{path}").ends_with(&name) || path.contains(&format!("{name}::<"))
+    };
     (debug.routines.iter())
         .filter(|routine| is_within(routine.place, &files, &rows) && is_named(routine.name()))
         .map(Routine::name)
@@ -215,7 +218,7 @@ fn numbers_of(source: &Source, listing: &Listing) -> HashSet<u32> {
     let files = listing
         .files
         .iter()
-        .filter(|(_, path)| Path::new(path).ends_with(typed));
+        .filter(|(_, path)| path.ends_with(typed));
     files.map(|(&number, _)| number).collect()
 }
 
