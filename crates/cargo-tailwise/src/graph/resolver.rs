@@ -140,8 +140,14 @@ impl Resolver<'_> {
                     item.kind == Kind::Function
                         && self.sources.ancestors(*id).any(|each| each == block)
                 };
+                // Several methods may each nest a helper of one name.
+                let is_elsewhere = |id: ItemId| -> bool {
+                    let path = self.sources.ancestors(id).take_while(|&each| each != block);
+                    path.map(|each| &self.sources[each].name)
+                        .ne(named.iter().rev().copied())
+                };
                 (self.sources.named(name).filter(is_inside))
-                    .min_by_key(|(_, item)| !item.is_active)?
+                    .min_by_key(|&(id, item)| (!item.is_active, is_elsewhere(id)))?
                     .0
             }
         };

@@ -1,5 +1,6 @@
 //! tailwise's attributes: finding those that a file has, and putting others on a copy.
 
+use std::cmp::Reverse;
 use std::fmt;
 use std::ops::Range;
 
@@ -99,13 +100,14 @@ impl Attribute {
             self.lowering().name()
         );
         let mut starts: Vec<usize> = Vec::new();
+        let mut moved: Vec<&Group> = Vec::new();
         for &(group, placement) in groups {
             match placement {
                 Placement::EachFunction => {
                     starts.extend(group.functions().map(|it| source.functions[it].bytes.start))
                 }
                 Placement::Around(scope) => starts.push(source.scopes[scope].bytes.start),
-                Placement::NewModule => move_into_module(source, group, &text, edits),
+                Placement::NewModule => moved.push(group),
             }
         }
         starts.sort_unstable();
@@ -113,6 +115,11 @@ impl Attribute {
         starts
             .into_iter()
             .for_each(|start| edits.insert(start, &text));
+        // A function takes along the groups that are nested in it, so those come first.
+        moved.sort_by_key(|group| Reverse(group.members[0].function));
+        for group in moved {
+            move_into_module(source, group, &text, edits);
+        }
     }
 }
 

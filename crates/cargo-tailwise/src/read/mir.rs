@@ -251,7 +251,11 @@ impl Draft {
                 .iter()
                 .map(|each| &*each.name)
                 .collect();
-            matches!(names[..], [.., "Recursive", "jumps"] | [.., "is_caller"])
+            // The user may have an `is_caller` too, but hardly one that takes a function and a closure.
+            matches!(
+                (&names[..], call.callee.arguments()),
+                ([.., "Recursive", "jumps"], _) | ([.., "is_caller"], [_, Type::Anonymous(_)])
+            )
         };
         let routes = self
             .call_blocks

@@ -24,10 +24,16 @@ pub(super) fn smallest(findings: &[&Finding], candidates: Vec<Repair>) -> Vec<Re
     };
     let mut chosen: Vec<usize> = Vec::new();
     for finding in findings {
-        while let Some(&best) = cover.open(&finding.links, &chosen).first() {
-            let exact: Option<Vec<usize>> = cover.search(&finding.links, &chosen);
-            chosen.extend(exact.unwrap_or_else(|| vec![best]));
+        // The choices for other findings must not use up this one's budget.
+        let is_own =
+            |index: &usize| -> bool { !candidates[*index].protects.is_disjoint(&finding.members) };
+        let mut own: Vec<usize> = chosen.iter().copied().filter(is_own).collect();
+        let inherited: usize = own.len();
+        while let Some(&best) = cover.open(&finding.links, &own).first() {
+            let exact: Option<Vec<usize>> = cover.search(&finding.links, &own);
+            own.extend(exact.unwrap_or_else(|| vec![best]));
         }
+        chosen.extend(&own[inherited..]);
     }
     // A later choice can make an earlier one needless.
     for index in (0..chosen.len()).rev() {

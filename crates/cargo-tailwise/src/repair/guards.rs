@@ -7,7 +7,7 @@ use tailwise_syntax::Lowering;
 use super::{Change, Repair};
 use crate::analysis::Analysis;
 use crate::build::{Package, Unit};
-use crate::graph::{DefinitionId, Role};
+use crate::graph::{Definition, DefinitionId, Role};
 use crate::source::{Item, ItemId, Kind};
 
 const DERIVES: [&str; 6] = ["Clone", "PartialEq", "PartialOrd", "Ord", "Hash", "Debug"];
@@ -25,16 +25,19 @@ pub(super) enum Obstacle {
 }
 
 pub(super) fn candidate(analysis: &Analysis, id: DefinitionId) -> Result<Repair, Obstacle> {
-    let role: &Role = &analysis.definitions[id].role;
-    let item_id: ItemId = analysis.definitions[id]
-        .item()
-        .ok_or(Obstacle::NotEditable)?;
+    let definition: &Definition = &analysis.definitions[id];
+    let item_id: ItemId = match definition.item() {
+        Some(item) => item,
+        // One in a `static` or a `const` has no function around it.
+        None if definition.name.starts_with("{closure") => return Err(Obstacle::Closure),
+        None => return Err(Obstacle::NotEditable),
+    };
     let item: &Item = &analysis.sources[item_id];
-    let change: Change = match role {
+    let change: Change = match &definition.role {
         _ if !can_grow(analysis, id) => return Err(Obstacle::StackCannotGrow),
         _ if !is_editable(analysis, id, item_id) => return Err(Obstacle::NotEditable),
         // The attribute guards the `async` blocks of a function too.
-        Role::Closure(_) if analysis.definitions[id].is_async => Change::Attribute(Lowering::Deep),
+        Role::Closure(_) if definition.is_async => Change::Attribute(Lowering::Deep),
         Role::Closure(_) | Role::Generated => return Err(Obstacle::Closure),
         Role::Function(_) if item.is_const => return Err(Obstacle::ConstFunction),
         Role::Function(_) if item.has_attribute("track_caller") => {

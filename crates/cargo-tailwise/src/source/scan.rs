@@ -78,7 +78,11 @@ impl Scanner<'_> {
         let ends = |token: &TokenTree| -> bool {
             is_punct(token, ';') || is_group(token, Delimiter::Brace)
         };
-        let last: usize = after_generics + find_outside(&tokens[after_generics..], ends)?;
+        let last: usize = match tokens.get(after_generics)? {
+            // A macro's rules can stand in any brackets.
+            TokenTree::Group(_) if kind == Kind::Macro => after_generics,
+            _ => after_generics + find_outside(&tokens[after_generics..], ends)?,
+        };
         let mut start: usize = head;
         let mut attributes: Vec<Group> = Vec::new();
         while let [.., hash, TokenTree::Group(attribute)] = &tokens[..start]

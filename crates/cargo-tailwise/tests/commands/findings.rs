@@ -51,7 +51,7 @@ fn each_kind_of_cycle_is_found_and_nothing_else() {
     assert!(depths.is_sorted());
 }
 
-/// `.ci/run` names the compilers, as a list of paths like `PATH`.
+/// The variable names the compilers, as a list of paths like `PATH`.
 #[test]
 #[ignore = "needs TAILWISE_OTHER_RUSTC"]
 fn other_compilers_give_the_same_findings() {
@@ -222,4 +222,35 @@ fn a_file_that_is_included_as_text_has_no_types() {
     project.tailwise("check").exits_with(0);
     project.append("src/lib.rs", "pub mod text;");
     project.tailwise("check").exits_with(1);
+}
+
+#[test]
+fn names_that_resemble_others_hide_nothing() {
+    let project = Project::library(
+        "namesakes",
+        "pub struct Graph<T>(T);
+        impl Graph<u8> {
+            fn is_caller(&self, n: u8) -> bool { self.0 == n }
+            pub fn depth(&self, n: u8) -> u8 { if self.is_caller(n) { 0 } else { self.depth(n - 1) + 1 } }
+        }
+        impl<T> Graph<T> {
+            pub fn first(&self) { fn go<T>(_: &T) {} go(&self.0) }
+            pub fn second(&self) { fn go<T>(node: &T) { go(node) } go(&self.0) }
+            pub fn third(&self) { fn go<T>(_: &T) {} go(&self.0) }
+            pub fn same(&self) {
+                fn same<T>(node: &T) { same(node) }
+                same(&self.0)
+            }
+        }
+        pub fn token<const C: char>(n: u8) -> u8 { token::<'('>(n) + 1 }",
+    );
+    assert_eq!(
+        names(&project.findings("")),
+        [
+            "Graph::depth",
+            "Graph::same::same",
+            "Graph::second::go",
+            "token"
+        ]
+    );
 }

@@ -116,13 +116,25 @@ fn when_no_edit_stays_the_manifest_is_untouched() {
 fn what_no_attribute_can_repair_is_listed_with_its_remedy() {
     let source = "pub const fn fixed(n: u8) -> u8 { fixed(n) + 1 }
         #[macro_export] macro_rules! make { () => { pub fn made(n: u8) -> u8 { made(n) + 1 } } }
-        make!();";
+        make!();
+        pub static STEP: fn(u8) -> u8 = |n| STEP(n) + 1;";
     let project = Project::library("remedies", source);
     let report = project.fix("").exits_with(1).stdout;
     assert!(
         report.contains("a `const fn` cannot grow") && report.contains("a macro or a build script")
     );
+    assert!(report.contains("run the closure's body in"), "{report}");
     assert_eq!(project.read("src/lib.rs"), source);
+}
+
+#[test]
+fn a_macro_is_edited_whatever_its_brackets() {
+    let source = "macro_rules! make ( ($f:ident) => ( pub fn $f(n: u8) -> u8 { $f(n) + 1 } ) );\nmake!(made);";
+    let diff = Project::library("brackets", source)
+        .fix("--diff")
+        .exits_with(0)
+        .stdout;
+    assert!(diff.contains("( #[tailwise::deep] pub fn $f"), "{diff}");
 }
 
 #[test]

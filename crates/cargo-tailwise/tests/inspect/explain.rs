@@ -117,3 +117,24 @@ fn no_expansion_shows_its_checks() {
         }
     }
 }
+
+#[test]
+fn cycles_can_be_nested_in_the_members_of_a_cycle() {
+    let folder = file(
+        "fn even(n: u64) -> bool {
+            fn last(n: u64) -> u64 { if n < 10 { n } else { last(n - 10) } }
+            if last(n) == 0 { true } else { odd(n - 1) }
+        }
+        fn odd(n: u64) -> bool {
+            fn ping(n: u64) -> u64 { if n == 0 { 0 } else { pong(n - 1) } }
+            fn pong(n: u64) -> u64 { if n == 0 { 1 } else { ping(n - 1) } }
+            if ping(n) == 0 { false } else { even(n - 1) }
+        }",
+    );
+    let text = folder.ok(&["explain", "a.rs"]);
+    assert_eq!(
+        text.matches("fit: #[tailwise::tailrec]").count(),
+        3,
+        "{text}"
+    );
+}

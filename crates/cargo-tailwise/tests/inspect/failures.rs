@@ -201,3 +201,12 @@ mod processes {
         folder.assert_no_scratch_files();
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn a_path_that_climbs_above_the_root_is_not_copied() {
+    let folder = crate::Folder::with(&[("data.txt", "text")]);
+    let path = "../".repeat(40) + folder.path("data.txt").to_str().unwrap();
+    let source = format!("const DATA: &str = include_str!({path:?}); fn f(n: u8) {{ f(n) }}");
+    assert_refused(&source, &["trace", "a.rs", "f(1)"], &["above the root"]);
+}

@@ -13,6 +13,7 @@ use super::libraries::Library;
 use super::package::Invocation;
 use super::process::{self, Finished};
 use super::{PROBE, RUNTIME, Scratch, write};
+use crate::build::normalised;
 use crate::inspect::source::read_as_rustc;
 
 /// What rustc said and made.
@@ -150,6 +151,12 @@ impl Scratch {
             mirror.join(path.components().filter(is_below_root).collect::<PathBuf>())
         };
         for input in &self.inputs {
+            // The real root swallows a `..` too many, which here would lead out of the copy.
+            ensure!(
+                normalised(&copy_of(input)).starts_with(normalised(&mirror)),
+                "{} leads above the root of the file system",
+                input.display()
+            );
             write(&copy_of(input), &fs::read(input)?)?;
         }
         write(&copy_of(&self.file), text.as_bytes())?;
