@@ -57,7 +57,8 @@ pub fn text(value: Shown<'_>) -> String {
         text: String::new(),
         room: MOST_CHARACTERS,
     };
-    let written = panic::catch_unwind(AssertUnwindSafe(|| write!(short, "{value:?}")));
+    let written: std::thread::Result<fmt::Result> =
+        panic::catch_unwind(AssertUnwindSafe(|| write!(short, "{value:?}")));
     if !matches!(written, Ok(Ok(()))) {
         short.text.push('…');
     }

@@ -42,7 +42,7 @@ pub fn load(workspace: &Workspace) -> Result<Vec<Entry>> {
             format!(
                 "in {}, `[package.metadata.tailwise.accept]` takes lines such as \
                  `\"Parser::block\" = \"the lexer limits nesting to 64\"`",
-                workspace.relative(package.manifest.manifest_path.as_std_path())
+                workspace.relative(package.manifest_path())
             )
         })?;
         entries.extend(patterns.into_iter().map(|pattern| Entry {

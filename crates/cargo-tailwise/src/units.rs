@@ -1,10 +1,19 @@
-//! Counts and sizes, as people read and type them.
+//! Counts, lists and sizes, as people read and type them.
 
 use anyhow::{Context, Result, ensure};
 
 /// `1 edit`, `2 edits`.
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    let plural: &str = if count == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", grouped(count as u64))
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub fn listed(names: Vec<String>) -> String {
+    match names.split_last() {
+        Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
+        _ => names.concat(),
+    }
 }
 
 /// `1,234,567`.

@@ -9,7 +9,8 @@ mod workspace;
 pub mod wrapper;
 
 use std::collections::HashSet;
-use std::io::{BufRead, BufReader};
+use std::fs::File;
+use std::io::{BufRead, BufReader, read_to_string};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
@@ -17,6 +18,7 @@ use anyhow::{Context, Result, ensure};
 use cargo_metadata::cargo_platform::Cfg;
 use cargo_metadata::{Artifact, Message};
 
+use crate::read::reports::{inputs, is_error};
 pub use options::CargoOptions;
 pub use workspace::{Package, Workspace};
 pub use wrapper::{Mode, Record};
@@ -48,26 +50,29 @@ impl Unit {
         self.stem.with_added_extension(extension)
     }
 
+    /// Reads that output with `reader`.
+    pub fn read<T>(&self, extension: &str, reader: fn(BufReader<File>) -> Result<T>) -> Result<T> {
+        let path: PathBuf = self.output(extension);
+        let read =
+            || -> Result<T> { reader(BufReader::with_capacity(1 << 16, File::open(&path)?)) };
+        read().with_context(|| not_understood(&path))
+    }
+
     /// What the wrapper noted while the crate was compiled.
     pub fn record(&self) -> Result<Record> {
-        let path: PathBuf = self.output(wrapper::RECORD_EXTENSION);
-        let read = || -> Result<Record> { Ok(serde_json::from_slice(&std::fs::read(&path)?)?) };
-        read().with_context(|| not_understood(&path))
+        self.read(wrapper::RECORD_EXTENSION, |file| {
+            Ok(serde_json::from_str(&read_to_string(file)?)?)
+        })
     }
 
     /// The Rust files that it was compiled from, some relative to the workspace's `root`.
     pub fn source_files(&self, root: &Path) -> Result<Vec<PathBuf>> {
-        let path: PathBuf = self.output("d");
-        let rules: String =
-            std::fs::read_to_string(&path).with_context(|| not_understood(&path))?;
+        let rules: String = self.read("d", |file| Ok(read_to_string(file)?))?;
         let is_root = |file: &PathBuf| -> bool { normalised(&root.join(file)) == self.root_file };
-        let files: Vec<PathBuf> = (rules.lines())
-            .filter(|line| !line.starts_with('#'))
-            .filter_map(|line| line.strip_suffix(':'))
-            .map(|file| PathBuf::from(file.replace("\\ ", " ")))
+        let files: Vec<PathBuf> = inputs(&rules)
             .filter(|file| is_root(file) || file.extension().is_some_and(|e| e == "rs"))
             .collect();
-        ensure!(files.iter().any(is_root), not_understood(&path));
+        ensure!(files.iter().any(is_root), not_understood(&self.output("d")));
         Ok(files)
     }
 }
@@ -140,6 +145,11 @@ pub fn compile(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Res
     Ok(units)
 }
 
+/// The cargo that has started this program, or else the one on the path.
+pub fn cargo() -> Command {
+    Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
 /// Runs cargo to its end, hands over each message, and returns whether it succeeded.
 pub fn run(cargo: &mut Command, receive: impl FnMut(Message)) -> Result<bool> {
     let mut child: Child = (cargo.stdout(Stdio::piped()).spawn()).context("cannot run cargo")?;
@@ -148,12 +158,6 @@ pub fn run(cargo: &mut Command, receive: impl FnMut(Message)) -> Result<bool> {
         .filter_map(|line| serde_json::from_slice(&line).ok())
         .for_each(receive);
     Ok(child.wait()?.success())
-}
-
-/// Whether the diagnostic stops the build.
-pub fn is_error(diagnostic: &cargo_metadata::diagnostic::Diagnostic) -> bool {
-    use cargo_metadata::diagnostic::DiagnosticLevel::{Error, Ice};
-    matches!(diagnostic.level, Error | Ice)
 }
 
 /// The crate behind `artifact`, unless it was built to run during the build.
@@ -166,7 +170,7 @@ fn unit(workspace: &Workspace, artifact: Artifact) -> Option<Unit> {
     let is_for_development: bool = target.is_example() || target.is_test() || target.is_bench();
     Some(Unit {
         crate_name: target.name.replace('-', "_"),
-        package: (workspace.packages.iter()).position(|each| each.id == artifact.package_id),
+        package: workspace.index_of(&artifact.package_id),
         root_file: normalised(target.src_path.as_std_path()),
         is_library: !(is_for_development || target.is_bin() || target.is_proc_macro()),
         is_for_development,

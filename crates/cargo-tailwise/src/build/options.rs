@@ -1,6 +1,5 @@
 //! The flags that are passed on to cargo.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -100,8 +99,7 @@ pub struct CargoOptions {
 impl CargoOptions {
     /// `cargo SUBCOMMAND`, with the flags that every subcommand takes.
     pub(super) fn cargo(&self, subcommand: &str) -> Command {
-        let program: OsString = std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
-        let mut cargo: Command = Command::new(program);
+        let mut cargo: Command = super::cargo();
         cargo.args([subcommand, "--color", terminal::child_color()]);
         cargo.args(switches([
             ("--quiet", self.quiet),

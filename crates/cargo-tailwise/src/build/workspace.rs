@@ -21,12 +21,17 @@ pub struct Workspace {
 /// A member of the workspace.
 #[derive(Debug)]
 pub struct Package {
-    /// Cargo's name for it in messages.
-    pub id: PackageId,
     /// Whether its cycles are reported.
     pub is_selected: bool,
     /// What its manifest says.
     pub manifest: cargo_metadata::Package,
+}
+
+impl Package {
+    /// Its `Cargo.toml`.
+    pub fn manifest_path(&self) -> &Path {
+        self.manifest.manifest_path.as_std_path()
+    }
 }
 
 impl Workspace {
@@ -61,7 +66,6 @@ impl Workspace {
         }
         let packages: Vec<Package> = (metadata.packages.iter())
             .map(|package| Package {
-                id: package.id.clone(),
                 is_selected: is_selected(package),
                 manifest: package.clone(),
             })
@@ -75,6 +79,13 @@ impl Workspace {
             packages,
             target_directory,
         })
+    }
+
+    /// The index of a member.
+    pub fn index_of(&self, id: &PackageId) -> Option<usize> {
+        self.packages
+            .iter()
+            .position(|each| each.manifest.id == *id)
     }
 
     /// A target directory that none of the user's builds shares.

@@ -10,7 +10,7 @@ use crate::cycles::{Link, Member, Route};
 use crate::graph::{Definition, DefinitionId, Means, Role};
 use crate::repair::Repair;
 use crate::source::{FileId, Site, SourceFile};
-use crate::units::{counted, grouped, size};
+use crate::units::{counted, grouped, listed, size};
 
 /// More members than this are counted, not named.
 const MAX_NAMED: usize = 4;
@@ -60,19 +60,14 @@ pub(super) fn summary(analysis: &Analysis, plan: &[Repair]) -> String {
 fn title(report: &Report<'_>) -> String {
     let route: &Route = report.finding.worst();
     let mut members: Vec<DefinitionId> = route.members();
-    let is_closure =
-        |id: &DefinitionId| matches!(report.analysis.definitions[*id].role, Role::Closure(_));
-    if !members.iter().all(is_closure) && report.kind() != "drop" {
-        members.retain(|id| !is_closure(id));
-    }
+    let is_closure = |id: &DefinitionId| -> bool { report.analysis.definitions[*id].is_closure() };
     let is_drop: bool = report.kind() == "drop";
     if is_drop {
         members.retain(|&id| {
-            route
-                .steps
-                .iter()
-                .any(|(each, _)| each.is_drop && each.definition == id)
+            (route.steps.iter()).any(|(each, _)| each.is_drop && each.definition == id)
         });
+    } else if !members.iter().all(is_closure) {
+        members.retain(|id| !is_closure(id));
     }
     let names: String = names(report.analysis, &members);
     let subject: String = if is_drop {
@@ -125,12 +120,14 @@ fn marks(report: &Report<'_>) -> Vec<Mark> {
         }
         let own_site: Option<Site> = caller.site(&analysis.sources);
         let site: Option<Site> = match &caller.role {
-            Role::Derived(item, of_trait) => (analysis.sources[*item].derives().into_iter())
-                .find(|(path, _)| path.name() == of_trait)
-                .map(|(_, bytes)| Site {
-                    file: analysis.sources[*item].file,
-                    bytes,
-                }),
+            Role::Derived(item, of_trait) => {
+                analysis.sources[*item]
+                    .derive_of(of_trait)
+                    .map(|(_, bytes)| Site {
+                        file: analysis.sources[*item].file,
+                        bytes,
+                    })
+            }
             _ => link.site.clone(),
         };
         add(
@@ -138,7 +135,7 @@ fn marks(report: &Report<'_>) -> Vec<Mark> {
             AnnotationKind::Primary,
             label(analysis, callee, link),
         );
-        if !matches!(caller.role, Role::Closure(_)) {
+        if !caller.is_closure() {
             add(own_site, AnnotationKind::Visible, String::new());
         }
     }
@@ -255,8 +252,5 @@ fn names(analysis: &Analysis, members: &[DefinitionId]) -> String {
     if members.len() > MAX_NAMED {
         names.push(format!("{} more", members.len() - MAX_NAMED));
     }
-    match names.split_last() {
-        Some((last, rest @ [_, ..])) => format!("{} and {last}", rest.join(", ")),
-        _ => names.concat(),
-    }
+    listed(names)
 }

@@ -3,6 +3,7 @@
 mod human;
 mod json;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -80,14 +81,11 @@ pub(crate) fn report(
         })?;
     }
     for entry in &analysis.unused_entries {
-        let manifest: &cargo_metadata::Package =
-            &analysis.workspace.packages[entry.package].manifest;
+        let manifest: &Path = analysis.workspace.packages[entry.package].manifest_path();
         terminal::warning(format_args!(
             "the accepted recursion `{}` in {} matches nothing on an unprotected cycle",
             entry.pattern,
-            analysis
-                .workspace
-                .relative(manifest.manifest_path.as_std_path())
+            analysis.workspace.relative(manifest)
         ));
     }
     if options.message_format == Format::Human {
@@ -106,7 +104,7 @@ impl Report<'_> {
         };
         let is_async = |&id: &DefinitionId| -> bool { self.analysis.definitions[id].is_async };
         let functions: usize = (route.members().into_iter())
-            .filter(|&id| !matches!(self.analysis.definitions[id].role, Role::Closure(_)))
+            .filter(|&id| !self.analysis.definitions[id].is_closure())
             .count();
         match route.steps.iter().map(|(_, link)| link.means).max() {
             _ if route.members().iter().any(is_async) => "async",

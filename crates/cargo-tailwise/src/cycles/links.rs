@@ -6,7 +6,7 @@ use std::rc::Rc;
 use petgraph::graph::{DiGraph, EdgeReference, NodeIndex};
 use petgraph::visit::EdgeRef;
 
-use super::components;
+use crate::components::components;
 use crate::graph::{CallGraph, DefinitionId, Edge, Home, Means};
 use crate::source::Site;
 
@@ -57,8 +57,7 @@ impl Link {
 
 pub fn condense(graph: &CallGraph, is_selected: impl Fn(DefinitionId) -> bool) -> Links {
     let mut links: Links = Links::new();
-    for mut component in components(graph, |node| !graph[node].is_guard) {
-        component.sort_unstable();
+    for component in components(graph, |node| !graph[node].is_guard) {
         let mut members: BTreeMap<NodeIndex, NodeIndex> = BTreeMap::new();
         for &node in &component {
             if let Some(definition) = graph[node].definition {

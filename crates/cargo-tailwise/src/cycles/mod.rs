@@ -5,10 +5,9 @@ mod routes;
 
 use std::collections::BTreeSet;
 
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::NodeFiltered;
+use petgraph::graph::NodeIndex;
 
+use crate::components::components;
 use crate::graph::{DefinitionId, Definitions};
 pub use links::{Link, Links, Member, condense};
 pub use routes::Route;
@@ -82,17 +81,6 @@ pub fn groups(links: &Links, is_kept: impl Fn(DefinitionId) -> bool) -> Vec<Vec<
     let mut groups: Vec<Vec<NodeIndex>> = components(links, |node| is_kept(links[node].definition));
     groups.retain(|nodes| nodes.iter().any(|&node| links[node].is_reported));
     groups
-}
-
-/// The strongly connected components that hold a cycle, among the nodes that `is_kept`.
-pub fn components<N, E>(
-    graph: &DiGraph<N, E>,
-    is_kept: impl Fn(NodeIndex) -> bool,
-) -> Vec<Vec<NodeIndex>> {
-    // petgraph's other algorithm for this, Tarjan's, is recursive.
-    let mut components: Vec<Vec<NodeIndex>> = kosaraju_scc(&NodeFiltered::from_fn(graph, is_kept));
-    components.retain(|nodes| nodes.len() > 1 || graph.contains_edge(nodes[0], nodes[0]));
-    components
 }
 
 fn subgraph(links: &Links, is_kept: impl Fn(NodeIndex, &Member) -> bool) -> Links {

@@ -10,7 +10,7 @@ use petgraph::graph::{EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
 
 use super::{Link, Links, Member};
-use crate::graph::{DefinitionId, Definitions, Role};
+use crate::graph::{Definition, DefinitionId, Definitions};
 
 /// One cycle.
 #[derive(Debug)]
@@ -74,7 +74,7 @@ pub(super) fn find(links: &Links, definitions: &Definitions) -> Vec<Route> {
     let mut routes: Vec<Route> = cycles.iter().map(|edges| route(links, edges)).collect();
     routes.sort_by_cached_key(|route| {
         let members: Vec<DefinitionId> = route.members();
-        let is_named = |id: &&DefinitionId| !matches!(definitions[**id].role, Role::Closure(_));
+        let is_named = |id: &&DefinitionId| !definitions[**id].is_closure();
         let calls: u64 = members.iter().filter(is_named).count().max(1) as u64;
         let places: Vec<_> = members.iter().map(|&id| place(definitions, id)).collect();
         let bytes: Option<u64> = route.bytes.map(|bytes| bytes / calls);
@@ -155,10 +155,9 @@ fn route(links: &Links, edges: &[EdgeIndex]) -> Route {
 }
 
 fn place(definitions: &Definitions, id: DefinitionId) -> (bool, &std::ffi::OsStr, u32, &str) {
-    let definition: &crate::graph::Definition = &definitions[id];
-    let is_closure: bool = matches!(definition.role, Role::Closure(_));
+    let definition: &Definition = &definitions[id];
     (
-        is_closure,
+        definition.is_closure(),
         definition.file.as_os_str(),
         definition.line,
         &definition.name,

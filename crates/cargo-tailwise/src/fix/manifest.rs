@@ -35,11 +35,10 @@ pub(super) struct Dependencies<'a> {
 impl<'a> Dependencies<'a> {
     pub fn new(analysis: &'a Analysis, options: &'a RuntimeOptions) -> Self {
         let packages = analysis.workspace.packages.iter();
-        let texts: BTreeMap<PathBuf, String> = (packages
-            .map(|p| p.manifest.manifest_path.clone().into()))
-        .chain([analysis.workspace.root.join("Cargo.toml")])
-        .filter_map(|path: PathBuf| Some((path.clone(), std::fs::read_to_string(path).ok()?)))
-        .collect();
+        let texts: BTreeMap<PathBuf, String> = (packages.map(|p| p.manifest_path().to_owned()))
+            .chain([analysis.workspace.root.join("Cargo.toml")])
+            .filter_map(|path: PathBuf| Some((path.clone(), std::fs::read_to_string(path).ok()?)))
+            .collect();
         Self {
             analysis,
             options,
@@ -68,10 +67,7 @@ impl<'a> Dependencies<'a> {
         }
         let mut changes: BTreeMap<PathBuf, Change> = BTreeMap::new();
         for (package, only_development) in only_development {
-            let path: &Path = self.analysis.workspace.packages[package]
-                .manifest
-                .manifest_path
-                .as_ref();
+            let path: &Path = self.analysis.workspace.packages[package].manifest_path();
             let old: &String = self.texts.get(path).context("cannot read a manifest")?;
             let mut document: DocumentMut = old.parse()?;
             (self.edit(&mut document, package, only_development))
@@ -157,10 +153,7 @@ impl<'a> Dependencies<'a> {
                 runtime_path: Some(path),
                 ..
             } => {
-                let manifest: &Path = self.analysis.workspace.packages[package]
-                    .manifest
-                    .manifest_path
-                    .as_ref();
+                let manifest: &Path = self.analysis.workspace.packages[package].manifest_path();
                 ("path", runtime_directory(path, manifest)?.into())
             }
             _ => bail!(
@@ -180,8 +173,10 @@ impl<'a> Dependencies<'a> {
     }
 
     fn unit(&self, repair: &Repair) -> &Unit {
-        let sources: &crate::source::Sources = &self.analysis.sources;
-        let units = sources[sources[repair.item].file]
+        let units = self
+            .analysis
+            .sources
+            .file_of(repair.item)
             .units
             .iter()
             .map(|&i| &self.analysis.units[i]);

@@ -15,10 +15,10 @@ use anyhow::Result;
 use crate::analysis::Analysis;
 use crate::build::{CargoOptions, Workspace};
 use crate::check::{self, ReportOptions};
-use crate::graph::DefinitionId;
+use crate::graph::{Definition, DefinitionId};
 use crate::repair::{self, Limits, Repair};
 use crate::{cycles, terminal, units};
-use edit::Edits;
+use edit::EditedFiles;
 use files::Transaction;
 use manifest::{Dependencies, RuntimeOptions};
 use vcs::VcsOptions;
@@ -84,9 +84,9 @@ impl Fix {
         };
         transaction.commit();
         for repair in &plan {
-            let file: &crate::source::SourceFile =
-                &before.sources[before.sources[repair.item].file];
-            let path: String = before.workspace.relative(&file.path);
+            let path: String = before
+                .workspace
+                .relative(&before.sources.file_of(repair.item).path);
             self.status("Fixed", format!("{path}: {}", repair.describe(&before)));
         }
         check::report(&after, &limits, &self.report)
@@ -106,7 +106,7 @@ fn without_effect<'a>(
     plan: &'a [Repair],
 ) -> Vec<(&'a Repair, String)> {
     let key = |analysis: &Analysis, id: DefinitionId| -> (PathBuf, String, String) {
-        let definition: &crate::graph::Definition = &analysis.definitions[id];
+        let definition: &Definition = &analysis.definitions[id];
         (
             definition.file.clone(),
             definition.name.clone(),
@@ -134,7 +134,7 @@ fn show_diff(
     dependencies: &Dependencies<'_>,
 ) -> Result<ExitCode> {
     let mut changes: BTreeMap<PathBuf, files::Change> =
-        Edits::new(analysis, plan, dependencies).files;
+        EditedFiles::new(analysis, plan, dependencies).changes();
     match dependencies.manifests(plan) {
         Ok(manifests) => changes.extend(manifests),
         Err(error) => terminal::warning(format_args!("{error:#}")),

@@ -9,12 +9,14 @@ use anyhow::{Result, bail};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 use cargo_metadata::{Message, PackageId, Target};
 
-use super::edit::Edits;
+use super::edit::EditedFiles;
 use super::files::{self, Transaction};
 use super::manifest::Dependencies;
 use crate::analysis::Analysis;
 use crate::build::{self, CargoOptions, normalised};
+use crate::read::reports::{is_error, with_call_sites};
 use crate::repair::Repair;
+use crate::source::ItemId;
 
 /// A target of a package, and whether it is built as a test.
 type TargetKey = (PackageId, Target, bool);
@@ -61,7 +63,7 @@ impl<'a> Verifier<'a> {
         let Some(errors) = self.attempt(plan, plan.len())? else {
             return Ok(Vec::new());
         };
-        let edits: Edits = Edits::new(self.analysis, plan, self.dependencies);
+        let edits: EditedFiles<'_> = EditedFiles::new(self.analysis, plan, self.dependencies);
         let mut blamed: BTreeMap<usize, String> = BTreeMap::new();
         for error in &errors {
             if let Some(index) = self.blame(error, plan, &edits) {
@@ -79,7 +81,8 @@ impl<'a> Verifier<'a> {
     /// Builds with the manifests of `plan` and its first `count` repairs. `None` means success.
     fn attempt(&mut self, plan: &[Repair], count: usize) -> Result<Option<Vec<Diagnostic>>> {
         let mut changes: BTreeMap<PathBuf, files::Change> = self.dependencies.manifests(plan)?;
-        changes.extend(Edits::new(self.analysis, &plan[..count], self.dependencies).files);
+        changes
+            .extend(EditedFiles::new(self.analysis, &plan[..count], self.dependencies).changes());
         self.transaction.set(changes.clone())?;
         let mut build: Build = self.build(Stdio::null())?;
         if build.succeeded {
@@ -121,8 +124,7 @@ impl<'a> Verifier<'a> {
             compiled: HashSet::new(),
             errors: Vec::new(),
         };
-        let is_member =
-            |id: &PackageId| self.analysis.workspace.packages.iter().any(|p| p.id == *id);
+        let is_member = |id: &PackageId| -> bool { self.analysis.workspace.index_of(id).is_some() };
         build.succeeded = build::run(&mut cargo, |message| match message {
             Message::CompilerArtifact(artifact) if is_member(&artifact.package_id) => {
                 build.compiled.insert((
@@ -131,7 +133,7 @@ impl<'a> Verifier<'a> {
                     artifact.profile.test,
                 ));
             }
-            Message::CompilerMessage(each) if build::is_error(&each.message) => {
+            Message::CompilerMessage(each) if is_error(&each.message) => {
                 build
                     .errors
                     .push((each.package_id, each.target, each.message));
@@ -142,7 +144,7 @@ impl<'a> Verifier<'a> {
     }
 
     /// The index of the repair that `error` is about, if it is plain to see.
-    fn blame(&self, error: &Diagnostic, plan: &[Repair], edits: &Edits) -> Option<usize> {
+    fn blame(&self, error: &Diagnostic, plan: &[Repair], edits: &EditedFiles<'_>) -> Option<usize> {
         // These arise where a type is used, far from its derive.
         let of_trait: Option<&str> = match error.code.as_ref().map(|code| code.code.as_str()) {
             Some("E0509" | "E0493" | "E0713" | "E0184") => Some("Drop"),
@@ -159,10 +161,8 @@ impl<'a> Verifier<'a> {
                     plan[index].change.is_derive_of(of_trait)
                         && named == Some(&self.analysis.sources[plan[index].item].name)
                 }
-                None => error
-                    .spans
-                    .iter()
-                    .any(|span| self.is_in(span, &edits.items[index])),
+                None => (error.spans.iter().flat_map(with_call_sites))
+                    .any(|span| self.is_in(span, plan[index].item, edits)),
             })
             .collect();
         let has_drop: bool = plan.iter().any(|repair| repair.change.is_derive_of("Drop"));
@@ -174,13 +174,14 @@ impl<'a> Verifier<'a> {
         }
     }
 
-    fn is_in(&self, span: &DiagnosticSpan, (path, bytes): &(PathBuf, Range<usize>)) -> bool {
-        let mut spans =
-            std::iter::successors(Some(span), |span| Some(&span.expansion.as_ref()?.span));
-        spans.any(|span| {
-            bytes.contains(&(span.byte_start as usize))
-                && normalised(&self.analysis.workspace.root.join(&span.file_name)) == *path
-        })
+    fn is_in(&self, span: &DiagnosticSpan, item: ItemId, edits: &EditedFiles<'_>) -> bool {
+        let Analysis {
+            sources, workspace, ..
+        } = self.analysis;
+        let path: PathBuf = normalised(&workspace.root.join(&span.file_name));
+        path == sources.file_of(item).path
+            && (edits.origin(&path, span.byte_start as usize))
+                .is_some_and(|byte| sources[item].bytes.contains(&byte))
     }
 
     /// The first repair with which the build fails, and the reason.

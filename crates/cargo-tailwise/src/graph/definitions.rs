@@ -49,6 +49,10 @@ impl Definition {
         }
     }
 
+    pub fn is_closure(&self) -> bool {
+        matches!(self.role, Role::Closure(_))
+    }
+
     pub fn site(&self, sources: &Sources) -> Option<Site> {
         match self.role {
             Role::Function(id) | Role::Derived(id, _) | Role::DropGlue(id) => {

@@ -61,14 +61,8 @@ impl<'a> Dispatch<'a> {
         let (block, of_trait, owner): (ItemId, Option<Type>, Type) = match &definition.role {
             Role::Derived(id, of_trait) => {
                 let item: &Item = &self.sources[*id];
-                let owner: Type = Type::Path(vec![Segment {
-                    name: item.name.clone(),
-                    arguments: item
-                        .parameters
-                        .iter()
-                        .map(|name| Type::named(name))
-                        .collect(),
-                }]);
+                let arguments = item.parameters.iter().map(|name| Type::named(name));
+                let owner: Type = Type::generic(&item.name, arguments.collect());
                 (*id, Some(Type::named(of_trait)), owner)
             }
             Role::Function(id) => {
@@ -175,10 +169,7 @@ impl<'a> Dispatch<'a> {
         grows: bool,
     ) -> Vec<Callee> {
         if let ("Into", [target]) = (of_trait.name(), of_trait.arguments()) {
-            let from: Type = Type::Path(vec![Segment {
-                name: "From".to_owned(),
-                arguments: vec![owner.clone()],
-            }]);
+            let from: Type = Type::generic("From", vec![owner.clone()]);
             return self
                 .method(target, Some(&from), "from")
                 .into_iter()

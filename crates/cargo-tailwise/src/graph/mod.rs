@@ -8,6 +8,7 @@
 //! - `lowered`: the calls that loops and heap continuations leave behind.
 
 mod agreement;
+mod bodies;
 mod definitions;
 mod dispatch;
 mod formatting;
@@ -20,10 +21,7 @@ mod ownership;
 mod protection;
 mod resolver;
 
-use std::collections::{HashMap, HashSet};
-use std::fs::File;
-use std::io::BufReader;
-use std::path::PathBuf;
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
@@ -31,9 +29,10 @@ use petgraph::graph::DiGraph;
 
 use crate::build::{Record, Unit, not_understood};
 use crate::read::ir::{self, Module};
-use crate::read::mir::{self, Body};
 use crate::source::Site;
 pub use agreement::confirm;
+use bodies::Bodies;
+pub use bodies::Mir;
 pub use definitions::{Definition, DefinitionId, Definitions, Role};
 use instances::Instances;
 pub use ownership::types_with_destructors;
@@ -98,55 +97,6 @@ impl Edge {
     }
 }
 
-/// The MIR of one unit, with the definition of each body.
-#[derive(Debug)]
-pub struct Bodies {
-    unit: usize,
-    list: Vec<(Body, Option<DefinitionId>)>,
-}
-
-/// The MIR of the whole workspace.
-#[derive(Debug, Default)]
-pub struct Mir {
-    units: Vec<Bodies>,
-    by_definition: HashMap<DefinitionId, Vec<(usize, usize)>>,
-}
-
-impl Mir {
-    pub fn load(resolver: &mut Resolver<'_>) -> Result<Self> {
-        let mut mir: Self = Self::default();
-        for (index, unit) in resolver.units.iter().enumerate() {
-            if unit.package.is_none() {
-                continue;
-            }
-            let directory: PathBuf = unit.record()?.directory;
-            let mut list: Vec<(Body, Option<DefinitionId>)> = Vec::new();
-            for body in read_output(unit, "mir", mir::read)? {
-                let definition: Option<DefinitionId> = resolver.of_body(&body, index, &directory);
-                if let Some(id) = definition {
-                    let place: (usize, usize) = (mir.units.len(), list.len());
-                    mir.by_definition.entry(id).or_default().push(place);
-                }
-                list.push((body, definition));
-            }
-            mir.units.push(Bodies { unit: index, list });
-        }
-        Ok(mir)
-    }
-
-    fn all_bodies(&self) -> impl Iterator<Item = &Body> {
-        self.units
-            .iter()
-            .flat_map(|unit| &unit.list)
-            .map(|(body, _)| body)
-    }
-
-    pub fn bodies(&self, id: DefinitionId) -> impl Iterator<Item = &Body> {
-        (self.by_definition.get(&id).into_iter().flatten())
-            .map(|&(unit, body)| &self.units[unit].list[body].0)
-    }
-}
-
 /// The graph of the functions that were compiled for `units`.
 pub fn of_instances(
     units: &[Unit],
@@ -156,7 +106,7 @@ pub fn of_instances(
 ) -> Result<CallGraph> {
     let mut instances: Instances = Instances::default();
     for unit in units {
-        let module: Module = read_output(unit, "ll", ir::read)?;
+        let module: Module = unit.read("ll", ir::read)?;
         let record: Record = unit.record()?;
         agreement::of_module(&module, &record)
             .with_context(|| not_understood(&unit.output("ll")))?;
@@ -186,15 +136,4 @@ pub fn add_generics(graph: &mut CallGraph, mir: &Mir, growth: Growth, resolver: 
         });
         node.is_redundant |= node.definition.is_none_or(|id| compiled.contains(&id));
     }
-}
-
-fn read_output<T>(
-    unit: &Unit,
-    extension: &str,
-    read: fn(BufReader<File>) -> Result<T>,
-) -> Result<T> {
-    let path: PathBuf = unit.output(extension);
-    let file: Result<File> = File::open(&path).map_err(Into::into);
-    (file.and_then(|file| read(BufReader::with_capacity(1 << 16, file))))
-        .with_context(|| not_understood(&path))
 }

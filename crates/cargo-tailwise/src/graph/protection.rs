@@ -136,7 +136,6 @@ pub(super) fn grows_for_closure(callee: &Type, growth: Growth) -> bool {
 
 #[test]
 fn the_growing_targets_are_those_of_the_runtime() {
-    let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/../tailwise/Cargo.toml");
-    let manifest = std::fs::read_to_string(manifest).unwrap();
+    let manifest: &str = include_str!("../../bundled/tailwise.toml");
     assert!(manifest.contains(&format!("'cfg({GROWING_TARGETS})'")));
 }

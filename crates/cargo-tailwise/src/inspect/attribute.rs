@@ -12,8 +12,8 @@ use tailwise_syntax::analysis::shapes;
 
 use super::recursion::Group;
 use super::scratch::RUNTIME;
-use super::source::edits::{Edits, bytes};
 use super::source::{Function, ScopeKind, Source};
+use crate::edits::{Edits, bytes};
 
 /// An attribute with its form, from the cheapest to the dearest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -197,9 +197,8 @@ impl Written {
     fn of(outer: &syn::Attribute, placement: Placement) -> Option<Self> {
         let mut meta: Meta = outer.meta.clone();
         if outer.path().is_ident("cfg_attr") {
-            let parts = outer
-                .parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated)
-                .ok()?;
+            let parts: Punctuated<Meta, Token![,]> =
+                outer.parse_args_with(Punctuated::parse_terminated).ok()?;
             meta = parts.get(1).filter(|_| parts.len() == 2)?.clone();
         }
         let options: TokenStream = meta

@@ -12,7 +12,7 @@ use super::recursion::Group;
 use super::scratch::process::{ensure_not_interrupted, in_parallel};
 use super::scratch::{Compiled, Scratch};
 use super::source::Source;
-use super::source::edits::Edits;
+use crate::edits::Edits;
 
 pub type Verdict = Result<Placement, Vec<Refusal>>;
 

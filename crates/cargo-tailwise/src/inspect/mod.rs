@@ -3,7 +3,6 @@
 //! `source` parses the file and `recursion` finds its cycles. Whatever types or a run must decide is
 //! tried on a copy: `attribute` and `probes` edit the text, and `scratch` compiles and runs it.
 
-pub mod assembly;
 mod attribute;
 mod explain;
 mod fitting;
@@ -21,7 +20,6 @@ use std::process::ExitCode;
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
-use petgraph::graph::{DiGraph, NodeIndex};
 
 pub use scratch::wrap_rustc;
 
@@ -54,7 +52,8 @@ impl Command {
             Self::Trace(command) => command.run(),
             Self::Growth(command) => command.run(),
         };
-        let worker = thread::Builder::new().stack_size(STACK_SIZE).spawn(work)?;
+        let worker: thread::JoinHandle<Result<ExitCode>> =
+            thread::Builder::new().stack_size(STACK_SIZE).spawn(work)?;
         let outcome: Result<ExitCode> = worker
             .join()
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
@@ -66,10 +65,7 @@ impl Command {
 /// Refuses, before any work is done, an output that would overwrite Rust code or has no directory.
 fn check_output(output: Option<&Path>, file: &Path) -> Result<()> {
     let Some(output) = output else { return Ok(()) };
-    let is_the_file: bool = output
-        .canonicalize()
-        .is_ok_and(|it| file.canonicalize().is_ok_and(|file| it == file));
-    let is_rust: bool = is_the_file
+    let is_rust: bool = is_same_file(output, file)
         || output
             .extension()
             .is_some_and(|extension| extension == "rs");
@@ -89,19 +85,13 @@ fn check_output(output: Option<&Path>, file: &Path) -> Result<()> {
     Ok(())
 }
 
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    one.canonicalize()
+        .is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+}
+
 fn write_output(output: &Path, contents: &str) -> Result<()> {
     fs::write(output, contents).with_context(|| format!("cannot write {}", output.display()))?;
     crate::terminal::status("Wrote", output.display());
     Ok(())
-}
-
-/// The indices of the nodes of each strongly connected part that has an edge, all in rising order.
-fn cycles<N>(graph: &DiGraph<N, ()>) -> Vec<Vec<usize>> {
-    let mut cycles: Vec<Vec<usize>> = (petgraph::algo::kosaraju_scc(graph).into_iter())
-        .filter(|nodes| nodes.len() > 1 || graph.contains_edge(nodes[0], nodes[0]))
-        .map(|nodes| nodes.into_iter().map(NodeIndex::index).collect())
-        .collect();
-    cycles.iter_mut().for_each(|cycle| cycle.sort_unstable());
-    cycles.sort();
-    cycles
 }

@@ -10,8 +10,9 @@ use tailwise_syntax::analysis::shapes;
 
 use super::scratch::PROBE;
 use super::source::Function;
-use super::source::edits::{Edits, bytes};
 use super::subject::Subject;
+use crate::edits::{Edits, bytes};
+use crate::source::identifiers;
 
 /// Each kind measures one thing without disturbing it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -150,11 +151,7 @@ struct Constants {
 
 impl Constants {
     fn add(&mut self, syntax: impl ToTokens) {
-        self.words
-            .extend(shapes::leaves(syntax).filter_map(|token| match token {
-                TokenTree::Ident(word) => Some(word),
-                _ => None,
-            }));
+        self.words.extend(identifiers(syntax));
     }
 }
 

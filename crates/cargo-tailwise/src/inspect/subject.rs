@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
-use proc_macro2::TokenTree;
+
 use syn::ext::IdentExt;
 use syn::{Expr, Ident};
 use tailwise_syntax::analysis::shapes;
@@ -13,10 +13,12 @@ use super::attribute::{self, Attribute, Placement};
 use super::probes::{self, Probe};
 use super::recursion::{Group, Recursion};
 use super::scratch::process::in_parallel;
-use super::scratch::program::{Expression, Limits, Program};
+use super::scratch::program::Expression;
+use super::scratch::run::{Limits, Program};
 use super::scratch::{self, Compiled, PROBE, Scratch};
-use super::source::edits::{Edits, bytes};
 use super::source::{ScopeKind, Source};
+use crate::edits::{Edits, bytes};
+use crate::source::identifiers;
 
 /// The arguments that `trace` and `growth` share.
 #[derive(Debug, clap::Args)]
@@ -31,7 +33,7 @@ pub struct Arguments {
     function: Option<String>,
     /// Build with optimisation
     #[arg(short, long)]
-    pub release: bool,
+    release: bool,
     #[command(flatten)]
     pub limits: Limits,
     #[command(flatten)]
@@ -43,6 +45,10 @@ impl Arguments {
         let mut options: scratch::Options = self.build.clone();
         options.is_release = self.release;
         Scratch::new(source, &options)
+    }
+
+    pub fn profile(&self) -> &'static str {
+        if self.release { "release" } else { "debug" }
     }
 
     /// The file, in which what the expression names is no longer private to an inline module.
@@ -122,17 +128,15 @@ impl<'a> Subject<'a> {
         let by_name = |name: &Ident| source.named(&name.unraw().to_string()).unwrap_or_default();
         let call: Option<(&Ident, Option<&Expr>)> = outermost_call(&expr);
         let outermost: Vec<usize> = call.map(|(name, _)| by_name(name)).unwrap_or_default();
-        let mentioned = shapes::leaves(&expr).flat_map(|token| match token {
-            TokenTree::Ident(name) => by_name(&name),
-            _ => Vec::new(),
-        });
+
         let (mut functions, groups): (Vec<usize>, Vec<&Group>) = match &arguments.function {
             Some(name) => (
                 source.named(name)?,
                 recursion.containing(&source.named(name)?),
             ),
             None => {
-                let mentioned: Vec<usize> = mentioned.collect();
+                let mentioned: Vec<usize> =
+                    identifiers(&expr).flat_map(|name| by_name(&name)).collect();
                 let choices: [Vec<&Group>; 2] =
                     [&outermost, &mentioned].map(|it| recursion.reached_from(it));
                 match choices.into_iter().find(|groups| !groups.is_empty()) {

@@ -1,13 +1,20 @@
 //! Readers of what rustc prints. None of it is a stable format, so each reader takes only what it
 //! needs, and refuses what it does not understand.
 
+pub mod assembly;
 mod control_flow;
 mod debug_info;
 pub mod ir;
 mod ir_reader;
 pub mod mir;
+pub(crate) mod reports;
 mod type_parser;
 pub mod types;
+
+/// A symbol as a Rust path, or as it is if it is not mangled.
+pub(crate) fn demangled(symbol: &str) -> String {
+    format!("{:#}", rustc_demangle::demangle(symbol))
+}
 
 /// The parts of `text` between the commas that stand outside all brackets and strings.
 fn split_list(text: &str) -> Vec<&str> {

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::type_parser;
+use super::{demangled, type_parser};
 
 /// A type or a path to a function, without its lifetimes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -70,14 +70,19 @@ impl Type {
 
     /// The type of a function's symbol.
     pub fn of_symbol(symbol: &str) -> Self {
-        Self::parse(&format!("{:#}", rustc_demangle::demangle(symbol)))
+        Self::parse(&demangled(symbol))
     }
 
     /// A path of one name.
     pub fn named(name: &str) -> Self {
+        Self::generic(name, Vec::new())
+    }
+
+    /// A path of one name, with these arguments.
+    pub fn generic(name: &str, arguments: Vec<Self>) -> Self {
         Self::Path(vec![Segment {
             name: name.to_owned(),
-            arguments: Vec::new(),
+            arguments,
         }])
     }
 

@@ -8,7 +8,7 @@ use super::{Change, Repair};
 use crate::analysis::Analysis;
 use crate::build::{Package, Unit};
 use crate::graph::{Definition, DefinitionId, Role};
-use crate::source::{Item, ItemId, Kind};
+use crate::source::{FileId, Item, ItemId, Kind, WrittenType};
 
 const DERIVES: [&str; 6] = ["Clone", "PartialEq", "PartialOrd", "Ord", "Hash", "Debug"];
 
@@ -45,11 +45,11 @@ pub(super) fn candidate(analysis: &Analysis, id: DefinitionId) -> Result<Repair,
         }
         Role::Function(_) => Change::Attribute(Lowering::Deep),
         Role::Derived(_, of_trait) if DERIVES.contains(&of_trait.as_str()) => {
-            let is_std = |(path, _): &(crate::read::types::Type, _)| -> bool {
+            let is_std = |(path, _): WrittenType| -> bool {
                 let root: &str = path.segments().first().map_or("", |root| &root.name);
-                path.name() == of_trait && ["std", "core", of_trait].contains(&root)
+                ["std", "core", of_trait].contains(&root)
             };
-            if !item.derives().iter().any(is_std) {
+            if !item.derive_of(of_trait).is_some_and(is_std) {
                 return Err(Obstacle::OtherDerive);
             }
             Change::Derive(of_trait.clone())
@@ -101,7 +101,7 @@ pub(super) fn can_grow(analysis: &Analysis, id: DefinitionId) -> bool {
 /// For a package that can be `no_std`, the feature that gives it `std`, if it has one.
 pub fn std_feature(analysis: &Analysis, package: usize) -> Option<Option<&'static str>> {
     let is_no_std = |unit: &Unit| -> bool {
-        let root: Option<crate::source::FileId> = analysis.sources.file_at(&unit.root_file);
+        let root: Option<FileId> = analysis.sources.file_at(&unit.root_file);
         unit.package == Some(package) && root.is_some_and(|root| analysis.sources[root].is_no_std)
     };
     let manifest: &cargo_metadata::Package = &analysis.workspace.packages[package].manifest;
@@ -114,7 +114,7 @@ pub fn std_feature(analysis: &Analysis, package: usize) -> Option<Option<&'stati
 pub(super) fn is_editable(analysis: &Analysis, member: DefinitionId, item: ItemId) -> bool {
     let package: Option<&Package> =
         (analysis.unit(member).package).map(|i| &analysis.workspace.packages[i]);
-    let path: &Path = &analysis.sources[analysis.sources[item].file].path;
+    let path: &Path = &analysis.sources.file_of(item).path;
     let is_exported_macro = |id: ItemId| -> bool {
         analysis.sources[id].kind == Kind::Macro
             && analysis.sources[id].has_attribute("macro_export")

@@ -9,7 +9,8 @@ use tailwise_syntax::Lowering;
 
 use super::{Change, Repair, guards};
 use crate::analysis::Analysis;
-use crate::cycles::{self, Finding};
+use crate::components::components;
+use crate::cycles::Finding;
 use crate::graph::{DefinitionId, Means, Role};
 use crate::read::types::Type;
 use crate::source::{ItemId, Kind, Sources};
@@ -94,10 +95,9 @@ fn has_only_tail_calls(analysis: &Analysis, target: ItemId) -> bool {
             }
         }
     }
-    let groups: HashMap<NodeIndex, usize> =
-        (cycles::components(&calls, |_| true).iter().enumerate())
-            .flat_map(|(index, nodes)| nodes.iter().map(move |&node| (node, index)))
-            .collect();
+    let groups: HashMap<NodeIndex, usize> = (components(&calls, |_| true).iter().enumerate())
+        .flat_map(|(index, nodes)| nodes.iter().map(move |&node| (node, index)))
+        .collect();
     let is_recursive = |edge: &&petgraph::graph::Edge<bool>| -> bool {
         groups.contains_key(&edge.source())
             && groups.get(&edge.source()) == groups.get(&edge.target())

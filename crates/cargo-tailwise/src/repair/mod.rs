@@ -90,9 +90,7 @@ impl Repair {
     }
 
     pub fn key(&self, analysis: &Analysis) -> RepairKey {
-        let file: PathBuf = analysis.sources[analysis.sources[self.item].file]
-            .path
-            .clone();
+        let file: PathBuf = analysis.sources.file_of(self.item).path.clone();
         let scope: String = analysis.sources.scope(self.item).join("::");
         (file, format!("{scope} {}", self.describe(analysis)))
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use proc_macro2::{TokenStream, TokenTree};
 
 use super::ItemId;
-use super::scan::{is_punct, words};
+use super::scan::{identifiers, is_punct};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -117,6 +117,6 @@ fn mentions_no_std(file: TokenStream) -> bool {
     let tokens: Vec<TokenTree> = file.into_iter().collect();
     (tokens.chunks_exact(3))
         .take_while(|attribute| is_punct(&attribute[0], '#') && is_punct(&attribute[1], '!'))
-        .flat_map(|attribute| words(attribute[2].clone().into()))
-        .any(|(word, _)| word == "no_std")
+        .flat_map(|attribute| identifiers(&attribute[2]))
+        .any(|word| word == "no_std")
 }

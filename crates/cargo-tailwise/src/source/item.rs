@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use proc_macro2::{Delimiter, Group, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, TokenTree};
 
 use super::FileId;
-use super::scan::{is_group, is_punct, is_word, split, type_of, words};
+use super::scan::{identifiers, is_group, is_punct, is_word, split, type_of};
 use crate::read::types::Type;
 
 /// A type in the source, with its bytes.
@@ -63,19 +63,22 @@ impl Item {
         }
     }
 
-    /// The first use of `word` after the generics.
+    /// The first word of its body that `is_wanted`.
     pub fn find_word(&self, is_wanted: impl Fn(&str) -> bool) -> Option<Range<usize>> {
-        (words(self.body()?.stream()).into_iter())
-            .find_map(|(word, bytes)| is_wanted(&word).then_some(bytes))
+        let word: Ident = identifiers(self.body()?).find(|word| is_wanted(&word.to_string()))?;
+        Some(word.span().byte_range())
     }
 
     /// Whether `word` stands anywhere in its attributes.
     pub fn has_attribute(&self, word: &str) -> bool {
-        (self.attributes.iter().flat_map(|each| words(each.stream()))).any(|each| each.0 == word)
+        self.attributes
+            .iter()
+            .flat_map(identifiers)
+            .any(|each| each == word)
     }
 
-    /// Each path in its `derive` lists, those under `cfg_attr` too, with the path's bytes.
-    pub fn derives(&self) -> Vec<WrittenType> {
+    /// The path of a trait in its `derive` lists, those under `cfg_attr` too.
+    pub fn derive_of(&self, of_trait: &str) -> Option<WrittenType> {
         let mut found: Vec<WrittenType> = Vec::new();
         let mut pending: Vec<Group> = self.attributes.clone();
         while let Some(group) = pending.pop() {
@@ -93,7 +96,7 @@ impl Item {
                 }
             }
         }
-        found
+        found.into_iter().find(|(path, _)| path.name() == of_trait)
     }
 
     /// The types of the fields of a struct or of all variants, or what an alias stands for.

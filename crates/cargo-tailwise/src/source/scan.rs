@@ -5,7 +5,9 @@
 use std::ops::Range;
 
 use cargo_metadata::cargo_platform::{Cfg, CfgExpr};
-use proc_macro2::{Delimiter, Group, Spacing, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Spacing, TokenStream, TokenTree};
+use quote::ToTokens;
+use tailwise_syntax::analysis::shapes;
 
 use super::item::{Item, ItemId, Kind};
 use super::{FileId, Import};
@@ -47,8 +49,9 @@ impl Scanner<'_> {
 
     fn import(&mut self, tokens: &[TokenTree]) {
         let tree = tokens.iter().take_while(|token| !is_punct(token, ';'));
-        let names: Vec<String> = (words(tree.cloned().collect()).into_iter())
-            .map(|(word, _)| word)
+        let names: Vec<String> = tree
+            .flat_map(identifiers)
+            .map(|word| word.to_string())
             .collect();
         if let Some(root) = names.first().cloned() {
             self.imports.push(Import { root, names });
@@ -233,21 +236,12 @@ fn find_outside(tokens: &[TokenTree], is_wanted: impl Fn(&TokenTree) -> bool) ->
     None
 }
 
-/// Every identifier in `stream`, in source order, with its bytes.
-pub(super) fn words(stream: TokenStream) -> Vec<(String, Range<usize>)> {
-    let mut found: Vec<(String, Range<usize>)> = Vec::new();
-    let mut open: Vec<proc_macro2::token_stream::IntoIter> = vec![stream.into_iter()];
-    while let Some(innermost) = open.last_mut() {
-        match innermost.next() {
-            Some(TokenTree::Group(group)) => open.push(group.stream().into_iter()),
-            Some(TokenTree::Ident(word)) => {
-                found.push((word.to_string(), word.span().byte_range()))
-            }
-            Some(_) => {}
-            None => drop(open.pop()),
-        }
-    }
-    found
+/// Every identifier and keyword in `syntax`, in source order.
+pub fn identifiers(syntax: impl ToTokens) -> impl Iterator<Item = Ident> {
+    shapes::leaves(syntax).filter_map(|token| match token {
+        TokenTree::Ident(word) => Some(word),
+        _ => None,
+    })
 }
 
 pub(super) fn is_word(token: &TokenTree, word: &str) -> bool {

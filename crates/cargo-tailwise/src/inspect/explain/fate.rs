@@ -7,10 +7,10 @@ use std::path::Path;
 
 use tailwise_syntax::analysis::CallForm;
 
-use crate::inspect::assembly::{self, Flow, Line, Listing, Place, Routine};
+use crate::edits::bytes;
 use crate::inspect::recursion::{Group, Recursive, Site};
-use crate::inspect::source::edits::bytes;
 use crate::inspect::source::{Function, Source};
+use crate::read::assembly::{self, Flow, Line, Listing, Place, Routine};
 
 /// Each holds the lines that show it.
 pub enum Fate<'a> {
@@ -126,7 +126,7 @@ impl<'a> Reader<'a> {
             (goes_to_callee(line) || is_on_cycle || is_computed(line))
                 && !self.group.sites().any(|other| self.is_at(line, other))
         };
-        let found = find(&self.listing.routines, is_exact)
+        let found: Option<(&[Line], usize)> = find(&self.listing.routines, is_exact)
             .or_else(|| find(self.reachable.iter().copied(), is_unclaimed));
         if let Some((lines, index)) = found {
             // After any other call, a jump leaves the frame of whatever made the call behind.

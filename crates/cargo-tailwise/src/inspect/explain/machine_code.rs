@@ -5,13 +5,14 @@ use std::fmt::Write;
 use anyhow::{Result, ensure};
 
 use super::fate::{Fate, Names, Reader, position};
-use crate::inspect::assembly::{self, Flow, Line, Listing};
+use crate::edits::Edits;
 use crate::inspect::recursion::Group;
 use crate::inspect::scratch::Scratch;
 use crate::inspect::scratch::process::in_parallel;
 use crate::inspect::source::Source;
-use crate::inspect::source::edits::Edits;
 use crate::inspect::{BOLD, attribute};
+use crate::read;
+use crate::read::assembly::{self, Flow, Line, Listing};
 
 const MOST_LINES: usize = 12;
 
@@ -108,7 +109,7 @@ impl Fate<'_> {
 
 fn short_name(symbol: &str) -> String {
     const MOST_CHARACTERS: usize = 88;
-    let name: String = assembly::demangled(symbol).replace("scratch::", "");
+    let name: String = read::demangled(symbol).replace("scratch::", "");
     match name.char_indices().nth(MOST_CHARACTERS) {
         Some((end, _)) => format!("{}…", &name[..end]),
         None => name,

@@ -9,7 +9,7 @@ mod readable;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Level, Renderer, Snippet};
 use anyhow::Result;
 use tailwise_syntax::analysis::{Pending, Position};
 
@@ -17,8 +17,8 @@ use super::attribute::{self, Attribute, Placement, Written};
 use super::fitting::{Fitting, Refusal};
 use super::recursion::{Group, Recursion};
 use super::scratch::{self, Scratch};
-use super::source::edits::bytes;
 use super::source::{ScopeKind, Source};
+use crate::edits::bytes;
 use crate::terminal;
 use machine_code::Builds;
 
@@ -65,7 +65,7 @@ impl Explain {
             .filter(|group| matches!(fitting.cheapest(group), Some((Attribute::Tabulate, _))));
         fitting.attempt(&[Attribute::Deep], &tabulated.collect::<Vec<&Group>>())?;
         for group in &groups {
-            let untried = written_on(&source, group)
+            let untried: Option<Written> = written_on(&source, group)
                 .filter(|it| fitting.verdict(group, it.attribute).is_none());
             fitting.attempt(untried.map(|it| it.attribute).as_slice(), &[group])?;
         }
@@ -118,7 +118,8 @@ fn describe(source: &Source, group: &Group, fitting: &Fitting<'_>) -> String {
             .span(mark.bytes.clone())
             .label(&mark.label)
     });
-    let snippet = Snippet::source(&source.text).path(source.path.display().to_string());
+    let snippet: Snippet<'_, Annotation<'_>> =
+        Snippet::source(&source.text).path(source.path.display().to_string());
     let is_tail: bool = marks.iter().all(|mark| mark.is_tail);
     let shape: &str = match (is_tail, group.forks()) {
         (true, _) => "tail",
@@ -136,7 +137,7 @@ fn describe(source: &Source, group: &Group, fitting: &Fitting<'_>) -> String {
         _ => format!("{doubt}mutual recursion"),
     };
     let advice: Vec<(&str, String)> = advice(source, group, fitting, is_tail);
-    let report = (Level::NOTE
+    let report: annotate_snippets::Group<'_> = (Level::NOTE
         .with_name(kind)
         .primary_title(source.names(group.functions())))
     .element(snippet.annotations(labels.chain(signatures)))

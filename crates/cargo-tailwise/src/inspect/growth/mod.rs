@@ -18,7 +18,7 @@ use super::attribute::{Attribute, Placement};
 use super::fitting::Fitting;
 use super::probes::Probe;
 use super::recursion::{Group, Recursion};
-use super::scratch::program::Program;
+use super::scratch::run::Program;
 use super::scratch::{Compiled, Scratch};
 use super::source::Source;
 use super::subject::{self, Subject, Version};
@@ -69,14 +69,7 @@ impl Growth {
         let (all, sizes): (Vec<Series>, Sizes) =
             self.measure(&subject.program(counted)?, &variants(&subject)?)?;
 
-        let title: String = format!(
-            "{expression}, {} build",
-            if self.common.release {
-                "release"
-            } else {
-                "debug"
-            }
-        );
+        let title: String = format!("{expression}, {} build", self.common.profile());
         terminal::print(format_args!(
             "{title}\n\n{}{}",
             table::render(&all),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 
 use super::order::LEAST_SIZES;
-use crate::inspect::scratch::program::{End, Limits, Program, Request, Run};
+use crate::inspect::scratch::run::{End, Limits, Program, Request, Run};
 use crate::units::grouped;
 
 /// Calls decide, and time only where there are few, so that most runs pick the same sizes.
@@ -80,8 +80,9 @@ pub fn choose(counted: &Program, limits: Limits, progress: &ProgressBar) -> Resu
             limit: None,
         });
     }
-    let failed = bad.and_then(|n| Some((n, runs.get(&n).filter(|run| run.end != End::CutShort)?)));
-    let limit = failed.and_then(|(n, run)| {
+    let failed: Option<(u64, &Run)> =
+        bad.and_then(|n| Some((n, runs.get(&n).filter(|run| run.end != End::CutShort)?)));
+    let limit: Option<String> = failed.and_then(|(n, run)| {
         Some(format!(
             "At n = {}, plain {}",
             grouped(n),

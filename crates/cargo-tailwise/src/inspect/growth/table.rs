@@ -21,7 +21,7 @@ pub(super) fn render(all: &[Series]) -> String {
             None if series.rows.len() < LEAST_SIZES => String::new(),
             None => "none fits".to_owned(),
         };
-        let [calls, depth, stack, heap] = [
+        let [calls, depth, stack, heap]: [String; 4] = [
             series.calls(),
             series.depth(),
             series.stack(),

@@ -6,7 +6,7 @@ use syn::visit::{self, Visit};
 use syn::{Block, Expr, Stmt};
 use tailwise_syntax::analysis::{Call, CallForm, shapes};
 
-use crate::inspect::source::edits::{bytes, encloses};
+use crate::edits::{bytes, encloses};
 
 /// Methods of `Option` and `Result` that call their argument at most once.
 const CALLING_ONCE: [&str; 11] = [

@@ -15,10 +15,10 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, Reversed, Walker};
 use tailwise_syntax::analysis::{Call, Member, Pending, Position};
 
-use super::cycles;
 use super::scratch::Scratch;
 use super::source::Source;
-use super::source::edits::{bytes, encloses};
+use crate::components::component_indices;
+use crate::edits::{bytes, encloses};
 use branches::Branches;
 
 /// A call, or another use, of a function of the file.
@@ -87,7 +87,7 @@ pub struct Recursion {
 impl Recursion {
     pub fn of(source: &Source, scratch: &Scratch) -> Result<Self> {
         let mut sites: Vec<Vec<Site>> = sites::of_all(source);
-        let in_doubt: Vec<usize> = (cycles(&graph_of(&sites)).into_iter())
+        let in_doubt: Vec<usize> = (component_indices(&graph_of(&sites)).into_iter())
             .filter(|cycle| {
                 cycle.iter().flat_map(|&caller| &sites[caller]).any(|site| {
                     !site.is_certain && site.callees.iter().any(|callee| cycle.contains(callee))
@@ -105,7 +105,7 @@ impl Recursion {
                 .collect(),
         };
         Ok(Self {
-            groups: cycles(&graph).into_iter().map(group).collect(),
+            groups: component_indices(&graph).into_iter().map(group).collect(),
             graph,
         })
     }

@@ -12,9 +12,9 @@ use tailwise_syntax::analysis::shapes;
 
 use super::Site;
 use super::types::Types;
+use crate::edits::{Edits, bytes};
 use crate::inspect::attribute;
 use crate::inspect::scratch::{Compiled, Scratch};
-use crate::inspect::source::edits::{Edits, bytes};
 use crate::inspect::source::{Function, ScopeKind, Source};
 
 const NOTE: &str = "tailwise function ";

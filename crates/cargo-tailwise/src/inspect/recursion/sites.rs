@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use proc_macro2::TokenTree;
 use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Item, ItemFn, Signature, Stmt, parse_quote};
@@ -10,8 +9,9 @@ use tailwise_syntax::Target;
 use tailwise_syntax::analysis::{Analysis, Call, CallForm, Member, shapes};
 
 use super::Site;
-use crate::inspect::source::edits::encloses;
+use crate::edits::encloses;
 use crate::inspect::source::{Function, Scope, ScopeKind, Source};
+use crate::source::identifiers;
 
 /// The sites of each function of the file.
 pub(super) fn of_all(source: &Source) -> Vec<Vec<Site>> {
@@ -20,11 +20,8 @@ pub(super) fn of_all(source: &Source) -> Vec<Vec<Site>> {
         by_name.entry(function.name()).or_default().push(index);
     }
     let sites_of = |(caller, function): (usize, &Function)| -> Vec<Site> {
-        let words: BTreeSet<String> = (shapes::leaves(&function.item.block))
-            .filter_map(|token| match token {
-                TokenTree::Ident(word) => Some(word.unraw().to_string()),
-                _ => None,
-            })
+        let words: BTreeSet<String> = identifiers(&function.item.block)
+            .map(|word| word.unraw().to_string())
             .collect();
         let named: Vec<usize> = words
             .iter()

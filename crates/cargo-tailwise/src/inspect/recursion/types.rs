@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
-use tailwise_syntax::analysis::shapes;
 
 use crate::inspect::source::{Scope, ScopeKind, Source};
+use crate::source::identifiers;
 
 pub(super) struct Types(HashMap<String, Vec<String>>);
 
@@ -26,7 +26,7 @@ impl Types {
                     [TokenTree::Ident(keyword), TokenTree::Ident(name), rest @ ..]
                         if ["struct", "enum", "type"].iter().any(|it| keyword == it) =>
                     {
-                        let definition = rest
+                        let definition: &[TokenTree] = rest
                             .split_inclusive(ends_definition)
                             .next()
                             .unwrap_or_default();
@@ -84,6 +84,5 @@ fn ends_definition(token: &TokenTree) -> bool {
 }
 
 fn words(syntax: impl ToTokens) -> Vec<String> {
-    let words = shapes::leaves(syntax).filter(|token| matches!(token, TokenTree::Ident(_)));
-    words.map(|word| word.to_string()).collect()
+    identifiers(syntax).map(|word| word.to_string()).collect()
 }

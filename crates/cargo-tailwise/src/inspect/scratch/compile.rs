@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, anyhow, ensure};
-use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 
 use super::libraries::Library;
 use super::package::Invocation;
@@ -15,6 +15,7 @@ use super::process::{self, Finished};
 use super::{PROBE, RUNTIME, Scratch, write};
 use crate::build::normalised;
 use crate::inspect::source::read_as_rustc;
+use crate::read::reports::{is_error, with_call_sites};
 
 /// What rustc said and made.
 pub struct Compiled {
@@ -79,7 +80,7 @@ impl Scratch {
     /// The bytes of the compiled text that a diagnostic is about, or that its macro was called at.
     pub fn bytes_of(&self, diagnostic: &Diagnostic) -> Option<Range<usize>> {
         let primary: &DiagnosticSpan = diagnostic.spans.iter().find(|span| span.is_primary)?;
-        std::iter::successors(Some(primary), |span| Some(&span.expansion.as_ref()?.span))
+        with_call_sites(primary)
             .find(|span| Path::new(&span.file_name) == self.shown)
             .map(|span| span.byte_start as usize..span.byte_end as usize)
     }
@@ -122,7 +123,7 @@ impl Scratch {
             (text.contains(PROBE), PROBE, &self.probe, Library::Probe),
         ] {
             if is_wanted {
-                let built = cell.get_or_init(|| {
+                let built: &Result<PathBuf, String> = cell.get_or_init(|| {
                     library
                         .build(&self.rustc)
                         .map_err(|error| format!("{error:#}"))
@@ -196,12 +197,7 @@ impl Scratch {
         let (errors, warnings): (Vec<Diagnostic>, Vec<Diagnostic>) = (rustc.stderr.lines())
             .filter_map(|line| serde_json::from_str::<Diagnostic>(line).ok())
             .filter(|diagnostic| !diagnostic.message.starts_with("aborting due to"))
-            .partition(|diagnostic| {
-                matches!(
-                    diagnostic.level,
-                    DiagnosticLevel::Error | DiagnosticLevel::Ice
-                )
-            });
+            .partition(is_error);
         ensure!(
             rustc.succeeded() || !errors.is_empty(),
             "rustc failed:\n{}",
@@ -218,7 +214,7 @@ impl Scratch {
 /// Makes `library` known as `name`. Its macros lie in the same place, less the target's directory.
 fn link(rustc: &mut Command, name: &str, library: &Path) {
     rustc.arg(joined([format!("--extern={name}=").into(), library.into()]));
-    let for_host = library
+    let for_host: Option<PathBuf> = library
         .ancestors()
         .nth(4)
         .map(|target| target.join("release").join("deps"));

@@ -5,6 +5,7 @@ mod libraries;
 mod package;
 pub mod process;
 pub mod program;
+pub mod run;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,7 +16,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
+use super::is_same_file;
 use super::source::{Source, read_as_rustc};
+use crate::read::reports::inputs;
 pub use compile::Compiled;
 pub use package::wrap_rustc;
 use package::{Invocation, Package};
@@ -85,7 +88,8 @@ impl Scratch {
                 }
             }
         }
-        let flags = [("--crate-name", "scratch"), ("--edition", &options.edition)];
+        let flags: [(&str, &str); 2] =
+            [("--crate-name", "scratch"), ("--edition", &options.edition)];
         let flags: Vec<(String, String)> = flags
             .map(|(flag, value)| (flag.to_owned(), value.to_owned()))
             .into();
@@ -135,8 +139,7 @@ impl Scratch {
                 .arg(&list),
         )?;
         let rules: String = fs::read_to_string(list).unwrap_or_default();
-        self.inputs = (rules.lines().filter(|line| !line.starts_with('#')))
-            .filter_map(|line| Some(PathBuf::from(line.strip_suffix(':')?.replace("\\ ", " "))))
+        self.inputs = inputs(&rules)
             .filter(|input| input.is_absolute() && input.is_file())
             .collect();
         // A crate that does not parse has no list, and rustc will say so again.
@@ -144,8 +147,7 @@ impl Scratch {
             || self
                 .inputs
                 .iter()
-                .flat_map(|it| it.canonicalize())
-                .any(|it| it == self.file))
+                .any(|input| is_same_file(input, &self.file)))
     }
 }
 
@@ -172,10 +174,6 @@ fn rustc_for(file: &Path) -> Result<PathBuf> {
     } else {
         "rustc".into()
     })
-}
-
-fn cargo() -> Command {
-    Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
 }
 
 fn write(path: &Path, contents: &[u8]) -> Result<()> {

@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Options;
 use super::process::{self, Finished};
-use crate::terminal;
+use crate::inspect::is_same_file;
+use crate::{build, terminal};
 
 /// It is both the variable that makes this program a wrapper, and the `--cfg` of the wanted crate.
 const MARK: &str = "TAILWISE_INSPECT";
@@ -96,7 +97,7 @@ impl Package {
             return Ok(None);
         };
         let cargo: Finished = process::run(
-            super::cargo()
+            build::cargo()
                 .args([
                     "metadata",
                     "--no-deps",
@@ -114,8 +115,8 @@ impl Package {
         }
         let metadata: Metadata = MetadataCommand::parse(&cargo.stdout)?;
         let lock_file: PathBuf = metadata.workspace_root.join("Cargo.lock").into();
-        let package = (metadata.packages.into_iter())
-            .find(|it| is_same(it.manifest_path.as_ref(), &manifest));
+        let package: Option<cargo_metadata::Package> = (metadata.packages.into_iter())
+            .find(|it| is_same_file(it.manifest_path.as_ref(), &manifest));
         Ok(package.map(|package| Self { package, lock_file }))
     }
 
@@ -126,7 +127,7 @@ impl Package {
                 !target.is_custom_build() && may_include(target.src_path.as_ref(), file)
             })
             .collect();
-        targets.sort_by_key(|target| !is_same(target.src_path.as_ref(), file));
+        targets.sort_by_key(|target| !is_same_file(target.src_path.as_ref(), file));
         targets
     }
 
@@ -139,7 +140,7 @@ impl Package {
     ) -> Result<Invocation> {
         let is_self_contained: bool = self.package.dependencies.is_empty();
         let was_locked: bool = self.lock_file.exists();
-        let mut cargo: Command = super::cargo();
+        let mut cargo: Command = build::cargo();
         cargo.args([
             "rustc",
             "--manifest-path",
@@ -229,9 +230,4 @@ fn may_include(root: &Path, file: &Path) -> bool {
     root == file
         || first.is_some_and(|first| is_named(first.as_ref()))
         || (text.contains("path") && is_named(file))
-}
-
-fn is_same(one: &Path, other: &Path) -> bool {
-    one.canonicalize()
-        .is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }

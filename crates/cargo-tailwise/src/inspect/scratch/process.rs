@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -81,7 +81,7 @@ pub fn run_within(command: &mut Command, timeout: Duration, most_bytes: u64) -> 
 }
 
 fn read(stream: Option<impl Read + Send + 'static>, most_bytes: u64) -> Receiver<String> {
-    let (sender, receiver) = mpsc::channel();
+    let (sender, receiver): (Sender<String>, Receiver<String>) = mpsc::channel();
     thread::spawn(move || {
         let mut bytes: Vec<u8> = Vec::new();
         if let Some(mut stream) = stream {

@@ -1,19 +1,19 @@
 //! The user's file: its text, its functions, and the items that they stand in.
 
-pub mod edits;
 mod outline;
 
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Level, Renderer, Snippet};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use proc_macro2::{TokenStream, TokenTree};
 use syn::ext::IdentExt;
 use syn::{AttrStyle, Attribute, ItemFn};
 
-use edits::{Edits, bytes};
+use crate::edits::{Edits, bytes};
+use crate::units::listed;
 
 /// Parsing recurses for each level.
 const MOST_NESTING: usize = 1000;
@@ -140,13 +140,7 @@ impl Source {
     /// The functions' paths, for a sentence.
     pub fn names(&self, functions: impl IntoIterator<Item = usize>) -> String {
         let quoted = |index: usize| format!("`{}`", self.functions[index].path);
-        let names: Vec<String> = functions.into_iter().map(quoted).collect();
-        match names.split_last() {
-            Some((last, others)) if !others.is_empty() => {
-                format!("{} and {last}", others.join(", "))
-            }
-            _ => names.concat(),
-        }
+        listed(functions.into_iter().map(quoted).collect())
     }
 }
 
@@ -198,7 +192,7 @@ fn parse_error(path: &Path, text: &str, error: &syn::Error) -> String {
     } else if range == (0..0) {
         range = text.trim_end().len()..text.trim_end().len();
     }
-    let snippet = Snippet::source(text)
+    let snippet: Snippet<'_, Annotation<'_>> = Snippet::source(text)
         .path(path.display().to_string())
         .annotation(AnnotationKind::Primary.span(range).label(message));
     Renderer::styled()

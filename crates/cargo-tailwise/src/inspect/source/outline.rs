@@ -8,8 +8,8 @@ use syn::visit::{self, Visit};
 use syn::{Attribute, ImplItemFn, ItemFn, ItemImpl, ItemMod, ItemTrait, TraitItemFn, Type};
 use tailwise_syntax::analysis::shapes;
 
-use super::edits::bytes;
 use super::{Function, Scope, ScopeKind};
+use crate::edits::bytes;
 
 pub(super) fn of(file: &syn::File) -> (Vec<Function>, Vec<Scope>) {
     let mut outline: Outline = Outline::default();

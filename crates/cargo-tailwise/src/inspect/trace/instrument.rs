@@ -8,12 +8,12 @@ use syn::ReturnType;
 use tailwise_syntax::analysis::shapes;
 
 use super::template::{self, Template};
+use crate::edits::Edits;
 use crate::inspect::attribute::{self, Attribute};
 use crate::inspect::probes;
 use crate::inspect::recursion::Recursive;
-use crate::inspect::scratch::program::Program;
+use crate::inspect::scratch::run::Program;
 use crate::inspect::scratch::{Compiled, PROBE, RUNTIME};
-use crate::inspect::source::edits::Edits;
 use crate::inspect::source::{Function, Source};
 use crate::inspect::subject::Subject;
 

@@ -19,12 +19,12 @@ use anyhow::{Result, anyhow, bail};
 use super::attribute::{self, Attribute};
 use super::probes::Probe;
 use super::recursion::Recursion;
-use super::scratch::program::{End, Limits, Program, Request, Run};
+use super::scratch::run::{End, Limits, Program, Request, Run};
 use super::scratch::{Compiled, Scratch};
 use super::source::Source;
 use super::subject::{self, Subject, Version};
 use crate::terminal;
-use crate::units::grouped;
+use crate::units::{counted, grouped};
 use evaluation::Evaluation;
 use instrument::{Detail, Templates};
 pub use recording::Recording;
@@ -162,9 +162,8 @@ fn summary(real: &Run, followed: &Run, written: Option<Attribute>) -> String {
         None => String::new(),
     };
     format!(
-        "{} call{}{}, peak depth {}, peak stack {} bytes{remark}",
-        grouped(real.calls),
-        if real.calls == 1 { "" } else { "s" },
+        "{}{}, peak depth {}, peak stack {} bytes{remark}",
+        counted(real.calls as usize, "call"),
         if real.end == End::Returned {
             ""
         } else {

@@ -9,7 +9,7 @@ use crate::inspect::attribute::{Attribute, Placement};
 use crate::inspect::fitting::Fitting;
 use crate::inspect::probes::Probe;
 use crate::inspect::recursion::Group;
-use crate::inspect::scratch::program::{End, Limits, Request, Run, Sample};
+use crate::inspect::scratch::run::{End, Limits, Request, Run, Sample};
 use crate::inspect::subject::{Arguments, Subject, Version};
 
 /// The page follows this many calls, from the start of the run.
@@ -93,11 +93,7 @@ pub(super) fn write(
             .unwrap_or_default()
             .display()
             .to_string(),
-        profile: if arguments.release {
-            "release"
-        } else {
-            "debug"
-        },
+        profile: arguments.profile(),
         value: (real.end == End::Returned).then_some(&real.output),
         failure: real
             .failure(arguments.limits)

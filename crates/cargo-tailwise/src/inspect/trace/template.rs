@@ -8,10 +8,10 @@ use std::ops::Range;
 use syn::{BinOp, Expr, UnOp};
 use tailwise_syntax::analysis::shapes::{self, bare};
 
+use crate::edits::{Edits, bytes, encloses};
 use crate::inspect::probes::shown;
 use crate::inspect::recursion::{Recursive, Site};
 use crate::inspect::scratch::PROBE;
-use crate::inspect::source::edits::{Edits, bytes, encloses};
 
 /// One returned expression that has recursive calls in it.
 pub struct Template {

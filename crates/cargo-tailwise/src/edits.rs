@@ -18,7 +18,8 @@ pub fn encloses(outer: &Range<usize>, inner: &Range<usize>) -> bool {
 /// Insertions at one place come out in the order in which they were made.
 #[derive(Clone)]
 pub struct Edits<'a> {
-    text: &'a str,
+    /// The text before the changes.
+    pub text: &'a str,
     changes: Vec<(Range<usize>, String)>,
 }
 

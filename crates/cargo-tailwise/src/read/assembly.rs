@@ -5,6 +5,9 @@ use std::path::PathBuf;
 
 use petgraph::graph::{DiGraph, NodeIndex};
 
+use super::demangled;
+use crate::components::component_indices;
+
 /// The routines of one assembly file.
 #[derive(Debug, Default)]
 pub struct Listing {
@@ -213,7 +216,10 @@ pub fn cycles<'a>(routines: &[&'a Routine]) -> Vec<Vec<&'a Routine>> {
         }
     }
     let routines_of = |cycle: Vec<usize>| cycle.into_iter().map(|index| routines[index]).collect();
-    super::cycles(&graph).into_iter().map(routines_of).collect()
+    component_indices(&graph)
+        .into_iter()
+        .map(routines_of)
+        .collect()
 }
 
 impl Flow {
@@ -224,11 +230,6 @@ impl Flow {
             _ => None,
         }
     }
-}
-
-/// A symbol as a Rust path, or as it is if it is not mangled.
-pub fn demangled(symbol: &str) -> String {
-    format!("{:#}", rustc_demangle::demangle(symbol))
 }
 
 impl Routine {
@@ -272,7 +273,7 @@ impl Routine {
         for node in unnamed.into_values() {
             graph.add_edge(table, node, ());
         }
-        let mut loops: Vec<Vec<usize>> = super::cycles(&graph);
+        let mut loops: Vec<Vec<usize>> = component_indices(&graph);
         loops
             .iter_mut()
             .for_each(|lines| lines.retain(|&line| line != table.index()));

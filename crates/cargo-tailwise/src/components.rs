@@ -1,0 +1,28 @@
+//! The cycles of any graph: of calls, of routines or of instructions.
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::NodeFiltered;
+
+/// The strongly connected components that hold a cycle, among the nodes that `is_kept`. They and
+/// their nodes are in rising order.
+pub fn components<N, E>(
+    graph: &DiGraph<N, E>,
+    is_kept: impl Fn(NodeIndex) -> bool,
+) -> Vec<Vec<NodeIndex>> {
+    // petgraph's other algorithm for this, Tarjan's, is recursive.
+    let mut components: Vec<Vec<NodeIndex>> = kosaraju_scc(&NodeFiltered::from_fn(graph, is_kept));
+    components.retain(|nodes| nodes.len() > 1 || graph.contains_edge(nodes[0], nodes[0]));
+    components
+        .iter_mut()
+        .for_each(|nodes| nodes.sort_unstable());
+    components.sort_unstable();
+    components
+}
+
+/// The same, for all nodes of a graph that stands for a list.
+pub fn component_indices<N, E>(graph: &DiGraph<N, E>) -> Vec<Vec<usize>> {
+    (components(graph, |_| true).into_iter())
+        .map(|nodes| nodes.into_iter().map(NodeIndex::index).collect())
+        .collect()
+}

@@ -1,0 +1,58 @@
+//! The workspace's MIR, by definition.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{DefinitionId, Resolver};
+use crate::read::mir::{self, Body};
+
+/// The MIR of one unit, with the definition of each body.
+#[derive(Debug)]
+pub struct Bodies {
+    pub(super) unit: usize,
+    pub(super) list: Vec<(Body, Option<DefinitionId>)>,
+}
+
+/// The MIR of the whole workspace.
+#[derive(Debug, Default)]
+pub struct Mir {
+    pub(super) units: Vec<Bodies>,
+    by_definition: HashMap<DefinitionId, Vec<(usize, usize)>>,
+}
+
+impl Mir {
+    pub fn load(resolver: &mut Resolver<'_>) -> Result<Self> {
+        let mut mir: Self = Self::default();
+        for (index, unit) in resolver.units.iter().enumerate() {
+            if unit.package.is_none() {
+                continue;
+            }
+            let directory: PathBuf = unit.record()?.directory;
+            let mut list: Vec<(Body, Option<DefinitionId>)> = Vec::new();
+            for body in unit.read("mir", mir::read)? {
+                let definition: Option<DefinitionId> = resolver.of_body(&body, index, &directory);
+                if let Some(id) = definition {
+                    let place: (usize, usize) = (mir.units.len(), list.len());
+                    mir.by_definition.entry(id).or_default().push(place);
+                }
+                list.push((body, definition));
+            }
+            mir.units.push(Bodies { unit: index, list });
+        }
+        Ok(mir)
+    }
+
+    pub(super) fn all_bodies(&self) -> impl Iterator<Item = &Body> {
+        self.units
+            .iter()
+            .flat_map(|unit| &unit.list)
+            .map(|(body, _)| body)
+    }
+
+    pub fn bodies(&self, id: DefinitionId) -> impl Iterator<Item = &Body> {
+        (self.by_definition.get(&id).into_iter().flatten())
+            .map(|&(unit, body)| &self.units[unit].list[body].0)
+    }
+}
