@@ -2,6 +2,7 @@
 //!
 //! The repaired copies stay in `target/tmp/real-crates`.
 
+mod everywhere;
 #[path = "../commands/project.rs"]
 mod project;
 
@@ -27,7 +28,7 @@ struct Case {
 
 impl Case {
     fn run(&self) {
-        let package = self.download();
+        let package = download(self.name, self.version, self.name);
         let findings = package.findings("");
         assert_eq!(findings.len(), self.findings, "{:#?}", names(&findings));
         for cycle in self.cycles {
@@ -64,40 +65,7 @@ impl Case {
             drive(cycle).exits_with(0);
         }
 
-        let output = package
-            .cargo("test --config profile.test.debug=false")
-            .exits_with(0)
-            .stdout;
-        let passed = output
-            .lines()
-            .filter_map(|line| line.strip_prefix("test result: ok. "));
-        let passed = passed.map(|rest| rest.split(' ').next().unwrap().parse::<usize>().unwrap());
-        assert_eq!(passed.sum::<usize>(), self.own_tests);
-    }
-
-    fn download(&self) -> Project {
-        let Self { name, version, .. } = self;
-        let user = Project::library("download", "");
-        user.append(
-            "Cargo.toml",
-            &format!("[dependencies]\n{name} = \"={version}\"\n"),
-        );
-        let metadata = Outcome::of(&mut user.command(env!("CARGO"), "metadata --format-version 1"));
-        let metadata: Value = serde_json::from_str(&metadata.exits_with(0).stdout).unwrap();
-        let found = metadata["packages"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .find(|each| each["name"] == *name);
-        let package = Project::at(folder(name));
-        package.copy_from(
-            Path::new(found.unwrap()["manifest_path"].as_str().unwrap())
-                .parent()
-                .unwrap(),
-        );
-        package.append("Cargo.toml", "\n[workspace]\n");
-        package.pin_versions();
-        package
+        assert_eq!(passed_tests(&package), self.own_tests);
     }
 
     fn driver(&self) -> Project {
@@ -123,6 +91,43 @@ impl Case {
         driver.pin_versions();
         driver
     }
+}
+
+fn download(name: &str, version: &str, into: &str) -> Project {
+    let user = Project::library("download", "");
+    user.append(
+        "Cargo.toml",
+        &format!("[dependencies]\n{name} = \"={version}\"\n"),
+    );
+    let metadata = Outcome::of(&mut user.command(env!("CARGO"), "metadata --format-version 1"));
+    let metadata: Value = serde_json::from_str(&metadata.exits_with(0).stdout).unwrap();
+    let found = metadata["packages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|each| each["name"] == name);
+    let package = Project::at(folder(into));
+    package.copy_from(
+        Path::new(found.unwrap()["manifest_path"].as_str().unwrap())
+            .parent()
+            .unwrap(),
+    );
+    package.append("Cargo.toml", "\n[workspace]\n");
+    package.pin_versions();
+    package
+}
+
+/// Runs the package's own tests, its doc tests too.
+fn passed_tests(package: &Project) -> usize {
+    let output = package
+        .cargo("test --config profile.test.debug=false")
+        .exits_with(0)
+        .stdout;
+    let passed = output
+        .lines()
+        .filter_map(|line| line.strip_prefix("test result: ok. "));
+    let passed = passed.map(|rest| rest.split(' ').next().unwrap().parse::<usize>().unwrap());
+    passed.sum()
 }
 
 fn folder(name: &str) -> PathBuf {
