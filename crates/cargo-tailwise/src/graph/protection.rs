@@ -90,7 +90,9 @@ pub(super) fn guarded_bodies(mir: &Mir, definitions: &Definitions) -> HashSet<De
     };
     let checks_room = |call: &Call| -> bool { call.callee.name() == "has_room" };
     let is_guard = |call: &Call| -> bool {
-        matches!(call.callee.segments(), [.., owner, _] if owner.name == "Guarded")
+        // The runtime's `Guarded` always holds an `async` block, unlike a namesake of the user's.
+        matches!(call.callee.segments(), [.., owner, _]
+            if owner.name == "Guarded" && matches!(owner.arguments[..], [Type::Anonymous(_)]))
             || call.callee.name() == GUARD
     };
     let mut functions: HashSet<ItemId> = HashSet::new();
@@ -136,6 +138,6 @@ pub(super) fn grows_for_closure(callee: &Type, growth: Growth) -> bool {
 
 #[test]
 fn the_growing_targets_are_those_of_the_runtime() {
-    let manifest: &str = include_str!("../../bundled/tailwise.toml");
+    let manifest: &str = include_str!("../../../tailwise/Cargo.toml");
     assert!(manifest.contains(&format!("'cfg({GROWING_TARGETS})'")));
 }
