@@ -43,7 +43,7 @@ pub(crate) struct Run {
     pub stack: usize,
     pub log: u64,
     pub log_without_drops: u64,
-    pub log_with_any_unwinding: u64,
+
     pub visited: u128,
     pub revisited: bool,
     /// What it returned, or its panic.
@@ -170,7 +170,7 @@ fn parse(line: &str) -> Option<(usize, Run)> {
         stack: fields.next()?.parse().ok()?,
         log: fields.next()?.parse().ok()?,
         log_without_drops: fields.next()?.parse().ok()?,
-        log_with_any_unwinding: fields.next()?.parse().ok()?,
+
         visited: fields.next()?.parse().ok()?,
         revisited: fields.next()?.parse().ok()?,
         result: fields.next()?.to_owned(),

@@ -2,7 +2,7 @@
 
 use crate::batch::Run;
 use crate::generate::Case;
-use crate::toolchain::Diagnostic;
+
 use crate::variant::Variant;
 
 /// The most stack that a loop, and the first levels under `#[cps]`, may span.
@@ -53,9 +53,6 @@ pub(crate) fn breach(
     let is_same: bool = if variant.is_loop() && case.traits.hides_guard || is_reordered {
         // A loop drops early what its probe cannot see, and drops show whether a panic is under way.
         plain.log_without_drops == run.log_without_drops
-    } else if variant == Variant::Cps && case.traits.mixes_arguments {
-        // If an argument panics, the earlier ones may drop before their temporaries.
-        plain.log_with_any_unwinding == run.log_with_any_unwinding
     } else {
         plain.log == run.log
     };
@@ -79,15 +76,6 @@ pub(crate) fn breach(
             format!("{} bytes", run.stack),
         )
     })
-}
-
-/// Whether the warning `new` says what the plain function's `old` does.
-pub(crate) fn repeats(variant: Variant, old: &Diagnostic, new: &Diagnostic) -> bool {
-    // Under `#[cps]`, an unused variable that takes a call's result is reported twice.
-    let is_doubled: bool = variant == Variant::Cps
-        && old.code == "unused_variables"
-        && new.code == "unused_assignments";
-    old.line == new.line && (old.code == new.code || is_doubled)
 }
 
 fn without_place(run: &Run) -> &str {

@@ -117,7 +117,7 @@ impl<'a> Judge<'a> {
             !plain
                 .warnings
                 .iter()
-                .any(|old| contract::repeats(variant, old, new))
+                .any(|old| old.line == new.line && old.code == new.code)
         };
         if let Some(new) = fate.warnings.iter().find(is_new) {
             return Verdict::Fault((format!("a new warning, {}", new.code), new.message.clone()));

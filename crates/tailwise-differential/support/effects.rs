@@ -29,8 +29,7 @@ pub struct Run {
     /// Hashes of the events: all of them, and all but the drops.
     pub log: u64,
     pub log_without_drops: u64,
-    /// A hash that ignores the order of the drops that a panic causes.
-    pub log_with_any_unwinding: u64,
+    
     /// The events in words, if they are wanted.
     pub events: Option<String>,
     /// A bit for each argument of a recurrence.
@@ -68,10 +67,7 @@ impl Run {
         if !what.starts_with("drop") {
             self.log_without_drops = scramble(self.log_without_drops, event);
         }
-        self.log_with_any_unwinding = match what {
-            "drop-in-panic" => self.log_with_any_unwinding.wrapping_add(event),
-            _ => self.log,
-        };
+        
         if let Some(events) = &mut self.events {
             write!(events, "{what}({id},{value}) ").unwrap();
         }

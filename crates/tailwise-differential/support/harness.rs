@@ -94,10 +94,10 @@ fn run_case((slot, call): Case, edge: Option<usize>, in_words: bool) {
         let stack: usize = run.stack.map_or(0, |(low, high)| high - low);
         writeln!(
             out,
-            "{slot}\t{stack}\t{}\t{}\t{}\t{}\t{}\t{result}\t{}",
+            "{slot}\t{stack}\t{}\t{}\t{}\t{}\t{result}\t{}",
             run.log,
             run.log_without_drops,
-            run.log_with_any_unwinding,
+            
             run.visited,
             run.revisited,
             run.events.unwrap_or_default(),

@@ -84,8 +84,6 @@ pub(super) struct Body<'a> {
     /// How many more compound forms fit.
     pub budget: u32,
     pub last_id: u32,
-    /// How many temporary guards it has made so far.
-    pub temporaries: u32,
     pub traits: Traits,
     /// Whether it calls the next member, which closes the cycle.
     pub calls_next: bool,

@@ -54,7 +54,7 @@ impl Body<'_> {
             self.plan.generics == Generics::Two && !self.plan.is_strict && self.rng.bool();
         self.traits.swaps_generics |= swaps;
         let nests: bool = !lends_self && self.budget > 0;
-        let temporaries: u32 = self.temporaries;
+
         let mut lends_out: bool = false;
         let arguments: Vec<String> = self.within(
             |allowed| (allowed.calls, allowed.jumps) = (allowed.calls && nests, false),
@@ -83,14 +83,7 @@ impl Body<'_> {
                 [depth.to_owned()].into_iter().chain(others).collect()
             },
         );
-        let lends_guard: bool =
-            self.temporaries > temporaries || member.parameters.contains(&Parameter::Borrowed);
-        let moves_guard: bool = matches!(self.plan.receiver, Receiver::Owned | Receiver::Boxed)
-            || member
-                .parameters
-                .iter()
-                .any(|it| it.owns_guard(self.plan.generics));
-        self.traits.mixes_arguments |= lends_guard && moves_guard;
+
         for (kind, is_lent) in [(Kind::Node, lends_self), (Kind::Out, lends_out)] {
             if is_lent {
                 self.set_lent(kind, false);

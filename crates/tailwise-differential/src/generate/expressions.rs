@@ -236,7 +236,7 @@ impl Body<'_> {
             if let Some(name) = self.take(&[Kind::Optional]) {
                 return (name, Kind::Movable);
             }
-            self.temporaries += 1;
+
             match self.rng.u32(..4) {
                 0 => return (format!("guard({}).maybe()", self.id()), Kind::Integer),
                 1 => return (format!("attempt({}).err()", self.id()), Kind::Movable),
@@ -267,7 +267,7 @@ impl Body<'_> {
             3 | 4 => format!("{}.with({})", self.guard(), self.integer()),
             _ => format!("{}.into_value()", self.guard()),
         };
-        self.temporaries += 1;
+
         Some((text, true))
     }
 

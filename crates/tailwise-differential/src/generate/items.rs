@@ -128,7 +128,7 @@ fn body(rng: &mut Rng, plan: &Plan, member: usize, traits: &mut Traits) -> Strin
                 first_label: 0,
             },
             last_id: 100 * member as u32,
-            temporaries: 0,
+
             traits: *traits,
             calls_next: false,
         };

@@ -36,8 +36,7 @@ pub(crate) struct Traits {
     /// A guard is in a struct or a generic value, or comes from a macro or a constant, where
     /// `#[tailrec]` cannot see it.
     pub hides_guard: bool,
-    /// The arguments of a call make a temporary guard, beside a guard that is passed by value.
-    pub mixes_arguments: bool,
+
     /// It calls another instance of itself, which is an ordinary call to a loop.
     pub swaps_generics: bool,
     /// It has a call that only `#[deep]` can follow.

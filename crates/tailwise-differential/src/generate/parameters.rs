@@ -67,14 +67,6 @@ impl Parameter {
         }
     }
 
-    pub fn owns_guard(self, generics: Generics) -> bool {
-        use Parameter::*;
-        matches!(
-            self,
-            Guard | Unread | Ignored | ByReference | HalfBound | Struct | Optional | Carried
-        ) || self == Generic && generics == Generics::Owned
-    }
-
     pub fn declare(self, position: usize, generics: Generics) -> Vec<Declaration> {
         let name: &str = ["x", "y", "z"].get(position).unwrap_or(&"");
         let one = |pattern: &str,

@@ -20,13 +20,15 @@ mod patterns;
 mod resolve;
 mod scope;
 pub mod shapes;
+pub(crate) mod temporaries;
 mod walk;
 
 use syn::{Block, Expr, ItemFn, Stmt};
 
 pub use graph::Graph;
 pub use model::{
-    Call, CallForm, Held, HeldKind, Leftover, Member, Outcome, Pending, Position, Within,
+    Call, CallForm, Held, HeldKind, Leftover, Member, Outcome, Pending, Position, TemporaryScope,
+    Within,
 };
 pub(crate) use patterns::whole_binding;
 pub use resolve::Owner;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use proc_macro2::Span;
-use syn::{Attribute, Expr, Ident, ItemFn, Pat, Type};
+use syn::{Attribute, Expr, ExprPath, Ident, ItemFn, Pat, Type};
 
 /// A function of the target.
 pub struct Member {
@@ -47,6 +47,8 @@ pub struct Call {
     pub other_instance: bool,
     /// What follows the call.
     pub position: Position,
+    /// Where the temporaries of its arguments end.
+    pub temporary_scope: TemporaryScope,
     /// What surrounds the call.
     pub within: Within,
     /// The span of the callee's name.
@@ -152,6 +154,20 @@ impl fmt::Display for Pending {
     }
 }
 
+/// Whether an expression is itself the scope of its temporaries.
+///
+/// That shows when one of its operands panics or returns. In its own scope, the earlier operands and
+/// the temporaries drop together, from the newest back. Otherwise the operands go first.
+#[derive(Clone, Copy, Debug)]
+pub enum TemporaryScope {
+    /// A statement, an arm or a larger expression is.
+    Outer,
+    /// It is a condition, or an operand of `&&` or `||`.
+    Own,
+    /// It ends a block, whose braces have this span. Their edition decides.
+    OwnSince2024(Span),
+}
+
 /// The constructs around a call.
 #[derive(Clone, Debug, Default)]
 pub struct Within {
@@ -196,6 +212,8 @@ pub enum HeldKind {
     Part,
     /// The value of this expression, which has no name.
     Temporary(Box<Expr>),
+    /// A name in capitals that is used as a place. It is a temporary, unless it is a `static`.
+    Constant(Box<ExprPath>),
     /// What a `defer!` statement declares.
     Deferred,
     /// A part that a pattern leaves in another held value. Its parts are held in that value's place.
@@ -225,6 +243,8 @@ impl Leftover {
 pub struct Outcome {
     /// The expression as it was written.
     pub expr: Expr,
+    /// Where its temporaries end.
+    pub temporary_scope: TemporaryScope,
     /// Whether it is a statement, so that its value is `()` or unused.
     pub discarded: bool,
     /// The index in [`Member::calls`] of the call in it that starts last.

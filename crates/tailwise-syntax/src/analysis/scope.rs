@@ -108,9 +108,12 @@ impl Scope {
 
     /// `start`, with the temporaries that have been made since.
     pub fn with_temporaries_since(&self, mut start: Snapshot) -> Snapshot {
-        let new = self.entries[start.0.len()..]
-            .iter()
-            .filter(|entry| matches!(self.held[entry.index].kind, HeldKind::Temporary(_)));
+        let new = self.entries[start.0.len()..].iter().filter(|entry| {
+            matches!(
+                self.held[entry.index].kind,
+                HeldKind::Temporary(_) | HeldKind::Constant(_)
+            )
+        });
         start.0.extend(new.cloned());
         start
     }

@@ -2,7 +2,9 @@
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::{Attribute, Expr, Ident, Path, ReturnType, Signature, Type};
+use syn::{Attribute, BinOp, Expr, Ident, Path, ReturnType, Signature, Type};
+
+use crate::visit_mut::VisitMut;
 
 /// The names of the primitive integers.
 pub const INTEGERS: [&str; 12] = [
@@ -83,6 +85,50 @@ pub fn tried(expr: &Expr) -> Option<&Expr> {
     match bare(expr) {
         Expr::Try(attempt) => Some(&attempt.expr),
         _ => None,
+    }
+}
+
+/// Whether `operator` compares, and so borrows its operands.
+pub fn is_comparison(operator: BinOp) -> bool {
+    use BinOp::{Eq, Ge, Gt, Le, Lt, Ne};
+    matches!(operator, Eq(_) | Ne(_) | Lt(_) | Le(_) | Gt(_) | Ge(_))
+}
+
+/// Whether `operator` is `&&` or `||`.
+pub fn is_lazy(operator: BinOp) -> bool {
+    matches!(operator, BinOp::And(_) | BinOp::Or(_))
+}
+
+/// Whether `operator` is `+=` or the like.
+pub fn is_compound_assignment(operator: BinOp) -> bool {
+    !is_comparison(operator) && text(operator).ends_with('=')
+}
+
+/// Whether `arguments` use the variable that `place` is or is a field of, and assign nothing.
+///
+/// In `node.step(node.size)`, `node` is borrowed mutably only once the arguments have read it. Under
+/// this condition, generated code can do the same by evaluating `place` last.
+pub fn is_read_by(mut place: &Expr, arguments: &[&Expr]) -> bool {
+    let root: Option<&Ident> = loop {
+        place = match bare(place) {
+            Expr::Field(field) => &field.base,
+            Expr::Unary(unary) => &unary.expr,
+            other => break name_of(other),
+        };
+    };
+    let mut assignments: Assignments = Assignments(false);
+    for &argument in arguments {
+        assignments.visit_expr_mut(&mut argument.clone());
+    }
+    let is_used = |root: &Ident| arguments.iter().any(|it| mentions(it, &root.to_string()));
+    root.is_some_and(is_used) && !assignments.0
+}
+
+struct Assignments(bool);
+
+impl VisitMut for Assignments {
+    fn visit_expr_assign_mut(&mut self, _: &mut syn::ExprAssign) {
+        self.0 = true;
     }
 }
 

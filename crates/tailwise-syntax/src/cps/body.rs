@@ -8,12 +8,13 @@ use syn::{
 
 use super::function::step_prefix;
 use super::namesakes::Doubt;
+use super::parking::Parking;
 use super::paths::{depends_on_receiver, names_trait};
 use super::plan::{Plan, Treatment};
 use super::tail_calls::{TailCall, TailCalls};
 use super::{shadows, step_name};
 use crate::analysis::shapes::bare;
-use crate::analysis::{Call, CallForm, Rewriter};
+use crate::analysis::{Call, CallForm, Rewriter, TemporaryScope};
 use crate::emit::hygienic;
 
 /// What a step declares for its body, out of the user's sight.
@@ -154,8 +155,23 @@ impl Step<'_> {
     pub fn finish(&self, call: Expr) -> Expr {
         let runtime: &Path = &self.plan.options.runtime;
         let Names { frame, body, .. }: Names = Names::new();
-        let proof = self.tail.map(|tail| tail.proof(runtime)).into_iter();
-        finish_at(self.call, quote!(#call, #frame, #body #(, #proof)*))
+        let finish = |call: Expr| {
+            let proof = self.tail.map(|tail| tail.proof(runtime)).into_iter();
+            finish_at(self.call, quote!(#call, #frame, #body #(, #proof)*))
+        };
+        let Some(parking) = Parking::of(self.call, &self.plan.function(self.call.callee).sig)
+        else {
+            return finish(call);
+        };
+        let parked: Expr = parking.apply(runtime, &call, finish);
+        let TemporaryScope::OwnSince2024(braces) = self.call.temporary_scope else {
+            return parked;
+        };
+        let (keyword, unparked): (Ident, Expr) = (Ident::new("gen", braces), finish(call));
+        finish_at(
+            self.call,
+            quote!(#runtime::__cps::by_edition!(#keyword, #unparked, #parked)),
+        )
     }
 
     pub fn name(&self) -> Ident {

@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::{
-    Attribute, Block, FnArg, Ident, ItemFn, Path, ReturnType, Signature, Stmt, Type, Visibility,
+    Attribute, Block, FnArg, Ident, ItemFn, Path, ReturnType, Signature, Type, Visibility,
     parse_quote,
 };
 
@@ -177,13 +177,9 @@ impl Parts<'_> {
         let proofs: TokenStream = self.tail_calls.declarations(runtime);
         let parameters = self.parameters.iter().map(Parameter::rebind);
         let count: Option<TokenStream> = self.count();
+        // A labelled block has its label's edition, and the body's own decides when its last
+        // temporaries drop. The parentheses keep the `unused_braces` lint quiet.
         let block: &Block = &self.function.block;
-        // A labelled block has its label's edition, and the body's own decides whether its last
-        // temporaries outlive its locals. Around one expression, more braces would be a warning.
-        let block: TokenStream = match block.stmts[..] {
-            [Stmt::Expr(_, None)] => quote!(#block),
-            _ => quote!({ #block }),
-        };
         quote! {
             use #runtime::{__cps_caller, __cps_finish};
             #shadows
@@ -192,7 +188,7 @@ impl Parts<'_> {
             #proofs
             #(#parameters)*
             #count
-            #body: #block
+            #body: { (#block) }
         }
     }
 

@@ -2,12 +2,12 @@
 
 use proc_macro2::TokenTree;
 use quote::ToTokens;
-use syn::{BinOp, Expr, Item, Local, Macro, Type};
+use syn::{Expr, Item, Local, Macro, Type};
 
-use super::places::{for_each_temporary, owns_nothing};
 use super::tail_calls::scalar;
 use crate::analysis::macros::{self, Kind};
 use crate::analysis::shapes::{self, bare, bare_type, leaves, mentions};
+use crate::analysis::temporaries::{for_each_temporary, owns_nothing};
 use crate::analysis::{Call, Held, HeldKind, Member};
 use crate::visit_mut::{self, VisitMut};
 
@@ -71,6 +71,9 @@ fn needs_witness(held: &Held) -> Option<bool> {
                     _ => true,
                 }
         }
+        // Away from its use, nothing would infer the type in `Trait::NAME` or `Generic::NAME`.
+        HeldKind::Constant(path) => (path.path.segments.iter().rev().skip(1))
+            .all(|parent| parent.ident == "Self" || !shapes::is_capitalized(&parent.ident)),
         _ => true,
     };
     (can_be_wrapped && held.cfgs.is_empty()).then_some(true)
@@ -106,15 +109,8 @@ fn has_unlisted_temporary(member: &Member, expr: &Expr) -> bool {
 fn is_scalar(member: &Member, expr: &Expr) -> bool {
     match bare(expr) {
         Expr::Binary(binary) => {
-            matches!(
-                binary.op,
-                BinOp::Eq(_)
-                    | BinOp::Ne(_)
-                    | BinOp::Lt(_)
-                    | BinOp::Le(_)
-                    | BinOp::Gt(_)
-                    | BinOp::Ge(_)
-            ) || (is_scalar(member, &binary.left) && is_scalar(member, &binary.right))
+            shapes::is_comparison(binary.op)
+                || (is_scalar(member, &binary.left) && is_scalar(member, &binary.right))
         }
         Expr::Lit(_) | Expr::Cast(_) => true,
         Expr::MethodCall(call) => call.method == "len",
@@ -163,7 +159,7 @@ impl VisitMut for Unlisted<'_> {
                 self.is_found |= has_unlisted_temporary(self.member, expr);
             }
             // The operands of `&&` and `||` leave nothing pending.
-            Expr::Binary(binary) if matches!(binary.op, BinOp::And(_) | BinOp::Or(_)) => {}
+            Expr::Binary(binary) if shapes::is_lazy(binary.op) => {}
             Expr::Block(_)
             | Expr::If(_)
             | Expr::Loop(_)

@@ -14,14 +14,15 @@ use quote::{ToTokens, format_ident, quote};
 use syn::{Expr, ExprCall, ExprMethodCall, GenericArgument, Ident, Path, Signature, parse_quote};
 
 use super::body::Step;
+use super::inert::looks_inert;
 use super::paths::{depends_on_receiver, names_trait, passes_self};
-use super::places::{for_each_temporary, looks_inert, owns_nothing};
 use super::plan::{Plan, Treatment};
 use super::refusals::{NO_RECURSION, obstacle, refusal};
 use crate::analysis::shapes::{self, leaves, mentions};
+use crate::analysis::temporaries::{for_each_temporary, owns_nothing};
 use crate::analysis::{Call, CallForm, HeldKind, Owner, Position, generic_names};
 use crate::emit::parameters::Passing;
-use crate::emit::{expect_type, hygienic, identity, literal_text, never_run};
+use crate::emit::{expect_type, hygienic, identity, in_scope, literal_text, never_run};
 
 /// A call that may mean a member or a namesake.
 pub(super) struct Doubt<'a> {
@@ -105,6 +106,7 @@ impl<'a> Doubt<'a> {
             });
         let check: TokenStream =
             self.expect(quote!(#runtime::__tailrec::Other), &message, &self.question);
+        let plain: TokenStream = in_scope(runtime, self.call.temporary_scope, plain);
         parse_quote!(#runtime::__tailrec::after({ #check }, #plain))
     }
 
@@ -136,6 +138,7 @@ impl<'a> Doubt<'a> {
         let stepped: Expr = step.finish(stepped);
         let ask: TokenStream = never_run(quote!(#route.tie(&#question);));
         let check: TokenStream = self.refuse_forwarding(&quote!(#route.route()));
+        let plain: TokenStream = in_scope(runtime, self.call.temporary_scope, &plain);
         parse_quote!({
             let #route = #runtime::__tailrec::Witness::NEW;
             #(let #witnesses = #runtime::__tailrec::Witness::NEW;)*
@@ -258,7 +261,7 @@ impl<'a> Doubt<'a> {
         let is_local = |&index: &usize| {
             !matches!(
                 held[index].kind,
-                HeldKind::Parameter(_) | HeldKind::Temporary(_)
+                HeldKind::Parameter(_) | HeldKind::Temporary(_) | HeldKind::Constant(_)
             )
         };
         self.call.position == Position::Tail && !self.call.scope.iter().any(is_local)

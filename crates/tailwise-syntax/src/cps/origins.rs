@@ -10,7 +10,7 @@ use syn::{
     UnOp, parse_quote,
 };
 
-use super::places::{is_view, unwrapped};
+use super::inert::{is_view, unwrapped};
 use crate::analysis::Call;
 use crate::analysis::shapes::{self, bare, bare_type, is_capitalized, leaves};
 use crate::emit::parameters;

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{Expr, FnArg, Ident, Path, Signature, Stmt, Type, parse_quote};
+use syn::{Expr, ExprPath, FnArg, Ident, Path, Signature, Stmt, Type, parse_quote};
 
 use super::body::Names;
 use super::holdings;
@@ -31,6 +31,8 @@ pub(super) struct TailCalls {
 pub(super) struct TailCall {
     /// The indices of what the frame holds, unless its written type shows that it has no destructor.
     held: Vec<usize>,
+    /// Each constant among them, with its index.
+    constants: Vec<(usize, ExprPath)>,
     /// Expressions whose borrows cover those of the arguments.
     passed: Vec<Expr>,
     /// Whether to call the method on `*receiver`, so that it cannot borrow the reference itself.
@@ -116,8 +118,16 @@ impl TailCall {
         {
             return None;
         }
+        let held: Vec<usize> = holdings::to_witness(member, call)?;
+        let constants = held
+            .iter()
+            .filter_map(|&index| match &member.held[index].kind {
+                HeldKind::Constant(path) => Some((index, (**path).clone())),
+                _ => None,
+            });
         let mut tail_call: Self = Self {
-            held: holdings::to_witness(member, call)?,
+            constants: constants.collect(),
+            held,
             passed: Vec::new(),
             dereferences_receiver: false,
         };
@@ -167,7 +177,15 @@ impl TailCall {
             outliving,
             ..
         }: Names = Names::new();
-        let witnesses = self.held.iter().map(|&held| witness(held));
+        // A constant is named again here, since a wrapper where it stands would move a `static`.
+        let witnesses = self.held.iter().map(|&held| {
+            let witness: Ident = witness(held);
+            let Some((_, path)) = self.constants.iter().find(|(index, _)| *index == held) else {
+                return quote!(#witness);
+            };
+            let tie: TokenStream = never_run(quote!(#witness.tie(&#path);));
+            quote!({ #tie #witness })
+        });
         let passed: &[Expr] = &self.passed;
         quote! {
             tail(#arguments, true #(&& #runtime::__cps::has_no_destructor(#witnesses))* #(, #outliving = #passed)*)

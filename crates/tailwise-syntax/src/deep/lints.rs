@@ -2,11 +2,10 @@
 //!
 //! An `allow` is an error under a `forbid`, so each is given only to the shape that needs it.
 
-use quote::ToTokens;
 use syn::{Attribute, Block, Expr, ImplItem, ItemImpl, Signature, Stmt, parse_quote};
 
 use super::output::result_of;
-use crate::analysis::shapes::{argument_of, name_of, root_of};
+use crate::analysis::shapes::{argument_of, is_compound_assignment, name_of, root_of};
 use crate::visit_mut::{self, VisitMut};
 
 /// Clippy wants `partial_cmp` to be `Some(self.cmp(other))`, and checks that on the `impl`.
@@ -54,9 +53,4 @@ impl VisitMut for FieldAssignments {
         self.0 |= place.and_then(root_of).is_some_and(|name| name == "self");
         visit_mut::visit_expr_mut(self, expression);
     }
-}
-
-fn is_compound_assignment(operator: syn::BinOp) -> bool {
-    let text: String = operator.to_token_stream().to_string();
-    text.ends_with('=') && !["==", "!=", "<=", ">="].contains(&text.as_str())
 }

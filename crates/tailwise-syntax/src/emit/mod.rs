@@ -8,7 +8,10 @@ pub mod rename_self;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::Ident;
+use syn::{Expr, Ident, Path};
+
+use crate::analysis::TemporaryScope;
+use crate::analysis::temporaries::leaves_temporaries;
 
 /// A name for a generated variable, which the user's code can neither see nor shadow.
 pub fn hygienic(name: impl AsRef<str>) -> Ident {
@@ -25,6 +28,18 @@ pub fn never_run(statements: TokenStream) -> TokenStream {
             #statements
         }
     }
+}
+
+/// `expr`, which had this `scope`, in a form that has it wherever it is put.
+pub fn in_scope(runtime: &Path, scope: TemporaryScope, expr: &Expr) -> TokenStream {
+    let braces: Span = match scope {
+        _ if !leaves_temporaries(expr) => return quote!(#expr),
+        TemporaryScope::Outer => return quote!(#runtime::__tailrec::after((), #expr)),
+        TemporaryScope::Own => Span::call_site(),
+        TemporaryScope::OwnSince2024(braces) => braces,
+    };
+    let block: TokenStream = quote_spanned!(braces=> { #expr });
+    quote!((#block))
 }
 
 /// Statements that fail to compile with `message` at each span of `values`, unless that value has

@@ -14,7 +14,7 @@ use super::routes::{Routed, Routes};
 use super::state::{self, State};
 use super::{Context, own_name};
 use crate::analysis::{Call, Held, HeldKind, Leftover, Member, Outcome, Owner, Rewriter, shapes};
-use crate::emit::{hygienic, never_run, parameters, rename_self};
+use crate::emit::{hygienic, in_scope, never_run, parameters, rename_self};
 use crate::errors::Errors;
 
 /// The loop over the variable [`state::variable`], which holds the first call. `dress` is given each
@@ -200,6 +200,11 @@ impl Jumps<'_> {
             ),
             None => quote!(#assignment continue #label;),
         };
+        let original: TokenStream = in_scope(
+            &self.context.options.runtime,
+            outcome.temporary_scope,
+            original,
+        );
         match routed {
             Some(Routed {
                 prelude,

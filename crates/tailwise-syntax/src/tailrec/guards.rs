@@ -52,6 +52,8 @@ pub fn requirements(context: Context<'_>, caller: usize) -> syn::Result<Vec<Requ
                 jump.held.contains(&index) && member.outcomes[outcome].held.contains(&index);
             let whole: &Held = whole_of(member, held);
             let risk: Risk = match whole.ty.as_ref().map(bare_type) {
+                // It may be a `static`, which no frame drops.
+                _ if matches!(held.kind, HeldKind::Constant(_)) => continue,
                 Some(Type::Reference(_) | Type::Ptr(_)) => continue,
                 _ if lent
                     .iter()

@@ -10,7 +10,6 @@ use crate::analysis::shapes::{self, bare};
 use crate::analysis::{Call, CallForm, generic_names};
 use crate::emit::parameters::{self, Passing};
 use crate::emit::{hygienic, never_run};
-use crate::visit_mut::{self, VisitMut};
 
 pub struct Jump<'a> {
     pub context: Context<'a>,
@@ -131,7 +130,11 @@ impl Jump<'_> {
             }
         };
         arguments.insert(0, passed);
-        if !is_as_declared && passing == Some(Passing::Mutable) && is_read_by_arguments(method) {
+        let others: Vec<&Expr> = method.args.iter().collect();
+        if !is_as_declared
+            && passing == Some(Passing::Mutable)
+            && shapes::is_read_by(receiver, &others)
+        {
             return self
                 .state
                 .call_with_late_receiver(self.call.callee, &arguments);
@@ -159,33 +162,4 @@ fn tokens_of<'a>(arguments: impl IntoIterator<Item = &'a Expr>) -> Vec<TokenStre
         .into_iter()
         .map(ToTokens::to_token_stream)
         .collect()
-}
-
-/// In `node.step(node.size)`, a method call borrows `node` mutably only once the arguments have read
-/// it. The jump does the same by borrowing last, where nothing can change what the receiver means.
-fn is_read_by_arguments(method: &ExprMethodCall) -> bool {
-    let mut place: &Expr = &method.receiver;
-    let root: Option<&Ident> = loop {
-        place = match bare(place) {
-            Expr::Field(field) => &field.base,
-            Expr::Unary(unary) => &unary.expr,
-            other => break shapes::name_of(other),
-        };
-    };
-    let mut assignments: Assignments = Assignments(false);
-    method
-        .args
-        .clone()
-        .iter_mut()
-        .for_each(|argument| assignments.visit_expr_mut(argument));
-    root.is_some_and(|root| shapes::mentions(&method.args, &root.to_string())) && !assignments.0
-}
-
-struct Assignments(bool);
-
-impl VisitMut for Assignments {
-    fn visit_expr_assign_mut(&mut self, assignment: &mut syn::ExprAssign) {
-        self.0 = true;
-        visit_mut::visit_expr_assign_mut(self, assignment);
-    }
 }

@@ -15,7 +15,7 @@ use super::refusal::{self, type_error};
 use super::state::{self, State};
 use crate::analysis::shapes::{is_unsafe, mentions};
 use crate::analysis::{Call, CallForm, Member, Owner, generic_names};
-use crate::emit::{hygienic, identity, never_run};
+use crate::emit::{hygienic, identity, in_scope, never_run};
 use crate::visit_mut::{self, VisitMut};
 
 /// The runtime can compare signatures of up to this many parameters.
@@ -166,7 +166,9 @@ impl<'a> Routes<'a> {
             let witness: Ident = self.declare("route", call);
             let route: TokenStream = self.of_receiver(call, receiver);
             let tie: TokenStream = never_run(quote!(#witness.tie(&#route);));
-            *expr = parse_quote!(#support::after({ #tie }, #expr));
+            let scoped: TokenStream =
+                in_scope(&self.context.options.runtime, call.temporary_scope, expr);
+            *expr = parse_quote!(#support::after({ #tie }, #scoped));
             found = quote!(#witness.route());
         }
         if call.form == CallForm::Method {

@@ -145,6 +145,12 @@ impl<T> Called<T> {
     }
 }
 
+/// Takes an argument out of the temporary in which it has waited for the others.
+#[inline(always)]
+pub fn unpark<T>(slot: &mut Option<T>) -> T {
+    slot.take().expect("each argument is taken once")
+}
+
 /// Whether more than `limit` calls are active, for a limit of any integer type.
 #[inline]
 pub fn exceeds<N: TryFrom<usize> + PartialOrd>(active: usize, limit: N) -> bool {

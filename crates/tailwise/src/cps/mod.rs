@@ -27,8 +27,8 @@ mod namesake;
 mod run;
 mod tail_call;
 
-pub use call::{Called, Caller, Frame, exceeds};
-pub use macros::{receive, start};
+pub use call::{Called, Caller, Frame, exceeds, unpark};
+pub use macros::{by_edition, receive, start};
 pub use mailbox::{Arguments, Letter, Receive};
 pub use namesake::{HiddenCall, Namesake, Seen, short_lived};
 pub use run::Run;

@@ -11,6 +11,7 @@
 #[macro_use]
 mod oracle;
 
+mod arguments;
 mod attributes;
 mod calls;
 mod depth;

@@ -359,3 +359,66 @@ same!(
     },
     |n| results::wide(n)
 );
+
+same!(
+    a_constant_that_is_a_temporary_outlasts_the_call,
+    {
+        fn f(is_some: bool, n: u64) -> bool {
+            struct Loud;
+            impl Drop for Loud {
+                fn drop(&mut self) {
+                    log("loud");
+                }
+            }
+            const LOUD: Option<Loud> = Some(Loud);
+            log(n);
+            match n {
+                0 => is_some,
+                1..300 => f(LOUD.is_some(), n - 1),
+                _ => match LOUD.is_some() {
+                    true => f(true, n - 1),
+                    false => false,
+                },
+            }
+        }
+    },
+    |n| f(false, n)
+);
+
+same!(
+    so_does_a_cast_or_a_receiver_that_only_looks_consumed,
+    {
+        fn f(n: u64) -> u64 {
+            struct Pair(#[expect(dead_code)] Noisy);
+            impl std::ops::Deref for Pair {
+                type Target = [u64; 2];
+
+                fn deref(&self) -> &[u64; 2] {
+                    &[0, 1]
+                }
+            }
+            fn pair(n: u64) -> Pair {
+                Pair(Noisy::new("pair", n))
+            }
+            match n {
+                0 => 0,
+                1..300 => f(n - pair(n).into_iter().sum::<u64>()),
+                _ => f(n - (Box::new(pair(n)) as Box<dyn std::ops::Deref<Target = [u64; 2]>>)[1]),
+            }
+        }
+    },
+    |n| f(n)
+);
+
+#[test]
+fn a_table_with_no_destructor_holds_nothing_up() {
+    static STEPS: [u64; 2] = [1, 1];
+    #[cps]
+    fn count(n: u64, seen: u64) -> u64 {
+        match STEPS[usize::from(n == u64::MAX)] {
+            step if step <= n => count(n - step, seen + 1),
+            _ => seen,
+        }
+    }
+    assert_eq!(in_constant_heap(|| count(LEVELS, 0)), LEVELS);
+}

@@ -1,12 +1,13 @@
 //! Blocks and statements: which of them ends the function, and what each leaves in scope.
 
+use proc_macro2::Span;
 use syn::spanned::Spanned;
 use syn::{Block, Expr, Ident, Item, Local, Stmt, UseTree};
 
 use super::{Flow, Usage, Walker};
 use crate::analysis::patterns::whole_binding;
 use crate::analysis::shapes::{self, bare};
-use crate::analysis::{HeldKind, Pending, macros};
+use crate::analysis::{HeldKind, Pending, TemporaryScope, macros};
 
 impl Walker<'_> {
     pub(super) fn block(&mut self, block: &mut Block, flow: Flow) {
@@ -24,7 +25,12 @@ impl Walker<'_> {
         let has_value: bool = matches!(block.stmts.last(), Some(Stmt::Expr(_, None)));
         for (statement, flow) in std::mem::take(&mut block.stmts).into_iter().zip(flows) {
             before_last = self.scope.depth();
-            self.statement(statement, flow, &mut block.stmts);
+            self.statement(
+                statement,
+                flow,
+                block.brace_token.span.join(),
+                &mut block.stmts,
+            );
         }
         // Before edition 2024, the temporaries of a block's value outlive the block.
         self.scope.leave_between(
@@ -87,7 +93,7 @@ impl Walker<'_> {
         }
     }
 
-    fn statement(&mut self, mut statement: Stmt, flow: Flow, out: &mut Vec<Stmt>) {
+    fn statement(&mut self, mut statement: Stmt, flow: Flow, braces: Span, out: &mut Vec<Stmt>) {
         let mut after: Vec<Stmt> = Vec::new();
         match &mut statement {
             Stmt::Local(local) => {
@@ -100,7 +106,12 @@ impl Walker<'_> {
                 let before: usize = self.scope.depth();
                 let is_followed: bool =
                     matches!(flow, Flow::Then(Pending::Statements | Pending::Loop));
-                self.expr(expr, Usage::Value, flow);
+                self.expr_in(
+                    TemporaryScope::OwnSince2024(braces),
+                    expr,
+                    Usage::Value,
+                    flow,
+                );
                 if is_followed {
                     self.scope.leave(before);
                 }

@@ -4,10 +4,11 @@ use proc_macro2::Span;
 use syn::ext::IdentExt;
 use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Ident};
 
-use super::{Flow, Usage, Walker};
+use super::{Usage, Walker};
 use crate::analysis::resolve::Resolution;
 use crate::analysis::shapes::{self, bare};
-use crate::analysis::{Call, CallForm, Pending, Position};
+use crate::analysis::temporaries::{is_constant, makes_a_value};
+use crate::analysis::{Call, CallForm, HeldKind, Pending, Position, TemporaryScope};
 use crate::emit::parameters::Passing;
 
 /// Functions and methods of std that make a pointer which does not keep its target alive.
@@ -22,8 +23,12 @@ impl Walker<'_> {
             }
             return Some(held);
         }
+        let may_be_static: bool = is_constant(expr) && !makes_a_value(expr);
         let Expr::Path(path) = expr else { return None };
         let span: Span = path.path.segments.last()?.ident.span();
+        if usage == Usage::Place && may_be_static {
+            self.hold(HeldKind::Constant(Box::new(path.clone())), None, span);
+        }
         let resolution: Resolution = Resolution {
             form: CallForm::Value,
             ..self.resolve(path)?
@@ -31,6 +36,7 @@ impl Walker<'_> {
         let call: Call = self.record(
             resolution,
             Position::Pending(Pending::Value),
+            TemporaryScope::Outer,
             span,
             expr.clone(),
         );
@@ -38,7 +44,7 @@ impl Walker<'_> {
         None
     }
 
-    pub(super) fn call(&mut self, expr: &mut Expr, pending: Pending) {
+    pub(super) fn call(&mut self, scope: TemporaryScope, expr: &mut Expr, pending: Pending) {
         let is_tail: bool = self.tail_node.is_some_and(|node| std::ptr::eq(node, expr));
         let found: Option<(Resolution, Span)> = self.callee_of(expr);
         let original: Option<Expr> = found.is_some().then(|| expr.clone());
@@ -55,7 +61,7 @@ impl Walker<'_> {
             } else {
                 Position::Pending(pending)
             };
-            let call: Call = self.record(resolution, position, span, original);
+            let call: Call = self.record(resolution, position, scope, span, original);
             self.rewriter.call(&call, expr);
         }
     }
@@ -139,8 +145,13 @@ impl Walker<'_> {
             self.note_address(&call.receiver, true);
         }
         let pending: Pending = Pending::Argument(format!(".{name}()"));
-        let usage: Usage = if consumes { Usage::Value } else { Usage::Place };
-        self.expr(&mut call.receiver, usage, Flow::Then(pending.clone()));
+        // One that looks consumed stays in scope, since a `Deref` may leave it in place after all.
+        if let Some(held) = self
+            .place(&mut call.receiver, pending.clone())
+            .filter(|_| consumes)
+        {
+            self.scope.set_moved(held, true);
+        }
         call.args
             .iter_mut()
             .for_each(|argument| self.value(argument, pending.clone()));
@@ -150,6 +161,7 @@ impl Walker<'_> {
         &mut self,
         found: Resolution,
         position: Position,
+        temporary_scope: TemporaryScope,
         span: Span,
         expr: Expr,
     ) -> Call {
@@ -165,6 +177,7 @@ impl Walker<'_> {
             certain: found.certain,
             other_instance: found.other_instance,
             position,
+            temporary_scope,
             within: self.within.clone(),
             span,
             expr,

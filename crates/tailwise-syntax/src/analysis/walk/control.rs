@@ -7,8 +7,9 @@ use syn::{Arm, BinOp, Block, Expr, ExprBreak, ExprIf, ExprMatch, Label, Pat, Stm
 
 use super::{Breakable, Flow, Usage, Walker};
 use crate::analysis::scope::Snapshot;
-use crate::analysis::shapes::{leaves, name_of};
-use crate::analysis::{Pending, Within};
+use crate::analysis::shapes::{is_lazy, leaves, name_of};
+use crate::analysis::temporaries::makes_a_value;
+use crate::analysis::{Pending, TemporaryScope, Within};
 
 impl Walker<'_> {
     /// Visits `expr` if it is control flow, and says whether it was.
@@ -25,14 +26,16 @@ impl Walker<'_> {
             }
             Expr::If(branch) => self.branch(branch, flow),
             Expr::Match(choice) => self.choice(choice, flow),
-            Expr::Binary(binary) if matches!(binary.op, BinOp::And(_) | BinOp::Or(_)) => {
-                self.scoped(|walker| walker.value(&mut binary.left, Pending::Branch));
+            Expr::Binary(binary) if is_lazy(binary.op) => {
+                self.test(&mut binary.left);
                 // The function does not return a `bool` that it discards.
                 let right: Flow = match flow {
                     Flow::Returned | Flow::Then(_) => flow.clone(),
                     _ => Flow::Then(Pending::Statements),
                 };
-                self.maybe(|walker| _ = walker.expr(&mut binary.right, Usage::Value, right));
+                self.maybe(|walker| {
+                    _ = walker.expr_in(TemporaryScope::Own, &mut binary.right, Usage::Value, right)
+                });
             }
             Expr::Loop(repeat) => self.repeat(&repeat.label, flow, |walker| {
                 walker.forget_moves_of_assigned(&repeat.body);
@@ -132,10 +135,16 @@ impl Walker<'_> {
                 on_entry
             }
             _ => {
-                self.scoped(|walker| walker.value(condition, Pending::Branch));
+                self.test(condition);
                 Vec::new()
             }
         }
+    }
+
+    /// Visits a `bool` that decides a branch.
+    fn test(&mut self, test: &mut Expr) {
+        let flow: Flow = Flow::Then(Pending::Branch);
+        self.scoped(|walker| walker.expr_in(TemporaryScope::Own, test, Usage::Value, flow));
     }
 
     fn choice(&mut self, choice: &mut ExprMatch, flow: &Flow) {
@@ -176,8 +185,7 @@ impl Walker<'_> {
     fn iterator(&mut self, iterated: &mut Expr) {
         let original: Expr = iterated.clone();
         self.value(iterated, Pending::Loop);
-        let is_moved_in: bool =
-            name_of(&original).is_some() || super::operands::makes_a_value(&original);
+        let is_moved_in: bool = name_of(&original).is_some() || makes_a_value(&original);
         if is_moved_in {
             self.temporary(original, iterated);
         }

@@ -9,7 +9,7 @@ use crate::analysis::macros::{self, Arguments, Kind};
 use crate::analysis::resolve::Resolution;
 use crate::analysis::scope::Snapshot;
 use crate::analysis::shapes::leaves;
-use crate::analysis::{CallForm, Pending, Position, Within};
+use crate::analysis::{CallForm, Pending, Position, TemporaryScope, Within};
 use crate::emit::never_run;
 
 impl Walker<'_> {
@@ -111,6 +111,7 @@ impl Walker<'_> {
                     self.record(
                         found,
                         position,
+                        TemporaryScope::Outer,
                         name.span(),
                         Expr::Verbatim(quote!(#name #group)),
                     );

@@ -15,7 +15,11 @@ use super::patterns::{self, whole_binding};
 use super::resolve::Names;
 use super::scope::Scope;
 use super::shapes::{self, bare};
-use super::{Call, Held, HeldKind, Leftover, Member, Outcome, Pending, Position, Rewriter, Within};
+use super::temporaries::makes_a_value;
+use super::{
+    Call, Held, HeldKind, Leftover, Member, Outcome, Pending, Position, Rewriter, TemporaryScope,
+    Within,
+};
 
 /// What happens to the value of an expression.
 #[derive(Clone)]
@@ -109,21 +113,31 @@ pub(super) fn run(
 impl Walker<'_> {
     /// Visits `expr`, and returns the local or temporary that it is, if it is one as a whole.
     fn expr(&mut self, expr: &mut Expr, usage: Usage, flow: Flow) -> Option<usize> {
+        self.expr_in(TemporaryScope::Outer, expr, usage, flow)
+    }
+
+    fn expr_in(
+        &mut self,
+        scope: TemporaryScope,
+        expr: &mut Expr,
+        usage: Usage,
+        flow: Flow,
+    ) -> Option<usize> {
         // Set aside, so that they apply to whatever the rewriter makes of the expression.
         let attributes: Vec<Attribute> = take_outer_attributes(expr);
         let held: Option<usize> = self.under(&attributes, |walker| {
             if let Expr::Paren(syn::ExprParen { expr: inner, .. })
             | Expr::Group(syn::ExprGroup { expr: inner, .. }) = expr
             {
-                return walker.expr(inner, usage, flow);
+                return walker.expr_in(scope, inner, usage, flow);
             }
             let temporary: Option<Expr> =
-                (usage == Usage::Place && operands::makes_a_value(expr)).then(|| expr.clone());
+                (usage == Usage::Place && makes_a_value(expr)).then(|| expr.clone());
             let variable: Option<usize> = match flow {
                 _ if walker.control(expr, &flow) => None,
-                Flow::Then(pending) => walker.operand(expr, usage, pending),
+                Flow::Then(pending) => walker.operand(scope, expr, usage, pending),
                 _ => {
-                    walker.outcome(expr, &flow);
+                    walker.outcome(scope, expr, &flow);
                     None
                 }
             };
@@ -141,7 +155,7 @@ impl Walker<'_> {
         self.expr(expr, Usage::Place, Flow::Then(pending))
     }
 
-    fn outcome(&mut self, expr: &mut Expr, flow: &Flow) {
+    fn outcome(&mut self, scope: TemporaryScope, expr: &mut Expr, flow: &Flow) {
         let original: Expr = expr.clone();
         let first_call: usize = self.calls.len();
         let tail_node: Option<*const Expr> = self.tail_node_of(expr, flow).map(std::ptr::from_ref);
@@ -150,11 +164,12 @@ impl Walker<'_> {
             Some(_) => Pending::Future,
             None => Pending::Statements,
         };
-        self.operand(expr, Usage::Value, unless_tail);
+        self.operand(scope, expr, Usage::Value, unless_tail);
         self.tail_node = outer;
         note_second_calls(&mut self.calls[first_call..]);
         self.outcomes.push(Outcome {
             expr: original,
+            temporary_scope: scope,
             discarded: !matches!(flow, Flow::Returned),
             last_call: (first_call..self.calls.len()).last(),
             held: self.scope.still_held(),

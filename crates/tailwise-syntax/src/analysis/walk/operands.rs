@@ -6,19 +6,20 @@ use syn::{BinOp, Expr, ExprStruct, UnOp};
 
 use super::{Usage, Walker};
 use crate::analysis::shapes::{self, bare};
-use crate::analysis::{HeldKind, Pending, macros};
+use crate::analysis::{HeldKind, Pending, TemporaryScope};
 
 impl Walker<'_> {
     /// Visits `expr`, whose value `pending` waits for.
     pub(super) fn operand(
         &mut self,
+        scope: TemporaryScope,
         expr: &mut Expr,
         usage: Usage,
         pending: Pending,
     ) -> Option<usize> {
         match expr {
             Expr::Path(_) => return self.path(expr, usage),
-            Expr::Call(_) | Expr::MethodCall(_) => self.call(expr, pending),
+            Expr::Call(_) | Expr::MethodCall(_) => self.call(scope, expr, pending),
             Expr::Macro(invocation) => {
                 if let Some(check) = self.invocation(&mut invocation.mac) {
                     *expr = syn::parse_quote!(({ #check }, #expr).1);
@@ -43,7 +44,7 @@ impl Walker<'_> {
         match expr {
             Expr::Binary(binary) => {
                 let pending: Pending = operator(&binary.op.to_token_stream().to_string());
-                let (left, right): (Usage, Usage) = operand_usages(&binary.op);
+                let (left, right): (Usage, Usage) = operand_usages(binary.op);
                 self.expr(&mut binary.left, left, super::Flow::Then(pending.clone()));
                 self.expr(&mut binary.right, right, super::Flow::Then(pending));
             }
@@ -171,46 +172,12 @@ impl Walker<'_> {
     }
 }
 
-/// Whether `expr` computes a new value, which may have a destructor.
-pub(super) fn makes_a_value(expr: &Expr) -> bool {
-    let is_literal = |operand: &Expr| matches!(bare(operand), Expr::Lit(_));
-    match bare(expr) {
-        Expr::Binary(binary) => {
-            let gives_bool: bool = matches!(binary.op, BinOp::And(_) | BinOp::Or(_))
-                || operand_usages(&binary.op).0 == Usage::Place;
-            !(gives_bool || (is_literal(&binary.left) && is_literal(&binary.right)))
-        }
-        Expr::Unary(unary) => !matches!(unary.op, UnOp::Deref(_)) && !is_literal(&unary.expr),
-        Expr::Macro(invocation) => {
-            matches!(macros::name(&invocation.mac).as_str(), "vec" | "format")
-        }
-        // A unit struct or variant. A name in capitals may be a `static`, which is a place.
-        Expr::Path(path) => path.path.segments.last().is_some_and(|segment| {
-            shapes::is_capitalized(&segment.ident)
-                && segment.ident.to_string().contains(char::is_lowercase)
-        }),
-        Expr::Array(_)
-        | Expr::Await(_)
-        | Expr::Block(_)
-        | Expr::Call(_)
-        | Expr::If(_)
-        | Expr::Loop(_)
-        | Expr::Match(_)
-        | Expr::MethodCall(_)
-        | Expr::Struct(_)
-        | Expr::Try(_)
-        | Expr::Tuple(_)
-        | Expr::Unsafe(_) => true,
-        _ => false,
-    }
-}
-
-fn operand_usages(operator: &BinOp) -> (Usage, Usage) {
-    match operator {
-        BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Lt(_) | BinOp::Le(_) | BinOp::Gt(_) | BinOp::Ge(_) => {
-            (Usage::Place, Usage::Place)
-        }
-        _ if operator.to_token_stream().to_string().ends_with('=') => (Usage::Place, Usage::Value),
-        _ => (Usage::Value, Usage::Value),
+fn operand_usages(operator: BinOp) -> (Usage, Usage) {
+    if shapes::is_comparison(operator) {
+        (Usage::Place, Usage::Place)
+    } else if shapes::is_compound_assignment(operator) {
+        (Usage::Place, Usage::Value)
+    } else {
+        (Usage::Value, Usage::Value)
     }
 }

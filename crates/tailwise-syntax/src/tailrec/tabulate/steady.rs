@@ -1,7 +1,7 @@
 //! Past its base cases, a recurrence must make each of its calls, whatever its argument.
 
 use quote::ToTokens;
-use syn::{BinOp, Block, Expr, Macro, Stmt};
+use syn::{Block, Expr, Macro, Stmt};
 
 use super::Unproved;
 use crate::analysis::macros::{self, Kind};
@@ -92,7 +92,7 @@ impl VisitMut for Search {
                 .arms
                 .iter()
                 .for_each(|arm| self.refuse_calls_in(arm, choice.match_token)),
-            Expr::Binary(lazy) if matches!(lazy.op, BinOp::And(_) | BinOp::Or(_)) => {
+            Expr::Binary(lazy) if shapes::is_lazy(lazy.op) => {
                 self.refuse_calls_in(&lazy.right, lazy.op)
             }
             Expr::ForLoop(repeat) => self.refuse_calls_in(&repeat.body, repeat.for_token),
