@@ -171,8 +171,12 @@ fn refusal(case: &Case, variant: Variant, messages: &[String]) -> Verdict {
         ));
     }
     let reason: &'static str = reasons[0].unwrap_or_default();
-    match case.fits.contains(&variant) {
-        true => Verdict::Fault((format!("a needless refusal: {reason}"), messages[0].clone())),
+    let is_excused: bool = case.traits.burdens_namesake && reason == refusals::DOUBTFUL_NAMESAKE;
+    match case.fits.contains(&variant) && !is_excused {
+        true => Verdict::Fault((
+            format!("{}: {reason}", refusals::NEEDLESS),
+            messages[0].clone(),
+        )),
         false => Verdict::Refused(reason),
     }
 }

@@ -84,10 +84,10 @@ pub fn compare(settings: &Settings, mut progress: impl FnMut(&Report)) -> Result
         )?;
         progress(&report);
     }
-    let faults = report
-        .faults
-        .iter_mut()
-        .filter(|fault| fault.variant != Variant::Plain);
+    // After a cut, a refusal may be right.
+    let faults = report.faults.iter_mut().filter(|fault| {
+        fault.variant != Variant::Plain && !fault.kind.starts_with(refusals::NEEDLESS)
+    });
     for fault in faults.take(settings.reduce) {
         reduce::reduce(&toolchain, fault)?;
     }

@@ -6,6 +6,8 @@ use crate::variant::Variant;
 /// A reason, and words that only its messages have.
 type Reason = (&'static str, &'static [&'static str]);
 
+pub(crate) const NEEDLESS: &str = "a needless refusal";
+pub(crate) const DOUBTFUL_NAMESAKE: &str = "a namesake that it cannot tell apart";
 pub(crate) const MISTAKEN_NAMESAKE: &str = "took this for a recursive call";
 
 const LOOPS: &[Reason] = &[
@@ -89,10 +91,7 @@ const CPS: &[Reason] = &[
         "a call in a form that it cannot follow",
         &["in this form or on this cycle", "sees no recursive call"],
     ),
-    (
-        "a namesake that it cannot tell apart",
-        &[MISTAKEN_NAMESAKE, "short_lived"],
-    ),
+    (DOUBTFUL_NAMESAKE, &[MISTAKEN_NAMESAKE, "short_lived"]),
 ];
 
 pub(crate) fn reason(case: &Case, variant: Variant, message: &str) -> Option<&'static str> {

@@ -73,6 +73,15 @@ impl fmt::Debug for Guard {
 
 pub const CONSTANT: Guard = Guard { id: 70, serial: 0 };
 
+/// Its method is named as if it consumed it, and does not.
+pub struct Shelf(pub Guard);
+
+impl Shelf {
+    pub fn into_guard(&self) -> &Guard {
+        &self.0
+    }
+}
+
 /// Its operators make guards.
 pub struct Maker;
 

@@ -15,6 +15,28 @@ pub(crate) enum Claim {
     When(TokenStream),
 }
 
+pub(crate) const LINT_LEVELS: [&str; 5] = ["allow", "deny", "expect", "forbid", "warn"];
+
+/// Whether the attribute has one of these names, or belongs to a tool that has.
+pub(crate) fn is_one_of(meta: &Meta, names: &[&str]) -> bool {
+    let first: &syn::Ident = &meta.path().segments[0].ident;
+    names.iter().any(|name| first == name)
+}
+
+/// Turns `expect` into `allow`, for a function that is split: its lint arises in only one part.
+pub(crate) fn allow_expected(meta: &mut Meta) {
+    if let Meta::List(list) = meta
+        && list.path.is_ident("expect")
+    {
+        list.path = parse_quote!(allow);
+    }
+}
+
+/// Whether an item has no tailwise attribute of its own, in any build.
+pub(crate) fn is_unclaimed(attributes: &[Attribute]) -> bool {
+    matches!(claim(attributes), Claim::Never)
+}
+
 pub(crate) fn claim(attributes: &[Attribute]) -> Claim {
     let mut conditions: Vec<TokenStream> = Vec::new();
     for (required, meta) in attributes.iter().flat_map(applied) {

@@ -11,6 +11,7 @@ pub mod derive;
 mod emit;
 mod errors;
 mod fragments;
+mod limit;
 mod lowering;
 mod options;
 mod tailrec;

@@ -1,11 +1,13 @@
 //! What stands between an attribute's parentheses.
 
 use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
-use syn::{Error, Expr, Ident, Path, parse_quote};
+use syn::{Attribute, Error, Expr, Ident, Path, parse_quote};
 
 use crate::Lowering;
+use crate::limit::Limit;
 
 pub(crate) struct Options {
     /// The path of the `tailwise` crate. Interpolate it as it is: with a span from the user's code,
@@ -14,12 +16,6 @@ pub(crate) struct Options {
     pub limit: Option<Limit>,
     pub drop_early: Vec<Ident>,
     pub form: Form,
-}
-
-/// `limit = calls, error = error`.
-pub(crate) struct Limit {
-    pub calls: Expr,
-    pub error: Expr,
 }
 
 /// The shape of recursion that `#[tailrec]` is asked to take.
@@ -80,6 +76,14 @@ impl Options {
             }
         };
         Ok(options)
+    }
+
+    /// The attribute `#[cps]` or `#[deep]` with these options, to put below others that must go first.
+    pub fn attribute(&self, lowering: Lowering) -> Attribute {
+        let (runtime, name): (&Path, Ident) = (&self.runtime, format_ident!("{}", lowering.name()));
+        let limit: Option<TokenStream> = (self.limit.as_ref())
+            .map(|Limit { calls, error }| quote!(limit = #calls, error = #error));
+        parse_quote!(#[#runtime::#name(crate = #runtime, #limit)])
     }
 }
 

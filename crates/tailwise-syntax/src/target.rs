@@ -5,6 +5,8 @@ use quote::ToTokens;
 use syn::parse::{Parse, ParseStream};
 use syn::{ImplItem, Item, ItemFn, ItemImpl, ItemMod, ItemTrait, TraitItem, Visibility};
 
+use crate::attributes::is_unclaimed;
+
 /// An item that can carry one of the attributes.
 #[derive(Clone)]
 pub enum Target {
@@ -58,6 +60,25 @@ impl Target {
                     }
                 }
                 block.into_token_stream()
+            }
+        }
+    }
+
+    /// Replaces each block directly in a module for which `lower` gives tokens. One with an attribute
+    /// of its own is left to that.
+    pub(crate) fn lower_inner_blocks(
+        &mut self,
+        lower: &mut dyn FnMut(Self) -> Option<TokenStream>,
+    ) {
+        let Self::Mod(module) = self else { return };
+        for item in module.content.iter_mut().flat_map(|(_, items)| items) {
+            if let Item::Impl(ItemImpl { attrs, .. })
+            | Item::Mod(ItemMod { attrs, .. })
+            | Item::Trait(ItemTrait { attrs, .. }) = item
+                && is_unclaimed(attrs)
+                && let Some(tokens) = Self::try_from(item.clone()).ok().and_then(&mut *lower)
+            {
+                *item = Item::Verbatim(tokens);
             }
         }
     }

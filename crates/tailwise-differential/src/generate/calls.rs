@@ -33,6 +33,13 @@ impl Body<'_> {
         }
     }
 
+    /// A call that is itself a condition, if the member that is drawn returns a `bool`.
+    pub fn call_for_condition(&mut self) -> Option<String> {
+        let callee: usize = self.callee();
+        let fits: bool = self.allowed.calls && self.plan.members[callee].returns == Returns::Bool;
+        (fits && self.rng.bool()).then(|| self.call(callee, false))
+    }
+
     pub fn call_statement(&mut self) -> String {
         let callee: usize = self.callee();
         format!(
@@ -116,7 +123,6 @@ impl Body<'_> {
                 format!("<Self as Walk{SLOT}>::{name}({receiver}, {arguments})")
             }
             (Some(receiver), _) if is_trait && self.rng.percent(10) => {
-                self.traits.hides_call |= name.contains("::<") && receiver != "self";
                 format!("Walk{SLOT}::{name}({receiver}, {arguments})")
             }
             (Some(receiver), _) if self.rng.percent(15) => {
@@ -179,6 +185,10 @@ impl Body<'_> {
             Parameter::Integer | Parameter::MutableInteger if self.rng.percent(10) => {
                 "3".to_owned()
             }
+            // Beside a guard that is passed by value, this shows which of the two drops first.
+            Parameter::Integer if self.rng.percent(30) => self
+                .temporary()
+                .map_or_else(|| self.integer(), |(text, _)| text),
             Parameter::Integers => format!("(1, {})", self.integer()),
             Parameter::Dereferenced if may_borrow => format!(
                 "&{}",

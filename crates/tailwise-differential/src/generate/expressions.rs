@@ -9,7 +9,7 @@ use crate::template::{FRAGMENT, Sort};
 type Form = (String, bool);
 
 /// Guards that no plain call makes. `#` stands for an id.
-const TEMPORARIES: [&str; 10] = [
+const TEMPORARIES: [&str; 12] = [
     "(Maker + #)",
     "(-Maker)",
     "made!(#)",
@@ -20,6 +20,8 @@ const TEMPORARIES: [&str; 10] = [
     "(guard(#), 1).0",
     "vec![guard(#)][0]",
     "(&guard(#))",
+    "(Box::new(guard(#)) as Box<Guard>)",
+    "Shelf(guard(#)).into_guard()",
 ];
 
 impl Body<'_> {
@@ -249,7 +251,7 @@ impl Body<'_> {
         }
     }
 
-    fn temporary(&mut self) -> Option<Form> {
+    pub fn temporary(&mut self) -> Option<Form> {
         let text: String = match self.rng.u32(..6) {
             0 => format!(
                 "{}.with({})",
@@ -261,7 +263,10 @@ impl Body<'_> {
             2 => {
                 let id: String = self.id().to_string();
                 let temporary: &str = self.rng.one_of(&TEMPORARIES);
-                self.traits.hides_guard |= matches!(temporary, "made!(#)" | "CONSTANT");
+                self.traits.hides_guard |= matches!(
+                    temporary,
+                    "made!(#)" | "CONSTANT" | "Shelf(guard(#)).into_guard()"
+                );
                 format!("{}.get()", temporary.replace('#', &id))
             }
             3 | 4 => format!("{}.with({})", self.guard(), self.integer()),
@@ -290,10 +295,17 @@ impl Body<'_> {
                 ));
             }
             _ if !self.plan.has_namesakes => return None,
-            5 => format!("Other::{name}(&Other, {})", self.integer()),
-            _ => format!("Other.{name}({})", self.integer()),
+            5 => format!("Other::{name}(&Other, {})", self.namesakes_argument()),
+            _ => format!("Other.{name}({})", self.namesakes_argument()),
         };
         Some((text, true))
+    }
+
+    pub fn namesakes_argument(&mut self) -> String {
+        let argument: String = self.integer();
+        let is_matched: bool = argument.contains("match ") || argument.contains("if let ");
+        self.traits.burdens_namesake |= is_matched || argument.contains(['.', '&', '!', '[']);
+        argument
     }
 
     /// An integer in a closure or in an unknown macro.
@@ -315,7 +327,9 @@ impl Body<'_> {
     }
 
     pub fn condition(&mut self) -> String {
-        let text: String = if self.spend(35) {
+        let text: String = if let Some(call) = self.call_for_condition() {
+            call
+        } else if self.spend(35) {
             match self.rng.u32(..6) {
                 0 => format!("matches!({} % 4, 1 | 2)", self.operand()),
                 1 | 2 => format!(

@@ -123,10 +123,10 @@ impl Body<'_> {
         let name: &str = &self.plan.members[self.member].name;
         match self.returns() {
             Returns::Integer if self.plan.is_shadowed && self.rng.bool() => {
-                format!("self.{name}({})", self.integer())
+                format!("self.{name}({})", self.namesakes_argument())
             }
             Returns::Integer if self.plan.has_namesakes && self.rng.bool() => {
-                format!("Other.{name}({})", self.integer())
+                format!("Other.{name}({})", self.namesakes_argument())
             }
             Returns::Integer => self.integer(),
             Returns::Bool => format!("{} % 2 == 0", self.operand()),

@@ -11,7 +11,7 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub(super) fn new(callees: Vec<Vec<usize>>, twins: Vec<Vec<usize>>) -> Self {
+    pub(crate) fn new(callees: Vec<Vec<usize>>, twins: Vec<Vec<usize>>) -> Self {
         let component: Vec<usize> = components(&callees);
         Self {
             callees,

@@ -22,6 +22,7 @@ mod scope;
 pub mod shapes;
 pub(crate) mod temporaries;
 mod walk;
+pub(crate) mod written;
 
 use syn::{Block, Expr, ItemFn, Stmt};
 
@@ -30,9 +31,9 @@ pub use model::{
     Call, CallForm, Held, HeldKind, Leftover, Member, Outcome, Pending, Position, TemporaryScope,
     Within,
 };
-pub(crate) use patterns::whole_binding;
+pub(crate) use patterns::{bindings, whole_binding};
 pub use resolve::Owner;
-pub(crate) use resolve::generic_names;
+pub(crate) use resolve::{generic_names, is_generic};
 
 use crate::Target;
 use resolve::Names;

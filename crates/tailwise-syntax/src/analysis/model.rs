@@ -194,6 +194,8 @@ pub struct Held {
     pub read: bool,
     /// Whether `&` or `&mut` is applied to it or to a part of it.
     pub borrowed: bool,
+    /// Whether it counts as moved only by the name of a method, such as `into_iter`.
+    pub seems_moved: bool,
     /// Whether a raw pointer or a `Weak` is visibly made from it.
     pub exposed: bool,
     /// The `cfg` attributes that it stands under.

@@ -1,33 +1,36 @@
 //! What a pattern binds, and what it leaves of the value that it takes apart.
 
-use syn::{Attribute, Expr, FieldPat, Ident, Pat, Type, parse_quote};
+use syn::{Attribute, Expr, FieldPat, Ident, Pat, PatIdent, Type, parse_quote};
 
 use super::Leftover;
 use super::shapes::{cfgs, ends_with, is_capitalized};
 use crate::visit_mut::{self, VisitMut};
 
-/// The names that `pattern` binds, each with the `cfg` attributes of the fields around it.
-pub(super) fn names(pattern: &mut Pat) -> Vec<(Ident, Vec<Attribute>)> {
+/// The variables that `pattern` binds, each with the `cfg` attributes of the fields around it.
+pub(crate) fn bindings(pattern: &Pat) -> Vec<(PatIdent, Vec<Attribute>)> {
     let mut visitor: Names = Names {
         found: Vec::new(),
         cfgs: Vec::new(),
     };
-    visitor.visit_pat_mut(pattern);
+    visitor.visit_pat_mut(&mut pattern.clone());
     visitor.found
 }
 
 struct Names {
-    found: Vec<(Ident, Vec<Attribute>)>,
+    found: Vec<(PatIdent, Vec<Attribute>)>,
     cfgs: Vec<Attribute>,
 }
 
 impl VisitMut for Names {
-    fn visit_pat_ident_mut(&mut self, binding: &mut syn::PatIdent) {
+    fn visit_pat_ident_mut(&mut self, binding: &mut PatIdent) {
         // Each side of `A(x) | B(x)` binds the same name.
         if !is_capitalized(&binding.ident)
-            && self.found.iter().all(|(name, _)| *name != binding.ident)
+            && self
+                .found
+                .iter()
+                .all(|(known, _)| known.ident != binding.ident)
         {
-            self.found.push((binding.ident.clone(), self.cfgs.clone()));
+            self.found.push((binding.clone(), self.cfgs.clone()));
         }
         visit_mut::visit_pat_ident_mut(self, binding);
     }

@@ -216,6 +216,11 @@ pub(crate) fn generic_names(signature: &Signature) -> impl Iterator<Item = &Iden
         })
 }
 
+/// Whether a function has type or const parameters, named or not.
+pub(crate) fn is_generic(signature: &Signature) -> bool {
+    generic_names(signature).next().is_some() || mentions(&signature.inputs, "impl")
+}
+
 fn owner_of_lone(function: &ItemFn) -> Owner {
     let mut finder: SelfFinder = SelfFinder(function.sig.receiver().is_some());
     finder.visit_item_fn_mut(&mut function.clone());

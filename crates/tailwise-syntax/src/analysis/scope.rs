@@ -74,6 +74,7 @@ impl Scope {
 
     /// What a pattern left of the old value is gone either way.
     pub fn set_moved(&mut self, index: usize, moved: bool) {
+        self.held[index].seems_moved = false;
         for entry in &mut self.entries {
             if entry.index == index {
                 entry.moved = moved;

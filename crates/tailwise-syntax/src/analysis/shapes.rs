@@ -2,7 +2,7 @@
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::{Attribute, BinOp, Expr, Ident, Path, ReturnType, Signature, Type};
+use syn::{Attribute, BinOp, Expr, Ident, Pat, Path, ReturnType, Signature, Type};
 
 use crate::visit_mut::VisitMut;
 
@@ -142,6 +142,12 @@ pub fn is_capitalized(name: &Ident) -> bool {
     name.to_string().starts_with(char::is_uppercase)
 }
 
+/// The variable, if `pattern` only names the whole value. A capital suggests a unit struct instead.
+pub fn variable_of(pattern: &Pat) -> Option<&Ident> {
+    let (name, _) = super::whole_binding(pattern)?;
+    (!is_capitalized(name)).then_some(name)
+}
+
 /// Whether the last segment of `path` is capitalized.
 pub fn is_constructor(path: &Path) -> bool {
     path.segments
@@ -183,9 +189,27 @@ pub fn returns_unit(signature: &Signature) -> bool {
     }
 }
 
+/// The last name in the path of `ty`.
+pub fn type_name(ty: &Type) -> Option<&Ident> {
+    match bare_type(ty) {
+        Type::Path(named) => named.path.segments.last().map(|segment| &segment.ident),
+        _ => None,
+    }
+}
+
+/// The name of the primitive number, `bool` or `char` that `ty` is.
+pub fn primitive(ty: &Type) -> Option<&Ident> {
+    match bare_type(ty) {
+        Type::Path(named) => {
+            (named.path.get_ident()).filter(|name| is_primitive_name(&name.to_string()))
+        }
+        _ => None,
+    }
+}
+
 /// Whether `ty` names a primitive number, `bool` or `char`.
 pub fn is_primitive(ty: &Type) -> bool {
-    matches!(bare_type(ty), Type::Path(ty) if ty.path.get_ident().is_some_and(|name| is_primitive_name(&name.to_string())))
+    primitive(ty).is_some()
 }
 
 /// Whether `name` is that of a primitive number, `bool` or `char`.

@@ -2,22 +2,14 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{AttrStyle, Attribute, ItemFn, Meta, Path, parse_quote};
+use syn::{AttrStyle, Attribute, ItemFn, Meta, parse_quote};
 
-use crate::attributes::applied;
-use crate::options::{Limit, Options};
+use crate::Lowering;
+use crate::attributes::{LINT_LEVELS, allow_expected, applied, is_one_of};
+use crate::options::Options;
 
-/// Attributes that concern the body, or whether there is one.
-const FOR_THE_BODY: [&str; 8] = [
-    "allow",
-    "cfg",
-    "deny",
-    "expect",
-    "forbid",
-    "instruction_set",
-    "target_feature",
-    "warn",
-];
+/// Attributes that concern the body, or whether there is one, as lint levels do too.
+const FOR_THE_BODY: [&str; 3] = ["cfg", "instruction_set", "target_feature"];
 
 /// Attributes that concern callers or the linker, and the tools whose attributes do nothing here.
 const FOR_THE_ENTRY: [&str; 16] = [
@@ -39,10 +31,8 @@ const FOR_THE_ENTRY: [&str; 16] = [
     "unsafe",
 ];
 
-fn is_one_of(meta: &Meta, names: &[&str]) -> bool {
-    names
-        .iter()
-        .any(|name| meta.path().segments[0].ident == name)
+fn is_for_the_body(meta: &Meta) -> bool {
+    is_one_of(meta, &FOR_THE_BODY) || is_one_of(meta, &LINT_LEVELS)
 }
 
 fn all(attributes: &[Attribute]) -> impl Iterator<Item = Meta> {
@@ -55,27 +45,22 @@ pub(super) fn find(attributes: &[Attribute], name: &str) -> Option<Meta> {
 
 /// The first attribute that may be a macro, which has to see the real body.
 pub(super) fn first_macro(attributes: &[Attribute]) -> Option<Meta> {
-    all(attributes).find(|meta| !is_one_of(meta, &FOR_THE_BODY) && !is_one_of(meta, &FOR_THE_ENTRY))
+    all(attributes).find(|meta| !is_for_the_body(meta) && !is_one_of(meta, &FOR_THE_ENTRY))
 }
 
 /// The function with `#[cps]` below its other attribute macros, if it has any. So one such as
 /// `tracing::instrument` acts at each level, as it does in the plain function.
 pub(super) fn move_last(options: &Options, function: &ItemFn) -> Option<TokenStream> {
     first_macro(&function.attrs)?;
-    let runtime: &Path = &options.runtime;
-    let limit: Option<TokenStream> = (options.limit.as_ref())
-        .map(|Limit { calls, error }| quote!(limit = #calls, error = #error));
     let mut function: ItemFn = function.clone();
-    function
-        .attrs
-        .push(parse_quote!(#[#runtime::cps(crate = #runtime, #limit)]));
+    function.attrs.push(options.attribute(Lowering::Cps));
     Some(quote!(#function))
 }
 
 pub(super) fn for_step(attributes: &[Attribute]) -> Vec<Attribute> {
     let parts = attributes.iter().flat_map(applied);
     parts
-        .filter(|(_, meta)| is_one_of(meta, &FOR_THE_BODY))
+        .filter(|(_, meta)| is_for_the_body(meta))
         .map(lenient)
         .collect()
 }
@@ -93,13 +78,9 @@ pub(super) fn for_entry(attributes: &[Attribute]) -> Vec<Attribute> {
     attributes.iter().flat_map(keep).collect()
 }
 
-/// The attribute, with `allow` for `expect`: the lint arises in only one of the two functions.
+/// The attribute, for one of the two functions.
 fn lenient((conditions, mut meta): (Vec<TokenStream>, Meta)) -> Attribute {
-    if let Meta::List(list) = &mut meta
-        && list.path.is_ident("expect")
-    {
-        list.path = parse_quote!(allow);
-    }
+    allow_expected(&mut meta);
     if conditions.is_empty() {
         parse_quote!(#[#meta])
     } else {

@@ -13,7 +13,7 @@ use super::paths::{depends_on_receiver, names_trait};
 use super::plan::{Plan, Treatment};
 use super::tail_calls::{TailCall, TailCalls};
 use super::{shadows, step_name};
-use crate::analysis::shapes::bare;
+use crate::analysis::shapes::{self, bare};
 use crate::analysis::{Call, CallForm, Rewriter, TemporaryScope};
 use crate::emit::hygienic;
 
@@ -131,7 +131,9 @@ impl Step<'_> {
             && depends_on_receiver(self.plan, self.caller, self.call)
         {
             let (receiver, rest) = (&call.args[0], call.args.iter().skip(1));
-            plain = parse_quote!((#receiver).name(#(#rest),*));
+            let method: Option<&PathSegment> =
+                shapes::path_of(&call.func).and_then(|path| path.segments.last());
+            plain = parse_quote!((#receiver).#method(#(#rest),*));
         }
         match &mut plain {
             Expr::MethodCall(call) => {

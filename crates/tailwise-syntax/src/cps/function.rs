@@ -17,7 +17,7 @@ use crate::analysis::shapes::{cfgs, is_unsafe};
 use crate::emit::detached::{Parameter, capture_receiver, detach};
 use crate::emit::identity::{instance_name, own_path};
 use crate::emit::{hygienic, never_run};
-use crate::options::Limit;
+use crate::limit::Limit;
 
 /// A member as it is emitted. One that is on no cycle has no step.
 pub(super) struct Lowered {
@@ -194,16 +194,12 @@ impl Parts<'_> {
 
     fn count(&self) -> Option<TokenStream> {
         let runtime: &Path = &self.plan.options.runtime;
-        let Limit { calls, error }: &Limit = self.plan.options.limit.as_ref()?;
+        let limit: &Limit = self.plan.options.limit.as_ref()?;
         let Names { active, .. }: Names = Names::new();
-        self.plan.counts(&self.function).then(|| {
-            quote! {
-                let #active = #active + 1;
-                if #runtime::__cps::exceeds(#active, #calls) {
-                    return ::core::result::Result::Err(#error);
-                };
-            }
-        })
+        let check: TokenStream = limit.check(runtime, quote!(#active));
+        self.plan
+            .counts(&self.function)
+            .then(|| quote!(let #active = #active + 1; #check))
     }
 
     /// Keeps an entry that only its cycle used to call from being reported as dead code.

@@ -4,7 +4,6 @@ use proc_macro2::TokenTree;
 use quote::ToTokens;
 use syn::{Expr, Item, Local, Macro, Type};
 
-use super::tail_calls::scalar;
 use crate::analysis::macros::{self, Kind};
 use crate::analysis::shapes::{self, bare, bare_type, leaves, mentions};
 use crate::analysis::temporaries::{for_each_temporary, owns_nothing};
@@ -46,7 +45,7 @@ fn needs_witness(held: &Held) -> Option<bool> {
     if held
         .ty
         .as_ref()
-        .is_some_and(|ty| scalar(ty).is_some() || matches!(bare_type(ty), Type::Reference(_)))
+        .is_some_and(|ty| shapes::is_primitive(ty) || matches!(bare_type(ty), Type::Reference(_)))
     {
         return Some(false);
     }
@@ -121,7 +120,7 @@ fn is_scalar(member: &Member, expr: &Expr) -> bool {
                 .filter(|held| held.name.as_ref() == Some(name))
                 .peekable();
             bindings.peek().is_some()
-                && bindings.all(|held| held.ty.as_ref().and_then(scalar).is_some())
+                && bindings.all(|held| held.ty.as_ref().is_some_and(shapes::is_primitive))
         }),
     }
 }

@@ -45,11 +45,11 @@ mod trait_impl;
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
-use syn::{Attribute, Ident, Item, ItemFn};
+use syn::{Ident, ItemFn};
 
 use crate::Target;
 use crate::analysis::Owner;
-use crate::attributes::{Claim, claim};
+
 use crate::errors::Errors;
 use crate::options::Options;
 use function::Lowered;
@@ -72,29 +72,23 @@ pub(crate) fn lower(options: &Options, target: Target) -> syn::Result<TokenStrea
 
 /// Lowers each `impl` and `mod` inside a module on its own, and says whether any has a cycle.
 fn lower_inner_blocks(options: &Options, mut target: Target) -> syn::Result<(Target, bool)> {
-    let Target::Mod(module) = &mut target else {
+    let Target::Mod(module) = &target else {
         return Ok((target, false));
     };
     let mut errors: Errors = Errors::default();
     errors.take(crossings::refuse(module));
     let mut has_cycles: bool = false;
-    for item in module.content.iter_mut().flat_map(|(_, items)| items) {
-        let (inner, attributes): (Target, &[Attribute]) = match &*item {
-            Item::Impl(block) => (Target::Impl(block.clone()), &block.attrs),
-            Item::Mod(block) if block.content.is_some() => {
-                (Target::Mod(block.clone()), &block.attrs)
-            }
-            _ => continue,
-        };
-        if matches!(claim(attributes), Claim::Never)
-            && let Some((inner, has_inner_cycles)) = errors.take(lower_inner_blocks(options, inner))
-            && let Some(plan) = errors.take(Plan::new(options, &inner))
-            && (has_inner_cycles || !plan.cycles.is_empty())
-        {
-            *item = Item::Verbatim(emit(&plan));
-            has_cycles = true;
+    target.lower_inner_blocks(&mut |inner| {
+        if matches!(inner, Target::Trait(_)) {
+            return None;
         }
-    }
+        let (inner, has_inner_cycles): (Target, bool) =
+            errors.take(lower_inner_blocks(options, inner))?;
+        let plan: Plan<'_> = errors.take(Plan::new(options, &inner))?;
+        let has_any: bool = has_inner_cycles || !plan.cycles.is_empty();
+        has_cycles |= has_any;
+        has_any.then(|| emit(&plan))
+    });
     errors.finish().map(|()| (target, has_cycles))
 }
 

@@ -9,9 +9,13 @@
 //! A branch ends its temporaries, though. So a call with temporaries whose drop could be noticed is
 //! taken to be recursive, and is an error if it is not.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
-use syn::{Expr, ExprCall, ExprMethodCall, GenericArgument, Ident, Path, Signature, parse_quote};
+use syn::spanned::Spanned;
+use syn::{
+    Expr, ExprCall, ExprMethodCall, GenericArgument, GenericParam, Ident, Path, Signature,
+    parse_quote, parse_quote_spanned,
+};
 
 use super::body::Step;
 use super::inert::looks_inert;
@@ -20,9 +24,9 @@ use super::plan::{Plan, Treatment};
 use super::refusals::{NO_RECURSION, obstacle, refusal};
 use crate::analysis::shapes::{self, leaves, mentions};
 use crate::analysis::temporaries::{for_each_temporary, owns_nothing};
-use crate::analysis::{Call, CallForm, HeldKind, Owner, Position, generic_names};
+use crate::analysis::{Call, CallForm, HeldKind, Owner, Position, is_generic};
 use crate::emit::parameters::Passing;
-use crate::emit::{expect_type, hygienic, identity, in_scope, literal_text, never_run};
+use crate::emit::{expect_type, hygienic, identity, in_scope, never_run};
 
 /// A call that may mean a member or a namesake.
 pub(super) struct Doubt<'a> {
@@ -50,7 +54,7 @@ impl<'a> Doubt<'a> {
         let is_own = |path: &dyn ToTokens| -> Option<TokenStream> {
             own.as_ref()
                 .filter(|_| !is_generic(callee))
-                .map(|own| same(runtime, path, own))
+                .map(|own| identity::same_values(runtime, path, own))
         };
         let not_inherent: Option<TokenStream> = match plan.analysis.owner() {
             Owner::TraitImpl(_) => is_own(&quote!(Self::#name)),
@@ -119,12 +123,18 @@ impl<'a> Doubt<'a> {
         if !self.ends_its_temporaries() {
             for_each_temporary(&mut plain, |value| {
                 if looks_inert(value) {
-                    *value = parse_quote!(#runtime::__cps::short_lived(#value));
+                    // With this span, rustc's note on a failure points at the temporary.
+                    *value =
+                        parse_quote_spanned!(value.span()=> #runtime::__cps::short_lived(#value));
                 }
             });
         }
         let (route, question): (Ident, &TokenStream) = (hygienic("__route"), &self.question);
-        let witnesses: Vec<Ident> = share_argument_types(runtime, &mut plain);
+        let witnesses: Vec<Ident> = share_argument_types(
+            runtime,
+            &mut plain,
+            depends_on_receiver(self.plan, self.caller, self.call),
+        );
         let mut stepped: Expr = step.call(plain.clone());
         let stand_in: Option<TokenStream> = match &mut stepped {
             Expr::MethodCall(call)
@@ -144,7 +154,8 @@ impl<'a> Doubt<'a> {
             #(let #witnesses = #runtime::__tailrec::Witness::NEW;)*
             #ask
             #check
-            if !#route.route().jumps() {
+            // Assigned by each branch, an unused variable of the user's would get a second warning.
+            #runtime::__tailrec::after((), if !#route.route().jumps() {
                 #plain
             } else {
                 #stand_in
@@ -153,7 +164,7 @@ impl<'a> Doubt<'a> {
                     #route.route().enter();
                     #stepped
                 }
-            }
+            })
         })
     }
 
@@ -210,9 +221,17 @@ impl<'a> Doubt<'a> {
         *call.receiver = parse_quote!(#route.route().step_on(__CpsSite, #adjusted));
         let written = call.turbofish.iter().flat_map(|turbofish| &turbofish.args);
         let types = written.filter(|argument| !matches!(argument, GenericArgument::Lifetime(_)));
-        let generics = types
-            .enumerate()
-            .map(|(index, _)| format_ident!("T{index}"));
+        let own = &self.plan.function(self.call.callee).sig.generics.params;
+        let mut own = own
+            .iter()
+            .filter(|it| !matches!(it, GenericParam::Lifetime(_)));
+        let generics = types.enumerate().map(|(index, _)| {
+            let name: Ident = format_ident!("T{index}");
+            match own.next() {
+                Some(GenericParam::Const(syn::ConstParam { ty, .. })) => quote!(const #name: #ty),
+                _ => quote!(#name: ?::core::marker::Sized),
+            }
+        });
         let (name, arguments) = (
             &call.method,
             call.args
@@ -223,7 +242,7 @@ impl<'a> Doubt<'a> {
             use #runtime::__tailrec::Reborrow as _;
             struct __CpsSite;
             trait __CpsNoStep<Output>: ::core::marker::Sized {
-                fn #name<#(#generics: ?::core::marker::Sized),*>(self, #(#arguments),*) -> #runtime::__cps::Called<Output> {
+                fn #name<#(#generics),*>(self, #(#arguments),*) -> #runtime::__cps::Called<Output> {
                     #runtime::__tailrec::unreachable_value()
                 }
             }
@@ -245,10 +264,11 @@ impl<'a> Doubt<'a> {
         for_each_temporary(&mut self.call.expr.clone(), |value| {
             all_inert &= looks_inert(value)
         });
-        let reads_borrowed_receiver: bool = match &self.call.expr {
-            Expr::MethodCall(call) if self.passing() == Some(Passing::Mutable) => {
-                shapes::root_of(&call.receiver)
-                    .is_some_and(|root| root != "self" && mentions(&call.args, &root.to_string()))
+        let reads_borrowed_receiver: bool = match &self.call.arguments()[..] {
+            [receiver, others @ ..] if self.passing() == Some(Passing::Mutable) => {
+                shapes::root_of(receiver).is_some_and(|root| {
+                    root != "self" && mentions(quote!(#(#others)*), &root.to_string())
+                })
             }
             _ => false,
         };
@@ -268,32 +288,22 @@ impl<'a> Doubt<'a> {
     }
 
     fn expect(&self, expected: TokenStream, message: &str, value: &TokenStream) -> TokenStream {
-        let values: [(Span, TokenStream); 1] = [(self.call.span, value.clone())];
         never_run(expect_type(
             expected,
-            &literal_text(message),
+            value.clone(),
+            self.call.span,
+            message,
             "this call",
-            &[],
-            &values,
         ))
     }
 }
 
-pub(super) fn is_generic(signature: &Signature) -> bool {
-    generic_names(signature).next().is_some() || mentions(&signature.inputs, "impl")
-}
-
-/// The route that says whether two functions are one.
-pub(super) fn same(runtime: &Path, first: &dyn ToTokens, second: &dyn ToTokens) -> TokenStream {
-    quote! {
-        #runtime::__tailrec::same(#runtime::__tailrec::Witness::of(&#first), #runtime::__tailrec::Witness::of(&#second)).look().route()
-    }
-}
-
 /// Gives an argument such as `x.into()` one type in both branches, since a stand-in implies none.
-fn share_argument_types(runtime: &Path, call: &mut Expr) -> Vec<Ident> {
-    let Expr::MethodCall(call) = call else {
-        return Vec::new();
+fn share_argument_types(runtime: &Path, call: &mut Expr, has_receiver: bool) -> Vec<Ident> {
+    let (arguments, receivers) = match call {
+        Expr::MethodCall(call) => (&mut call.args, 0),
+        Expr::Call(call) if has_receiver => (&mut call.args, 1),
+        _ => return Vec::new(),
     };
     let is_open = |argument: &Expr| {
         let has_own_type: bool = leaves(argument)
@@ -302,7 +312,10 @@ fn share_argument_types(runtime: &Path, call: &mut Expr) -> Vec<Ident> {
             && (!owns_nothing(argument)
                 || shapes::path_of(argument).is_some_and(shapes::is_constructor))
     };
-    let open = call.args.iter_mut().filter(|argument| is_open(argument));
+    let open = arguments
+        .iter_mut()
+        .skip(receivers)
+        .filter(|argument| is_open(argument));
     open.enumerate()
         .map(|(index, argument)| {
             let witness: Ident = hygienic(format!("__argument_{index}"));

@@ -11,8 +11,8 @@ use syn::{
 };
 
 use super::inert::{is_view, unwrapped};
-use crate::analysis::Call;
-use crate::analysis::shapes::{self, bare, bare_type, is_capitalized, leaves};
+use crate::analysis::shapes::{self, bare, bare_type, leaves};
+use crate::analysis::{Call, bindings};
 use crate::emit::parameters;
 use crate::visit_mut::{self, VisitMut};
 
@@ -139,9 +139,7 @@ impl Origins {
     fn bind(&mut self, pattern: &Pat, matched: Origin, is_outer_place: bool) {
         let copies_out: bool = leaves(pattern).any(|token| token.to_string() == "&");
         let is_whole: bool = matches!(pattern, Pat::Ident(_));
-        let mut found: Vec<syn::PatIdent> = Vec::new();
-        Bindings(&mut found).visit_pat_mut(&mut pattern.clone());
-        for binding in found {
+        for (binding, _) in bindings(pattern) {
             let origin: Origin = match (binding.by_ref, binding.mutability) {
                 (Some(_), _) if is_outer_place || (matched == Origin::Reference && !is_whole) => {
                     Origin::Reference
@@ -252,16 +250,5 @@ fn declared(ty: &Type) -> Origin {
         Origin::Reference
     } else {
         Origin::Passable
-    }
-}
-
-struct Bindings<'a>(&'a mut Vec<syn::PatIdent>);
-
-impl VisitMut for Bindings<'_> {
-    fn visit_pat_ident_mut(&mut self, binding: &mut syn::PatIdent) {
-        if !is_capitalized(&binding.ident) {
-            self.0.push(binding.clone());
-        }
-        visit_mut::visit_pat_ident_mut(self, binding);
     }
 }

@@ -2,13 +2,12 @@
 //!
 //! A path that only seems to has no step, and so fails to compile.
 
-use syn::{Expr, ExprPath, Ident, ItemImpl, PathSegment, Signature, Type};
+use syn::{Expr, ExprPath, Ident, ItemImpl, PathSegment, Signature};
 
-use super::namesakes::is_generic;
 use super::plan::Plan;
 use crate::Target;
-use crate::analysis::shapes::{self, bare, bare_type, is_capitalized, mentions};
-use crate::analysis::{Call, CallForm, Member};
+use crate::analysis::shapes::{self, bare, is_capitalized, mentions, type_name};
+use crate::analysis::{Call, CallForm, Member, is_generic};
 use crate::emit::parameters::receiver_type;
 
 /// Whether a lone function calls itself as a free function does.
@@ -62,12 +61,16 @@ pub(super) fn names_trait(plan: &Plan<'_>, call: &Call) -> bool {
 /// Whether the call is `Trait::name(receiver, …)`, where only the receiver's type can tell the `impl`.
 pub(super) fn depends_on_receiver(plan: &Plan<'_>, caller: usize, call: &Call) -> bool {
     let callee: &Signature = &plan.function(call.callee).sig;
+    // A generic method is told by its receiver alone, which says nothing of the trait's own arguments.
+    let is_plain = |segment: Option<&PathSegment>| segment.is_some_and(|it| it.arguments.is_none());
+    let has_one_impl: bool = matches!(plan.target, Target::Impl(block) if is_plain(trait_of(block)))
+        && is_plain(path_of(call).and_then(parent));
     call.form == CallForm::Qualified
         && path_of(call).is_some_and(|path| path.qself.is_none())
         && names_trait(plan, call)
         && !names_member(plan, caller, call)
         && callee.receiver().is_some()
-        && !is_generic(callee)
+        && (!is_generic(callee) || has_one_impl)
 }
 
 /// Whether a call that names a trait goes to this `impl` of it.
@@ -125,13 +128,6 @@ fn type_before(path: &ExprPath) -> Option<&Ident> {
         None => parent(path)
             .map(|parent| &parent.ident)
             .filter(|name| is_capitalized(name)),
-    }
-}
-
-pub(super) fn type_name(ty: &Type) -> Option<&Ident> {
-    match bare_type(ty) {
-        Type::Path(named) => named.path.segments.last().map(|segment| &segment.ident),
-        _ => None,
     }
 }
 

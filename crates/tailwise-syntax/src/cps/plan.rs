@@ -6,8 +6,8 @@ use super::paths::{calls_itself_as_free, depends_on_receiver, names_member};
 use super::refusals::{self, obstacle, refusal};
 use crate::Target;
 use crate::analysis::{Analysis, Call, CallForm, Graph, Owner};
-use crate::attributes::{Claim, claim};
-use crate::deep::limit::returns_result;
+use crate::attributes::is_unclaimed;
+use crate::limit::returns_result;
 use crate::options::Options;
 
 pub(super) struct Plan<'a> {
@@ -119,9 +119,5 @@ impl<'a> Plan<'a> {
 
 /// Whether this is a function's call to itself, which an attribute of its own takes care of.
 fn is_claimed(analysis: &Analysis, caller: usize, call: &Call) -> bool {
-    caller == call.callee
-        && !matches!(
-            claim(&analysis.members[caller].function.attrs),
-            Claim::Never
-        )
+    caller == call.callee && !is_unclaimed(&analysis.members[caller].function.attrs)
 }

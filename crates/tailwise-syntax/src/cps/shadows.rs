@@ -1,20 +1,19 @@
-//! Shadows the names of a cycle's free functions in its bodies, so that a call which the analysis
-//! cannot see, in a `macro_rules!` say, fails to compile.
+//! Where the [shadows](crate::emit::shadow) of a cycle's free functions stand.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
-use syn::{Expr, Ident, Path, Signature, parse_quote};
+use syn::{Expr, Ident, Path, parse_quote};
 
 use super::paths::path_of;
 use super::plan::Plan;
 use crate::analysis::Call;
-use crate::analysis::shapes::cfgs;
 use crate::emit::never_run;
+use crate::emit::shadow::shadow;
 
 /// The items for a body of this cycle.
 pub(super) fn in_body(plan: &Plan<'_>, cycle: usize) -> Option<TokenStream> {
     plan.is_free.then(|| match plan.cycles[cycle][..] {
-        [only] => shadow(plan, only),
+        [only] => shadow_of(plan, only),
         _ => {
             let module: Ident = module(plan, cycle);
             quote!(use self::#module::*;)
@@ -32,7 +31,7 @@ pub(super) fn in_module(plan: &Plan<'_>) -> TokenStream {
     let modules = groups.map(|(cycle, members)| {
         let (module, shadows) = (
             module(plan, cycle),
-            members.iter().map(|&member| shadow(plan, member)),
+            members.iter().map(|&member| shadow_of(plan, member)),
         );
         quote!(mod #module { use super::*; #(#shadows)* })
     });
@@ -61,20 +60,11 @@ fn module(plan: &Plan<'_>, cycle: usize) -> Ident {
     )
 }
 
-fn shadow(plan: &Plan<'_>, member: usize) -> TokenStream {
+fn shadow_of(plan: &Plan<'_>, member: usize) -> TokenStream {
     let runtime: &Path = &plan.options.runtime;
-    let signature: &Signature = &plan.function(member).sig;
-    let conditions = cfgs(&plan.function(member).attrs);
-    let mut name: Ident = signature.ident.clone();
-    name.set_span(Span::call_site());
-    // One bound is enough to fail, and the type of an argument is more often known.
-    let mut bound: Option<TokenStream> = Some(quote!(+ #runtime::__cps::HiddenCall));
-    let parameters: Vec<Option<TokenStream>> =
-        signature.inputs.iter().map(|_| bound.take()).collect();
-    quote! {
-        #(#conditions)*
-        pub fn #name<Output: ::core::marker::Sized #bound>(#(_: impl ::core::marker::Sized #parameters),*) -> Output {
-            #runtime::__tailrec::unreachable_value()
-        }
-    }
+    shadow(
+        runtime,
+        plan.function(member),
+        &|ty| quote!(#ty: #runtime::__cps::HiddenCall),
+    )
 }

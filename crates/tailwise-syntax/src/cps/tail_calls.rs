@@ -15,7 +15,7 @@ use super::holdings;
 use super::origins::{self, Origin, Origins};
 use super::plan::{Plan, Treatment};
 use crate::Target;
-use crate::analysis::shapes::{self, bare, bare_type, is_primitive_name, leaves, mentions};
+use crate::analysis::shapes::{self, bare, bare_type, leaves, mentions, primitive};
 use crate::analysis::{Call, CallForm, HeldKind, Member, Outcome, Position};
 use crate::emit::parameters::{self, Passing};
 use crate::emit::{hygienic, never_run};
@@ -150,7 +150,7 @@ impl TailCall {
             _ => return None,
         };
         for (argument, ty) in arguments.iter().zip(types) {
-            if scalar(&ty).is_none() && !is_constant(argument) {
+            if !shapes::is_primitive(&ty) && !is_constant(argument) {
                 tail_call.passed.push(borrows_of(argument, origins)?);
             }
         }
@@ -249,21 +249,11 @@ fn is_for_references(target: &Target) -> bool {
     }
 }
 
-pub(super) fn scalar(ty: &Type) -> Option<&Ident> {
-    let Type::Path(named) = bare_type(ty) else {
-        return None;
-    };
-    named
-        .path
-        .get_ident()
-        .filter(|name| is_primitive_name(&name.to_string()))
-}
-
 /// The argument for a scalar goes unchecked, so a step must not take a type that only has that name.
 pub(super) fn pin_down_scalars(step: &mut Signature) {
     for input in &mut step.inputs {
         if let FnArg::Typed(typed) = input
-            && let Some(name) = scalar(&typed.ty)
+            && let Some(name) = primitive(&typed.ty)
         {
             *typed.ty = parse_quote!(::core::primitive::#name);
         }

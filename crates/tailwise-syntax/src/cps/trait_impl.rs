@@ -1,17 +1,17 @@
 //! A trait's `impl` has no room for steps, so they go in a private trait beside it.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{Attribute, Ident, ItemFn, ItemImpl, Path, Signature};
 
 use super::attributes;
 use super::function::{Lowered, without_mut_self};
-use super::namesakes::{is_generic, same};
+
 use super::paths::names_trait;
 use super::plan::{Plan, Treatment};
 use crate::Target;
 use crate::analysis::shapes::cfgs;
-use crate::analysis::{Call, Owner};
+use crate::analysis::{Call, Owner, is_generic};
 use crate::emit::private_trait::PrivateTrait;
 use crate::emit::{expect_type, hygienic, identity, never_run};
 
@@ -69,13 +69,13 @@ pub(super) fn refuse_inherent(
     let ([found, own], calls) = (&functions, functions.iter().map(forward));
     let message: &str = "this type has an inherent method of the same name, and `#[cps]` cannot tell \
         which of two generic methods a call means; write `<Self as Trait>::name(…)`, or use `#[deep]`";
-    let values: [(Span, TokenStream); 1] = [(signature.ident.span(), same(runtime, found, own))];
+    let is_same: TokenStream = identity::same_values(runtime, found, own);
     let check: TokenStream = expect_type(
         quote!(#runtime::__tailrec::Recursive),
+        is_same,
+        signature.ident.span(),
         message,
         "this method",
-        &[],
-        &values,
     );
     Some(never_run(quote! {
         let (#found, #own) = (Self::#name, #own_path);

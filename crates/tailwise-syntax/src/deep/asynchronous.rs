@@ -4,8 +4,8 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Block, Expr, ExprAsync, Ident, Item, Path, ReturnType, Stmt, Type};
 
+use super::count::Count;
 use super::function::{after, set_contents};
-use super::limit::Count;
 use super::output::result_of;
 use crate::emit::hygienic;
 use crate::visit_mut::{self, VisitMut};

@@ -7,7 +7,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Block, Expr, FnArg, Ident, Pat, ReceiverKind, Signature, Stmt, Type};
 
-use crate::analysis::shapes::is_primitive;
+use crate::analysis::shapes::{is_primitive, variable_of};
 
 /// A condition on the primitive parameters under which `body` returns without any call.
 pub(super) fn condition(signature: &Signature, body: &Block) -> Option<TokenStream> {
@@ -18,7 +18,7 @@ pub(super) fn condition(signature: &Signature, body: &Block) -> Option<TokenStre
             FnArg::Receiver(receiver) if matches!(receiver.kind, ReceiverKind::Reference(..)) => {}
             FnArg::Typed(typed) if matches!(*typed.ty, Type::Reference(_)) => {}
             FnArg::Typed(typed) if is_primitive(&typed.ty) && typed.attrs.is_empty() => {
-                numbers.0.extend(crate::emit::detached::binding(&typed.pat));
+                numbers.0.extend(variable_of(&typed.pat));
             }
             _ => return None,
         }

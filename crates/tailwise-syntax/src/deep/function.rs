@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{Attribute, Block, Expr, Ident, Path, ReceiverKind, Signature, Stmt};
 
-use super::limit::Count;
+use super::count::Count;
 use super::{asynchronous, attributes, base_case, lints, output};
 use crate::analysis::shapes::is_primitive;
 use crate::emit::detached::{self, Parameter};

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{
@@ -11,12 +11,14 @@ use syn::{
 };
 
 use super::attributes;
+use super::count::Count;
 use super::function::Function;
-use super::limit::{Count, returns_result};
 use super::lints;
-use crate::attributes::{Claim, claim};
+use crate::analysis::written::{Prefix, calls_in};
+use crate::attributes::{Claim, claim, is_unclaimed};
 use crate::errors::Errors;
-use crate::options::{Limit, Options};
+use crate::limit::returns_result;
+use crate::options::Options;
 use crate::visit_mut::{self, VisitMut};
 use crate::{Lowering, Target};
 
@@ -26,11 +28,7 @@ pub(super) fn guard_all(options: &Options, mut target: Target) -> syn::Result<To
         && (function.attrs.iter().filter_map(Lowering::of)).any(|other| other != Lowering::Deep)
     {
         // The other attribute would not find the recursive calls in a closure, so it goes first.
-        let limit = (options.limit.iter())
-            .map(|Limit { calls, error }| quote!(limit = #calls, error = #error));
-        function
-            .attrs
-            .push(parse_quote!(#[#runtime::deep(crate = #runtime #(, #limit)*)]));
+        function.attrs.push(options.attribute(Lowering::Deep));
         return Ok(target.into_token_stream());
     }
     let counter: Ident = match &target {
@@ -119,7 +117,7 @@ impl Members<'_> {
         let name: &Ident = &function.signature.ident;
         let recurses = || calls(function.body.to_token_stream(), name);
         if let Some(refusal) = attributes::refusal(function.attributes, function.signature) {
-            let is_claimed: bool = !matches!(claim(function.attributes), Claim::Never);
+            let is_claimed: bool = !is_unclaimed(function.attributes);
             if function.signature.constness.is_none() && !is_claimed && recurses() {
                 self.errors.add(refusal);
             }
@@ -143,7 +141,11 @@ impl Members<'_> {
         self.guard_nested(function.body);
         let count: Option<Count<'_>> = (self.options.limit.as_ref().zip(self.counter.clone()))
             .filter(|_| is_counted)
-            .map(|(limit, calls)| Count { limit, calls });
+            .map(|(limit, calls)| Count {
+                runtime: &self.options.runtime,
+                limit,
+                calls,
+            });
         self.counted += usize::from(count.is_some());
         function.guard(&self.options.runtime, count.as_ref());
     }
@@ -219,29 +221,6 @@ impl VisitMut for Members<'_> {
 
 /// Whether `tokens` show a call `name(…)`, `self.name(…)` or `Self::name(…)`.
 fn calls(tokens: TokenStream, name: &Ident) -> bool {
-    let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-    tokens.iter().enumerate().any(|(index, token)| match token {
-        TokenTree::Group(group) => calls(group.stream(), name),
-        TokenTree::Ident(ident) if ident == name => {
-            let is_call: bool = matches!(tokens.get(index + 1), Some(TokenTree::Group(group))
-                if group.delimiter() == proc_macro2::Delimiter::Parenthesis);
-            is_call
-                && match &tokens[..index] {
-                    [.., TokenTree::Ident(owner), TokenTree::Punct(dot)]
-                        if dot.as_char() == '.' =>
-                    {
-                        owner == "self"
-                    }
-                    [
-                        ..,
-                        TokenTree::Ident(owner),
-                        TokenTree::Punct(_),
-                        TokenTree::Punct(colon),
-                    ] if colon.as_char() == ':' => owner == "Self",
-                    [.., TokenTree::Punct(before)] => !".:".contains(before.as_char()),
-                    _ => true,
-                }
-        }
-        _ => false,
-    })
+    let is_own = |prefix: &Prefix| matches!(prefix, Prefix::None) || prefix.is_self();
+    (calls_in(tokens).iter()).any(|call| call.name == *name && is_own(&call.prefix))
 }

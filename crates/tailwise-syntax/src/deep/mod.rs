@@ -15,8 +15,9 @@
 mod asynchronous;
 mod attributes;
 mod base_case;
+mod count;
 mod function;
-pub(crate) mod limit;
+
 mod lints;
 mod members;
 mod output;

@@ -1,11 +1,12 @@
 //! Separates each parameter's pattern, which moves inward with the body, from its value.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::{Attribute, FnArg, Ident, Pat, PatType, ReceiverKind, Signature, Type, parse_quote};
 
-use crate::analysis::whole_binding;
-use crate::emit::parameters::whole_argument;
+use super::parameters::{bind, is_condition, whole_argument};
+use crate::analysis::shapes::variable_of;
+use crate::attributes::{LINT_LEVELS, is_one_of};
 
 pub(crate) struct Parameter {
     /// What the signature now calls the value.
@@ -38,26 +39,19 @@ pub(crate) fn capture_receiver(signature: &Signature) -> Option<TokenStream> {
 
 impl Parameter {
     fn detach(index: usize, input: &mut PatType) -> Self {
-        let name: Ident = match binding(&input.pat) {
+        let name: Ident = match variable_of(&input.pat) {
             // Docs and other attributes show this name.
             Some(name) => name.clone(),
             None => whole_argument(index),
         };
         let pattern: Pat = std::mem::replace(&mut *input.pat, parse_quote!(#name));
         let attributes: Vec<Attribute> = (input.attrs.iter())
-            .filter(|attribute| {
-                is_one_of(
-                    attribute,
-                    &[
-                        "cfg", "cfg_attr", "allow", "expect", "warn", "deny", "forbid",
-                    ],
-                )
-            })
+            .filter(|attribute| is_condition(attribute) || is_one_of(&attribute.meta, &LINT_LEVELS))
             .cloned()
             .collect();
         input
             .attrs
-            .retain(|attribute| !is_one_of(attribute, &["expect"]));
+            .retain(|attribute| !attribute.path().is_ident("expect"));
         Self {
             name,
             pattern,
@@ -68,39 +62,16 @@ impl Parameter {
 
     /// Whether it may be compiled out, which a list of arguments cannot follow.
     pub fn is_conditional(&self) -> bool {
-        self.conditions().next().is_some()
+        self.attributes.iter().any(is_condition)
     }
 
-    /// Statements that capture the value and bind the pattern. What the pattern leaves is dropped
-    /// right after its bindings, as in a function.
+    /// Statements that capture the value and bind the pattern.
     pub fn rebind(&self) -> TokenStream {
-        let Self {
-            name,
-            pattern,
-            attributes,
-            ..
-        } = self;
-        if binding(pattern).is_some() {
-            return quote!(#(#attributes)* let #pattern = #name;);
-        }
-        let conditions = self.conditions();
-        quote! {
-            #(#conditions)* let mut #name = #name;
-            #(#attributes)* let #pattern = #name;
-        }
+        bind(
+            &self.attributes,
+            &self.pattern,
+            &self.name,
+            self.name.to_token_stream(),
+        )
     }
-
-    fn conditions(&self) -> impl Iterator<Item = &Attribute> {
-        (self.attributes.iter()).filter(|attribute| is_one_of(attribute, &["cfg", "cfg_attr"]))
-    }
-}
-
-/// The pattern if it only names the whole value. A capital suggests a unit struct instead.
-pub(crate) fn binding(pattern: &Pat) -> Option<&Ident> {
-    let (name, _) = whole_binding(pattern)?;
-    (!name.to_string().starts_with(char::is_uppercase)).then_some(name)
-}
-
-fn is_one_of(attribute: &Attribute, names: &[&str]) -> bool {
-    names.iter().any(|name| attribute.path().is_ident(name))
 }

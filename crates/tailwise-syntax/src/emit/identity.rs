@@ -4,7 +4,7 @@
 //! meant for [`never_run`](super::never_run), and a `Witness` carries their type to code that runs.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::{Expr, Ident, Lifetime, Path, Signature, Type};
 
 use super::{hygienic, parameters};
@@ -54,6 +54,17 @@ pub fn of_receiver(runtime: &Path, receiver: &Expr, method: &Signature) -> Token
             }
         }
     }
+}
+
+/// The route that says whether two witnesses are of one function.
+pub fn same(runtime: &Path, first: &dyn ToTokens, second: &dyn ToTokens) -> TokenStream {
+    quote!(#runtime::__tailrec::same(#first, #second).look().route())
+}
+
+/// The route that says whether two values are one function.
+pub fn same_values(runtime: &Path, first: &dyn ToTokens, second: &dyn ToTokens) -> TokenStream {
+    let witness = |value: &dyn ToTokens| quote!(#runtime::__tailrec::Witness::of(&#value));
+    same(runtime, &witness(first), &witness(second))
 }
 
 /// The path that means the member `signature` and no namesake, at its own generic arguments.

@@ -5,9 +5,10 @@ pub mod identity;
 pub mod parameters;
 pub mod private_trait;
 pub mod rename_self;
+pub mod shadow;
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::{Expr, Ident, Path};
 
 use crate::analysis::TemporaryScope;
@@ -42,30 +43,30 @@ pub fn in_scope(runtime: &Path, scope: TemporaryScope, expr: &Expr) -> TokenStre
     quote!((#block))
 }
 
-/// Statements that fail to compile with `message` at each span of `values`, unless that value has
-/// the type `expected`. In the message, `{Self}` is the value's type and other braces are doubled.
+/// Statements that fail to compile at `span`, unless `value` has the type `expected`. The first line of
+/// `message` is the error, and the others are its notes.
 pub fn expect_type(
-    expected: impl ToTokens,
+    expected: TokenStream,
+    value: TokenStream,
+    span: Span,
     message: &str,
     label: &str,
-    notes: &[&str],
-    values: &[(Span, TokenStream)],
 ) -> TokenStream {
-    let checks = values.iter().map(|(span, value)| {
-        // rustc would move an error at a span of the macro's own to the attribute.
-        quote_spanned!(*span=> let __checked = #value; tailwise_requires(__checked);)
+    let message: String = message.replace('{', "{{").replace('}', "}}");
+    let mut notes = message.lines().map(|line| {
+        line.trim_start_matches("note: ")
+            .trim_start_matches("help: ")
     });
+    let headline: &str = notes.next().unwrap_or_default();
+    // rustc would move an error at a span of the macro's own to the attribute.
+    let check: TokenStream =
+        quote_spanned!(span=> let __checked = #value; tailwise_requires(__checked););
     quote! {{
-        #[diagnostic::on_unimplemented(message = #message, label = #label #(, note = #notes)*)]
+        #[diagnostic::on_unimplemented(message = #headline, label = #label #(, note = #notes)*)]
         trait Accepted {}
         #[diagnostic::do_not_recommend]
         impl Accepted for #expected {}
         fn tailwise_requires(_: impl Accepted) {}
-        #(#checks)*
+        #check
     }}
-}
-
-/// `text`, to stand as it is in a message of [`expect_type`].
-pub fn literal_text(text: &str) -> String {
-    text.replace('{', "{{").replace('}', "}}")
 }

@@ -5,8 +5,8 @@ use quote::quote;
 use syn::{Attribute, FnArg, Ident, Pat, Receiver, ReceiverKind, Signature, Type, parse_quote};
 
 use super::{hygienic, rename_self};
-use crate::analysis::shapes::bare_type;
-use crate::analysis::whole_binding;
+use crate::analysis::shapes::{bare_type, variable_of};
+use crate::attributes::is_one_of;
 
 /// How a method takes its receiver.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,7 +83,7 @@ pub fn hide(signature: &mut Signature) -> Vec<Ident> {
 fn hidden_name(index: usize, input: &FnArg) -> Ident {
     let own: Option<Ident> = match input {
         FnArg::Receiver(receiver) => Some(receiver.self_token.into()),
-        FnArg::Typed(typed) => whole_binding(&typed.pat).map(|(name, _)| name.clone()),
+        FnArg::Typed(typed) => variable_of(&typed.pat).cloned(),
     };
     own.map_or_else(
         || whole_argument(index),
@@ -100,7 +100,6 @@ pub fn whole_argument(index: usize) -> Ident {
 }
 
 /// Binds the pattern of the parameter `input` to `value`, and `self` to its [new name](rename_self).
-/// Bound in order, parameters drop as they do in a function: what a pattern leaves drops after its names.
 pub fn rebind(index: usize, input: &FnArg, value: TokenStream) -> TokenStream {
     match input {
         FnArg::Receiver(receiver) => {
@@ -110,13 +109,27 @@ pub fn rebind(index: usize, input: &FnArg, value: TokenStream) -> TokenStream {
             );
             quote!(let #mutability #name = #value;)
         }
-        FnArg::Typed(typed) => {
-            let (attributes, pattern): (&[Attribute], &Pat) = (&typed.attrs, &typed.pat);
-            if whole_binding(pattern).is_some() {
-                return quote!(#(#attributes)* let #pattern = #value;);
-            }
-            let whole: Ident = whole_argument(index);
-            quote!(let mut #whole = #value; #(#attributes)* let #pattern = #whole;)
-        }
+        FnArg::Typed(typed) => bind(&typed.attrs, &typed.pat, &whole_argument(index), value),
     }
+}
+
+/// Binds a parameter's `pattern` to `value`, through the variable `whole` if it takes that apart. Bound
+/// in order, parameters drop as they do in a function: what a pattern leaves drops after its names.
+pub(super) fn bind(
+    attributes: &[Attribute],
+    pattern: &Pat,
+    whole: &Ident,
+    value: TokenStream,
+) -> TokenStream {
+    if variable_of(pattern).is_some() {
+        return quote!(#(#attributes)* let #pattern = #value;);
+    }
+    let conditions = attributes
+        .iter()
+        .filter(|attribute| is_condition(attribute));
+    quote!(#(#conditions)* let mut #whole = #value; #(#attributes)* let #pattern = #whole;)
+}
+
+pub(super) fn is_condition(attribute: &Attribute) -> bool {
+    is_one_of(&attribute.meta, &["cfg", "cfg_attr"])
 }

@@ -20,6 +20,8 @@ const TYPES_LOOKED_AT: usize = 12;
 enum Risk {
     /// Its destructor may do something.
     Destructor,
+    /// It may be a guard of std's, which passes `into_iter` on to its target and stays.
+    DerefGuard,
     /// Its fields are gone, but it may have a destructor of its own.
     OwnDestructor,
     /// Nothing reads it, so it is there for its destructor.
@@ -70,6 +72,7 @@ pub fn requirements(context: Context<'_>, caller: usize) -> syn::Result<Vec<Requ
                 }
                 _ if held.exposed || (held.borrowed && takes_pointer) => Risk::Exposed,
                 Some(ty) if shapes::is_primitive(ty) => continue,
+                _ if !is_pending && held.seems_moved => Risk::DerefGuard,
                 _ if !is_pending => continue,
                 _ if matches!(held.kind, HeldKind::Deferred) => return Err(deferred(jump.span)),
                 _ if matches!(&held.kind, HeldKind::Leftover(part) if part.is_emptied) => {
@@ -116,6 +119,7 @@ impl Requirement<'_> {
         let held: &Held = &member.held[self.held];
         let question: TokenStream = match self.risk {
             Risk::Destructor => std::iter::repeat_n(quote!(.step()), TYPES_LOOKED_AT).collect(),
+            Risk::DerefGuard => quote!(.is_no_std_guard()),
             Risk::OwnDestructor => quote!(.has_no_destructor()),
             Risk::NeverRead | Risk::OwnsPointee => quote!(.owns_nothing()),
             Risk::Exposed | Risk::Lent => quote!(.points_elsewhere()),
@@ -160,7 +164,7 @@ impl Requirement<'_> {
             ),
         };
         let problem: &str = match self.risk {
-            Risk::Destructor | Risk::OwnDestructor => {
+            Risk::Destructor | Risk::DerefGuard | Risk::OwnDestructor => {
                 "is still held at this call, so its destructor is pending work"
             }
             Risk::NeverRead => {

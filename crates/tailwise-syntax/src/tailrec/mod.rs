@@ -39,14 +39,15 @@ mod routes;
 mod single;
 mod state;
 mod tabulate;
+mod ties;
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{Error, Item, Path};
+use syn::{Error, Path};
 
 use crate::Target;
 use crate::analysis::{Analysis, shapes};
-use crate::attributes::{Claim, claim};
+
 use crate::errors::Errors;
 use crate::options::{Form, Options};
 use accumulate::Accumulation;
@@ -156,15 +157,7 @@ fn lower_block(
     found: &mut Found,
 ) -> syn::Result<TokenStream> {
     let mut errors: Errors = Errors::default();
-    if let Target::Mod(module) = &mut target {
-        for item in module.content.iter_mut().flat_map(|(_, items)| items) {
-            if let Some(nested) = nested_block(item)
-                && let Some(tokens) = errors.take(lower_block(options, nested, false, found))
-            {
-                *item = Item::Verbatim(tokens);
-            }
-        }
-    }
+    target.lower_inner_blocks(&mut |inner| errors.take(lower_block(options, inner, false, found)));
     let analysis: Analysis = Analysis::of(&target);
     let tokens: Option<TokenStream> =
         errors.take(Plan::new(&analysis, None, false).and_then(|plan| {
@@ -180,22 +173,6 @@ fn lower_block(
             emit_block(context, target)
         }));
     errors.finish().map(|()| tokens.unwrap_or_default())
-}
-
-/// A block inside a module, unless it has an attribute of its own.
-fn nested_block(item: &Item) -> Option<Target> {
-    let attributes: &[syn::Attribute] = match item {
-        Item::Impl(block) => &block.attrs,
-        Item::Mod(block) => &block.attrs,
-        Item::Trait(block) => &block.attrs,
-        _ => return None,
-    };
-    let has_own: bool = !matches!(claim(attributes), Claim::Never);
-    if has_own {
-        None
-    } else {
-        Target::try_from(item.clone()).ok()
-    }
 }
 
 fn emit_block(context: Context<'_>, target: Target) -> syn::Result<TokenStream> {

@@ -2,13 +2,14 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
-use syn::{Expr, Ident, Signature};
+use syn::{Expr, Ident, Path};
 
 use super::Context;
 use super::plan::Role;
 use super::state::State;
 use crate::analysis::shapes::bare;
 use crate::analysis::{Analysis, Call, CallForm, Member, Owner, Position};
+use crate::emit::shadow::shadow;
 
 pub fn has_bare_call(member: &Member) -> bool {
     member.calls.iter().any(|call| call.form == CallForm::Bare)
@@ -96,19 +97,12 @@ pub fn shadows(context: Context<'_>, state: &State) -> TokenStream {
         }
     }
     let support: TokenStream = context.support();
-    let shadow = |member: usize| -> TokenStream {
-        let signature: &Signature = &members[member].function.sig;
-        let mut name: Ident = signature.ident.clone();
-        name.set_span(Span::call_site());
-        let parameters = signature
-            .inputs
-            .iter()
-            .map(|_| quote!(_: impl ::core::marker::Sized));
-        quote!(fn #name<R>(#(#parameters),*) -> R where for<'a> &'a (): #support::HiddenCall { #support::unreachable_value() })
-    };
+    let runtime: &Path = &context.options.runtime;
+    // With no type of the call in it, rustc reports it at the whole call.
+    let never = |_: &Ident| quote!(for<'a> &'a (): #support::HiddenCall);
     state
         .members()
         .filter(|&member| is_shadowed[member])
-        .map(shadow)
+        .map(|member| shadow(runtime, &members[member].function, &never))
         .collect()
 }

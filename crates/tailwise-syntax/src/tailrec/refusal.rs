@@ -7,7 +7,7 @@ use super::accumulate::Accumulation;
 use super::tabulate::Recurrence;
 use crate::analysis::shapes::text;
 use crate::analysis::{Analysis, Call, CallForm, Graph, Member, Owner, Pending, Position};
-use crate::emit::{expect_type, literal_text};
+use crate::emit::expect_type;
 use crate::errors::Errors;
 
 pub const NEW_CLOSURE: &str = "this recursive call passes a closure, which a loop can take only as a function \
@@ -154,17 +154,5 @@ pub fn type_error(
     span: Span,
     value: TokenStream,
 ) -> TokenStream {
-    let message: String = literal_text(message);
-    let mut lines = message.lines().map(|line| {
-        line.trim_start_matches("note: ")
-            .trim_start_matches("help: ")
-    });
-    let headline: &str = lines.next().unwrap_or_default();
-    expect_type(
-        expected,
-        headline,
-        "refused by `#[tailrec]`",
-        &lines.collect::<Vec<&str>>(),
-        &[(span, value)],
-    )
+    expect_type(expected, value, span, message, "refused by `#[tailrec]`")
 }

@@ -13,10 +13,10 @@ use super::jump::infers_from_result;
 use super::own_name::has_bare_call;
 use super::refusal::{self, type_error};
 use super::state::{self, State};
+use super::ties::{tie_callee, tie_callee_in, tie_function};
 use crate::analysis::shapes::{is_unsafe, mentions};
 use crate::analysis::{Call, CallForm, Member, Owner, generic_names};
 use crate::emit::{hygienic, identity, in_scope, never_run};
-use crate::visit_mut::{self, VisitMut};
 
 /// The runtime can compare signatures of up to this many parameters.
 const MOST_COMPARED_PARAMETERS: usize = 12;
@@ -107,7 +107,7 @@ impl<'a> Routes<'a> {
         };
         if let Some(item) = self.item(call) {
             if self.naming(call) == Naming::Written {
-                TieCallee { call, item: &item }.visit_expr_mut(&mut returned);
+                tie_callee_in(&mut returned, call, &item);
                 prelude = if matches!(returned, Expr::Return(_)) {
                     quote!(#returned;)
                 } else {
@@ -115,7 +115,8 @@ impl<'a> Routes<'a> {
                 };
             }
             if let Some(own) = self.own(call) {
-                found = quote!(#found.and(#support::same(#item, #own).look().route()));
+                let is_member: TokenStream = self.same(&item, &own);
+                found = quote!(#found.and(#is_member));
             } else if self.callee(call).constness.is_none() {
                 let accepts: TokenStream = self.accepts(call, &item);
                 found = quote!(#found.and(#accepts));
@@ -182,7 +183,7 @@ impl<'a> Routes<'a> {
                 tie_callee(expr, &item);
             }
             let is_member: TokenStream = match self.own(call) {
-                Some(own) => quote!(#support::same(#item, #own).look().route()),
+                Some(own) => self.same(&item, &own),
                 None => self.same_as_a_jump(&item),
             };
             found = quote!(#found.and(#is_member));
@@ -279,15 +280,21 @@ impl<'a> Routes<'a> {
         quote!(#support::accepts(#item, #witness).look().route())
     }
 
+    fn same(&self, first: &Ident, second: &Ident) -> TokenStream {
+        identity::same(&self.context.options.runtime, first, second)
+    }
+
     fn same_as_a_jump(&self, item: &Ident) -> TokenStream {
         let support: TokenStream = self.context.support();
         let jumps = self.context.plan.jumps(self.context.analysis, self.caller);
         let comparisons = jumps
             .filter(|(jump, _)| jump.cfgs.is_empty())
             .map(|(jump, _)| {
-                let (route, theirs): (Option<TokenStream>, Ident) =
-                    (self.route(jump), self.name("callee", jump));
-                quote!(.or(#support::same(#item, #theirs).look().route().and(#route)))
+                let (route, is_same): (Option<TokenStream>, TokenStream) = (
+                    self.route(jump),
+                    self.same(item, &self.name("callee", jump)),
+                );
+                quote!(.or(#is_same.and(#route)))
             });
         quote!(#support::Other::<false> #(#comparisons)*)
     }
@@ -341,27 +348,6 @@ impl<'a> Routes<'a> {
     }
 }
 
-/// Ties `witness` to the function at `path`. Only a call can give it the types of `impl Trait` parameters.
-pub fn tie_function(
-    witness: &Ident,
-    path: TokenStream,
-    signature: &Signature,
-    before_call: TokenStream,
-    arguments: &[TokenStream],
-) -> TokenStream {
-    if !mentions(&signature.inputs, "impl") {
-        return quote!(#witness.tie(&#path););
-    }
-    let function: Ident = hygienic("function");
-    let call: TokenStream = quote!(#function(#(#arguments),*));
-    let call: TokenStream = if is_unsafe(signature) {
-        quote!(unsafe { #call })
-    } else {
-        call
-    };
-    quote!(let #function = #path; #before_call let _ = #call; #witness.tie(&#function);)
-}
-
 fn forwarded(callee: &Signature) -> String {
     let name: &Ident = &callee.ident;
     format!(
@@ -369,31 +355,4 @@ fn forwarded(callee: &Signature) -> String {
          help: to recurse, dereference the receiver, as in `(**next).{name}(…)`; to mean the pointer's \
          method, call it as `Type::{name}(…)`"
     )
-}
-
-/// Ties `item` to the function that `expr` calls, or is.
-fn tie_callee(expr: &mut Expr, item: &Ident) {
-    let path: &mut Expr = match expr {
-        Expr::Call(call) => &mut call.func,
-        value => value,
-    };
-    let function: Ident = hygienic("function");
-    let tie: TokenStream = never_run(quote!(#item.tie(&#function);));
-    *path = parse_quote!(({ let #function = #path; #tie #function }));
-}
-
-/// Finds `call` in a copy of its outcome.
-struct TieCallee<'a> {
-    call: &'a Call,
-    item: &'a Ident,
-}
-
-impl VisitMut for TieCallee<'_> {
-    fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        if expr.to_token_stream().to_string() == self.call.expr.to_token_stream().to_string() {
-            tie_callee(expr, self.item);
-        } else {
-            visit_mut::visit_expr_mut(self, expr);
-        }
-    }
 }

@@ -150,9 +150,3 @@ impl<T> Called<T> {
 pub fn unpark<T>(slot: &mut Option<T>) -> T {
     slot.take().expect("each argument is taken once")
 }
-
-/// Whether more than `limit` calls are active, for a limit of any integer type.
-#[inline]
-pub fn exceeds<N: TryFrom<usize> + PartialOrd>(active: usize, limit: N) -> bool {
-    !N::try_from(active).is_ok_and(|active| active <= limit)
-}

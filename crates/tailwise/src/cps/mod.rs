@@ -27,7 +27,7 @@ mod namesake;
 mod run;
 mod tail_call;
 
-pub use call::{Called, Caller, Frame, exceeds, unpark};
+pub use call::{Called, Caller, Frame, unpark};
 pub use macros::{by_edition, receive, start};
 pub use mailbox::{Arguments, Letter, Receive};
 pub use namesake::{HiddenCall, Namesake, Seen, short_lived};

@@ -32,11 +32,17 @@ impl Calls {
         .await
     }
 
-    /// Whether more than `limit` calls are active, for a limit of any integer type.
+    /// How many calls are active.
     #[inline]
-    pub fn exceed<N: TryFrom<usize> + PartialOrd>(self, limit: N) -> bool {
-        !N::try_from((self.add)(0)).is_ok_and(|active| active <= limit)
+    pub fn active(self) -> usize {
+        (self.add)(0)
     }
+}
+
+/// Whether more than `limit` calls are active, for a limit of any integer type.
+#[inline]
+pub fn exceeds<N: TryFrom<usize> + PartialOrd>(active: usize, limit: N) -> bool {
+    !N::try_from(active).is_ok_and(|active| active <= limit)
 }
 
 impl Drop for Call {

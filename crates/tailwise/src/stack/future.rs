@@ -1,7 +1,6 @@
 //! The guard of an `async` body. Nested futures recurse when they are polled and when they are
 //! cancelled, so both need it.
 
-use core::marker::PhantomData;
 use core::mem::ManuallyDrop;
 use core::pin::Pin;
 use core::task::{Context, Poll};
@@ -48,20 +47,5 @@ impl<F> Drop for Guarded<F> {
         } else {
             switch_to_drop(cancel);
         }
-    }
-}
-
-/// Carries the type that an `async fn` returns to the block that the body is moved into,
-/// which has no syntax for it. Without it, `?` and coercions there would not compile.
-pub struct Output<T>(PhantomData<fn() -> T>);
-
-impl<T> Output<T> {
-    /// A type yet to be inferred.
-    pub const UNKNOWN: Self = Self(PhantomData);
-
-    /// Nothing, but both bodies can `return` its contents, which ties their types together.
-    #[inline(always)]
-    pub fn none(&self) -> Option<T> {
-        None
     }
 }

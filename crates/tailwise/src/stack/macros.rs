@@ -36,11 +36,3 @@ macro_rules! __tailwise_calls {
 }
 
 pub use __tailwise_calls as calls;
-
-/// Puts `value` in `slot`, an `Option`. Coercing the result to a `*const dyn Fn(…)` tells a closure
-/// its signature. The slot's type must not mention `T`, or rustc would expect the `dyn` there too.
-#[inline(always)]
-pub fn keep<T, Slot: From<T>>(slot: &mut Slot, value: T) -> *const T {
-    *slot = Slot::from(value);
-    core::ptr::null()
-}

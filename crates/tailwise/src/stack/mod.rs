@@ -5,6 +5,7 @@
 
 mod calls;
 mod future;
+mod hints;
 mod macros;
 mod switch;
 
@@ -60,10 +61,11 @@ grows_if!(all(
 pub mod __stack {
     pub use super::backend::guard;
     pub use super::backend::has_room;
-    pub use super::calls::Calls;
-    pub use super::future::{Guarded, Output};
+    pub use super::calls::{Calls, exceeds};
+    pub use super::future::Guarded;
+    pub use super::hints::{Output, keep};
     pub use super::macros::calls;
-    pub use super::macros::keep;
+
     pub use super::switch::*;
     pub use crate::deep::debug::{debug_struct, debug_tuple};
     pub use crate::deep::vacate::{Field, InertField, Link, drop_all_but_last};

@@ -56,6 +56,9 @@ answers! {
     [T: Destructor] 0, Look<T> => has_no_destructor -> Guard;
     [T] 1, Look<T> => has_no_destructor -> Passes;
 
+    [T: StdGuard] 0, Look<T> => is_no_std_guard -> Guard;
+    [T] 1, Look<T> => is_no_std_guard -> Passes;
+
     [P: Transparent] 0, Look<P> => past_pointer -> Look<P::Target>;
     [P: ?Sized + Deref] 1, Look<P> => past_pointer -> Guard;
     [T: ?Sized] 2, Look<T> => past_pointer -> Passes;
@@ -121,6 +124,12 @@ pub trait Container {
 /// A type of std whose drop releases something, though it has no `impl Drop` to show it.
 pub trait Resource {}
 
+/// A guard that has no `into_…` method, so that a call to one leaves it in place.
+pub trait StdGuard {}
+
+impl<T: ?Sized> StdGuard for cell::Ref<'_, T> {}
+impl<T: ?Sized> StdGuard for cell::RefMut<'_, T> {}
+
 macro_rules! list {
     ($rest:ty;) => { $rest };
     ($rest:ty; $first:ident $($more:ident)*) => { Look<$first, list!($rest; $($more)*)> };
@@ -185,10 +194,10 @@ impl<T: ?Sized> Resource for cell::RefMut<'_, T> {}
 #[cfg(feature = "std")]
 mod with_std {
     use std::collections::{HashMap, HashSet, hash_map};
-    use std::sync::{Mutex, RwLock, mpsc};
+    use std::sync::{Mutex, MutexGuard, RwLock, RwLockReadGuard, RwLockWriteGuard, mpsc};
     use std::{fs, io, net, process, thread};
 
-    use super::{Container, Look, Resource};
+    use super::{Container, Look, Resource, StdGuard};
 
     containers! {
         [K, V, S] HashMap<K, V, S> => K V;
@@ -199,6 +208,10 @@ mod with_std {
         [R: ?Sized] io::BufReader<R> => R;
         [R] io::Lines<R> => R;
     }
+
+    impl<T: ?Sized> StdGuard for MutexGuard<'_, T> {}
+    impl<T: ?Sized> StdGuard for RwLockReadGuard<'_, T> {}
+    impl<T: ?Sized> StdGuard for RwLockWriteGuard<'_, T> {}
 
     impl Resource for fs::File {}
     impl Resource for fs::ReadDir {}

@@ -233,3 +233,31 @@ fn an_associated_function_named_by_its_type() {
     }
     assert_eq!(on_small_stack(|| Count::up(LEVELS as u64).0), LEVELS as u64);
 }
+
+#[test]
+fn a_generic_method_named_by_its_trait() {
+    struct Own(u32);
+    struct Foreign;
+    trait Stride {
+        fn stride<const BY: u32>(&mut self, n: u32, each: impl Fn() -> u32) -> u32;
+    }
+    impl Stride for Foreign {
+        fn stride<const BY: u32>(&mut self, _: u32, _: impl Fn() -> u32) -> u32 {
+            BY
+        }
+    }
+    #[cps]
+    impl Stride for Own {
+        fn stride<const BY: u32>(&mut self, n: u32, each: impl Fn() -> u32) -> u32 {
+            if n == 0 {
+                return Stride::stride::<7>(&mut Foreign, n, each);
+            }
+            let mut next = Own(self.0);
+            self.0 + each() + Stride::stride::<BY>(&mut next, n - BY, each)
+        }
+    }
+    assert_eq!(
+        on_small_stack(|| Own(1).stride::<2>(100_000, || 2)),
+        150_007
+    );
+}

@@ -15,7 +15,10 @@ twins! {
         if n > 0 {
             let spare = Noisy(n + 10);
             drop(spare);
- for round in 0..n / 100 { let spare = Noisy(round); drop(spare); }
+            for round in 0..n / 100 {
+                let spare = Noisy(round);
+                drop(spare);
+            }
             return moved_on(n - 1, third, (first, second));
         }
         let _local = Noisy(4);
@@ -142,4 +145,19 @@ fn a_namesake_may_hold_a_lock() {
         .len(),
         1
     );
+}
+
+#[test]
+fn a_unit_struct_for_a_pattern_is_not_made_again() {
+    struct Token;
+    impl Drop for Token {
+        fn drop(&mut self) {
+            drop(Noisy(9));
+        }
+    }
+    #[tailrec(drop_early(Token))]
+    fn pass(Token: Token, n: u64) -> u64 {
+        if n == 0 { 0 } else { pass(Token, n - 1) }
+    }
+    assert_eq!(drops(|| pass(Token, 0)), [9]);
 }

@@ -164,7 +164,7 @@ impl Walker<'_> {
             }
         }
         let Some((name, ty)) = whole_binding(&local.pat) else {
-            return self.bind(&mut local.pat, matched);
+            return self.bind(&local.pat, matched);
         };
         let held: usize = self.hold(HeldKind::Let, Some(name.clone()), name.span());
         self.scope.held[held].ty = ty.cloned();

@@ -151,6 +151,7 @@ impl Walker<'_> {
             .filter(|_| consumes)
         {
             self.scope.set_moved(held, true);
+            self.scope.held[held].seems_moved = name.starts_with("into_");
         }
         call.args
             .iter_mut()

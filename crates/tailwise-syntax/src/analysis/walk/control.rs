@@ -50,7 +50,7 @@ impl Walker<'_> {
                 walker.iterator(&mut repeat.expr);
                 walker.repeat(&repeat.label, flow, |walker| {
                     walker.forget_moves_of_assigned(&repeat.body);
-                    let on_entry: Vec<Stmt> = walker.bind(&mut repeat.pat, None);
+                    let on_entry: Vec<Stmt> = walker.bind(&repeat.pat, None);
                     walker.block_after(on_entry, &mut repeat.body, Flow::Then(Pending::Loop));
                 });
             }),
@@ -66,7 +66,7 @@ impl Walker<'_> {
             }
             Expr::Break(exit) => self.exit(exit),
             Expr::Closure(closure) => self.deferred(|walker| {
-                for input in &mut closure.inputs {
+                for input in &closure.inputs {
                     walker.bind(input, None);
                 }
                 walker.value(&mut closure.body, Pending::Closure);
@@ -127,7 +127,7 @@ impl Walker<'_> {
         match condition {
             Expr::Let(test) => {
                 let matched: Option<usize> = self.place(&mut test.expr, Pending::Branch);
-                self.bind(&mut test.pat, matched)
+                self.bind(&test.pat, matched)
             }
             Expr::Binary(chain) if matches!(chain.op, BinOp::And(_)) => {
                 let mut on_entry: Vec<Stmt> = self.condition(&mut chain.left);
@@ -164,7 +164,7 @@ impl Walker<'_> {
     }
 
     fn arm(&mut self, arm: &mut Arm, matched: Option<usize>, flow: &Flow) {
-        let mut on_entry: Vec<Stmt> = self.bind(&mut arm.pat, matched);
+        let mut on_entry: Vec<Stmt> = self.bind(&arm.pat, matched);
         if let Pat::Guard(guarded) = &mut arm.pat {
             on_entry.extend(self.condition(&mut guarded.guard));
         }

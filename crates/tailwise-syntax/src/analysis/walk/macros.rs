@@ -1,6 +1,6 @@
 //! Macro invocations.
 
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Expr, Macro};
 
@@ -9,6 +9,7 @@ use crate::analysis::macros::{self, Arguments, Kind};
 use crate::analysis::resolve::Resolution;
 use crate::analysis::scope::Snapshot;
 use crate::analysis::shapes::leaves;
+use crate::analysis::written::{Prefix, WrittenCall, calls_in};
 use crate::analysis::{CallForm, Pending, Position, TemporaryScope, Within};
 use crate::emit::never_run;
 
@@ -87,55 +88,32 @@ impl Walker<'_> {
 
     /// Records `name(…)`, `self.name(…)` and `Self::name(…)` among tokens that are not expressions.
     pub(super) fn opaque_tokens(&mut self, invocation: &Macro, tokens: &TokenStream) {
-        let mut streams: Vec<TokenStream> = vec![tokens.clone()];
-        while let Some(stream) = streams.pop() {
-            let tokens: Vec<TokenTree> = stream.into_iter().collect();
-            for (index, token) in tokens.iter().enumerate() {
-                let TokenTree::Group(group) = token else {
-                    continue;
-                };
-                streams.push(group.stream());
-                if group.delimiter() == Delimiter::Parenthesis
-                    && let [before @ .., TokenTree::Ident(name)] = &tokens[..index]
-                    && let Some(callee) = self.names.member(self.caller, name)
-                    && self.points_at_member(before, name)
-                {
-                    let found: Resolution = Resolution {
-                        callee,
-                        form: CallForm::Tokens,
-                        certain: true,
-                        other_instance: false,
-                    };
-                    let position: Position =
-                        Position::Pending(Pending::Macro(macros::name(invocation)));
-                    self.record(
-                        found,
-                        position,
-                        TemporaryScope::Outer,
-                        name.span(),
-                        Expr::Verbatim(quote!(#name #group)),
-                    );
-                }
-            }
-        }
-    }
-
-    fn points_at_member(&self, before: &[TokenTree], name: &syn::Ident) -> bool {
-        let last: Vec<String> = before
-            .iter()
-            .rev()
-            .take(3)
-            .map(ToString::to_string)
-            .collect();
-        match last
-            .iter()
-            .map(String::as_str)
-            .collect::<Vec<&str>>()
-            .as_slice()
+        for WrittenCall {
+            prefix,
+            name,
+            arguments,
+        } in calls_in(tokens.clone())
         {
-            [".", "self", ..] | [":", ":", "Self"] => !self.names.may_be_free(),
-            [".", ..] | [":", ":", ..] | ["fn" | "$", ..] => false,
-            _ => self.names.may_be_free() && !self.is_shadowed(name),
+            let points_at_member: bool = match prefix {
+                Prefix::None => self.names.may_be_free() && !self.is_shadowed(&name),
+                _ => !self.names.may_be_free() && prefix.is_self(),
+            };
+            let Some(callee) = self
+                .names
+                .member(self.caller, &name)
+                .filter(|_| points_at_member)
+            else {
+                continue;
+            };
+            let found: Resolution = Resolution {
+                callee,
+                form: CallForm::Tokens,
+                certain: true,
+                other_instance: false,
+            };
+            let position: Position = Position::Pending(Pending::Macro(macros::name(invocation)));
+            let expr: Expr = Expr::Verbatim(quote!(#name #arguments));
+            self.record(found, position, TemporaryScope::Outer, name.span(), expr);
         }
     }
 }

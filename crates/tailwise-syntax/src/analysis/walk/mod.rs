@@ -223,6 +223,7 @@ impl Walker<'_> {
             ty: None,
             read: false,
             borrowed: false,
+            seems_moved: false,
             exposed: false,
             cfgs,
         })
@@ -247,7 +248,7 @@ impl Walker<'_> {
                 self.scope.held[held].ty = Some((*typed.ty).clone());
                 let mut statements: Vec<Stmt> = self.rewriter.binding(held).into_iter().collect();
                 if is_pattern {
-                    statements.extend(self.bind(&mut typed.pat.clone(), Some(held)));
+                    statements.extend(self.bind(&typed.pat, Some(held)));
                 }
                 statements
             }
@@ -255,7 +256,7 @@ impl Walker<'_> {
     }
 
     /// Brings the names of `pattern` into scope, and returns what the rewriter wants run then.
-    fn bind(&mut self, pattern: &mut Pat, matched: Option<usize>) -> Vec<Stmt> {
+    fn bind(&mut self, pattern: &Pat, matched: Option<usize>) -> Vec<Stmt> {
         let mut statements: Vec<Stmt> = Vec::new();
         if let Some(whole) = matched.filter(|whole| self.scope.still_held().contains(whole)) {
             let leftovers: Vec<Leftover> = patterns::leftovers(pattern, whole);
@@ -266,7 +267,7 @@ impl Walker<'_> {
                 statements.extend(self.rewriter.binding(held));
             }
         }
-        for (name, cfgs) in patterns::names(pattern) {
+        for (syn::PatIdent { ident: name, .. }, cfgs) in patterns::bindings(pattern) {
             let span: Span = name.span();
             let held: usize = self.under(&cfgs, |walker| {
                 walker.hold(HeldKind::Part, Some(name), span)

@@ -2,17 +2,15 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Expr, ExprCall, ExprStruct, Ident, Pat, Path, UnOp, parse_quote};
+use syn::{Expr, ExprCall, ExprStruct, Ident, Path, parse_quote};
 
+use super::late_fields::{is_settled, late_bases, refuse_own_deref};
+use super::placeholder::placeholder;
 use super::{Unfit, accumulator, is_call, operand};
 use crate::analysis::shapes::{self, bare};
 use crate::analysis::{Call, Member};
-use crate::emit::{hygienic, never_run, parameters};
+use crate::emit::hygienic;
 use crate::tailrec::hole::has_hole;
-use crate::tailrec::refusal::type_error;
-use syn::spanned::Spanned;
-
-use crate::visit_mut::{self, VisitMut};
 
 const POINTERS: [&str; 3] = ["Box", "Rc", "Arc"];
 
@@ -165,13 +163,13 @@ impl Cells {
         if member.function.sig.constness.is_some() {
             return Err("a `const fn` cannot fill in a value that it has built".to_owned());
         }
-        if matches!(cell.steps.first(), Some(Step::Pointer)) {
+        let Some(Step::Field(constructor, _)) = cell.steps.first() else {
             return Err(
                 "its result is a pointer, and a placeholder for one would need an allocation"
                     .to_owned(),
             );
-        }
-        let placeholder: Path = placeholder(member, &cell).ok_or(
+        };
+        let placeholder: Path = placeholder(member, constructor).ok_or(
             "a cell needs a placeholder until the call returns, and the function neither returns nor \
              matches a variant without fields, such as `Nil` or `None`",
         )?;
@@ -241,121 +239,4 @@ fn leaf() -> Ident {
 
 fn root() -> Ident {
     hygienic("partial")
-}
-
-/// A variant without fields of the type that `cell` builds, from the function's results or patterns.
-fn placeholder(member: &Member, cell: &Cell) -> Option<Path> {
-    let Some(Step::Field(constructor, _)) = cell.steps.first() else {
-        return None;
-    };
-    if shapes::ends_with(constructor, &["Some"]) {
-        return Some(parse_quote!(::core::option::Option::None));
-    }
-    let results = member
-        .outcomes
-        .iter()
-        .map(|outcome| shapes::success_of(&outcome.expr).unwrap_or(&outcome.expr));
-    let mut candidates: UnitPaths =
-        UnitPaths(results.filter_map(shapes::path_of).cloned().collect());
-    candidates.visit_block_mut(&mut member.function.block.clone());
-    let prefix = |path: &Path| {
-        path.segments
-            .iter()
-            .rev()
-            .nth(1)
-            .map(|segment| segment.ident.to_string())
-    };
-    candidates
-        .0
-        .retain(|path| shapes::is_constructor(path) && !shapes::ends_with(path, &["None"]));
-    let sibling: Option<&Path> = candidates
-        .0
-        .iter()
-        .find(|path| prefix(path) == prefix(constructor));
-    let mut found: Path = sibling.or(candidates.0.first())?.clone();
-    // The cell's own path is sure to have the right generic arguments, where `Self` may not.
-    if prefix(constructor).is_some() && prefix(&found).is_some_and(|name| name == "Self") {
-        let variant: syn::PathSegment = found.segments.last()?.clone();
-        found = constructor.clone();
-        *found.segments.last_mut()? = variant;
-    }
-    Some(found)
-}
-
-struct UnitPaths(Vec<Path>);
-
-impl VisitMut for UnitPaths {
-    fn visit_pat_mut(&mut self, pattern: &mut Pat) {
-        match pattern {
-            Pat::Path(path) => self.0.push(path.path.clone()),
-            Pat::Ident(name) => self.0.push(name.ident.clone().into()),
-            _ => visit_mut::visit_pat_mut(self, pattern),
-        }
-    }
-
-    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
-}
-
-/// The values that `field` reads through, as `node` and `node.data` in `node.data.key`.
-fn late_bases(field: &Expr) -> Vec<&Expr> {
-    let (mut parts, mut bases): (Vec<&Expr>, Vec<&Expr>) = (vec![field], Vec::new());
-    while let Some(part) = parts.pop() {
-        match bare(part) {
-            Expr::Field(syn::ExprField { base, .. })
-            | Expr::Unary(syn::ExprUnary { expr: base, .. }) => {
-                bases.push(base);
-                parts.push(base);
-            }
-            Expr::Call(syn::ExprCall { args: inner, .. })
-            | Expr::Tuple(syn::ExprTuple { elems: inner, .. }) => parts.extend(inner),
-            _ => {}
-        }
-    }
-    bases
-}
-
-fn refuse_own_deref(support: &TokenStream, base: &Expr) -> TokenStream {
-    let message: String = format!(
-        "`accumulate` cannot take this recursive call: the `Deref` of `{}` runs after it\n\
-         help: if it can run before, bind the field with `let` first",
-        shapes::text(base),
-    );
-    let verdict: TokenStream = quote!(#support::Witness::of(&#base).look().past_pointer().past_pointer().past_pointer().verdict());
-    never_run(type_error(
-        quote!(#support::Passes),
-        &message,
-        base.span(),
-        verdict,
-    ))
-}
-
-/// Whether `field` has the same value before the call as after it, and has no effect.
-fn is_settled(member: &Member, call: &Call, field: &Expr) -> bool {
-    let is_unsafe: bool = shapes::mentions(&member.function, "unsafe");
-    let may_mutate: bool = is_unsafe
-        || parameters::types(&member.function.sig)
-            .iter()
-            .any(|ty| shapes::mentions(ty, "mut"));
-    let mut parts: Vec<&Expr> = vec![field];
-    while let Some(part) = parts.pop() {
-        match bare(part) {
-            Expr::Lit(_) => {}
-            Expr::Path(path)
-                if !is_unsafe
-                    || path
-                        .path
-                        .get_ident()
-                        .is_some_and(|name| member.local_at(call, name).is_some()) => {}
-            Expr::Field(access) if !may_mutate => parts.push(&access.base),
-            Expr::Unary(target) if !may_mutate && matches!(target.op, UnOp::Deref(_)) => {
-                parts.push(&target.expr)
-            }
-            Expr::Call(built) if shapes::path_of(&built.func).is_some_and(is_constructor) => {
-                parts.extend(&built.args)
-            }
-            Expr::Tuple(tuple) => parts.extend(&tuple.elems),
-            _ => return false,
-        }
-    }
-    true
 }

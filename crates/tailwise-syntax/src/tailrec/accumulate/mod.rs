@@ -6,7 +6,9 @@
 
 mod constructors;
 mod exits;
+mod late_fields;
 mod operators;
+mod placeholder;
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;

@@ -7,12 +7,13 @@ mod signature;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
-use syn::{AttrStyle, Attribute, Block, Ident, ItemFn, Meta, Signature, parse_quote};
+use syn::{AttrStyle, Attribute, Block, Ident, ItemFn, Signature, parse_quote};
 
 use super::state::State;
 use super::{Context, body};
 use crate::analysis::generic_names;
-use crate::analysis::shapes::{self, has_attribute, is_unsafe};
+use crate::analysis::shapes::{self, is_unsafe};
+use crate::attributes::{LINT_LEVELS, allow_expected, is_one_of};
 use crate::emit::parameters;
 use crate::errors::Errors;
 use crate::visit_mut::VisitMut;
@@ -90,7 +91,9 @@ fn entry(
     driver: &Signature,
 ) -> TokenStream {
     let mut entry: ItemFn = function.clone();
-    entry.attrs.iter_mut().for_each(allow_expected);
+    for attribute in &mut entry.attrs {
+        allow_expected(&mut attribute.meta);
+    }
     let arguments: Vec<TokenStream> = parameters::hide(&mut entry.sig)
         .iter()
         .map(ToTokens::to_token_stream)
@@ -107,32 +110,17 @@ fn entry(
 
 /// Attributes that the driver needs too, so that all members must agree on them.
 fn applies_to_all(attribute: &Attribute) -> bool {
-    ["cfg", "track_caller", "target_feature"]
-        .iter()
-        .any(|name| attribute.path().is_ident(name))
+    is_one_of(&attribute.meta, &["cfg", "track_caller", "target_feature"])
 }
 
 fn lint_levels(function: &ItemFn) -> Vec<Attribute> {
-    let is_level = |attribute: &&Attribute| {
-        ["allow", "expect", "warn", "deny", "forbid"]
-            .iter()
-            .any(|name| has_attribute(std::slice::from_ref(attribute), name))
-    };
+    let is_level = |attribute: &&Attribute| is_one_of(&attribute.meta, &LINT_LEVELS);
     let mut levels: Vec<Attribute> = function.attrs.iter().filter(is_level).cloned().collect();
     for level in &mut levels {
         level.style = AttrStyle::Outer;
-        allow_expected(level);
+        allow_expected(&mut level.meta);
     }
     levels
-}
-
-/// The signature and the body are now apart, and the lint is raised in only one of them.
-fn allow_expected(attribute: &mut Attribute) {
-    if let Meta::List(list) = &mut attribute.meta
-        && list.path.is_ident("expect")
-    {
-        list.path = parse_quote!(allow);
-    }
 }
 
 fn validate(functions: &[&ItemFn]) -> syn::Result<()> {

@@ -13,7 +13,7 @@ use quote::{ToTokens, quote};
 use syn::{Block, Error, Expr, FnArg, Ident, ItemFn, Path, ReturnType, Signature, parse_quote};
 
 use super::own_name::Sibling;
-use super::routes::tie_function;
+use super::ties::tie_function;
 use super::{refusal, support};
 use crate::analysis::shapes::{self, bare, has_attribute};
 use crate::analysis::{Analysis, Call, CallForm, Member, Owner, Rewriter, whole_binding};

@@ -80,12 +80,12 @@ fn taken(n: u32) -> u32 {
 
 struct Walker;
 
-trait Stride {
-    fn stride<const BY: u32>(self, n: u32) -> u32;
+trait Stride<Unit> {
+    fn stride<const BY: u32>(self, n: Unit) -> u32;
 }
 
 #[tailwise::cps]
-impl Stride for Walker {
+impl Stride<u32> for Walker {
     fn stride<const BY: u32>(self, n: u32) -> u32 {
         match n {
             0 => 0,

@@ -126,4 +126,12 @@ fn from_an_operator(n: u64, base: &Span) {
     }
 }
 
+#[tailrec]
+fn only_looks_consumed(n: u64, pair: &std::sync::Mutex<[u64; 2]>) {
+    let locked = pair.lock().unwrap();
+    if locked.into_iter().sum::<u64>() < n {
+        only_looks_consumed(n - 1, pair)
+    }
+}
+
 fn main() {}

@@ -1,33 +1,20 @@
-//! `limit = N, error = E`.
+//! `limit = N, error = E`, which `#[cps]` and `#[deep]` share.
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Ident, ReturnType, Type};
+use syn::{Expr, Path, ReturnType, Type};
 
-use crate::emit::hygienic;
-use crate::options::Limit;
-
-/// A limit, and the way from a function to the runtime's `Calls` that counts for it.
-pub(super) struct Count<'a> {
-    pub limit: &'a Limit,
-    pub calls: TokenStream,
+pub(crate) struct Limit {
+    pub calls: Expr,
+    pub error: Expr,
 }
 
-impl Count<'_> {
-    /// Statements that count the rest of their block as a call, and return past the limit.
-    pub fn enter_and_check(&self) -> TokenStream {
-        let calls: &TokenStream = &self.calls;
-        let call: Ident = hygienic("__call");
-        let check: TokenStream = self.check();
-        quote!(let #call = #calls.enter(); #check)
-    }
-
-    /// A statement that returns the error if this call, already counted, is past the limit.
-    pub fn check(&self) -> TokenStream {
-        let counter: &TokenStream = &self.calls;
-        let Limit { calls, error } = self.limit;
+impl Limit {
+    /// A statement that returns the error if the `active` calls, this one included, are too many.
+    pub fn check(&self, runtime: &Path, active: TokenStream) -> TokenStream {
+        let Self { calls, error } = self;
         quote! {
-            if #counter.exceed(#calls) {
+            if #runtime::__stack::exceeds(#active, #calls) {
                 return ::core::result::Result::Err(#error);
             };
         }
