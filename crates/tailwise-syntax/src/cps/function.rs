@@ -126,11 +126,14 @@ impl Parts<'_> {
         sig.inputs
             .push(parse_quote!(#caller: #runtime::__cps::Caller));
 
-        // Inlined, the stack's copy of the body is as fast as the plain function.
+        // Inlined, the stack's copy of the body is as fast as the plain function. Without the
+        // optimiser, a second copy would only take time to compile.
         let has_features: bool = attributes::find(&self.function.attrs, "target_feature").is_some();
         let inline: Option<Attribute> = (!has_features).then(|| parse_quote!(#[inline(always)]));
+        let inline_body: Option<Attribute> = (!has_features)
+            .then(|| parse_quote!(#[cfg_attr(not(debug_assertions), inline(always))]));
         let mut attrs: Vec<Attribute> = attributes::for_step(&self.function.attrs);
-        attrs.extend(inline.clone());
+        attrs.extend(inline);
         attrs.push(parse_quote! {
             #[allow(clippy::await_holding_lock, clippy::await_holding_refcell_ref, clippy::too_many_arguments)]
         });
@@ -157,7 +160,7 @@ impl Parts<'_> {
                 #caller.call_cps_body::<#output, _, _>(
                     #name,
                     (#(#sent,)*),
-                    move |#arguments| #arguments.frame(#inline async move { #frame }),
+                    move |#arguments| #arguments.frame(#inline_body async move { #frame }),
                 )
             }),
         }

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 use core::mem::MaybeUninit;
-use core::ptr::NonNull;
+use core::ptr;
 
 use crate::stack;
 
@@ -15,11 +15,45 @@ struct Unit(#[expect(dead_code, reason = "only its size counts")] MaybeUninit<u6
 const FIRST_CHUNK: usize = 2 << 10;
 const LARGEST_CHUNK: usize = 1 << 20;
 
+/// Moves a value out of an address that is a multiple of [`UNIT`], or is aligned for it.
+///
+/// # Safety
+///
+/// As for [`ptr::read_unaligned`], which costs a debug build several calls.
+#[inline(always)]
+pub(super) unsafe fn read<T>(address: *mut u8) -> T {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if const { align_of::<T>() <= UNIT } {
+            ptr::read(address.cast())
+        } else {
+            ptr::read_unaligned(address.cast())
+        }
+    }
+}
+
+/// The opposite of [`read`].
+///
+/// # Safety
+///
+/// As for [`ptr::write_unaligned`].
+#[inline(always)]
+pub(super) unsafe fn write<T>(address: *mut u8, value: T) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if const { align_of::<T>() <= UNIT } {
+            ptr::write(address.cast(), value)
+        } else {
+            ptr::write_unaligned(address.cast(), value)
+        }
+    }
+}
+
 pub(super) struct Arena {
     /// The bounds of the current chunk, and the first free byte in it.
-    base: NonNull<u8>,
-    top: NonNull<u8>,
-    end: NonNull<u8>,
+    base: *mut u8,
+    top: *mut u8,
+    end: *mut u8,
     /// How many chunks are in use, the current one included. The others wait to be used again.
     chunks_in_use: usize,
     chunks: Vec<Chunk>,
@@ -31,7 +65,7 @@ struct Chunk {
     /// Only its spare capacity is used.
     memory: Vec<Unit>,
     /// Where the chunk before this one was left.
-    previous_top: NonNull<u8>,
+    previous_top: *mut u8,
 }
 
 impl Chunk {
@@ -43,38 +77,37 @@ impl Chunk {
 impl Arena {
     pub fn new() -> Self {
         Self {
-            base: NonNull::dangling(),
-            top: NonNull::dangling(),
-            end: NonNull::dangling(),
+            base: ptr::null_mut(),
+            top: ptr::null_mut(),
+            end: ptr::null_mut(),
             chunks_in_use: 0,
             chunks: Vec::new(),
             bytes: 0,
         }
     }
 
-    /// Pushes `size` bytes and returns their start. At least `room` bytes from there can be used
-    /// until the next push, also once they are popped.
+    /// Pushes `size` bytes and returns their start. The `room` bytes from there, which are no fewer, can
+    /// be used until the next push, also once they are popped.
     ///
     /// Panics, in the name of `function`, where the limit or the memory ends.
-    #[inline]
-    pub fn push(&mut self, size: usize, room: usize, function: &str) -> NonNull<u8> {
-        let room: usize = room.max(size);
-        if self.end.addr().get() - self.top.addr().get() < room {
+    #[inline(always)]
+    pub fn push(&mut self, size: usize, room: usize, function: &str) -> *mut u8 {
+        if self.end.addr() - self.top.addr() < room {
             self.enter_next_chunk(room, function);
         }
-        let start: NonNull<u8> = self.top;
+        let start: *mut u8 = self.top;
         // SAFETY: the chunk has that room.
         self.top = unsafe { start.add(size) };
         start
     }
 
-    /// The end of the latest push, unless all have been popped.
-    #[inline]
-    pub fn top(&mut self) -> Option<NonNull<u8>> {
+    /// The end of the latest push, or null if all have been popped.
+    #[inline(always)]
+    pub fn top(&mut self) -> *mut u8 {
         if self.top == self.base {
             return self.leave_empty_chunks();
         }
-        Some(self.top)
+        self.top
     }
 
     /// Undoes the latest push.
@@ -82,8 +115,8 @@ impl Arena {
     /// # Safety
     ///
     /// `start` is what that push returned, and [`top`](Self::top) has been called since the pop before.
-    #[inline]
-    pub unsafe fn pop(&mut self, start: NonNull<u8>) {
+    #[inline(always)]
+    pub unsafe fn pop(&mut self, start: *mut u8) {
         self.top = start;
     }
 
@@ -117,22 +150,22 @@ impl Arena {
     }
 
     #[cold]
-    fn leave_empty_chunks(&mut self) -> Option<NonNull<u8>> {
+    fn leave_empty_chunks(&mut self) -> *mut u8 {
         while self.top == self.base {
-            let previous: usize = self.chunks_in_use.checked_sub(2)?;
+            let Some(previous) = self.chunks_in_use.checked_sub(2) else {
+                return ptr::null_mut();
+            };
             self.top = self.chunks[previous + 1].previous_top;
             self.enter(previous);
         }
-        Some(self.top)
+        self.top
     }
 
     fn enter(&mut self, index: usize) {
         let chunk: &mut Chunk = &mut self.chunks[index];
-        // SAFETY: a `Vec` is never null, and its capacity lies within its allocation.
-        unsafe {
-            self.base = NonNull::new_unchecked(chunk.memory.as_mut_ptr()).cast();
-            self.end = self.base.add(chunk.bytes());
-        }
+        self.base = chunk.memory.as_mut_ptr().cast();
+        // SAFETY: the capacity of a `Vec` lies within its allocation.
+        self.end = unsafe { self.base.add(chunk.bytes()) };
         self.chunks_in_use = index + 1;
     }
 

@@ -2,7 +2,7 @@
 
 use core::mem::MaybeUninit;
 use core::pin::pin;
-use core::ptr::NonNull;
+
 use core::task::Poll;
 
 use super::heap::{self, Slot};
@@ -12,7 +12,7 @@ use super::run::{Run, STACK_BUDGET};
 /// What a running body knows of itself.
 #[derive(Clone, Copy)]
 pub struct Frame {
-    run: NonNull<Run>,
+    run: *const Run,
     is_on_heap: bool,
 }
 
@@ -24,7 +24,7 @@ pub struct Called<T>(MaybeUninit<T>);
 
 impl Frame {
     #[inline(always)]
-    pub(super) fn on_stack(run: NonNull<Run>) -> Self {
+    pub(super) fn on_stack(run: *const Run) -> Self {
         Self {
             run,
             is_on_heap: false,
@@ -34,7 +34,7 @@ impl Frame {
     #[inline(always)]
     pub(super) fn on_heap(run: &Run) -> Self {
         Self {
-            run: NonNull::from(run),
+            run,
             is_on_heap: true,
         }
     }
@@ -63,7 +63,7 @@ impl Frame {
     #[inline(always)]
     pub unsafe fn give_way(self) {
         // SAFETY: a run outlives its frames. The rest is the caller's promise.
-        unsafe { heap::mark_tail_call(self.run.as_ref()) }
+        unsafe { heap::mark_tail_call(&*self.run) }
     }
 }
 
@@ -79,10 +79,10 @@ impl Caller {
         body: impl FnOnce(Arguments<A, T>) -> F,
     ) -> Called<T> {
         // SAFETY: a run outlives its frames.
-        let run: &Run = unsafe { self.0.run.as_ref() };
+        let run: &Run = unsafe { &*self.0.run };
         if self.0.is_on_heap {
             // SAFETY: `Frame::caller` was promised that the caller now waits.
-            unsafe { Slot::push(run, name, arguments, || body(Arguments::new())) };
+            unsafe { Slot::push(run, name, arguments, body) };
             return Called(MaybeUninit::uninit());
         }
         if const { size_of::<F>() + size_of::<A>() > STACK_BUDGET } {
@@ -116,8 +116,8 @@ unsafe fn call_from_stack<A, F: Future>(
         return unsafe { heap::call_on_heap(run, name, arguments, body) };
     }
     let mut arguments: MaybeUninit<A> = MaybeUninit::new(arguments);
-    let letter: NonNull<u8> = NonNull::from(&mut arguments).cast();
-    let frame: Frame = Frame::on_stack(NonNull::from(run));
+    let letter: *mut u8 = (&raw mut arguments).cast();
+    let frame: Frame = Frame::on_stack(run);
     // SAFETY: a new frame expects its arguments, which nothing else drops.
     match unsafe { mailbox::deliver(pin!(body(Arguments::new())), frame, letter) } {
         Poll::Ready(output) => output,

@@ -2,26 +2,27 @@
 //!
 //! The value's address travels in the waker, so the future that awaits it has no size.
 
-use core::cell::Cell;
 use core::marker::PhantomData;
 use core::mem::ManuallyDrop;
 use core::pin::Pin;
-use core::ptr::{self, NonNull};
+use core::ptr;
 use core::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 
+use super::arena;
 use super::call::{Called, Frame};
 use crate::__tailrec::unreachable_value;
 
 struct Mailbox {
     frame: Frame,
-    letter: Cell<Option<NonNull<u8>>>,
+    /// Null once it is taken.
+    letter: *mut u8,
 }
 
 /// Waits for the next letter, which is a `T`.
 pub struct Receive<T>(PhantomData<fn(T) -> T>);
 
 /// A value that has arrived. It is read once, where it is needed: a debug build copies at each move.
-pub struct Letter<T>(NonNull<T>);
+pub struct Letter<T>(*mut u8, PhantomData<*mut T>);
 
 /// The first letter to a frame whose output is `T`.
 pub struct Arguments<A, T>(PhantomData<(*mut A, *mut T)>);
@@ -42,11 +43,13 @@ impl<T> Future for Receive<T> {
     #[inline(always)]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         // SAFETY: `new` was promised that the waker is `deliver`'s.
-        let mailbox: &Mailbox = unsafe { &*context.waker().data().cast::<Mailbox>() };
-        match mailbox.letter.take() {
-            Some(letter) => Poll::Ready((Letter(letter.cast()), mailbox.frame)),
-            None => Poll::Pending,
+        let mailbox: &mut Mailbox = unsafe { &mut *context.waker().data().cast_mut().cast() };
+        let letter: *mut u8 = mailbox.letter;
+        if letter.addr() == 0 {
+            return Poll::Pending;
         }
+        mailbox.letter = const { ptr::null_mut() };
+        Poll::Ready((Letter(letter, PhantomData), mailbox.frame))
     }
 }
 
@@ -57,7 +60,7 @@ impl<T> Letter<T> {
     #[inline(always)]
     pub unsafe fn open(self) -> T {
         // SAFETY: `Receive::new` was promised a `T`, and `deliver` that it may be moved out.
-        unsafe { self.0.read_unaligned() }
+        unsafe { arena::read(self.0) }
     }
 }
 
@@ -103,23 +106,20 @@ impl<A, T> Arguments<A, T> {
 ///
 /// # Safety
 ///
-/// `letter` points to a value of the type that the future waits for, aligned or not. The future takes
+/// `letter` points to a value of the type that the future waits for, as [`arena::read`] takes it. The future takes
 /// ownership of it.
 #[inline(always)]
 pub(super) unsafe fn deliver<F: Future>(
     future: Pin<&mut F>,
     frame: Frame,
-    letter: NonNull<u8>,
+    letter: *mut u8,
 ) -> Poll<F::Output> {
     static INERT: RawWakerVTable =
         RawWakerVTable::new(|_| RawWaker::new(ptr::null(), &INERT), drop, drop, drop);
-    let mailbox: Mailbox = Mailbox {
-        frame,
-        letter: Cell::new(Some(letter)),
-    };
+    let mut mailbox: Mailbox = Mailbox { frame, letter };
     // SAFETY: no function in the table touches the data.
     let waker: ManuallyDrop<Waker> =
-        ManuallyDrop::new(unsafe { Waker::new((&raw const mailbox).cast(), &INERT) });
+        ManuallyDrop::new(unsafe { Waker::new((&raw mut mailbox).cast(), &INERT) });
     future.poll(&mut Context::from_waker(&waker))
 }
 

@@ -5,6 +5,8 @@
 //! pushes the future onto an arena and suspends its caller, and one loop polls
 //! whichever frame is on top.
 //!
+//! Addresses are raw pointers, since a debug build makes a call for each method of `NonNull` or `Option`.
+//!
 //! A frame may borrow from the frames below it, in ways that the compiler does not see. That is
 //! sound because of these obligations:
 //!

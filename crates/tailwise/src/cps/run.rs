@@ -1,8 +1,9 @@
 //! What the calls under one outermost call share.
 
 use core::cell::UnsafeCell;
+use core::hint;
 use core::mem::ManuallyDrop;
-use core::ptr::{self, NonNull};
+use core::ptr;
 
 use super::call::{Caller, Frame};
 use super::frames::Frames;
@@ -30,14 +31,14 @@ impl Run {
     #[inline(always)]
     pub unsafe fn first_caller(&self) -> Caller {
         // SAFETY: the caller's promise. Nothing has to wait for a call from the stack.
-        unsafe { Frame::on_stack(NonNull::from(self)).caller() }
+        unsafe { Frame::on_stack(self).caller() }
     }
 
     /// A distance, so it is also false where a sanitizer has moved the run off the stack.
-    #[inline(always)]
+    #[inline]
     pub(super) fn has_stack_left(&self) -> bool {
-        let depth: usize = ptr::from_ref(self).addr().wrapping_sub(stack_pointer());
-        depth.wrapping_add(STACK_BUDGET) <= 2 * STACK_BUDGET
+        above_stack_pointer(ptr::from_ref(self).addr().wrapping_add(STACK_BUDGET))
+            <= const { 2 * STACK_BUDGET }
     }
 
     /// # Safety
@@ -55,7 +56,11 @@ impl Run {
     #[expect(clippy::mut_from_ref, reason = "the caller ensures that it is unique")]
     pub(super) unsafe fn frames(&self) -> &mut Frames {
         // SAFETY: the caller's promise.
-        unsafe { (*self.frames.get()).as_mut().unwrap_unchecked() }
+        match unsafe { &mut **self.frames.get() } {
+            Some(frames) => frames,
+            // SAFETY: as above.
+            None => unsafe { hint::unreachable_unchecked() },
+        }
     }
 }
 
@@ -75,28 +80,24 @@ impl Drop for Run {
     }
 }
 
+/// `address` less the stack pointer, with wrapping.
+///
 /// Unlike the growing stack's reading, this one is `pure`. Nothing else in the check changes, so where
 /// the optimiser turns a call into a loop, it can lift the whole check out.
 #[inline(always)]
-#[allow(clippy::needless_late_init, reason = "the other targets need it")]
-fn stack_pointer() -> usize {
-    if cfg!(miri) {
-        return crate::stack::stack_pointer();
-    }
-    let pointer: usize;
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: the instruction only copies the stack pointer to the output register.
-    unsafe {
-        core::arch::asm!("mov {:r}, rsp", out(reg) pointer, options(pure, nomem, nostack, preserves_flags));
-    }
-    #[cfg(target_arch = "aarch64")]
-    // SAFETY: as above.
-    unsafe {
-        core::arch::asm!("mov {:x}, sp", out(reg) pointer, options(pure, nomem, nostack, preserves_flags));
-    }
-    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+fn above_stack_pointer(address: usize) -> usize {
+    #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
     {
-        pointer = crate::stack::stack_pointer();
+        let mut distance: usize = address;
+        // SAFETY: the instructions only read the stack pointer, and write the named registers.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            core::arch::asm!("sub {:r}, rsp", inout(reg) distance, options(pure, nomem, nostack));
+            #[cfg(target_arch = "aarch64")]
+            core::arch::asm!("sub {0:x}, sp, {0:x}", "neg {0:x}, {0:x}", inout(reg) distance, options(pure, nomem, nostack, preserves_flags));
+        }
+        distance
     }
-    pointer
+    #[cfg(not(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri))))]
+    address.wrapping_sub(crate::stack::stack_pointer())
 }
