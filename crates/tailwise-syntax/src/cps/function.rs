@@ -16,7 +16,7 @@ use crate::Target;
 use crate::analysis::shapes::{cfgs, is_unsafe};
 use crate::emit::detached::{Parameter, capture_receiver, detach};
 use crate::emit::identity::{instance_name, own_path};
-use crate::emit::{hygienic, never_run};
+use crate::emit::{block_of, hygienic, never_run};
 use crate::limit::Limit;
 
 /// A member as it is emitted. One that is on no cycle has no step.
@@ -155,14 +155,14 @@ impl Parts<'_> {
             vis: Visibility::Inherited,
             modifiers: Default::default(),
             sig,
-            block: parse_quote!({
+            block: Box::new(block_of(quote! {
                 #use_of_entry
                 #caller.call_cps_body::<#output, _, _>(
                     #name,
                     (#(#sent,)*),
                     move |#arguments| #arguments.frame(#inline_body async move { #frame }),
                 )
-            }),
+            })),
         }
     }
 

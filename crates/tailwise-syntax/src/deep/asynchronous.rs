@@ -5,9 +5,9 @@ use quote::quote;
 use syn::{Block, Expr, ExprAsync, Ident, Item, Path, ReturnType, Stmt, Type};
 
 use super::count::Count;
-use super::function::{after, set_contents};
+use super::function::after;
 use super::output::result_of;
-use crate::emit::hygienic;
+use crate::emit::{hygienic, set_contents};
 use crate::visit_mut::{self, VisitMut};
 
 /// Guards the body of an `async fn`. `bindings` take over the parameters.

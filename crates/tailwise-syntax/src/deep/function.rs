@@ -2,12 +2,13 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{Attribute, Block, Expr, Ident, Path, ReceiverKind, Signature, Stmt};
+use syn::{Attribute, Block, Ident, Path, ReceiverKind, Signature};
 
 use super::count::Count;
 use super::{asynchronous, attributes, base_case, lints, output};
 use crate::analysis::shapes::is_primitive;
 use crate::emit::detached::{self, Parameter};
+use crate::emit::set_contents;
 
 /// The runtime has a `reenter` function for each number of arguments up to this.
 const MOST_ARGUMENTS: usize = 6;
@@ -127,11 +128,6 @@ pub(super) fn after(prelude: TokenStream, body: &Block) -> TokenStream {
     } else {
         quote!({ #prelude (#body) })
     }
-}
-
-/// Replaces what is between the braces, which keep their span.
-pub(super) fn set_contents(block: &mut Block, contents: TokenStream) {
-    block.stmts = vec![Stmt::Expr(Expr::Verbatim(contents), None)];
 }
 
 fn is_destructor(signature: &Signature) -> bool {

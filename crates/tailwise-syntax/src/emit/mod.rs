@@ -9,7 +9,7 @@ pub mod shadow;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
-use syn::{Expr, Ident, Path};
+use syn::{Block, Expr, Ident, Path, Stmt};
 
 use crate::analysis::TemporaryScope;
 use crate::analysis::temporaries::leaves_temporaries;
@@ -17,6 +17,19 @@ use crate::analysis::temporaries::leaves_temporaries;
 /// A name for a generated variable, which the user's code can neither see nor shadow.
 pub fn hygienic(name: impl AsRef<str>) -> Ident {
     Ident::new(name.as_ref(), Span::mixed_site())
+}
+
+/// Replaces what is between the braces, which keep their span. The contents are not parsed again.
+pub fn set_contents(block: &mut Block, contents: TokenStream) {
+    block.stmts = vec![Stmt::Expr(Expr::Verbatim(contents), None)];
+}
+
+/// A block of this crate's edition around `contents`, which are not parsed again.
+pub fn block_of(contents: TokenStream) -> Block {
+    Block {
+        brace_token: Default::default(),
+        stmts: vec![Stmt::Expr(Expr::Verbatim(contents), None)],
+    }
 }
 
 /// A statement in which rustc checks the types of `statements`, but not their borrows or moves, and

@@ -14,7 +14,7 @@ use super::routes::{Routed, Routes};
 use super::state::{self, State};
 use super::{Context, own_name};
 use crate::analysis::{Call, Held, HeldKind, Leftover, Member, Outcome, Owner, Rewriter, shapes};
-use crate::emit::{hygienic, in_scope, never_run, parameters, rename_self};
+use crate::emit::{block_of, hygienic, in_scope, never_run, parameters, rename_self};
 use crate::errors::Errors;
 
 /// The loop over the variable [`state::variable`], which holds the first call. `dress` is given each
@@ -22,7 +22,7 @@ use crate::errors::Errors;
 pub fn emit_loop(
     context: Context<'_>,
     state: &State,
-    mut dress: impl FnMut(usize, Block) -> (Vec<Attribute>, TokenStream),
+    mut dress: impl FnMut(usize, TokenStream) -> (Vec<Attribute>, TokenStream),
 ) -> syn::Result<TokenStream> {
     let mut errors: Errors = Errors::default();
     let mut declarations: TokenStream = TokenStream::new();
@@ -31,11 +31,8 @@ pub fn emit_loop(
         let Some(requirements) = errors.take(guards::requirements(context, member)) else {
             continue;
         };
-        let (witnesses, mut body): (TokenStream, Block) =
+        let (witnesses, statements): (TokenStream, TokenStream) =
             rewrite(context, member, Some(state), &requirements);
-        if !state.keeps_self {
-            rename_self::rename(&mut body);
-        }
         let (pattern, arguments): (TokenStream, Vec<TokenStream>) = state.pattern(member);
         let inputs = context.analysis.members[member]
             .function
@@ -46,9 +43,9 @@ pub fn emit_loop(
         let inputs = inputs.skip(usize::from(state.keeps_self)).zip(arguments);
         let bindings =
             inputs.map(|((index, input), argument)| parameters::rebind(index, input, argument));
-        let statements: Vec<Stmt> = body.stmts;
+
         let (attributes, run): (Vec<Attribute>, TokenStream) =
-            dress(member, parse_quote!({ #(#bindings)* #(#statements)* }));
+            dress(member, quote!({ #(#bindings)* #statements }));
         declarations.extend(witnesses);
         arms.extend(quote!(#(#attributes)* #pattern => #run));
     }
@@ -75,20 +72,20 @@ pub fn only_checked(context: Context<'_>, member: usize) -> TokenStream {
         .iter()
         .any(|role| matches!(role, Role::MustBeNamesake(_)))
     {
-        let (witnesses, Block { stmts, .. }): (TokenStream, Block) =
+        let (witnesses, statements): (TokenStream, TokenStream) =
             rewrite(context, member, None, &[]);
-        *function.block = parse_quote!({ #witnesses #(#stmts)* });
+        *function.block = block_of(quote!(#witnesses #statements));
     }
     function.into_token_stream()
 }
 
-/// The witnesses that a member needs declared, and a block that returns from it.
+/// The witnesses that a member needs declared, and statements that return from it.
 fn rewrite(
     context: Context<'_>,
     caller: usize,
     state: Option<&State>,
     requirements: &[Requirement<'_>],
-) -> (TokenStream, Block) {
+) -> (TokenStream, TokenStream) {
     let member: &Member = &context.analysis.members[caller];
     let mut rewriter: Jumps<'_> = Jumps {
         context,
@@ -99,7 +96,10 @@ fn rewrite(
         watched: watched(member, requirements),
         pending_jumps: vec![None; member.outcomes.len()],
     };
-    let body: Block = context.analysis.rewrite(caller, &mut rewriter);
+    let mut body: Block = context.analysis.rewrite(caller, &mut rewriter);
+    if state.is_some_and(|state| !state.keeps_self) {
+        rename_self::rename(&mut body);
+    }
     let Jumps {
         mut routes,
         watched,
@@ -125,7 +125,7 @@ fn rewrite(
     // A jump does not go on to the code that its call went on to, and the checks are never run.
     (
         witnesses,
-        parse_quote!({ #[allow(unreachable_code, unused_braces)] { return #body; #checks } }),
+        quote!(#[allow(unreachable_code, unused_braces)] { return #body; #checks }),
     )
 }
 

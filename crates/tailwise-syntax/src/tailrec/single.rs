@@ -2,12 +2,13 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{FnArg, Ident, ItemFn, Signature, parse_quote};
+use syn::{FnArg, Ident, ItemFn, Signature};
 
 use super::own_name::Sibling;
 use super::state::{self, State};
 use super::{Context, body};
 use crate::analysis::CallForm;
+use crate::emit::block_of;
 use crate::emit::parameters::{self, Passing};
 
 pub fn emit(context: Context<'_>, member: usize) -> syn::Result<TokenStream> {
@@ -33,8 +34,7 @@ pub fn emit(context: Context<'_>, member: usize) -> syn::Result<TokenStream> {
 
     let (definition, variable): (TokenStream, Ident) = (state.definition(), state::variable());
     let first_call: TokenStream = state.call(member, &arguments);
-    let the_loop: TokenStream =
-        body::emit_loop(context, &state, |_, block| (Vec::new(), quote!(#block)))?;
+    let the_loop: TokenStream = body::emit_loop(context, &state, |_, block| (Vec::new(), block))?;
     let mut statements: TokenStream = quote!(let mut #variable = #first_call; #the_loop);
     if let Some(accumulation) = context.accumulation {
         statements = accumulation.around(&context.support(), &function.sig, statements);
@@ -44,7 +44,7 @@ pub fn emit(context: Context<'_>, member: usize) -> syn::Result<TokenStream> {
     } else {
         Sibling::default()
     };
-    *function.block = parse_quote!({ #uses #definition #statements });
+    *function.block = block_of(quote!(#uses #definition #statements));
     Ok(quote!(#function #item))
 }
 

@@ -50,10 +50,11 @@ pub fn emit(context: Context<'_>, target: &Target, members: &[usize]) -> syn::Re
     let mut renamings = std::mem::take(&mut shared.renamings)
         .into_iter()
         .zip(&functions);
-    let the_loop: TokenStream = body::emit_loop(context, &state, |_, mut block: Block| {
+    let the_loop: TokenStream = body::emit_loop(context, &state, |_, block| {
         let Some((mut renaming, function)) = renamings.next() else {
-            return (Vec::new(), quote!(#block));
+            return (Vec::new(), block);
         };
+        let mut block: Block = parse_quote!(#block);
         renaming.visit_block_mut(&mut block);
         let run: TokenStream = if is_unsafe(&function.sig) {
             quote!(unsafe #block)

@@ -17,7 +17,7 @@ use super::ties::tie_function;
 use super::{refusal, support};
 use crate::analysis::shapes::{self, bare, has_attribute};
 use crate::analysis::{Analysis, Call, CallForm, Member, Owner, Rewriter, whole_binding};
-use crate::emit::{hygienic, identity, never_run};
+use crate::emit::{block_of, hygienic, identity, never_run};
 use bases::Bases;
 
 pub struct Recurrence {
@@ -118,7 +118,7 @@ impl Recurrence {
         let width: usize = offsets.iter().copied().max().unwrap_or(1);
         let proof: TokenStream = proof.unwrap_or_else(|| quote!(let #is_own = true;));
         let Sibling { item, uses } = Sibling::of(analysis);
-        *function.block = parse_quote!({
+        *function.block = block_of(quote! {
             #uses
             #proof
             #support::Recurrence::<#width> {
