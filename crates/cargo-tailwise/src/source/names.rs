@@ -42,7 +42,7 @@ impl Sources {
         let Type::Path(path) = written else {
             return None;
         };
-        let file: &SourceFile = &self.file_of(from);
+        let file: &SourceFile = self.file_of(from);
         let first: &String = &path.first()?.name;
         let qualifier: Option<&str> = (path.iter().rev().nth(1).map(|each| &*each.name))
             .filter(|name| !["crate", "$crate", "super", "self"].contains(name));
