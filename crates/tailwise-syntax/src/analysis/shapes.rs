@@ -1,6 +1,6 @@
 //! Small questions about the shape of a piece of syntax.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{TokenTree, token_stream};
 use quote::ToTokens;
 use syn::{Attribute, BinOp, Expr, Ident, Pat, Path, ReturnType, Signature, Type};
 
@@ -230,23 +230,36 @@ pub fn has_attribute(attributes: &[Attribute], name: &str) -> bool {
 }
 
 /// Every token in `tokens` that is no group, at any depth, in order.
-pub fn leaves(tokens: impl ToTokens) -> impl Iterator<Item = TokenTree> {
-    let mut stack: Vec<<TokenStream as IntoIterator>::IntoIter> =
-        vec![tokens.into_token_stream().into_iter()];
-    std::iter::from_fn(move || {
+pub fn leaves(tokens: impl ToTokens) -> Leaves {
+    Leaves(vec![tokens.into_token_stream().into_iter()])
+}
+
+/// What [`leaves`] returns. As one type for all callers, it is compiled once.
+pub struct Leaves(Vec<token_stream::IntoIter>);
+
+impl Iterator for Leaves {
+    type Item = TokenTree;
+
+    fn next(&mut self) -> Option<TokenTree> {
         loop {
-            match stack.last_mut()?.next() {
-                Some(TokenTree::Group(group)) => stack.push(group.stream().into_iter()),
+            match self.0.last_mut()?.next() {
+                Some(TokenTree::Group(group)) => self.0.push(group.stream().into_iter()),
                 Some(token) => return Some(token),
-                None => drop(stack.pop()),
+                None => drop(self.0.pop()),
             }
         }
-    })
+    }
+}
+
+impl Leaves {
+    fn has_word(mut self, word: &str) -> bool {
+        self.any(|token| matches!(token, TokenTree::Ident(ident) if ident == word))
+    }
 }
 
 /// Whether `word` is an identifier or keyword anywhere in `tokens`.
 pub fn mentions(tokens: impl ToTokens, word: &str) -> bool {
-    leaves(tokens).any(|token| matches!(token, TokenTree::Ident(ident) if ident == word))
+    leaves(tokens).has_word(word)
 }
 
 /// The `cfg` attributes among `attributes`.
@@ -258,7 +271,11 @@ pub fn cfgs(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
 
 /// `tokens` as a person would write them, near enough for a message.
 pub fn text(tokens: impl ToTokens) -> String {
-    let mut text: String = tokens.into_token_stream().to_string().replace('\n', " ");
+    tightened(&tokens.into_token_stream().to_string())
+}
+
+fn tightened(printed: &str) -> String {
+    let mut text: String = printed.replace('\n', " ");
     for (spaced, tight) in [
         (" :: ", "::"),
         (" . ", "."),

@@ -4,7 +4,7 @@
 //! holds to the call, where `needs_drop` decides. And no argument may borrow from the frame: the
 //! arguments are chosen by their [origins](super::origins), and the borrow checker confirms that.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -20,12 +20,12 @@ use crate::analysis::{Call, CallForm, HeldKind, Member, Outcome, Position};
 use crate::emit::parameters::{self, Passing};
 use crate::emit::{hygienic, never_run};
 
-/// A member's tail calls, by their index among its calls.
-#[derive(Default)]
+/// A member's tail calls.
 pub(super) struct TailCalls {
-    calls: BTreeMap<usize, TailCall>,
-    /// What any of them holds.
-    witnessed: BTreeSet<usize>,
+    /// By call.
+    calls: Vec<Option<TailCall>>,
+    /// By held value: whether any of them holds it.
+    witnessed: Vec<bool>,
 }
 
 pub(super) struct TailCall {
@@ -46,38 +46,46 @@ impl TailCalls {
             call.position == Position::Tail && plan.treatment(caller, call) == Treatment::Step
         };
         let candidates: Vec<&Call> = member.calls.iter().filter(is_candidate).collect();
+        let mut found: Self = Self {
+            calls: member.calls.iter().map(|_| None).collect(),
+            witnessed: vec![false; member.held.len()],
+        };
         if candidates.is_empty() || holdings::may_hold_more(member) {
-            return Self::default();
+            return found;
         }
         let origins: HashMap<String, Vec<Origins>> =
             origins::at_calls(&member.function, &candidates);
-        let calls: BTreeMap<usize, TailCall> = candidates
-            .into_iter()
-            .filter_map(|call| {
-                // The same text may stand in several places, and must do in each.
-                let places = origins[&shapes::text(&call.expr)].iter();
-                let proofs: Option<Vec<TailCall>> = places
-                    .map(|at| TailCall::of(plan, member, call, at))
-                    .collect();
-                Some((call.index, proofs?.pop()?))
-            })
-            .collect();
-        let witnessed: BTreeSet<usize> = calls
-            .values()
-            .flat_map(|call| &call.held)
-            .copied()
-            .collect();
-        Self { calls, witnessed }
+        for call in candidates {
+            // The same text may stand in several places, and must do in each.
+            let places = origins[&shapes::text(&call.expr)].iter();
+            let proofs: Option<Vec<TailCall>> = places
+                .map(|at| TailCall::of(plan, member, call, at))
+                .collect();
+            if let Some(proof) = proofs.and_then(|mut proofs| proofs.pop()) {
+                proof
+                    .held
+                    .iter()
+                    .for_each(|&held| found.witnessed[held] = true);
+                found.calls[call.index] = Some(proof);
+            }
+        }
+        found
     }
 
     pub fn get(&self, call: &Call) -> Option<&TailCall> {
-        self.calls.get(&call.index)
+        self.calls[call.index].as_ref()
     }
 
     /// Statements to stand before the parameters are bound.
     pub fn declarations(&self, runtime: &Path) -> TokenStream {
-        let witnesses = self.witnessed.iter().map(|&held| witness(held));
-        let is_used: bool = self.calls.values().any(|call| !call.passed.is_empty());
+        let witnesses = (0..self.witnessed.len())
+            .filter(|&held| self.witnessed[held])
+            .map(witness);
+        let is_used: bool = self
+            .calls
+            .iter()
+            .flatten()
+            .any(|call| !call.passed.is_empty());
         let outliving = is_used.then(|| Names::new().outliving).into_iter();
         quote! {
             #(let #outliving;)*
@@ -86,7 +94,7 @@ impl TailCalls {
     }
 
     pub fn witness_temporary(&self, runtime: &Path, held: usize, expr: &mut Expr) {
-        if self.witnessed.contains(&held) {
+        if self.witnessed[held] {
             let witness: Ident = witness(held);
             *expr = parse_quote!(#runtime::__cps::witnessed(#witness, #expr));
         }
@@ -94,7 +102,7 @@ impl TailCalls {
 
     /// In code that never runs, since a variable that is borrowed takes room in the frame.
     pub fn witness_binding(&self, member: &Member, held: usize) -> Option<Stmt> {
-        let witness: Ident = witness(*self.witnessed.get(&held)?);
+        let witness: Ident = self.witnessed[held].then(|| witness(held))?;
         let name: Ident = match (&member.held[held].name, &member.held[held].kind) {
             (Some(name), _) => name.clone(),
             (None, HeldKind::Parameter(index)) => parameters::whole_argument(*index),

@@ -1,7 +1,5 @@
 //! The loop, and each function's body as an arm of it.
 
-use std::collections::BTreeSet;
-
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Attribute, Block, Expr, FnArg, Ident, ItemFn, Lifetime, Stmt, parse_quote};
@@ -116,7 +114,7 @@ fn rewrite(
             .map(|needed| needed.check(context, caller, routes.route(needed.jump))),
     );
     let mut witnesses: TokenStream = routes.declarations;
-    for held in watched {
+    for held in (0..watched.len()).filter(|&held| watched[held]) {
         let (cfgs, witness): (&[Attribute], Ident) =
             (&member.held[held].cfgs, guards::witness(caller, held));
         witnesses.extend(quote!(#(#cfgs)* let #witness = #support::Witness::NEW;));
@@ -136,15 +134,15 @@ fn is_only_loop(context: Context<'_>, member: usize) -> bool {
         && !matches!(context.analysis.owner(), Owner::Module)
 }
 
-fn watched(member: &Member, requirements: &[Requirement<'_>]) -> BTreeSet<usize> {
-    let needed = requirements.iter().map(|requirement| requirement.held);
-    let wholes = needed
-        .clone()
-        .filter_map(|held| match &member.held[held].kind {
-            HeldKind::Leftover(part) => Some(part.of),
-            _ => None,
-        });
-    needed.chain(wholes).collect()
+fn watched(member: &Member, requirements: &[Requirement<'_>]) -> Vec<bool> {
+    let mut watched: Vec<bool> = vec![false; member.held.len()];
+    for requirement in requirements {
+        watched[requirement.held] = true;
+        if let HeldKind::Leftover(part) = &member.held[requirement.held].kind {
+            watched[part.of] = true;
+        }
+    }
+    watched
 }
 
 struct Jumps<'a> {
@@ -153,8 +151,8 @@ struct Jumps<'a> {
     member: &'a Member,
     state: Option<&'a State>,
     routes: Routes<'a>,
-    /// The held values whose types some check needs.
-    watched: BTreeSet<usize>,
+    /// By held value: whether some check needs its type.
+    watched: Vec<bool>,
     /// By outcome: its call, taken out until the whole outcome can be replaced.
     pending_jumps: Vec<Option<(usize, Expr)>>,
 }
@@ -244,7 +242,7 @@ impl Rewriter for Jumps<'_> {
     }
 
     fn temporary(&mut self, held: usize, expr: &mut Expr) {
-        if !self.watched.contains(&held) {
+        if !self.watched[held] {
             return;
         }
         let (name, witness): (Ident, Ident) =
@@ -264,11 +262,10 @@ impl Rewriter for Jumps<'_> {
     }
 
     fn binding(&mut self, index: usize) -> Option<Stmt> {
-        let held: &Held = self
-            .member
-            .held
-            .get(index)
-            .filter(|_| self.watched.contains(&index))?;
+        if !self.watched[index] {
+            return None;
+        }
+        let held: &Held = &self.member.held[index];
         let tie: TokenStream = match (&held.name, &held.kind) {
             (None, HeldKind::Leftover(part)) => {
                 let (whole, own): (Ident, Ident) = (

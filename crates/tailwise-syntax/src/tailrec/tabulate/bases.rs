@@ -268,12 +268,16 @@ fn integer(expr: &Expr) -> Option<i128> {
 }
 
 /// The other values, as ranges in order that do not touch.
-fn complement(mut values: Values) -> Values {
-    values.retain(|range| !range.is_empty());
-    values.sort_by_key(|range| *range.start());
+fn complement(values: Values) -> Values {
+    // There are few, and std's sort would add to the time that every user waits for this crate to compile.
+    let mut sorted: Values = Vec::new();
+    for range in values.into_iter().filter(|range| !range.is_empty()) {
+        let position: usize = sorted.partition_point(|earlier| earlier.start() <= range.start());
+        sorted.insert(position, range);
+    }
     let mut gaps: Values = Vec::new();
     let mut next: i128 = i128::MIN;
-    for range in values {
+    for range in sorted {
         if *range.start() > next {
             gaps.push(next..=range.start() - 1);
         }
