@@ -91,7 +91,7 @@ const CPS: &[Reason] = &[
         "a call in a form that it cannot follow",
         &["in this form or on this cycle", "sees no recursive call"],
     ),
-    (DOUBTFUL_NAMESAKE, &[MISTAKEN_NAMESAKE, "short_lived"]),
+    (DOUBTFUL_NAMESAKE, &[MISTAKEN_NAMESAKE]),
 ];
 
 pub(crate) fn reason(case: &Case, variant: Variant, message: &str) -> Option<&'static str> {

@@ -3,8 +3,8 @@
 #![expect(missing_docs, reason = "documented where `tailwise` exports them")]
 
 use proc_macro::TokenStream;
-use tailwise_syntax::Lowering;
 use tailwise_syntax::derive::Derive;
+use tailwise_syntax::Lowering;
 
 #[proc_macro_attribute]
 pub fn tailrec(options: TokenStream, item: TokenStream) -> TokenStream {

@@ -303,8 +303,9 @@ impl Body<'_> {
 
     pub fn namesakes_argument(&mut self) -> String {
         let argument: String = self.integer();
-        let is_matched: bool = argument.contains("match ") || argument.contains("if let ");
-        self.traits.burdens_namesake |= is_matched || argument.contains(['.', '&', '!', '[']);
+        self.traits.burdens_namesake |= ["break", "continue", "after!", "made!"]
+            .iter()
+            .any(|word| argument.contains(word));
         argument
     }
 

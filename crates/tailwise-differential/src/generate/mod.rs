@@ -39,7 +39,7 @@ pub(crate) struct Traits {
 
     /// It calls another instance of itself, which is an ordinary call to a loop.
     pub swaps_generics: bool,
-    /// The argument of a namesake may make a temporary, which `#[cps]` may refuse.
+    /// The argument of a namesake may leave a loop, which `#[cps]` may refuse.
     pub burdens_namesake: bool,
     /// It has a call that only `#[deep]` can follow.
     pub hides_call: bool,

@@ -16,7 +16,7 @@ use crate::Target;
 use crate::analysis::shapes::{cfgs, is_unsafe};
 use crate::emit::detached::{Parameter, capture_receiver, detach};
 use crate::emit::identity::{instance_name, own_path};
-use crate::emit::{block_of, hygienic, never_run};
+use crate::emit::{as_body, block_of, hygienic, never_run};
 use crate::limit::Limit;
 
 /// A member as it is emitted. One that is on no cycle has no step.
@@ -180,9 +180,7 @@ impl Parts<'_> {
         let proofs: TokenStream = self.tail_calls.declarations(runtime);
         let parameters = self.parameters.iter().map(Parameter::rebind);
         let count: Option<TokenStream> = self.count();
-        // A labelled block has its label's edition, and the body's own decides when its last
-        // temporaries drop. The parentheses keep the `unused_braces` lint quiet.
-        let block: &Block = &self.function.block;
+        let block: TokenStream = as_body(&self.function.block);
         quote! {
             use #runtime::{__cps_caller, __cps_finish};
             #shadows
@@ -191,7 +189,7 @@ impl Parts<'_> {
             #proofs
             #(#parameters)*
             #count
-            #body: { (#block) }
+            #body: { #block }
         }
     }
 

@@ -31,7 +31,7 @@ mod body;
 mod crossings;
 mod function;
 mod holdings;
-mod inert;
+
 mod namesakes;
 mod origins;
 mod parking;

@@ -6,24 +6,25 @@
 //! if route.jumps() { finish!(route.step_on(…, &child).__cps_len(…)) } else { child.len() }
 //! ```
 //!
-//! A branch ends its temporaries, though. So a call with temporaries whose drop could be noticed is
-//! taken to be recursive, and is an error if it is not.
+//! An `if` ends the temporaries in its branches, though. So a call that leaves some is chosen by a
+//! `break` out of a block, which does not.
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
-use syn::spanned::Spanned;
+
 use syn::{
     Expr, ExprCall, ExprMethodCall, GenericArgument, GenericParam, Ident, Path, Signature,
-    parse_quote, parse_quote_spanned,
+    parse_quote,
 };
 
 use super::body::Step;
-use super::inert::looks_inert;
+
 use super::paths::{depends_on_receiver, names_trait, passes_self};
 use super::plan::{Plan, Treatment};
 use super::refusals::{NO_RECURSION, obstacle, refusal};
+use crate::analysis::macros::{self, Kind};
 use crate::analysis::shapes::{self, leaves, mentions};
-use crate::analysis::temporaries::{for_each_temporary, owns_nothing};
+use crate::analysis::temporaries::{for_each_temporary, leaves_temporaries, owns_nothing};
 use crate::analysis::{Call, CallForm, HeldKind, Owner, Position, is_generic};
 use crate::emit::parameters::Passing;
 use crate::emit::{expect_type, hygienic, identity, in_scope, never_run};
@@ -110,25 +111,21 @@ impl<'a> Doubt<'a> {
             });
         let check: TokenStream =
             self.expect(quote!(#runtime::__tailrec::Other), &message, &self.question);
-        let plain: TokenStream = in_scope(runtime, self.call.temporary_scope, plain);
+        let plain: TokenStream = in_scope(self.call.temporary_scope, plain);
         parse_quote!(#runtime::__tailrec::after({ #check }, #plain))
     }
 
     /// The call to `step` if the call is recursive, and otherwise `plain`.
     pub fn settle(&self, mut plain: Expr, step: &Step<'_>) -> Expr {
         let runtime: &Path = &self.plan.options.runtime;
-        if self.plan.rests_on_one_call || !self.can_branch() {
+        let can_branch: bool = !leaves_temporaries(&self.call.expr) || self.ends_its_temporaries();
+        if self.plan.rests_on_one_call
+            || self.reads_borrowed_receiver()
+            || (!can_branch && self.may_leave_a_loop())
+        {
             return self.insist(step.finish(step.call(plain)));
         }
-        if !self.ends_its_temporaries() {
-            for_each_temporary(&mut plain, |value| {
-                if looks_inert(value) {
-                    // With this span, rustc's note on a failure points at the temporary.
-                    *value =
-                        parse_quote_spanned!(value.span()=> #runtime::__cps::short_lived(#value));
-                }
-            });
-        }
+
         let (route, question): (Ident, &TokenStream) = (hygienic("__route"), &self.question);
         let witnesses: Vec<Ident> = share_argument_types(
             runtime,
@@ -148,23 +145,31 @@ impl<'a> Doubt<'a> {
         let stepped: Expr = step.finish(stepped);
         let ask: TokenStream = never_run(quote!(#route.tie(&#question);));
         let check: TokenStream = self.refuse_forwarding(&quote!(#route.route()));
-        let plain: TokenStream = in_scope(runtime, self.call.temporary_scope, &plain);
+        let plain: TokenStream = in_scope(self.call.temporary_scope, &plain);
+        let after: TokenStream = quote!(#runtime::__tailrec::after);
+        let stepped: TokenStream =
+            quote!({ #[allow(unreachable_code)] { #route.route().enter(); #stepped } });
+        let choice: TokenStream = if can_branch {
+            quote!(if #route.route().jumps() #stepped else { #plain })
+        } else {
+            // A hygienic label would give its block the edition of `finish!`, which passes it on.
+            quote! {
+                '__cps_chosen: {
+                    #after(
+                        '__cps_other: { break '__cps_chosen #after(if #route.route().jumps() { break '__cps_other }, #plain) },
+                        #stepped,
+                    )
+                }
+            }
+        };
+        // Assigned by each branch, an unused variable of the user's would get a second warning.
         parse_quote!({
+            #stand_in
             let #route = #runtime::__tailrec::Witness::NEW;
             #(let #witnesses = #runtime::__tailrec::Witness::NEW;)*
             #ask
             #check
-            // Assigned by each branch, an unused variable of the user's would get a second warning.
-            #runtime::__tailrec::after((), if !#route.route().jumps() {
-                #plain
-            } else {
-                #stand_in
-                #[allow(unreachable_code)]
-                {
-                    #route.route().enter();
-                    #stepped
-                }
-            })
+            #after((), #choice)
         })
     }
 
@@ -258,21 +263,30 @@ impl<'a> Doubt<'a> {
             .map(Passing::of)
     }
 
-    /// Whether the call means the same in a branch, and with its receiver passed through a function.
-    fn can_branch(&self) -> bool {
-        let mut all_inert: bool = true;
-        for_each_temporary(&mut self.call.expr.clone(), |value| {
-            all_inert &= looks_inert(value)
-        });
-        let reads_borrowed_receiver: bool = match &self.call.arguments()[..] {
+    /// Whether the arguments read a receiver that a function, unlike a method, would borrow before them.
+    fn reads_borrowed_receiver(&self) -> bool {
+        match &self.call.arguments()[..] {
             [receiver, others @ ..] if self.passing() == Some(Passing::Mutable) => {
                 shapes::root_of(receiver).is_some_and(|root| {
                     root != "self" && mentions(quote!(#(#others)*), &root.to_string())
                 })
             }
             _ => false,
-        };
-        (all_inert || self.ends_its_temporaries()) && !reads_borrowed_receiver
+        }
+    }
+
+    /// Whether the arguments may hold a `break` or a `continue`, which needs a label in a labelled block.
+    fn may_leave_a_loop(&self) -> bool {
+        let mut has_unknown_macro: bool = false;
+        for_each_temporary(&mut self.call.expr.clone(), |value| {
+            has_unknown_macro |=
+                matches!(value, Expr::Macro(it) if macros::kind(&it.mac) == Kind::Unknown);
+        });
+        self.call.within.repeated
+            && (has_unknown_macro
+                || ["break", "continue"]
+                    .iter()
+                    .any(|word| mentions(&self.call.expr, word)))
     }
 
     /// Whether nothing runs between the call and the end of its temporaries, in any edition.

@@ -10,11 +10,28 @@ use syn::{
     UnOp, parse_quote,
 };
 
-use super::inert::{is_view, unwrapped};
 use crate::analysis::shapes::{self, bare, bare_type, leaves};
 use crate::analysis::{Call, bindings};
 use crate::emit::parameters;
 use crate::visit_mut::{self, VisitMut};
+
+/// Methods of std that give a view of their receiver: a reference, or an `Option` of references.
+const VIEWS: [&str; 14] = [
+    "as_bytes",
+    "as_deref",
+    "as_deref_mut",
+    "as_mut",
+    "as_mut_slice",
+    "as_ref",
+    "as_slice",
+    "as_str",
+    "split_first",
+    "split_first_mut",
+    "split_last",
+    "split_last_mut",
+    "strip_prefix",
+    "strip_suffix",
+];
 
 /// What is known of a value, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -230,6 +247,21 @@ impl VisitMut for Walker {
     }
 
     fn visit_item_mut(&mut self, _: &mut Item) {}
+}
+
+fn is_view(method: &Ident) -> bool {
+    VIEWS.iter().any(|name| method == name)
+}
+
+/// `inner` in `inner?`, `inner.unwrap()` or `inner.expect(…)`.
+fn unwrapped(expr: &Expr) -> Option<&Expr> {
+    match bare(expr) {
+        Expr::Try(attempt) => Some(&attempt.expr),
+        Expr::MethodCall(call) if call.method == "unwrap" || call.method == "expect" => {
+            Some(&call.receiver)
+        }
+        _ => None,
+    }
 }
 
 /// The origin of a parameter of this type.

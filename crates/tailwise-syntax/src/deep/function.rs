@@ -8,7 +8,7 @@ use super::count::Count;
 use super::{asynchronous, attributes, base_case, lints, output};
 use crate::analysis::shapes::is_primitive;
 use crate::emit::detached::{self, Parameter};
-use crate::emit::set_contents;
+use crate::emit::{as_body, set_contents};
 
 /// The runtime has a `reenter` function for each number of arguments up to this.
 const MOST_ARGUMENTS: usize = 6;
@@ -118,15 +118,12 @@ fn declare_guard(
 }
 
 /// A block that runs `prelude` and then `body`.
-///
-/// The outer braces are of edition 2024, so temporaries at the end of an older `body` drop before
-/// the locals of `prelude`, as they do before parameters. The parentheses keep the
-/// `unused_braces` lint quiet.
 pub(super) fn after(prelude: TokenStream, body: &Block) -> TokenStream {
     if prelude.is_empty() {
         quote!(#body)
     } else {
-        quote!({ #prelude (#body) })
+        let body: TokenStream = as_body(body);
+        quote!({ #prelude #body })
     }
 }
 

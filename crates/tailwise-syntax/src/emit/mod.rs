@@ -1,4 +1,7 @@
 //! Pieces of generated code that the lowerings share.
+//!
+//! Generated braces have the edition of `tailwise-macros`, which is 2021. So a block around the user's
+//! expression leaves its temporaries to whatever they belonged to before.
 
 pub mod detached;
 pub mod identity;
@@ -9,7 +12,7 @@ pub mod shadow;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
-use syn::{Block, Expr, Ident, Path, Stmt};
+use syn::{Block, Expr, Ident, Stmt};
 
 use crate::analysis::TemporaryScope;
 use crate::analysis::temporaries::leaves_temporaries;
@@ -24,7 +27,7 @@ pub fn set_contents(block: &mut Block, contents: TokenStream) {
     block.stmts = vec![Stmt::Expr(Expr::Verbatim(contents), None)];
 }
 
-/// A block of this crate's edition around `contents`, which are not parsed again.
+/// A block around `contents`, which are not parsed again.
 pub fn block_of(contents: TokenStream) -> Block {
     Block {
         brace_token: Default::default(),
@@ -44,16 +47,22 @@ pub fn never_run(statements: TokenStream) -> TokenStream {
     }
 }
 
-/// `expr`, which had this `scope`, in a form that has it wherever it is put.
-pub fn in_scope(runtime: &Path, scope: TemporaryScope, expr: &Expr) -> TokenStream {
-    let braces: Span = match scope {
-        _ if !leaves_temporaries(expr) => return quote!(#expr),
-        TemporaryScope::Outer => return quote!(#runtime::__tailrec::after((), #expr)),
-        TemporaryScope::Own => Span::call_site(),
-        TemporaryScope::OwnSince2024(braces) => braces,
-    };
-    let block: TokenStream = quote_spanned!(braces=> { #expr });
-    quote!((#block))
+/// `body`, whose temporaries end with it, as those of a function do before its parameters drop.
+pub fn as_body(body: &Block) -> TokenStream {
+    quote!(match () { () => #body })
+}
+
+/// `expr`, which had this `scope`, in a form that has it inside generated code too.
+pub fn in_scope(scope: TemporaryScope, expr: &Expr) -> TokenStream {
+    match scope {
+        TemporaryScope::Own if leaves_temporaries(expr) => quote!((true && #expr)),
+        TemporaryScope::OwnSince2024(braces) if leaves_temporaries(expr) => {
+            // The parentheses keep the `unused_braces` lint quiet.
+            let block: TokenStream = quote_spanned!(braces=> { #expr });
+            quote!((#block))
+        }
+        _ => quote!(#expr),
+    }
 }
 
 /// Statements that fail to compile at `span`, unless `value` has the type `expected`. The first line of

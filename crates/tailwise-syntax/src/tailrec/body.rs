@@ -198,11 +198,7 @@ impl Jumps<'_> {
             ),
             None => quote!(#assignment continue #label;),
         };
-        let original: TokenStream = in_scope(
-            &self.context.options.runtime,
-            outcome.temporary_scope,
-            original,
-        );
+        let original: TokenStream = in_scope(outcome.temporary_scope, original);
         match routed {
             Some(Routed {
                 prelude,
@@ -235,8 +231,7 @@ impl Rewriter for Jumps<'_> {
         };
         let call: &Call = &self.member.calls[call];
         let jump: TokenStream = self.jump(state, &self.member.outcomes[index], call, &taken, expr);
-        // The edition of the braces decides when the temporaries of a namesake's call drop.
-        let span: Span = call.span;
+        let span: Span = Span::call_site().located_at(call.span);
         let block: TokenStream = quote_spanned!(span=> { #jump });
         *expr = parse_quote!((#block));
     }

@@ -167,8 +167,7 @@ impl<'a> Routes<'a> {
             let witness: Ident = self.declare("route", call);
             let route: TokenStream = self.of_receiver(call, receiver);
             let tie: TokenStream = never_run(quote!(#witness.tie(&#route);));
-            let scoped: TokenStream =
-                in_scope(&self.context.options.runtime, call.temporary_scope, expr);
+            let scoped: TokenStream = in_scope(call.temporary_scope, expr);
             *expr = parse_quote!(#support::after({ #tie }, #scoped));
             found = quote!(#witness.route());
         }

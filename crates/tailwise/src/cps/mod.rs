@@ -32,7 +32,7 @@ mod tail_call;
 pub use call::{Called, Caller, Frame, unpark};
 pub use macros::{by_edition, receive, start};
 pub use mailbox::{Arguments, Letter, Receive};
-pub use namesake::{HiddenCall, Namesake, Seen, short_lived};
+pub use namesake::{HiddenCall, Namesake, Seen};
 pub use run::Run;
 pub use tail_call::{Outliving, has_no_destructor, witnessed};
 

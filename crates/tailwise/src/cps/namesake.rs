@@ -1,7 +1,6 @@
 //! Support for calls that only the types show to be recursive or not.
 
 use core::marker::PhantomData;
-use core::mem;
 
 use crate::__tailrec::{Other, Recursive, unreachable_value};
 
@@ -22,18 +21,6 @@ impl<const FORWARDED: bool> Other<FORWARDED> {
     pub fn step_on<Site, R, Output>(self, _: Site, _receiver: R) -> Namesake<Site, Output> {
         unreachable_value()
     }
-}
-
-/// A temporary that ends with its branch, a little before its statement does.
-#[inline(always)]
-pub const fn short_lived<T>(value: T) -> T {
-    const {
-        assert!(
-            !mem::needs_drop::<T>(),
-            "`#[cps]` cannot keep this temporary until its statement ends: bind it with `let` first"
-        );
-    }
-    value
 }
 
 /// Functions that need it shadow a cycle's names in its bodies.

@@ -154,3 +154,19 @@ fn a_receiver_is_an_argument_too_and_so_is_a_namesakes() {
         assert_eq!(lowered, plain, "at depth {n}");
     }
 }
+
+same!(
+    an_ordinary_call_in_an_arm_keeps_its_order_too,
+    {
+        fn f(next: Option<u64>) -> Option<u64> {
+            fn other(_: Noisy, _: &Noisy, n: u64) -> Option<u64> {
+                Some(n)
+            }
+            match next? {
+                n @ 0..=1 => other(owned(n), &lent(n), None?),
+                n => f(Some(n - 1)),
+            }
+        }
+    },
+    |n| f(Some(n))
+);

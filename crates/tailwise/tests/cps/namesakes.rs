@@ -261,3 +261,39 @@ fn a_generic_method_named_by_its_trait() {
         150_007
     );
 }
+
+#[test]
+fn the_temporaries_of_a_namesake_and_of_a_recursive_call_outlast_the_statement() {
+    const NOISE: Option<Loud> = Some(Loud);
+    struct Loud;
+    impl Drop for Loud {
+        fn drop(&mut self) {
+            log("loud");
+        }
+    }
+    struct Other(Noisy);
+    impl Other {
+        fn weigh(&self, lent: &Noisy, _: bool) -> u64 {
+            self.0.1 + lent.1
+        }
+    }
+    macro_rules! weigh {
+        ($(#[$attribute:meta])?) => {{
+            struct Own(Noisy);
+            $(#[$attribute])?
+            impl Own {
+                fn weigh(&self, lent: &Noisy, _: bool) -> u64 {
+                    let Some(n) = lent.1.checked_sub(1) else { return self.0.1 };
+                    let new = |name| Noisy::new(name, n);
+                    let sum = Other(new("other")).weigh(&new("first"), NOISE.is_some())
+                        + Own(new("own")).weigh(&new("second"), NOISE.is_some())
+                        + new("last").1;
+                    log("after");
+                    sum
+                }
+            }
+            crate::oracle::observe(|| Own(Noisy::new("root", 0)).weigh(&Noisy::new("lent", 700), true))
+        }};
+    }
+    assert_eq!(weigh!(#[cps]), weigh!());
+}

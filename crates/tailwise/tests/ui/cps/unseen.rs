@@ -26,7 +26,11 @@ impl Tree {
     }
 
     fn len(&self) -> usize {
-        self.2.borrow().len() + if let Some(next) = &self.1 { next.len() } else { 0 }
+        let mut total = if let Some(next) = &self.1 { next.len() } else { 0 };
+        for child in &self.0 {
+            total += child.2.borrow().get(if total > 9 { break } else { 1.. }).unwrap().len();
+        }
+        total
     }
 
     fn visit<T>(&self, _: T) {}
