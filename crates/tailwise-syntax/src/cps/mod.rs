@@ -28,6 +28,7 @@
 
 mod attributes;
 mod body;
+mod choice;
 mod crossings;
 mod function;
 mod holdings;
@@ -41,6 +42,7 @@ mod refusals;
 mod shadows;
 mod tail_calls;
 mod trait_impl;
+mod two_phase;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};

@@ -297,3 +297,53 @@ fn the_temporaries_of_a_namesake_and_of_a_recursive_call_outlast_the_statement()
     }
     assert_eq!(weigh!(#[cps]), weigh!());
 }
+
+#[test]
+fn a_long_chain_of_calls_compiles() {
+    struct Count(u64);
+    #[cps]
+    impl Count {
+        #[rustfmt::skip]
+        fn up(&self, n: u64) -> Count {
+            if n == 0 {
+                return Count(self.0 + 1);
+            }
+            self.up(n - 1).up(0).up(0).up(0).up(0).up(0).up(0).up(0).up(0).up(0).up(0)
+                .up(0).up(0).up(0).up(0).up(0).up(0).up(0).up(0).up(0).up(0)
+        }
+    }
+    assert_eq!(on_small_stack(|| Count(0).up(1000).0), 20_001);
+}
+
+#[test]
+fn arguments_may_read_a_receiver_that_is_borrowed_mutably() {
+    #[derive(Default)]
+    struct Stack {
+        items: Vec<usize>,
+    }
+    struct Holder {
+        stack: Box<Stack>,
+    }
+    #[cps]
+    impl Stack {
+        fn push(&mut self, n: usize) {
+            self.items.push(self.items.len() + n.to_string().len());
+            let mut own = Vec::new();
+            own.push(own.len());
+            if n > 0 {
+                let mut holder = Holder {
+                    stack: Box::default(),
+                };
+                holder.stack.push(holder.stack.items.len() + n - 1);
+                holder
+                    .stack
+                    .push(holder.stack.items.iter().skip(usize::MAX).count());
+                self.items.append(&mut holder.stack.items);
+            }
+            assert_eq!(own, [0]);
+        }
+    }
+    let mut stack = Stack::default();
+    on_small_stack(|| stack.push(2000));
+    assert_eq!((stack.items.len(), stack.items[0]), (4001, 4));
+}
