@@ -36,10 +36,13 @@ mod stack;
 mod tail;
 mod wrapper;
 
-// Generated code calls these three modules. They are no public API.
+// Generated code calls these four modules. They are no public API.
 #[doc(hidden)]
 #[path = "cps/mod.rs"]
 pub mod __cps;
+#[doc(hidden)]
+#[path = "questions/mod.rs"]
+pub mod __questions;
 #[doc(hidden)]
 #[path = "tailrec/mod.rs"]
 pub mod __tailrec;

@@ -61,11 +61,11 @@ impl Doubt<'_> {
         // Assigned by each branch, an unused variable of the user's would get a second warning.
         parse_quote!({
             #stand_in
-            let #route = #runtime::__tailrec::Witness::NEW;
-            #(let #witnesses = #runtime::__tailrec::Witness::NEW;)*
+            let #route = #runtime::__questions::Witness::NEW;
+            #(let #witnesses = #runtime::__questions::Witness::NEW;)*
             #ask
             #check
-            #runtime::__tailrec::after((), #choice)
+            #runtime::__questions::after((), #choice)
         })
     }
 
@@ -95,7 +95,7 @@ impl Doubt<'_> {
             )
         };
         let (chosen, other): (Lifetime, Lifetime) = (label("chosen"), label("other"));
-        let after: TokenStream = quote!(#runtime::__tailrec::after);
+        let after: TokenStream = quote!(#runtime::__questions::after);
         quote! {
             #chosen: {
                 #after(
@@ -144,11 +144,11 @@ impl Doubt<'_> {
                 .map(|_| quote!(_: impl ::core::marker::Sized)),
         );
         quote! {
-            use #runtime::__tailrec::Reborrow as _;
+            use #runtime::__questions::Reborrow as _;
             struct __CpsSite;
             trait __CpsNoStep<Output>: ::core::marker::Sized {
                 fn #name<#(#generics),*>(self, #(#arguments),*) -> #runtime::__cps::Called<Output> {
-                    #runtime::__tailrec::unreachable_value()
+                    #runtime::__questions::unreachable_value()
                 }
             }
             impl<Output> __CpsNoStep<Output> for #runtime::__cps::Namesake<__CpsSite, Output> {}

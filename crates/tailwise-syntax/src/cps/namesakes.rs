@@ -90,10 +90,13 @@ impl<'a> Doubt<'a> {
                  method call or with `Self::`, outside closures, or use `#[deep]`"
                     .to_owned()
             });
-        let check: TokenStream =
-            self.expect(quote!(#runtime::__tailrec::Other), &message, &self.question);
+        let check: TokenStream = self.expect(
+            quote!(#runtime::__questions::Other),
+            &message,
+            &self.question,
+        );
         let plain: TokenStream = in_scope(self.call.temporary_scope, plain);
-        parse_quote!(#runtime::__tailrec::after({ #check }, #plain))
+        parse_quote!(#runtime::__questions::after({ #check }, #plain))
     }
 
     /// `stepped`, which fails to compile unless the call is recursive.
@@ -111,14 +114,14 @@ impl<'a> Doubt<'a> {
         let (route, question): (Ident, &TokenStream) = (hygienic("__route"), &self.question);
         let ask: TokenStream = never_run(quote!(#route.tie(&#question);));
         let forwarding: TokenStream = self.refuse_forwarding(&quote!(#route.route()));
-        let recursive: TokenStream = quote!(#runtime::__tailrec::Recursive);
+        let recursive: TokenStream = quote!(#runtime::__questions::Recursive);
         let check: TokenStream = self.expect(
             recursive,
             &message,
             &quote!(#route.route().counting_forwarded()),
         );
-        parse_quote!(#runtime::__tailrec::after(
-            { let #route = #runtime::__tailrec::Witness::NEW; #ask #forwarding #check },
+        parse_quote!(#runtime::__questions::after(
+            { let #route = #runtime::__questions::Witness::NEW; #ask #forwarding #check },
             #stepped,
         ))
     }
@@ -131,7 +134,7 @@ impl<'a> Doubt<'a> {
              dereference the receiver, as in `(**child).{name}(…)`"
         );
         self.expect(
-            quote!(#runtime::__tailrec::Passes),
+            quote!(#runtime::__questions::Passes),
             &message,
             &quote!(#route.unless_forwarded()),
         )

@@ -72,7 +72,7 @@ impl Parking {
         let value: Expr = finish(parse_quote!(#runtime::__cps::witnessed(#output, #parked)));
         parse_quote!({
             #(let #slots;)*
-            let #output = #runtime::__tailrec::Witness::NEW;
+            let #output = #runtime::__questions::Witness::NEW;
             #typing
             #value
         })

@@ -37,15 +37,15 @@ pub fn of_receiver(runtime: &Path, receiver: &Expr, method: &Signature) -> Token
     };
     let layers: Vec<&TokenStream> = vec![&layer; POINTER_LAYERS];
     quote! {
-        match #runtime::__tailrec::receiver::<#target, #declared, _>(&#receiver) {
+        match #runtime::__questions::receiver::<#target, #declared, _>(&#receiver) {
             #step => {
                 struct NoPointer;
                 impl NoPointer {
                     fn #name(self #(, #unused)*) {}
                 }
                 trait NoNamesake {
-                    fn #name(&mut self #(, #unused)*) -> #runtime::__tailrec::NoNamesake {
-                        #runtime::__tailrec::NoNamesake
+                    fn #name(&mut self #(, #unused)*) -> #runtime::__questions::NoNamesake {
+                        #runtime::__questions::NoNamesake
                     }
                 }
                 impl<T: ?::core::marker::Sized> NoNamesake for T {}
@@ -58,12 +58,12 @@ pub fn of_receiver(runtime: &Path, receiver: &Expr, method: &Signature) -> Token
 
 /// The route that says whether two witnesses are of one function.
 pub fn same(runtime: &Path, first: &dyn ToTokens, second: &dyn ToTokens) -> TokenStream {
-    quote!(#runtime::__tailrec::same(#first, #second).look().route())
+    quote!(#runtime::__questions::same(#first, #second).look().route())
 }
 
 /// The route that says whether two values are one function.
 pub fn same_values(runtime: &Path, first: &dyn ToTokens, second: &dyn ToTokens) -> TokenStream {
-    let witness = |value: &dyn ToTokens| quote!(#runtime::__tailrec::Witness::of(&#value));
+    let witness = |value: &dyn ToTokens| quote!(#runtime::__questions::Witness::of(&#value));
     same(runtime, &witness(first), &witness(second))
 }
 

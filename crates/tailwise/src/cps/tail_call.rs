@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 use core::mem;
 
-use crate::__tailrec::Witness;
+use crate::__questions::Witness;
 
 /// Keeps a value's borrows alive until it drops. Declared before a body's locals, it makes the borrow
 /// checker refuse a value that borrows one of them.

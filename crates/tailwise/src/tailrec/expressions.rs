@@ -1,18 +1,5 @@
 //! Functions that let generated code keep the types, scopes and lints of the code that it replaces.
 
-/// Gives a type to a branch that is never taken. Unlike `unreachable!()`, it does not make rustc
-/// warn that the user's code after it is unreachable.
-#[cold]
-pub const fn unreachable_value<T>() -> T {
-    panic!("tailwise: generated code that is never run was run")
-}
-
-/// Lets a check stand before an expression without a block, which would end its temporaries.
-#[inline(always)]
-pub const fn after<T>(_check: (), value: T) -> T {
-    value
-}
-
 /// Stands where a call to an `unsafe fn` was, so that the place still needs and uses `unsafe`.
 ///
 /// # Safety

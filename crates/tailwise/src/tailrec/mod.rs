@@ -1,25 +1,23 @@
-//! What the code of `#[tailrec]` calls. Most of it is never run: it puts questions to rustc.
+//! What the code of `#[tailrec]` calls.
 
-mod callee;
 mod cells;
 mod expressions;
 mod fold;
-mod guards;
-mod receiver;
 mod recurrence;
-mod route;
-mod tier;
-mod witness;
 
-pub use callee::{HiddenCall, accepts, is_caller, same};
+pub use crate::__questions::*;
 pub use cells::{Partial, Unique, slot};
-pub use expressions::{Success, after, call_once, unreachable_value, unsafe_call};
+pub use expressions::{Success, call_once, unsafe_call};
 pub use fold::{Folded, Operator, operand};
-pub use guards::{Guard, Passes};
-pub use receiver::{NoNamesake, Reborrow, receiver};
 pub use recurrence::{Recurrence, earlier};
-pub use route::{Forwarded, Other, Recursive};
-pub use witness::Witness;
+
+/// Nothing implements this. A function that needs it shadows the loop's name in the loop's body.
+#[diagnostic::on_unimplemented(
+    message = "`#[tailrec]` cannot see this recursive call, so it would stay on the stack",
+    label = "the call comes from a macro, or from an item nested in the function",
+    note = "write the call in the function's own body, or use `#[deep]`"
+)]
+pub trait HiddenCall {}
 
 /// Turns tail calls into a loop: constant stack and no allocation, in debug builds too, on every target.
 ///

@@ -146,6 +146,10 @@ impl VisitMut for Tidy {
                     **value = only.clone();
                 }
             }
+            // It only ends the temporaries of a body.
+            Expr::Match(choice) if shapes::is_unit(&choice.expr) && choice.arms.len() == 1 => {
+                *expr = (*choice.arms[0].body).clone()
+            }
             // It only keeps a variable in use.
             Expr::Call(call)
                 if call.args.len() == 2

@@ -16,8 +16,8 @@ use core::ops::Deref;
 use core::pin::Pin;
 use core::ptr::NonNull;
 
-use super::expressions::unreachable_value;
 use super::tier::{Ask, Tier, answers, ask};
+use super::unreachable_value;
 use super::witness::Witness;
 
 /// The value may be dropped early.

@@ -83,11 +83,3 @@ fn is_inside_remote_impl(here: &str, callee: &str) -> bool {
             .any(|(at, opening)| after_header(&here[at + opening.len()..]))
     })
 }
-
-/// Nothing implements this. A function that needs it shadows the loop's name in the loop's body.
-#[diagnostic::on_unimplemented(
-    message = "`#[tailrec]` cannot see this recursive call, so it would stay on the stack",
-    label = "the call comes from a macro, or from an item nested in the function",
-    note = "write the call in the function's own body, or use `#[deep]`"
-)]
-pub trait HiddenCall {}

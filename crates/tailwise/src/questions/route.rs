@@ -5,8 +5,8 @@
 
 use alloc::boxed::Box;
 
-use super::expressions::unreachable_value;
 use super::guards::Passes;
+use super::unreachable_value;
 use super::witness::Witness;
 
 /// The call goes to a function of the loop.

@@ -1,0 +1,27 @@
+//! What generated code cannot tell from syntax, and asks rustc. Most of it is never run.
+
+mod callee;
+mod guards;
+mod receiver;
+mod route;
+mod tier;
+mod witness;
+
+pub use callee::{accepts, is_caller, same};
+pub use guards::{Guard, Passes};
+pub use receiver::{NoNamesake, Reborrow, receiver};
+pub use route::{Forwarded, Other, Recursive};
+pub use witness::Witness;
+
+/// Gives a type to a branch that is never taken. Unlike `unreachable!()`, it does not make rustc
+/// warn that the user's code after it is unreachable.
+#[cold]
+pub const fn unreachable_value<T>() -> T {
+    panic!("tailwise: generated code that is never run was run")
+}
+
+/// Lets a check stand before an expression without a block, which would end its temporaries.
+#[inline(always)]
+pub const fn after<T>(_check: (), value: T) -> T {
+    value
+}
