@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::accepted::{self, Entry};
 use crate::build::{self, CargoOptions, Mode, Unit, Workspace};
-use crate::cycles::{self, Finding, Links};
+use crate::cycles::{self, Finding, Links, Overlaps};
 use crate::graph::{
     self, CallGraph, Definition, DefinitionId, Definitions, Growth, Mir, Resolver, Role,
 };
@@ -129,8 +129,11 @@ impl Analysis {
             return;
         }
         self.findings = cycles::findings(links, &self.definitions, |id| !accepted.contains(&id));
+        let left: Overlaps = Overlaps::of(self.findings.iter().map(|finding| &finding.members));
         let is_gone = |finding: &&Finding| -> bool {
-            !(self.findings.iter()).any(|left| left.members.is_subset(&finding.members))
+            !left
+                .meeting(&finding.members)
+                .any(|it| self.findings[it].members.is_subset(&finding.members))
         };
         self.accepted = all.iter().filter(is_gone).count();
     }
@@ -146,9 +149,7 @@ impl Analysis {
         let calls: CallGraph =
             graph::of_instances(&optimised, &self.mir, self.growth, &mut resolver)?;
         let links: Links = cycles::condense(&calls, |_| true);
-        for finding in &mut self.findings {
-            finding.measure(&links, &self.definitions);
-        }
+        cycles::measure(&mut self.findings, &links, &self.definitions);
         Ok(())
     }
 

@@ -68,12 +68,12 @@ pub(crate) fn report(
     options: &ReportOptions,
 ) -> Result<ExitCode> {
     let plan: Vec<Repair> = repair::plan(analysis, limits);
-    for finding in &analysis.findings {
+    for (finding, suggestion) in repair::suggestions(analysis, &plan, limits) {
         let report: Report<'_> = Report {
             analysis,
             finding,
             stack_size: options.stack_size,
-            suggestion: repair::suggestion(analysis, finding, &plan, limits),
+            suggestion,
         };
         terminal::print(match options.message_format {
             Format::Human => human::finding(&report),

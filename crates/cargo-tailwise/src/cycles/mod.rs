@@ -1,15 +1,18 @@
 //! From the call graph to cycles: which of the workspace's functions are on one, and at what cost.
 
 mod links;
+mod overlaps;
 mod routes;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-use petgraph::graph::NodeIndex;
+use petgraph::graph::{EdgeReference, NodeIndex};
+use petgraph::visit::EdgeRef;
 
 use crate::components::components;
 use crate::graph::{DefinitionId, Definitions};
 pub use links::{Link, Links, Member, condense};
+pub use overlaps::Overlaps;
 pub use routes::Route;
 
 /// Functions that call one another, with all their instantiations.
@@ -26,15 +29,27 @@ impl Finding {
     pub fn worst(&self) -> &Route {
         &self.routes[0]
     }
+}
 
-    /// Takes the sizes from an optimised build, in which the cycle may not show at all.
-    pub fn measure(&mut self, optimised: &Links, definitions: &Definitions) {
-        let links: Links = subgraph(optimised, |_, each| self.members.contains(&each.definition));
+/// Takes the sizes from an optimised build, in which a cycle may not show at all.
+pub fn measure(findings: &mut [Finding], optimised: &Links, definitions: &Definitions) {
+    let mut nodes: Overlaps = Overlaps::default();
+    for node in optimised.node_indices() {
+        nodes.add(node.index(), [&optimised[node].definition]);
+    }
+    for finding in findings {
+        let links: Links = subgraph(
+            optimised,
+            nodes.meeting(&finding.members).map(NodeIndex::new),
+        );
         let measured: Vec<Route> = routes::find(&links, definitions);
         if measured.is_empty() {
-            self.routes.iter_mut().for_each(|route| route.bytes = None);
+            finding
+                .routes
+                .iter_mut()
+                .for_each(|route| route.bytes = None);
         } else {
-            self.routes = measured;
+            finding.routes = measured;
         }
     }
 }
@@ -56,17 +71,21 @@ pub fn findings(
         .collect();
     groups.sort_by_key(|(members, _)| std::cmp::Reverse(members.len()));
     let mut merged: Vec<(BTreeSet<DefinitionId>, BTreeSet<NodeIndex>)> = Vec::new();
+    let mut overlaps: Overlaps = Overlaps::default();
     for (members, nodes) in groups {
-        match merged
-            .iter_mut()
-            .find(|(larger, _)| members.is_subset(larger))
+        match overlaps
+            .meeting(&members)
+            .find(|&larger| members.is_subset(&merged[larger].0))
         {
-            Some((_, all)) => all.extend(nodes),
-            None => merged.push((members, nodes.into_iter().collect())),
+            Some(larger) => merged[larger].1.extend(nodes),
+            None => {
+                overlaps.add(merged.len(), &members);
+                merged.push((members, nodes.into_iter().collect()));
+            }
         }
     }
     let finding = |(members, nodes): (BTreeSet<DefinitionId>, BTreeSet<NodeIndex>)| -> Finding {
-        let links: Links = subgraph(links, |node, _| nodes.contains(&node));
+        let links: Links = subgraph(links, nodes);
         Finding {
             members,
             routes: routes::find(&links, definitions),
@@ -83,9 +102,23 @@ pub fn groups(links: &Links, is_kept: impl Fn(DefinitionId) -> bool) -> Vec<Vec<
     groups
 }
 
-fn subgraph(links: &Links, is_kept: impl Fn(NodeIndex, &Member) -> bool) -> Links {
-    links.filter_map(
-        |node, member| is_kept(node, member).then_some(*member),
-        |_, link| Some(link.clone()),
-    )
+/// `nodes` and the links among them, which keep their order.
+fn subgraph(links: &Links, nodes: impl IntoIterator<Item = NodeIndex>) -> Links {
+    let mut part: Links = Links::default();
+    let new: HashMap<NodeIndex, NodeIndex> = nodes
+        .into_iter()
+        .map(|node| (node, part.add_node(links[node])))
+        .collect();
+    let mut edges: Vec<EdgeReference<'_, Link>> = (new.keys().flat_map(|&node| links.edges(node)))
+        .filter(|edge| new.contains_key(&edge.target()))
+        .collect();
+    edges.sort_by_key(EdgeRef::id);
+    for edge in edges {
+        part.add_edge(
+            new[&edge.source()],
+            new[&edge.target()],
+            edge.weight().clone(),
+        );
+    }
+    part
 }

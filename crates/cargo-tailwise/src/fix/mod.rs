@@ -142,12 +142,14 @@ fn show_diff(
     for (path, change) in &changes {
         terminal::print_verbatim(change.diff(&analysis.workspace.relative(path)))?;
     }
-    let is_open = |id: DefinitionId| !plan.iter().any(|repair| repair.protects.contains(&id));
+    let protected: HashSet<&DefinitionId> =
+        plan.iter().flat_map(|repair| &repair.protects).collect();
+    let is_open = |id: DefinitionId| !protected.contains(&id);
     let mut is_complete: bool = true;
-    for finding in &analysis.findings {
+    for (finding, suggestion) in repair::suggestions(analysis, plan, limits) {
         if !cycles::groups(&finding.links, is_open).is_empty() {
             let name: &str = &analysis.definitions[finding.worst().steps[0].0.definition].name;
-            let suggestion: String = repair::suggestion(analysis, finding, plan, limits);
+
             terminal::warning(format_args!(
                 "a cycle of `{name}` would be left: {suggestion}"
             ));

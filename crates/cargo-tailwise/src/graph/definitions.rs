@@ -73,14 +73,24 @@ pub fn site_at(sources: &Sources, path: &Path, line: u32, column: u32) -> Option
 pub struct Definitions {
     list: Vec<Definition>,
     ids: HashMap<Definition, DefinitionId>,
+    by_function: HashMap<ItemId, Vec<DefinitionId>>,
 }
 
 impl Definitions {
     pub(super) fn add(&mut self, definition: Definition) -> DefinitionId {
         *self.ids.entry(definition).or_insert_with_key(|definition| {
+            let id: DefinitionId = DefinitionId(self.list.len());
             self.list.push(definition.clone());
-            DefinitionId(self.list.len() - 1)
+            if let Role::Function(item) = definition.role {
+                self.by_function.entry(item).or_default().push(id);
+            }
+            id
         })
+    }
+
+    /// Those that this `fn` in the source stands for.
+    pub fn of_function(&self, item: ItemId) -> &[DefinitionId] {
+        self.by_function.get(&item).map_or(&[], Vec::as_slice)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (DefinitionId, &Definition)> {

@@ -9,7 +9,7 @@ use petgraph::Direction::{Incoming, Outgoing};
 use petgraph::graph::NodeIndex;
 
 use super::{Change, Repair};
-use crate::cycles::{self, Finding, Links};
+use crate::cycles::{self, Finding, Links, Overlaps};
 use crate::graph::DefinitionId;
 
 /// How many nodes and links the exact search may visit for one finding.
@@ -22,32 +22,42 @@ pub(super) fn smallest(findings: &[&Finding], candidates: Vec<Repair>) -> Vec<Re
             .collect(),
         candidates: &candidates,
     };
+    let protecting: Overlaps = Overlaps::of(candidates.iter().map(|repair| &repair.protects));
+    let concerned: Overlaps = Overlaps::of(findings.iter().map(|finding| &finding.members));
     let mut chosen: Vec<usize> = Vec::new();
+    let mut is_chosen: Vec<bool> = vec![false; candidates.len()];
+    // The choices for other findings must not use up one's budget.
+    let chosen_for = |finding: &Finding, is_chosen: &[bool]| -> Vec<usize> {
+        protecting
+            .meeting(&finding.members)
+            .filter(|&index| is_chosen[index])
+            .collect()
+    };
     for finding in findings {
-        // The choices for other findings must not use up this one's budget.
-        let is_own =
-            |index: &usize| -> bool { !candidates[*index].protects.is_disjoint(&finding.members) };
-        let mut own: Vec<usize> = chosen.iter().copied().filter(is_own).collect();
+        let mut own: Vec<usize> = chosen_for(finding, &is_chosen);
         let inherited: usize = own.len();
         while let Some(&best) = cover.open(&finding.links, &own).first() {
             let exact: Option<Vec<usize>> = cover.search(&finding.links, &own);
             own.extend(exact.unwrap_or_else(|| vec![best]));
         }
+        own.iter().for_each(|&index| is_chosen[index] = true);
         chosen.extend(&own[inherited..]);
     }
     // A later choice can make an earlier one needless.
-    for index in (0..chosen.len()).rev() {
-        let removed: usize = chosen.remove(index);
-        let is_needed = |finding: &&Finding| -> bool {
-            !candidates[removed].protects.is_disjoint(&finding.members)
-                && !cover.open(&finding.links, &chosen).is_empty()
+    for &index in chosen.iter().rev() {
+        is_chosen[index] = false;
+        let is_open = |finding: &Finding| -> bool {
+            !cover
+                .open(&finding.links, &chosen_for(finding, &is_chosen))
+                .is_empty()
         };
-        if findings.iter().any(is_needed) {
-            chosen.insert(index, removed);
-        }
+        is_chosen[index] = concerned
+            .meeting(&candidates[index].protects)
+            .any(|it| is_open(findings[it]));
     }
     chosen
         .into_iter()
+        .filter(|&index| is_chosen[index])
         .map(|index| candidates[index].clone())
         .collect()
 }

@@ -78,11 +78,19 @@ fn has_only_tail_calls(analysis: &Analysis, target: ItemId) -> bool {
     let sources: &Sources = &analysis.sources;
     let mut calls: DiGraph<(), bool> = DiGraph::new();
     let mut functions: Vec<(ItemId, DefinitionId, NodeIndex)> = Vec::new();
-    for (id, definition) in analysis.definitions.iter() {
-        if let Role::Function(item) = definition.role
-            && (item == target
-                || sources[item].parent == Some(target) && sources[target].kind != Kind::Function)
-        {
+    let is_block: bool = sources[target].kind != Kind::Function;
+    let inside = is_block.then(|| {
+        sources
+            .items()
+            .filter(|(_, item)| item.parent == Some(target))
+    });
+    for item in inside
+        .into_iter()
+        .flatten()
+        .map(|(id, _)| id)
+        .chain([target])
+    {
+        for &id in analysis.definitions.of_function(item) {
             functions.push((item, id, calls.add_node(())));
         }
     }

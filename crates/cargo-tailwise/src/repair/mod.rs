@@ -15,7 +15,7 @@ use crate::cycles::{self, Finding};
 use crate::graph::DefinitionId;
 use crate::source::{Item, ItemId, Kind};
 pub use guards::std_feature;
-pub use remedy::suggestion;
+pub use remedy::suggestions;
 
 /// One edit to the source.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::guards::{self, Obstacle};
 use super::{Change, Limits, Repair};
 use crate::analysis::Analysis;
-use crate::cycles::{self, Finding};
+use crate::cycles::{self, Finding, Overlaps};
 use crate::graph::{DefinitionId, Role};
 
 /// More repairs than this are counted, not named.
@@ -13,20 +13,32 @@ const MAX_NAMED: usize = 4;
 
 const WRAP: &str = "wrap the outermost value in `tailwise::Deep<T>` where it is owned";
 
-/// The repairs of `plan` that concern `finding`, and the remedy for what they leave.
-pub fn suggestion(
-    analysis: &Analysis,
-    finding: &Finding,
+/// Each finding, with the repairs of `plan` that concern it and the remedy for what they leave.
+pub fn suggestions<'a>(
+    analysis: &'a Analysis,
     plan: &[Repair],
     limits: &Limits,
+) -> impl Iterator<Item = (&'a Finding, String)> {
+    let protecting: Overlaps = Overlaps::of(plan.iter().map(|repair| &repair.protects));
+    analysis.findings.iter().map(move |finding| {
+        let repairs: Vec<&Repair> = protecting
+            .meeting(&finding.members)
+            .map(|index| &plan[index])
+            .collect();
+        (finding, suggestion(analysis, finding, &repairs, limits))
+    })
+}
+
+fn suggestion(
+    analysis: &Analysis,
+    finding: &Finding,
+    repairs: &[&Repair],
+    limits: &Limits,
 ) -> String {
-    let repairs: Vec<&Repair> = (plan.iter())
-        .filter(|repair| !repair.protects.is_disjoint(&finding.members))
-        .collect();
     let is_open = |id: DefinitionId| !repairs.iter().any(|repair| repair.protects.contains(&id));
     let mut sentences: Vec<String> = Vec::new();
     if !repairs.is_empty() {
-        sentences.push(edits(analysis, &repairs));
+        sentences.push(edits(analysis, repairs));
     }
     if !cycles::groups(&finding.links, is_open).is_empty() {
         let mut left: Vec<DefinitionId> = super::incurable(analysis, finding, limits)
