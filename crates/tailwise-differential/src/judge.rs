@@ -66,11 +66,14 @@ impl<'a> Judge<'a> {
             .or(fate.crash.as_deref())
     }
 
-    /// Whether the plain form gives another result than it did in `debug`, with no overflow to
+    /// Whether the plain form does anything else than it did in `debug`, with no overflow to
     /// explain that. Then the optimiser is wrong.
     pub fn contradicts(&self, debug: &Self, slot: usize) -> bool {
         let mut runs = debug.plain[&slot].runs.iter().zip(&self.plain[&slot].runs);
-        runs.any(|(debug, run)| !debug.result.contains("overflow") && debug.result != run.result)
+        runs.any(|(debug, run)| {
+            !debug.result.contains("overflow")
+                && (debug.result != run.result || debug.log != run.log)
+        })
     }
 
     pub fn verdicts(&self, variant: Variant, slots: &[usize]) -> Result<BTreeMap<usize, Verdict>> {

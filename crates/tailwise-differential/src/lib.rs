@@ -137,7 +137,7 @@ fn compare_batch(batch: &Batch<'_>, settings: &Settings, report: &mut Report) ->
                 .is_some_and(|debug| judge.contradicts(debug, slot));
             if is_miscompiled {
                 let detail: String =
-                    "the plain function's result depends on the profile".to_owned();
+                    "what the plain function does depends on the profile".to_owned();
                 report.add(fault(Variant::Plain, slot, ("of rustc".to_owned(), detail)));
             }
             !is_miscompiled
