@@ -1,5 +1,4 @@
 //! The expression trees that evaluators are timed on.
-#![allow(dead_code, reason = "no area uses every tool")]
 
 use std::mem;
 use std::ops::Deref;

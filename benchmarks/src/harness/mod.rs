@@ -9,7 +9,6 @@
 //!         .at_most("deep", 1.3, "plain")
 //! }
 //! ```
-#![allow(dead_code, reason = "no area uses every tool")]
 
 mod race;
 mod report;

@@ -29,7 +29,6 @@ pub struct Analysis {
     /// The entries of those tables that match no member of an unprotected cycle.
     pub unused_entries: Vec<Entry>,
     pub growth: Growth,
-
     /// For each type that a hand-written `Drop` can take apart, the type with that `Drop`.
     pub destructors: HashMap<ItemId, ItemId>,
 }

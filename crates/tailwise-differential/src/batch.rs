@@ -43,7 +43,6 @@ pub(crate) struct Run {
     pub stack: usize,
     pub log: u64,
     pub log_without_drops: u64,
-
     pub visited: u128,
     pub revisited: bool,
     /// What it returned, or its panic.
@@ -67,8 +66,6 @@ impl Batch<'_> {
             let diagnostics: Vec<Diagnostic> =
                 self.toolchain.compile(&source, self.edition, profile)?;
             let has_failed: bool = diagnostics.iter().any(|it| it.is_error);
-            // A failed constant is reported in the runtime, and then at the line that instantiates it.
-            let names_a_line: bool = diagnostics.iter().any(|it| it.is_error && it.line > 0);
             for diagnostic in diagnostics
                 .into_iter()
                 .filter(|it| it.is_error == has_failed)
@@ -80,7 +77,7 @@ impl Batch<'_> {
                     Some(fate) if has_failed => fate.errors.push(diagnostic),
                     Some(fate) => fate.warnings.push(diagnostic),
                     None => ensure!(
-                        !has_failed || (diagnostic.line == 0 && names_a_line),
+                        !has_failed,
                         "an error outside every case: {}",
                         diagnostic.message
                     ),
@@ -170,7 +167,6 @@ fn parse(line: &str) -> Option<(usize, Run)> {
         stack: fields.next()?.parse().ok()?,
         log: fields.next()?.parse().ok()?,
         log_without_drops: fields.next()?.parse().ok()?,
-
         visited: fields.next()?.parse().ok()?,
         revisited: fields.next()?.parse().ok()?,
         result: fields.next()?.to_owned(),

@@ -29,7 +29,6 @@ pub struct Run {
     /// Hashes of the events: all of them, and all but the drops.
     pub log: u64,
     pub log_without_drops: u64,
-    
     /// The events in words, if they are wanted.
     pub events: Option<String>,
     /// A bit for each argument of a recurrence.
@@ -67,7 +66,6 @@ impl Run {
         if !what.starts_with("drop") {
             self.log_without_drops = scramble(self.log_without_drops, event);
         }
-        
         if let Some(events) = &mut self.events {
             write!(events, "{what}({id},{value}) ").unwrap();
         }

@@ -97,7 +97,6 @@ fn run_case((slot, call): Case, edge: Option<usize>, in_words: bool) {
             "{slot}\t{stack}\t{}\t{}\t{}\t{}\t{result}\t{}",
             run.log,
             run.log_without_drops,
-            
             run.visited,
             run.revisited,
             run.events.unwrap_or_default(),

@@ -61,7 +61,6 @@ impl Body<'_> {
             self.plan.generics == Generics::Two && !self.plan.is_strict && self.rng.bool();
         self.traits.swaps_generics |= swaps;
         let nests: bool = !lends_self && self.budget > 0;
-
         let mut lends_out: bool = false;
         let arguments: Vec<String> = self.within(
             |allowed| (allowed.calls, allowed.jumps) = (allowed.calls && nests, false),
@@ -90,7 +89,6 @@ impl Body<'_> {
                 [depth.to_owned()].into_iter().chain(others).collect()
             },
         );
-
         for (kind, is_lent) in [(Kind::Node, lends_self), (Kind::Out, lends_out)] {
             if is_lent {
                 self.set_lent(kind, false);

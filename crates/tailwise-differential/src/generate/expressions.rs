@@ -238,7 +238,6 @@ impl Body<'_> {
             if let Some(name) = self.take(&[Kind::Optional]) {
                 return (name, Kind::Movable);
             }
-
             match self.rng.u32(..4) {
                 0 => return (format!("guard({}).maybe()", self.id()), Kind::Integer),
                 1 => return (format!("attempt({}).err()", self.id()), Kind::Movable),
@@ -272,7 +271,6 @@ impl Body<'_> {
             3 | 4 => format!("{}.with({})", self.guard(), self.integer()),
             _ => format!("{}.into_value()", self.guard()),
         };
-
         Some((text, true))
     }
 

@@ -128,7 +128,6 @@ fn body(rng: &mut Rng, plan: &Plan, member: usize, traits: &mut Traits) -> Strin
                 first_label: 0,
             },
             last_id: 100 * member as u32,
-
             traits: *traits,
             calls_next: false,
         };
