@@ -193,6 +193,18 @@ impl Body<'_> {
                 format!("if {condition} {yes} else {no}")
             }
             4..7 => {
+                if self.allowed.guards && self.rng.percent(15) {
+                    let id: u32 = self.id();
+                    let [yes, no] = self.branches(|body, index| match index {
+                        0 => format!(
+                            "Ok({}) = attempt({id}) {}",
+                            body.bind(Kind::Integer),
+                            block(body)
+                        ),
+                        _ => block(body),
+                    });
+                    return format!("if let {yes} else {no}");
+                }
                 let (scrutinee, kind): (String, Kind) = self.optional();
                 let is_match: bool = self.rng.bool();
                 let [yes, no] = self.branches(|body, index| match (index, is_match) {

@@ -79,6 +79,10 @@ impl Body<'_> {
             4..6 => format!("let {} = guard({id});", self.bind(Kind::Pinned)),
             6 => format!("let _held = {};", self.guard()),
             7 => format!("let _ = {};", self.guard()),
+            8 if self.rng.bool() => format!(
+                "let {} = if flip({id}) {{ &guard({id}) }} else {{ &(guard({id}), 1).0 }};",
+                self.bind(Kind::Reference)
+            ),
             8 => format!("let {} = &guard({id});", self.bind(Kind::Reference)),
             9 => {
                 let target: String = self.name(&[Kind::Pinned])?;

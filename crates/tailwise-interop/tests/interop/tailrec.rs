@@ -14,6 +14,14 @@ fn every_edition_without_std() {
 }
 
 #[test]
+fn the_edition_decides_which_temporaries_are_held() {
+    assert_prints(&run("if_let", "2024", true), "0");
+    let errors = String::from_utf8(run("if_let", "2021", true).stderr).unwrap();
+    assert_eq!(errors.matches("is still held at this call").count(), 3);
+    assert!(errors.contains("due to 3 previous errors"), "{errors}");
+}
+
+#[test]
 fn with_other_attributes() {
     #[must_use]
     #[cfg_attr(test, tailrec)]

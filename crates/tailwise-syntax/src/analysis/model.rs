@@ -59,6 +59,9 @@ pub struct Call {
     pub scope: Vec<usize>,
     /// Those of them that are not visibly moved when the callee starts.
     pub held: Vec<usize>,
+    /// The temporaries in scope that edition 2024 ends before the call, each with a span whose
+    /// edition decides.
+    pub ended_since_2024: Vec<(usize, Span)>,
     /// The `cfg` attributes that the call stands under.
     pub cfgs: Vec<Attribute>,
 }

@@ -3,7 +3,7 @@
 use syn::{Attribute, Expr, FieldPat, Ident, Pat, PatIdent, Type, parse_quote};
 
 use super::Leftover;
-use super::shapes::{cfgs, ends_with, is_capitalized};
+use super::shapes::{cfgs, ends_with, is_capitalized, variable_of};
 use crate::visit_mut::{self, VisitMut};
 
 /// The variables that `pattern` binds, each with the `cfg` attributes of the fields around it.
@@ -150,6 +150,22 @@ fn is_rest(pattern: &Pat) -> bool {
             .is_some_and(|(_, inner)| matches!(**inner, Pat::Rest(_))),
         other => matches!(other, Pat::Rest(_)),
     }
+}
+
+/// `Name`, if `pattern` is `Name(…)` with only variables in it, so that it takes all of that variant.
+pub(super) fn covered_variant(pattern: &Pat) -> Option<&Ident> {
+    let Pat::TupleStruct(variant) = pattern else {
+        return None;
+    };
+    let mut parts: Vec<&Pat> = variant.elems.iter().collect();
+    while let Some(part) = parts.pop() {
+        match part {
+            Pat::Tuple(tuple) => parts.extend(&tuple.elems),
+            Pat::Reference(reference) => parts.push(&reference.pat),
+            other => _ = variable_of(other)?,
+        }
+    }
+    variant.path.segments.last().map(|segment| &segment.ident)
 }
 
 /// The name and the written type, if `pattern` binds the whole value to one name.

@@ -2,6 +2,7 @@
 //!
 //! Both err on one side: a value may be reported as held when it is gone, never the other way round.
 
+use proc_macro2::Span;
 use syn::Ident;
 use syn::ext::IdentExt;
 
@@ -19,6 +20,8 @@ pub(super) struct Scope {
 struct Entry {
     index: usize,
     moved: bool,
+    /// The span of the code whose edition decides, if edition 2024 has ended it by now.
+    ended_since_2024: Option<Span>,
 }
 
 /// The state at the start of a branch, to return to or to join with.
@@ -29,11 +32,24 @@ impl Scope {
     pub fn add(&mut self, held: Held) -> usize {
         let index: usize = self.held.len();
         self.held.push(held);
+        self.enter(index);
+        index
+    }
+
+    /// Keeps a temporary to the end of the block, in every edition, even if it was made in a branch.
+    pub fn extend(&mut self, index: usize) {
+        match self.entries.iter_mut().find(|entry| entry.index == index) {
+            Some(entry) => entry.ended_since_2024 = None,
+            None => self.enter(index),
+        }
+    }
+
+    fn enter(&mut self, index: usize) {
         self.entries.push(Entry {
             index,
             moved: false,
+            ended_since_2024: None,
         });
-        index
     }
 
     pub fn depth(&self) -> usize {
@@ -48,6 +64,28 @@ impl Scope {
     /// Ends what began between these two depths.
     pub fn leave_between(&mut self, depth: usize, end: usize) {
         self.entries.drain(depth..end);
+    }
+
+    /// Notes that what began after this depth ends here, if `span` is of edition 2024 or later.
+    pub fn leave_since_2024(&mut self, depth: usize, span: Span) {
+        for entry in &mut self.entries[depth..] {
+            entry.ended_since_2024.get_or_insert(span);
+        }
+    }
+
+    pub fn ended_since_2024(&self) -> Vec<(usize, Span)> {
+        self.entries
+            .iter()
+            .filter_map(|entry| Some((entry.index, entry.ended_since_2024?)))
+            .collect()
+    }
+
+    /// The latest value to begin, if it is moved.
+    pub fn last_moved(&self) -> Option<usize> {
+        self.entries
+            .last()
+            .filter(|entry| entry.moved)
+            .map(|entry| entry.index)
     }
 
     pub fn find(&self, name: &Ident) -> Option<usize> {

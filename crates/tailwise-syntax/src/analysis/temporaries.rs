@@ -1,12 +1,12 @@
 //! Where an expression makes temporaries.
 
 use proc_macro2::TokenTree;
-use syn::{Expr, Item, Type, UnOp};
+use syn::{Block, Expr, Item, Stmt, Type, UnOp};
 
-use super::macros;
+use super::macros::{self, Arguments};
 use super::shapes::{
     bare, bare_type, is_capitalized, is_comparison, is_compound_assignment, is_constructor,
-    is_lazy, is_primitive, leaves,
+    is_lazy, is_primitive, leaves, path_of, text,
 };
 use crate::visit_mut::{self, VisitMut};
 
@@ -67,6 +67,64 @@ pub(super) fn makes_a_value(expr: &Expr) -> bool {
         | Expr::Unsafe(_) => true,
         _ => false,
     }
+}
+
+/// The text of each value that `let x = init;` may keep alive to the end of the block.
+pub(super) fn extended_by_let(init: &Expr) -> Vec<String> {
+    fn last_of(block: &Block) -> Option<Expr> {
+        match block.stmts.last()? {
+            Stmt::Expr(last, None) => Some(last.clone()),
+            _ => None,
+        }
+    }
+    let mut extended: Vec<String> = Vec::new();
+    // Each part comes with whether it is borrowed.
+    let mut parts: Vec<(Expr, bool)> = vec![(init.clone(), false)];
+    while let Some((part, is_borrowed)) = parts.pop() {
+        if is_borrowed {
+            extended.push(text(bare(&part)));
+        }
+        let (inner, are_borrowed): (Vec<Expr>, bool) = match bare(&part).clone() {
+            Expr::Reference(reference) => (vec![*reference.expr], true),
+            Expr::Macro(it) if ["pin", "format_args"].contains(&macros::name(&it.mac).as_str()) => {
+                let arguments = Arguments::of(&it.mac).exprs.into_iter();
+                (arguments.map(|(argument, _)| argument).collect(), true)
+            }
+            Expr::Field(syn::ExprField { base: inner, .. })
+            | Expr::Index(syn::ExprIndex { expr: inner, .. })
+            | Expr::Unary(syn::ExprUnary { expr: inner, .. })
+                if is_borrowed =>
+            {
+                (vec![*inner], true)
+            }
+            Expr::Cast(cast) => (vec![*cast.expr], false),
+            Expr::Tuple(syn::ExprTuple { elems, .. })
+            | Expr::Array(syn::ExprArray { elems, .. }) => (elems.into_iter().collect(), false),
+            Expr::Call(call) if path_of(&call.func).is_some_and(is_constructor) => {
+                (call.args.into_iter().collect(), false)
+            }
+            Expr::Struct(literal) => (
+                literal.fields.into_iter().map(|it| it.expr).collect(),
+                false,
+            ),
+            Expr::Block(syn::ExprBlock { block, .. })
+            | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
+                (Vec::from_iter(last_of(&block)), false)
+            }
+            Expr::If(branch) => {
+                let mut ends: Vec<Expr> = Vec::from_iter(last_of(&branch.then_branch));
+                ends.extend(branch.else_branch.map(|(_, other)| *other));
+                (ends, false)
+            }
+            Expr::Match(choice) => (
+                choice.arms.into_iter().map(|arm| *arm.body).collect(),
+                false,
+            ),
+            _ => continue,
+        };
+        parts.extend(inner.into_iter().map(|part| (part, are_borrowed)));
+    }
+    extended
 }
 
 /// Whether `expr` names memory that is there already, or is a reference or made of literals.

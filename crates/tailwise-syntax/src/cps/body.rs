@@ -15,7 +15,7 @@ use super::tail_calls::{TailCall, TailCalls};
 use super::{shadows, step_name};
 use crate::analysis::shapes::{self, bare};
 use crate::analysis::{Call, CallForm, Rewriter, TemporaryScope};
-use crate::emit::hygienic;
+use crate::emit::{by_edition, hygienic};
 
 /// What a step declares for its body, out of the user's sight.
 pub(super) struct Names {
@@ -158,7 +158,10 @@ impl Step<'_> {
         let runtime: &Path = &self.plan.options.runtime;
         let Names { frame, body, .. }: Names = Names::new();
         let finish = |call: Expr| {
-            let proof = self.tail.map(|tail| tail.proof(runtime)).into_iter();
+            let proof = self
+                .tail
+                .map(|tail| tail.proof(runtime, self.call))
+                .into_iter();
             finish_at(self.call, quote!(#call, #frame, #body #(, #proof)*))
         };
         let Some(parking) = Parking::of(self.call, &self.plan.function(self.call.callee).sig)
@@ -169,10 +172,9 @@ impl Step<'_> {
         let TemporaryScope::OwnSince2024(braces) = self.call.temporary_scope else {
             return parked;
         };
-        let (keyword, unparked): (Ident, Expr) = (Ident::new("gen", braces), finish(call));
         finish_at(
             self.call,
-            quote!(#runtime::__cps::by_edition!(#keyword, #unparked, #parked)),
+            by_edition(runtime, braces, &finish(call), &parked),
         )
     }
 

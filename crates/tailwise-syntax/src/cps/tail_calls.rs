@@ -18,7 +18,7 @@ use crate::Target;
 use crate::analysis::shapes::{self, bare, bare_type, leaves, mentions, primitive};
 use crate::analysis::{Call, CallForm, HeldKind, Member, Outcome, Position};
 use crate::emit::parameters::{self, Passing};
-use crate::emit::{hygienic, never_run};
+use crate::emit::{hygienic, never_run, while_held};
 
 /// A member's tail calls.
 pub(super) struct TailCalls {
@@ -179,24 +179,27 @@ impl TailCall {
     }
 
     /// The last argument of `finish!`.
-    pub fn proof(&self, runtime: &Path) -> TokenStream {
+    pub fn proof(&self, runtime: &Path, call: &Call) -> TokenStream {
         let Names {
             arguments,
             outliving,
             ..
         }: Names = Names::new();
-        // A constant is named again here, since a wrapper where it stands would move a `static`.
-        let witnesses = self.held.iter().map(|&held| {
+        let checks = self.held.iter().map(|&held| {
             let witness: Ident = witness(held);
-            let Some((_, path)) = self.constants.iter().find(|(index, _)| *index == held) else {
-                return quote!(#witness);
-            };
-            let tie: TokenStream = never_run(quote!(#witness.tie(&#path);));
-            quote!({ #tie #witness })
+            // A constant is named again here, since a wrapper where it stands would move a `static`.
+            let constant = self.constants.iter().find(|(index, _)| *index == held);
+            let witness: TokenStream = constant.map_or(quote!(#witness), |(_, path)| {
+                let tie: TokenStream = never_run(quote!(#witness.tie(&#path);));
+                quote!({ #tie #witness })
+            });
+            let check: TokenStream = quote!(#runtime::__cps::has_no_destructor(#witness));
+            // The other edition still has to give the witness its type.
+            while_held(runtime, call, held, check.clone(), quote!(#check | true))
         });
         let passed: &[Expr] = &self.passed;
         quote! {
-            tail(#arguments, true #(&& #runtime::__cps::has_no_destructor(#witnesses))* #(, #outliving = #passed)*)
+            tail(#arguments, true #(&& #checks)* #(, #outliving = #passed)*)
         }
     }
 }

@@ -11,11 +11,11 @@ pub mod rename_self;
 pub mod shadow;
 
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
-use syn::{Block, Expr, Ident, Stmt};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Block, Expr, Ident, Path, Stmt};
 
-use crate::analysis::TemporaryScope;
 use crate::analysis::temporaries::leaves_temporaries;
+use crate::analysis::{Call, TemporaryScope};
 
 /// A name for a generated variable, which the user's code can neither see nor shadow.
 pub fn hygienic(name: impl AsRef<str>) -> Ident {
@@ -62,6 +62,35 @@ pub fn in_scope(scope: TemporaryScope, expr: &Expr) -> TokenStream {
             quote!((#block))
         }
         _ => quote!(#expr),
+    }
+}
+
+/// `older`, or `newer` where `span` is of edition 2024 or later.
+pub fn by_edition(
+    runtime: &Path,
+    span: Span,
+    older: &dyn ToTokens,
+    newer: &dyn ToTokens,
+) -> TokenStream {
+    let keyword: Ident = Ident::new("gen", span);
+    quote!(#runtime::__questions::by_edition!(#keyword, #older, #newer))
+}
+
+/// `check` on a held value, or `otherwise` in an edition that has ended that value before `call`.
+pub fn while_held(
+    runtime: &Path,
+    call: &Call,
+    held: usize,
+    check: TokenStream,
+    otherwise: TokenStream,
+) -> TokenStream {
+    match call
+        .ended_since_2024
+        .iter()
+        .find(|(index, _)| *index == held)
+    {
+        Some(&(_, span)) => by_edition(runtime, span, &check, &otherwise),
+        None => check,
     }
 }
 

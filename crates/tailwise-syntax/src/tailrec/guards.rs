@@ -9,8 +9,8 @@ use super::Context;
 use super::refusal::type_error;
 use crate::analysis::shapes::{self, bare, bare_type};
 use crate::analysis::{Call, Held, HeldKind, Member};
-use crate::emit::hygienic;
 use crate::emit::parameters::Passing;
+use crate::emit::{hygienic, while_held};
 
 /// How many types the runtime looks at, in a type such as `Option<Box<(A, B)>>`.
 const TYPES_LOOKED_AT: usize = 12;
@@ -136,7 +136,14 @@ impl Requirement<'_> {
             verdict,
         );
         let cfgs = held.cfgs.iter().chain(&self.jump.cfgs);
-        quote!(#(#cfgs)* #check)
+        let check: TokenStream = while_held(
+            &context.options.runtime,
+            self.jump,
+            self.held,
+            check,
+            quote!({}),
+        );
+        quote!(#(#cfgs)* { #check })
     }
 
     fn message(&self, member: &Member, held: &Held) -> String {

@@ -91,17 +91,4 @@ macro_rules! __cps_finish {
     };
 }
 
-/// `$older`, or `$newer` if the token `gen` has the span of code in edition 2024 or later. There it is
-/// a keyword, and no type.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __cps_by_edition {
-    ($gen:ty, $older:expr, $newer:expr) => {
-        $older
-    };
-    ($gen:tt, $older:expr, $newer:expr) => {
-        $newer
-    };
-}
-
-pub use {__cps_by_edition as by_edition, __cps_receive as receive, __cps_start as start};
+pub use {__cps_receive as receive, __cps_start as start};

@@ -30,7 +30,7 @@ mod run;
 mod tail_call;
 
 pub use call::{Called, Caller, Frame, unpark};
-pub use macros::{by_edition, receive, start};
+pub use macros::{receive, start};
 pub use mailbox::{Arguments, Letter, Receive};
 pub use namesake::{HiddenCall, Namesake, Seen};
 pub use run::Run;

@@ -1,6 +1,7 @@
 //! What generated code cannot tell from syntax, and asks rustc. Most of it is never run.
 
 mod callee;
+mod edition;
 mod guards;
 mod receiver;
 mod route;
@@ -8,6 +9,7 @@ mod tier;
 mod witness;
 
 pub use callee::{accepts, is_caller, same};
+pub use edition::by_edition;
 pub use guards::{Guard, Passes};
 pub use receiver::{NoNamesake, Reborrow, receiver};
 pub use route::{Forwarded, Other, Recursive};

@@ -6,7 +6,8 @@ use syn::{Block, Expr, Ident, Item, Local, Stmt, UseTree};
 
 use super::{Flow, Usage, Walker};
 use crate::analysis::patterns::whole_binding;
-use crate::analysis::shapes::{self, bare};
+use crate::analysis::shapes;
+use crate::analysis::temporaries::extended_by_let;
 use crate::analysis::{HeldKind, Pending, TemporaryScope, macros};
 
 impl Walker<'_> {
@@ -41,6 +42,8 @@ impl Walker<'_> {
                 self.scope.depth()
             },
         );
+        self.scope
+            .leave_since_2024(depth, block.brace_token.span.join());
         self.items.truncate(outer_items);
     }
 
@@ -139,7 +142,8 @@ impl Walker<'_> {
         let is_whole: bool = whole_binding(&local.pat).is_some();
         let mut matched: Option<usize> = None;
         if let Some(init) = &mut local.init {
-            let extends: bool = extends_temporaries(&init.expr);
+            let (extended, first): (Vec<String>, usize) =
+                (extended_by_let(&init.expr), self.scope.held.len());
             let returned: Option<String> =
                 matches!(flow, Flow::Returned).then(|| shapes::text(&init.expr));
             matched = self.expr(
@@ -154,8 +158,18 @@ impl Walker<'_> {
                     .push(syn::parse_quote!(#[allow(unused_variables)]));
             }
             let borrows: bool = !is_whole && shapes::mentions(&local.pat, "ref");
-            if !(extends || borrows) {
+            if !borrows {
                 self.scope.leave(depth);
+            }
+            for index in first..self.scope.held.len() {
+                let made: String = match &self.scope.held[index].kind {
+                    HeldKind::Temporary(value) => shapes::text(value),
+                    HeldKind::Constant(path) => shapes::text(path),
+                    _ => continue,
+                };
+                if extended.contains(&made) {
+                    self.scope.extend(index);
+                }
             }
             if let Some((_, otherwise)) = &mut init.diverge {
                 let start: super::super::scope::Snapshot = self.scope.snapshot();
@@ -177,26 +191,6 @@ impl Walker<'_> {
 fn is_only_named(local: &Local, value: &Expr) -> bool {
     let bound: Option<&Ident> = whole_binding(&local.pat).map(|(name, _)| name);
     local.attrs.is_empty() && bound.is_some() && bound == shapes::name_of(value)
-}
-
-/// Whether `let x = init;` may keep a temporary alive to the end of the block.
-fn extends_temporaries(init: &Expr) -> bool {
-    let mut parts: Vec<&Expr> = vec![init];
-    while let Some(part) = parts.pop() {
-        match bare(part) {
-            Expr::Reference(_) => return true,
-            Expr::Macro(invocation) if macros::name(&invocation.mac) == "pin" => return true,
-            Expr::Cast(cast) => parts.push(&cast.expr),
-            Expr::Tuple(tuple) => parts.extend(&tuple.elems),
-            Expr::Array(array) => parts.extend(&array.elems),
-            Expr::Struct(literal) => parts.extend(literal.fields.iter().map(|field| &field.expr)),
-            Expr::Call(call) if shapes::path_of(&call.func).is_some_and(shapes::is_constructor) => {
-                parts.extend(&call.args);
-            }
-            _ => {}
-        }
-    }
-    false
 }
 
 /// Adds the values that `item` declares; `None` for a glob that may import functions.

@@ -184,6 +184,7 @@ impl Walker<'_> {
             expr,
             scope: self.scope.in_scope(),
             held: self.scope.still_held(),
+            ended_since_2024: self.scope.ended_since_2024(),
             cfgs: self.cfgs.clone(),
         };
         self.calls.push(call.clone());

@@ -1,15 +1,15 @@
 //! Control flow: it passes a position on to its branches, and joins their moves.
 
-use proc_macro2::TokenTree;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-
-use syn::{Arm, BinOp, Block, Expr, ExprBreak, ExprIf, ExprMatch, Label, Pat, Stmt};
+use syn::spanned::Spanned;
+use syn::{Arm, BinOp, Block, Expr, ExprBreak, ExprIf, ExprMatch, Ident, Label, Pat, Stmt};
 
 use super::{Breakable, Flow, Usage, Walker};
 use crate::analysis::scope::Snapshot;
 use crate::analysis::shapes::{is_lazy, leaves, name_of};
 use crate::analysis::temporaries::makes_a_value;
-use crate::analysis::{Pending, TemporaryScope, Within};
+use crate::analysis::{HeldKind, Leftover, Pending, TemporaryScope, Within, patterns};
 
 impl Walker<'_> {
     /// Visits `expr` if it is control flow, and says whether it was.
@@ -109,17 +109,50 @@ impl Walker<'_> {
 
     fn branch(&mut self, branch: &mut ExprIf, flow: &Flow) {
         let outer: usize = self.scope.depth();
-        let mut otherwise: Snapshot = self.scope.snapshot();
-        let on_entry: Vec<Stmt> = self.condition(&mut branch.cond);
-        // Before edition 2024, the temporaries of `if let` live through `else` too.
-        otherwise = self.scope.with_temporaries_since(otherwise);
+        let start: Snapshot = self.scope.snapshot();
+        let tried: Option<Pat> = match &*branch.cond {
+            Expr::Let(test) if makes_a_value(&test.expr) => Some((*test.pat).clone()),
+            _ => None,
+        };
+        let mut on_entry: Vec<Stmt> = self.condition(&mut branch.cond);
+
+        // Before edition 2024, the temporaries of `if let` live through `else`, and on to the end of the statement.
+        let matched: Snapshot = self
+            .scope
+            .restart(&self.scope.with_temporaries_since(start));
+        on_entry.extend(tried.and_then(|pattern| self.unmatched(&pattern)));
+        self.scope.leave_since_2024(outer, branch.if_token.span);
+        let with_temporaries: usize = self.scope.depth();
+        let otherwise: Snapshot = self.scope.restart(&matched);
+
         self.block_after(on_entry, &mut branch.then_branch, flow.clone());
         let taken: Snapshot = self.scope.restart(&otherwise);
         if let Some((_, other)) = &mut branch.else_branch {
             self.expr(other, Usage::Value, flow.clone());
         }
-        self.scope.leave(outer);
+        self.scope.leave(with_temporaries);
         self.scope.join(&taken);
+    }
+
+    /// Holds again what the latest temporary has in it if `pattern`, which would take it all, fails.
+    fn unmatched(&mut self, pattern: &Pat) -> Option<Stmt> {
+        let whole: usize = self.scope.last_moved()?;
+        let variant: Option<&Ident> = patterns::covered_variant(pattern);
+        self.scope
+            .set_moved(whole, variant.is_some_and(|name| name == "Some"));
+        let other: TokenStream = match variant?.to_string().as_str() {
+            "Ok" => quote!(Err),
+            "Err" => quote!(Ok),
+            _ => return None,
+        };
+        let name: Ident = Leftover::name();
+        let rest: Leftover = Leftover {
+            of: whole,
+            pattern: syn::parse_quote!(::core::result::Result::#other(#name)),
+            is_emptied: false,
+        };
+        let held: usize = self.hold(HeldKind::Leftover(Box::new(rest)), None, pattern.span());
+        self.rewriter.binding(held)
     }
 
     /// Visits a condition, and leaves what its `let`s bind in scope.

@@ -104,13 +104,6 @@ fn in_a_macro(n: u64) {
     }
 }
 
-#[tailrec]
-fn from_a_block(n: u64) {
-    if n > 0 {
-        from_a_block({ Span(n).0 } - 1)
-    }
-}
-
 impl std::ops::Add<u64> for &Span {
     type Output = Span;
 
@@ -131,6 +124,14 @@ fn only_looks_consumed(n: u64, pair: &std::sync::Mutex<[u64; 2]>) {
     let locked = pair.lock().unwrap();
     if locked.into_iter().sum::<u64>() < n {
         only_looks_consumed(n - 1, pair)
+    }
+}
+
+#[tailrec]
+fn extended_from_a_branch(n: u64) {
+    let span = if n > 9 { &Span(9) } else { &Span(n) };
+    if span.0 > 0 {
+        extended_from_a_branch(n - 1)
     }
 }
 
