@@ -270,6 +270,10 @@ impl Body<'_> {
                 self.integer()
             ),
             _ if !self.allowed.guards => return None,
+            1 if self.rng.percent(25) => format!(
+                "u32::from(write!(String::new(), \"{{:?}}\", guard({})).is_ok())",
+                self.id()
+            ),
             1 => format!("guard({}).get()", self.id()),
             2 => {
                 let id: String = self.id().to_string();

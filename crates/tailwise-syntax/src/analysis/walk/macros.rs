@@ -29,6 +29,18 @@ impl Walker<'_> {
         if kind == Kind::Unknown {
             self.within.unknown_macro = Some(name.clone());
         }
+        let leaves_temporaries: bool = kind == Kind::Unknown
+            || ["format_args", "matches", "write", "writeln"].contains(&name.as_str());
+        // The macro may skip an argument, and most of std's end its temporaries.
+        let borrow = |walker: &mut Self, argument: &mut Expr| {
+            let (skipped, depth): (Snapshot, usize) =
+                (walker.scope.snapshot(), walker.scope.depth());
+            walker.place(argument, pending.clone());
+            if !leaves_temporaries {
+                walker.scope.leave(depth);
+            }
+            walker.scope.join(&skipped);
+        };
         for (argument, _) in &mut arguments.exprs {
             if name.starts_with("addr_of") {
                 self.note_address(argument, true);
@@ -37,16 +49,13 @@ impl Walker<'_> {
                 // What is pinned lives on in the frame.
                 (Kind::Vec, argument) if name == "pin" => _ = self.place(argument, pending.clone()),
                 (Kind::Vec, argument) => self.value(argument, pending.clone()),
-                (Kind::Formatting, Expr::Assign(syn::ExprAssign { right: named, .. })) => {
-                    self.maybe(|walker| _ = walker.place(named, pending.clone()));
-                }
-                // These may leave their arguments' temporaries to the statement around them.
-                (_, argument) if kind == Kind::Unknown || name == "matches" => {
-                    let skipped: Snapshot = self.scope.snapshot();
-                    self.place(argument, pending.clone());
-                    self.scope.join(&skipped);
-                }
-                (_, argument) => self.maybe(|walker| _ = walker.place(argument, pending.clone())),
+                (
+                    Kind::Formatting,
+                    Expr::Assign(syn::ExprAssign {
+                        right: argument, ..
+                    }),
+                ) => borrow(self, argument),
+                (_, argument) => borrow(self, argument),
             }
         }
         self.within = outer;

@@ -135,4 +135,13 @@ fn extended_from_a_branch(n: u64) {
     }
 }
 
+#[tailrec]
+fn written_to(n: u64, out: &std::sync::Mutex<String>) {
+    use std::fmt::Write;
+    match write!(out.lock().unwrap(), "{n}") {
+        Ok(()) if n > 0 => written_to(n - 1, out),
+        _ => {}
+    }
+}
+
 fn main() {}
