@@ -10,9 +10,10 @@ use petgraph::graph::{EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
 
 use super::instances::Instances;
-use super::{CallGraph, Definitions, Edge, Means, Mir};
+use super::{CallGraph, DefinitionId, Edge, Means, Mir, Resolver};
 use crate::read::mir::Body;
 use crate::read::types::Type;
+use crate::source::ItemId;
 
 const STEP: &str = "__cps_";
 /// The function that holds the loop of a `#[tailrec]` group.
@@ -21,6 +22,15 @@ const DRIVER: &str = "__tailrec_";
 /// Whether an attribute moved the user's code into a function of this name.
 pub(super) fn holds_bodies(name: &str) -> bool {
     name.starts_with(STEP) || name.starts_with(DRIVER)
+}
+
+/// The name of the function whose step holds the code with this symbol.
+pub(super) fn stepped_function(symbol: &str) -> Option<String> {
+    let symbol: Type = symbol.contains(STEP).then(|| Type::of_symbol(symbol))?;
+    let mut names = symbol.segments().iter().map(|each| &*each.name);
+    names
+        .find_map(|name| name.strip_prefix(STEP))
+        .map(str::to_owned)
 }
 
 /// Whether an attribute wrote the item, and in it others with the names of the user's functions.
@@ -37,8 +47,8 @@ pub(super) fn is_async_loop(body: &Body) -> bool {
             .any(|call| call.is_fallback && call.callee.name() == body.function_name())
 }
 
-pub(super) fn prune(instances: &mut Instances, mir: &Mir, definitions: &Definitions) {
-    let mut dead: HashSet<EdgeIndex> = fallbacks(instances, mir, definitions);
+pub(super) fn prune(instances: &mut Instances, mir: &Mir, resolver: &Resolver<'_>) {
+    let mut dead: HashSet<EdgeIndex> = fallbacks(instances, mir, resolver);
     let (nested, starts): (Vec<EdgeIndex>, Vec<(NodeIndex, NodeIndex)>) = steps(instances, &dead);
     dead.extend(nested);
     let graph: &mut CallGraph = &mut instances.graph;
@@ -59,7 +69,7 @@ pub(super) fn prune(instances: &mut Instances, mir: &Mir, definitions: &Definiti
 }
 
 /// MIR shows which calls are fallbacks, and IR has the edges. Names join the two.
-fn fallbacks(instances: &Instances, mir: &Mir, definitions: &Definitions) -> HashSet<EdgeIndex> {
+fn fallbacks(instances: &Instances, mir: &Mir, resolver: &Resolver<'_>) -> HashSet<EdgeIndex> {
     let graph: &CallGraph = &instances.graph;
     let mut by_holder: HashMap<&str, Vec<&Body>> = HashMap::new();
     for body in mir
@@ -102,10 +112,14 @@ fn fallbacks(instances: &Instances, mir: &Mir, definitions: &Definitions) -> Has
                     call.is_fallback == is_fallback && call.callee.name() == callee.name
                 })
             };
-            // Where a true namesake is called too, the function's own name is the dead one.
-            let is_own: bool = graph[node]
-                .definition
-                .is_none_or(|id| definitions[id].item() == definitions[target].item());
+            // Where a true namesake is called too, the dead call is the one that stays in the block.
+            let item = |id: DefinitionId| -> Option<ItemId> { resolver.definitions[id].item() };
+            let block = |id: DefinitionId| -> Option<ItemId> { resolver.sources[item(id)?].parent };
+            let is_step: bool = graph[node].symbol.contains(STEP);
+            let is_own: bool = graph[node].definition.is_none_or(|id| {
+                item(id) == item(target)
+                    || is_step && block(id).is_some() && block(id) == block(target)
+            });
             if has(true) && (is_own || !has(false)) {
                 dead.insert(edge.id());
             }

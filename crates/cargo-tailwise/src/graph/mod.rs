@@ -114,7 +114,7 @@ pub fn of_instances(
     }
     indirect::link(&mut instances, mir, resolver);
     protection::mark_instances(&mut instances, growth);
-    lowered::prune(&mut instances, mir, resolver.definitions);
+    lowered::prune(&mut instances, mir, resolver);
     Ok(instances.graph)
 }
 

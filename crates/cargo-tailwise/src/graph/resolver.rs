@@ -64,12 +64,17 @@ impl Resolver<'_> {
             .filter(is_meant)
             .map(|(id, _)| id)
             .collect();
+        // The body of a step has the place of the attribute on its block.
+        let stepped = || -> Option<ItemId> {
+            let name: String = lowered::stepped_function(&origin.symbol)?;
+            self.sources.named(&name).find(is_meant).map(|(id, _)| id)
+        };
         if origin.name.starts_with("{closure") && around.first().is_some_and(is_in_attribute) {
             // An attribute has wrapped the body in it.
             None
         } else if let Some(id) = self.choose(&named, origin) {
             Some(self.function(id, &origin.name))
-        } else if is_anonymous && let Some(id) = function(&|_| true) {
+        } else if is_anonymous && let Some(id) = function(&|_| true).or_else(stepped) {
             Some(self.closure(id, origin.line, &origin.name[1..].replace('_', " ")))
         } else if let Some(id) = function(&|item| item.name.starts_with('$')) {
             Some(self.function(id, &origin.name))

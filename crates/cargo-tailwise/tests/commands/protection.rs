@@ -1,6 +1,6 @@
 //! What counts as protection.
 
-use crate::project::{Project, names};
+use crate::project::{Project, RUNTIME, names};
 
 #[test]
 fn only_the_cycles_that_pass_no_guard_are_left() {
@@ -33,4 +33,43 @@ fn stacker_protects_too() {
     );
     project.append("Cargo.toml", "[dependencies]\nstacker = \"0.1\"\n");
     project.tailwise("check").exits_with(0);
+}
+
+#[test]
+fn a_namesake_under_cps_is_no_cycle_unless_it_leads_back() {
+    let source = "pub struct Scope(pub std::cell::RefCell<Other>, pub Option<Box<Scope>>);
+        pub struct Other(pub Option<Box<Scope>>);
+        #[tailwise::cps]
+        impl Scope {
+            pub fn len(&self) -> usize {
+                self.0.borrow().len() + if let Some(parent) = &self.1 { parent.size() } else { 0 }
+            }
+            fn size(&self) -> usize {
+                self.0.borrow().size() + if let Some(parent) = &self.1 { parent.len() } else { 0 }
+            }
+        }
+        impl Other {
+            fn len(&self) -> usize { 1 }
+            fn size(&self) -> usize { 2 }
+        }";
+    let project = Project::library("cps-namesakes", source);
+    let dependency = format!("[dependencies]\ntailwise.path = {RUNTIME:?}\n");
+    project.append("Cargo.toml", &dependency);
+    let calls = || {
+        let mut cycles = names(&project.findings(""));
+        cycles.retain(|members| !members.contains("drop_in_place"));
+        cycles
+    };
+    assert_eq!(calls(), [""; 0]);
+
+    project.replace(
+        "src/lib.rs",
+        "{ 1 }",
+        "{ self.0.as_ref().map_or(0, |it| it.len()) }",
+    );
+    let cycles = calls();
+    assert!(
+        matches!(&cycles[..], [only] if only.contains("Other::len") && only.contains("Scope::len") && !only.contains('#')),
+        "{cycles:?}"
+    );
 }

@@ -103,7 +103,12 @@ fn an_expansion_is_readable_and_means_the_same() {
 
 #[test]
 fn no_expansion_shows_its_checks() {
-    for source in [NUMBERS, STRUCTURES] {
+    let namesakes = "struct Rope(String, Option<Box<Rope>>);
+        #[tailwise::cps]
+        impl Rope {
+            fn len(&self) -> usize { self.0.trim().len() + if let Some(next) = &self.1 { next.len() } else { 0 } }
+        }";
+    for source in [NUMBERS, STRUCTURES, namesakes] {
         let text = file(source).ok(&["explain", "a.rs", "--expand"]);
         for noise in [
             "has no expansion",

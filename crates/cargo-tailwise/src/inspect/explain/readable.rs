@@ -119,12 +119,22 @@ impl VisitMut for Tidy {
 
     fn visit_attributes_mut(&mut self, attributes: &mut Vec<Attribute>) {
         let is_noise = |name: &Ident| {
-            is_generated(name) && ["allow", "inline", "doc"].iter().any(|it| name == it)
+            is_generated(name)
+                && ["allow", "cfg_attr", "inline", "doc"]
+                    .iter()
+                    .any(|it| name == it)
         };
         attributes.retain(|attribute| !attribute.path().get_ident().is_some_and(is_noise));
     }
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        // With one argument, it only lends its span.
+        if let Expr::Macro(call) = expr
+            && call.mac.path.is_ident("__cps_finish")
+            && let Ok(value) = call.mac.parse_body()
+        {
+            *expr = value;
+        }
         visit_mut::visit_expr_mut(self, expr);
         match expr {
             // The printer puts back those that are needed.
@@ -150,11 +160,11 @@ impl VisitMut for Tidy {
             Expr::Match(choice) if shapes::is_unit(&choice.expr) && choice.arms.len() == 1 => {
                 *expr = (*choice.arms[0].body).clone()
             }
-            // It only keeps a variable in use.
+            // It only keeps a variable in use, or held a question.
             Expr::Call(call)
                 if call.args.len() == 2
-                    && shapes::text(&call.func).ends_with("__tailrec::after")
-                    && shapes::text(&call.args[0]).starts_with("{ let _ = &") =>
+                    && shapes::text(&call.func).ends_with("::after")
+                    && is_idle(&call.args[0]) =>
             {
                 *expr = call.args[1].clone()
             }
@@ -176,6 +186,11 @@ impl VisitMut for Tidy {
 /// Whether the item is there only to make a mistake fail to compile.
 fn is_question(item: &Item) -> bool {
     match item {
+        // The stand-in for a namesake's step.
+        Item::Struct(syn::ItemStruct { ident, .. }) | Item::Trait(syn::ItemTrait { ident, .. }) => {
+            ident.to_string().starts_with("__Cps")
+        }
+        Item::Impl(block) => shapes::mentions(&block.self_ty, "__CpsSite"),
         Item::Fn(function) => shapes::mentions(&function.sig, "HiddenCall"),
         Item::Const(constant) => {
             is_question_name(&constant.ident.to_token_stream())
@@ -192,6 +207,12 @@ fn is_question_name(tokens: &TokenStream) -> bool {
         .filter(|it| matches!(it, TokenTree::Ident(_)))
         .last();
     last.is_some_and(|name| name.to_string().starts_with("__IN_AN_IMPL"))
+}
+
+/// Whether the first argument of `after` does nothing at run time.
+fn is_idle(check: &Expr) -> bool {
+    let text: String = shapes::text(check);
+    shapes::is_unit(check) || text == "{ }" || text.starts_with("{ let _ = &")
 }
 
 /// `if false { loop {} … }`
