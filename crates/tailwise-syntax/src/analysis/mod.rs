@@ -33,7 +33,7 @@ pub use model::{
 };
 pub(crate) use patterns::{bindings, whole_binding};
 pub use resolve::Owner;
-pub(crate) use resolve::{generic_names, is_generic};
+pub(crate) use resolve::{generic_names, infers_from_result, is_generic};
 
 use crate::Target;
 use resolve::Names;

@@ -221,6 +221,11 @@ pub(crate) fn is_generic(signature: &Signature) -> bool {
     generic_names(signature).next().is_some() || mentions(&signature.inputs, "impl")
 }
 
+/// Whether a generic parameter shows in none of the function's own parameters.
+pub(crate) fn infers_from_result(signature: &Signature) -> bool {
+    generic_names(signature).any(|name| !mentions(&signature.inputs, &name.to_string()))
+}
+
 fn owner_of_lone(function: &ItemFn) -> Owner {
     let mut finder: SelfFinder = SelfFinder(function.sig.receiver().is_some());
     finder.visit_item_fn_mut(&mut function.clone());

@@ -56,6 +56,14 @@ pub fn root_of(mut expr: &Expr) -> Option<&Ident> {
     }
 }
 
+/// `inner` in `&inner` or `&mut inner`, or else `expr` itself.
+pub fn without_borrow(expr: &Expr) -> &Expr {
+    match bare(expr) {
+        Expr::Reference(reference) => &reference.expr,
+        other => other,
+    }
+}
+
 /// Whether the last segments of `path` have these names.
 pub fn ends_with(path: &Path, names: &[&str]) -> bool {
     let mut segments = path.segments.iter().rev();

@@ -28,6 +28,7 @@ use crate::analysis::temporaries::{
 };
 use crate::analysis::{HeldKind, Position};
 use crate::emit::parameters::Passing;
+use crate::emit::which_impl::is_of_generic_trait;
 use crate::emit::{hygienic, in_scope, never_run};
 
 /// Each choice doubles the code inside it, and with that a debug build's frame. So only this many may
@@ -106,10 +107,14 @@ impl Doubt<'_> {
         }
     }
 
-    /// Whether the receiver may be of a type that has no step.
+    /// Whether the call may go to an `impl` that has no step.
     fn is_rerouted(&self) -> bool {
         match self.call.expr {
-            Expr::MethodCall(_) => !passes_self(self.plan, self.caller, self.call),
+            Expr::MethodCall(_) => {
+                !passes_self(self.plan, self.caller, self.call)
+                    || is_of_generic_trait(self.plan.analysis.owner())
+            }
+
             _ => depends_on_receiver(self.plan, self.caller, self.call),
         }
     }
@@ -168,7 +173,7 @@ impl Doubt<'_> {
             let is_open: bool = !owns_nothing(argument) || is_constant(argument);
             if shares_all || (is_open && !has_own_type(argument)) {
                 let witness: Ident = hygienic(format!("__argument_{}", witnesses.len()));
-                *argument = parse_quote!(#runtime::__cps::witnessed(#witness, #argument));
+                *argument = parse_quote!(#runtime::__questions::witnessed(#witness, #argument));
                 witnesses.push(witness);
             }
         }

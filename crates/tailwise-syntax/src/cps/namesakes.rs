@@ -2,12 +2,13 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Expr, ExprCall, Ident, Path, Signature, parse_quote};
+use syn::{Expr, ExprCall, Ident, Path, ReturnType, Signature, Type, parse_quote};
 
 use super::paths::{depends_on_receiver, names_trait, passes_self};
 use super::plan::{Plan, Treatment};
 use super::refusals::{NO_RECURSION, obstacle, refusal};
-use crate::analysis::{Call, Owner, is_generic};
+use crate::analysis::{Call, Owner, generic_names, infers_from_result, is_generic};
+use crate::emit::which_impl::{WhichImpl, is_of_generic_trait};
 use crate::emit::{expect_type, hygienic, identity, in_scope, never_run};
 
 /// A call that may mean a member or a namesake.
@@ -42,14 +43,18 @@ impl<'a> Doubt<'a> {
             Owner::TraitImpl(_) => is_own(&quote!(Self::#name)),
             _ => None,
         };
+        let in_this_impl = |found: Option<TokenStream>| -> Option<TokenStream> {
+            let found: Option<TokenStream> = by_arguments(plan, caller, call, found);
+            let answers = found.into_iter().chain(not_inherent.clone());
+            answers.reduce(|first, second| quote!(#first.and(#second)))
+        };
         let question: TokenStream = match (&call.expr, plan.treatment(caller, call)) {
             (Expr::MethodCall(invocation), _) if !passes_self(plan, caller, call) => {
                 let found: TokenStream =
                     identity::of_receiver(runtime, &invocation.receiver, callee);
-                let not_inherent = not_inherent.into_iter();
-                quote!((#found) #(.and(#not_inherent))*)
+                in_this_impl(Some(quote!((#found))))?
             }
-            (_, Treatment::Step) if !names_trait(plan, call) => not_inherent?,
+            (_, Treatment::Step) if !names_trait(plan, call) => in_this_impl(None)?,
             (_, Treatment::Step) if !depends_on_receiver(plan, caller, call) => return None,
             // No path names the instance of a generic method, so its receiver has to tell.
             (Expr::Call(invocation), _)
@@ -149,4 +154,34 @@ impl<'a> Doubt<'a> {
             "this call",
         ))
     }
+}
+
+/// `found`, unless the arguments of `call` choose another `impl` of a generic trait.
+fn by_arguments(
+    plan: &Plan<'_>,
+    caller: usize,
+    call: &Call,
+    found: Option<TokenStream>,
+) -> Option<TokenStream> {
+    let (runtime, callee): (&Path, &Signature) =
+        (&plan.options.runtime, &plan.function(call.callee).sig);
+    let Some(question) =
+        WhichImpl::of(runtime, callee, call).filter(|_| is_of_generic_trait(plan.analysis.owner()))
+    else {
+        return found;
+    };
+    let found: TokenStream = found.unwrap_or_else(|| quote!(#runtime::__questions::Recursive));
+    let copy: &Expr = &question.copy;
+    // Out of its place, the copy has only its function's result to take a generic parameter from.
+    let is_in_scope = |name: &Ident| generic_names(&plan.function(caller).sig).any(|it| it == name);
+    let needs_result: bool = infers_from_result(callee)
+        && generic_names(callee).all(is_in_scope)
+        && !matches!(copy, Expr::MethodCall(method) if method.turbofish.is_some());
+    Some(question.narrow(&found, |route| match &callee.output {
+        ReturnType::Type(_, result) if needs_result => {
+            let result: Type = identity::without_lifetimes((**result).clone());
+            quote!(let _ = #route.expecting(#runtime::__questions::Witness::<#result>::NEW, #copy);)
+        }
+        _ => quote!(let _ = #copy;),
+    }))
 }

@@ -1,12 +1,14 @@
 //! Decides which functions are lowered, and what becomes of each call.
 
-use syn::{Error, ItemFn};
+use syn::{Error, Expr, ItemFn, Type};
 
 use super::paths::{calls_itself_as_free, depends_on_receiver, names_member};
 use super::refusals::{self, obstacle, refusal};
 use crate::Target;
-use crate::analysis::{Analysis, Call, CallForm, Graph, Owner};
+use crate::analysis::shapes::{bare, bare_type, type_name};
+use crate::analysis::{Analysis, Call, CallForm, Graph, Owner, generic_names};
 use crate::attributes::is_unclaimed;
+use crate::emit::parameters;
 use crate::limit::returns_result;
 use crate::options::Options;
 
@@ -110,11 +112,27 @@ impl<'a> Plan<'a> {
         let can_ask: bool = (call.form == CallForm::Method
             || depends_on_receiver(self, caller, call))
             && obstacle(call).is_none()
+            && !passes_new_closure(self.function(caller), caller, call)
             && [caller, call.callee]
                 .iter()
                 .all(|&member| refusal(self.function(member)).is_none());
         (can_ask || names_member(self, caller, call)) && !is_claimed(&self.analysis, caller, call)
     }
+}
+
+/// A generic function that gave itself a new closure would have endless instances.
+fn passes_new_closure(function: &ItemFn, caller: usize, call: &Call) -> bool {
+    let is_open = |ty: &Type| {
+        matches!(bare_type(ty), Type::ImplTrait(_))
+            || type_name(ty).is_some_and(|name| generic_names(&function.sig).any(|it| it == name))
+    };
+    let mut arguments = call
+        .arguments()
+        .into_iter()
+        .zip(parameters::types(&function.sig));
+    caller == call.callee
+        && arguments
+            .any(|(argument, ty)| matches!(bare(argument), Expr::Closure(_)) && is_open(&ty))
 }
 
 /// Whether this is a function's call to itself, which an attribute of its own takes care of.

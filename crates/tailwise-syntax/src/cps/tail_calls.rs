@@ -96,7 +96,7 @@ impl TailCalls {
     pub fn witness_temporary(&self, runtime: &Path, held: usize, expr: &mut Expr) {
         if self.witnessed[held] {
             let witness: Ident = witness(held);
-            *expr = parse_quote!(#runtime::__cps::witnessed(#witness, #expr));
+            *expr = parse_quote!(#runtime::__questions::witnessed(#witness, #expr));
         }
     }
 

@@ -20,8 +20,7 @@ const POINTER_LAYERS: usize = 4;
 /// It follows `Deref` as a method call does. At each pointer on the way it makes a call that falls
 /// back to a local trait, to learn whether that pointer has a method of this name, which would win.
 pub fn of_receiver(runtime: &Path, receiver: &Expr, method: &Signature) -> TokenStream {
-    let mut declared: Type = parameters::types(method).swap_remove(0);
-    EraseLifetimes.visit_type_mut(&mut declared);
+    let declared: Type = without_lifetimes(parameters::types(method).swap_remove(0));
     let target: &Type = match bare_type(&declared) {
         Type::Reference(reference) => &reference.elem,
         by_value => by_value,
@@ -88,6 +87,12 @@ pub fn instance_name(signature: &Signature) -> TokenStream {
     } else {
         quote!(#name::<#(#generics),*>)
     }
+}
+
+/// `ty`, with its lifetimes left to inference, since they may be another function's.
+pub fn without_lifetimes(mut ty: Type) -> Type {
+    EraseLifetimes.visit_type_mut(&mut ty);
+    ty
 }
 
 struct EraseLifetimes;

@@ -9,6 +9,7 @@ pub mod parameters;
 pub mod private_trait;
 pub mod rename_self;
 pub mod shadow;
+pub mod which_impl;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};

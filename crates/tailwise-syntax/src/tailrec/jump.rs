@@ -7,7 +7,7 @@ use syn::{Expr, ExprMethodCall, Ident, Signature};
 use super::Context;
 use super::state::{self, State};
 use crate::analysis::shapes::{self, bare};
-use crate::analysis::{Call, CallForm, generic_names};
+use crate::analysis::{Call, CallForm, infers_from_result};
 use crate::emit::parameters::{self, Passing};
 use crate::emit::{hygienic, never_run};
 
@@ -150,11 +150,6 @@ impl Jump<'_> {
         };
         type_of(self.caller) == type_of(self.callee())
     }
-}
-
-/// Whether a generic parameter shows in none of the function's own parameters.
-pub fn infers_from_result(signature: &Signature) -> bool {
-    generic_names(signature).any(|name| !shapes::mentions(&signature.inputs, &name.to_string()))
 }
 
 fn tokens_of<'a>(arguments: impl IntoIterator<Item = &'a Expr>) -> Vec<TokenStream> {

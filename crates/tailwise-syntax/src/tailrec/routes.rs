@@ -9,13 +9,13 @@ use quote::{ToTokens, quote};
 use syn::{Expr, Ident, Signature, parse_quote};
 
 use super::Context;
-use super::jump::infers_from_result;
 use super::own_name::has_bare_call;
 use super::refusal::{self, type_error};
 use super::state::{self, State};
-use super::ties::{tie_callee, tie_callee_in, tie_function};
+use super::ties::{replace_call, tie_callee, tie_function};
 use crate::analysis::shapes::{is_unsafe, mentions};
-use crate::analysis::{Call, CallForm, Member, Owner, generic_names};
+use crate::analysis::{Call, CallForm, Member, Owner, generic_names, infers_from_result};
+use crate::emit::which_impl::{WhichImpl, is_of_generic_trait};
 use crate::emit::{hygienic, identity, in_scope, never_run};
 
 /// The runtime can compare signatures of up to this many parameters.
@@ -107,12 +107,13 @@ impl<'a> Routes<'a> {
         };
         if let Some(item) = self.item(call) {
             if self.naming(call) == Naming::Written {
-                tie_callee_in(&mut returned, call, &item);
-                prelude = if matches!(returned, Expr::Return(_)) {
-                    quote!(#returned;)
-                } else {
-                    quote!(let _ = #returned;)
-                };
+                let mut tied: Expr = call.expr.clone();
+                tie_callee(&mut tied, &item);
+                replace_call(&mut returned, call, &tied);
+                prelude = as_statement(&returned);
+            } else if let Some(question) = self.which_impl(call) {
+                replace_call(&mut returned, call, &question.copy);
+                found = question.narrow(&found, |_| as_statement(&returned));
             }
             if let Some(own) = self.own(call) {
                 let is_member: TokenStream = self.same(&item, &own);
@@ -163,9 +164,17 @@ impl<'a> Routes<'a> {
         };
         let mut found: TokenStream = quote!(#support::Recursive);
         let mut message: String = message.to_owned();
-        if let Some(receiver) = receiver {
+        let mut route: Option<TokenStream> = receiver.map(|it| self.of_receiver(call, it));
+        // Out of its place, a call whose result settles a generic parameter would have no type.
+        if call.form == CallForm::SelfMethod
+            && is_of_generic_trait(self.context.analysis.owner())
+            && !infers_from_result(self.callee(call))
+            && let Some(question) = self.which_impl(call)
+        {
+            route = Some(question.narrow(&found, |_| as_statement(&question.copy)));
+        }
+        if let Some(route) = route {
             let witness: Ident = self.declare("route", call);
-            let route: TokenStream = self.of_receiver(call, receiver);
             let tie: TokenStream = never_run(quote!(#witness.tie(&#route);));
             let scoped: TokenStream = in_scope(call.temporary_scope, expr);
             *expr = parse_quote!(#support::after({ #tie }, #scoped));
@@ -213,6 +222,15 @@ impl<'a> Routes<'a> {
         let route: TokenStream =
             identity::of_receiver(&self.context.options.runtime, receiver, self.callee(call));
         quote!((#route))
+    }
+
+    /// A lone method may be in the `impl` of a generic trait too.
+    fn which_impl(&self, call: &Call) -> Option<WhichImpl<'a>> {
+        let owner: &Owner = self.context.analysis.owner();
+        if !is_of_generic_trait(owner) && !matches!(owner, Owner::Associated) {
+            return None;
+        }
+        WhichImpl::of(&self.context.options.runtime, self.callee(call), call)
     }
 
     /// A witness of the function that `call` names, unless that is sure to be the member.
@@ -344,6 +362,13 @@ impl<'a> Routes<'a> {
         let (cfgs, check): (&[syn::Attribute], TokenStream) =
             (&call.cfgs, type_error(expected, message, call.span, value));
         self.checks.extend(quote!(#(#cfgs)* #check));
+    }
+}
+
+fn as_statement(outcome: &Expr) -> TokenStream {
+    match outcome {
+        Expr::Return(_) => quote!(#outcome;),
+        _ => quote!(let _ = #outcome;),
     }
 }
 

@@ -41,20 +41,20 @@ pub fn tie_callee(expr: &mut Expr, item: &Ident) {
     *path = parse_quote!(({ let #function = #path; #tie #function }));
 }
 
-/// Ties `item` to the function that `call` names, in a copy of its outcome.
-pub fn tie_callee_in(outcome: &mut Expr, call: &Call, item: &Ident) {
-    TieCallee { call, item }.visit_expr_mut(outcome);
+/// Puts `tied` in the place of `call`, in a copy of its outcome.
+pub fn replace_call(outcome: &mut Expr, call: &Call, tied: &Expr) {
+    ReplaceCall { call, tied }.visit_expr_mut(outcome);
 }
 
-struct TieCallee<'a> {
+struct ReplaceCall<'a> {
     call: &'a Call,
-    item: &'a Ident,
+    tied: &'a Expr,
 }
 
-impl VisitMut for TieCallee<'_> {
+impl VisitMut for ReplaceCall<'_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         if expr.to_token_stream().to_string() == self.call.expr.to_token_stream().to_string() {
-            tie_callee(expr, self.item);
+            *expr = self.tied.clone();
         } else {
             visit_mut::visit_expr_mut(self, expr);
         }

@@ -34,7 +34,7 @@ pub use macros::{receive, start};
 pub use mailbox::{Arguments, Letter, Receive};
 pub use namesake::{HiddenCall, Namesake, Seen};
 pub use run::Run;
-pub use tail_call::{Outliving, has_no_destructor, witnessed};
+pub use tail_call::{Outliving, has_no_destructor};
 
 /// Lets visible recursion continue on the heap, on every target with `alloc`: wasm and `no_std` too.
 ///

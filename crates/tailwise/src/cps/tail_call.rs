@@ -25,9 +25,3 @@ impl Drop for Outliving<'_> {
 pub const fn has_no_destructor<T>(_: Witness<T>) -> bool {
     !mem::needs_drop::<T>()
 }
-
-/// Makes `witness` stand for the type of `value`.
-#[inline(always)]
-pub const fn witnessed<T>(_witness: Witness<T>, value: T) -> T {
-    value
-}

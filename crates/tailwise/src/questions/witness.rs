@@ -25,3 +25,9 @@ impl<T: ?Sized> Witness<T> {
     /// Makes this the witness of the type of a value.
     pub const fn tie(self, _: &T) {}
 }
+
+/// Makes `witness` stand for the type of `value`.
+#[inline(always)]
+pub const fn witnessed<T>(_witness: Witness<T>, value: T) -> T {
+    value
+}

@@ -347,3 +347,55 @@ fn arguments_may_read_a_receiver_that_is_borrowed_mutably() {
     on_small_stack(|| stack.push(2000));
     assert_eq!((stack.items.len(), stack.items[0]), (4001, 4));
 }
+
+#[test]
+fn the_arguments_choose_among_the_impls_of_a_generic_trait() {
+    enum Term {
+        End,
+        Boxed(Box<Term>),
+        Plain(Box<Term>),
+        Elsewhere(Box<Term>),
+    }
+    struct Counter;
+    trait Visit<T> {
+        fn visit(&self, node: &T, seen: u64) -> u64;
+    }
+    impl Visit<Box<Term>> for Counter {
+        fn visit(&self, node: &Box<Term>, seen: u64) -> u64 {
+            self.visit(&**node, seen + 100)
+        }
+    }
+    #[cps]
+    impl Visit<Term> for Counter {
+        fn visit(&self, node: &Term, seen: u64) -> u64 {
+            match node {
+                Term::End => seen,
+                Term::Boxed(inner) => self.visit(inner, seen),
+                Term::Plain(inner) => self.visit(&**inner, seen + 1),
+                Term::Elsewhere(inner) => Counter.visit(inner, seen),
+            }
+        }
+    }
+    let wrappers = [Term::Plain, Term::Boxed, Term::Plain, Term::Elsewhere];
+    let term = wrappers
+        .iter()
+        .fold(Term::End, |inner, wrap| wrap(Box::new(inner)));
+    assert_eq!(Counter.visit(&term, 0), 202);
+}
+
+#[test]
+fn a_namesake_may_take_a_closure() {
+    struct Tree(Vec<u64>, Option<Box<Tree>>);
+    #[cps]
+    impl Tree {
+        fn retain<F: FnMut(u64) -> bool>(&mut self, mut keep: F) {
+            self.0.retain(|value| keep(value.pow(2)));
+            if let Some(next) = &mut self.1 {
+                next.retain(keep);
+            }
+        }
+    }
+    let mut tree = Tree(vec![1, 3], Some(Box::new(Tree(vec![4, 2], None))));
+    tree.retain(|square| square > 5);
+    assert_eq!((tree.0, tree.1.unwrap().0), (vec![3], vec![4]));
+}

@@ -281,3 +281,73 @@ fn a_namesake_in_a_group_whose_members_take_other_types() {
     }
     assert!(!on_small_stack(|| Owner(String::new()).contains(100_000)));
 }
+
+#[test]
+fn the_arguments_choose_among_the_impls_of_a_generic_trait() {
+    enum Term {
+        End,
+        Boxed(Box<Term>),
+        Plain(Box<Term>),
+        Elsewhere(Box<Term>),
+    }
+    struct Counter;
+    trait Visit<T> {
+        fn visit(&self, node: &T, seen: u64) -> u64;
+    }
+    impl Visit<Box<Term>> for Counter {
+        fn visit(&self, node: &Box<Term>, seen: u64) -> u64 {
+            self.visit(&**node, seen + 100)
+        }
+    }
+    #[tailrec]
+    impl Visit<Term> for Counter {
+        fn visit(&self, node: &Term, seen: u64) -> u64 {
+            match node {
+                Term::End => seen,
+                Term::Boxed(inner) => self.visit(inner, seen),
+                Term::Plain(inner) => self.visit(&**inner, seen + 1),
+                Term::Elsewhere(inner) => Counter.visit(inner, seen),
+            }
+        }
+    }
+    let wrappers = [Term::Plain, Term::Boxed, Term::Plain, Term::Elsewhere];
+    let term = wrappers
+        .iter()
+        .fold(Term::End, |inner, wrap| wrap(Box::new(inner)));
+    assert_eq!(Counter.visit(&term, 0), 202);
+}
+
+#[test]
+fn and_so_they_do_for_an_attribute_on_the_method() {
+    enum Term {
+        End,
+        Boxed(Box<Term>),
+        Plain(Box<Term>),
+        Elsewhere(Box<Term>),
+    }
+    struct Counter;
+    trait Visit<T> {
+        fn visit(&self, node: &T, seen: u64) -> u64;
+    }
+    impl Visit<Box<Term>> for Counter {
+        fn visit(&self, node: &Box<Term>, seen: u64) -> u64 {
+            self.visit(&**node, seen + 100)
+        }
+    }
+    impl Visit<Term> for Counter {
+        #[tailrec]
+        fn visit(&self, node: &Term, seen: u64) -> u64 {
+            match node {
+                Term::End => seen,
+                Term::Boxed(inner) => self.visit(inner, seen),
+                Term::Plain(inner) => self.visit(&**inner, seen + 1),
+                Term::Elsewhere(inner) => Counter.visit(inner, seen),
+            }
+        }
+    }
+    let wrappers = [Term::Plain, Term::Boxed, Term::Plain, Term::Elsewhere];
+    let term = wrappers
+        .iter()
+        .fold(Term::End, |inner, wrap| wrap(Box::new(inner)));
+    assert_eq!(Counter.visit(&term, 0), 202);
+}
