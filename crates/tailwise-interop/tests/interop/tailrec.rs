@@ -17,8 +17,8 @@ fn every_edition_without_std() {
 fn the_edition_decides_which_temporaries_are_held() {
     assert_prints(&run("if_let", "2024", true), "0");
     let errors = String::from_utf8(run("if_let", "2021", true).stderr).unwrap();
-    assert_eq!(errors.matches("is still held at this call").count(), 3);
-    assert!(errors.contains("due to 3 previous errors"), "{errors}");
+    assert_eq!(errors.matches("is still held at this call").count(), 4);
+    assert!(errors.contains("due to 4 previous errors"), "{errors}");
 }
 
 #[test]

@@ -226,7 +226,7 @@ impl Walker<'_> {
 
     fn repeat(&mut self, label: &Option<Label>, flow: &Flow, visit: impl FnOnce(&mut Self)) {
         let outer: bool = std::mem::replace(&mut self.within.repeated, true);
-        self.breakable(label, true, flow, visit);
+        self.breakable(label, true, flow, |walker| walker.scoped(visit));
         self.within.repeated = outer;
     }
 
@@ -243,7 +243,10 @@ impl Walker<'_> {
             is_loop,
             flow: flow.clone(),
         });
-        self.maybe(visit);
+        // A `break` may skip any move, but the temporaries of a labelled block's value outlive it.
+        let skipped: Snapshot = self.scope.snapshot();
+        visit(self);
+        self.scope.join(&skipped);
         self.breakable.pop();
     }
 
