@@ -13,7 +13,8 @@
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 use syn::{
-    Expr, ExprMethodCall, GenericArgument, GenericParam, Ident, Lifetime, Path, parse_quote,
+    Expr, ExprMethodCall, GenericArgument, GenericParam, Ident, Lifetime, Path, Signature,
+    parse_quote,
 };
 
 use super::body::Step;
@@ -27,8 +28,8 @@ use crate::analysis::temporaries::{
     for_each_temporary, is_constant, leaves_temporaries, owns_nothing,
 };
 use crate::analysis::{HeldKind, Position};
-use crate::emit::parameters::Passing;
-use crate::emit::which_impl::is_of_generic_trait;
+use crate::emit::parameters::{self, Passing};
+use crate::emit::which_impl::{is_of_generic_trait, may_choose};
 use crate::emit::{hygienic, in_scope, never_run};
 
 /// Each choice doubles the code inside it, and with that a debug build's frame. So only this many may
@@ -46,7 +47,7 @@ impl Doubt<'_> {
         let (route, question): (Ident, &TokenStream) = (hygienic("__route"), &self.question);
         let is_late: bool = self.reads_borrowed_receiver();
         let witnesses: Vec<Ident> = self.share_argument_types(&mut plain, is_late);
-        let mut stepped: Expr = step.call(plain.clone());
+        let mut stepped: Expr = step.call(self.with_any_arguments(plain.clone(), &route));
         let mut stand_in: Option<TokenStream> = None;
         if self.is_rerouted()
             && let Expr::MethodCall(call) = &mut stepped
@@ -117,6 +118,27 @@ impl Doubt<'_> {
 
             _ => depends_on_receiver(self.plan, self.caller, self.call),
         }
+    }
+
+    /// Lets the step of `Self::name(…)` compile where the arguments are for another `impl`.
+    fn with_any_arguments(&self, mut call: Expr, route: &Ident) -> Expr {
+        if let Expr::Call(function) = &mut call
+            && is_of_generic_trait(self.plan.analysis.owner())
+            && !self.is_rerouted()
+        {
+            let written: Vec<&Expr> = self.call.arguments();
+            let callee: &Signature = &self.plan.function(self.call.callee).sig;
+            let pairs = function.args.iter_mut().zip(parameters::types(callee));
+            let receivers: usize = usize::from(callee.receiver().is_some());
+            for (index, (argument, ty)) in pairs.enumerate().skip(receivers) {
+                if may_choose(callee, &ty)
+                    && !two_phase::overlap(written[index], &written[index + 1..])
+                {
+                    *argument = parse_quote!(#route.route().next_call(#argument));
+                }
+            }
+        }
+        call
     }
 
     /// Passes the receiver through `route`, and returns items that let a namesake's stand-in compile.

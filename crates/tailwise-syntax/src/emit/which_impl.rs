@@ -89,8 +89,9 @@ impl<'a> WhichImpl<'a> {
     }
 }
 
-/// The trait's arguments cannot depend on the method's own. A callback's lifetimes could not be erased.
-fn may_choose(callee: &Signature, parameter: &Type) -> bool {
+/// Whether the type of `parameter` may be what tells one `impl` from another. The trait's arguments cannot
+/// depend on the method's own, and a callback's lifetimes could not be erased.
+pub fn may_choose(callee: &Signature, parameter: &Type) -> bool {
     let words: [&str; 6] = ["impl", "for", "fn", "Fn", "FnMut", "FnOnce"];
     !words.iter().any(|word| mentions(parameter, word))
         && !generic_names(callee).any(|name| mentions(parameter, &name.to_string()))

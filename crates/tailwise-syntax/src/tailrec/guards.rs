@@ -72,6 +72,9 @@ pub fn requirements(context: Context<'_>, caller: usize) -> syn::Result<Vec<Requ
                 }
                 _ if held.exposed || (held.borrowed && takes_pointer) => Risk::Exposed,
                 Some(ty) if shapes::is_primitive(ty) => continue,
+                // Asking would need its type, which `&[]` or `&None` does not show.
+                _ if matches!(&held.kind, HeldKind::Temporary(it) if is_plain_data(it)) => continue,
+
                 _ if !is_pending && held.seems_moved => Risk::DerefGuard,
                 _ if !is_pending => continue,
                 _ if matches!(held.kind, HeldKind::Deferred) => return Err(deferred(jump.span)),
@@ -92,6 +95,15 @@ pub fn requirements(context: Context<'_>, caller: usize) -> syn::Result<Vec<Requ
         }
     }
     Ok(requirements)
+}
+
+/// Whether `value` is made of literals and std's variants, and so drops nothing, whatever its type.
+fn is_plain_data(value: &Expr) -> bool {
+    let is_plain = |token: TokenTree| match token {
+        TokenTree::Ident(name) => ["None", "Some", "Ok", "Err"].iter().any(|it| name == it),
+        _ => true,
+    };
+    shapes::is_built_in_place(value) && shapes::leaves(value).all(is_plain)
 }
 
 /// The value that `held` is a leftover of, or else `held` itself.

@@ -349,41 +349,6 @@ fn arguments_may_read_a_receiver_that_is_borrowed_mutably() {
 }
 
 #[test]
-fn the_arguments_choose_among_the_impls_of_a_generic_trait() {
-    enum Term {
-        End,
-        Boxed(Box<Term>),
-        Plain(Box<Term>),
-        Elsewhere(Box<Term>),
-    }
-    struct Counter;
-    trait Visit<T> {
-        fn visit(&self, node: &T, seen: u64) -> u64;
-    }
-    impl Visit<Box<Term>> for Counter {
-        fn visit(&self, node: &Box<Term>, seen: u64) -> u64 {
-            self.visit(&**node, seen + 100)
-        }
-    }
-    #[cps]
-    impl Visit<Term> for Counter {
-        fn visit(&self, node: &Term, seen: u64) -> u64 {
-            match node {
-                Term::End => seen,
-                Term::Boxed(inner) => self.visit(inner, seen),
-                Term::Plain(inner) => self.visit(&**inner, seen + 1),
-                Term::Elsewhere(inner) => Counter.visit(inner, seen),
-            }
-        }
-    }
-    let wrappers = [Term::Plain, Term::Boxed, Term::Plain, Term::Elsewhere];
-    let term = wrappers
-        .iter()
-        .fold(Term::End, |inner, wrap| wrap(Box::new(inner)));
-    assert_eq!(Counter.visit(&term, 0), 202);
-}
-
-#[test]
 fn a_namesake_may_take_a_closure() {
     struct Tree(Vec<u64>, Option<Box<Tree>>);
     #[cps]

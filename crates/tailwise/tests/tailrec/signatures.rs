@@ -200,3 +200,17 @@ fn track_caller_and_a_renamed_dependency() {
     }
     assert_eq!(line(3), line!());
 }
+
+#[test]
+fn a_borrowed_literal_takes_its_type_from_the_parameter() {
+    #[tailrec]
+    fn last(n: u64, names: &[String], name: &Option<String>) -> (usize, bool) {
+        if n == 0 {
+            (names.len(), name.is_some())
+        } else {
+            last(n - 1, &[], &None)
+        }
+    }
+    let run = |n| on_small_stack(|| last(n, &[String::new()], &Some(String::new())));
+    assert_eq!((run(0), run(MILLION)), ((1, true), (0, false)));
+}
