@@ -50,6 +50,7 @@ macro_rules! visitor {
         }
         #[allow(unused_unsafe)]
         fn count(term: &Term) -> u64 {
+                        // SAFETY: no form of `visit` asks for anything.
             unsafe { Counter.visit(term, 0, 0u8) }
         }
     };

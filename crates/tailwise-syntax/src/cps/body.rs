@@ -1,7 +1,7 @@
 //! Rewrites the recursive calls of a body.
 
-use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
 use syn::{
     Block, Expr, Ident, Lifetime, Path, PathSegment, Stmt, parse_quote, parse_quote_spanned,
 };
@@ -15,7 +15,7 @@ use super::tail_calls::{TailCall, TailCalls};
 use super::{shadows, step_name};
 use crate::analysis::shapes::{self, bare};
 use crate::analysis::{Call, CallForm, Rewriter, TemporaryScope};
-use crate::emit::{by_edition, hygienic};
+use crate::emit::{by_edition, hygienic, start_of};
 
 /// What a step declares for its body, out of the user's sight.
 pub(super) struct Names {
@@ -88,8 +88,7 @@ impl Rewriter for Calls<'_> {
     }
 
     fn temporary(&mut self, held: usize, expr: &mut Expr) {
-        self.tail_calls
-            .witness_temporary(&self.plan.options.runtime, held, expr);
+        self.tail_calls.witness_temporary(held, expr);
     }
 
     fn binding(&mut self, held: usize) -> Option<Stmt> {
@@ -98,12 +97,9 @@ impl Rewriter for Calls<'_> {
     }
 }
 
-/// An invocation of `finish!` with the span of `call`. An expression takes its span from its ends, so
-/// otherwise an overflow in `1 + f(n)` would be reported at the attribute.
+/// An invocation of `finish!` in the place of `call`.
 fn finish_at(call: &Call, arguments: TokenStream) -> Expr {
-    let first: Option<TokenTree> = call.expr.to_token_stream().into_iter().next();
-    let span: Span = first.map_or(call.span, |token| token.span());
-    parse_quote_spanned!(span=> __cps_finish!(#arguments))
+    parse_quote_spanned!(start_of(&call.expr)=> __cps_finish!(#arguments))
 }
 
 /// Builds the call to a step.

@@ -184,7 +184,6 @@ impl Doubt<'_> {
 
     /// Gives an argument such as `x.into()` one type in both branches, since a stand-in implies none.
     fn share_argument_types(&self, call: &mut Expr, shares_all: bool) -> Vec<Ident> {
-        let runtime: &Path = &self.plan.options.runtime;
         let (arguments, receivers) = match call {
             Expr::MethodCall(call) => (&mut call.args, 0),
             Expr::Call(call) if self.is_rerouted() => (&mut call.args, 1),
@@ -195,7 +194,7 @@ impl Doubt<'_> {
             let is_open: bool = !owns_nothing(argument) || is_constant(argument);
             if shares_all || (is_open && !has_own_type(argument)) {
                 let witness: Ident = hygienic(format!("__argument_{}", witnesses.len()));
-                *argument = parse_quote!(#runtime::__questions::witnessed(#witness, #argument));
+                *argument = parse_quote!(#witness.pass(#argument));
                 witnesses.push(witness);
             }
         }

@@ -69,7 +69,7 @@ impl Parking {
         *argument(&mut parked, self.0[0]) = parse_quote! {
             #runtime::__cps::unpark((#(#slots = &mut ::core::option::Option::Some(#values),)* #first).#last)
         };
-        let value: Expr = finish(parse_quote!(#runtime::__questions::witnessed(#output, #parked)));
+        let value: Expr = finish(parse_quote!(#output.pass(#parked)));
         parse_quote!({
             #(let #slots;)*
             let #output = #runtime::__questions::Witness::NEW;

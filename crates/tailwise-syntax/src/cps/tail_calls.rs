@@ -8,7 +8,9 @@ use std::collections::HashMap;
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{Expr, ExprPath, FnArg, Ident, Path, Signature, Stmt, Type, parse_quote};
+use syn::{
+    Expr, ExprPath, FnArg, Ident, Path, Signature, Stmt, Type, parse_quote, parse_quote_spanned,
+};
 
 use super::body::Names;
 use super::holdings;
@@ -18,7 +20,7 @@ use crate::Target;
 use crate::analysis::shapes::{self, bare, bare_type, leaves, mentions, primitive};
 use crate::analysis::{Call, CallForm, HeldKind, Member, Outcome, Position};
 use crate::emit::parameters::{self, Passing};
-use crate::emit::{hygienic, never_run, while_held};
+use crate::emit::{hygienic, never_run, start_of, while_held};
 
 /// A member's tail calls.
 pub(super) struct TailCalls {
@@ -93,10 +95,10 @@ impl TailCalls {
         }
     }
 
-    pub fn witness_temporary(&self, runtime: &Path, held: usize, expr: &mut Expr) {
+    pub fn witness_temporary(&self, held: usize, expr: &mut Expr) {
         if self.witnessed[held] {
             let witness: Ident = witness(held);
-            *expr = parse_quote!(#runtime::__questions::witnessed(#witness, #expr));
+            *expr = parse_quote_spanned!(start_of(expr)=> (#witness).pass(#expr));
         }
     }
 

@@ -11,9 +11,9 @@ pub mod rename_self;
 pub mod shadow;
 pub mod which_impl;
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Block, Expr, Ident, Path, Stmt};
+use syn::{Block, Expr, Ident, Path, Stmt, parse_quote_spanned};
 
 use crate::analysis::temporaries::leaves_temporaries;
 use crate::analysis::{Call, TemporaryScope};
@@ -46,6 +46,24 @@ pub fn never_run(statements: TokenStream) -> TokenStream {
             #statements
         }
     }
+}
+
+/// The span for both ends of what replaces `expr`. An operation takes its span from its own ends, so with
+/// a generated one an overflow in `f(n) + 1` would be reported at the attribute.
+pub fn start_of(expr: &Expr) -> Span {
+    let first: Option<TokenTree> = expr.to_token_stream().into_iter().next();
+    first.map_or_else(Span::call_site, |token| token.span())
+}
+
+/// `value` in the place of `original`, after the statements `check`. A block would end its temporaries.
+pub fn checked(
+    support: &TokenStream,
+    check: &TokenStream,
+    value: &TokenStream,
+    original: &Expr,
+) -> Expr {
+    let witness: TokenStream = quote!({ #check #support::Witness::NEW });
+    parse_quote_spanned!(start_of(original)=> (#witness).pass(#value))
 }
 
 /// `body`, whose temporaries end with it, as those of a function do before its parameters drop.

@@ -51,7 +51,7 @@ impl<'a> WhichImpl<'a> {
                 matches!(bare(shapes::without_borrow(argument)), Expr::Closure(_));
             if may_choose(callee, &ty) && !is_closure {
                 let witness: Ident = hygienic(format!("__given_{}", compared.len()));
-                *argument = parse_quote!(#runtime::__questions::witnessed(#witness, #argument));
+                *argument = parse_quote!(#witness.pass(#argument));
                 compared.push((witness, identity::without_lifetimes(ty)));
             }
         }

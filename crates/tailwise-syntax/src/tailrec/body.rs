@@ -2,7 +2,9 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Attribute, Block, Expr, FnArg, Ident, ItemFn, Lifetime, Stmt, parse_quote};
+use syn::{
+    Attribute, Block, Expr, FnArg, Ident, ItemFn, Lifetime, Stmt, parse_quote, parse_quote_spanned,
+};
 
 use super::guards::{self, Requirement};
 use super::hole::{hole, is_hole};
@@ -12,7 +14,7 @@ use super::routes::{Routed, Routes};
 use super::state::{self, State};
 use super::{Context, own_name};
 use crate::analysis::{Call, Held, HeldKind, Leftover, Member, Outcome, Owner, Rewriter, shapes};
-use crate::emit::{block_of, hygienic, in_scope, never_run, parameters, rename_self};
+use crate::emit::{block_of, hygienic, in_scope, never_run, parameters, rename_self, start_of};
 use crate::errors::Errors;
 
 /// The loop over the variable [`state::variable`], which holds the first call. `dress` is given each
@@ -242,18 +244,19 @@ impl Rewriter for Jumps<'_> {
         }
         let (name, witness): (Ident, Ident) =
             (hygienic("temporary"), guards::witness(self.caller, held));
-        *expr = match &self.member.held[held].kind {
+        let value: TokenStream = match &self.member.held[held].kind {
             // A variable would keep `&[1, 2]` from becoming a constant.
             HeldKind::Temporary(original) if shapes::is_built_in_place(original) => {
                 let tie: TokenStream = never_run(quote!(#witness.tie(&(#original));));
-                parse_quote!(({ #tie #expr }))
+                quote!({ #tie #expr })
             }
             _ => {
                 let tie: TokenStream = self.tie(held, &name);
-                // In a tuple, since `&match …` would not coerce as `&value` does.
-                parse_quote!((match #expr { #name => { #tie #name } },).0)
+                quote!(match #expr { #name => { #tie #name } })
             }
         };
+        // In a tuple, since `&match …` would not coerce as `&value` does.
+        *expr = parse_quote_spanned!(start_of(expr)=> (#value,).0);
     }
 
     fn binding(&mut self, index: usize) -> Option<Stmt> {

@@ -6,7 +6,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Expr, Ident, Signature, parse_quote};
+use syn::{Expr, Ident, Signature};
 
 use super::Context;
 use super::own_name::has_bare_call;
@@ -16,7 +16,7 @@ use super::ties::{replace_call, tie_callee, tie_function};
 use crate::analysis::shapes::{is_unsafe, mentions};
 use crate::analysis::{Call, CallForm, Member, Owner, generic_names, infers_from_result};
 use crate::emit::which_impl::{WhichImpl, is_of_generic_trait};
-use crate::emit::{hygienic, identity, in_scope, never_run};
+use crate::emit::{checked, hygienic, identity, in_scope, never_run};
 
 /// The runtime can compare signatures of up to this many parameters.
 const MOST_COMPARED_PARAMETERS: usize = 12;
@@ -177,7 +177,7 @@ impl<'a> Routes<'a> {
             let witness: Ident = self.declare("route", call);
             let tie: TokenStream = never_run(quote!(#witness.tie(&#route);));
             let scoped: TokenStream = in_scope(call.temporary_scope, expr);
-            *expr = parse_quote!(#support::after({ #tie }, #scoped));
+            *expr = checked(&support, &tie, &scoped, &call.expr);
             found = quote!(#witness.route());
         }
         if call.form == CallForm::Method {

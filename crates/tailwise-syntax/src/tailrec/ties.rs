@@ -1,12 +1,12 @@
 //! Code that makes a witness stand for a function.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::{Expr, Ident, Signature, parse_quote};
+use syn::{Expr, Ident, Signature, parse_quote_spanned};
 
 use crate::analysis::Call;
 use crate::analysis::shapes::{is_unsafe, mentions};
-use crate::emit::{hygienic, never_run};
+use crate::emit::{hygienic, never_run, start_of};
 use crate::visit_mut::{self, VisitMut};
 
 /// Ties `witness` to the function at `path`. Only a call can give it the types of `impl Trait` parameters.
@@ -32,13 +32,15 @@ pub fn tie_function(
 
 /// Ties `item` to the function that `expr` calls, or is.
 pub fn tie_callee(expr: &mut Expr, item: &Ident) {
-    let path: &mut Expr = match expr {
-        Expr::Call(call) => &mut call.func,
-        value => value,
+    // Around a value, parentheses with the user's span would be reported as unused.
+    let (span, path): (Span, &mut Expr) = match expr {
+        Expr::Call(call) => (start_of(&call.func), &mut call.func),
+        value => (Span::call_site(), value),
     };
     let function: Ident = hygienic("function");
     let tie: TokenStream = never_run(quote!(#item.tie(&#function);));
-    *path = parse_quote!(({ let #function = #path; #tie #function }));
+    let block: TokenStream = quote!({ let #function = #path; #tie #function });
+    *path = parse_quote_spanned!(span=> (#block));
 }
 
 /// Puts `tied` in the place of `call`, in a copy of its outcome.

@@ -13,7 +13,7 @@ pub use edition::by_edition;
 pub use guards::{Guard, Passes};
 pub use receiver::{NoNamesake, Reborrow, receiver};
 pub use route::{Forwarded, Other, Recursive};
-pub use witness::{Witness, witnessed};
+pub use witness::Witness;
 
 /// Gives a type to a branch that is never taken. Unlike `unreachable!()`, it does not make rustc
 /// warn that the user's code after it is unreachable.

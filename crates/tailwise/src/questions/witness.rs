@@ -26,8 +26,10 @@ impl<T: ?Sized> Witness<T> {
     pub const fn tie(self, _: &T) {}
 }
 
-/// Makes `witness` stand for the type of `value`.
-#[inline(always)]
-pub const fn witnessed<T>(_witness: Witness<T>, value: T) -> T {
-    value
+impl<T> Witness<T> {
+    /// Makes this the witness of the type of `value`, and gives it back.
+    #[inline(always)]
+    pub const fn pass(self, value: T) -> T {
+        value
+    }
 }

@@ -17,7 +17,7 @@ use super::ties::tie_function;
 use super::{refusal, support};
 use crate::analysis::shapes::{self, bare, has_attribute};
 use crate::analysis::{Analysis, Call, CallForm, Member, Owner, Rewriter, whole_binding};
-use crate::emit::{block_of, hygienic, identity, never_run};
+use crate::emit::{block_of, checked, hygienic, identity, never_run};
 use bases::Bases;
 
 pub struct Recurrence {
@@ -244,8 +244,11 @@ impl Rewriter for WindowReads<'_> {
         let variables = call.arguments().into_iter().filter_map(calls::variable_of);
         let mention: TokenStream = quote!(#(let _ = &#variables;)*);
         *expr = match self.needs_fallback {
-            true => parse_quote!(#support::after((), if #is_own { #read } else { #expr })),
-            false => parse_quote!(#support::after({ #mention }, #read)),
+            true => {
+                let either: TokenStream = quote!(if #is_own { #read } else { #expr });
+                checked(support, &TokenStream::new(), &either, &call.expr)
+            }
+            false => checked(support, &mention, &read, &call.expr),
         };
     }
 }
