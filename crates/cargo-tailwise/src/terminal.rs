@@ -48,7 +48,7 @@ pub fn print(text: impl Display) -> io::Result<()> {
     unless_closed(write!(anstream::stdout().lock(), "{text}"))
 }
 
-/// As [`print`], for the user's own text: a control character in it is no style to strip.
+/// As [`print()`], for the user's own text: a control character in it is no style to strip.
 pub fn print_verbatim(text: impl Display) -> io::Result<()> {
     unless_closed(write!(io::stdout().lock(), "{text}"))
 }

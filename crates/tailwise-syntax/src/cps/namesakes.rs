@@ -9,7 +9,7 @@ use super::plan::{Plan, Treatment};
 use super::refusals::{NO_RECURSION, obstacle, refusal};
 use crate::analysis::{Call, Owner, generic_names, infers_from_result, is_generic};
 use crate::emit::which_impl::{WhichImpl, is_of_generic_trait};
-use crate::emit::{checked, expect_type, hygienic, identity, in_scope, never_run};
+use crate::emit::{expect_type, hygienic, identity, in_place_of, in_scope, never_run};
 
 /// A call that may mean a member or a namesake.
 pub(super) struct Doubt<'a> {
@@ -101,11 +101,9 @@ impl<'a> Doubt<'a> {
             &self.question,
         );
         let plain: TokenStream = in_scope(self.call.temporary_scope, plain);
-        checked(
-            &quote!(#runtime::__questions),
-            &check,
-            &plain,
+        in_place_of(
             &self.call.expr,
+            quote!(#runtime::__questions::after({ #check }, #plain)),
         )
     }
 

@@ -8,9 +8,7 @@ use std::collections::HashMap;
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{
-    Expr, ExprPath, FnArg, Ident, Path, Signature, Stmt, Type, parse_quote, parse_quote_spanned,
-};
+use syn::{Expr, ExprPath, FnArg, Ident, Path, Signature, Stmt, Type, parse_quote};
 
 use super::body::Names;
 use super::holdings;
@@ -20,7 +18,7 @@ use crate::Target;
 use crate::analysis::shapes::{self, bare, bare_type, leaves, mentions, primitive};
 use crate::analysis::{Call, CallForm, HeldKind, Member, Outcome, Position};
 use crate::emit::parameters::{self, Passing};
-use crate::emit::{hygienic, never_run, start_of, while_held};
+use crate::emit::{hygienic, in_place_of, never_run, while_held};
 
 /// A member's tail calls.
 pub(super) struct TailCalls {
@@ -98,7 +96,7 @@ impl TailCalls {
     pub fn witness_temporary(&self, held: usize, expr: &mut Expr) {
         if self.witnessed[held] {
             let witness: Ident = witness(held);
-            *expr = parse_quote_spanned!(start_of(expr)=> (#witness).pass(#expr));
+            *expr = in_place_of(expr, quote!(#witness.pass(#expr)));
         }
     }
 

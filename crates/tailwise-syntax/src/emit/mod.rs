@@ -55,15 +55,10 @@ pub fn start_of(expr: &Expr) -> Span {
     first.map_or_else(Span::call_site, |token| token.span())
 }
 
-/// `value` in the place of `original`, after the statements `check`. A block would end its temporaries.
-pub fn checked(
-    support: &TokenStream,
-    check: &TokenStream,
-    value: &TokenStream,
-    original: &Expr,
-) -> Expr {
-    let witness: TokenStream = quote!({ #check #support::Witness::NEW });
-    parse_quote_spanned!(start_of(original)=> (#witness).pass(#value))
+/// `value`, with the span of `original`. Parentheses would be reported as unused, and a tuple also lets
+/// `&value` coerce whatever form `value` has.
+pub fn in_place_of(original: &Expr, value: TokenStream) -> Expr {
+    parse_quote_spanned!(start_of(original)=> (#value,).0)
 }
 
 /// `body`, whose temporaries end with it, as those of a function do before its parameters drop.

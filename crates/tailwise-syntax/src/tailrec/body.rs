@@ -2,9 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{
-    Attribute, Block, Expr, FnArg, Ident, ItemFn, Lifetime, Stmt, parse_quote, parse_quote_spanned,
-};
+use syn::{Attribute, Block, Expr, FnArg, Ident, ItemFn, Lifetime, Stmt, parse_quote};
 
 use super::guards::{self, Requirement};
 use super::hole::{hole, is_hole};
@@ -14,7 +12,7 @@ use super::routes::{Routed, Routes};
 use super::state::{self, State};
 use super::{Context, own_name};
 use crate::analysis::{Call, Held, HeldKind, Leftover, Member, Outcome, Owner, Rewriter, shapes};
-use crate::emit::{block_of, hygienic, in_scope, never_run, parameters, rename_self, start_of};
+use crate::emit::{block_of, hygienic, in_place_of, in_scope, never_run, parameters, rename_self};
 use crate::errors::Errors;
 
 /// The loop over the variable [`state::variable`], which holds the first call. `dress` is given each
@@ -255,8 +253,7 @@ impl Rewriter for Jumps<'_> {
                 quote!(match #expr { #name => { #tie #name } })
             }
         };
-        // In a tuple, since `&match …` would not coerce as `&value` does.
-        *expr = parse_quote_spanned!(start_of(expr)=> (#value,).0);
+        *expr = in_place_of(expr, value);
     }
 
     fn binding(&mut self, index: usize) -> Option<Stmt> {

@@ -16,7 +16,7 @@ use super::ties::{replace_call, tie_callee, tie_function};
 use crate::analysis::shapes::{is_unsafe, mentions};
 use crate::analysis::{Call, CallForm, Member, Owner, generic_names, infers_from_result};
 use crate::emit::which_impl::{WhichImpl, is_of_generic_trait};
-use crate::emit::{checked, hygienic, identity, in_scope, never_run};
+use crate::emit::{hygienic, identity, in_place_of, in_scope, never_run};
 
 /// The runtime can compare signatures of up to this many parameters.
 const MOST_COMPARED_PARAMETERS: usize = 12;
@@ -177,7 +177,7 @@ impl<'a> Routes<'a> {
             let witness: Ident = self.declare("route", call);
             let tie: TokenStream = never_run(quote!(#witness.tie(&#route);));
             let scoped: TokenStream = in_scope(call.temporary_scope, expr);
-            *expr = checked(&support, &tie, &scoped, &call.expr);
+            *expr = in_place_of(&call.expr, quote!(#support::after({ #tie }, #scoped)));
             found = quote!(#witness.route());
         }
         if call.form == CallForm::Method {
@@ -189,6 +189,9 @@ impl<'a> Routes<'a> {
         if can_name && let Some(item) = self.item(call) {
             if self.naming(call) == Naming::Written {
                 tie_callee(expr, &item);
+                if matches!(expr, Expr::Call(_)) {
+                    *expr = in_place_of(&call.expr, expr.to_token_stream());
+                }
             }
             let is_member: TokenStream = match self.own(call) {
                 Some(own) => self.same(&item, &own),

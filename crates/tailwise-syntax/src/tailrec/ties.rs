@@ -1,12 +1,12 @@
 //! Code that makes a witness stand for a function.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Expr, Ident, Signature, parse_quote_spanned};
+use syn::{Expr, Ident, Signature, parse_quote};
 
 use crate::analysis::Call;
 use crate::analysis::shapes::{is_unsafe, mentions};
-use crate::emit::{hygienic, never_run, start_of};
+use crate::emit::{hygienic, never_run};
 use crate::visit_mut::{self, VisitMut};
 
 /// Ties `witness` to the function at `path`. Only a call can give it the types of `impl Trait` parameters.
@@ -32,15 +32,13 @@ pub fn tie_function(
 
 /// Ties `item` to the function that `expr` calls, or is.
 pub fn tie_callee(expr: &mut Expr, item: &Ident) {
-    // Around a value, parentheses with the user's span would be reported as unused.
-    let (span, path): (Span, &mut Expr) = match expr {
-        Expr::Call(call) => (start_of(&call.func), &mut call.func),
-        value => (Span::call_site(), value),
+    let path: &mut Expr = match expr {
+        Expr::Call(call) => &mut call.func,
+        value => value,
     };
     let function: Ident = hygienic("function");
     let tie: TokenStream = never_run(quote!(#item.tie(&#function);));
-    let block: TokenStream = quote!({ let #function = #path; #tie #function });
-    *path = parse_quote_spanned!(span=> (#block));
+    *path = parse_quote!(({ let #function = #path; #tie #function }));
 }
 
 /// Puts `tied` in the place of `call`, in a copy of its outcome.

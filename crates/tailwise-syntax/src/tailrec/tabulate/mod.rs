@@ -17,7 +17,7 @@ use super::ties::tie_function;
 use super::{refusal, support};
 use crate::analysis::shapes::{self, bare, has_attribute};
 use crate::analysis::{Analysis, Call, CallForm, Member, Owner, Rewriter, whole_binding};
-use crate::emit::{block_of, checked, hygienic, identity, never_run};
+use crate::emit::{block_of, hygienic, identity, in_place_of, never_run};
 use bases::Bases;
 
 pub struct Recurrence {
@@ -243,12 +243,10 @@ impl Rewriter for WindowReads<'_> {
         // The arguments are still named, so that rustc does not report their variables as unused.
         let variables = call.arguments().into_iter().filter_map(calls::variable_of);
         let mention: TokenStream = quote!(#(let _ = &#variables;)*);
-        *expr = match self.needs_fallback {
-            true => {
-                let either: TokenStream = quote!(if #is_own { #read } else { #expr });
-                checked(support, &TokenStream::new(), &either, &call.expr)
-            }
-            false => checked(support, &mention, &read, &call.expr),
+        let value: TokenStream = match self.needs_fallback {
+            true => quote!(if #is_own { #read } else { #expr }),
+            false => quote!({ #mention #read }),
         };
+        *expr = in_place_of(&call.expr, value);
     }
 }
