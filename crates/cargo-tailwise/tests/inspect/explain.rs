@@ -102,6 +102,13 @@ fn an_expansion_is_readable_and_means_the_same() {
 }
 
 #[test]
+fn a_rewritten_operand_is_shown_bare() {
+    let folder = file("fn fib(n: u64) -> u64 { if n < 2 { n } else { fib(n - 1) + fib(n - 2) } }");
+    let text = folder.ok(&["explain", "a.rs", "--expand"]);
+    assert_has(&text, &["1usize) + tailrec::earlier("]);
+}
+
+#[test]
 fn no_expansion_shows_its_checks() {
     let namesakes = "struct Rope(String, Option<Box<Rope>>);
         #[tailwise::cps]

@@ -156,6 +156,14 @@ impl VisitMut for Tidy {
                     **value = only.clone();
                 }
             }
+            // `(value,).0` only lends its span.
+            Expr::Field(field) => {
+                if let Expr::Tuple(tuple) = &*field.base
+                    && tuple.elems.len() == 1
+                {
+                    *expr = tuple.elems[0].clone();
+                }
+            }
             // It only ends the temporaries of a body.
             Expr::Match(choice) if shapes::is_unit(&choice.expr) && choice.arms.len() == 1 => {
                 *expr = (*choice.arms[0].body).clone()

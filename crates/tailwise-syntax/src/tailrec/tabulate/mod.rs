@@ -245,7 +245,7 @@ impl Rewriter for WindowReads<'_> {
         let mention: TokenStream = quote!(#(let _ = &#variables;)*);
         let value: TokenStream = match self.needs_fallback {
             true => quote!(if #is_own { #read } else { #expr }),
-            false => quote!({ #mention #read }),
+            false => quote!(#support::after({ #mention }, #read)),
         };
         *expr = in_place_of(&call.expr, value);
     }
