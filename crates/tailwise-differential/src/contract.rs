@@ -2,7 +2,6 @@
 
 use crate::batch::Run;
 use crate::generate::Case;
-
 use crate::variant::Variant;
 
 /// The most stack that a loop, and the first levels under `#[cps]`, may span.

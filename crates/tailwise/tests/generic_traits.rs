@@ -50,7 +50,7 @@ macro_rules! visitor {
         }
         #[allow(unused_unsafe)]
         fn count(term: &Term) -> u64 {
-                        // SAFETY: no form of `visit` asks for anything.
+            // SAFETY: no form of `visit` asks for anything.
             unsafe { Counter.visit(term, 0, 0u8) }
         }
     };
@@ -117,4 +117,48 @@ coerced! {
     cps_with_one_impl: #[tailwise::cps] impl;
     tailrec_with_one_impl: #[tailwise::tailrec] impl;
     tailrec_on_the_method_of_one_impl: impl #[tailwise::tailrec];
+}
+
+/// Neither a callback in the trait's argument nor a variable named `cfg` hides the other `impl`.
+macro_rules! with_callbacks {
+    ($($name:ident: #[$attribute:meta];)*) => {$(
+        #[test]
+        fn $name() {
+            struct Link<F>(F, Option<Box<Link<F>>>);
+            type Size = for<'a> fn(&'a str) -> usize;
+            struct Counter;
+            trait Visit<T> {
+                fn visit<'c>(&self, node: &'c T, cfg: usize, each: &dyn Fn(&'c str)) -> usize;
+            }
+            impl Visit<Box<Link<Size>>> for Counter {
+                fn visit<'c>(&self, _: &'c Box<Link<Size>>, cfg: usize, _: &dyn Fn(&'c str)) -> usize {
+                    cfg + 7
+                }
+            }
+            #[$attribute]
+            impl Visit<Link<for<'a> fn(&'a str) -> usize>> for Counter {
+                fn visit<'c>(
+                    &self,
+                    node: &'c Link<for<'a> fn(&'a str) -> usize>,
+                    cfg: usize,
+                    each: &dyn Fn(&'c str),
+                ) -> usize {
+                    match &node.1 {
+                        None => cfg,
+                        Some(next) if next.1.is_none() => self.visit(next, cfg, each),
+                        Some(next) => self.visit(&**next, cfg + (node.0)("a"), each),
+                    }
+                }
+            }
+            let link = |next| Link(str::len as Size, next);
+            let first = (0..=100_000).fold(link(None), |next, _| link(Some(Box::new(next))));
+            let first = Box::leak(Box::new(first));
+            assert_eq!(stacks::on_small_stack(|| Counter.visit(&*first, 0, &|_| ())), 100_007);
+        }
+    )*};
+}
+
+with_callbacks! {
+    cps_with_callbacks: #[tailwise::cps];
+    tailrec_with_callbacks: #[tailwise::tailrec];
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
-
 use syn::ext::IdentExt;
 use syn::{Expr, Ident};
 use tailwise_syntax::analysis::shapes;

@@ -36,7 +36,6 @@ pub(crate) struct Traits {
     /// A guard is in a struct or a generic value, or comes from a macro or a constant, where
     /// `#[tailrec]` cannot see it.
     pub hides_guard: bool,
-
     /// It calls another instance of itself, which is an ordinary call to a loop.
     pub swaps_generics: bool,
     /// The argument of a namesake may leave a loop, which `#[cps]` may refuse.

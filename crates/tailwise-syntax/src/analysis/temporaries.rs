@@ -71,9 +71,9 @@ pub(super) fn makes_a_value(expr: &Expr) -> bool {
 
 /// The text of each value that `let x = init;` may keep alive to the end of the block.
 pub(super) fn extended_by_let(init: &Expr) -> Vec<String> {
-    fn last_of(block: &Block) -> Option<Expr> {
-        match block.stmts.last()? {
-            Stmt::Expr(last, None) => Some(last.clone()),
+    fn last_of(mut block: Block) -> Option<Expr> {
+        match block.stmts.pop()? {
+            Stmt::Expr(last, None) => Some(last),
             _ => None,
         }
     }
@@ -84,7 +84,9 @@ pub(super) fn extended_by_let(init: &Expr) -> Vec<String> {
         if is_borrowed {
             extended.push(text(bare(&part)));
         }
-        let (inner, are_borrowed): (Vec<Expr>, bool) = match bare(&part).clone() {
+        let (inner, are_borrowed): (Vec<Expr>, bool) = match part {
+            Expr::Paren(syn::ExprParen { expr: inner, .. })
+            | Expr::Group(syn::ExprGroup { expr: inner, .. }) => (vec![*inner], is_borrowed),
             Expr::Reference(reference) => (vec![*reference.expr], true),
             Expr::Macro(it) if ["pin", "format_args"].contains(&macros::name(&it.mac).as_str()) => {
                 let arguments = Arguments::of(&it.mac).exprs.into_iter();
@@ -109,10 +111,10 @@ pub(super) fn extended_by_let(init: &Expr) -> Vec<String> {
             ),
             Expr::Block(syn::ExprBlock { block, .. })
             | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
-                (Vec::from_iter(last_of(&block)), false)
+                (Vec::from_iter(last_of(block)), false)
             }
             Expr::If(branch) => {
-                let mut ends: Vec<Expr> = Vec::from_iter(last_of(&branch.then_branch));
+                let mut ends: Vec<Expr> = Vec::from_iter(last_of(branch.then_branch));
                 ends.extend(branch.else_branch.map(|(_, other)| *other));
                 (ends, false)
             }

@@ -115,7 +115,6 @@ impl Doubt<'_> {
                 !passes_self(self.plan, self.caller, self.call)
                     || is_of_generic_trait(self.plan.analysis.owner())
             }
-
             _ => depends_on_receiver(self.plan, self.caller, self.call),
         }
     }
@@ -232,16 +231,18 @@ impl Doubt<'_> {
 
     /// Whether the arguments may hold a `break` or a `continue`, which needs a label in a labelled block.
     fn may_leave_a_loop(&self) -> bool {
+        if !self.call.within.repeated {
+            return false;
+        }
         let mut has_unknown_macro: bool = false;
         for_each_temporary(&mut self.call.expr.clone(), |value| {
             has_unknown_macro |=
                 matches!(value, Expr::Macro(it) if macros::kind(&it.mac) == Kind::Unknown);
         });
-        self.call.within.repeated
-            && (has_unknown_macro
-                || ["break", "continue"]
-                    .iter()
-                    .any(|word| mentions(&self.call.expr, word)))
+        has_unknown_macro
+            || ["break", "continue"]
+                .iter()
+                .any(|word| mentions(&self.call.expr, word))
     }
 
     /// Whether nothing runs between the call and the end of its temporaries, in any edition.

@@ -32,7 +32,6 @@ mod choice;
 mod crossings;
 mod function;
 mod holdings;
-
 mod namesakes;
 mod origins;
 mod parking;
@@ -51,7 +50,6 @@ use syn::{Ident, ItemFn};
 
 use crate::Target;
 use crate::analysis::Owner;
-
 use crate::errors::Errors;
 use crate::options::Options;
 use function::Lowered;

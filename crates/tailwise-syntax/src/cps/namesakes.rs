@@ -166,11 +166,12 @@ fn by_arguments(
     call: &Call,
     found: Option<TokenStream>,
 ) -> Option<TokenStream> {
+    if !is_of_generic_trait(plan.analysis.owner()) {
+        return found;
+    }
     let (runtime, callee): (&Path, &Signature) =
         (&plan.options.runtime, &plan.function(call.callee).sig);
-    let Some(question) =
-        WhichImpl::of(runtime, callee, call).filter(|_| is_of_generic_trait(plan.analysis.owner()))
-    else {
+    let Some(question) = WhichImpl::of(runtime, callee, call) else {
         return found;
     };
     let found: TokenStream = found.unwrap_or_else(|| quote!(#runtime::__questions::Recursive));

@@ -9,6 +9,7 @@ use crate::Target;
 use crate::analysis::shapes::{self, bare, is_capitalized, mentions, type_name};
 use crate::analysis::{Call, CallForm, Member, is_generic};
 use crate::emit::parameters::receiver_type;
+use crate::emit::which_impl::is_of_generic_trait;
 
 /// Whether a lone function calls itself as a free function does.
 pub(super) fn calls_itself_as_free(member: &Member) -> bool {
@@ -62,9 +63,10 @@ pub(super) fn names_trait(plan: &Plan<'_>, call: &Call) -> bool {
 pub(super) fn depends_on_receiver(plan: &Plan<'_>, caller: usize, call: &Call) -> bool {
     let callee: &Signature = &plan.function(call.callee).sig;
     // A generic method is told by its receiver alone, which says nothing of the trait's own arguments.
-    let is_plain = |segment: Option<&PathSegment>| segment.is_some_and(|it| it.arguments.is_none());
-    let has_one_impl: bool = matches!(plan.target, Target::Impl(block) if is_plain(trait_of(block)))
-        && is_plain(path_of(call).and_then(parent));
+    let has_one_impl: bool = !is_of_generic_trait(plan.analysis.owner())
+        && path_of(call)
+            .and_then(parent)
+            .is_some_and(|it| it.arguments.is_none());
     call.form == CallForm::Qualified
         && path_of(call).is_some_and(|path| path.qself.is_none())
         && names_trait(plan, call)

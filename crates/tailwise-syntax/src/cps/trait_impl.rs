@@ -6,7 +6,6 @@ use syn::{Attribute, Ident, ItemFn, ItemImpl, Path, Signature};
 
 use super::attributes;
 use super::function::{Lowered, without_mut_self};
-
 use super::paths::names_trait;
 use super::plan::{Plan, Treatment};
 use crate::Target;

@@ -17,7 +17,6 @@ mod attributes;
 mod base_case;
 mod count;
 mod function;
-
 mod lints;
 mod members;
 mod output;

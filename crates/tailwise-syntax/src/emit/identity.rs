@@ -101,4 +101,9 @@ impl VisitMut for EraseLifetimes {
     fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
         lifetime.ident = Ident::new("_", lifetime.ident.span());
     }
+
+    // In a callback's signature, `'_` would mean every lifetime.
+    fn visit_type_fn_ptr_mut(&mut self, _: &mut syn::TypeFnPtr) {}
+
+    fn visit_trait_bound_mut(&mut self, _: &mut syn::TraitBound) {}
 }

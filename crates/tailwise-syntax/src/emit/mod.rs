@@ -25,7 +25,7 @@ pub fn hygienic(name: impl AsRef<str>) -> Ident {
 
 /// Replaces what is between the braces, which keep their span. The contents are not parsed again.
 pub fn set_contents(block: &mut Block, contents: TokenStream) {
-    block.stmts = vec![Stmt::Expr(Expr::Verbatim(contents), None)];
+    block.stmts = block_of(contents).stmts;
 }
 
 /// A block around `contents`, which are not parsed again.

@@ -36,12 +36,11 @@ impl<'a> WhichImpl<'a> {
             Expr::Call(function) => (&mut function.args, 0),
             _ => return None,
         };
-        if mentions(&*arguments, "cfg") {
-            return None;
-        }
         let receivers: usize = usize::from(callee.receiver().is_some());
         let pairs = arguments
             .iter_mut()
+            // After one that a `cfg` may remove, the positions are unknown.
+            .take_while(|argument| !shapes::text(&**argument).starts_with('#'))
             .skip(receivers.saturating_sub(written_before))
             .zip(parameters::types(callee).into_iter().skip(receivers));
         let mut compared: Vec<(Ident, Type)> = Vec::new();
@@ -90,9 +89,10 @@ impl<'a> WhichImpl<'a> {
 }
 
 /// Whether the type of `parameter` may be what tells one `impl` from another. The trait's arguments cannot
-/// depend on the method's own, and a callback's lifetimes could not be erased.
+/// depend on the method's own.
 pub fn may_choose(callee: &Signature, parameter: &Type) -> bool {
-    let words: [&str; 6] = ["impl", "for", "fn", "Fn", "FnMut", "FnOnce"];
-    !words.iter().any(|word| mentions(parameter, word))
-        && !generic_names(callee).any(|name| mentions(parameter, &name.to_string()))
+    let ty: Type = identity::without_lifetimes(parameter.clone());
+    let lifetimes = callee.generics.lifetimes().map(|it| &it.lifetime.ident);
+    let mut own = generic_names(callee).chain(lifetimes);
+    !mentions(&ty, "impl") && !own.any(|name| mentions(&ty, &name.to_string()))
 }

@@ -74,7 +74,6 @@ pub fn requirements(context: Context<'_>, caller: usize) -> syn::Result<Vec<Requ
                 Some(ty) if shapes::is_primitive(ty) => continue,
                 // Asking would need its type, which `&[]` or `&None` does not show.
                 _ if matches!(&held.kind, HeldKind::Temporary(it) if is_plain_data(it)) => continue,
-
                 _ if !is_pending && held.seems_moved => Risk::DerefGuard,
                 _ if !is_pending => continue,
                 _ if matches!(held.kind, HeldKind::Deferred) => return Err(deferred(jump.span)),

@@ -47,7 +47,6 @@ use syn::{Error, Path};
 
 use crate::Target;
 use crate::analysis::{Analysis, shapes};
-
 use crate::errors::Errors;
 use crate::options::{Form, Options};
 use accumulate::Accumulation;

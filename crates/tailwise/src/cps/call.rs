@@ -2,7 +2,6 @@
 
 use core::mem::MaybeUninit;
 use core::pin::pin;
-
 use core::task::Poll;
 
 use super::heap::{self, Slot};

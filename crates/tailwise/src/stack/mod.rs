@@ -65,7 +65,6 @@ pub mod __stack {
     pub use super::future::Guarded;
     pub use super::hints::{Output, keep};
     pub use super::macros::calls;
-
     pub use super::switch::*;
     pub use crate::deep::debug::{debug_struct, debug_tuple};
     pub use crate::deep::vacate::{Field, InertField, Link, drop_all_but_last};

@@ -23,15 +23,11 @@ impl Walker<'_> {
             .collect();
         let depth: usize = self.scope.depth();
         let mut before_last: usize = depth;
+        let braces: Span = block.brace_token.span.join();
         let has_value: bool = matches!(block.stmts.last(), Some(Stmt::Expr(_, None)));
         for (statement, flow) in std::mem::take(&mut block.stmts).into_iter().zip(flows) {
             before_last = self.scope.depth();
-            self.statement(
-                statement,
-                flow,
-                block.brace_token.span.join(),
-                &mut block.stmts,
-            );
+            self.statement(statement, flow, braces, &mut block.stmts);
         }
         // Before edition 2024, the temporaries of a block's value outlive the block.
         self.scope.leave_between(
@@ -42,8 +38,7 @@ impl Walker<'_> {
                 self.scope.depth()
             },
         );
-        self.scope
-            .leave_since_2024(depth, block.brace_token.span.join());
+        self.scope.leave_since_2024(depth, braces);
         self.items.truncate(outer_items);
     }
 

@@ -2,6 +2,7 @@
 
 use core::cell::Cell;
 use core::ops::Range;
+use std::thread::AccessError;
 
 use super::processor::stack_pointer;
 use super::{KIB, LEAST_ROOM, MARGIN, MIB, system};
@@ -44,12 +45,15 @@ pub fn has_room() -> bool {
     // Read first, so that the two loads fold into the instructions that use them.
     let pointer: usize = stack_pointer();
     // A debug build makes a call for each layer of `LocalKey::get`, and would copy the whole value.
-let is_in_room = CURRENT.try_with(#[inline(always)] |current| {
-// SAFETY: only this thread uses the cell, and nothing writes it during these two reads.
-let current: &Position = unsafe { &*current.as_ptr() };
-pointer.wrapping_sub(current.floor) < current.room
-});
-matches!(is_in_room, Ok(true))
+    let is_in_room: Result<bool, AccessError> = CURRENT.try_with(
+        #[inline(always)]
+        |current| {
+            // SAFETY: only this thread uses the cell, and nothing writes it during these two reads.
+            let current: &Position = unsafe { &*current.as_ptr() };
+            pointer.wrapping_sub(current.floor) < current.room
+        },
+    );
+    matches!(is_in_room, Ok(true))
 }
 
 /// Whether this is the room of a segment.
