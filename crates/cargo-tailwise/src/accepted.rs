@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use crate::build::{Package, Workspace};
+use crate::cargo::{Package, Workspace};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]

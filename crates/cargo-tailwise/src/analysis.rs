@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use crate::accepted::{self, Entry};
-use crate::build::{self, CargoOptions, Mode, Unit, Workspace};
+use crate::cargo::{self, CargoOptions, Mode, Unit, Workspace};
 use crate::cycles::{self, Finding, Links, Overlaps};
 use crate::graph::{
     self, CallGraph, Definition, DefinitionId, Definitions, Growth, Mir, Resolver, Role,
@@ -37,7 +37,7 @@ impl Analysis {
     pub fn run(options: &CargoOptions) -> Result<Self> {
         let workspace: Workspace = Workspace::load(options)?;
         let entries: Vec<Entry> = accepted::load(&workspace)?;
-        let units: Vec<Unit> = build::compile(&workspace, options, Mode::Calls)?;
+        let units: Vec<Unit> = cargo::compile(&workspace, options, Mode::Calls)?;
         let start: Instant = Instant::now();
         let sources: Sources = Sources::load(&units, &workspace.root)?;
         let mut definitions: Definitions = Definitions::default();
@@ -139,7 +139,7 @@ impl Analysis {
 
     /// Replaces the sizes with those of the profile's own, optimised build.
     fn measure(&mut self, options: &CargoOptions) -> Result<()> {
-        let optimised: Vec<Unit> = build::compile(&self.workspace, options, Mode::Optimised)?;
+        let optimised: Vec<Unit> = cargo::compile(&self.workspace, options, Mode::Optimised)?;
         let mut resolver: Resolver<'_> = Resolver {
             sources: &self.sources,
             units: &self.units,

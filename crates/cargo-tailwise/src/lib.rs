@@ -7,7 +7,7 @@
 
 mod accepted;
 mod analysis;
-mod build;
+mod cargo;
 pub mod check;
 mod components;
 mod cycles;
@@ -21,4 +21,4 @@ mod source;
 pub mod terminal;
 mod units;
 
-pub use build::wrapper;
+pub use cargo::wrapper;

@@ -19,18 +19,16 @@
 
 pub mod analysis;
 mod attributes;
-mod cps;
-mod deep;
-pub mod derive;
 mod emit;
 mod errors;
 mod fragments;
 mod limit;
+mod lower;
 mod lowering;
 mod options;
-mod tailrec;
 mod target;
 mod visit_mut;
 
+pub use lower::derive;
 pub use lowering::Lowering;
 pub use target::Target;

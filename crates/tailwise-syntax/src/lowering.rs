@@ -2,10 +2,11 @@
 
 use proc_macro2::TokenStream;
 
+use crate::Target;
 use crate::errors::compile_error;
 use crate::fragments::parenthesize;
+use crate::lower::{cps, deep, tailrec};
 use crate::options::Options;
-use crate::{Target, cps, deep, tailrec};
 
 /// One of tailwise's attributes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -38,11 +38,11 @@ mod wrapper;
 
 // Generated code calls these four modules. They are no public API.
 #[doc(hidden)]
+#[path = "checks/mod.rs"]
+pub mod __checks;
+#[doc(hidden)]
 #[path = "cps/mod.rs"]
 pub mod __cps;
-#[doc(hidden)]
-#[path = "questions/mod.rs"]
-pub mod __questions;
 #[doc(hidden)]
 #[path = "tailrec/mod.rs"]
 pub mod __tailrec;

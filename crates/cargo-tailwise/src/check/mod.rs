@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::analysis::Analysis;
-use crate::build::CargoOptions;
+use crate::cargo::CargoOptions;
 use crate::cycles::{Finding, Route};
 use crate::graph::{DefinitionId, Means, Role};
 use crate::repair::{self, Limits, Repair};

@@ -10,7 +10,7 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, Value};
 
 use super::files::Change;
 use crate::analysis::Analysis;
-use crate::build::{Unit, normalised};
+use crate::cargo::{Unit, normalised};
 use crate::repair::{self, Repair};
 
 const RUNTIME: &str = "tailwise";

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::analysis::Analysis;
-use crate::build::{CargoOptions, Workspace};
+use crate::cargo::{CargoOptions, Workspace};
 use crate::check::{self, ReportOptions};
 use crate::graph::{Definition, DefinitionId};
 use crate::repair::{self, Limits, Repair};

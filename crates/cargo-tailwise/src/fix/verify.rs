@@ -13,7 +13,7 @@ use super::edit::EditedFiles;
 use super::files::{self, Transaction};
 use super::manifest::Dependencies;
 use crate::analysis::Analysis;
-use crate::build::{self, CargoOptions, normalised};
+use crate::cargo::{self, CargoOptions, normalised};
 use crate::read::reports::{is_error, with_call_sites};
 use crate::repair::Repair;
 use crate::source::ItemId;
@@ -125,7 +125,7 @@ impl<'a> Verifier<'a> {
             errors: Vec::new(),
         };
         let is_member = |id: &PackageId| -> bool { self.analysis.workspace.index_of(id).is_some() };
-        build.succeeded = build::run(&mut cargo, |message| match message {
+        build.succeeded = cargo::run(&mut cargo, |message| match message {
             Message::CompilerArtifact(artifact) if is_member(&artifact.package_id) => {
                 build.compiled.insert((
                     artifact.package_id,

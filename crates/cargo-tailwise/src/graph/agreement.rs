@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Result, ensure};
 
 use super::{CallGraph, DefinitionId, Mir, Resolver, Role};
-use crate::build::{Record, Unit, not_understood};
+use crate::cargo::{Record, Unit, not_understood};
 use crate::read::ir::{Function, Module};
 use crate::source::Kind;
 

@@ -8,7 +8,7 @@ use petgraph::graph::NodeIndex;
 use super::definitions::site_at;
 use super::resolver::dropped_type;
 use super::{CallGraph, DefinitionId, Edge, Home, Means, Node, Resolver, formatting, protection};
-use crate::build::Record;
+use crate::cargo::Record;
 use crate::read::ir::{Function, Global, Module, Origin, Position, Target, Use};
 use crate::read::types::Type;
 use crate::source::Site;

@@ -27,7 +27,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 use petgraph::graph::DiGraph;
 
-use crate::build::{Record, Unit, not_understood};
+use crate::cargo::{Record, Unit, not_understood};
 use crate::read::ir::{self, Module};
 use crate::source::Site;
 pub use agreement::confirm;

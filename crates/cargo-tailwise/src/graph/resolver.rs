@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::definitions::site_at;
 use super::{Definition, DefinitionId, Definitions, Role, lowered, protection};
-use crate::build::Unit;
+use crate::cargo::Unit;
 use crate::read::ir::Origin;
 use crate::read::mir::{Body, Place};
 use crate::read::types::{Segment, Type};

@@ -6,7 +6,7 @@ use tailwise_syntax::Lowering;
 
 use super::{Change, Repair};
 use crate::analysis::Analysis;
-use crate::build::{Package, Unit};
+use crate::cargo::{Package, Unit};
 use crate::graph::{Definition, DefinitionId, Role};
 use crate::source::{FileId, Item, ItemId, Kind, WrittenType};
 

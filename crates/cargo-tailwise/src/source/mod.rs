@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use cargo_metadata::cargo_platform::Cfg;
 use proc_macro2::TokenStream;
 
-use crate::build::{Record, Unit, normalised};
+use crate::cargo::{Record, Unit, normalised};
 
 use file::Import;
 pub use file::{FileId, Site, SourceFile};

@@ -36,15 +36,15 @@ pub fn of_receiver(runtime: &Path, receiver: &Expr, method: &Signature) -> Token
     };
     let layers: Vec<&TokenStream> = vec![&layer; POINTER_LAYERS];
     quote! {
-        match #runtime::__questions::receiver::<#target, #declared, _>(&#receiver) {
+        match #runtime::__checks::receiver::<#target, #declared, _>(&#receiver) {
             #step => {
                 struct NoPointer;
                 impl NoPointer {
                     fn #name(self #(, #unused)*) {}
                 }
                 trait NoNamesake {
-                    fn #name(&mut self #(, #unused)*) -> #runtime::__questions::NoNamesake {
-                        #runtime::__questions::NoNamesake
+                    fn #name(&mut self #(, #unused)*) -> #runtime::__checks::NoNamesake {
+                        #runtime::__checks::NoNamesake
                     }
                 }
                 impl<T: ?::core::marker::Sized> NoNamesake for T {}
@@ -57,12 +57,12 @@ pub fn of_receiver(runtime: &Path, receiver: &Expr, method: &Signature) -> Token
 
 /// The route that says whether two witnesses are of one function.
 pub fn same(runtime: &Path, first: &dyn ToTokens, second: &dyn ToTokens) -> TokenStream {
-    quote!(#runtime::__questions::same(#first, #second).look().route())
+    quote!(#runtime::__checks::same(#first, #second).look().route())
 }
 
 /// The route that says whether two values are one function.
 pub fn same_values(runtime: &Path, first: &dyn ToTokens, second: &dyn ToTokens) -> TokenStream {
-    let witness = |value: &dyn ToTokens| quote!(#runtime::__questions::Witness::of(&#value));
+    let witness = |value: &dyn ToTokens| quote!(#runtime::__checks::Witness::of(&#value));
     same(runtime, &witness(first), &witness(second))
 }
 

@@ -87,7 +87,7 @@ pub fn by_edition(
     newer: &dyn ToTokens,
 ) -> TokenStream {
     let keyword: Ident = Ident::new("gen", span);
-    quote!(#runtime::__questions::by_edition!(#keyword, #older, #newer))
+    quote!(#runtime::__checks::by_edition!(#keyword, #older, #newer))
 }
 
 /// `check` on a held value, or `otherwise` in an edition that has ended that value before `call`.

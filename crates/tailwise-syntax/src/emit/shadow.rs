@@ -25,7 +25,7 @@ pub fn shadow(
     quote! {
         #(#conditions)*
         pub fn #name<#(#inputs,)* #output>(#(_: #inputs),*) -> #output where #predicate {
-            #runtime::__questions::unreachable_value()
+            #runtime::__checks::unreachable_value()
         }
     }
 }

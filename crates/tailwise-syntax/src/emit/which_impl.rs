@@ -73,13 +73,13 @@ impl<'a> WhichImpl<'a> {
         let witnesses = self.compared.iter().map(|(witness, _)| witness);
         // `next_call` hides the types of a namesake's arguments, which a comparison might settle.
         let answers = self.compared.iter().map(|(witness, ty)| {
-            let declared: TokenStream = quote!(#runtime::__questions::Witness::<#ty>::NEW);
+            let declared: TokenStream = quote!(#runtime::__checks::Witness::<#ty>::NEW);
             identity::same(runtime, &quote!(#route.next_call(#witness)), &declared)
         });
         quote! {
             (match (#found) {
                 #route => {
-                    #(let #witnesses = #runtime::__questions::Witness::NEW;)*
+                    #(let #witnesses = #runtime::__checks::Witness::NEW;)*
                     #statement
                     #route #(.and(#answers))*
                 }

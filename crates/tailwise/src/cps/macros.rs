@@ -61,7 +61,7 @@ macro_rules! __cps_finish {
         match (
             $($(if false {
                 $outliving = $crate::__cps::Outliving::of($passed);
-                break $body $crate::__questions::unreachable_value();
+                break $body $crate::__checks::unreachable_value();
             },)*)?
             $call,
         ) {
@@ -69,7 +69,7 @@ macro_rules! __cps_finish {
                 if false {
                     $($arguments.has_output_of(__called);)?
                     // A label cannot be reached from a closure or an `async` block.
-                    break $body $crate::__questions::unreachable_value();
+                    break $body $crate::__checks::unreachable_value();
                 }
                 if $frame.is_on_heap() {
                     $(if $nothing_pending {

@@ -10,7 +10,7 @@ use core::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 
 use super::arena;
 use super::call::{Called, Frame};
-use crate::__questions::unreachable_value;
+use crate::__checks::unreachable_value;
 
 struct Mailbox {
     frame: Frame,

@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use crate::__questions::{Other, Recursive, unreachable_value};
+use crate::__checks::{Other, Recursive, unreachable_value};
 
 /// Stands in for a receiver that has no step, in the branch that is not taken. `Site` keeps apart
 /// the stand-ins of nested calls.

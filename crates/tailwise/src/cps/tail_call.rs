@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 use core::mem;
 
-use crate::__questions::Witness;
+use crate::__checks::Witness;
 
 /// Keeps a value's borrows alive until it drops. Declared before a body's locals, it makes the borrow
 /// checker refuse a value that borrows one of them.

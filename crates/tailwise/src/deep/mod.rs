@@ -18,8 +18,14 @@
 //! `#[deep(crate = path)]` below the derive. For a type from another crate, see
 //! [`Deep`](crate::Deep).
 
-pub(crate) mod debug;
-pub(crate) mod vacate;
+mod debug;
+mod vacate;
+
+/// What the derives' output calls.
+pub(crate) mod generated {
+    pub use super::debug::{debug_struct, debug_tuple};
+    pub use super::vacate::{Field, InertField, Link, drop_all_but_last};
+}
 
 /// `Clone` at any depth.
 ///

@@ -66,8 +66,7 @@ pub mod __stack {
     pub use super::hints::{Output, keep};
     pub use super::macros::calls;
     pub use super::switch::*;
-    pub use crate::deep::debug::{debug_struct, debug_tuple};
-    pub use crate::deep::vacate::{Field, InertField, Link, drop_all_but_last};
+    pub use crate::deep::generated::*;
     #[cfg(feature = "std")]
     pub use std::thread_local;
 }

@@ -5,7 +5,7 @@ mod expressions;
 mod fold;
 mod recurrence;
 
-pub use crate::__questions::*;
+pub use crate::__checks::*;
 pub use cells::{Partial, Unique, slot};
 pub use expressions::{Success, call_once, unsafe_call};
 pub use fold::{Folded, Operator, operand};

@@ -13,7 +13,7 @@ use super::libraries::Library;
 use super::package::Invocation;
 use super::process::{self, Finished};
 use super::{PROBE, RUNTIME, Scratch, write};
-use crate::build::normalised;
+use crate::cargo::normalised;
 use crate::inspect::source::read_as_rustc;
 use crate::read::reports::{is_error, with_call_sites};
 

@@ -55,7 +55,7 @@ impl Library {
         }
         let target: PathBuf = cache.join(format!("{folder}-target"));
         let build = |network: &[&str]| {
-            let mut cargo: Command = crate::build::cargo();
+            let mut cargo: Command = crate::cargo::cargo();
             cargo.args([
                 "build",
                 "--release",

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::Options;
 use super::process::{self, Finished};
 use crate::inspect::is_same_file;
-use crate::{build, terminal};
+use crate::{cargo, terminal};
 
 /// It is both the variable that makes this program a wrapper, and the `--cfg` of the wanted crate.
 const MARK: &str = "TAILWISE_INSPECT";
@@ -97,7 +97,7 @@ impl Package {
             return Ok(None);
         };
         let cargo: Finished = process::run(
-            build::cargo()
+            cargo::cargo()
                 .args([
                     "metadata",
                     "--no-deps",
@@ -140,7 +140,7 @@ impl Package {
     ) -> Result<Invocation> {
         let is_self_contained: bool = self.package.dependencies.is_empty();
         let was_locked: bool = self.lock_file.exists();
-        let mut cargo: Command = build::cargo();
+        let mut cargo: Command = cargo::cargo();
         cargo.args([
             "rustc",
             "--manifest-path",

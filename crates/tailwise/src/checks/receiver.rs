@@ -6,8 +6,8 @@ use core::marker::PhantomData;
 use core::ops::Deref;
 use core::pin::Pin;
 
+use super::autoref::{Ask, Tier, answers, ask};
 use super::route::{Forwarded, Other, Recursive};
-use super::tier::{Ask, Tier, answers, ask};
 use super::unreachable_value;
 
 /// The search is at type `X`. The method is one of `Target`, and its `self` is a `Declared`.

@@ -9,7 +9,7 @@ use super::constructors::is_constructor;
 use crate::analysis::shapes::{self, bare};
 use crate::analysis::{Call, Member};
 use crate::emit::{never_run, parameters};
-use crate::tailrec::refusal::type_error;
+use crate::lower::tailrec::refusal::type_error;
 
 /// The values that `field` reads through, as `node` and `node.data` in `node.data.key`.
 pub fn late_bases(field: &Expr) -> Vec<&Expr> {

@@ -70,7 +70,7 @@ pub(super) fn refuse_inherent(
         which of two generic methods a call means; write `<Self as Trait>::name(…)`, or use `#[deep]`";
     let is_same: TokenStream = identity::same_values(runtime, found, own);
     let check: TokenStream = expect_type(
-        quote!(#runtime::__questions::Recursive),
+        quote!(#runtime::__checks::Recursive),
         is_same,
         signature.ident.span(),
         message,

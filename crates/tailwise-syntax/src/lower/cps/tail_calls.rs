@@ -89,7 +89,7 @@ impl TailCalls {
         let outliving = is_used.then(|| Names::new().outliving).into_iter();
         quote! {
             #(let #outliving;)*
-            #(let #witnesses = #runtime::__questions::Witness::NEW;)*
+            #(let #witnesses = #runtime::__checks::Witness::NEW;)*
         }
     }
 

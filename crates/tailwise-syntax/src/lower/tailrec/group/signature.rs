@@ -12,7 +12,7 @@ use syn::{GenericParam, Generics, Ident, ItemFn, Lifetime, Signature, Type, pars
 use super::lifetimes::{Renaming, Types, erased, lifetimes_in};
 use crate::analysis::shapes::{self, mentions};
 use crate::errors::Errors;
-use crate::tailrec::state::{self, State};
+use crate::lower::tailrec::state::{self, State};
 use crate::visit_mut::VisitMut;
 
 pub struct Shared {

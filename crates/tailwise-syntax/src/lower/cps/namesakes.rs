@@ -95,15 +95,12 @@ impl<'a> Doubt<'a> {
                  method call or with `Self::`, outside closures, or use `#[deep]`"
                     .to_owned()
             });
-        let check: TokenStream = self.expect(
-            quote!(#runtime::__questions::Other),
-            &message,
-            &self.question,
-        );
+        let check: TokenStream =
+            self.expect(quote!(#runtime::__checks::Other), &message, &self.question);
         let plain: TokenStream = in_scope(self.call.temporary_scope, plain);
         in_place_of(
             &self.call.expr,
-            quote!(#runtime::__questions::after({ #check }, #plain)),
+            quote!(#runtime::__checks::after({ #check }, #plain)),
         )
     }
 
@@ -122,14 +119,14 @@ impl<'a> Doubt<'a> {
         let (route, question): (Ident, &TokenStream) = (hygienic("__route"), &self.question);
         let ask: TokenStream = never_run(quote!(#route.tie(&#question);));
         let forwarding: TokenStream = self.refuse_forwarding(&quote!(#route.route()));
-        let recursive: TokenStream = quote!(#runtime::__questions::Recursive);
+        let recursive: TokenStream = quote!(#runtime::__checks::Recursive);
         let check: TokenStream = self.expect(
             recursive,
             &message,
             &quote!(#route.route().counting_forwarded()),
         );
-        parse_quote!(#runtime::__questions::after(
-            { let #route = #runtime::__questions::Witness::NEW; #ask #forwarding #check },
+        parse_quote!(#runtime::__checks::after(
+            { let #route = #runtime::__checks::Witness::NEW; #ask #forwarding #check },
             #stepped,
         ))
     }
@@ -142,7 +139,7 @@ impl<'a> Doubt<'a> {
              dereference the receiver, as in `(**child).{name}(…)`"
         );
         self.expect(
-            quote!(#runtime::__questions::Passes),
+            quote!(#runtime::__checks::Passes),
             &message,
             &quote!(#route.unless_forwarded()),
         )
@@ -174,7 +171,7 @@ fn by_arguments(
     let Some(question) = WhichImpl::of(runtime, callee, call) else {
         return found;
     };
-    let found: TokenStream = found.unwrap_or_else(|| quote!(#runtime::__questions::Recursive));
+    let found: TokenStream = found.unwrap_or_else(|| quote!(#runtime::__checks::Recursive));
     let copy: &Expr = &question.copy;
     // Out of its place, the copy has only its function's result to take a generic parameter from.
     let is_in_scope = |name: &Ident| generic_names(&plan.function(caller).sig).any(|it| it == name);
@@ -184,7 +181,7 @@ fn by_arguments(
     Some(question.narrow(&found, |route| match &callee.output {
         ReturnType::Type(_, result) if needs_result => {
             let result: Type = identity::without_lifetimes((**result).clone());
-            quote!(let _ = #route.expecting(#runtime::__questions::Witness::<#result>::NEW, #copy);)
+            quote!(let _ = #route.expecting(#runtime::__checks::Witness::<#result>::NEW, #copy);)
         }
         _ => quote!(let _ = #copy;),
     }))

@@ -63,11 +63,11 @@ impl Doubt<'_> {
         // Assigned by each branch, an unused variable of the user's would get a second warning.
         parse_quote!({
             #stand_in
-            let #route = #runtime::__questions::Witness::NEW;
-            #(let #witnesses = #runtime::__questions::Witness::NEW;)*
+            let #route = #runtime::__checks::Witness::NEW;
+            #(let #witnesses = #runtime::__checks::Witness::NEW;)*
             #ask
             #check
-            #runtime::__questions::after((), #choice)
+            #runtime::__checks::after((), #choice)
         })
     }
 
@@ -97,7 +97,7 @@ impl Doubt<'_> {
             )
         };
         let (chosen, other): (Lifetime, Lifetime) = (label("chosen"), label("other"));
-        let after: TokenStream = quote!(#runtime::__questions::after);
+        let after: TokenStream = quote!(#runtime::__checks::after);
         quote! {
             #chosen: {
                 #after(
@@ -170,11 +170,11 @@ impl Doubt<'_> {
                 .map(|_| quote!(_: impl ::core::marker::Sized)),
         );
         quote! {
-            use #runtime::__questions::Reborrow as _;
+            use #runtime::__checks::Reborrow as _;
             struct __CpsSite;
             trait __CpsNoStep<Output>: ::core::marker::Sized {
                 fn #name<#(#generics),*>(self, #(#arguments),*) -> #runtime::__cps::Called<Output> {
-                    #runtime::__questions::unreachable_value()
+                    #runtime::__checks::unreachable_value()
                 }
             }
             impl<Output> __CpsNoStep<Output> for #runtime::__cps::Namesake<__CpsSite, Output> {}

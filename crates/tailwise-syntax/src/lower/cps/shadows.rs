@@ -48,7 +48,7 @@ pub(super) fn confirm(plan: &Plan<'_>, call: &Call, value: &Expr) -> Expr {
         .iter()
         .map(|_| quote!(#runtime::__cps::Seen));
     let check: TokenStream = never_run(quote!(let #runtime::__cps::Seen = #name(#(#arguments),*);));
-    parse_quote!(#runtime::__questions::after({ #check }, #value))
+    parse_quote!(#runtime::__checks::after({ #check }, #value))
 }
 
 fn module(plan: &Plan<'_>, cycle: usize) -> Ident {

@@ -6,7 +6,7 @@ use syn::{Block, Expr, Macro, Stmt};
 use super::Unproved;
 use crate::analysis::macros::{self, Kind};
 use crate::analysis::shapes::{self, bare};
-use crate::tailrec::hole::{has_hole, is_hole};
+use crate::lower::tailrec::hole::{has_hole, is_hole};
 use crate::visit_mut::{self, VisitMut};
 
 const PANICKING: [&str; 4] = ["panic", "todo", "unimplemented", "unreachable"];

@@ -6,7 +6,7 @@ use syn::{Attribute, Error, Ident, Signature};
 
 use crate::Target;
 use crate::emit::private_trait::PrivateTrait;
-use crate::tailrec::state;
+use crate::lower::tailrec::state;
 
 pub struct Host {
     /// How the members name the driver.

@@ -10,7 +10,7 @@ use super::{Unfit, accumulator, is_call, operand};
 use crate::analysis::shapes::{self, bare};
 use crate::analysis::{Call, Member};
 use crate::emit::hygienic;
-use crate::tailrec::hole::has_hole;
+use crate::lower::tailrec::hole::has_hole;
 
 const POINTERS: [&str; 3] = ["Box", "Rc", "Arc"];
 

@@ -72,7 +72,7 @@ impl Parking {
         let value: Expr = finish(parse_quote!(#output.pass(#parked)));
         parse_quote!({
             #(let #slots;)*
-            let #output = #runtime::__questions::Witness::NEW;
+            let #output = #runtime::__checks::Witness::NEW;
             #typing
             #value
         })

@@ -3,9 +3,9 @@
 use core::any::type_name;
 use core::marker::PhantomData;
 
+use super::autoref::{Ask, answers, ask};
 use super::receiver::Ended;
 use super::route::{Other, Recursive};
-use super::tier::{Ask, answers, ask};
 use super::witness::Witness;
 
 /// Are these the same type? Each function has a type of its own, for each of its instances.

@@ -16,7 +16,7 @@ use core::ops::Deref;
 use core::pin::Pin;
 use core::ptr::NonNull;
 
-use super::tier::{Ask, Tier, answers, ask};
+use super::autoref::{Ask, Tier, answers, ask};
 use super::unreachable_value;
 use super::witness::Witness;
 

@@ -8,7 +8,7 @@ use syn::{Arm, BinOp, Block, Expr, ExprIf, ExprMatch, Ident, Lit, Pat, RangeLimi
 use super::{Unproved, steady};
 use crate::analysis::shapes::{self, bare};
 use crate::analysis::{Analysis, Call, Rewriter};
-use crate::tailrec::hole::{has_hole, hole};
+use crate::lower::tailrec::hole::{has_hole, hole};
 
 /// A set of values of the counter. The ends of `i128` stand for no bound.
 type Values = Vec<RangeInclusive<i128>>;

@@ -33,9 +33,9 @@ falls_through!(0 1 2 3 4 5);
 /// Declares the answer that one tier gives: `[generics] rank, question => method -> next question`.
 macro_rules! answers {
     ($([$($generics:tt)*] $rank:literal, $question:ty => $method:ident -> $next:ty;)*) => {$(
-        impl<$($generics)*> $crate::__questions::tier::Tier<$rank, $question> {
-            pub fn $method(&self) -> $crate::__questions::tier::Ask<$next> {
-                $crate::__questions::tier::ask()
+        impl<$($generics)*> $crate::__checks::autoref::Tier<$rank, $question> {
+            pub fn $method(&self) -> $crate::__checks::autoref::Ask<$next> {
+                $crate::__checks::autoref::ask()
             }
         }
     )*};

@@ -9,7 +9,7 @@ use super::{Unfit, accumulator, is_call, operand};
 use crate::analysis::shapes::{self, bare};
 use crate::analysis::{Call, Member};
 use crate::emit::{hygienic, never_run};
-use crate::tailrec::hole::has_hole;
+use crate::lower::tailrec::hole::has_hole;
 
 /// Each operator as it is written, and the runtime's name for it.
 const OPERATORS: [Operator; 9] = [

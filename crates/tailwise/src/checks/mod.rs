@@ -1,11 +1,11 @@
 //! What generated code cannot tell from syntax, and asks rustc. Most of it is never run.
 
+mod autoref;
 mod callee;
 mod edition;
 mod guards;
 mod receiver;
 mod route;
-mod tier;
 mod witness;
 
 pub use callee::{accepts, is_caller, same};

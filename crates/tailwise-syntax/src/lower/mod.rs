@@ -1,0 +1,6 @@
+//! The lowerings. Each plans from the analysis, and then emits.
+
+pub(crate) mod cps;
+pub(crate) mod deep;
+pub mod derive;
+pub(crate) mod tailrec;
