@@ -15,7 +15,48 @@ pub(crate) struct Options {
     pub runtime: Path,
     pub limit: Option<Limit>,
     pub drop_early: Vec<Ident>,
+    #[allow(dead_code)]
+    pub early_drops: DropEarly,
     pub form: Form,
+}
+
+/// The held values that `#[tailrec]` may drop at a call, before the plain function would.
+pub(crate) enum DropEarly {
+    /// `drop_early(a, b)`, or none without the option.
+    Named(Vec<Ident>),
+    /// `drop_early` with no list.
+    Everything,
+}
+
+#[allow(dead_code)]
+impl DropEarly {
+    fn parse(meta: &ParseNestedMeta<'_>) -> syn::Result<Self> {
+        if meta.input.is_empty() || meta.input.peek(syn::Token![,]) {
+            return Ok(Self::Everything);
+        }
+        let mut names: Vec<Ident> = Vec::new();
+        meta.parse_nested_meta(|local| {
+            names.push(local.path.require_ident()?.clone());
+            Ok(())
+        })?;
+        Ok(Self::Named(names))
+    }
+
+    /// Whether the variable `name`, or a value with no name, may be dropped early.
+    pub fn allows(&self, name: Option<&Ident>) -> bool {
+        match self {
+            Self::Named(names) => name.is_some_and(|name| names.contains(name)),
+            Self::Everything => true,
+        }
+    }
+
+    /// The variables that the option lists.
+    pub fn names(&self) -> &[Ident] {
+        match self {
+            Self::Named(names) => names,
+            Self::Everything => &[],
+        }
+    }
 }
 
 /// The shape of recursion that `#[tailrec]` is asked to take.
@@ -32,6 +73,7 @@ impl Options {
             runtime: parse_quote!(::tailwise),
             limit: None,
             drop_early: Vec::new(),
+            early_drops: DropEarly::Named(Vec::new()),
             form: Form::TailCalls,
         };
         let mut calls: Option<Expr> = None;
@@ -56,10 +98,10 @@ impl Options {
                 }
                 "accumulate" if is_loop => options.form = Form::Accumulate,
                 "tabulate" if is_loop => options.form = Form::Tabulate,
-                "drop_early" if is_loop => meta.parse_nested_meta(|local| {
-                    options.drop_early.push(local.path.require_ident()?.clone());
-                    Ok(())
-                })?,
+                "drop_early" if is_loop => {
+                    options.early_drops = DropEarly::parse(&meta)?;
+                    options.drop_early = options.early_drops.names().to_vec();
+                }
                 _ => return Err(meta.error(unknown_option(lowering))),
             }
             seen.push(name);

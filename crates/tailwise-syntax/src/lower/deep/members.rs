@@ -24,12 +24,12 @@ use crate::{Lowering, Target};
 
 pub(super) fn guard_all(options: &Options, mut target: Target) -> syn::Result<TokenStream> {
     let runtime: &Path = &options.runtime;
-    if let Target::Function(function) = &mut target
-        && (function.attrs.iter().filter_map(Lowering::of)).any(|other| other != Lowering::Deep)
-    {
-        // The other attribute would not find the recursive calls in a closure, so it goes first.
-        function.attrs.push(options.attribute(Lowering::Deep));
-        return Ok(target.into_token_stream());
+    if let Target::Function(function) = &mut target {
+        // Another attribute would not find the recursive calls in a closure, so it goes first.
+        if (function.attrs.iter().filter_map(Lowering::of)).any(|other| other != Lowering::Deep) {
+            function.attrs.push(options.attribute(Lowering::Deep));
+            return Ok(target.into_token_stream());
+        }
     }
     let counter: Ident = match &target {
         // It has to stand beside the trait, where other traits' counters may stand too.

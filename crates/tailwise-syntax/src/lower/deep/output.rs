@@ -26,8 +26,8 @@ pub(super) fn closure_type(output: &ReturnType) -> TokenStream {
 pub(super) fn hint_returned_closure(runtime: &Path, output: &ReturnType, body: &mut Block) {
     let mut opaque: Opaque = Opaque::default();
     opaque.visit_return_type_mut(&mut output.clone());
-    if let [signature] = opaque.signatures.as_mut_slice()
-        && let Some(closure @ Expr::Closure(_)) = result_of(body)
+    if let ([signature], Some(closure @ Expr::Closure(_))) =
+        (opaque.signatures.as_mut_slice(), result_of(body))
     {
         Opaque::default().visit_trait_bound_mut(signature);
         let slot: Ident = hygienic("__slot");
@@ -97,11 +97,13 @@ impl VisitMut for Opaque {
             return visit_mut::visit_type_mut(self, kind);
         };
         for bound in &opaque.bounds {
-            if let TypeParamBound::Trait(bound) = bound
-                && let Some(last) = bound.path.segments.last()
-                && matches!(last.arguments, PathArguments::Parenthesized(_))
-                && last.ident.to_string().starts_with("Fn")
-            {
+            let TypeParamBound::Trait(bound) = bound else {
+                continue;
+            };
+            if bound.path.segments.last().is_some_and(|last| {
+                matches!(last.arguments, PathArguments::Parenthesized(_))
+                    && last.ident.to_string().starts_with("Fn")
+            }) {
                 self.signatures.push(bound.clone());
             }
         }

@@ -59,16 +59,18 @@ struct Bounded<'a> {
 
 impl VisitMut for Bounded<'_> {
     fn visit_type_mut(&mut self, kind: &mut Type) {
-        if let Type::Path(named) = kind
-            && named.qself.is_none()
-            && named.path.segments.len() > 1
-            && self.parameters.contains(&&named.path.segments[0].ident)
-        {
-            self.projections.push(named.clone());
+        match kind {
+            // A function pointer has every trait, and may bind lifetimes that a bound could not name.
+            Type::FnPtr(_) => return,
+            Type::Path(named)
+                if named.qself.is_none()
+                    && named.path.segments.len() > 1
+                    && self.parameters.contains(&&named.path.segments[0].ident) =>
+            {
+                self.projections.push(named.clone())
+            }
+            _ => {}
         }
-        // A function pointer has every trait, and may bind lifetimes that a bound could not name.
-        if !matches!(kind, Type::FnPtr(_)) {
-            visit_mut::visit_type_mut(self, kind);
-        }
+        visit_mut::visit_type_mut(self, kind);
     }
 }

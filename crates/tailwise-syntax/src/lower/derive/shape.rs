@@ -39,10 +39,8 @@ impl<'a> Shape<'a> {
         for attribute in &input.attrs {
             if attribute.path().is_ident("deep") {
                 attribute.parse_nested_meta(|option| shape.read_option(&option))?;
-            } else if let Ok(list) = attribute.meta.require_list()
-                && list.path.is_ident("repr")
-            {
-                (list.tokens.clone().into_iter())
+            } else if attribute.path().is_ident("repr") {
+                (attribute.meta.require_list()?.tokens.clone().into_iter())
                     .for_each(|token| shape.read_representation(&token.to_string()));
             }
         }
