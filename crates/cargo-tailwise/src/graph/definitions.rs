@@ -22,7 +22,7 @@ pub enum Role {
     Derived(ItemId, String),
     /// What drops the fields of this type.
     DropGlue(ItemId),
-    /// Something that a macro wrote, with no `fn` to point at.
+    /// Something with no `fn` in the workspace to point at: a macro wrote it, or it is foreign.
     Generated,
 }
 
@@ -35,8 +35,10 @@ pub struct Definition {
     pub line: u32,
     /// Whether it is an `async fn` or an `async` block.
     pub is_async: bool,
-    /// The first unit that was compiled from it.
+    /// The first unit that was compiled from it. For std's code, the first that has an instance.
     pub unit: usize,
+    /// Outside the workspace, its names from the crate down: `regex_syntax::hir::Hir::drop`.
+    pub foreign_path: Option<String>,
 }
 
 impl Definition {
@@ -47,6 +49,11 @@ impl Definition {
             }
             Role::Generated => None,
         }
+    }
+
+    /// The crate of a definition outside the workspace. That of drop glue is its type's.
+    pub fn foreign_crate(&self) -> Option<&str> {
+        self.foreign_path.as_ref()?.split("::").next()
     }
 
     pub fn is_closure(&self) -> bool {
@@ -74,6 +81,8 @@ pub struct Definitions {
     list: Vec<Definition>,
     ids: HashMap<Definition, DefinitionId>,
     by_function: HashMap<ItemId, Vec<DefinitionId>>,
+    /// The unit that each of std's functions was first seen in.
+    pub(super) std_units: HashMap<String, usize>,
 }
 
 impl Definitions {

@@ -7,7 +7,10 @@ use petgraph::graph::NodeIndex;
 
 use super::definitions::site_at;
 use super::resolver::dropped_type;
-use super::{CallGraph, DefinitionId, Edge, Home, Means, Node, Resolver, formatting, protection};
+use super::{
+    CallGraph, DefinitionId, Edge, Entry, Home, Location, Means, Node, Resolver, formatting,
+    protection,
+};
 use crate::cargo::Record;
 use crate::read::ir::{Function, Global, Module, Origin, Position, Target, Use};
 use crate::read::types::Type;
@@ -20,6 +23,8 @@ const STACK_ALIGNMENT: u32 = 16;
 #[derive(Default)]
 pub(super) struct Instances {
     pub graph: CallGraph,
+    /// The unit that is being added.
+    pub unit: usize,
     /// The source and the machine signature of each function with a body.
     pub functions: HashMap<NodeIndex, (Rc<Origin>, String)>,
     pub indirect_calls: Vec<IndirectCall>,
@@ -28,6 +33,8 @@ pub(super) struct Instances {
     pub addresses: Vec<(NodeIndex, Option<NodeIndex>)>,
     /// The source of each inlined function.
     pub inlined: HashMap<NodeIndex, Rc<Origin>>,
+    /// The vtables that std makes to start a thread, each with its maker.
+    threads: Vec<(NodeIndex, usize)>,
     by_symbol: HashMap<Rc<str>, NodeIndex>,
     definitions: HashMap<String, Option<DefinitionId>>,
 }
@@ -91,6 +98,26 @@ impl Instances {
             self.graph[node] =
                 self.describe(Rc::clone(&self.graph[node].symbol), origin, frame, to);
             self.add_uses(node, function, &globals, to);
+        }
+    }
+
+    /// Marks the functions that are not Rust's, and what is given to code without IR.
+    pub fn finish(&mut self) {
+        for node in self.graph.node_weights_mut() {
+            if node.frame.is_none()
+                && node.origin.is_none()
+                && !node.symbol.starts_with("_R")
+                && !node.symbol.starts_with("_ZN")
+            {
+                node.home = Home::Native;
+            }
+        }
+        for (maker, vtable) in std::mem::take(&mut self.threads) {
+            let methods = self.vtables[vtable]
+                .entries
+                .iter()
+                .map(|entry| (entry.1, Entry::Thread));
+            self.graph[maker].hands_over.extend(methods);
         }
     }
 
@@ -182,6 +209,8 @@ impl Instances {
                     let Some((method, frames)) = formatting::debug_call(global, function) else {
                         if let Some(vtable) = vtable.filter(|_| !is_std(origin)) {
                             self.vtables[vtable].makers.push(caller);
+                        } else if origin.name.starts_with("spawn") {
+                            self.threads.extend(vtable.map(|vtable| (caller, vtable)));
                         }
                         return;
                     };
@@ -204,6 +233,11 @@ impl Instances {
         let callee: NodeIndex = self.node(callee);
         let edge: Edge = Edge {
             extra_bytes,
+            location: instruction.positions.first().map(|at| Location {
+                file: Rc::clone(&at.file),
+                line: at.line,
+                column: at.column,
+            }),
             ..Edge::new(site, means)
         };
         self.graph.add_edge(caller, callee, edge);
@@ -212,7 +246,7 @@ impl Instances {
     fn describe(
         &mut self,
         symbol: Rc<str>,
-        origin: &Origin,
+        origin: &Rc<Origin>,
         frame: Option<u32>,
         resolver: &mut Resolver<'_>,
     ) -> Node {
@@ -225,6 +259,8 @@ impl Instances {
         Node {
             symbol,
             definition,
+            origin: Some(Rc::clone(origin)),
+            unit: self.unit,
             home,
             frame,
             ..Node::default()

@@ -62,9 +62,12 @@ pub(super) fn prune(instances: &mut Instances, mir: &Mir, resolver: &Resolver<'_
         graph.remove_edge(edge);
     }
     for node in graph.node_weights_mut() {
-        node.is_guard |= node
+        if node
             .definition
-            .is_some_and(|id| mir.bodies(id).any(is_async_loop));
+            .is_some_and(|id| mir.bodies(id).any(is_async_loop))
+        {
+            node.protect(super::Protection::Loop);
+        }
     }
 }
 

@@ -11,91 +11,35 @@ mod agreement;
 mod bodies;
 mod definitions;
 mod dispatch;
+mod entries;
+mod foreign;
 mod formatting;
 mod generics;
 mod indirect;
 mod instances;
 mod libraries;
 mod lowered;
+mod model;
 mod ownership;
 mod protection;
 mod resolver;
 
 use std::collections::HashSet;
-use std::rc::Rc;
 
 use anyhow::{Context, Result};
-use petgraph::graph::DiGraph;
 
 use crate::cargo::{Record, Unit, not_understood};
 use crate::read::ir::{self, Module};
-use crate::source::Site;
 pub use agreement::confirm;
 use bodies::Bodies;
 pub use bodies::Mir;
 pub use definitions::{Definition, DefinitionId, Definitions, Role};
+pub use entries::mark_entries;
 use instances::Instances;
+pub use model::{CallGraph, Edge, Entry, Home, Limit, Location, Means, Node, Protection};
 pub use ownership::types_with_destructors;
 pub use protection::{Growth, target_grows};
 pub use resolver::Resolver;
-
-pub type CallGraph = DiGraph<Node, Edge>;
-
-/// A compiled function, a function that was inlined into one, or a generic body.
-#[derive(Debug, Default)]
-pub struct Node {
-    /// The mangled name. A generic body has none.
-    pub symbol: Rc<str>,
-    /// Its source, if that is the workspace's.
-    pub definition: Option<DefinitionId>,
-    pub home: Home,
-    /// The bytes of stack that a call to it takes.
-    pub frame: Option<u32>,
-    /// Whether it moves to a larger stack when this one runs low.
-    pub is_guard: bool,
-    /// Whether it only stands in for code that was also compiled, and that tells more.
-    pub is_redundant: bool,
-}
-
-/// Whose code a function is. Drop glue is std's, whichever type it drops.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Home {
-    #[default]
-    Std,
-    Dependency,
-    Workspace,
-}
-
-#[derive(Clone, Debug)]
-pub struct Edge {
-    /// The place of the call, if it is in the workspace.
-    pub site: Option<Site>,
-    pub means: Means,
-    /// Whether the call can really lead there, or only seems to fit.
-    pub is_certain: bool,
-    /// The frames between caller and callee that no node stands for.
-    pub extra_bytes: u32,
-}
-
-/// How a call finds its callee, from plain to obscure.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Means {
-    Name,
-    Format,
-    Object,
-    Pointer,
-}
-
-impl Edge {
-    fn new(site: Option<Site>, means: Means) -> Self {
-        Self {
-            site,
-            means,
-            is_certain: means != Means::Pointer,
-            extra_bytes: 0,
-        }
-    }
-}
 
 /// The graph of the functions that were compiled for `units`.
 pub fn of_instances(
@@ -105,13 +49,15 @@ pub fn of_instances(
     resolver: &mut Resolver<'_>,
 ) -> Result<CallGraph> {
     let mut instances: Instances = Instances::default();
-    for unit in units {
+    for (index, unit) in units.iter().enumerate() {
         let module: Module = unit.read("ll", ir::read)?;
         let record: Record = unit.record()?;
         agreement::of_module(&module, &record)
             .with_context(|| not_understood(&unit.output("ll")))?;
+        instances.unit = index;
         instances.add(module, &record, unit.package.is_some(), resolver);
     }
+    instances.finish();
     indirect::link(&mut instances, mir, resolver);
     protection::mark_instances(&mut instances, growth);
     lowered::prune(&mut instances, mir, resolver);
@@ -130,10 +76,15 @@ pub fn add_generics(graph: &mut CallGraph, mir: &Mir, growth: Growth, resolver: 
     ownership::add(graph, growth.with_runtime, resolver);
     let guarded: HashSet<DefinitionId> = protection::guarded_bodies(mir, resolver.definitions);
     for node in graph.node_weights_mut().skip(first) {
-        node.is_guard = node.definition.is_some_and(|id| {
-            growth.with_runtime && guarded.contains(&id)
-                || mir.bodies(id).any(lowered::is_async_loop)
-        });
+        match node.definition {
+            Some(id) if growth.with_runtime && guarded.contains(&id) => {
+                node.protect(protection::GUARDED)
+            }
+            Some(id) if mir.bodies(id).any(lowered::is_async_loop) => {
+                node.protect(Protection::Loop)
+            }
+            _ => {}
+        }
         node.is_redundant |= node.definition.is_none_or(|id| compiled.contains(&id));
     }
 }

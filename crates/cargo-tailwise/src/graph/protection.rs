@@ -8,7 +8,7 @@ use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
 
 use super::instances::Instances;
-use super::{Definition, DefinitionId, Definitions, Mir, Role, lowered};
+use super::{Definition, DefinitionId, Definitions, Mir, Protection, Role, lowered};
 use crate::read::ir::Origin;
 use crate::read::mir::Call;
 use crate::read::types::Type;
@@ -25,6 +25,10 @@ const GROWING_TARGETS: &str = "all(not(miri), any(\
 
 /// The function that `#[deep]` nests in each guarded one.
 const GUARD: &str = "tailwise_guard";
+
+pub(super) const GUARDED: Protection = Protection::Guard {
+    margin: Some(640 << 10),
+};
 
 /// Whether the stack can grow in this build.
 #[derive(Clone, Copy, Debug)]
@@ -79,7 +83,15 @@ pub(super) fn mark_instances(instances: &mut Instances, growth: Growth) {
         }
     }
     for guard in guards {
-        instances.graph[guard].is_guard = true;
+        let is_large: bool = growth.with_runtime
+            && instances
+                .origin(guard)
+                .is_some_and(|it| it.crate_name == "tailwise" && it.name.starts_with("grow"));
+        instances.graph[guard].protect(if is_large {
+            Protection::LargeStack
+        } else {
+            GUARDED
+        });
     }
 }
 

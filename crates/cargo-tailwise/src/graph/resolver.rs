@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::definitions::site_at;
-use super::{Definition, DefinitionId, Definitions, Role, lowered, protection};
+use super::foreign::Names;
+use super::{Definition, DefinitionId, Definitions, Node, Role, lowered, protection};
 use crate::cargo::Unit;
 use crate::read::ir::Origin;
 use crate::read::mir::{Body, Place};
@@ -20,6 +21,48 @@ pub struct Resolver<'a> {
 }
 
 impl Resolver<'_> {
+    /// The definition of any function with IR: the workspace's, a dependency's or std's.
+    ///
+    /// All instances of a generic share one. It demangles, so ask only for what is reported.
+    pub fn of_node(&mut self, node: &Node) -> Option<DefinitionId> {
+        if node.definition.is_some() {
+            return node.definition;
+        }
+        let origin: &Origin = node.origin.as_ref()?;
+        let glue: Option<Names> = dropped_type(origin).as_ref().and_then(Names::of_glue);
+        let is_glue: bool = glue.is_some();
+        let names: Names = glue.unwrap_or_else(|| Names::of_function(origin));
+        // Of two versions of a crate, the one whose folder holds the file is meant.
+        let shared = |unit: &Unit| -> usize {
+            let pairs = unit.root_file.components().zip(origin.file.components());
+            pairs.take_while(|(left, right)| left == right).count()
+        };
+        let own: Option<usize> = (0..self.units.len())
+            .filter(|&index| self.units[index].crate_name == names.crate_name())
+            .max_by_key(|&index| (shared(&self.units[index]), index == node.unit));
+        // Debug info gives no place for a type, so its glue points at its crate.
+        let (file, line): (&Path, u32) = match own {
+            Some(unit) if is_glue => (&self.units[unit].root_file, 1),
+            _ => (&origin.file, origin.line),
+        };
+        let unit: usize = own.unwrap_or_else(|| {
+            *self
+                .definitions
+                .std_units
+                .entry(names.path.clone())
+                .or_insert(node.unit)
+        });
+        Some(self.definitions.add(Definition {
+            name: names.name,
+            role: Role::Generated,
+            file: file.to_owned(),
+            line,
+            is_async: origin.name.starts_with("{async"),
+            unit,
+            foreign_path: Some(names.path),
+        }))
+    }
+
     /// The definition of a function in IR, if it is the workspace's or drops one of its types.
     pub fn of_origin(&mut self, origin: &Origin) -> Option<DefinitionId> {
         if let Some(dropped) = dropped_type(origin) {
@@ -267,6 +310,7 @@ impl Resolver<'_> {
             file: file.path.clone(),
             line: line.unwrap_or_else(|| file.line_of(item.name_bytes.start)),
             unit: file.units[0],
+            foreign_path: None,
         })
     }
 
@@ -278,6 +322,7 @@ impl Resolver<'_> {
             file: file.to_owned(),
             line,
             unit: (self.sources.file_at(file)).map_or(unit, |id| self.sources[id].units[0]),
+            foreign_path: None,
         })
     }
 }

@@ -66,6 +66,7 @@ impl DebugInfo {
             crate_name: string(root, "(name: \"").unwrap_or_default(),
             file,
             line: link(node, " line: ").unwrap_or(0),
+            is_main: node.contains("DISPFlagMainSubprogram"),
         });
         self.origins.insert(id, Rc::clone(&origin));
         Ok(origin)

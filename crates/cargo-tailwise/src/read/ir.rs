@@ -45,6 +45,8 @@ pub struct Origin {
     pub file: Rc<Path>,
     /// The line of its definition.
     pub line: u32,
+    /// Whether a program starts with it.
+    pub is_main: bool,
 }
 
 /// A place in a function.

@@ -1,0 +1,90 @@
+//! The entry points: where a stack starts.
+
+use petgraph::graph::NodeIndex;
+
+use super::{CallGraph, Definition, Entry, Home, Node, Resolver, Role};
+use crate::cargo::Unit;
+use crate::source::{Item, ItemId, Kind, Sources};
+
+/// Marks the entry points of the units that `is_selected`, and what those give to code without IR.
+pub fn mark_entries(
+    graph: &mut CallGraph,
+    resolver: &Resolver<'_>,
+    is_selected: impl Fn(&Unit) -> bool,
+) {
+    let is_in_library = |node: &Node| -> bool {
+        let unit: Option<&Unit> =
+            (node.definition).map(|id| &resolver.units[resolver.definitions[id].unit]);
+        !node.is_redundant && unit.is_some_and(|unit| unit.is_library && is_selected(unit))
+    };
+    let mut reach: Reach = Reach(vec![false; graph.node_count()]);
+    for index in graph.node_indices() {
+        let node: &Node = &graph[index];
+        let is_exported: bool = node.frame.is_some() && !node.symbol.starts_with("_R");
+        let is_public = || -> bool {
+            (node.definition)
+                .is_some_and(|id| is_public(&resolver.definitions[id], resolver.sources))
+        };
+        if is_main(node) && is_selected(&resolver.units[node.unit]) {
+            reach.enter(graph, index, Entry::Main);
+        } else if is_exported && matches!(node.home, Home::Workspace | Home::Dependency) {
+            reach.enter(graph, index, Entry::Exported);
+        } else if is_in_library(node) && is_public() {
+            reach.enter(graph, index, Entry::Public);
+        }
+    }
+    // What is left may have reached the users as an `impl Trait`, or through a macro.
+    for index in graph.node_indices() {
+        if !reach.0[index.index()] && is_in_library(&graph[index]) {
+            reach.enter(graph, index, Entry::Public);
+        }
+    }
+}
+
+/// Which functions the entry points lead to so far.
+struct Reach(Vec<bool>);
+
+impl Reach {
+    fn enter(&mut self, graph: &mut CallGraph, start: NodeIndex, entry: Entry) {
+        graph[start].entry.get_or_insert(entry);
+        let mut pending: Vec<NodeIndex> = vec![start];
+        while let Some(node) = pending.pop() {
+            if !std::mem::replace(&mut self.0[node.index()], true) {
+                pending.extend(graph.neighbors(node));
+                for (handed, entry) in graph[node].hands_over.clone() {
+                    graph[handed].entry.get_or_insert(entry);
+                    pending.push(handed);
+                }
+            }
+        }
+    }
+}
+
+fn is_main(node: &Node) -> bool {
+    node.origin.as_ref().is_some_and(|origin| origin.is_main)
+}
+
+fn is_public(definition: &Definition, sources: &Sources) -> bool {
+    // A type that is not found is another crate's.
+    let is_open = |id: Option<ItemId>| -> bool {
+        id.is_none_or(|id| sources[id].is_public || sources[id].kind == Kind::Alias)
+    };
+    match definition.role {
+        Role::Function(id) => match sources[id].parent.map(|block| (block, &sources[block])) {
+            Some((
+                block,
+                Item {
+                    header: Some((Some(of_trait), owner)),
+                    ..
+                },
+            )) => {
+                is_open(sources.resolve(of_trait, block)) && is_open(sources.resolve(owner, block))
+            }
+            Some((_, block)) if block.kind == Kind::Trait => block.is_public,
+            _ => sources[id].is_public,
+        },
+        Role::Derived(id, _) | Role::DropGlue(id) => sources[id].is_public,
+        Role::Closure(_) => false,
+        Role::Generated => true,
+    }
+}

@@ -1,0 +1,38 @@
+//! The names by which `cargo tailwise check` knows protection in compiled code.
+//!
+//! A mark is an empty function that says something about its caller. An unoptimised build keeps the
+//! call, and that is the build which `check` reads. Marks stand on cold paths only.
+//!
+//! To add a mark, or to change a name or a meaning, raise the number in [`version_1`]. The command
+//! refuses a runtime whose number it does not know.
+
+/// The least stack that is left when a guard lets a call pass.
+pub const MARGIN: usize = 640 << 10;
+
+/// Never called. It is compiled into every build of this crate.
+#[inline(never)]
+pub fn version_1() {}
+
+/// The caller runs its work where [`MARGIN`] is left. Whatever calls it directly is a guard: that
+/// makes its other calls only after it has found as much room.
+#[inline]
+pub fn switches_for_room() {}
+
+/// The caller runs its work on the large stack. Whatever calls it directly makes its other calls
+/// only if it is there already.
+#[inline]
+pub fn switches_to_large_stack() {}
+
+/// The caller is the `drop` of a type. When the stack is low, it moves out every field that can lead
+/// back to that type, so the drop of the fields is guarded too.
+#[inline]
+pub fn takes_every_way_back() {}
+
+/// Whether more than `limit` calls are active, for a limit of any integer type. The caller then
+/// returns an error.
+///
+/// This is the one mark that does work, so that `check` can read `limit` from the call.
+#[inline]
+pub fn exceeds_limit<N: TryFrom<usize> + PartialOrd>(active: usize, limit: N) -> bool {
+    !N::try_from(active).is_ok_and(|active| active <= limit)
+}
