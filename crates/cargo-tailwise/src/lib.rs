@@ -1,8 +1,9 @@
 //! Finds, explains and repairs recursion.
 //!
-//! For `check` and `fix`, data flows one way: `build` runs the compiler, `read` and `source` take
-//! in its output and the source, `graph` makes a call graph of them, `cycles` finds the cycles,
-//! `repair` chooses edits, and then `check` prints them or `fix` makes them.
+//! A folder uses only those before it here. `cargo` runs the compiler, and `read` and `source` take
+//! in its output and the source. `graph` makes a call graph of them, `cycles` finds the cycles and
+//! `repair` chooses edits. `scratch` builds changed copies of one file, and `inspect` finds the
+//! recursion in it. Then come the commands: `check`, `fix`, `explain`, `trace` and `growth`.
 #![forbid(unsafe_code)]
 
 mod accepted;
@@ -12,13 +13,17 @@ pub mod check;
 mod components;
 mod cycles;
 mod edits;
+pub mod explain;
 pub mod fix;
 mod graph;
-pub mod inspect;
+pub mod growth;
+mod inspect;
 pub mod read;
 mod repair;
+mod scratch;
 mod source;
 pub mod terminal;
+pub mod trace;
 mod units;
 
 pub use cargo::wrapper;

@@ -2,14 +2,18 @@
 
 use std::ffi::OsString;
 use std::process::ExitCode;
+use std::thread;
 
-use cargo_tailwise::{check, fix, inspect, terminal, wrapper};
+use cargo_tailwise::{check, explain, fix, growth, terminal, trace, wrapper};
 use clap::{Parser, Subcommand};
+
+/// syn recurses as deeply as a file's expressions nest.
+const STACK_SIZE: usize = 512 << 20;
 
 /// Finds, explains and repairs recursion that can overflow the stack
 #[derive(Debug, Parser)]
 #[command(name = "cargo-tailwise", bin_name = "cargo tailwise", version)]
-#[command(styles = terminal::HELP_STYLES)]
+#[command(styles = clap_cargo::style::CLAP_STYLING)]
 struct Arguments {
     /// When to use colours [default: auto]
     #[arg(long, global = true, value_name = "WHEN", env = "CARGO_TERM_COLOR")]
@@ -25,14 +29,15 @@ enum Command {
     Check(check::Check),
     /// Protect that recursion with the fewest edits
     Fix(fix::Fix),
-    #[command(flatten)]
-    Inspect(inspect::Command),
+    /// Mark each recursive call in a file, and name the attributes that fit
+    Explain(explain::Explain),
+    /// Run an expression, and print its evaluation step by step
+    Trace(trace::Trace),
+    /// Measure how calls, stack, heap and time grow, plain and with each attribute that fits
+    Growth(growth::Growth),
 }
 
 fn main() -> ExitCode {
-    if let Some(code) = inspect::wrap_rustc() {
-        return code;
-    }
     let words: Vec<OsString> = std::env::args_os().collect();
     let outcome: anyhow::Result<ExitCode> = match wrapper::Mode::of_this_process() {
         Some(mode) => wrapper::run(mode, &words),
@@ -51,9 +56,13 @@ fn run(mut words: Vec<OsString>) -> anyhow::Result<ExitCode> {
     }
     let arguments: Arguments = Arguments::parse_from(words);
     terminal::choose_colors(arguments.color.unwrap_or_default());
-    match arguments.command {
+    let work = move || match arguments.command {
         Command::Check(command) => command.run(),
         Command::Fix(command) => command.run(),
-        Command::Inspect(command) => command.run(),
-    }
+        Command::Explain(command) => command.run(),
+        Command::Trace(command) => command.run(),
+        Command::Growth(command) => command.run(),
+    };
+    let worker: thread::Builder = thread::Builder::new().stack_size(STACK_SIZE);
+    (worker.spawn(work)?.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -4,24 +4,17 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anstream::ColorChoice;
-use anstyle::{AnsiColor, Style};
-use clap::builder::Styles;
+use anstyle::Style;
+use clap_cargo::style::{ERROR, GOOD, WARN};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// The exit code of a failure. Findings exit with 1, so CI can tell the two apart.
 pub const FAILURE: u8 = 2;
 
-const GOOD: Style = AnsiColor::BrightGreen.on_default().bold();
-const WARNING: Style = AnsiColor::Yellow.on_default().bold();
-const ERROR: Style = AnsiColor::BrightRed.on_default().bold();
-const LITERAL: Style = AnsiColor::BrightCyan.on_default().bold();
-
-/// The colours of cargo's own `--help`.
-pub const HELP_STYLES: Styles = Styles::styled()
-    .header(GOOD)
-    .usage(GOOD)
-    .literal(LITERAL)
-    .placeholder(AnsiColor::Cyan.on_default())
-    .error(ERROR);
+/// For what matters most in a result.
+pub const BOLD: Style = Style::new().bold();
+/// For what matters least.
+pub const DIM: Style = Style::new().dimmed();
 
 /// Sets, for the whole process, whether styles are kept or stripped.
 pub fn choose_colors(choice: clap::ColorChoice) {
@@ -65,9 +58,22 @@ pub fn status(verb: &str, text: impl Display) {
     anstream::eprintln!("{GOOD}{verb:>12}{GOOD:#} {text}");
 }
 
+/// A bar in cargo's layout, which only a terminal shows, and which is cleared when it drops.
+pub fn progress(verb: &'static str, total: usize, is_quiet: bool) -> ProgressBar {
+    if is_quiet {
+        return ProgressBar::hidden();
+    }
+    let style: ProgressStyle =
+        ProgressStyle::with_template("{prefix:>12.cyan.bold} [{bar:25}] {wide_msg}")
+            .expect("the template is valid");
+    (ProgressBar::new(total as u64).with_prefix(verb))
+        .with_style(style.progress_chars("=> "))
+        .with_finish(ProgressFinish::AndClear)
+}
+
 /// Something that the user should know, but that is neither a result nor a failure.
 pub fn warning(text: impl Display) {
-    anstream::eprintln!("{WARNING}warning{WARNING:#}: {text}");
+    anstream::eprintln!("{WARN}warning{WARN:#}: {text}");
 }
 
 /// A failure, with its causes.

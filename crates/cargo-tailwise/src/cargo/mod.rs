@@ -1,27 +1,35 @@
-//! Compiles the workspace, so that rustc leaves its IR, its MIR and its frame sizes behind.
+//! The one way to cargo and rustc, for workspaces and scratch programs alike.
 //!
-//! The build is a `cargo check` in a target directory of its own, with this program as the wrapper
-//! around rustc. So the user's flags and cache stay as they are, nothing is linked, and the code
-//! that only runs during the build (build scripts, and what they and macros need) is left alone.
+//! A workspace is compiled so that rustc leaves its IR, its MIR and its frame sizes behind. That is a
+//! `cargo check` in a target directory of its own, with this program as the wrapper around rustc. So
+//! the user's flags and cache stay as they are, nothing is linked, and the code that only runs during
+//! the build (build scripts, and what they and macros need) is left alone.
 
+mod group;
+mod invocation;
+pub mod libraries;
 mod options;
+pub mod process;
+pub mod reports;
 mod workspace;
 pub mod wrapper;
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::{BufRead, BufReader, read_to_string};
+use std::fs::{self, File};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::io::{BufReader, read_to_string};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::cargo_platform::Cfg;
 use cargo_metadata::{Artifact, Message};
 
-use crate::read::reports::{inputs, is_error};
+pub use invocation::Surroundings;
 pub use options::CargoOptions;
+use reports::{inputs, is_error};
 pub use workspace::{Package, Workspace};
-pub use wrapper::{Mode, Record};
+pub use wrapper::{Invocation, Mode, Record};
 
 /// One compiled crate.
 #[derive(Debug)]
@@ -30,6 +38,12 @@ pub struct Unit {
     pub crate_name: String,
     /// Its index in [`Workspace::packages`], if it belongs to one.
     pub package: Option<usize>,
+    /// The name of its package.
+    pub package_name: String,
+    /// The version of its package.
+    pub version: String,
+    /// The `Cargo.toml` of its package.
+    pub manifest: PathBuf,
     /// The file that the crate starts at.
     pub root_file: PathBuf,
     /// Whether other crates can use it.
@@ -109,17 +123,48 @@ pub fn normalised(path: &Path) -> PathBuf {
     clean
 }
 
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    (one.canonicalize()).is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+}
+
+/// Writes a file, and the directories above it.
+pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+fn build_into(cargo: &mut Command, directory: &Path) {
+    cargo.env("CARGO_TARGET_DIR", directory);
+    cargo.env("CARGO_BUILD_BUILD_DIR", directory);
+}
+
+/// The command that [`compile`] runs.
+pub fn instrumented(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Result<Command> {
+    // Cargo does not know the wrapper's flags, and would keep what other ones have made.
+    let flags: u64 = hash([true, false].map(|is_member| wrapper::added_flags(mode, is_member)));
+    let directory: PathBuf = workspace.scratch_directory(mode.name());
+    let made_with: PathBuf = directory.join(format!("flags-{flags:x}"));
+    if !made_with.exists() {
+        _ = fs::remove_dir_all(&directory);
+        write(&made_with, b"")?;
+    }
+    let mut cargo: Command = options.check(&directory);
+    cargo.args(options.target_flags());
+    mode.wrap(&mut cargo)?;
+    // Tells apart the builds that cargo takes for one: those of two checkouts that share a target
+    // directory, and those of two versions of this program.
+    let stamp: String = format!("{}-{:x}", env!("CARGO_PKG_VERSION"), hash(&workspace.root));
+    cargo.env(wrapper::STAMP_VARIABLE, stamp);
+    Ok(cargo)
+}
+
 /// Compiles what `options` select. Errors are shown as rustc renders them; warnings are not.
 pub fn compile(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Result<Vec<Unit>> {
-    let program: PathBuf = std::env::current_exe().context("cannot find this program's path")?;
-    let mut cargo: Command = options.check(&workspace.scratch_directory(mode.name()));
-    cargo
-        .args(options.target_flags())
-        .env("RUSTC_WRAPPER", &program)
-        .env("RUSTC_WORKSPACE_WRAPPER", &program)
-        .env(wrapper::MODE_VARIABLE, mode.name())
-        .env(wrapper::STAMP_VARIABLE, wrapper::stamp(&workspace.root));
-
+    let mut cargo: Command = instrumented(workspace, options, mode)?;
     let mut units: Vec<Unit> = Vec::new();
     let mut shown: HashSet<String> = HashSet::new();
     let succeeded: bool = run(&mut cargo, |message| match message {
@@ -145,19 +190,18 @@ pub fn compile(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Res
     Ok(units)
 }
 
-/// The cargo that has started this program, or else the one on the path.
-pub fn cargo() -> Command {
-    Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
-}
-
 /// Runs cargo to its end, hands over each message, and returns whether it succeeded.
 pub fn run(cargo: &mut Command, receive: impl FnMut(Message)) -> Result<bool> {
-    let mut child: Child = (cargo.stdout(Stdio::piped()).spawn()).context("cannot run cargo")?;
-    let output: BufReader<_> = BufReader::new(child.stdout.take().context("cargo has no output")?);
-    (output.split(b'\n').map_while(Result::ok))
-        .filter_map(|line| serde_json::from_slice(&line).ok())
-        .for_each(receive);
-    Ok(child.wait()?.success())
+    process::stream(cargo, |stdout| {
+        Message::parse_stream(stdout).flatten().for_each(receive)
+    })
+}
+
+/// Reads a package's id: `URL#name@version`, or `URL#version` where the URL's path ends in the name.
+fn name_and_version(id: &str) -> (&str, &str) {
+    let (url, rest): (&str, &str) = id.rsplit_once('#').unwrap_or((id, ""));
+    let path: &str = url.split('?').next().unwrap_or(url);
+    (rest.split_once('@')).unwrap_or((path.rsplit('/').next().unwrap_or(path), rest))
 }
 
 /// The crate behind `artifact`, unless it was built to run during the build.
@@ -168,7 +212,11 @@ fn unit(workspace: &Workspace, artifact: Artifact) -> Option<Unit> {
     let stem: &str = (metadata.file_name()?.strip_suffix(".rmeta"))?.strip_prefix("lib")?;
     let target: &cargo_metadata::Target = &artifact.target;
     let is_for_development: bool = target.is_example() || target.is_test() || target.is_bench();
+    let (package_name, version): (&str, &str) = name_and_version(&artifact.package_id.repr);
     Some(Unit {
+        package_name: package_name.to_owned(),
+        version: version.to_owned(),
+        manifest: artifact.manifest_path.into(),
         crate_name: target.name.replace('-', "_"),
         package: workspace.index_of(&artifact.package_id),
         root_file: normalised(target.src_path.as_std_path()),

@@ -12,94 +12,108 @@ const COMPILATION: &str = "Compilation Options";
 const MANIFEST: &str = "Manifest Options";
 
 /// What to build, in cargo's own words.
-#[derive(Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args)]
 pub struct CargoOptions {
     /// Do not print progress
     #[arg(short, long)]
     pub quiet: bool,
     /// Override a cargo configuration value
     #[arg(long, value_name = "KEY=VALUE|PATH")]
-    config: Vec<String>,
+    pub config: Vec<String>,
 
     /// Package to check
     #[arg(short, long, value_name = "SPEC", help_heading = PACKAGES)]
-    pub(super) package: Vec<String>,
+    pub package: Vec<String>,
     /// Check all packages in the workspace
     #[arg(long, alias = "all", help_heading = PACKAGES)]
-    pub(super) workspace: bool,
+    pub workspace: bool,
     /// Exclude packages from the check
     #[arg(long, value_name = "SPEC", requires = "workspace", help_heading = PACKAGES)]
-    pub(super) exclude: Vec<String>,
+    pub exclude: Vec<String>,
 
     /// Check only this package's library
     #[arg(long, help_heading = TARGETS)]
-    lib: bool,
+    pub lib: bool,
     /// Check all binaries
     #[arg(long, help_heading = TARGETS)]
-    bins: bool,
+    pub bins: bool,
     /// Check only the specified binary
     #[arg(long, value_name = "NAME", help_heading = TARGETS)]
-    bin: Vec<String>,
+    pub bin: Vec<String>,
     /// Check all examples
     #[arg(long, help_heading = TARGETS)]
-    examples: bool,
+    pub examples: bool,
     /// Check only the specified example
     #[arg(long, value_name = "NAME", help_heading = TARGETS)]
-    example: Vec<String>,
+    pub example: Vec<String>,
     /// Check all targets that have `test = true` set
     #[arg(long, help_heading = TARGETS)]
-    tests: bool,
+    pub tests: bool,
     /// Check all targets that have `bench = true` set
     #[arg(long, help_heading = TARGETS)]
-    benches: bool,
+    pub benches: bool,
     /// Check all targets
     #[arg(long, help_heading = TARGETS)]
-    all_targets: bool,
+    pub all_targets: bool,
 
     /// Space or comma separated list of features to activate
     #[arg(short = 'F', long, help_heading = FEATURES)]
-    features: Vec<String>,
+    pub features: Vec<String>,
     /// Activate all available features
     #[arg(long, help_heading = FEATURES)]
-    all_features: bool,
+    pub all_features: bool,
     /// Do not activate the `default` feature
     #[arg(long, help_heading = FEATURES)]
-    no_default_features: bool,
+    pub no_default_features: bool,
 
     /// Measure the frames of the release profile
     #[arg(short, long, help_heading = COMPILATION)]
-    release: bool,
+    pub release: bool,
     /// Measure the frames of the specified profile
     #[arg(long, value_name = "NAME", conflicts_with = "release", help_heading = COMPILATION)]
-    profile: Option<String>,
+    pub profile: Option<String>,
     /// Check for the target triple
     #[arg(long, value_name = "TRIPLE", help_heading = COMPILATION)]
-    target: Option<String>,
+    pub target: Option<String>,
     /// Directory for all generated artifacts, which go in its `tailwise` folder
     #[arg(long, value_name = "DIRECTORY", help_heading = COMPILATION)]
-    pub(super) target_dir: Option<PathBuf>,
+    pub target_dir: Option<PathBuf>,
     /// Number of parallel jobs
     #[arg(short, long, value_name = "N", allow_hyphen_values = true, help_heading = COMPILATION)]
-    jobs: Option<String>,
+    pub jobs: Option<String>,
 
     /// Path to Cargo.toml
     #[arg(long, value_name = "PATH", help_heading = MANIFEST)]
-    manifest_path: Option<PathBuf>,
+    pub manifest_path: Option<PathBuf>,
     /// Assert that `Cargo.lock` will remain unchanged
     #[arg(long, help_heading = MANIFEST)]
-    locked: bool,
+    pub locked: bool,
     /// Run without accessing the network
     #[arg(long, help_heading = MANIFEST)]
-    offline: bool,
+    pub offline: bool,
     /// Equivalent to specifying both --locked and --offline
     #[arg(long, help_heading = MANIFEST)]
-    frozen: bool,
+    pub frozen: bool,
 }
 
 impl CargoOptions {
+    /// Quiet and offline, for a package of the command's own, with the same target and configuration.
+    pub fn for_package(&self, manifest: PathBuf, target_dir: PathBuf) -> Self {
+        Self {
+            quiet: true,
+            offline: true,
+            config: self.config.clone(),
+            target: self.target.clone(),
+            manifest_path: Some(manifest),
+            target_dir: Some(target_dir),
+            ..Self::default()
+        }
+    }
+
     /// `cargo SUBCOMMAND`, with the flags that every subcommand takes.
     pub(super) fn cargo(&self, subcommand: &str) -> Command {
-        let mut cargo: Command = super::cargo();
+        // The cargo that has started this program, or else the one on the path.
+        let mut cargo: Command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
         cargo.args([subcommand, "--color", terminal::child_color()]);
         cargo.args(switches([
             ("--quiet", self.quiet),
@@ -118,13 +132,16 @@ impl CargoOptions {
     ///
     /// [`target_flags`]: Self::target_flags
     pub fn check(&self, directory: &Path) -> Command {
-        let mut cargo: Command = self.cargo("check");
+        let mut cargo: Command = self.build("check");
+        cargo.arg("--message-format=json-diagnostic-rendered-ansi");
+        super::build_into(cargo.env("CARGO_INCREMENTAL", "0"), directory);
         cargo
-            .arg("--message-format=json-diagnostic-rendered-ansi")
-            .arg("--target-dir")
-            .arg(directory)
-            .env("CARGO_BUILD_BUILD_DIR", directory)
-            .env("CARGO_INCREMENTAL", "0")
+    }
+
+    /// `cargo SUBCOMMAND`, with the flags that every build takes.
+    pub(super) fn build(&self, subcommand: &str) -> Command {
+        let mut cargo: Command = self.cargo(subcommand);
+        cargo
             .args(switches([
                 ("--workspace", self.workspace),
                 ("--all-features", self.all_features),

@@ -1,12 +1,11 @@
 //! The workspace's packages, and which of them the flags select.
 
 use std::path::{Path, PathBuf};
-use std::process::{Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::{Metadata, PackageId};
 
-use super::CargoOptions;
+use super::{CargoOptions, process};
 
 /// A cargo workspace, or a package that stands alone.
 #[derive(Debug)]
@@ -37,17 +36,16 @@ impl Package {
 impl Workspace {
     /// Asks cargo.
     pub fn load(options: &CargoOptions) -> Result<Self> {
-        let output: Output = (options.cargo("metadata"))
-            .args(["--format-version=1", "--no-deps"])
-            .stderr(Stdio::inherit())
-            .output()
-            .context("cannot run cargo")?;
+        let mut parsed: Option<Metadata> = None;
+        let succeeded: bool = process::stream(
+            (options.cargo("metadata")).args(["--format-version=1", "--no-deps"]),
+            |stdout| parsed = serde_json::from_reader(stdout).ok(),
+        )?;
         ensure!(
-            output.status.success(),
+            succeeded,
             "cargo cannot read the workspace, so nothing was checked"
         );
-        let metadata: Metadata =
-            serde_json::from_slice(&output.stdout).context("cargo's metadata is not understood")?;
+        let metadata: Metadata = parsed.context("cargo's metadata is not understood")?;
         let is_selected = |package: &cargo_metadata::Package| -> bool {
             let is_in = |specs: &[String]| -> bool { specs.iter().any(|s| names(s, package)) };
             if options.workspace {

@@ -3,28 +3,44 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::File;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command, ExitCode, ExitStatus, Output, Stdio};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-pub(super) const MODE_VARIABLE: &str = "CARGO_TAILWISE_WRAPPER";
+const MODE_VARIABLE: &str = "CARGO_TAILWISE_WRAPPER";
 pub(super) const STAMP_VARIABLE: &str = "CARGO_TAILWISE_STAMP";
 pub(super) const RECORD_EXTENSION: &str = "frames.json";
+
+/// The `--cfg` that marks the crate whose [`Invocation`] is wanted, and the start of the answer.
+pub(super) const WANTED: &str = "TAILWISE_INSPECT";
+
+/// The flags with a value that say what a crate is, and not what is made of it.
+const KEPT_FLAGS: &str = "--crate-name --edition --cfg --extern --target -L -l";
 
 /// Codegen options that would put off the code, or its frame sizes, until link time.
 const DROPPED: [&str; 4] = ["lto", "linker-plugin-lto", "incremental", "split-debuginfo"];
 
-/// Which of the two builds is made.
+/// What the wrapper is there for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     /// Without optimisation, whatever the profile says, so that every call is still there.
     Calls,
     /// With the profile's optimisation, for the sizes of its frames.
     Optimised,
+    /// To hand back the command line of one crate, in place of compiling it.
+    Invocation,
+}
+
+/// What rustc needs to compile a crate, besides its root.
+#[derive(Default, Deserialize, Serialize)]
+pub struct Invocation {
+    /// Each flag with its value.
+    pub flags: Vec<(String, String)>,
+    /// The variables that cargo and the build script have set, among all others.
+    pub environment: Vec<(String, String)>,
 }
 
 /// What only the wrapper sees of a compilation.
@@ -34,6 +50,8 @@ pub struct Record {
     pub directory: PathBuf,
     /// The bytes of each function's frame, by symbol.
     pub frames: HashMap<String, u32>,
+    /// For a member of the workspace, what `rustc -vV` prints.
+    pub compiler: String,
     pub(super) cfg: Vec<String>,
 }
 
@@ -42,23 +60,30 @@ impl Mode {
         match self {
             Self::Calls => "calls",
             Self::Optimised => "optimised",
+            Self::Invocation => "invocation",
         }
+    }
+
+    /// Has `cargo` run this program in place of rustc.
+    pub(super) fn wrap(self, cargo: &mut Command) -> Result<()> {
+        let program: PathBuf =
+            std::env::current_exe().context("cannot find this program's path")?;
+        // Otherwise the dependencies are those of the user's own builds.
+        if self != Self::Invocation {
+            cargo.env("RUSTC_WRAPPER", &program);
+        }
+        cargo.env("RUSTC_WORKSPACE_WRAPPER", &program);
+        cargo.env(MODE_VARIABLE, self.name());
+        Ok(())
     }
 
     /// The mode, if cargo started this process in place of rustc.
     pub fn of_this_process() -> Option<Self> {
         let name: OsString = std::env::var_os(MODE_VARIABLE)?;
-        [Self::Calls, Self::Optimised]
+        [Self::Calls, Self::Optimised, Self::Invocation]
             .into_iter()
             .find(|mode| name == mode.name())
     }
-}
-
-/// Tells apart the builds that cargo takes for one: those of two checkouts that share a target
-/// directory, and those of two versions of this program.
-pub(super) fn stamp(root: &Path) -> String {
-    let hash: u64 = BuildHasherDefault::<DefaultHasher>::default().hash_one(root);
-    format!("{}-{hash:x}", env!("CARGO_PKG_VERSION"))
 }
 
 /// Runs the compiler that `words` name, after this program's own path.
@@ -69,7 +94,12 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
         .and_then(<[OsString]>::split_first)
         .context("the wrapper was given no compiler")?;
     let arguments: Vec<String> = expanded(given)?;
-    let Some(stem) = checked_crate(&arguments) else {
+    if arguments.iter().any(|each| each == WANTED) {
+        println!("{WANTED}{}", serde_json::to_string(&invocation(arguments))?);
+        // A failure, so that cargo asks again the next time.
+        return Ok(ExitCode::FAILURE);
+    }
+    let Some(stem) = checked_crate(&arguments).filter(|_| mode != Mode::Invocation) else {
         return Ok(exit_code(Command::new(rustc).args(given).status()?));
     };
     let mut arguments: Vec<String> = without_conflicts(arguments);
@@ -94,6 +124,7 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
         let mut query: Command = Command::new(rustc);
         let cfg: Output = query.args(command.get_args()).arg("--print=cfg").output()?;
         record.cfg = cfg.stdout.lines().collect::<Result<_, _>>()?;
+        record.compiler = String::from_utf8(Command::new(rustc).arg("-vV").output()?.stdout)?;
     }
     let mut child: Child = (command.args(added_flags(mode, is_member)))
         .stderr(Stdio::piped())
@@ -125,20 +156,39 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
     Ok(exit_code(status))
 }
 
-fn added_flags(mode: Mode, is_member: bool) -> Vec<&'static str> {
+fn invocation(arguments: Vec<String>) -> Invocation {
+    let mut flags: Vec<(String, String)> = Vec::new();
+    let mut words: std::vec::IntoIter<String> = arguments.into_iter();
+    while let Some(word) = words.next() {
+        let (flag, value): (&str, Option<&str>) =
+            (word.split_once('=')).map_or((&word, None), |(flag, value)| (flag, Some(value)));
+        if KEPT_FLAGS.split(' ').any(|kept| kept == flag)
+            && let Some(value) = value.map(str::to_owned).or_else(|| words.next())
+        {
+            // A library is compiled against the metadata alone, but a program is linked.
+            let linkable: Option<String> =
+                (value.strip_suffix(".rmeta")).map(|it| format!("{it}.rlib"));
+            flags.extend((linkable.into_iter().chain([value])).map(|it| (flag.to_owned(), it)));
+        }
+    }
+    let environment: Vec<(String, String)> = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+        .filter(|(name, _)| !name.ends_with("MAKEFLAGS"))
+        .collect();
+    Invocation { flags, environment }
+}
+
+pub(super) fn added_flags(mode: Mode, is_member: bool) -> Vec<&'static str> {
     let mut flags: Vec<&str> = vec![
         "--emit=obj,llvm-ir",
         "-Ccodegen-units=1",
+        "-Cdebuginfo=2",
         "-Csymbol-mangling-version=v0",
         "-Cremark=prologepilog",
     ];
-    flags.extend_from_slice(match (mode, is_member) {
-        (Mode::Calls, true) => &["--emit=mir", "-Clink-dead-code", "-Cdebuginfo=2"],
-        (Mode::Optimised, true) => &["-Cdebuginfo=2"],
-        (_, false) => &["-Cdebuginfo=1"],
-    });
     if mode == Mode::Calls {
-        flags.push("-Copt-level=0");
+        flags.extend(["--emit=mir", "-Copt-level=0"]);
+        flags.extend(is_member.then_some("-Clink-dead-code"));
     }
     flags
 }

@@ -13,8 +13,8 @@ use super::edit::EditedFiles;
 use super::files::{self, Transaction};
 use super::manifest::Dependencies;
 use crate::analysis::Analysis;
+use crate::cargo::reports::{is_error, with_call_sites};
 use crate::cargo::{self, CargoOptions, normalised};
-use crate::read::reports::{is_error, with_call_sites};
 use crate::repair::Repair;
 use crate::source::ItemId;
 

@@ -11,9 +11,9 @@ use tailwise_syntax::Lowering;
 use tailwise_syntax::analysis::shapes;
 
 use super::recursion::Group;
-use super::scratch::RUNTIME;
-use super::source::{Function, ScopeKind, Source};
 use crate::edits::{Edits, bytes};
+use crate::scratch::RUNTIME;
+use crate::source::{Function, ItemId, Kind, Source};
 
 /// An attribute with its form, from the cheapest to the dearest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,7 +30,7 @@ pub enum Attribute {
 pub enum Placement {
     EachFunction,
     /// On this scope.
-    Around(usize),
+    Around(ItemId),
     /// On a `mod` that the functions have to move into.
     NewModule,
 }
@@ -71,21 +71,24 @@ impl Attribute {
 
     /// Where it could go, the simplest place first.
     pub fn placements(self, source: &Source, group: &Group) -> Vec<Placement> {
-        let scope: usize = source.functions[group.members[0].function].scope;
-        let kind: &ScopeKind = &source.scopes[scope].kind;
-        let is_in_trait: bool = matches!(kind, ScopeKind::TraitImpl(_) | ScopeKind::Trait);
+        let first: usize = group.members[0].function;
+        let scope: Option<ItemId> = source.functions[first].scope;
+        let is_in_trait: bool = source.implemented_by(first).is_some()
+            || source
+                .block_of(first)
+                .is_some_and(|it| it.kind == Kind::Trait);
         let is_alone: bool = group.members.len() == 1 && !(self == Self::Cps && is_in_trait);
-        match kind {
+        match scope.map(|id| (id, source.items[id].kind)) {
             _ if self == Self::Deep || is_alone => vec![Placement::EachFunction],
             _ if group
                 .functions()
-                .any(|other| source.functions[other].scope != scope) =>
+                .any(|it| source.functions[it].scope != scope) =>
             {
                 Vec::new()
             }
-            ScopeKind::File | ScopeKind::Body => vec![Placement::NewModule],
-            ScopeKind::Module => vec![Placement::Around(scope), Placement::NewModule],
-            _ => vec![Placement::Around(scope)],
+            None | Some((_, Kind::Function)) => vec![Placement::NewModule],
+            Some((id, Kind::Module)) => vec![Placement::Around(id), Placement::NewModule],
+            Some((id, _)) => vec![Placement::Around(id)],
         }
     }
 
@@ -106,7 +109,7 @@ impl Attribute {
                 Placement::EachFunction => {
                     starts.extend(group.functions().map(|it| source.functions[it].bytes.start))
                 }
-                Placement::Around(scope) => starts.push(source.scopes[scope].bytes.start),
+                Placement::Around(scope) => starts.push(source.items[scope].bytes.start),
                 Placement::NewModule => moved.push(group),
             }
         }
@@ -142,7 +145,7 @@ impl Placement {
             .map(|it| edits.apply_within(source.functions[it].bytes.clone()));
         match self {
             Self::EachFunction => functions.collect(),
-            Self::Around(scope) => vec![edits.apply_within(source.scopes[scope].bytes.clone())],
+            Self::Around(scope) => vec![edits.apply_within(source.items[scope].bytes.clone())],
             Self::NewModule => vec![format!(
                 "mod group {{ use super::*; {} }}",
                 functions.collect::<String>()
@@ -153,7 +156,8 @@ impl Placement {
 
 fn move_into_module(source: &Source, group: &Group, attribute: &str, edits: &mut Edits<'_>) {
     let first: usize = group.members[0].function;
-    let prefix: &str = if source.scope_of(first).kind == ScopeKind::Body {
+    let scope: Option<ItemId> = source.functions[first].scope;
+    let prefix: &str = if scope.is_some_and(|it| source.items[it].kind == Kind::Function) {
         ""
     } else {
         "self::"
@@ -225,8 +229,8 @@ impl Written {
     fn reaches(&self, source: &Source, function: usize) -> bool {
         match self.placement {
             Placement::Around(scope) if self.attribute != Attribute::Deep => {
-                scope == source.functions[function].scope
-                    && source.scopes[scope].kind != ScopeKind::Body
+                Some(scope) == source.functions[function].scope
+                    && source.items[scope].kind != Kind::Function
             }
             _ => true,
         }
@@ -235,19 +239,16 @@ impl Written {
 
 /// The attributes that apply to `function`, the nearest first.
 pub fn written(source: &Source, function: usize) -> impl Iterator<Item = Written> {
-    let own = source.functions[function]
-        .item
-        .attrs
-        .iter()
-        .map(|it| (it, Placement::EachFunction));
-    let around = source.scopes_around(function).flat_map(|scope| {
-        source.scopes[scope]
-            .attributes
-            .iter()
-            .map(move |it| (it, Placement::Around(scope)))
-    });
-    (own.chain(around))
-        .filter_map(|(attribute, placement)| Written::of(attribute, placement))
+    let own: ItemId = source.functions[function].id;
+    let written_on = move |id: ItemId| {
+        let placement: Placement = match id == own {
+            true => Placement::EachFunction,
+            false => Placement::Around(id),
+        };
+        (source.items[id].attributes().into_iter())
+            .filter_map(move |it| Written::of(&it, placement))
+    };
+    (source.items.ancestors(own).flat_map(written_on))
         .filter(move |written| written.reaches(source, function))
 }
 

@@ -9,10 +9,10 @@ use proc_macro2::TokenStream;
 
 use super::attribute::{self, Attribute, Placement};
 use super::recursion::Group;
-use super::scratch::process::{ensure_not_interrupted, in_parallel};
-use super::scratch::{Compiled, Scratch};
-use super::source::Source;
+use crate::cargo::process::in_parallel;
 use crate::edits::Edits;
+use crate::scratch::{Compiled, Scratch};
+use crate::source::Source;
 
 pub type Verdict = Result<Placement, Vec<Refusal>>;
 
@@ -121,7 +121,6 @@ impl<'a> Fitting<'a> {
         if self.unchecked.is_none()
             && let Err(error) = self.by_types(trials)
         {
-            ensure_not_interrupted()?;
             self.unchecked = Some(format!("{error:#}"));
         }
         Ok(())

@@ -8,10 +8,11 @@ use syn::visit::{self, Visit};
 use syn::{Expr, FnArg, Ident, ItemFn, Pat};
 use tailwise_syntax::analysis::shapes;
 
-use super::scratch::PROBE;
-use super::source::Function;
 use super::subject::Subject;
 use crate::edits::{Edits, bytes};
+use crate::scratch::PROBE;
+use crate::scratch::program::shown;
+use crate::source::Function;
 use crate::source::identifiers;
 
 /// Each kind measures one thing without disturbing it.
@@ -64,14 +65,6 @@ pub fn arguments(function: &Function) -> (String, String) {
         });
     }
     (statements, format!("&[{}]", values.join(", ")))
-}
-
-/// The target of `reference` as the probe takes it, with or without `Debug`. This is no macro,
-/// since the attributes cannot see that one does not return.
-pub fn shown(reference: &str) -> String {
-    format!(
-        "({{ use ::{PROBE}::{{WithDebug as _, WithoutDebug as _}}; (&::{PROBE}::Show({reference})).tailwise_shown() }})"
-    )
 }
 
 /// References to what a pattern binds.

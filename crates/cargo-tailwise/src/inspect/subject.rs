@@ -11,13 +11,13 @@ use tailwise_syntax::analysis::shapes;
 use super::attribute::{self, Attribute, Placement};
 use super::probes::{self, Probe};
 use super::recursion::{Group, Recursion};
-use super::scratch::process::in_parallel;
-use super::scratch::program::Expression;
-use super::scratch::run::{Limits, Program};
-use super::scratch::{self, Compiled, PROBE, Scratch};
-use super::source::{ScopeKind, Source};
+use crate::cargo::process::in_parallel;
 use crate::edits::{Edits, bytes};
+use crate::scratch::program::Expression;
+use crate::scratch::run::{Limits, Program};
+use crate::scratch::{self, Compiled, PROBE, Scratch};
 use crate::source::identifiers;
+use crate::source::{Item, Kind, Source};
 
 /// The arguments that `trace` and `growth` share.
 #[derive(Debug, clap::Args)]
@@ -57,20 +57,16 @@ impl Arguments {
         let mut edits: Edits<'_> = source.edits();
         let mut starts: BTreeSet<usize> = BTreeSet::new();
         for (index, function) in source.functions.iter().enumerate() {
-            let scopes = || {
-                source
-                    .scopes_around(index)
-                    .map(|scope| &source.scopes[scope])
-            };
-            if matches!(
-                source.scope_of(index).kind,
-                ScopeKind::Module | ScopeKind::Inherent
-            ) && scopes().any(|scope| scope.kind == ScopeKind::Module)
+            let around = source.items.ancestors(function.id);
+            let around: Vec<&Item> = around.map(|id| &source.items[id]).collect();
+            if around.iter().any(|item| item.kind == Kind::Module)
+                && matches!(around[1].kind, Kind::Module | Kind::Impl)
+                && source.implemented_by(index).is_none()
                 && shapes::mentions(&expr, &function.name())
             {
-                starts.extend(scopes().filter_map(|scope| scope.private_at));
-                let is_private: bool = matches!(function.item.vis, syn::Visibility::Inherited);
-                starts.extend(is_private.then(|| bytes(&function.item.sig).start));
+                let modules = around.iter().filter(|item| item.kind == Kind::Module);
+                let heads = modules.chain(&around[..1]).map(|item| item.head);
+                starts.extend(heads.filter(|&head| !source.text[head..].starts_with("pub")));
             }
         }
         starts

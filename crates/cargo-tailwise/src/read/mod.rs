@@ -7,7 +7,6 @@ mod debug_info;
 pub mod ir;
 mod ir_reader;
 pub mod mir;
-pub(crate) mod reports;
 mod type_parser;
 pub mod types;
 

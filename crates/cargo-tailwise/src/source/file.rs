@@ -32,6 +32,8 @@ pub struct SourceFile {
     pub units: Vec<usize>,
     /// Whether an attribute at its top mentions `no_std`.
     pub is_no_std: bool,
+    /// How deep its brackets go.
+    pub(super) nesting: usize,
     pub(super) imports: Vec<Import>,
     /// The items on each line, each before those inside it.
     pub(super) items_by_line: Vec<Vec<ItemId>>,
@@ -52,9 +54,7 @@ impl SourceFile {
         let line_starts: Vec<usize> = std::iter::once(start)
             .chain(text.match_indices('\n').map(|(at, _)| at + 1))
             .collect();
-        let has_shebang: bool = (text[start..].strip_prefix("#!"))
-            .is_some_and(|rest| !rest.trim_start().starts_with('['));
-        let code: usize = match has_shebang {
+        let code: usize = match has_shebang(&text[start..]) {
             true => line_starts.get(1).copied().unwrap_or(text.len()),
             false => start,
         };
@@ -68,6 +68,7 @@ impl SourceFile {
             text,
             units: Vec::new(),
             is_no_std: mentions_no_std(tokens.clone()),
+            nesting: 0,
             imports: Vec::new(),
             items_by_line: Vec::new(),
             line_starts,
@@ -101,6 +102,10 @@ impl SourceFile {
         let length: usize = word.trim_end_matches(':').len().max(first.len_utf8());
         Some(bytes.start + start..bytes.start + start + length)
     }
+}
+
+pub(super) fn has_shebang(text: &str) -> bool {
+    (text.strip_prefix("#!")).is_some_and(|rest| !rest.trim_start().starts_with('['))
 }
 
 fn module_path(path: &Path, root_file: &Path) -> Vec<String> {

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use proc_macro2::{Delimiter, Group, Ident, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::parse::Parser;
 
 use super::FileId;
 use super::scan::{identifiers, is_group, is_punct, is_word, split, type_of};
@@ -45,16 +47,38 @@ pub struct Item {
     pub is_async: bool,
     /// Whether no `cfg` on it or around it is off.
     pub is_active: bool,
+    /// Whether it stands in the rules or the arguments of a macro.
+    pub is_in_macro: bool,
     /// Its own type and const parameters.
     pub parameters: Vec<String>,
     /// The trait and the type of an `impl`.
     pub header: Option<(Option<Type>, Type)>,
     pub(super) attributes: Vec<Group>,
-    /// The tokens after its generics.
+    /// The tokens from its first attribute to the end of its generics.
+    pub(super) front: Vec<TokenTree>,
+    /// The tokens after those.
     pub(super) rest: Vec<TokenTree>,
 }
 
+/// Its tokens keep their places in the file, and so does the syntax that is parsed from them.
+impl ToTokens for Item {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        tokens.extend(self.front.iter().chain(&self.rest).cloned());
+    }
+}
+
 impl Item {
+    /// Its name, or for an `impl` that of its type.
+    pub fn own_name(&self) -> &str {
+        (self.header.as_ref()).map_or(&self.name, |(_, owner)| owner.name())
+    }
+
+    /// The attributes before it.
+    pub fn attributes(&self) -> Vec<syn::Attribute> {
+        let tokens = self.front[..2 * self.attributes.len()].iter().cloned();
+        (syn::Attribute::parse_outer.parse2(tokens.collect())).unwrap_or_default()
+    }
+
     /// What stands between its braces.
     pub fn body(&self) -> Option<&Group> {
         match self.rest.last()? {

@@ -1,8 +1,10 @@
-//! The workspace's source files and their items: where the compiler's names lead to.
+//! Source files and their items: those of a workspace, where the compiler's names lead to, or one
+//! file on its own.
 
 mod file;
 mod item;
 mod names;
+mod parsed;
 mod scan;
 
 use std::collections::{HashMap, HashSet};
@@ -18,6 +20,7 @@ use crate::cargo::{Record, Unit, normalised};
 use file::Import;
 pub use file::{FileId, Site, SourceFile};
 pub use item::{Item, ItemId, Kind, WrittenType};
+pub use parsed::{Function, Source, read_as_rustc};
 use scan::Scanner;
 pub use scan::identifiers;
 
@@ -63,7 +66,11 @@ impl Sources {
                 let path: PathBuf = normalised(&root.join(&written));
                 let id: FileId = match sources.by_path.get(&path) {
                     Some(&id) => id,
-                    None => sources.add(path, &unit.root_file, &cfg)?,
+                    None => {
+                        let text: String = std::fs::read_to_string(&path)
+                            .with_context(|| format!("cannot read {}", path.display()))?;
+                        sources.add(path, text, &unit.root_file, &cfg)
+                    }
                 };
                 sources.files[id.0].units.push(index);
                 // rustc spells the root without its symbolic links.
@@ -75,10 +82,17 @@ impl Sources {
         Ok(sources)
     }
 
-    fn add(&mut self, path: PathBuf, root_file: &Path, cfg: &[Cfg]) -> Result<FileId> {
+    /// Scans texts that belong to no build.
+    pub fn of_texts(texts: impl IntoIterator<Item = String>) -> Self {
+        let mut sources: Self = Self::default();
+        for text in texts {
+            sources.add(PathBuf::new(), text, Path::new(""), &[]);
+        }
+        sources
+    }
+
+    fn add(&mut self, path: PathBuf, text: String, root_file: &Path, cfg: &[Cfg]) -> FileId {
         let id: FileId = FileId(self.files.len());
-        let text: String = std::fs::read_to_string(&path)
-            .with_context(|| format!("cannot read {}", path.display()))?;
         self.by_path.insert(path.clone(), id);
         let (mut file, tokens): (SourceFile, TokenStream) = SourceFile::new(path, text, root_file);
         let first: usize = self.items.len();
@@ -88,7 +102,7 @@ impl Sources {
             items: &mut self.items,
             imports: &mut file.imports,
         };
-        scanner.scan(tokens);
+        file.nesting = scanner.scan(tokens);
         file.items_by_line = vec![Vec::new(); file.line_of(file.text.len()) as usize + 1];
         for (index, item) in self.items.iter().enumerate().skip(first) {
             self.by_name
@@ -100,7 +114,7 @@ impl Sources {
             }
         }
         self.files.push(file);
-        Ok(id)
+        id
     }
 
     /// Whether a file only comes in by `include_str!`, which rustc lists like any other source.
@@ -157,11 +171,7 @@ impl Sources {
     pub fn scope(&self, id: ItemId) -> Vec<&str> {
         let mut names: Vec<&str> = (self.ancestors(id).skip(1).map(|each| &self[each]))
             .filter(|item| item.kind != Kind::Macro)
-            .map(|item| {
-                item.header
-                    .as_ref()
-                    .map_or(&*item.name, |(_, owner)| owner.name())
-            })
+            .map(Item::own_name)
             .collect();
         names.extend(self.file_of(id).module.iter().rev().map(String::as_str));
         names.reverse();

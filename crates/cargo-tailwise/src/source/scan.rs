@@ -25,26 +25,43 @@ pub(super) struct Scanner<'a> {
     pub imports: &'a mut Vec<Import>,
 }
 
+/// What stands around some tokens.
+#[derive(Clone, Copy, Default)]
+struct Within {
+    parent: Option<ItemId>,
+    is_macro: bool,
+    depth: usize,
+}
+
 impl Scanner<'_> {
-    pub fn scan(&mut self, file: TokenStream) {
-        let mut pending: Vec<(TokenStream, Option<ItemId>)> = vec![(file, None)];
-        while let Some((stream, parent)) = pending.pop() {
+    /// Returns how deep the brackets go.
+    pub fn scan(&mut self, file: TokenStream) -> usize {
+        let mut deepest: usize = 0;
+        let mut pending: Vec<(TokenStream, Within)> = vec![(file, Within::default())];
+        while let Some((stream, within)) = pending.pop() {
+            deepest = deepest.max(within.depth);
             let tokens: Vec<TokenTree> = stream.into_iter().collect();
             let mut index: usize = 0;
             while let Some(token) = tokens.get(index) {
+                let mut inner: Within = within;
+                inner.depth += 1;
                 if let TokenTree::Group(group) = token {
-                    pending.push((group.stream(), parent));
+                    inner.is_macro |= matches!(&tokens[..index],
+                        [.., TokenTree::Ident(_), mark] if is_punct(mark, '!'));
+                    pending.push((group.stream(), inner));
                 } else if is_word(token, "use") {
                     self.import(&tokens[index + 1..]);
-                } else if let Some((item, last)) = self.item(&tokens, index, parent) {
-                    let id: ItemId = ItemId(self.items.len());
-                    pending.extend(item.body().map(|body| (body.stream(), Some(id))));
+                } else if let Some((item, last)) = self.item(&tokens, index, within) {
+                    inner.parent = Some(ItemId(self.items.len()));
+                    inner.is_macro |= item.kind == Kind::Macro;
+                    pending.extend(item.body().map(|body| (body.stream(), inner)));
                     self.items.push(item);
                     index = last;
                 }
                 index += 1;
             }
         }
+        deepest
     }
 
     fn import(&mut self, tokens: &[TokenTree]) {
@@ -63,7 +80,9 @@ impl Scanner<'_> {
         &self,
         tokens: &[TokenTree],
         keyword: usize,
-        parent: Option<ItemId>,
+        Within {
+            parent, is_macro, ..
+        }: Within,
     ) -> Option<(Item, usize)> {
         let kind: Kind = kind_of(&tokens[keyword])?;
         let head: usize = head_of(tokens, keyword);
@@ -111,9 +130,11 @@ impl Scanner<'_> {
             is_async: has("async"),
             is_active: attributes.iter().all(|each| self.allows(each))
                 && parent.is_none_or(|parent| self.items[parent.0].is_active),
+            is_in_macro: is_macro,
             parameters,
             header: (kind == Kind::Impl).then(|| impl_header(&rest[..rest.len() - 1])),
             attributes,
+            front: tokens[start..after_generics].to_vec(),
             rest,
         };
         Some((item, last))

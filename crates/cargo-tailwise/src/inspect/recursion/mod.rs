@@ -6,19 +6,19 @@
 mod branches;
 mod namesakes;
 mod sites;
-mod types;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use anyhow::Result;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, Reversed, Walker};
-use tailwise_syntax::analysis::{Call, Member, Pending, Position};
+use tailwise_syntax::analysis::{Call, Member, Position};
 
-use super::scratch::Scratch;
-use super::source::Source;
 use crate::components::component_indices;
 use crate::edits::{bytes, encloses};
+use crate::scratch::Scratch;
+use crate::source::Source;
 use branches::Branches;
 
 /// A call, or another use, of a function of the file.
@@ -160,43 +160,24 @@ fn member(source: &Source, function: usize, cycle: &[usize], all_sites: &[Site])
         .iter_mut()
         .for_each(|site| site.callees.retain(|callee| cycle.contains(callee)));
     sites.retain(|site| !site.callees.is_empty());
-    let callees: Vec<usize> = sites.iter().flat_map(|site| site.callees.clone()).collect();
-    let (analysis, calls): (Member, Vec<Call>) = sites::calls(source, function, &callees);
+    let callees: BTreeSet<usize> = sites.iter().flat_map(|site| site.callees.clone()).collect();
+    let (analysis, again): (Option<Member>, Vec<Site>) = sites::analyse(source, function, &callees);
     for site in &mut sites {
-        if let Some(call) = calls
-            .iter()
-            .find(|call| call.span.byte_range() == site.name_bytes())
-        {
-            site.call = call.clone();
+        if let Some(same) = again.iter().find(|it| it.name_bytes() == site.name_bytes()) {
+            site.call = same.call.clone();
         }
     }
     sites.sort_by_key(|site| site.bytes().end);
 
     let branches: Branches = Branches::of(&source.functions[function].item.block);
-    let outcomes: Vec<Range<usize>> = analysis.outcomes.iter().map(|it| bytes(&it.expr)).collect();
-    let mut forks: bool = false;
-    for index in 0..sites.len() {
-        let (site, later): (&mut Site, &mut [Site]) =
-            sites[index..].split_first_mut().expect("in range");
-        let own: Range<usize> = site.bytes();
-        let next: Option<Range<usize>> = (later.iter().map(Site::bytes))
-            .find(|other| !site.is_tail() && branches.may_follow(&own, other));
-        forks |= next.is_some() || branches.may_repeat(&site.call, &own);
-        // The analysis does this itself only where syntax proves the second call.
-        if let Position::Pending(
-            pending @ (Pending::Operator(_) | Pending::Constructor(_) | Pending::Argument(_)),
-        ) = &mut site.call.position
-            && let Some(next) = next
-            && outcomes
-                .iter()
-                .any(|outcome| encloses(outcome, &own) && encloses(outcome, &next))
-        {
-            *pending = Pending::SecondCall;
-        }
-    }
+    let forks: bool = sites.iter().enumerate().any(|(index, site)| {
+        let may_follow = |later: &Site| branches.may_follow(&site.bytes(), &later.bytes());
+        branches.may_repeat(&site.call, &site.bytes())
+            || (!site.is_tail() && sites[index + 1..].iter().any(may_follow))
+    });
     Recursive {
         function,
-        analysis,
+        analysis: analysis.expect("a member of a cycle has a callee"),
         sites,
         forks,
     }

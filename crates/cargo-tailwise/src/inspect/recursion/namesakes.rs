@@ -4,18 +4,19 @@
 //! deprecates the functions in doubt, each with its index as the note. The methods of a trait's
 //! `impl` cannot be deprecated, and there the crate's type definitions have to do.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use anyhow::Result;
+use quote::ToTokens;
+use syn::Expr;
 use tailwise_syntax::analysis::shapes;
 
 use super::Site;
-use super::types::Types;
 use crate::edits::{Edits, bytes};
 use crate::inspect::attribute;
-use crate::inspect::scratch::{Compiled, Scratch};
-use crate::inspect::source::{Function, ScopeKind, Source};
+use crate::scratch::{Compiled, Scratch};
+use crate::source::{Function, Item, Kind, Source, Sources, identifiers};
 
 const NOTE: &str = "tailwise function ";
 
@@ -26,7 +27,7 @@ pub(super) fn rule_out(
     sites: &mut [Vec<Site>],
 ) -> Result<()> {
     let resolved: Option<HashMap<usize, usize>> = ask_rustc(source, scratch, in_doubt)?;
-    let types: Types = Types::defined_in(scratch.modules().chain([source.text.clone()]));
+    let types: Sources = Sources::of_texts(scratch.modules().chain([source.text.clone()]));
     for &caller in in_doubt {
         for site in sites[caller].iter_mut().filter(|site| !site.is_certain) {
             if let Some(&callee) = resolved
@@ -36,18 +37,77 @@ pub(super) fn rule_out(
                 (site.callees, site.is_certain) = (vec![callee], true);
                 continue;
             }
+            let written: Option<String> = qualifier(&site.call.expr);
+            let is_named = |callee: usize| -> bool {
+                let owner: Option<&str> = source.block_of(callee).map(Item::own_name);
+                let own: Option<&str> = source.block_of(caller).map(Item::own_name);
+                owner.is_some()
+                    && (owner == written.as_deref()
+                        || written.as_deref() == Some("Self") && owner == own)
+            };
             site.callees
-                .retain(|&callee| match &source.scope_of(callee).kind {
+                .retain(|&callee| match source.implemented_by(callee) {
                     _ if !in_doubt.contains(&callee) => true,
-                    ScopeKind::TraitImpl(_) => types.may_reach(source, caller, callee),
-                    kind => {
-                        resolved.is_none()
-                            && (kind.is_free() || types.may_reach(source, caller, callee))
-                    }
+                    None if resolved.is_some() => false,
+                    _ if source.is_free(callee) || is_named(callee) => true,
+                    of_trait if written.is_some() && of_trait != written.as_deref() => false,
+                    _ => may_hold(&types, source, caller, callee),
                 });
+            site.is_certain = matches!(site.callees[..], [only] if is_named(only));
         }
     }
     Ok(())
+}
+
+/// The segment before the callee's name in its path.
+fn qualifier(call: &Expr) -> Option<String> {
+    let path: &syn::Path = match call {
+        Expr::Call(call) => shapes::path_of(&call.func)?,
+        other => shapes::path_of(other)?,
+    };
+    Some(path.segments.iter().rev().nth(1)?.ident.to_string())
+}
+
+/// Whether what `caller` is given can hold a value that has the method `callee`, by the words in
+/// the definitions of `types`.
+fn may_hold(types: &Sources, source: &Source, caller: usize, callee: usize) -> bool {
+    fn words(syntax: impl ToTokens) -> impl Iterator<Item = String> {
+        identifiers(syntax).map(|word| word.to_string())
+    }
+    let parts = |name: &str| -> Vec<String> {
+        let definitions = (types.named(name).map(|(_, item)| item))
+            .filter(|item| matches!(item.kind, Kind::Type | Kind::Alias));
+        // The first mention of the name is its definition.
+        (definitions.flat_map(|item| words(item).skip_while(|word| word != name).skip(1)))
+            .map(|word| {
+                if word == "Self" {
+                    name.to_owned()
+                } else {
+                    word
+                }
+            })
+            .collect()
+    };
+    let wanted: [Option<&str>; 2] = [
+        source.block_of(callee).map(Item::own_name),
+        source.implemented_by(callee),
+    ];
+    let mut pending: Vec<String> = words(&source.functions[caller].item.sig.inputs).collect();
+    if let Some(block) = source.block_of(caller) {
+        pending.retain(|word| word != block.own_name());
+        pending.extend((block.kind == Kind::Trait).then(|| block.name.clone()));
+        pending.extend(parts(block.own_name()));
+    }
+    let mut seen: HashSet<String> = HashSet::new();
+    while let Some(word) = pending.pop() {
+        if wanted.contains(&Some(&word)) {
+            return true;
+        }
+        if seen.insert(word.clone()) {
+            pending.extend(parts(&word));
+        }
+    }
+    false
 }
 
 /// The function that the name which ends at each offset means, unless the file does not compile.
@@ -61,7 +121,7 @@ fn ask_rustc(
     // For each copy, by the offset at which it is inserted: what to add to an offset within it.
     let mut copies: HashMap<usize, isize> = HashMap::new();
     for &index in in_doubt {
-        if matches!(source.scope_of(index).kind, ScopeKind::TraitImpl(_)) {
+        if source.implemented_by(index).is_some() {
             continue;
         }
         let function: &Function = &source.functions[index];

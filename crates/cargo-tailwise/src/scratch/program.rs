@@ -8,7 +8,6 @@ use proc_macro2::{TokenStream, TokenTree};
 
 use super::{Compiled, PROBE, Scratch};
 use crate::edits::Edits;
-use crate::inspect::probes;
 
 const USER_MAIN: &str = "__main";
 
@@ -34,7 +33,7 @@ impl Scratch {
                 true => format!("use crate::{USER_MAIN} as main;"),
                 false => String::new(),
             };
-        let shown: String = probes::shown("__value");
+        let shown: String = shown("__value");
         let text: String = format!(
             "{text}
             impl ::{PROBE}::Program for crate::__Program {{
@@ -67,6 +66,14 @@ impl Scratch {
             &["--crate-type=bin", "-Cstrip=debuginfo", profile],
         )
     }
+}
+
+/// The target of `reference` as the probe takes it, with or without `Debug`. This is no macro,
+/// since the attributes cannot see that one does not return.
+pub fn shown(reference: &str) -> String {
+    format!(
+        "({{ use ::{PROBE}::{{WithDebug as _, WithoutDebug as _}}; (&::{PROBE}::Show({reference})).tailwise_shown() }})"
+    )
 }
 
 /// A crate's root without what the scratch program brings itself: a `main` and an allocator.

@@ -2,14 +2,14 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::process::{self, Finished};
-use crate::inspect::trace::Recording;
+use super::recording::Recording;
+use crate::cargo::process::{self, Finished};
 use crate::units::{grouped, parse_size, size};
 
 /// How much of what the program prints is kept.
@@ -152,8 +152,9 @@ impl Program {
             program.env(format!("TAILWISE_PROBE_{name}"), value.to_string());
         }
         program.env("TAILWISE_PROBE_REPORT", report);
+        let timeout: Option<Duration> = Some(request.limits.timeout + GRACE);
         let finished: Finished =
-            process::run_within(&mut program, request.limits.timeout + GRACE, MOST_PRINTED)?;
+            process::output_within(program.stdin(Stdio::null()), timeout, MOST_PRINTED)?;
         let mut run: Run = match (fs::read(report), finished.status) {
             (Ok(json), Some(_)) => {
                 serde_json::from_slice(&json).context("the scratch program's report is broken")?

@@ -9,11 +9,11 @@ use tailwise_syntax::analysis::CallForm;
 
 use crate::edits::bytes;
 use crate::inspect::recursion::{Group, Recursive, Site};
-use crate::inspect::source::{Function, Source};
 use crate::read::assembly::{self, Flow, Line, Listing, Place, Routine};
+use crate::source::{Function, Source};
 
 /// Each holds the lines that show it.
-pub enum Fate<'a> {
+pub enum AsmOutcome<'a> {
     Call(Vec<&'a Line>),
     Jump(Vec<&'a Line>),
     Loop(Vec<&'a Line>),
@@ -99,10 +99,10 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn fate(&self, member: &Recursive, site: &Site) -> Fate<'a> {
+    pub fn outcome(&self, member: &Recursive, site: &Site) -> AsmOutcome<'a> {
         let own: Vec<&Routine> = self.instances([member.function]);
         if own.is_empty() {
-            return Fate::NoCode;
+            return AsmOutcome::NoCode;
         }
         let callees: Vec<&Routine> = self.instances(site.callees.iter().copied());
         let goes_to_callee = |line: &Line| {
@@ -134,9 +134,9 @@ impl<'a> Reader<'a> {
             let end: usize = (index + if is_call { 2 } else { 1 }).min(lines.len());
             let around: Vec<&Line> = lines[index.saturating_sub(1)..end].iter().collect();
             return if is_call {
-                Fate::Call(around)
+                AsmOutcome::Call(around)
             } else {
-                Fate::Jump(around)
+                AsmOutcome::Jump(around)
             };
         }
         let rows: RangeInclusive<u32> = rows(self.source, site.bytes());
@@ -155,8 +155,8 @@ impl<'a> Reader<'a> {
                 .any(|line| is_within(line.place, &self.files, &rows))
         };
         match loops.min_by_key(|lines| (is_elsewhere(lines), lines.len())) {
-            Some(lines) => Fate::Loop(lines),
-            None => Fate::Gone(own[0].lines.iter().collect()),
+            Some(lines) => AsmOutcome::Loop(lines),
+            None => AsmOutcome::Gone(own[0].lines.iter().collect()),
         }
     }
 

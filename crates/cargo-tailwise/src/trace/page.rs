@@ -4,13 +4,13 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::evaluation::{Evaluation, Line};
-use super::recording::{Node, Step};
 use crate::inspect::attribute::{Attribute, Placement};
 use crate::inspect::fitting::Fitting;
 use crate::inspect::probes::Probe;
 use crate::inspect::recursion::Group;
-use crate::inspect::scratch::run::{End, Limits, Request, Run, Sample};
 use crate::inspect::subject::{Arguments, Subject, Version};
+use crate::scratch::recording::{Node, Step};
+use crate::scratch::run::{End, Limits, Request, Run, Sample};
 
 /// The page follows this many calls, from the start of the run.
 pub(super) const MOST_CALLS: usize = 1000;

@@ -1,9 +1,9 @@
 //! Puts a run's values into the templates, which gives the whole expression at any step.
 
 use super::instrument::Templates;
-use super::recording::{Child, Node, Recording, Step};
 use super::template::{Argument, Piece, Template};
-use crate::inspect::source::{Function, Source};
+use crate::scratch::recording::{Child, Node, Recording, Step};
+use crate::source::{Function, Source};
 
 /// These stand for the active call while an expression is written. No value has a control character.
 const HOLE: char = '\u{1}';

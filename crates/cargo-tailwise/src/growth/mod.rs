@@ -11,19 +11,19 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, ensure};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::ProgressBar;
 use tailwise_syntax::analysis::shapes;
 
-use super::attribute::{Attribute, Placement};
-use super::fitting::Fitting;
-use super::probes::Probe;
-use super::recursion::{Group, Recursion};
-use super::scratch::run::Program;
-use super::scratch::{Compiled, Scratch};
-use super::source::Source;
-use super::subject::{self, Subject, Version};
-use crate::terminal;
+use crate::inspect::attribute::{Attribute, Placement};
+use crate::inspect::fitting::Fitting;
+use crate::inspect::probes::Probe;
+use crate::inspect::recursion::{Group, Recursion};
+use crate::inspect::subject::{self, Subject, Version};
+use crate::scratch::run::Program;
+use crate::scratch::{Compiled, Scratch};
+use crate::source::Source;
 use crate::units::grouped;
+use crate::{inspect, terminal};
 use order::LEAST_SIZES;
 use series::{Bench, Series, Variant};
 use sizes::Sizes;
@@ -51,8 +51,9 @@ fn parse_count(text: &str) -> Result<u64> {
 }
 
 impl Growth {
-    pub(super) fn run(self) -> Result<ExitCode> {
-        super::check_output(self.svg.as_deref(), &self.common.file)?;
+    /// Runs the command. An `Err` is a failure to show, with exit code 2.
+    pub fn run(self) -> Result<ExitCode> {
+        inspect::check_output(self.svg.as_deref(), &self.common.file)?;
         let source: Source = self.common.source()?;
         let expression: &str = self.common.expression.trim();
         ensure!(
@@ -76,7 +77,7 @@ impl Growth {
             notes(&all, &sizes)
         ))?;
         if let Some(path) = &self.svg {
-            super::write_output(path, &plot::draw(&title, &all)?)?;
+            inspect::write_output(path, &plot::draw(&title, &all)?)?;
         }
         let plain: &Series = &all[0];
         let has_enough: bool = self.n.is_empty() && plain.rows.len() >= LEAST_SIZES;
@@ -87,18 +88,14 @@ impl Growth {
                     grouped(failure.row.n),
                     failure.message
                 ));
-                Ok(ExitCode::from(super::RUN_FAILED))
+                Ok(ExitCode::from(inspect::RUN_FAILED))
             }
             _ => Ok(ExitCode::SUCCESS),
         }
     }
 
     fn measure(&self, counted: &Program, variants: &[Variant]) -> Result<(Vec<Series>, Sizes)> {
-        let style: ProgressStyle =
-            ProgressStyle::with_template("{prefix:>12.cyan.bold} [{bar:25}] {wide_msg}")?;
-        let progress: ProgressBar = (ProgressBar::new(1).with_prefix("Measuring"))
-            .with_style(style.progress_chars("=> "))
-            .with_finish(ProgressFinish::AndClear);
+        let progress: ProgressBar = terminal::progress("Measuring", 1, false);
         let mut sizes: Sizes = match self.n.is_empty() {
             true => sizes::choose(counted, self.common.limits, &progress)?,
             false => Sizes {

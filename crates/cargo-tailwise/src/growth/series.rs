@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 
 use super::order::{Grain, LEAST_SIZES, Order};
 use crate::inspect::attribute::Attribute;
-use crate::inspect::scratch::run::{End, Limits, Program, Request, Run};
+use crate::scratch::run::{End, Limits, Program, Request, Run};
 
 /// The sizes of runs that only go down to their deepest point.
 const DIVES: [u64; 3] = [1 << 12, 1 << 14, 1 << 16];

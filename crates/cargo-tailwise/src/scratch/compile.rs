@@ -1,6 +1,5 @@
 //! Runs rustc on one copy of the crate.
 
-use std::ffi::OsString;
 use std::fs;
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
@@ -9,13 +8,12 @@ use std::process::Command;
 use anyhow::{Result, anyhow, ensure};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 
-use super::libraries::Library;
-use super::package::Invocation;
-use super::process::{self, Finished};
-use super::{PROBE, RUNTIME, Scratch, write};
-use crate::cargo::normalised;
-use crate::inspect::source::read_as_rustc;
-use crate::read::reports::{is_error, with_call_sites};
+use super::{PROBE, RUNTIME, Scratch};
+use crate::cargo::libraries::{Built, Library};
+use crate::cargo::process::{self, Finished};
+use crate::cargo::reports::{is_error, with_call_sites};
+use crate::cargo::{Invocation, normalised, write};
+use crate::source::read_as_rustc;
 
 /// What rustc said and made.
 pub struct Compiled {
@@ -112,27 +110,16 @@ impl Scratch {
             .any(|(_, value)| value.starts_with("tailwise="));
         let wants_ours: bool =
             !has_own && (text.contains("tailwise::") || text.contains("crate tailwise"));
-        for (is_wanted, name, cell, library) in [
-            (wants_ours, "tailwise", &self.tailwise, Library::Tailwise),
-            (
-                text.contains(RUNTIME),
-                RUNTIME,
-                &self.tailwise,
-                Library::Tailwise,
-            ),
-            (text.contains(PROBE), PROBE, &self.probe, Library::Probe),
+        let build = |library: Library| library.build(&self.rustc).map_err(|it| format!("{it:#}"));
+        for (is_wanted, name, library) in [
+            (wants_ours, "tailwise", Library::Tailwise),
+            (text.contains(RUNTIME), RUNTIME, Library::Tailwise),
+            (text.contains(PROBE), PROBE, Library::Probe),
         ] {
             if is_wanted {
-                let built: &Result<PathBuf, String> = cell.get_or_init(|| {
-                    library
-                        .build(&self.rustc)
-                        .map_err(|error| format!("{error:#}"))
-                });
-                link(
-                    &mut rustc,
-                    name,
-                    built.as_ref().map_err(|error| anyhow!("{error}"))?,
-                );
+                let built: &Result<Built, String> =
+                    self.libraries[library as usize].get_or_init(|| build(library));
+                (built.as_ref().map_err(|error| anyhow!("{error}"))?).link(&mut rustc, name);
             }
         }
         Ok(rustc)
@@ -186,14 +173,13 @@ impl Scratch {
             (&mirror, top),
             (&copy_of(&self.file), &self.shown),
         ] {
-            rustc.arg(joined([
-                OsString::from("--remap-path-prefix="),
-                from.into(),
-                "=".into(),
-                to.into(),
-            ]));
+            rustc.arg(format!(
+                "--remap-path-prefix={}={}",
+                from.display(),
+                to.display()
+            ));
         }
-        let rustc: Finished = process::run(&mut rustc)?;
+        let rustc: Finished = process::output(&mut rustc, "")?;
         let (errors, warnings): (Vec<Diagnostic>, Vec<Diagnostic>) = (rustc.stderr.lines())
             .filter_map(|line| serde_json::from_str::<Diagnostic>(line).ok())
             .filter(|diagnostic| !diagnostic.message.starts_with("aborting due to"))
@@ -209,25 +195,4 @@ impl Scratch {
             output,
         })
     }
-}
-
-/// Makes `library` known as `name`. Its macros lie in the same place, less the target's directory.
-fn link(rustc: &mut Command, name: &str, library: &Path) {
-    rustc.arg(joined([format!("--extern={name}=").into(), library.into()]));
-    let for_host: Option<PathBuf> = library
-        .ancestors()
-        .nth(4)
-        .map(|target| target.join("release").join("deps"));
-    for directory in library
-        .parent()
-        .map(Path::to_owned)
-        .into_iter()
-        .chain(for_host)
-    {
-        rustc.arg(joined(["-Ldependency=".into(), directory.into()]));
-    }
-}
-
-fn joined(parts: impl IntoIterator<Item = OsString>) -> OsString {
-    parts.into_iter().collect()
 }

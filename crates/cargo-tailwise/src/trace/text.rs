@@ -1,8 +1,8 @@
 //! A trace for the terminal: the expression at each step, or else the tree of calls.
 
 use super::evaluation::{Evaluation, Line};
-use super::recording::{Ends, Node, Step, Steps};
-use crate::inspect::{BOLD, DIM};
+use crate::scratch::recording::{Ends, Node, Step, Steps};
+use crate::terminal::{BOLD, DIM};
 use crate::units::grouped;
 
 /// Deeper calls stay at this indentation, and give their depth as a number.

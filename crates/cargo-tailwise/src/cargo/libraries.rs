@@ -1,18 +1,19 @@
 //! The libraries that scratch copies link to. The command carries their sources, and compiles them
 //! once into the user's cache, so it needs neither a checkout nor a dependency in the user's package.
 
-use std::env;
+use std::collections::BTreeSet;
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::Message;
+use etcetera::BaseStrategy;
 use tempfile::TempDir;
 use toml_edit::DocumentMut;
 
 use super::process::{self, Finished};
+use super::{CargoOptions, hash};
 use crate::terminal;
 
 /// Each file's path under the package's root, and its contents.
@@ -32,9 +33,42 @@ pub enum Library {
     Probe,
 }
 
+/// Where cargo says that it has put a library, and all that the library needs.
+pub struct Built {
+    metadata: PathBuf,
+    directories: BTreeSet<PathBuf>,
+}
+
+impl Built {
+    /// Makes the library known to `rustc` as `name`.
+    pub fn link(&self, rustc: &mut Command, name: &str) {
+        for file in [&self.metadata, &self.metadata.with_extension("rlib")] {
+            rustc.arg(format!("--extern={name}={}", file.display()));
+        }
+        rustc.args((self.directories.iter()).map(|it| format!("-Ldependency={}", it.display())));
+    }
+
+    fn from_messages(messages: &str) -> Option<Self> {
+        let mut files: Vec<PathBuf> = Vec::new();
+        for message in Message::parse_stream(messages.as_bytes()).flatten() {
+            if let Message::CompilerArtifact(artifact) = message {
+                files.extend(artifact.filenames.into_iter().map(PathBuf::from));
+            }
+        }
+        // The `.rlib` that cargo names is a copy, which other toolchains and versions overwrite.
+        let is_metadata = |file: &&PathBuf| file.extension().is_some_and(|it| it == "rmeta");
+        Some(Self {
+            metadata: files.iter().rfind(is_metadata)?.clone(),
+            directories: (files.iter().flat_map(|file| file.parent()))
+                .map(Path::to_owned)
+                .collect(),
+        })
+    }
+}
+
 impl Library {
-    /// Compiles the library if need be, and returns the path of its `.rlib`.
-    pub fn build(self, rustc: &Path) -> Result<PathBuf> {
+    /// Compiles the library if need be.
+    pub fn build(self, rustc: &Path) -> Result<Built> {
         let (folder, package, name): (&str, &str, &str) = match self {
             Self::Tailwise => ("bundled", "tailwise", "tailwise's attributes"),
             Self::Probe => ("probe", "tailwise-probe", "the probe"),
@@ -53,25 +87,13 @@ impl Library {
                 format_args!("{name}, once, into {}", cache.display()),
             );
         }
-        let target: PathBuf = cache.join(format!("{folder}-target"));
-        let build = |network: &[&str]| {
-            let mut cargo: Command = crate::cargo::cargo();
-            cargo.args([
-                "build",
-                "--release",
-                "--target=host-tuple",
-                "--message-format=json-render-diagnostics",
-            ]);
-            cargo
-                .args(["--package", package])
-                .args(network)
-                .current_dir(&sources)
-                .env("RUSTC", rustc);
-            process::run(
-                cargo
-                    .env("CARGO_TARGET_DIR", &target)
-                    .env("CARGO_BUILD_BUILD_DIR", &target),
-            )
+        let build = |network: &[&str]| -> Result<Finished> {
+            let mut cargo: Command = CargoOptions::default().cargo("build");
+            cargo.args(["--release", "--target=host-tuple", "--package", package]);
+            cargo.arg("--message-format=json-render-diagnostics");
+            super::build_into(&mut cargo, &cache.join(format!("{folder}-target")));
+            cargo.args(network).current_dir(&sources);
+            process::output(cargo.env("RUSTC", rustc), "")
         };
         // Installing the command has downloaded most of what this needs.
         let mut cargo: Finished = build(&["--offline"])?;
@@ -84,45 +106,19 @@ impl Library {
             cargo.stderr.trim_end()
         );
         fs::write(stamp, "")?;
-        library_in(&cargo.stdout).with_context(|| format!("cargo did not say where it put {name}"))
+        Built::from_messages(&cargo.stdout)
+            .with_context(|| format!("cargo did not say where it put {name}"))
     }
 }
 
-/// The last artifact's file under `deps`, which other toolchains and versions do not overwrite.
-fn library_in(messages: &str) -> Option<PathBuf> {
-    let mut files = messages
-        .lines()
-        .rev()
-        .flat_map(|line| match serde_json::from_str(line) {
-            Ok(Message::CompilerArtifact(artifact)) => artifact.filenames,
-            _ => Vec::new(),
-        });
-    Some(
-        files
-            .find(|file| file.extension() == Some("rmeta"))?
-            .with_extension("rlib")
-            .into(),
-    )
-}
-
 fn cache_directory() -> Result<PathBuf> {
-    let variable = |name: &str| {
-        env::var_os(name)
-            .filter(|value| !value.is_empty())
-            .map(PathBuf::from)
-    };
-    let of_user = || {
-        let caches: Option<PathBuf> =
-            variable("XDG_CACHE_HOME").or_else(|| variable("LOCALAPPDATA"));
-        Some(
-            caches
-                .or_else(|| Some(env::home_dir()?.join(".cache")))?
-                .join("tailwise"),
-        )
-    };
-    let cache: PathBuf = (variable("TAILWISE_CACHE").or_else(of_user))
-        .context("there is no home directory for the cache; set TAILWISE_CACHE")?;
-    Ok(std::path::absolute(cache)?)
+    match std::env::var_os("TAILWISE_CACHE").filter(|value| !value.is_empty()) {
+        Some(cache) => Ok(std::path::absolute(cache)?),
+        None => Ok(etcetera::choose_base_strategy()
+            .context("there is no home directory for the cache; set TAILWISE_CACHE")?
+            .cache_dir()
+            .join("tailwise")),
+    }
 }
 
 /// Writes the files of `folder` as a workspace, in a directory that is named after their contents.
@@ -167,10 +163,4 @@ fn trimmed(manifest: &[u8]) -> Result<Vec<u8>> {
         workspace["members"] = toml_edit::value(toml_edit::Array::from_iter(["crates/*"]));
     }
     Ok(manifest.to_string().into_bytes())
-}
-
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher: DefaultHasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

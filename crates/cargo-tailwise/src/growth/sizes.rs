@@ -7,7 +7,7 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 
 use super::order::LEAST_SIZES;
-use crate::inspect::scratch::run::{End, Limits, Program, Request, Run};
+use crate::scratch::run::{End, Limits, Program, Request, Run};
 use crate::units::grouped;
 
 /// Calls decide, and time only where there are few, so that most runs pick the same sizes.

@@ -6,7 +6,7 @@ use super::readable;
 use crate::inspect::attribute::{Attribute, Placement};
 use crate::inspect::fitting::{self, Fitting};
 use crate::inspect::recursion::Group;
-use crate::inspect::source::Source;
+use crate::source::Source;
 
 pub(super) fn of(source: &Source, group: &Group, fitting: &Fitting<'_>) -> String {
     let written =

@@ -1,8 +1,8 @@
 //! `cargo tailwise explain`: what each recursive call leaves pending, and which attribute fits.
 
+mod asm_outcome;
 mod calls;
 mod expansion;
-mod fate;
 mod machine_code;
 mod readable;
 
@@ -13,12 +13,12 @@ use annotate_snippets::{Annotation, AnnotationKind, Level, Renderer, Snippet};
 use anyhow::Result;
 use tailwise_syntax::analysis::{Pending, Position};
 
-use super::attribute::{self, Attribute, Placement, Written};
-use super::fitting::{Fitting, Refusal};
-use super::recursion::{Group, Recursion};
-use super::scratch::{self, Scratch};
-use super::source::{ScopeKind, Source};
 use crate::edits::bytes;
+use crate::inspect::attribute::{self, Attribute, Placement, Written};
+use crate::inspect::fitting::{Fitting, Refusal};
+use crate::inspect::recursion::{Group, Recursion};
+use crate::scratch::{self, Scratch};
+use crate::source::{Item, Kind, Source};
 use crate::terminal;
 use machine_code::Builds;
 
@@ -41,7 +41,8 @@ pub struct Explain {
 }
 
 impl Explain {
-    pub(super) fn run(self) -> Result<ExitCode> {
+    /// Runs the command. An `Err` is a failure to show, with exit code 2.
+    pub fn run(self) -> Result<ExitCode> {
         let source: Source = Source::read(&self.file)?;
         let chosen: Vec<usize> = match &self.function {
             Some(name) => source.named(name)?,
@@ -254,12 +255,12 @@ fn place(source: &Source, group: &Group, placement: Placement) -> String {
         Placement::EachFunction => " on each of them".to_owned(),
         Placement::NewModule => " on a `mod` around them".to_owned(),
         Placement::Around(scope) => {
-            let name: &str = &source.scopes[scope].name;
-            match &source.scopes[scope].kind {
-                ScopeKind::Inherent => format!(" on `impl {name}`"),
-                ScopeKind::TraitImpl(implemented) => format!(" on `impl {implemented} for {name}`"),
-                ScopeKind::Trait => format!(" on `trait {name}`"),
-                _ => format!(" on `mod {name}`"),
+            let block: &Item = &source.items[scope];
+            match &block.header {
+                Some((Some(of_trait), owner)) => format!(" on `impl {of_trait} for {owner}`"),
+                Some((None, owner)) => format!(" on `impl {owner}`"),
+                None if block.kind == Kind::Trait => format!(" on `trait {}`", block.name),
+                None => format!(" on `mod {}`", block.name),
             }
         }
     }

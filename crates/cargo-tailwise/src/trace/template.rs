@@ -9,9 +9,9 @@ use syn::{BinOp, Expr, UnOp};
 use tailwise_syntax::analysis::shapes::{self, bare};
 
 use crate::edits::{Edits, bytes, encloses};
-use crate::inspect::probes::shown;
 use crate::inspect::recursion::{Recursive, Site};
-use crate::inspect::scratch::PROBE;
+use crate::scratch::PROBE;
+use crate::scratch::program::shown;
 
 /// One returned expression that has recursive calls in it.
 pub struct Template {

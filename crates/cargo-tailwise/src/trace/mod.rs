@@ -6,7 +6,6 @@
 mod evaluation;
 mod instrument;
 mod page;
-mod recording;
 mod template;
 mod text;
 
@@ -16,18 +15,17 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 
-use super::attribute::{self, Attribute};
-use super::probes::Probe;
-use super::recursion::Recursion;
-use super::scratch::run::{End, Limits, Program, Request, Run};
-use super::scratch::{Compiled, Scratch};
-use super::source::Source;
-use super::subject::{self, Subject, Version};
-use crate::terminal;
+use crate::inspect::attribute::{self, Attribute};
+use crate::inspect::probes::Probe;
+use crate::inspect::recursion::Recursion;
+use crate::inspect::subject::{self, Subject, Version};
+use crate::scratch::run::{End, Limits, Program, Request, Run};
+use crate::scratch::{Compiled, Scratch};
+use crate::source::Source;
 use crate::units::{counted, grouped};
+use crate::{inspect, terminal};
 use evaluation::Evaluation;
 use instrument::{Detail, Templates};
-pub use recording::Recording;
 
 /// The time for a further run whose end is not going to be shown.
 const BRIEFLY: Duration = Duration::from_secs(1);
@@ -47,8 +45,9 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub(super) fn run(self) -> Result<ExitCode> {
-        super::check_output(self.html.as_deref(), &self.common.file)?;
+    /// Runs the command. An `Err` is a failure to show, with exit code 2.
+    pub fn run(self) -> Result<ExitCode> {
+        inspect::check_output(self.html.as_deref(), &self.common.file)?;
         let source: Source = self.common.source()?;
         let scratch: Scratch = self.common.scratch(&source)?;
         let recursion: Recursion = Recursion::of(&source, &scratch)?;
@@ -113,7 +112,7 @@ impl Trace {
             .failure(self.common.limits)
             .map(|what| format!("`{expression}` {what}"));
         if let Some(path) = &self.html {
-            super::write_output(
+            inspect::write_output(
                 path,
                 &page::write(&self.common, &subject, &evaluation, written, &real)?,
             )?;
@@ -122,7 +121,7 @@ impl Trace {
             return Ok(ExitCode::SUCCESS);
         };
         terminal::error(&anyhow!(failure));
-        Ok(ExitCode::from(super::RUN_FAILED))
+        Ok(ExitCode::from(inspect::RUN_FAILED))
     }
 
     fn second_request(&self, real: &Run, written: Option<Attribute>) -> Request {

@@ -5,7 +5,7 @@ use indicatif::HumanBytes;
 
 use super::order::{LEAST_SIZES, Order};
 use super::series::{Row, Series};
-use crate::inspect::{BOLD, DIM};
+use crate::terminal::{BOLD, DIM};
 use crate::units::grouped;
 
 const COLUMNS: usize = 7;

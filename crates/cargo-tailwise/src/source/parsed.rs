@@ -1,17 +1,19 @@
-//! The user's file: its text, its functions, and the items that they stand in.
-
-mod outline;
+//! One file on its own, with the syntax of the functions that the scanner finds in it.
 
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use annotate_snippets::{Annotation, AnnotationKind, Level, Renderer, Snippet};
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use proc_macro2::{TokenStream, TokenTree};
+use anyhow::{Context, Result, anyhow, ensure};
+use proc_macro2::TokenStream;
+use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::{AttrStyle, Attribute, ItemFn};
+use tailwise_syntax::analysis::shapes;
 
+use super::file::has_shebang;
+use super::{FileId, Item, ItemId, Kind, Sources};
 use crate::edits::{Edits, bytes};
 use crate::units::listed;
 
@@ -27,48 +29,17 @@ pub struct Source {
     pub syntax: syn::File,
     /// The functions that have a body, at any depth, in source order.
     pub functions: Vec<Function>,
-    /// The first is the file itself.
-    pub scopes: Vec<Scope>,
+    pub items: Sources,
 }
 
 pub struct Function {
     pub item: ItemFn,
+    pub id: ItemId,
     /// The name with those of its scopes, such as `Tree::size` or `outer::inner`.
     pub path: String,
     pub bytes: Range<usize>,
-    /// Its index in [`Source::scopes`].
-    pub scope: usize,
-}
-
-/// Something that functions stand in.
-pub struct Scope {
-    pub kind: ScopeKind,
-    /// The name of the module, function or trait, or of the type that an `impl` is for.
-    pub name: String,
-    pub parent: Option<usize>,
-    pub bytes: Range<usize>,
-    pub attributes: Vec<Attribute>,
-    /// Where a private module's visibility would go.
-    pub private_at: Option<usize>,
-}
-
-#[derive(Clone, PartialEq, Eq)]
-pub enum ScopeKind {
-    File,
-    Module,
-    /// A function's body.
-    Body,
-    Inherent,
-    /// An `impl` of the trait with this name.
-    TraitImpl(String),
-    Trait,
-}
-
-impl ScopeKind {
-    /// Whether its functions are called by their bare names.
-    pub fn is_free(&self) -> bool {
-        matches!(self, Self::File | Self::Module | Self::Body)
-    }
+    /// The module, `impl`, trait or function that it stands in.
+    pub scope: Option<ItemId>,
 }
 
 impl Source {
@@ -77,8 +48,9 @@ impl Source {
     }
 
     pub fn parse(path: &Path, text: String) -> Result<Self> {
+        let items: Sources = Sources::of_texts([text.clone()]);
         ensure!(
-            nesting(&text) <= MOST_NESTING,
+            items[FileId(0)].nesting <= MOST_NESTING,
             "{} nests brackets more than {MOST_NESTING} deep",
             path.display()
         );
@@ -86,13 +58,16 @@ impl Source {
             let snippet: String = parse_error(path, &text, &error);
             anyhow!("{} does not parse as Rust\n{snippet}", path.display())
         })?;
-        let (functions, scopes): (Vec<Function>, Vec<Scope>) = outline::of(&syntax);
+        let mut functions: Vec<Function> = (items.items())
+            .filter_map(|(id, _)| Function::of(&items, id))
+            .collect();
+        functions.sort_by_key(|function| function.bytes.start);
         Ok(Self {
             path: path.to_owned(),
             text,
             syntax,
             functions,
-            scopes,
+            items,
         })
     }
 
@@ -100,15 +75,20 @@ impl Source {
         Edits::of(&self.text)
     }
 
-    pub fn scope_of(&self, function: usize) -> &Scope {
-        &self.scopes[self.functions[function].scope]
+    /// The `impl` or trait that a function stands in.
+    pub fn block_of(&self, function: usize) -> Option<&Item> {
+        let scope: &Item = &self.items[self.functions[function].scope?];
+        matches!(scope.kind, Kind::Impl | Kind::Trait).then_some(scope)
     }
 
-    /// The scopes around a function, from the innermost to the file.
-    pub fn scopes_around(&self, function: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(self.functions[function].scope), |&scope| {
-            self.scopes[scope].parent
-        })
+    /// Whether it is called by its bare name.
+    pub fn is_free(&self, function: usize) -> bool {
+        self.block_of(function).is_none()
+    }
+
+    /// The name of the trait whose `impl` a function stands in.
+    pub fn implemented_by(&self, function: usize) -> Option<&str> {
+        Some(self.block_of(function)?.header.as_ref()?.0.as_ref()?.name())
     }
 
     /// The functions whose path ends with `name`. If there is none, the error lists them all.
@@ -119,13 +99,12 @@ impl Source {
             path == name || path.ends_with(&suffix)
         };
         let found: Vec<usize> = (0..self.functions.len()).filter(is_meant).collect();
-        if found.is_empty() {
-            bail!(
-                "{} has no function `{name}`; {}",
-                self.path.display(),
-                self.inventory()
-            );
-        }
+        let file: std::path::Display<'_> = self.path.display();
+        ensure!(
+            !found.is_empty(),
+            "{file} has no function `{name}`; {}",
+            self.inventory()
+        );
         Ok(found)
     }
 
@@ -145,6 +124,30 @@ impl Source {
 }
 
 impl Function {
+    /// A scratch copy is not built for tests, and what a macro makes of its tokens is unknown.
+    fn of(items: &Sources, id: ItemId) -> Option<Self> {
+        let item: &Item = &items[id];
+        let is_for_tests =
+            |it: Attribute| matches!(shapes::text(&it.meta).as_str(), "test" | "cfg(test)");
+        let mut attributes = items.ancestors(id).flat_map(|it| items[it].attributes());
+        if item.kind != Kind::Function || item.is_in_macro || attributes.any(is_for_tests) {
+            return None;
+        }
+        let name = |id: ItemId| match &items[id].header {
+            Some((_, owner)) if owner.name().is_empty() => owner.to_string(),
+            _ => items[id].own_name().to_owned(),
+        };
+        let mut names: Vec<String> = items.ancestors(id).map(name).collect();
+        names.reverse();
+        Some(Self {
+            item: syn::parse2(item.to_token_stream()).ok()?,
+            id,
+            path: names.join("::"),
+            bytes: item.bytes.clone(),
+            scope: item.parent,
+        })
+    }
+
     pub fn name(&self) -> String {
         self.item.sig.ident.unraw().to_string()
     }
@@ -164,24 +167,10 @@ pub fn read_as_rustc(path: &Path) -> Result<String> {
     let saved: String =
         fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
     let text: String = saved.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    Ok(match text.strip_prefix("#!") {
-        Some(rest) if !rest.trim_start().starts_with('[') => format!("// {rest}"),
-        _ => text,
+    Ok(match has_shebang(&text) {
+        true => text.replacen("#!", "//", 1),
+        false => text,
     })
-}
-
-fn nesting(text: &str) -> usize {
-    let mut deepest: usize = 0;
-    let mut pending: Vec<(TokenStream, usize)> = vec![(text.parse().unwrap_or_default(), 0)];
-    while let Some((tokens, depth)) = pending.pop() {
-        deepest = deepest.max(depth);
-        for token in tokens {
-            if let TokenTree::Group(group) = token {
-                pending.push((group.stream(), depth + 1));
-            }
-        }
-    }
-    deepest
 }
 
 fn parse_error(path: &Path, text: &str, error: &syn::Error) -> String {

@@ -1,10 +1,8 @@
 //! Compiles changed copies of the user's file, within copies of the rest of its crate.
 
 mod compile;
-mod libraries;
-mod package;
-pub mod process;
 pub mod program;
+pub mod recording;
 pub mod run;
 
 use std::fs;
@@ -16,13 +14,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use super::is_same_file;
-use super::source::{Source, read_as_rustc};
-use crate::read::reports::inputs;
+use crate::cargo::libraries::Built;
+use crate::cargo::process::{self, Finished};
+use crate::cargo::reports::inputs;
+use crate::cargo::{Invocation, Surroundings, is_same_file};
+use crate::source::{Source, read_as_rustc};
 pub use compile::Compiled;
-pub use package::wrap_rustc;
-use package::{Invocation, Package};
-use process::Finished;
 
 /// The name under which a scratch copy finds the `tailwise` crate, whatever else it depends on.
 pub const RUNTIME: &str = "__tailwise";
@@ -56,8 +53,8 @@ pub struct Scratch {
     /// The error, if the package's dependencies cannot be built.
     invocation: Result<Invocation, String>,
     is_release: bool,
-    tailwise: OnceLock<Result<PathBuf, String>>,
-    probe: OnceLock<Result<PathBuf, String>>,
+    /// By their `Library`.
+    libraries: [OnceLock<Result<Built, String>>; 2],
 }
 
 impl Scratch {
@@ -74,14 +71,20 @@ impl Scratch {
             inputs: Vec::new(),
             invocation: Ok(Invocation::default()),
             is_release: options.is_release,
-            tailwise: OnceLock::new(),
-            probe: OnceLock::new(),
+            libraries: Default::default(),
         };
-        if let Some(package) = Package::around(&scratch.file)? {
+        let directory: PathBuf = scratch.directory.path().to_owned();
+        // Other threads may still be writing a copy into it.
+        process::at_interrupt(move || {
+            _ = (0..100).find(|_| fs::remove_dir_all(&directory).is_ok())
+        })?;
+        if let Some(package) =
+            Surroundings::of(&scratch.file, &options.features, options.is_release)
+        {
             for target in package.targets_near(&scratch.file) {
                 scratch.root = target.src_path.canonicalize()?;
                 let invocation: Result<Invocation> =
-                    package.invocation(target, options, &scratch.new_folder()?);
+                    package.invocation(target, &scratch.new_folder()?);
                 scratch.invocation = invocation.map_err(|error| format!("{error:#}"));
                 if scratch.invocation.is_err() || scratch.list_inputs()? {
                     return Ok(scratch);
@@ -132,11 +135,12 @@ impl Scratch {
     fn list_inputs(&mut self) -> Result<bool> {
         let list: PathBuf = self.new_folder()?.join("inputs");
         let mut rustc: Command = self.rustc(&read_as_rustc(&self.file)?)?;
-        process::run(
+        process::output(
             rustc
                 .arg(&self.root)
                 .args(["--crate-type=lib", "--emit=dep-info", "-o"])
                 .arg(&list),
+            "",
         )?;
         let rules: String = fs::read_to_string(list).unwrap_or_default();
         self.inputs = inputs(&rules)
@@ -157,10 +161,11 @@ fn rustc_for(file: &Path) -> Result<PathBuf> {
         return Ok(rustc.into());
     }
     let directory: &Path = file.parent().unwrap_or(file);
-    let sysroot: Finished = process::run(
+    let sysroot: Finished = process::output(
         Command::new("rustc")
             .arg("--print=sysroot")
             .current_dir(directory),
+        "",
     )?;
     ensure!(
         sysroot.succeeded(),
@@ -174,9 +179,4 @@ fn rustc_for(file: &Path) -> Result<PathBuf> {
     } else {
         "rustc".into()
     })
-}
-
-fn write(path: &Path, contents: &[u8]) -> Result<()> {
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
-    fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
 }

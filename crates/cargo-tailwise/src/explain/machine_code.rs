@@ -4,15 +4,16 @@ use std::fmt::Write;
 
 use anyhow::{Result, ensure};
 
-use super::fate::{Fate, Names, Reader, position};
+use super::asm_outcome::{AsmOutcome, Names, Reader, position};
+use crate::cargo::process::in_parallel;
 use crate::edits::Edits;
+use crate::inspect::attribute;
 use crate::inspect::recursion::Group;
-use crate::inspect::scratch::Scratch;
-use crate::inspect::scratch::process::in_parallel;
-use crate::inspect::source::Source;
-use crate::inspect::{BOLD, attribute};
 use crate::read;
 use crate::read::assembly::{self, Flow, Line, Listing};
+use crate::scratch::Scratch;
+use crate::source::Source;
+use crate::terminal::BOLD;
 
 const MOST_LINES: usize = 12;
 
@@ -49,25 +50,30 @@ impl Builds {
         let mut keeps_frames: Vec<Option<bool>> = Vec::new();
         for (name, listing) in [("debug", &self.debug), ("release", &self.release)] {
             let reader: Reader<'_> = Reader::new(source, group, listing, &names);
-            let mut fates: Vec<Fate<'_>> = Vec::new();
+            let mut outcomes: Vec<AsmOutcome<'_>> = Vec::new();
             for member in &group.members {
                 for site in &member.sites {
-                    let fate: Fate<'_> = reader.fate(member, site);
+                    let outcome: AsmOutcome<'_> = reader.outcome(member, site);
                     let call: Vec<&str> = source.text[site.bytes()].split_whitespace().collect();
                     let line: u32 = position(source, site.bytes().start).0;
                     _ = writeln!(
                         text,
                         "{BOLD}{name}{BOLD:#}: `{}` on line {line} {}",
                         call.join(" "),
-                        fate.words()
+                        outcome.words()
                     );
-                    text += &excerpt(fate.lines());
-                    fates.push(fate);
+                    text += &excerpt(outcome.lines());
+                    outcomes.push(outcome);
                 }
             }
-            let is_known: bool = !fates.iter().any(|fate| matches!(fate, Fate::NoCode));
-            keeps_frames
-                .push(is_known.then(|| fates.iter().any(|fate| matches!(fate, Fate::Call(_)))));
+            let is_known: bool = !outcomes
+                .iter()
+                .any(|outcome| matches!(outcome, AsmOutcome::NoCode));
+            keeps_frames.push(is_known.then(|| {
+                outcomes
+                    .iter()
+                    .any(|outcome| matches!(outcome, AsmOutcome::Call(_)))
+            }));
         }
         let is_guarded: bool =
             super::written_on(source, group).is_some_and(|it| !it.attribute.is_loop());
@@ -86,7 +92,7 @@ impl Builds {
     }
 }
 
-impl Fate<'_> {
+impl AsmOutcome<'_> {
     fn words(&self) -> &'static str {
         match self {
             Self::Call(_) => "is a `call`, which keeps a frame",

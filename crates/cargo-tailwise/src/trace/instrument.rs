@@ -12,10 +12,11 @@ use crate::edits::Edits;
 use crate::inspect::attribute::{self, Attribute};
 use crate::inspect::probes;
 use crate::inspect::recursion::Recursive;
-use crate::inspect::scratch::run::Program;
-use crate::inspect::scratch::{Compiled, PROBE, RUNTIME};
-use crate::inspect::source::{Function, Source};
 use crate::inspect::subject::Subject;
+use crate::scratch::program::shown;
+use crate::scratch::run::Program;
+use crate::scratch::{Compiled, PROBE, RUNTIME};
+use crate::source::{Function, Source};
 
 /// The templates of each function that has them.
 pub type Templates = HashMap<usize, Vec<Template>>;
@@ -85,10 +86,7 @@ pub fn copy(subject: &Subject<'_>, detail: Detail) -> (String, Templates) {
         }
         edits.insert(
             function.bytes.end - 1,
-            format!(
-                "}}); __call.returns({}); __result ",
-                probes::shown("&__result")
-            ),
+            format!("}}); __call.returns({}); __result ", shown("&__result")),
         );
     }
     probes::allow_in_const_functions(subject, &mut edits);
