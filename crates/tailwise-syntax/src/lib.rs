@@ -19,6 +19,7 @@
 
 pub mod analysis;
 mod attributes;
+mod checks;
 mod emit;
 mod errors;
 mod fragments;

@@ -20,6 +20,7 @@ mod patterns;
 mod resolve;
 mod scope;
 pub mod shapes;
+mod signature;
 pub(crate) mod temporaries;
 mod walk;
 pub(crate) mod written;
@@ -33,7 +34,9 @@ pub use model::{
 };
 pub(crate) use patterns::{bindings, whole_binding};
 pub use resolve::Owner;
-pub(crate) use resolve::{generic_names, infers_from_result, is_generic};
+pub(crate) use signature::{
+    Passing, generic_names, infers_from_result, is_generic, parameter_types, receiver_type,
+};
 
 use crate::Target;
 use resolve::Names;

@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::{
-    AngleBracketedGenericArguments, ExprMethodCall, ExprPath, GenericArgument, GenericParam, Ident,
-    ItemFn, Path, PathArguments, PathSegment, Signature, Visibility,
+    AngleBracketedGenericArguments, ExprMethodCall, ExprPath, GenericArgument, Ident, ItemFn, Path,
+    PathArguments, PathSegment, Signature, Visibility,
 };
 
 use super::CallForm;
 use super::shapes::{is_capitalized, mentions, name_of};
+use super::signature::generic_names;
 use crate::Target;
 use crate::visit_mut::VisitMut;
 
@@ -201,29 +202,6 @@ impl Names {
                 tokens.next().is_some() || (first != "_" && parameter != &first)
             })
     }
-}
-
-/// The names of a function's type and const parameters.
-pub(crate) fn generic_names(signature: &Signature) -> impl Iterator<Item = &Ident> {
-    signature
-        .generics
-        .params
-        .iter()
-        .filter_map(|parameter| match parameter {
-            GenericParam::Type(parameter) => Some(&parameter.ident),
-            GenericParam::Const(parameter) => Some(&parameter.ident),
-            GenericParam::Lifetime(_) => None,
-        })
-}
-
-/// Whether a function has type or const parameters, named or not.
-pub(crate) fn is_generic(signature: &Signature) -> bool {
-    generic_names(signature).next().is_some() || mentions(&signature.inputs, "impl")
-}
-
-/// Whether a generic parameter shows in none of the function's own parameters.
-pub(crate) fn infers_from_result(signature: &Signature) -> bool {
-    generic_names(signature).any(|name| !mentions(&signature.inputs, &name.to_string()))
 }
 
 fn owner_of_lone(function: &ItemFn) -> Owner {

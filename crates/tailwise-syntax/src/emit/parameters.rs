@@ -2,53 +2,11 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{Attribute, FnArg, Ident, Pat, Receiver, ReceiverKind, Signature, Type, parse_quote};
+use syn::{Attribute, FnArg, Ident, Pat, Signature, parse_quote};
 
 use super::{hygienic, rename_self};
-use crate::analysis::shapes::{bare_type, variable_of};
+use crate::analysis::shapes::variable_of;
 use crate::attributes::is_one_of;
-
-/// How a method takes its receiver.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Passing {
-    /// `&self`, or `self: &T`.
-    Shared,
-    /// `&mut self`, or `self: &mut T`.
-    Mutable,
-    /// `self`, or `self: Box<Self>` and the like.
-    Value,
-}
-
-impl Passing {
-    pub fn of(receiver: &Receiver) -> Self {
-        match bare_type(&receiver_type(receiver)) {
-            Type::Reference(reference) if reference.mutability.is_some() => Self::Mutable,
-            Type::Reference(_) => Self::Shared,
-            _ => Self::Value,
-        }
-    }
-}
-
-pub fn receiver_type(receiver: &Receiver) -> Type {
-    match &receiver.kind {
-        ReceiverKind::Reference(_, lifetime, mutability) => {
-            parse_quote!(&#lifetime #mutability Self)
-        }
-        ReceiverKind::Typed(_, ty) => (**ty).clone(),
-        _ => parse_quote!(Self),
-    }
-}
-
-/// The type of each parameter, the receiver's too.
-pub fn types(signature: &Signature) -> Vec<Type> {
-    let type_of = |input: &FnArg| -> Type {
-        match input {
-            FnArg::Receiver(receiver) => receiver_type(receiver),
-            FnArg::Typed(typed) => (*typed.ty).clone(),
-        }
-    };
-    signature.inputs.iter().map(type_of).collect()
-}
 
 /// Gives each parameter a plain name that the body cannot see, and returns the names. The docs
 /// still show the user's names, and a `self` that [`rename_self`] missed fails to compile.

@@ -8,8 +8,7 @@ use super::{Usage, Walker};
 use crate::analysis::resolve::Resolution;
 use crate::analysis::shapes::{self, bare};
 use crate::analysis::temporaries::{is_constant, makes_a_value};
-use crate::analysis::{Call, CallForm, HeldKind, Pending, Position, TemporaryScope};
-use crate::emit::parameters::Passing;
+use crate::analysis::{Call, CallForm, HeldKind, Passing, Pending, Position, TemporaryScope};
 
 /// Functions and methods of std that make a pointer which does not keep its target alive.
 const EXPOSING: [&str; 5] = ["as_ptr", "as_mut_ptr", "downgrade", "from_ref", "from_mut"];

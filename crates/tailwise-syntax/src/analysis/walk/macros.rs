@@ -11,7 +11,7 @@ use crate::analysis::scope::Snapshot;
 use crate::analysis::shapes::leaves;
 use crate::analysis::written::{Prefix, WrittenCall, calls_in};
 use crate::analysis::{CallForm, Pending, Position, TemporaryScope, Within};
-use crate::emit::never_run;
+use crate::checks::never_run;
 
 impl Walker<'_> {
     /// Visits a macro's arguments. If the rewriter edits those of an unknown macro, this leaves the

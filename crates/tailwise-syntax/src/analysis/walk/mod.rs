@@ -238,7 +238,7 @@ impl Walker<'_> {
                     Some(receiver.self_token.into()),
                     receiver.self_token.span,
                 );
-                self.scope.held[held].ty = Some(crate::emit::parameters::receiver_type(receiver));
+                self.scope.held[held].ty = Some(crate::analysis::receiver_type(receiver));
                 self.rewriter.binding(held).into_iter().collect()
             }
             FnArg::Typed(typed) => {

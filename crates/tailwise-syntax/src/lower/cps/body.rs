@@ -15,7 +15,8 @@ use super::tail_calls::{TailCall, TailCalls};
 use super::{shadows, step_name};
 use crate::analysis::shapes::{self, bare};
 use crate::analysis::{Call, CallForm, Rewriter, TemporaryScope};
-use crate::emit::{by_edition, hygienic, start_of};
+use crate::checks::by_edition;
+use crate::emit::{hygienic, start_of};
 
 /// What a step declares for its body, out of the user's sight.
 pub(super) struct Names {

@@ -27,10 +27,10 @@ use crate::analysis::shapes::{self, leaves, mentions};
 use crate::analysis::temporaries::{
     for_each_temporary, is_constant, leaves_temporaries, owns_nothing,
 };
-use crate::analysis::{HeldKind, Position};
-use crate::emit::parameters::{self, Passing};
-use crate::emit::which_impl::{is_of_generic_trait, may_choose};
-use crate::emit::{hygienic, in_scope, never_run};
+use crate::analysis::{HeldKind, Passing, Position, parameter_types};
+use crate::checks::never_run;
+use crate::checks::which_impl::{is_of_generic_trait, may_choose};
+use crate::emit::{hygienic, in_scope};
 
 /// Each choice doubles the code inside it, and with that a debug build's frame. So only this many may
 /// nest as arguments, and this many with temporaries, as in a chain of methods.
@@ -127,7 +127,7 @@ impl Doubt<'_> {
         {
             let written: Vec<&Expr> = self.call.arguments();
             let callee: &Signature = &self.plan.function(self.call.callee).sig;
-            let pairs = function.args.iter_mut().zip(parameters::types(callee));
+            let pairs = function.args.iter_mut().zip(parameter_types(callee));
             let receivers: usize = usize::from(callee.receiver().is_some());
             for (index, (argument, ty)) in pairs.enumerate().skip(receivers) {
                 if may_choose(callee, &ty)

@@ -14,9 +14,10 @@ use super::tail_calls::{self, TailCalls};
 use super::{attributes, shadows, step_name, trait_impl};
 use crate::Target;
 use crate::analysis::shapes::{cfgs, is_unsafe};
+use crate::checks::identity::{instance_name, own_path};
+use crate::checks::never_run;
 use crate::emit::detached::{Parameter, capture_receiver, detach};
-use crate::emit::identity::{instance_name, own_path};
-use crate::emit::{as_body, block_of, hygienic, never_run};
+use crate::emit::{as_body, block_of, hygienic};
 use crate::limit::Limit;
 
 /// A member as it is emitted. One that is on no cycle has no step.

@@ -8,8 +8,9 @@ use super::paths::{depends_on_receiver, names_trait, passes_self};
 use super::plan::{Plan, Treatment};
 use super::refusals::{NO_RECURSION, obstacle, refusal};
 use crate::analysis::{Call, Owner, generic_names, infers_from_result, is_generic};
-use crate::emit::which_impl::{WhichImpl, is_of_generic_trait};
-use crate::emit::{expect_type, hygienic, identity, in_place_of, in_scope, never_run};
+use crate::checks::which_impl::{WhichImpl, is_of_generic_trait};
+use crate::checks::{expect_type, identity, never_run};
+use crate::emit::{hygienic, in_place_of, in_scope};
 
 /// A call that may mean a member or a namesake.
 pub(super) struct Doubt<'a> {

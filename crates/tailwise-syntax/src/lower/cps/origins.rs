@@ -11,8 +11,7 @@ use syn::{
 };
 
 use crate::analysis::shapes::{self, bare, bare_type, leaves};
-use crate::analysis::{Call, bindings};
-use crate::emit::parameters;
+use crate::analysis::{Call, bindings, parameter_types};
 use crate::visit_mut::{self, VisitMut};
 
 /// Methods of std that give a view of their receiver: a reference, or an `Option` of references.
@@ -70,7 +69,7 @@ pub(super) fn at_calls(function: &ItemFn, calls: &[&Call]) -> HashMap<String, Ve
         .sig
         .inputs
         .iter()
-        .zip(parameters::types(&function.sig))
+        .zip(parameter_types(&function.sig))
     {
         let (scope, origin): (&mut Origins, Origin) = (&mut walker.scope, declared(&ty));
         match input {

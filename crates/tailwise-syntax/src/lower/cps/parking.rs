@@ -15,8 +15,9 @@ use syn::{Expr, Ident, Index, Path, Signature, Type, parse_quote};
 
 use crate::analysis::shapes::{bare, bare_type, is_primitive, is_read_by};
 use crate::analysis::temporaries::leaves_temporaries;
-use crate::analysis::{Call, TemporaryScope};
-use crate::emit::{hygienic, never_run, parameters};
+use crate::analysis::{Call, TemporaryScope, parameter_types};
+use crate::checks::never_run;
+use crate::emit::hygienic;
 
 /// The positions of the arguments that have to wait in temporaries. The receiver counts as one.
 pub(super) struct Parking(Vec<usize>);
@@ -28,7 +29,7 @@ impl Parking {
             return None;
         }
         let (arguments, types): (Vec<&Expr>, Vec<Type>) =
-            (call.arguments(), parameters::types(callee));
+            (call.arguments(), parameter_types(callee));
         let first: usize = (0..arguments.len()).find(|&index| {
             !matches!(bare(arguments[index]), Expr::Lit(_) | Expr::Reference(_))
                 && !matches!(bare_type(&types[index]), Type::Reference(_))

@@ -7,9 +7,8 @@ use syn::{Expr, ExprPath, Ident, ItemImpl, PathSegment, Signature};
 use super::plan::Plan;
 use crate::Target;
 use crate::analysis::shapes::{self, bare, is_capitalized, mentions, type_name};
-use crate::analysis::{Call, CallForm, Member, is_generic};
-use crate::emit::parameters::receiver_type;
-use crate::emit::which_impl::is_of_generic_trait;
+use crate::analysis::{Call, CallForm, Member, is_generic, receiver_type};
+use crate::checks::which_impl::is_of_generic_trait;
 
 /// Whether a lone function calls itself as a free function does.
 pub(super) fn calls_itself_as_free(member: &Member) -> bool {

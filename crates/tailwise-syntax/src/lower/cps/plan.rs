@@ -6,9 +6,8 @@ use super::paths::{calls_itself_as_free, depends_on_receiver, names_member};
 use super::refusals::{self, obstacle, refusal};
 use crate::Target;
 use crate::analysis::shapes::{bare, bare_type, type_name};
-use crate::analysis::{Analysis, Call, CallForm, Graph, Owner, generic_names};
+use crate::analysis::{Analysis, Call, CallForm, Graph, Owner, generic_names, parameter_types};
 use crate::attributes::is_unclaimed;
-use crate::emit::parameters;
 use crate::limit::returns_result;
 use crate::options::Options;
 
@@ -129,7 +128,7 @@ fn passes_new_closure(function: &ItemFn, caller: usize, call: &Call) -> bool {
     let mut arguments = call
         .arguments()
         .into_iter()
-        .zip(parameters::types(&function.sig));
+        .zip(parameter_types(&function.sig));
     caller == call.callee
         && arguments
             .any(|(argument, ty)| matches!(bare(argument), Expr::Closure(_)) && is_open(&ty))

@@ -1,4 +1,4 @@
-//! Where the [shadows](crate::emit::shadow) of a cycle's free functions stand.
+//! Where the [shadows](crate::checks::shadow) of a cycle's free functions stand.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
@@ -7,8 +7,8 @@ use syn::{Expr, Ident, Path, parse_quote};
 use super::paths::path_of;
 use super::plan::Plan;
 use crate::analysis::Call;
-use crate::emit::never_run;
-use crate::emit::shadow::shadow;
+use crate::checks::never_run;
+use crate::checks::shadow::shadow;
 
 /// The items for a body of this cycle.
 pub(super) fn in_body(plan: &Plan<'_>, cycle: usize) -> Option<TokenStream> {

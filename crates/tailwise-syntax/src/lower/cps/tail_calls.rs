@@ -16,9 +16,12 @@ use super::origins::{self, Origin, Origins};
 use super::plan::{Plan, Treatment};
 use crate::Target;
 use crate::analysis::shapes::{self, bare, bare_type, leaves, mentions, primitive};
-use crate::analysis::{Call, CallForm, HeldKind, Member, Outcome, Position};
-use crate::emit::parameters::{self, Passing};
-use crate::emit::{hygienic, in_place_of, never_run, while_held};
+use crate::analysis::{
+    Call, CallForm, HeldKind, Member, Outcome, Passing, Position, parameter_types,
+};
+use crate::checks::{never_run, while_held};
+use crate::emit::parameters;
+use crate::emit::{hygienic, in_place_of};
 
 /// A member's tail calls.
 pub(super) struct TailCalls {
@@ -139,7 +142,7 @@ impl TailCall {
             passed: Vec::new(),
             dereferences_receiver: false,
         };
-        let mut types = parameters::types(callee).into_iter();
+        let mut types = parameter_types(callee).into_iter();
         let arguments = match &call.expr {
             Expr::Call(invocation) => &invocation.args,
             Expr::MethodCall(invocation) => {

@@ -11,8 +11,9 @@ use super::plan::{Plan, Treatment};
 use crate::Target;
 use crate::analysis::shapes::cfgs;
 use crate::analysis::{Call, Owner, is_generic};
+use crate::checks::{expect_type, identity, never_run};
+use crate::emit::hygienic;
 use crate::emit::private_trait::PrivateTrait;
-use crate::emit::{expect_type, hygienic, identity, never_run};
 
 pub(super) fn steps_trait(block: &ItemImpl) -> PrivateTrait<'_> {
     PrivateTrait::new(format_ident!("CpsSteps"), block)

@@ -12,7 +12,8 @@ use super::routes::{Routed, Routes};
 use super::state::{self, State};
 use super::{Context, own_name};
 use crate::analysis::{Call, Held, HeldKind, Leftover, Member, Outcome, Owner, Rewriter, shapes};
-use crate::emit::{block_of, hygienic, in_place_of, in_scope, never_run, parameters, rename_self};
+use crate::checks::never_run;
+use crate::emit::{block_of, hygienic, in_place_of, in_scope, parameters, rename_self};
 use crate::errors::Errors;
 
 /// The loop over the variable [`state::variable`], which holds the first call. `dress` is given each

@@ -8,9 +8,9 @@ use syn::{Expr, FnArg, Ident, Signature, Type};
 use super::Context;
 use super::refusal::type_error;
 use crate::analysis::shapes::{self, bare, bare_type};
-use crate::analysis::{Call, Held, HeldKind, Member};
-use crate::emit::parameters::Passing;
-use crate::emit::{hygienic, while_held};
+use crate::analysis::{Call, Held, HeldKind, Member, Passing};
+use crate::checks::while_held;
+use crate::emit::hygienic;
 
 /// How many types the runtime looks at, in a type such as `Option<Box<(A, B)>>`.
 const TYPES_LOOKED_AT: usize = 12;

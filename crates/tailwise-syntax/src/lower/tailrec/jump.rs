@@ -7,9 +7,9 @@ use syn::{Expr, ExprMethodCall, Ident, Signature};
 use super::Context;
 use super::state::{self, State};
 use crate::analysis::shapes::{self, bare};
-use crate::analysis::{Call, CallForm, infers_from_result};
-use crate::emit::parameters::{self, Passing};
-use crate::emit::{hygienic, never_run};
+use crate::analysis::{Call, CallForm, Passing, infers_from_result, receiver_type};
+use crate::checks::never_run;
+use crate::emit::hygienic;
 
 pub struct Jump<'a> {
     pub context: Context<'a>,
@@ -146,7 +146,7 @@ impl Jump<'_> {
         let type_of = |signature: &Signature| {
             signature
                 .receiver()
-                .map(|receiver| shapes::text(parameters::receiver_type(receiver)))
+                .map(|receiver| shapes::text(receiver_type(receiver)))
         };
         type_of(self.caller) == type_of(self.callee())
     }

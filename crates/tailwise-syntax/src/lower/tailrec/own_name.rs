@@ -9,7 +9,7 @@ use super::plan::Role;
 use super::state::State;
 use crate::analysis::shapes::bare;
 use crate::analysis::{Analysis, Call, CallForm, Member, Owner, Position};
-use crate::emit::shadow::shadow;
+use crate::checks::shadow::shadow;
 
 pub fn has_bare_call(member: &Member) -> bool {
     member.calls.iter().any(|call| call.form == CallForm::Bare)

@@ -6,8 +6,9 @@ use super::accumulate::Accumulation;
 use super::refusal;
 use crate::Lowering;
 use crate::analysis::shapes::{bare, mentions, returns_unit};
-use crate::analysis::{Analysis, Call, CallForm, Graph, Member, Owner, Pending, Position};
-use crate::emit::parameters;
+use crate::analysis::{
+    Analysis, Call, CallForm, Graph, Member, Owner, Pending, Position, parameter_types,
+};
 use crate::errors::Errors;
 
 #[derive(Clone)]
@@ -224,7 +225,7 @@ fn passes_new_closure(call: &Call, callee: &Member) -> bool {
     let mut arguments = call
         .arguments()
         .into_iter()
-        .zip(parameters::types(&callee.function.sig));
+        .zip(parameter_types(&callee.function.sig));
     arguments
         .any(|(argument, ty)| matches!(bare(argument), Expr::Closure(_)) && !mentions(ty, "fn"))
 }

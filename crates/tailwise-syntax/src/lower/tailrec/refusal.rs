@@ -7,7 +7,7 @@ use super::accumulate::Accumulation;
 use super::tabulate::Recurrence;
 use crate::analysis::shapes::text;
 use crate::analysis::{Analysis, Call, CallForm, Graph, Member, Owner, Pending, Position};
-use crate::emit::expect_type;
+use crate::checks::expect_type;
 use crate::errors::Errors;
 
 pub const NEW_CLOSURE: &str = "this recursive call passes a closure, which a loop can take only as a function \

@@ -15,8 +15,9 @@ use super::state::{self, State};
 use super::ties::{replace_call, tie_callee, tie_function};
 use crate::analysis::shapes::{is_unsafe, mentions};
 use crate::analysis::{Call, CallForm, Member, Owner, generic_names, infers_from_result};
-use crate::emit::which_impl::{WhichImpl, is_of_generic_trait};
-use crate::emit::{hygienic, identity, in_place_of, in_scope, never_run};
+use crate::checks::which_impl::{WhichImpl, is_of_generic_trait};
+use crate::checks::{identity, never_run};
+use crate::emit::{hygienic, in_place_of, in_scope};
 
 /// The runtime can compare signatures of up to this many parameters.
 const MOST_COMPARED_PARAMETERS: usize = 12;

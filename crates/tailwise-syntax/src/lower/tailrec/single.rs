@@ -7,9 +7,9 @@ use syn::{FnArg, Ident, ItemFn, Signature};
 use super::own_name::Sibling;
 use super::state::{self, State};
 use super::{Context, body};
-use crate::analysis::CallForm;
+use crate::analysis::{CallForm, Passing};
 use crate::emit::block_of;
-use crate::emit::parameters::{self, Passing};
+use crate::emit::parameters;
 
 pub fn emit(context: Context<'_>, member: usize) -> syn::Result<TokenStream> {
     let mut function: ItemFn = context.analysis.members[member].function.clone();

@@ -6,7 +6,8 @@ use syn::{Expr, Ident, Signature, parse_quote};
 
 use crate::analysis::Call;
 use crate::analysis::shapes::{is_unsafe, mentions};
-use crate::emit::{hygienic, never_run};
+use crate::checks::never_run;
+use crate::emit::hygienic;
 use crate::visit_mut::{self, VisitMut};
 
 /// Ties `witness` to the function at `path`. Only a call can give it the types of `impl Trait` parameters.

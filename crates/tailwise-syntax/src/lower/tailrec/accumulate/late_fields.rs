@@ -7,8 +7,8 @@ use syn::{Expr, UnOp};
 
 use super::constructors::is_constructor;
 use crate::analysis::shapes::{self, bare};
-use crate::analysis::{Call, Member};
-use crate::emit::{never_run, parameters};
+use crate::analysis::{Call, Member, parameter_types};
+use crate::checks::never_run;
 use crate::lower::tailrec::refusal::type_error;
 
 /// The values that `field` reads through, as `node` and `node.data` in `node.data.key`.
@@ -48,7 +48,7 @@ pub fn refuse_own_deref(support: &TokenStream, base: &Expr) -> TokenStream {
 pub fn is_settled(member: &Member, call: &Call, field: &Expr) -> bool {
     let is_unsafe: bool = shapes::mentions(&member.function, "unsafe");
     let may_mutate: bool = is_unsafe
-        || parameters::types(&member.function.sig)
+        || parameter_types(&member.function.sig)
             .iter()
             .any(|ty| shapes::mentions(ty, "mut"));
     let mut parts: Vec<&Expr> = vec![field];

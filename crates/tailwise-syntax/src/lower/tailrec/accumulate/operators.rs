@@ -8,7 +8,8 @@ use syn::{Expr, Ident, Path, ReturnType, Signature, UnOp};
 use super::{Unfit, accumulator, is_call, operand};
 use crate::analysis::shapes::{self, bare};
 use crate::analysis::{Call, Member};
-use crate::emit::{hygienic, never_run};
+use crate::checks::never_run;
+use crate::emit::hygienic;
 use crate::lower::tailrec::hole::has_hole;
 
 /// Each operator as it is written, and the runtime's name for it.

@@ -3,7 +3,7 @@
 use syn::{Error, Ident, ItemFn, Lifetime, ReturnType, Type, TypeReference};
 
 use crate::analysis::shapes;
-use crate::emit::parameters::{self, Passing};
+use crate::analysis::{Passing, parameter_types};
 use crate::visit_mut::{self, VisitMut};
 
 /// A member's parameter and return types, with every lifetime that it returns named.
@@ -17,7 +17,7 @@ pub struct Types {
 impl Types {
     pub fn of(function: &ItemFn) -> syn::Result<Self> {
         let mut types: Self = Self {
-            inputs: parameters::types(&function.sig),
+            inputs: parameter_types(&function.sig),
             output: match &function.sig.output {
                 ReturnType::Type(_, ty) => Some((**ty).clone()),
                 ReturnType::Default => None,

@@ -17,7 +17,8 @@ use super::ties::tie_function;
 use super::{refusal, support};
 use crate::analysis::shapes::{self, bare, has_attribute};
 use crate::analysis::{Analysis, Call, CallForm, Member, Owner, Rewriter, whole_binding};
-use crate::emit::{block_of, hygienic, identity, in_place_of, never_run};
+use crate::checks::{identity, never_run};
+use crate::emit::{block_of, hygienic, in_place_of};
 use bases::Bases;
 
 pub struct Recurrence {

@@ -8,9 +8,10 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Expr, Ident, Path, Signature, Type, parse_quote};
 
-use super::{hygienic, identity, parameters};
+use super::identity;
 use crate::analysis::shapes::{self, bare, mentions};
-use crate::analysis::{Call, Owner, generic_names};
+use crate::analysis::{Call, Owner, generic_names, parameter_types};
+use crate::emit::hygienic;
 
 /// Whether the functions of `owner` implement a trait that has generic arguments.
 pub fn is_of_generic_trait(owner: &Owner) -> bool {
@@ -42,7 +43,7 @@ impl<'a> WhichImpl<'a> {
             // After one that a `cfg` may remove, the positions are unknown.
             .take_while(|argument| !shapes::text(&**argument).starts_with('#'))
             .skip(receivers.saturating_sub(written_before))
-            .zip(parameters::types(callee).into_iter().skip(receivers));
+            .zip(parameter_types(callee).into_iter().skip(receivers));
         let mut compared: Vec<(Ident, Type)> = Vec::new();
         for (argument, ty) in pairs {
             // A closure needs its callee in sight, for the types of its parameters.

@@ -7,9 +7,9 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Expr, Ident, Lifetime, Path, Signature, Type};
 
-use super::{hygienic, parameters};
 use crate::analysis::shapes::bare_type;
-use crate::analysis::{Owner, generic_names};
+use crate::analysis::{Owner, generic_names, parameter_types};
+use crate::emit::hygienic;
 use crate::visit_mut::VisitMut;
 
 /// How many pointers may stand between a receiver and `Self`, as three do in `&Rc<Box<Self>>`.
@@ -20,7 +20,7 @@ const POINTER_LAYERS: usize = 4;
 /// It follows `Deref` as a method call does. At each pointer on the way it makes a call that falls
 /// back to a local trait, to learn whether that pointer has a method of this name, which would win.
 pub fn of_receiver(runtime: &Path, receiver: &Expr, method: &Signature) -> TokenStream {
-    let declared: Type = without_lifetimes(parameters::types(method).swap_remove(0));
+    let declared: Type = without_lifetimes(parameter_types(method).swap_remove(0));
     let target: &Type = match bare_type(&declared) {
         Type::Reference(reference) => &reference.elem,
         by_value => by_value,
