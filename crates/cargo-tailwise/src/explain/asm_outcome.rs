@@ -8,7 +8,7 @@ use std::path::Path;
 use tailwise_syntax::analysis::CallForm;
 
 use crate::edits::bytes;
-use crate::inspect::recursion::{Group, Recursive, Site};
+use crate::inspect::recursion::{Group, Located, Recursive, Site};
 use crate::read::assembly::{self, Flow, Line, Listing, Place, Routine};
 use crate::source::{Function, Source};
 

@@ -6,7 +6,7 @@ use tailwise_syntax::analysis::{Held, HeldKind, Pending, Position};
 
 use crate::inspect::attribute::Attribute;
 use crate::inspect::fitting::{Fitting, Refusal, Verdict};
-use crate::inspect::recursion::{Group, Recursive, Site};
+use crate::inspect::recursion::{Group, Located, Recursive, Site};
 
 pub(super) struct Mark {
     pub bytes: Range<usize>,

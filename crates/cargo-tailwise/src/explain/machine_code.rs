@@ -8,7 +8,7 @@ use super::asm_outcome::{AsmOutcome, Names, Reader, position};
 use crate::cargo::process::in_parallel;
 use crate::edits::Edits;
 use crate::inspect::attribute;
-use crate::inspect::recursion::Group;
+use crate::inspect::recursion::{Group, Located};
 use crate::read;
 use crate::read::assembly::{self, Flow, Line, Listing};
 use crate::scratch::Scratch;

@@ -9,7 +9,7 @@ use syn::{BinOp, Expr, UnOp};
 use tailwise_syntax::analysis::shapes::{self, bare};
 
 use crate::edits::{Edits, bytes, encloses};
-use crate::inspect::recursion::{Recursive, Site};
+use crate::inspect::recursion::{Located, Recursive, Site};
 use crate::scratch::PROBE;
 use crate::scratch::program::shown;
 

@@ -13,6 +13,7 @@
 //! `name` is [`Held`] across both. The analysis sees no types, so a call such as `next.walk()` is
 //! only [possibly](Call::certain) a member's, and a lowering must leave that question to rustc.
 
+pub mod across;
 mod graph;
 pub mod macros;
 mod model;

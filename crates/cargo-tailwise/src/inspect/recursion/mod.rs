@@ -5,7 +5,6 @@
 
 mod branches;
 mod namesakes;
-mod sites;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -13,38 +12,33 @@ use std::ops::Range;
 use anyhow::Result;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, Reversed, Walker};
-use tailwise_syntax::analysis::{Call, Member, Position};
+use tailwise_syntax::analysis::Member;
+use tailwise_syntax::analysis::across::{self, Placed};
 
 use crate::components::component_indices;
 use crate::edits::{bytes, encloses};
 use crate::scratch::Scratch;
-use crate::source::Source;
+use crate::source::{Function, Source};
 use branches::Branches;
 
-/// A call, or another use, of a function of the file.
-#[derive(Clone)]
-pub struct Site {
-    pub call: Call,
-    /// The functions that it may reach.
-    pub callees: Vec<usize>,
-    /// Whether it is known to reach one of them.
-    pub is_certain: bool,
+pub use across::Site;
+
+/// Where a site is in the file.
+pub trait Located {
+    fn bytes(&self) -> Range<usize>;
+    fn name_bytes(&self) -> Range<usize>;
 }
 
-impl Site {
-    pub fn bytes(&self) -> Range<usize> {
+impl Located for Site {
+    fn bytes(&self) -> Range<usize> {
         match bytes(&self.call.expr) {
             whole if encloses(&whole, &self.name_bytes()) => whole,
             _ => self.name_bytes(),
         }
     }
 
-    pub fn name_bytes(&self) -> Range<usize> {
+    fn name_bytes(&self) -> Range<usize> {
         self.call.span.byte_range()
-    }
-
-    pub fn is_tail(&self) -> bool {
-        self.call.position == Position::Tail
     }
 }
 
@@ -86,7 +80,8 @@ pub struct Recursion {
 
 impl Recursion {
     pub fn of(source: &Source, scratch: &Scratch) -> Result<Self> {
-        let mut sites: Vec<Vec<Site>> = sites::of_all(source);
+        let placed: Vec<Placed> = placed(source);
+        let mut sites: Vec<Vec<Site>> = across::sites(&placed);
         let in_doubt: Vec<usize> = (component_indices(&graph_of(&sites)).into_iter())
             .filter(|cycle| {
                 cycle.iter().flat_map(|&caller| &sites[caller]).any(|site| {
@@ -101,7 +96,7 @@ impl Recursion {
         let graph: DiGraph<(), ()> = graph_of(&sites);
         let group = |cycle: Vec<usize>| Group {
             members: (cycle.iter())
-                .map(|&function| member(source, function, &cycle, &sites[function]))
+                .map(|&function| member(&placed, function, &cycle, &sites[function]))
                 .collect(),
         };
         Ok(Self {
@@ -142,6 +137,25 @@ impl Recursion {
     }
 }
 
+fn placed(source: &Source) -> Vec<Placed> {
+    let index_at = |start: usize| {
+        source
+            .functions
+            .binary_search_by_key(&start, |it| it.bytes.start)
+    };
+    let place = |(index, function): (usize, &Function)| -> Placed {
+        let around: Option<usize> = function.scope.map(|id| source.items[id].bytes.start);
+        Placed {
+            function: function.item.clone(),
+            block: around.unwrap_or(usize::MAX),
+            outer: around.and_then(|start| index_at(start).ok()),
+            owner: source.block_of(index).map(|it| it.own_name().to_owned()),
+            implemented: source.implemented_by(index).map(str::to_owned),
+        }
+    };
+    source.functions.iter().enumerate().map(place).collect()
+}
+
 fn graph_of(sites: &[Vec<Site>]) -> DiGraph<(), ()> {
     let mut graph: DiGraph<(), ()> = DiGraph::new();
     let nodes: Vec<NodeIndex> = sites.iter().map(|_| graph.add_node(())).collect();
@@ -154,14 +168,15 @@ fn graph_of(sites: &[Vec<Site>]) -> DiGraph<(), ()> {
 }
 
 /// Analyses a function again beside its cycle alone, so that no helper passes for a second call.
-fn member(source: &Source, function: usize, cycle: &[usize], all_sites: &[Site]) -> Recursive {
+fn member(placed: &[Placed], function: usize, cycle: &[usize], all_sites: &[Site]) -> Recursive {
     let mut sites: Vec<Site> = all_sites.to_vec();
     sites
         .iter_mut()
         .for_each(|site| site.callees.retain(|callee| cycle.contains(callee)));
     sites.retain(|site| !site.callees.is_empty());
     let callees: BTreeSet<usize> = sites.iter().flat_map(|site| site.callees.clone()).collect();
-    let (analysis, again): (Option<Member>, Vec<Site>) = sites::analyse(source, function, &callees);
+    let (analysis, again): (Option<Member>, Vec<Site>) =
+        across::analyse(placed, function, &callees);
     for site in &mut sites {
         if let Some(same) = again.iter().find(|it| it.name_bytes() == site.name_bytes()) {
             site.call = same.call.clone();
@@ -169,7 +184,7 @@ fn member(source: &Source, function: usize, cycle: &[usize], all_sites: &[Site])
     }
     sites.sort_by_key(|site| site.bytes().end);
 
-    let branches: Branches = Branches::of(&source.functions[function].item.block);
+    let branches: Branches = Branches::of(&placed[function].function.block);
     let forks: bool = sites.iter().enumerate().any(|(index, site)| {
         let may_follow = |later: &Site| branches.may_follow(&site.bytes(), &later.bytes());
         branches.may_repeat(&site.call, &site.bytes())

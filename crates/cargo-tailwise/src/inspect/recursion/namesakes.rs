@@ -9,10 +9,9 @@ use std::ops::Range;
 
 use anyhow::Result;
 use quote::ToTokens;
-use syn::Expr;
 use tailwise_syntax::analysis::shapes;
 
-use super::Site;
+use super::{Located, Site};
 use crate::edits::{Edits, bytes};
 use crate::inspect::attribute;
 use crate::scratch::{Compiled, Scratch};
@@ -37,35 +36,15 @@ pub(super) fn rule_out(
                 (site.callees, site.is_certain) = (vec![callee], true);
                 continue;
             }
-            let written: Option<String> = qualifier(&site.call.expr);
-            let is_named = |callee: usize| -> bool {
-                let owner: Option<&str> = source.block_of(callee).map(Item::own_name);
-                let own: Option<&str> = source.block_of(caller).map(Item::own_name);
-                owner.is_some()
-                    && (owner == written.as_deref()
-                        || written.as_deref() == Some("Self") && owner == own)
-            };
             site.callees
                 .retain(|&callee| match source.implemented_by(callee) {
                     _ if !in_doubt.contains(&callee) => true,
                     None if resolved.is_some() => false,
-                    _ if source.is_free(callee) || is_named(callee) => true,
-                    of_trait if written.is_some() && of_trait != written.as_deref() => false,
-                    _ => may_hold(&types, source, caller, callee),
+                    _ => source.is_free(callee) || may_hold(&types, source, caller, callee),
                 });
-            site.is_certain = matches!(site.callees[..], [only] if is_named(only));
         }
     }
     Ok(())
-}
-
-/// The segment before the callee's name in its path.
-fn qualifier(call: &Expr) -> Option<String> {
-    let path: &syn::Path = match call {
-        Expr::Call(call) => shapes::path_of(&call.func)?,
-        other => shapes::path_of(other)?,
-    };
-    Some(path.segments.iter().rev().nth(1)?.ident.to_string())
 }
 
 /// Whether what `caller` is given can hold a value that has the method `callee`, by the words in
