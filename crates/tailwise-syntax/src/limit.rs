@@ -14,7 +14,7 @@ impl Limit {
     pub fn check(&self, runtime: &Path, active: TokenStream) -> TokenStream {
         let Self { calls, error } = self;
         quote! {
-            if #runtime::__stack::exceeds(#active, #calls) {
+            if #runtime::__marks::exceeds_limit(#active, #calls) {
                 return ::core::result::Result::Err(#error);
             };
         }

@@ -36,13 +36,16 @@ mod stack;
 mod tail;
 mod wrapper;
 
-// Generated code calls these four modules. They are no public API.
+// Generated code calls these modules. They are no public API.
 #[doc(hidden)]
 #[path = "checks/mod.rs"]
 pub mod __checks;
 #[doc(hidden)]
 #[path = "cps/mod.rs"]
 pub mod __cps;
+#[doc(hidden)]
+#[path = "marks.rs"]
+pub mod __marks;
 #[doc(hidden)]
 #[path = "tailrec/mod.rs"]
 pub mod __tailrec;
