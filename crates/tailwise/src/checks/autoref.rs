@@ -41,4 +41,4 @@ macro_rules! answers {
     )*};
 }
 
-pub(super) use answers;
+pub(crate) use answers;

@@ -1,9 +1,9 @@
 //! What generated code cannot tell from syntax, and asks rustc. Most of it is never run.
 
-mod autoref;
+pub(crate) mod autoref;
 mod callee;
 mod edition;
-mod guards;
+pub(crate) mod guards;
 mod receiver;
 mod route;
 mod witness;

@@ -9,32 +9,24 @@
 pub const unsafe fn unsafe_call() {}
 
 /// Calls a closure as `FnOnce`, so that it may return a borrow of what it captures.
-#[inline(always)]
+#[inline]
 pub fn call_once<T>(body: impl FnOnce() -> T) -> T {
     body()
 }
 
 /// A result whose pending work is done only on success, as under `Ok(… f(x)?)`.
-pub trait Success: Sized {
+pub trait Success {
     type Value;
 
-    /// The value, or else the failure as it is.
-    fn into_value(self) -> Result<Self::Value, Self>;
-
-    fn from_value(value: Self::Value) -> Self;
+    fn value(&mut self) -> Option<&mut Self::Value>;
 }
 
 impl<T> Success for Option<T> {
     type Value = T;
 
     #[inline(always)]
-    fn into_value(self) -> Result<T, Self> {
-        self.ok_or(None)
-    }
-
-    #[inline(always)]
-    fn from_value(value: T) -> Self {
-        Some(value)
+    fn value(&mut self) -> Option<&mut T> {
+        self.as_mut()
     }
 }
 
@@ -42,12 +34,7 @@ impl<T, E> Success for Result<T, E> {
     type Value = T;
 
     #[inline(always)]
-    fn into_value(self) -> Result<T, Self> {
-        self.map_err(Err)
-    }
-
-    #[inline(always)]
-    fn from_value(value: T) -> Self {
-        Ok(value)
+    fn value(&mut self) -> Option<&mut T> {
+        self.as_mut().ok()
     }
 }

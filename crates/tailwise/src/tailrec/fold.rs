@@ -1,9 +1,9 @@
 //! The accumulator for one operator on integers.
 //!
-//! The operands come in the opposite order from the plain function's, so an overflow on the way means
-//! nothing: the product of 2⁴⁰, 2⁴⁰ and 0 fits. The value wraps, which is exact in any order, and a
-//! tally beside it tells at the end whether the true result fits. Without overflow checks nothing reads
-//! the tally, and the optimiser removes it.
+//! The operands come from the outside in, and the plain function applies them from the inside out. The value
+//! wraps, which is exact in any order. Beside it stands the range in which the rest of the result must lie for
+//! none of the plain function's operations to overflow. Without overflow checks nothing reads that range, and
+//! the optimiser removes it.
 
 #[derive(Clone, Copy)]
 pub enum Operator {
@@ -73,28 +73,25 @@ pub fn operand<T>(operand: impl Operand<T>) -> T {
     operand.value()
 }
 
-pub struct Fold<T, Unsigned> {
+pub struct Fold<T> {
     operator: Operator,
     value: T,
-    /// For a sum: how often it wrapped upwards, less how often downwards.
-    wraps: i64,
-    /// For a product: its size without its sign, or `None` while that does not fit.
-    magnitude: Option<Unsigned>,
-    is_negative: bool,
+    /// The least and the greatest value that the operands so far can be applied to, if there is any.
+    room: Option<(T, T)>,
 }
 
 macro_rules! folds {
-    ($($integer:ident $unsigned:ident,)*) => {$(
+    ($($integer:ident)*) => {$(
         #[diagnostic::do_not_recommend]
         impl Folded for $integer {
-            type Fold = Fold<$integer, $unsigned>;
+            type Fold = Fold<$integer>;
 
             const EMPTY: Self::Fold =
-                Fold { operator: Operator::Add, value: 0, wraps: 0, magnitude: Some(1), is_negative: false };
+                Fold { operator: Operator::Add, value: 0, room: Some(($integer::MIN, $integer::MAX)) };
         }
 
         // Inherent, so that a `const fn` can call them.
-        impl Fold<$integer, $unsigned> {
+        impl Fold<$integer> {
             #[inline(always)]
             pub const fn under(self, operator: Operator) -> Self {
                 let value: $integer = match operator {
@@ -109,52 +106,54 @@ macro_rules! folds {
 
             #[inline(always)]
             pub const fn push(&mut self, operand: $integer) {
-                let is_negative: bool = operand < 1 && operand != 0;
-                self.value = match self.operator {
+                self.value = self.applied_to(operand);
+                let Some((least, greatest)) = self.room else { return };
+                match self.operator {
                     Operator::Add => {
-                        let (sum, wrapped): ($integer, bool) = self.value.overflowing_add(operand);
-                        self.wraps = self.wraps.wrapping_add(if is_negative { -(wrapped as i64) } else { wrapped as i64 });
-                        sum
-                    }
-                    Operator::Mul => {
-                        self.is_negative ^= is_negative;
-                        self.magnitude = match self.magnitude {
-                            _ if operand == 0 => Some(0),
-                            Some(magnitude) => magnitude.checked_mul(operand.abs_diff(0)),
+                        // One end may leave the type and be cut off. If the other does, no value is left.
+                        let other_end: $integer = if operand > 0 { greatest } else { least };
+                        self.room = match other_end.checked_sub(operand) {
+                            Some(_) => Some((least.saturating_sub(operand), greatest.saturating_sub(operand))),
                             None => None,
                         };
-                        self.value.wrapping_mul(operand)
                     }
-                    Operator::WrappingAdd => self.value.wrapping_add(operand),
-                    Operator::WrappingMul => self.value.wrapping_mul(operand),
+                    // The range of a product has zero in it, so division rounds its ends inwards.
+                    Operator::Mul => {
+                        self.room = Some(match operand {
+                            0 => ($integer::MIN, $integer::MAX),
+                            _ if operand > 0 => (least / operand, greatest / operand),
+                            _ => (greatest.saturating_div(operand), least.saturating_div(operand)),
+                        });
+                    }
+                    _ => {}
+                }
+            }
+
+            /// Zero if the plain function would not overflow on `last`, else a number that overflows when added
+            /// to or multiplied by itself.
+            #[inline(always)]
+            pub const fn excess(&self, last: $integer) -> $integer {
+                match self.room {
+                    Some((least, greatest)) if least <= last && last <= greatest => 0,
+                    _ => $integer::MAX,
+                }
+            }
+
+            #[inline(always)]
+            pub const fn applied_to(&self, operand: $integer) -> $integer {
+                match self.operator {
+                    Operator::Add | Operator::WrappingAdd => self.value.wrapping_add(operand),
+                    Operator::Mul | Operator::WrappingMul => self.value.wrapping_mul(operand),
                     Operator::And => self.value & operand,
                     Operator::Or => self.value | operand,
                     Operator::Xor => self.value ^ operand,
                     Operator::Min if operand < self.value => operand,
                     Operator::Max if operand > self.value => operand,
                     Operator::Min | Operator::Max => self.value,
-                };
-            }
-
-            /// Zero if the true result fits, else a number that overflows when added to or multiplied by itself.
-            #[inline(always)]
-            pub const fn excess(&self) -> $integer {
-                let bound: $integer = if self.is_negative { $integer::MIN } else { $integer::MAX };
-                match self.magnitude {
-                    Some(magnitude) if magnitude <= bound.abs_diff(0) && self.wraps == 0 => 0,
-                    _ => $integer::MAX,
                 }
-            }
-
-            #[inline(always)]
-            pub const fn value(&self) -> $integer {
-                self.value
             }
         }
     )*};
 }
 
-folds! {
-    u8 u8, u16 u16, u32 u32, u64 u64, u128 u128, usize usize,
-    i8 u8, i16 u16, i32 u32, i64 u64, i128 u128, isize usize,
-}
+folds!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);

@@ -3,13 +3,20 @@
 mod cells;
 mod expressions;
 mod fold;
+mod late_fields;
 mod recurrence;
+mod sharing;
+mod trail;
 
 pub use crate::__checks::*;
-pub use cells::{Partial, Unique, slot};
+pub use crate::{
+    __tabulate_cannot_share_a_lock_or_an_atomic_so_use_deep, __take_fields as take_fields,
+};
+pub use cells::{Unique, misshapen, never_built, partial};
 pub use expressions::{Success, call_once, unsafe_call};
 pub use fold::{Folded, Operator, operand};
 pub use recurrence::{Recurrence, earlier};
+pub use sharing::in_memory;
 
 /// Nothing implements this. A function that needs it shadows the loop's name in the loop's body.
 #[diagnostic::on_unimplemented(

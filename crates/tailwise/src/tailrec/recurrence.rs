@@ -1,5 +1,10 @@
 //! Runs a recurrence's body upwards, for just the arguments that the plain function would reach.
 
+use alloc::vec::Vec;
+
+/// The bytes of the largest window that stands on the stack. The plain function may hold far fewer results.
+const LARGEST_ON_STACK: usize = 4096;
+
 /// What is known of a recurrence whose largest offset is `WIDTH` strides.
 pub struct Recurrence<const WIDTH: usize> {
     /// The base cases are a range that ends here, and that no call from above passes over.
@@ -17,60 +22,113 @@ pub struct Recurrence<const WIDTH: usize> {
 impl<const WIDTH: usize> Recurrence<WIDTH> {
     /// `body` is given an argument, and the results for those below it, nearest first.
     #[inline(always)]
-    pub fn tabulate<N: Counter, T: Clone>(&self, n: N, mut body: impl FnMut(N, &[T]) -> T) -> T {
+    pub fn tabulate<N: Counter, T: Clone>(&self, n: N, body: impl FnMut(N, &[T]) -> T) -> T {
+        if size_of::<T>() <= LARGEST_ON_STACK / WIDTH {
+            self.with_array(n, body)
+        } else {
+            self.with_vector(n, body)
+        }
+    }
+
+    // In a debug build, an inlined function takes its room in the frame whether it runs or not.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn with_array<N: Counter, T: Clone>(&self, n: N, mut body: impl FnMut(N, &[T]) -> T) -> T {
+        let Some(start) = self.start(n) else {
+            return body(n, &[]);
+        };
+        let filler: T = body(start.argument(start.lowest_read), &[]);
+        let mut window: [T; WIDTH] =
+            core::array::from_fn(|place| self.base(&start, place, &filler, &mut body));
+        self.climb(start.first, n, &mut window, &mut body);
+        window[0].clone()
+    }
+
+    #[inline(never)]
+    fn with_vector<N: Counter, T: Clone>(&self, n: N, mut body: impl FnMut(N, &[T]) -> T) -> T {
+        let Some(start) = self.start(n) else {
+            return body(n, &[]);
+        };
+        let mut window: Vec<T> = Vec::with_capacity(WIDTH + 1);
+        push_with(&mut window, || body(start.argument(start.lowest_read), &[]));
+        for place in 0..WIDTH {
+            self.push_base(&start, place, &mut window, &mut body);
+        }
+        self.climb(start.first, n, &mut window[1..], &mut body);
+        window.swap_remove(1)
+    }
+
+    #[inline(never)]
+    fn push_base<N: Counter, T: Clone>(
+        &self,
+        start: &Start<N>,
+        place: usize,
+        window: &mut Vec<T>,
+        body: &mut impl FnMut(N, &[T]) -> T,
+    ) {
+        window.push(self.base(start, place, &window[0], body));
+    }
+
+    /// `None` if the body only has to run once.
+    #[inline(always)]
+    fn start<N: Counter>(&self, n: N) -> Option<Start<N>> {
         let last_base: N = N::from_literal(self.last_base);
         if n <= last_base || !self.is_recursive {
-            return body(n, &[]);
+            return None;
         }
         let beyond_first: u128 = n.distance_from(last_base) - 1;
-        let mut current: N = last_base.moved(1 + (beyond_first % self.stride as u128) as isize);
-        let mut window: [T; WIDTH] =
-            self.base_window(current, beyond_first / self.stride as u128, &mut body);
+        let distance: u128 = beyond_first / self.stride as u128;
+        Some(Start {
+            first: last_base.moved(1 + (beyond_first % self.stride as u128) as isize),
+            distance,
+            stride: self.stride,
+            lowest_read: (0..WIDTH).rfind(|&place| self.is_read(distance, place))?,
+        })
+    }
+
+    /// A place of the first window. One that no call reads holds a copy of another, `filler`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn base<N: Counter, T: Clone>(
+        &self,
+        start: &Start<N>,
+        place: usize,
+        filler: &T,
+        body: &mut impl FnMut(N, &[T]) -> T,
+    ) -> T {
+        if place < start.lowest_read && self.is_read(start.distance, place) {
+            body(start.argument(place), &[])
+        } else {
+            filler.clone()
+        }
+    }
+
+    /// Leaves the result for `n` in the window's first place.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn climb<N: Counter, T>(
+        &self,
+        mut current: N,
+        n: N,
+        window: &mut [T],
+        body: &mut impl FnMut(N, &[T]) -> T,
+    ) {
         loop {
-            let is_needed: bool = self.is_reached(n.distance_from(current) / self.stride as u128);
-            let value: Option<T> = is_needed.then(|| body(current, &window));
+            if self.is_reached(n.distance_from(current) / self.stride as u128) {
+                window[WIDTH - 1] = body(current, window);
+            }
             for index in (1..WIDTH).rev() {
                 window.swap(index, index - 1);
             }
-            match value {
-                Some(value) if current >= n => return value,
-                Some(value) => window[0] = value,
-                None => {}
+            if current >= n {
+                return;
             }
             current = current.moved(self.stride as isize);
         }
     }
 
-    /// The results below `first`, the lowest argument that is no base case, which is `distance` strides
-    /// below the function's. A place that no call reads holds a copy of another.
+    /// Whether some call reads this place of the first window, which ends `distance` strides below.
     #[inline(always)]
-    fn base_window<N: Counter, T: Clone>(
-        &self,
-        first: N,
-        distance: u128,
-        body: &mut impl FnMut(N, &[T]) -> T,
-    ) -> [T; WIDTH] {
-        let mut results: [Option<T>; WIDTH] = [const { None }; WIDTH];
-        for below in (1..=WIDTH).rev() {
-            let mut callers = self
-                .offsets
-                .iter()
-                .filter_map(|offset| distance.checked_sub(offset.checked_sub(below)? as u128));
-            if callers.any(|caller| self.is_reached(caller)) {
-                results[below - 1] =
-                    Some(body(first.moved(-((below * self.stride) as isize)), &[]));
-            }
-        }
-        let filler: Option<T> = results
-            .iter()
-            .any(Option::is_none)
-            .then(|| results.iter().flatten().next().cloned())
-            .flatten();
-        results.map(|result| {
-            result
-                .or_else(|| filler.clone())
-                .expect("tailwise: every recurrence reaches a base case")
-        })
+    fn is_read(&self, distance: u128, place: usize) -> bool {
+        let caller = |offset: &usize| distance.checked_sub(offset.checked_sub(place + 1)? as u128);
+        (self.offsets.iter().filter_map(caller)).any(|caller| self.is_reached(caller))
     }
 
     #[inline(always)]
@@ -83,8 +141,31 @@ impl<const WIDTH: usize> Recurrence<WIDTH> {
     }
 }
 
+/// Where the way up begins.
+struct Start<N> {
+    /// The lowest argument that is no base case, and how many strides it is below the function's.
+    first: N,
+    distance: u128,
+    stride: usize,
+    /// The last place of the first window that some call reads.
+    lowest_read: usize,
+}
+
+impl<N: Counter> Start<N> {
+    #[inline(always)]
+    fn argument(&self, place: usize) -> N {
+        self.first.moved(-(((place + 1) * self.stride) as isize))
+    }
+}
+
+/// Keeps the value out of the caller's frame.
+#[inline(never)]
+fn push_with<T>(window: &mut Vec<T>, make: impl FnOnce() -> T) {
+    window.push(make());
+}
+
 /// The result of the call that is `offset` strides below.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub fn earlier<T: Clone>(window: &[T], offset: usize) -> T {
     match window.get(offset - 1) {

@@ -3,14 +3,12 @@
 use tailwise::tailrec;
 
 use crate::stacks::on_small_stack;
-use crate::{MILLION, allocations};
+use crate::{MILLION, allocations, outcome};
 
-/// Compares each operator with the plain function and with exact arithmetic, on one integer type.
+/// Compares each operator with the plain function, overflows included, on one integer type.
 macro_rules! operators_on {
     ($($module:ident: $integer:ty),*) => {$(
         mod $module {
-            use num_bigint::BigInt;
-
             use proptest::prelude::*;
             use tailwise::tailrec;
 
@@ -26,6 +24,14 @@ macro_rules! operators_on {
                         [first, rest @ ..] if rest.len() % 2 == 0 => first + sum(rest),
                         [first, rest @ ..] => sum(rest) + *first,
                     }
+                }
+                #[tailrec(accumulate)]
+                pub fn nested_sum(items: &[Int]) -> Int {
+                    if let [a, b, c, rest @ ..] = items { a + (nested_sum(rest) + b) + c } else { 1 }
+                }
+                #[tailrec(accumulate)]
+                pub fn nested_product(items: &[Int]) -> Int {
+                    if let [a, b, rest @ ..] = items { a * (nested_product(rest) * b) } else { 2 }
                 }
                 #[tailrec(accumulate)]
                 pub fn product(items: &[Int]) -> Option<Int> {
@@ -72,30 +78,16 @@ macro_rules! operators_on {
                 prop::collection::vec(prop::sample::select(near.to_vec()), 0..6)
             }
 
-            /// What the lowered function must give when the plain one gave `plain`.
-            fn judged(exact: BigInt, plain: Option<Int>) -> Option<Int> {
-                if cfg!(debug_assertions) { exact.try_into().ok() } else { plain }
-            }
-
             proptest! {
                 #![proptest_config(seeded())]
                 #[test]
                 fn agrees(items in edges()) {
-                    let exact = || items.iter().map(|&item| BigInt::from(item));
-                    let (plain_sum, sum) = (outcome(|| plain::sum(&items)), outcome(|| lowered::sum(&items)));
-                    prop_assert_eq!(sum, judged(exact().sum(), plain_sum));
-                    prop_assert!(plain_sum.is_none() || sum == plain_sum);
-
-                    let (plain_product, product) = (outcome(|| plain::product(&items)), outcome(|| lowered::product(&items)));
-                    prop_assert!(plain_product.is_none() || product == plain_product);
-                    if plain_product != Some(None) {
-                        prop_assert_eq!(product.flatten(), judged(exact().product(), plain_product.flatten()));
-                    }
-
+                    prop_assert_eq!(outcome(|| lowered::product(&items)), outcome(|| plain::product(&items)));
                     macro_rules! others {
                         ($version:ident) => {{
                             use $version::*;
-                            [and, or, xor, least, most, wrapped_sum, wrapped_product].map(|f| f(&items))
+                            [sum, nested_sum, nested_product, and, or, xor, least, most, wrapped_sum, wrapped_product]
+                                .map(|f| outcome(|| f(&items)))
                         }};
                     }
                     prop_assert_eq!(others!(lowered), others!(plain));
@@ -109,10 +101,15 @@ operators_on!(on_u8: u8, on_u16: u16, on_u32: u32, on_u64: u64, on_u128: u128, o
 operators_on!(on_i8: i8, on_i16: i16, on_i32: i32, on_i64: i64, on_i128: i128, on_isize: isize);
 
 #[test]
-fn an_overflow_on_the_way_is_no_panic() {
+fn it_overflows_where_the_plain_order_does() {
     assert_eq!(on_u64::lowered::product(&[1 << 40, 1 << 40, 0]), Some(0));
-    assert_eq!(on_i8::lowered::product(&[2, 64, -1]), Some(-128));
     assert_eq!(on_i8::lowered::sum(&[100, 100, -100]), 100);
+    let checked = [
+        outcome(|| on_u64::lowered::product(&[0, 1 << 40, 1 << 40])).is_none(),
+        outcome(|| on_i8::lowered::product(&[-1, 2, 64])).is_none(),
+        outcome(|| on_i8::lowered::sum(&[-100, 100, 100])).is_none(),
+    ];
+    assert_eq!(checked, [cfg!(debug_assertions); 3]);
 }
 
 #[test]

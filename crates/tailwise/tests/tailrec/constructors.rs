@@ -1,5 +1,8 @@
 //! Calls under constructors.
 
+#[path = "constructors/failures.rs"]
+mod failures;
+
 use std::rc::Rc;
 
 use proptest::prelude::*;
@@ -187,4 +190,32 @@ fn a_long_unfinished_value_drops_in_constant_stack() {
         );
         assert!(drops(|| lowered::zigzag(LENGTH)).into_iter().eq(1..=LENGTH));
     });
+}
+
+#[test]
+fn large_cells_on_a_usual_stack() {
+    const SIZE: usize = 100_000;
+    #[expect(clippy::large_enum_variant)]
+    pub enum Pages {
+        End,
+        Page([u8; SIZE], Box<Pages>),
+    }
+    macro_rules! count {
+        ($(#[$attribute:meta])?) => {{
+            $(#[$attribute])?
+            fn pages(n: u8, fails: bool) -> Option<Pages> {
+                match n {
+                    0 if fails => None,
+                    0 => Some(Pages::End),
+                    _ => Some(Pages::Page([n; SIZE], Box::new(pages(n - 1, fails)?))),
+                }
+            }
+            let last = |fails| match &pages(1, fails) {
+                Some(Pages::Page(page, rest)) => Some((page[SIZE - 1], matches!(**rest, Pages::End))),
+                _ => None,
+            };
+            crate::stacks::on_usual_stack(|| [false, true].map(last))
+        }};
+    }
+    assert_eq!(count!(#[tailrec(accumulate)]), count!());
 }

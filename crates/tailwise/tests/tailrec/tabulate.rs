@@ -180,3 +180,108 @@ fn below_the_base_cases_it_panics_and_does_not_hang() {
     assert_eq!(fib(10), 55);
     assert!(panic_message(|| fib(-1)).contains("would never end"));
 }
+
+#[test]
+fn large_results_and_wide_windows_on_a_usual_stack() {
+    macro_rules! values {
+        ($(#[$attribute:meta])?) => {{
+            $(#[$attribute])?
+            fn page(n: usize) -> [u8; 100_000] {
+                if n < 2 {
+                    return [n as u8; 100_000];
+                }
+                let mut next = page(n - 1);
+                next[n] = page(n - 2)[n - 1] + 1;
+                next
+            }
+            $(#[$attribute])?
+            fn wide(n: i32) -> [u8; 50_000] {
+                if n < 1 { [n as u8; 50_000] } else { [wide(n - 1)[7] ^ wide(n - 128)[9]; 50_000] }
+            }
+            crate::stacks::on_usual_stack(|| (page(3)[..5].to_vec(), wide(3)[0]))
+        }};
+    }
+    assert_eq!(values!(#[tailrec(tabulate)]), values!());
+}
+
+mod unchanging {
+    use std::collections::BTreeMap;
+    use std::fmt::Write;
+    use std::panic::RefUnwindSafe;
+    use std::rc::Rc;
+    use std::sync::{Arc, LazyLock};
+
+    use tailwise::tailrec;
+
+    #[derive(Debug, PartialEq)]
+    pub struct Node(Vec<Arc<Node>>, Option<Rc<str>>);
+
+    pub struct Rules {
+        step: u64,
+        #[expect(dead_code)]
+        unrelated: std::cell::Cell<u8>,
+    }
+
+    pub struct Limits {
+        most: u64,
+    }
+
+    static WEIGHTS: [u64; 3] = [1, 2, 3];
+    static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| vec!["a".to_owned()]);
+    static LIMITS: Limits = Limits { most: 1000 };
+
+    twins! {
+        #[tailrec(tabulate)]
+        #[allow(clippy::arc_with_non_send_sync)]
+        pub fn tree(n: u8) -> Arc<Node> {
+            if n == 0 { Arc::new(Node(vec![], None)) } else { Arc::new(Node(vec![tree(n - 1), tree(n - 1)], None)) }
+        }
+
+        #[tailrec(tabulate)]
+        pub fn weighed(n: usize, rules: &Rules, f: impl Fn(u64) -> u64 + Copy) -> u64 {
+            const FIRST: u64 = 4;
+            match n {
+                0 => FIRST + NAMES.len() as u64,
+                _ => {
+                    #[cfg(any())]
+                    MISSING.get();
+                    f(weighed(n - 1, rules, f) * WEIGHTS[n % 3] + rules.step).min(u64::MAX) % LIMITS.most
+                }
+            }
+        }
+
+        #[tailrec(tabulate)]
+        pub fn text(n: u8) -> (String, BTreeMap<u8, Vec<u8>>) {
+            if n == 0 {
+                return Default::default();
+            }
+            let (before, mut seen) = text(n - 1);
+            seen.insert(n, before.clone().into_bytes());
+            let text = match before {
+                mut text if n > 2 => write!(text, "{n}").map(|()| text).unwrap(),
+                text => format!("{text}."),
+            };
+            (text, seen)
+        }
+
+        #[tailrec(tabulate)]
+        pub fn doubled<T: Clone + RefUnwindSafe>(n: u8, item: &T) -> Vec<T> {
+            if n == 0 { vec![item.clone()] } else { [doubled(n - 1, item), doubled(n - 1, item)].concat() }
+        }
+    }
+
+    #[test]
+    fn what_cannot_change_is_taken() {
+        let rules = Rules {
+            step: 3,
+            unrelated: 0.into(),
+        };
+        assert_eq!(lowered::tree(4), plain::tree(4));
+        assert_eq!(
+            lowered::weighed(9, &rules, |v| v + 1),
+            plain::weighed(9, &rules, |v| v + 1)
+        );
+        assert_eq!(lowered::text(5), plain::text(5));
+        assert_eq!(lowered::doubled(3, &'x'), plain::doubled(3, &'x'));
+    }
+}

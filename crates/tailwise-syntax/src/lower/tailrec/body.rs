@@ -193,6 +193,7 @@ impl Jumps<'_> {
         let jump: TokenStream = match self.context.accumulation.filter(|plan| plan.takes(call)) {
             Some(plan) => plan.jump(
                 &self.context.support(),
+                call,
                 around,
                 assignment,
                 quote!(continue #label;),

@@ -64,4 +64,20 @@ fn holds_a_lock(n: u64, lock: &std::sync::RwLock<u64>) -> u64 {
     if n == 0 { 0 } else { *lock.read().unwrap() + holds_a_lock(n - 1, lock) }
 }
 
+struct Entry<T> {
+    key: T,
+    value: T,
+}
+
+enum Entries<T> {
+    Nil,
+    Last(Box<Entries<T>>, T, T),
+}
+
+#[tailrec(accumulate)]
+fn unknown_order<T>(n: u64, make: fn() -> Entry<T>) -> Entries<T> {
+    let entry = make();
+    if n == 0 { Entries::Nil } else { Entries::Last(Box::new(unknown_order(n - 1, make)), entry.value, entry.key) }
+}
+
 fn main() {}

@@ -6,6 +6,7 @@ use syn::{Expr, ExprCall, ExprStruct, Ident, Path, parse_quote};
 
 use super::late_fields::{is_settled, late_bases, refuse_own_deref};
 use super::placeholder::placeholder;
+use super::take_apart::Dismantling;
 use super::{Unfit, accumulator, is_call, operand};
 use crate::analysis::shapes::{self, bare};
 use crate::analysis::{Call, Member};
@@ -18,7 +19,7 @@ pub fn is_constructor(path: &Path) -> bool {
     shapes::is_constructor(path) || is_pointer(path)
 }
 
-fn is_pointer(path: &Path) -> bool {
+pub fn is_pointer(path: &Path) -> bool {
     POINTERS
         .iter()
         .any(|pointer| shapes::ends_with(path, &[pointer, "new"]))
@@ -33,6 +34,8 @@ enum Step {
 
 /// The constructors around one call.
 pub struct Cell {
+    /// The expression, with a hole for the call.
+    written: Expr,
     /// The expression, with variables for the operands before the call and the placeholder for it.
     built: Expr,
     /// The operands that are evaluated before the call, in order.
@@ -44,6 +47,7 @@ pub struct Cell {
 impl Cell {
     pub fn of(expr: &Expr, is_wrapped: bool) -> Result<Self, Unfit> {
         let mut cell: Self = Self {
+            written: expr.clone(),
             built: parse_quote!(()),
             before: Vec::new(),
             after: Vec::new(),
@@ -135,27 +139,35 @@ impl Cell {
         })
     }
 
-    /// The body of a function from `cell` to the place of the call's result, if `cell` has this shape.
-    fn slot(&self, support: &TokenStream, cell: &Ident) -> TokenStream {
+    /// An expression from `cell`, which has this shape, to the place of the call's result.
+    fn slot(&self, support: &TokenStream) -> TokenStream {
+        let cell: Ident = cell();
         let steps = self.steps.iter().map(|step| match step {
-            Step::Pointer => quote!(let #cell = #support::Unique::target(#cell)?;),
+            Step::Pointer => quote!(let #cell = #support::Unique::target(#cell);),
             Step::Field(constructor, field) => quote! {
-                let #cell = match #cell {
-                    #constructor { #field: #cell, .. } => #cell,
+                let #cell = match *#cell {
+                    #constructor { #field: ref mut #cell, .. } => #cell,
                     #[allow(unreachable_patterns)]
-                    _ => return ::core::option::Option::None,
+                    _ => #support::misshapen(),
                 };
             },
         });
-        quote!(#(#steps)* ::core::option::Option::Some(#cell))
+        quote!({ #(#steps)* #cell })
     }
+}
+
+/// A call under constructors.
+struct Site {
+    call: usize,
+    cell: Cell,
+    dismantling: Dismantling,
 }
 
 /// The cells that one function builds.
 pub struct Cells {
     /// A value of the result's type that owns nothing.
     placeholder: Path,
-    cells: Vec<Cell>,
+    sites: Vec<Site>,
 }
 
 impl Cells {
@@ -175,7 +187,7 @@ impl Cells {
         )?;
         let mut cells: Self = Self {
             placeholder,
-            cells: Vec::new(),
+            sites: Vec::new(),
         };
         cells.add(member, call, cell)?;
         Ok(cells)
@@ -192,44 +204,79 @@ impl Cells {
                 "`{late}` is evaluated after the call; if it can be before, bind it with `let` first"
             ));
         }
-
-        // The runtime relies on this: a short way is never part of an earlier, longer one.
-        let position: usize = self
-            .cells
-            .partition_point(|other| other.steps.len() <= cell.steps.len());
-        self.cells.insert(position, cell);
+        self.sites.push(Site {
+            call: call.index,
+            dismantling: Dismantling::of(member, call, &cell.written),
+            cell,
+        });
         Ok(())
     }
 
+    /// Each shape's slot and the code that takes it apart, and then each site's shape. Sites that agree
+    /// share one, since the runtime needs no record of the cells if there is only one.
+    fn shapes(&self, support: &TokenStream) -> (Vec<(TokenStream, TokenStream)>, Vec<usize>) {
+        let mut shapes: Vec<(TokenStream, TokenStream)> = Vec::new();
+        let mut texts: Vec<String> = Vec::new();
+        let mut by_site: Vec<usize> = Vec::new();
+        for site in &self.sites {
+            let (slot, dismantle): (TokenStream, TokenStream) = (
+                site.cell.slot(support),
+                site.dismantling.emit(support, &cell()),
+            );
+            let text: String = format!("{slot}{dismantle}");
+            let known: Option<usize> = texts.iter().position(|other| *other == text);
+            by_site.push(known.unwrap_or(shapes.len()));
+            if known.is_none() {
+                shapes.push((slot, dismantle));
+                texts.push(text);
+            }
+        }
+        (shapes, by_site)
+    }
+
     pub fn start(&self, support: &TokenStream) -> TokenStream {
-        let (leaf, root, pending, cell): (Ident, Ident, Ident, Ident) =
-            (leaf(), root(), accumulator(), hygienic("cell"));
-        let (placeholder, slot_list): (&Path, Ident) = (&self.placeholder, hygienic("slots"));
-        let slots = self.cells.iter().map(|built| built.slot(support, &cell));
+        let (leaf, root, pending): (Ident, Ident, Ident) = (leaf(), root(), accumulator());
+        let (placeholder, shape, cell): (&Path, Ident, Ident) =
+            (&self.placeholder, hygienic("shape"), cell());
+        let (slots, dismantles): (Vec<TokenStream>, Vec<TokenStream>) =
+            self.shapes(support).0.into_iter().unzip();
+        let count: usize = slots.len();
+        let by_shape = |arms: Vec<TokenStream>| match arms.as_slice() {
+            [only] => quote!(|_, #cell| #only),
+            _ => {
+                let numbers: std::ops::Range<usize> = 0..count;
+                quote!(|#shape, #cell| match #shape { #(#numbers => #arms)* _ => #support::misshapen() })
+            }
+        };
+        let (slot, dismantle): (TokenStream, TokenStream) = (by_shape(slots), by_shape(dismantles));
         quote! {
             let #leaf = || #placeholder;
-            let #slot_list = [#(#support::slot(#leaf, |#cell| { #slots })),*];
-            let mut #root = #support::Partial::new(#leaf, &#slot_list);
+            let mut #root = #support::partial::<_, #count>(#leaf, #slot, #dismantle);
             let mut #pending = #root.cursor();
         }
     }
 
-    pub fn push(&self, support: &TokenStream, cell: &Cell) -> TokenStream {
-        let (pending, name, built): (Ident, Ident, &Expr) =
-            (accumulator(), hygienic("cell"), &cell.built);
-        let slot: TokenStream = cell.slot(support, &name);
-        let checks = cell
-            .after
-            .iter()
-            .flat_map(late_bases)
+    /// `cell` is that of `call`, with its operands as they are rewritten.
+    pub fn push(&self, support: &TokenStream, call: &Call, cell: &Cell) -> TokenStream {
+        let (pending, built): (Ident, &Expr) = (accumulator(), &cell.built);
+        let mut sites = self.sites.iter().zip(self.shapes(support).1);
+        let Some((site, shape)) = sites.find(|(site, _)| site.call == call.index) else {
+            return super::lost_track();
+        };
+        let derefs = (site.cell.after.iter().flat_map(late_bases))
             .map(|base| refuse_own_deref(support, base));
-        quote!(#(#checks)* #pending.push(#built, |#name| { #slot });)
+        let order: TokenStream = site.dismantling.refuse_unknown_order(support, built);
+        quote!(#(#derefs)* #order #pending.push(#shape, #built);)
     }
 
     pub fn finish(&self, value: &Ident) -> TokenStream {
         let (pending, root): (Ident, Ident) = (accumulator(), root());
-        quote!(#pending.fill(#value); #root.into_root())
+        quote!(#pending.fill(#value); #root.finish(#value);)
     }
+}
+
+fn cell() -> Ident {
+    hygienic("cell")
 }
 
 /// The closure that makes a placeholder.

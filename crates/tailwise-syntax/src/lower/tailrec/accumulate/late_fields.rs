@@ -35,7 +35,7 @@ pub fn refuse_own_deref(support: &TokenStream, base: &Expr) -> TokenStream {
          help: if it can run before, bind the field with `let` first",
         shapes::text(base),
     );
-    let verdict: TokenStream = quote!(#support::Witness::of(&#base).look().past_pointer().past_pointer().past_pointer().verdict());
+    let verdict: TokenStream = quote!(#support::Witness::of(&#base).look().past_deref().past_deref().past_deref().past_deref().verdict());
     never_run(type_error(
         quote!(#support::Passes),
         &message,

@@ -9,6 +9,7 @@ mod exits;
 mod late_fields;
 mod operators;
 mod placeholder;
+mod take_apart;
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -130,9 +131,7 @@ impl Accumulation {
             let taken: Result<(), String> = taken.map_err(|reason| {
                 format!("`accumulate` cannot take this recursive call: {reason}\nhelp: {help}")
             });
-            if let Err(message) = &taken
-                && call.certain
-            {
+            if let (Err(message), true) = (&taken, call.certain) {
                 errors.add(Error::new(call.span, message));
             }
             plan.calls[call.index] = Some(taken);
@@ -196,6 +195,7 @@ impl Accumulation {
     pub fn jump(
         &self,
         support: &TokenStream,
+        call: &Call,
         around: &Expr,
         assignment: TokenStream,
         leave: TokenStream,
@@ -203,12 +203,9 @@ impl Accumulation {
         let (before, work): (Vec<Expr>, TokenStream) = match (Work::of(around), &self.accumulator) {
             (Ok(Work::Fold(fold)), _) => (fold.before.clone(), fold.push(support, self.is_const)),
             (Ok(Work::Cell(cell)), Accumulator::Cells(cells)) => {
-                (cell.before.clone(), cells.push(support, &cell))
+                (cell.before.clone(), cells.push(support, call, &cell))
             }
-            _ => {
-                return Error::new(Span::call_site(), "`accumulate` lost track of this call")
-                    .into_compile_error();
-            }
+            _ => return lost_track(),
         };
         // A `match` keeps an operand's temporaries alive, as the expression did.
         before.iter().enumerate().rfold(
@@ -227,24 +224,28 @@ impl Accumulation {
         signature: &Signature,
         the_loop: TokenStream,
     ) -> TokenStream {
-        let (failure, value): (Ident, Ident) = (hygienic("failure"), hygienic("value"));
+        let (result, value): (Ident, Ident) = (hygienic("result"), hygienic("value"));
         let (start, finish): (TokenStream, TokenStream) = match &self.accumulator {
             Accumulator::Unused => return the_loop,
             Accumulator::Integer(fold) => (fold.start(support, signature), fold.finish(&value)),
             Accumulator::Cells(cells) => (cells.start(support), cells.finish(&value)),
         };
         let caught: TokenStream = exits::caught(support, signature, the_loop);
-        match self.is_wrapped {
+        // The result is finished in place, since a debug build would keep each copy of a large one.
+        let finish: TokenStream = match self.is_wrapped {
             true => quote! {
-                #start
-                match #support::Success::into_value(#caught) {
-                    ::core::result::Result::Ok(#value) => #support::Success::from_value({ #finish }),
-                    ::core::result::Result::Err(#failure) => #failure,
+                if let ::core::option::Option::Some(#value) = #support::Success::value(&mut #result) {
+                    #finish
                 }
             },
-            false => quote!(#start let #value = #caught; #finish),
-        }
+            false => quote!(let #value = &mut #result; #finish),
+        };
+        quote!(#start let mut #result = #caught; #finish #result)
     }
+}
+
+fn lost_track() -> TokenStream {
+    Error::new(Span::call_site(), "`accumulate` lost track of this call").into_compile_error()
 }
 
 /// The variable that holds the pending work.

@@ -54,9 +54,16 @@ pub struct Fold {
     span: Span,
     /// The operands that are evaluated before the call, in order.
     pub before: Vec<Expr>,
-    after: Vec<Expr>,
+    /// All operands, from the outermost operation in.
+    operands: Vec<Operand>,
     /// The paths that stand for `core::cmp::min` or `max`.
     functions: Vec<Path>,
+}
+
+enum Operand {
+    /// Its index in [`Fold::before`].
+    Before(usize),
+    After(Box<Expr>),
 }
 
 /// One operator applied to two operands.
@@ -150,7 +157,7 @@ impl Fold {
             operator,
             span,
             before: Vec::new(),
-            after: Vec::new(),
+            operands: Vec::new(),
             functions: Vec::new(),
         };
         while !is_call(expr, is_wrapped) {
@@ -158,9 +165,11 @@ impl Fold {
             operator.agrees_with(application.operator)?;
             fold.functions.extend(application.function.cloned());
             if has_hole(application.left) {
-                fold.after.push(application.right.clone());
+                fold.operands
+                    .push(Operand::After(Box::new(application.right.clone())));
                 expr = application.left;
             } else {
+                fold.operands.push(Operand::Before(fold.before.len()));
                 fold.before.push(application.left.clone());
                 expr = application.right;
             }
@@ -182,11 +191,11 @@ impl Fold {
         if shapes::mentions(output, "impl") || shapes::returns_unit(&member.function.sig) {
             return Err("the function does not return a primitive integer".to_owned());
         }
-        match self
-            .after
-            .iter()
-            .find(|operand| !is_settled(member, call, operand))
-        {
+        let unsettled: Option<&Expr> = self.operands.iter().find_map(|operand| match operand {
+            Operand::After(late) if !is_settled(member, call, late) => Some(&**late),
+            _ => None,
+        });
+        match unsettled {
             Some(late) => Err(format!(
                 "`{}` is evaluated after the call, which could change it; if it cannot, put it to the left of the call",
                 shapes::text(late),
@@ -206,15 +215,17 @@ impl Fold {
 
     pub fn push(&self, support: &TokenStream, is_const: bool) -> TokenStream {
         let pending: Ident = accumulator();
-        let before = (0..self.before.len()).map(|index| operand(index).into_token_stream());
-        // The runtime reads through `&`, and through no other pointer, whose target could change.
-        let after = self.after.iter().map(|operand| match bare(operand) {
-            Expr::Unary(target) if matches!(target.op, UnOp::Deref(_)) && !is_const => {
-                target.expr.to_token_stream()
-            }
-            other => other.to_token_stream(),
+        let operands = self.operands.iter().map(|written| match written {
+            Operand::Before(index) => operand(*index).into_token_stream(),
+            Operand::After(late) => match bare(late) {
+                // The runtime reads through `&`, and through no other pointer, whose target could change.
+                Expr::Unary(target) if matches!(target.op, UnOp::Deref(_)) && !is_const => {
+                    target.expr.to_token_stream()
+                }
+                other => other.to_token_stream(),
+            },
         });
-        let pushes = before.chain(after).map(|operand| match is_const {
+        let pushes = operands.map(|operand| match is_const {
             true => quote!(#pending.push(#operand);),
             false => quote_spanned!(self.span=> #pending.push(#support::operand(#operand));),
         });
@@ -230,21 +241,21 @@ impl Fold {
         checks.chain(pushes).collect()
     }
 
-    /// The operation on `excess` overflows just when the true result does not fit. It stands in the
+    /// The operation on `excess` overflows just when one of the plain function would. It stands in the
     /// user's crate, so it panics, or not, by that crate's overflow checks.
     pub fn finish(&self, value: &Ident) -> TokenStream {
         let (pending, excess): (Ident, Ident) = (accumulator(), hygienic("excess"));
         let span: Span = Span::mixed_site().located_at(self.span);
         let judge: Option<TokenStream> = match self.operator.0 {
             "+" => Some(
-                quote_spanned!(span=> let #excess = #pending.excess(); let _ = #excess + #excess;),
+                quote_spanned!(span=> let #excess = #pending.excess(*#value); let _ = #excess + #excess;),
             ),
             "*" => Some(
-                quote_spanned!(span=> let #excess = #pending.excess(); let _ = #excess * #excess;),
+                quote_spanned!(span=> let #excess = #pending.excess(*#value); let _ = #excess * #excess;),
             ),
             _ => None,
         };
-        quote!(#pending.push(#value); #judge #pending.value())
+        quote!(#judge *#value = #pending.applied_to(*#value);)
     }
 }
 
@@ -255,10 +266,13 @@ fn is_settled(member: &Member, call: &Call, operand: &Expr) -> bool {
             .is_some_and(|name| name != "self" && member.local_at(call, name).is_some())
     };
     let mut expr: &Expr = bare(operand);
-    if let Expr::Unary(target) = expr
-        && matches!(target.op, UnOp::Deref(_))
+    if let Expr::Unary(syn::ExprUnary {
+        op: UnOp::Deref(_),
+        expr: pointer,
+        ..
+    }) = expr
     {
-        return is_local(&target.expr);
+        return is_local(pointer);
     }
     while let Expr::Cast(cast) = expr {
         expr = bare(&cast.expr);

@@ -6,6 +6,8 @@
 
 mod bases;
 mod calls;
+mod effects;
+mod sharing;
 mod steady;
 
 use proc_macro2::{Literal, TokenStream};
@@ -61,6 +63,7 @@ impl Recurrence {
     fn prove(analysis: &Analysis) -> Result<Self, Unproved> {
         let member: &Member = &analysis.members[0];
         validate_signature(&member.function)?;
+        effects::refuse(&member.function)?;
         let position: usize = calls::counter_position(member)?;
         let FnArg::Typed(parameter) = &member.function.sig.inputs[position] else {
             return Err(Unproved::at(
@@ -108,7 +111,10 @@ impl Recurrence {
             support: &support,
             needs_fallback: proof.is_some(),
         };
-        let body: Block = analysis.rewrite(0, &mut reader);
+        let mut body: Block = analysis.rewrite(0, &mut reader);
+        sharing::insert_checks(&support, &member.function, &mut body);
+        let result: Ident = hygienic("result");
+        let result_check: TokenStream = sharing::check_result(&support, &function.sig, &result);
         let (counter, window, is_own): (&Ident, Ident, Ident) =
             (&self.counter, hygienic("earlier"), hygienic("is_own"));
         let output: Option<&ReturnType> =
@@ -118,18 +124,22 @@ impl Recurrence {
         let (offsets, skipped): (&[usize], Vec<usize>) = (&self.offsets, self.skipped());
         let width: usize = offsets.iter().copied().max().unwrap_or(1);
         let proof: TokenStream = proof.unwrap_or_else(|| quote!(let #is_own = true;));
+        // A debug build would give each inlined copy of the body its own room in the frame.
+        let inline: TokenStream = quote!(#[cfg_attr(not(debug_assertions), inline(always))]);
         let Sibling { item, uses } = Sibling::of(analysis);
         *function.block = block_of(quote! {
             #uses
             #proof
-            #support::Recurrence::<#width> {
+            let #result = #support::Recurrence::<#width> {
                 last_base: #last_base,
                 stride: #stride,
                 offsets: &[#(#offsets),*],
                 skipped: &[#(#skipped),*],
                 is_recursive: #is_own,
             }
-            .tabulate(#counter, #[inline(always)] |#counter, #window| #output #body)
+            .tabulate(#counter, #inline |#counter, #window| #output #body);
+            #result_check
+            #result
         });
         quote!(#function #item)
     }
@@ -169,14 +179,6 @@ fn validate_signature(function: &ItemFn) -> Result<(), Unproved> {
             "it is `const`, `async` or `#[track_caller]`, and its body has to run in a closure",
         ));
     }
-    if let Some(name) =
-        shapes::leaves(signature).find(|token| is_interior_mutable(&token.to_string()))
-    {
-        return Err(Unproved::at(
-            name,
-            "this can change through a shared reference, so one argument need not have one result",
-        ));
-    }
     match signature
         .inputs
         .iter()
@@ -188,11 +190,6 @@ fn validate_signature(function: &ItemFn) -> Result<(), Unproved> {
         )),
         None => Ok(()),
     }
-}
-
-fn is_interior_mutable(type_name: &str) -> bool {
-    ["Cell", "RefCell", "OnceCell", "Mutex", "RwLock"].contains(&type_name)
-        || type_name.starts_with("Atomic")
 }
 
 /// Statements that set `is_own`, where the calls may go to a namesake. They are then made as written.
@@ -240,13 +237,13 @@ impl Rewriter for WindowReads<'_> {
         let (support, window, is_own): (&TokenStream, Ident, Ident) =
             (self.support, hygienic("earlier"), hygienic("is_own"));
         let offset: usize = self.recurrence.offsets[call.index];
-        let read: TokenStream = quote!(#support::earlier(#window, #offset));
         // The arguments are still named, so that rustc does not report their variables as unused.
         let variables = call.arguments().into_iter().filter_map(calls::variable_of);
         let mention: TokenStream = quote!(#(let _ = &#variables;)*);
+        let read: TokenStream = quote!(#support::earlier(#window, { #mention #offset }));
         let value: TokenStream = match self.needs_fallback {
             true => quote!(if #is_own { #read } else { #expr }),
-            false => quote!(#support::after({ #mention }, #read)),
+            false => read,
         };
         *expr = in_place_of(&call.expr, value);
     }
