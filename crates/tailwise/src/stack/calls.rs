@@ -39,12 +39,6 @@ impl Calls {
     }
 }
 
-/// Whether more than `limit` calls are active, for a limit of any integer type.
-#[inline]
-pub fn exceeds<N: TryFrom<usize> + PartialOrd>(active: usize, limit: N) -> bool {
-    !N::try_from(active).is_ok_and(|active| active <= limit)
-}
-
 impl Drop for Call {
     #[inline]
     fn drop(&mut self) {

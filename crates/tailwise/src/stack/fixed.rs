@@ -10,8 +10,14 @@ pub fn has_room() -> bool {
     true
 }
 
+/// Always true.
 #[inline(always)]
-pub(super) fn has_grown() -> bool {
+pub fn has_room_for(_bytes: usize) -> bool {
+    true
+}
+
+#[inline(always)]
+pub(crate) fn has_grown() -> bool {
     true
 }
 
@@ -23,7 +29,7 @@ pub(crate) fn stack_pointer() -> usize {
     (&raw const local).addr()
 }
 
-pub(super) fn run(_request: Request, work: &mut dyn Work) {
+pub(super) fn run(_request: &Request, work: &mut dyn Work) {
     work.perform();
 }
 

@@ -13,6 +13,11 @@ use core::sync::atomic::{AtomicUsize, Ordering};
 
 #[allow(unused_imports, reason = "`#[cps]` has its own on some processors")]
 pub(crate) use backend::stack_pointer;
+#[allow(unused_imports)]
+pub(crate) use {
+    backend::{has_grown, has_room_for},
+    switch::{grow_now, grow_now_to_drop, switch_for_bytes, switch_to_drop_for_bytes},
+};
 
 macro_rules! grows_if {
     ($condition:meta) => {
@@ -59,9 +64,8 @@ grows_if!(all(
 /// What generated code calls. None of it is stable.
 #[doc(hidden)]
 pub mod __stack {
-    pub use super::backend::guard;
-    pub use super::backend::has_room;
-    pub use super::calls::{Calls, exceeds};
+    pub use super::backend::{guard, has_room, has_room_for};
+    pub use super::calls::Calls;
     pub use super::future::Guarded;
     pub use super::hints::{Output, keep};
     pub use super::macros::calls;

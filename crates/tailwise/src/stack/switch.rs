@@ -1,28 +1,39 @@
 //! The cold entries to the back end.
 //!
-//! `cargo tailwise check` takes a direct call of a function in this module as the mark of a guard,
-//! so none of them may be inlined. Each is instantiated for every guarded function, so they only
-//! erase types, and leave the work to code that is compiled once.
+//! Each calls one of the [`marks`], by which `cargo tailwise check` knows its caller for a guard, so
+//! none may be inlined or have any other caller. Each is instantiated for every guarded function, so
+//! they only erase types, and leave the work to code that is compiled once.
 
 use core::any::type_name;
+use core::mem;
 
 use super::backend;
+use crate::__marks as marks;
 
 /// Who asks for another stack, and why.
-#[derive(Clone, Copy)]
 #[allow(dead_code, reason = "the back end for fixed stacks reads none of it")]
 pub(super) struct Request {
     /// The name of a closure's type, which starts with the path of the function around it.
     pub closure: &'static str,
-    /// Whether to leave the thread's own stack even if it has room.
-    pub at_once: bool,
-    /// Whether the work is a destructor's, to which the stack limit does not apply.
+    /// The [`headroom`] of the call.
+    pub headroom: usize,
+    /// Whether the work is to run on the large stack.
+    pub is_large: bool,
+    /// Whether the work is a destructor's, which is never refused.
     pub drops: bool,
 }
 
-const GUARD: u8 = 0;
-const AT_ONCE: u8 = 1;
-const DROPS: u8 = 2;
+/// The room that a call needs besides the margin, if its arguments and result take `bytes`.
+///
+/// A debug build copies them several times on the way through a guard and to the next one.
+#[inline(always)]
+pub const fn headroom(bytes: usize) -> usize {
+    if bytes <= 4096 {
+        0
+    } else {
+        bytes.saturating_mul(8)
+    }
+}
 
 /// A call with its types erased. Unlike `dyn FnMut`, it adds one function to each guard, not three.
 pub(super) trait Work {
@@ -30,48 +41,52 @@ pub(super) trait Work {
     fn perform(&mut self);
 }
 
-struct Job<F, Arguments, R> {
-    call: Option<(F, Arguments)>,
-    result: Option<R>,
-}
-
-macro_rules! work {
-    ($($argument:ident: $type:ident),*) => {
-        impl<$($type,)* Callee: FnOnce($($type),*) -> R, R> Work for Job<Callee, ($($type,)*), R> {
-            fn perform(&mut self) {
-                if let Some((callee, ($($argument,)*))) = self.call.take() {
-                    self.result = Some(callee($($argument),*));
-                }
-            }
-        }
+macro_rules! is_large {
+    (switches_for_room) => {
+        false
+    };
+    (switches_to_large_stack) => {
+        true
     };
 }
 
-work!();
-work!(a: A);
-work!(a: A, b: B);
-work!(a: A, b: B, c: C);
-work!(a: A, b: B, c: C, d: D);
-work!(a: A, b: B, c: C, d: D, e: E);
-work!(a: A, b: B, c: C, d: D, e: E, f: F);
-work!(a: A, b: B, c: C, d: D, e: E, f: F, g: G);
-
 /// Makes a call through the back end, on behalf of the function in which `$closure` is written.
 macro_rules! run {
-    ($why:expr, $closure:ty, $callee:ident($($argument:ident),*)) => {{
+    (
+        $callee:ident($($argument:ident: $type:ident),*) in $closure:ty,
+        $mark:ident, drops: $drops:expr $(, bytes: $bytes:expr)?
+    ) => {{
+        /// It is flat, since a debug build would copy the arguments once for each layer, and the
+        /// stack that it lies on is low.
+        enum Job<$($type,)* Callee, R> {
+            Waiting($($type,)* Callee),
+            Running,
+            Done(R),
+        }
+
+        impl<$($type,)* Callee: FnOnce($($type),*) -> R, R> Work for Job<$($type,)* Callee, R> {
+            fn perform(&mut self) {
+                if let Self::Waiting($($argument,)* callee) = mem::replace(self, Self::Running) {
+                    let result: R = callee($($argument),*);
+                    // SAFETY: a reference is valid for writes. `Running` has nothing to drop, which
+                    // the optimiser cannot see after the call.
+                    unsafe { (&raw mut *self).write(Self::Done(result)) };
+                }
+            }
+        }
+
+        let mut job: Job<$($type,)* _, _> = Job::Waiting($($argument,)* $callee);
+        marks::$mark();
         let request: Request = Request {
             closure: type_name::<$closure>(),
-            at_once: const { $why & AT_ONCE != 0 },
-            drops: const { $why & DROPS != 0 },
+            headroom: headroom(size_of_val(&job)) $(+ $bytes)?,
+            is_large: is_large!($mark),
+            drops: $drops,
         };
-        let mut job: Job<_, _, _> = Job {
-            call: Some(($callee, ($($argument,)*))),
-            result: None,
-        };
-        backend::run(request, &mut job);
-        match job.result {
-            Some(result) => result,
-            None => never_ran(),
+        backend::run(&request, &mut job);
+        match job {
+            Job::Done(result) => result,
+            _ => never_ran(),
         }
     }};
 }
@@ -85,35 +100,51 @@ fn never_ran() -> ! {
 #[cold]
 #[inline(never)]
 pub fn switch<R, F: FnOnce() -> R>(work: F) -> R {
-    run!(GUARD, F, work())
+    run!(work() in F, switches_for_room, drops: false)
 }
 
 /// As [`switch`], with the name of `Closure`.
 #[cold]
 #[inline(never)]
 pub(super) fn switch_for<Closure, R>(work: impl FnOnce() -> R) -> R {
-    run!(GUARD, Closure, work())
+    run!(work() in Closure, switches_for_room, drops: false)
 }
 
-/// As [`switch`], for a destructor.
+/// As [`switch`], for a destructor. It always runs `work`.
 #[cold]
 #[inline(never)]
 pub fn switch_to_drop<F: FnOnce()>(work: F) {
-    run!(DROPS, F, work());
+    run!(work() in F, switches_for_room, drops: true);
+}
+
+/// As [`switch_for`], where `has_room_for(bytes)` holds a few times over.
+#[cold]
+#[inline(never)]
+#[allow(dead_code)]
+pub(crate) fn switch_for_bytes<Closure>(bytes: usize, work: impl FnOnce()) {
+    run!(work() in Closure, switches_for_room, drops: false, bytes: bytes);
+}
+
+/// As [`switch_for_bytes`], for a destructor.
+#[cold]
+#[inline(never)]
+#[allow(dead_code)]
+pub(crate) fn switch_to_drop_for_bytes<F: FnOnce()>(bytes: usize, work: F) {
+    run!(work() in F, switches_for_room, drops: true, bytes: bytes);
 }
 
 #[inline(never)]
-pub(super) fn grow_now<R, F: FnOnce() -> R>(work: F) -> R {
-    run!(AT_ONCE, F, work())
+pub(crate) fn grow_now<R, F: FnOnce() -> R>(work: F) -> R {
+    run!(work() in F, switches_to_large_stack, drops: false)
 }
 
 #[inline(never)]
-pub(super) fn grow_now_to_drop<F: FnOnce()>(work: F) {
-    run!(AT_ONCE | DROPS, F, work());
+pub(crate) fn grow_now_to_drop<F: FnOnce()>(work: F) {
+    run!(work() in F, switches_to_large_stack, drops: true);
 }
 
 macro_rules! reentries {
-    ($($name:ident $why:ident ($($argument:ident: $type:ident),*);)*) => {$(
+    ($($name:ident($($argument:ident: $type:ident),*) $drops:expr;)*) => {$(
         /// Calls `guard` again where there is room. The arguments come one by one, so that they
         /// stay in their registers and take no place in the guard's frame.
         #[cold]
@@ -124,18 +155,35 @@ macro_rules! reentries {
             body: Body,
             guard: impl FnOnce($($type,)* Body) -> R,
         ) -> R {
-            run!($why, Body, guard($($argument,)* body))
+            run!(guard($($argument: $type,)* body: Body) in Body, switches_for_room, drops: $drops)
         }
     )*};
 }
 
 reentries! {
-    reenter_to_drop DROPS ();
-    reenter0 GUARD ();
-    reenter1 GUARD (a: A);
-    reenter2 GUARD (a: A, b: B);
-    reenter3 GUARD (a: A, b: B, c: C);
-    reenter4 GUARD (a: A, b: B, c: C, d: D);
-    reenter5 GUARD (a: A, b: B, c: C, d: D, e: E);
-    reenter6 GUARD (a: A, b: B, c: C, d: D, e: E, f: F);
+    reenter_to_drop() is_in_destructor(type_name::<Body>());
+    reenter0() false;
+    reenter1(a: A) false;
+    reenter2(a: A, b: B) false;
+    reenter3(a: A, b: B, c: C) false;
+    reenter4(a: A, b: B, c: C, d: D) false;
+    reenter5(a: A, b: B, c: C, d: D, e: E) false;
+    reenter6(a: A, b: B, c: C, d: D, e: E, f: F) false;
+}
+
+/// Whether the method named `drop`, in which `closure` is written, is that of `Drop`.
+///
+/// An attribute on a method does not see the `impl` around it, and code cannot name `Drop::drop` to
+/// compare with. Only the limit depends on the answer. rustc writes `<T as Drop>::drop` where the
+/// `impl` is in the type's module, and `<impl Drop for T>::drop` elsewhere.
+#[inline]
+#[allow(dyn_drop, reason = "only for the trait's path")]
+fn is_in_destructor(closure: &str) -> bool {
+    let path: &str = type_name::<dyn Drop>().trim_start_matches("dyn ");
+    closure
+        .strip_suffix(">::drop::{{closure}}")
+        .is_some_and(|owner| {
+            owner.ends_with(path)
+                || (owner.rsplit_once("<impl ")).is_some_and(|(_, rest)| rest.starts_with(path))
+        })
 }

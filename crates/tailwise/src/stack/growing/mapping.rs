@@ -68,7 +68,7 @@ impl Mapping {
     /// touching them, since rustc probes large frames.
     #[cold]
     pub fn was_used_below(&self, depth: usize) -> bool {
-        let mut pages: [u8; GRAIN / (4 * KIB)] = [0; _];
+        let mut pages: [u8; GRAIN / (4 * KIB)] = [0; GRAIN / (4 * KIB)];
         // SAFETY: it writes one byte for each page, and a page has at least 4 KiB.
         let status: c_int = unsafe {
             libc::mincore(

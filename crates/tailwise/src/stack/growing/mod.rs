@@ -27,8 +27,8 @@ mod system;
 use alloc::boxed::Box;
 use std::thread;
 
-pub(super) use position::has_grown;
-pub use position::has_room;
+pub(crate) use position::has_grown;
+pub use position::{has_room, has_room_for};
 use position::{EXEMPT, Position};
 pub(crate) use processor::stack_pointer;
 use segment::Segment;
@@ -50,7 +50,7 @@ const FIRST_ROOM: usize = 3 * MIB;
 const LEAST_ROOM: usize = 64 * KIB;
 
 /// Runs `work` once, with the stack pointer in a room, or panics.
-pub(super) fn run(request: Request, work: &mut dyn Work) {
+pub(super) fn run(request: &Request, work: &mut dyn Work) {
     let pointer: usize = stack_pointer();
     let mut from: Position = Position::current();
     if !from.holds(pointer) {
@@ -58,7 +58,7 @@ pub(super) fn run(request: Request, work: &mut dyn Work) {
         if own.holds(pointer) {
             own.make_current();
             from = own;
-            if has_room() && !request.at_once {
+            if has_room_for(3 * request.headroom) && !request.is_large {
                 return work.perform();
             }
         }
@@ -78,8 +78,20 @@ pub(super) fn run(request: Request, work: &mut dyn Work) {
         0 => past_limit(request, limit),
         left => left.max(LEAST_ROOM),
     };
+    let allowed: usize = allowed.saturating_add(3 * request.headroom);
     let Some(segment) = Segment::take(limit) else {
-        out_of_memory(request)
+        if !request.drops {
+            out_of_memory(request)
+        }
+        // A pinned value has to be dropped, so a destructor goes on where it is.
+        let to: Position = Position::in_place(pointer, LEAST_ROOM + 3 * request.headroom);
+        let _visit: Visit = Visit {
+            segment: None,
+            from,
+            top: to.top(),
+        };
+        to.make_current();
+        return work.perform();
     };
     if from.is_segment() && !from.holds(pointer) {
         // Somebody else left our stack. stacker does so whenever it finds itself below its own
@@ -125,9 +137,9 @@ impl Drop for Visit {
 }
 
 #[cold]
-fn past_limit(request: Request, limit: usize) -> ! {
+fn past_limit(request: &Request, limit: usize) -> ! {
     let (amount, unit): (usize, &str) = match limit {
-        MIB.. if limit.is_multiple_of(MIB) => (limit / MIB, "MiB"),
+        MIB.. if limit % MIB == 0 => (limit / MIB, "MiB"),
         _ => (limit, "bytes"),
     };
     panic!(
@@ -138,7 +150,7 @@ fn past_limit(request: Request, limit: usize) -> ! {
 }
 
 #[cold]
-fn out_of_memory(request: Request) -> ! {
+fn out_of_memory(request: &Request) -> ! {
     panic!(
         "the system refused more stack for `{}`, before the limit of `tailwise::set_stack_limit` \
          was reached",
@@ -146,7 +158,7 @@ fn out_of_memory(request: Request) -> ! {
     )
 }
 
-fn function_name(request: Request) -> &'static str {
+fn function_name(request: &Request) -> &'static str {
     request.closure.trim_end_matches("::{{closure}}")
 }
 
@@ -168,7 +180,12 @@ macro_rules! __tailwise_guard {
         fn $name<$($generic,)* Body: ::core::ops::FnOnce($($type),*) -> R, R>(
             $($argument: $type,)* __body: Body
         ) -> R {
-            if $($calls_nothing ||)? $crate::__stack::has_room() {
+            if $($calls_nothing ||)? $crate::__stack::has_room()
+                && (const { $crate::__stack::headroom(::core::mem::size_of::<($($type,)* Body, R)>()) == 0 }
+                    || $crate::__stack::has_room_for(const {
+                        $crate::__stack::headroom(::core::mem::size_of::<($($type,)* Body, R)>())
+                    }))
+            {
                 __body($($argument),*)
             } else {
                 $crate::__stack::$reenter($($argument,)* __body, $name)

@@ -5,14 +5,14 @@ use core::ops::Range;
 use std::thread::AccessError;
 
 use super::processor::stack_pointer;
-use super::{KIB, LEAST_ROOM, MARGIN, MIB, system};
+use super::{LEAST_ROOM, MARGIN, MIB, system};
 
 /// The most room on a thread's own stack. Its pages are never given back, and under
 /// `ulimit -s unlimited` it would not end before memory does.
 const MOST_OWN_ROOM: usize = 7 * MIB;
 
 /// The least margin on a thread's own stack. A smaller thread switches at its first guard.
-const LEAST_OWN_MARGIN: usize = 640 * KIB;
+const LEAST_OWN_MARGIN: usize = crate::__marks::MARGIN;
 
 /// Stands for the bytes in use where a destructor or a panic led, and the limit does not apply. A
 /// flag would give `Position` a niche, which every read of the thread-local would then test.
@@ -54,6 +54,13 @@ pub fn has_room() -> bool {
         },
     );
     matches!(is_in_room, Ok(true))
+}
+
+/// Whether `bytes` more would fit into the room.
+#[inline]
+pub fn has_room_for(bytes: usize) -> bool {
+    let current: Position = Position::current();
+    (bytes..current.room).contains(&stack_pointer().wrapping_sub(current.floor))
 }
 
 /// Whether this is the room of a segment.
@@ -105,6 +112,15 @@ impl Position {
             grown_room: room,
             used_before: used,
             ..Self::on(&stack, room)
+        }
+    }
+
+    /// A room below `pointer`, whatever is there.
+    pub fn in_place(pointer: usize, room: usize) -> Self {
+        Self {
+            grown_room: room,
+            used_before: EXEMPT,
+            ..Self::on(&(pointer.saturating_sub(room)..pointer), room.min(pointer))
         }
     }
 
