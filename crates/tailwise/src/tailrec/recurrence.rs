@@ -23,7 +23,7 @@ impl<const WIDTH: usize> Recurrence<WIDTH> {
     /// `body` is given an argument, and the results for those below it, nearest first.
     #[inline(always)]
     pub fn tabulate<N: Counter, T: Clone>(&self, n: N, body: impl FnMut(N, &[T]) -> T) -> T {
-        if size_of::<T>() <= LARGEST_ON_STACK / WIDTH {
+        if const { size_of::<T>() <= LARGEST_ON_STACK / WIDTH } {
             self.with_array(n, body)
         } else {
             self.with_vector(n, body)
@@ -37,10 +37,8 @@ impl<const WIDTH: usize> Recurrence<WIDTH> {
             return body(n, &[]);
         };
         let filler: T = body(start.argument(start.lowest_read), &[]);
-        let mut window: [T; WIDTH] =
-            core::array::from_fn(|place| self.base(&start, place, &filler, &mut body));
-        self.climb(start.first, n, &mut window, &mut body);
-        window[0].clone()
+        let mut window: [T; WIDTH] = core::array::from_fn(|_| filler.clone());
+        self.climb(&start, n, &mut window, &mut body)
     }
 
     #[inline(never)]
@@ -48,24 +46,8 @@ impl<const WIDTH: usize> Recurrence<WIDTH> {
         let Some(start) = self.start(n) else {
             return body(n, &[]);
         };
-        let mut window: Vec<T> = Vec::with_capacity(WIDTH + 1);
-        push_with(&mut window, || body(start.argument(start.lowest_read), &[]));
-        for place in 0..WIDTH {
-            self.push_base(&start, place, &mut window, &mut body);
-        }
-        self.climb(start.first, n, &mut window[1..], &mut body);
-        window.swap_remove(1)
-    }
-
-    #[inline(never)]
-    fn push_base<N: Counter, T: Clone>(
-        &self,
-        start: &Start<N>,
-        place: usize,
-        window: &mut Vec<T>,
-        body: &mut impl FnMut(N, &[T]) -> T,
-    ) {
-        window.push(self.base(start, place, &window[0], body));
+        let mut window: Vec<T> = filled(WIDTH, || body(start.argument(start.lowest_read), &[]));
+        self.climb(&start, n, &mut window, &mut body)
     }
 
     /// `None` if the body only has to run once.
@@ -85,40 +67,41 @@ impl<const WIDTH: usize> Recurrence<WIDTH> {
         })
     }
 
-    /// A place of the first window. One that no call reads holds a copy of another, `filler`.
+    /// `window` is full of the lowest result that is read, which stays in the places that no call reads.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn base<N: Counter, T: Clone>(
+    fn add_bases<N: Counter, T>(
         &self,
         start: &Start<N>,
-        place: usize,
-        filler: &T,
-        body: &mut impl FnMut(N, &[T]) -> T,
-    ) -> T {
-        if place < start.lowest_read && self.is_read(start.distance, place) {
-            body(start.argument(place), &[])
-        } else {
-            filler.clone()
-        }
-    }
-
-    /// Leaves the result for `n` in the window's first place.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn climb<N: Counter, T>(
-        &self,
-        mut current: N,
-        n: N,
         window: &mut [T],
         body: &mut impl FnMut(N, &[T]) -> T,
     ) {
+        for place in (0..start.lowest_read).rev() {
+            if self.is_read(start.distance, place) {
+                window[place] = body(start.argument(place), &[]);
+            }
+        }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn climb<N: Counter, T>(
+        &self,
+        start: &Start<N>,
+        n: N,
+        window: &mut [T],
+        body: &mut impl FnMut(N, &[T]) -> T,
+    ) -> T {
+        self.add_bases(start, window, body);
+        let mut current: N = start.first;
         loop {
             if self.is_reached(n.distance_from(current) / self.stride as u128) {
-                window[WIDTH - 1] = body(current, window);
+                let mut value: T = body(current, window);
+                if current >= n {
+                    return value;
+                }
+                core::mem::swap(&mut window[WIDTH - 1], &mut value);
             }
             for index in (1..WIDTH).rev() {
                 window.swap(index, index - 1);
-            }
-            if current >= n {
-                return;
             }
             current = current.moved(self.stride as isize);
         }
@@ -158,10 +141,15 @@ impl<N: Counter> Start<N> {
     }
 }
 
-/// Keeps the value out of the caller's frame.
+/// Keeps the copies that a debug build makes out of the caller's frame.
 #[inline(never)]
-fn push_with<T>(window: &mut Vec<T>, make: impl FnOnce() -> T) {
+fn filled<T: Clone>(length: usize, make: impl FnOnce() -> T) -> Vec<T> {
+    let mut window: Vec<T> = Vec::with_capacity(length);
     window.push(make());
+    while window.len() < length {
+        window.push(window[0].clone());
+    }
+    window
 }
 
 /// The result of the call that is `offset` strides below.
