@@ -1,6 +1,8 @@
 //! Chooses the edits that protect the findings. `check` suggests them, and `fix` makes them.
 
+pub mod choice;
 mod cover;
+mod growth;
 mod guards;
 mod loops;
 mod remedy;
@@ -14,6 +16,7 @@ use crate::analysis::Analysis;
 use crate::cycles::{self, Finding};
 use crate::graph::DefinitionId;
 use crate::source::{Item, ItemId, Kind};
+pub use growth::Std;
 pub use guards::std_feature;
 pub use remedy::suggestions;
 
