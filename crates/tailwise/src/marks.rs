@@ -3,6 +3,10 @@
 //! A mark is an empty function that says something about its caller. An unoptimised build keeps the
 //! call, and that is the build which `check` reads. Marks stand on cold paths only.
 //!
+//! A generic that nothing instantiates shows no calls below its own. There the command goes by
+//! `tailwise_guard` and `tailwise_grow`, which the attributes nest in a function, and by the types
+//! `Guarded`, `Grown` and `Deep`.
+//!
 //! To add a mark, or to change a name or a meaning, raise the number in [`version_1`]. The command
 //! refuses a runtime whose number it does not know.
 
@@ -24,9 +28,14 @@ pub fn switches_for_room() {}
 pub fn switches_to_large_stack() {}
 
 /// The caller is the `drop` of a type. When the stack is low, it moves out every field that can lead
-/// back to that type, so the drop of the fields is guarded too.
+/// back to that type, but for what it [`leaves_behind`]. So the drop of the fields is guarded too.
 #[inline]
 pub fn takes_every_way_back() {}
+
+/// The caller is such a `drop`, and may leave values of the types in `Left` on the low stack. A cycle
+/// through their drop, which this function seems to make, is not guarded.
+#[inline]
+pub fn leaves_behind<Left>(_nothing: Option<Left>) {}
 
 /// Whether more than `limit` calls are active, for a limit of any integer type. The caller then
 /// returns an error.
