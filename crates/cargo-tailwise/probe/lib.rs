@@ -73,6 +73,7 @@ pub fn main<P: Program>() {
             .map(ToString::to_string)
             .unwrap_or_default();
         allocator::unwatched(|| *lock(&OUTPUT) = format!("at {place}: {message}"));
+        recorder::note_panic();
     }));
     let work = || match panic::catch_unwind(evaluate::<P>) {
         Ok(()) => stop("returned"),

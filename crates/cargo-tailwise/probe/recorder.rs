@@ -58,6 +58,8 @@ struct Recorder {
     steps: Ends,
     /// Whether some call was not made from a site, so that no expression can show it.
     is_irregular: bool,
+    /// The call that was running at the latest panic.
+    panicked: Option<Shared>,
 }
 
 static RECORDER: Mutex<Recorder> = Mutex::new(Recorder {
@@ -65,6 +67,7 @@ static RECORDER: Mutex<Recorder> = Mutex::new(Recorder {
     calls: Ends::EMPTY,
     steps: Ends::EMPTY,
     is_irregular: false,
+    panicked: None,
 });
 
 /// An active call.
@@ -97,6 +100,13 @@ impl Drop for Call {
     fn drop(&mut self) {
         record(|| lock(&RECORDER).exit());
     }
+}
+
+pub fn note_panic() {
+    record(|| {
+        let recorder: &mut Recorder = &mut lock(&RECORDER);
+        recorder.panicked = recorder.open.last().cloned();
+    });
 }
 
 pub fn leaf(index: usize, value: Shown<'_>) {
@@ -280,8 +290,11 @@ impl Node {
 pub fn report() -> String {
     let recorder: &Recorder = &lock(&RECORDER);
     let mut nodes: BTreeMap<usize, String> = BTreeMap::new();
+    let panicked: Option<usize> = recorder.panicked.as_ref().map(|node| lock(node).id);
+    nodes.extend(panicked.zip(recorder.panicked.as_ref().map(|node| lock(node).report())));
     format!(
-        r#"{{"calls":{},"steps":{},"is_irregular":{},"nodes":{}}}"#,
+        r#"{{"panicked":{},"calls":{},"steps":{},"is_irregular":{},"nodes":{}}}"#,
+        panicked.map_or("null".to_owned(), |id| id.to_string()),
         recorder.calls.report(&mut nodes),
         recorder.steps.report(&mut nodes),
         recorder.is_irregular,

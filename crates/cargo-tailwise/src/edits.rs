@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use syn::spanned::Spanned;
+use unicode_width::UnicodeWidthChar;
 
 /// The bytes of a piece of the parsed file.
 pub fn bytes(syntax: &impl Spanned) -> Range<usize> {
@@ -20,7 +21,24 @@ pub fn encloses(outer: &Range<usize>, inner: &Range<usize>) -> bool {
 pub struct Edits<'a> {
     /// The text before the changes.
     pub text: &'a str,
-    changes: Vec<(Range<usize>, String)>,
+    changes: Vec<(Range<usize>, Piece)>,
+}
+
+/// A stretch of a changed text.
+#[derive(Clone)]
+pub struct Piece {
+    text: String,
+    /// Its offset before the changes, or else that of the place where it was put in.
+    origin: usize,
+    is_new: bool,
+}
+
+/// A changed text that knows where its parts come from.
+#[derive(Clone)]
+pub struct Edited {
+    pub text: String,
+    old: String,
+    pieces: Vec<Piece>,
 }
 
 impl<'a> Edits<'a> {
@@ -37,66 +55,119 @@ impl<'a> Edits<'a> {
 
     /// A second replacement of the same bytes is ignored.
     pub fn replace(&mut self, range: Range<usize>, text: impl Into<String>) {
+        let line_ends: String = self.text[range.clone()].matches('\n').collect();
+        let piece: Piece = Piece {
+            text: text.into() + &line_ends,
+            origin: range.start,
+            is_new: true,
+        };
+        self.put(range, piece);
+    }
+
+    fn put(&mut self, range: Range<usize>, piece: Piece) {
         let key = |range: &Range<usize>| (range.start, range.end);
         let index: usize = (self.changes).partition_point(|(other, _)| key(other) <= key(&range));
         if range.is_empty() || index == 0 || self.changes[index - 1].0 != range {
-            let line_ends: String = self.text[range.clone()].matches('\n').collect();
-            self.changes
-                .insert(index, (range, text.into() + &line_ends));
+            self.changes.insert(index, (range, piece));
         }
     }
 
     /// Removes `range`, and returns it with the changes that were made in it.
-    pub fn cut(&mut self, range: Range<usize>) -> String {
-        let text: String = self.apply_within(range.clone());
-        self.changes
-            .retain(|(changed, _)| !is_inside(&range, changed));
+    pub fn cut(&mut self, range: Range<usize>) -> Vec<Piece> {
+        let pieces: Vec<Piece> = self.pieces(Some(range.clone()));
+        (self.changes).retain(|(changed, _)| !is_inside(&range, changed));
         self.replace(range, "");
-        text
+        pieces
+    }
+
+    pub fn paste(&mut self, at: usize, pieces: Vec<Piece>) {
+        pieces.into_iter().for_each(|piece| self.put(at..at, piece));
     }
 
     pub fn apply(&self) -> String {
-        self.spliced(0..self.text.len(), self.changes.iter())
+        self.pieces(None).into_iter().map(|it| it.text).collect()
     }
 
     pub fn apply_within(&self, range: Range<usize>) -> String {
-        let inside = self
-            .changes
-            .iter()
-            .filter(|(changed, _)| is_inside(&range, changed));
-        self.spliced(range.clone(), inside)
+        (self.pieces(Some(range)).into_iter())
+            .map(|it| it.text)
+            .collect()
+    }
+
+    pub fn finish(&self) -> Edited {
+        Edited {
+            text: self.apply(),
+            old: self.text.to_owned(),
+            pieces: self.pieces(None),
+        }
     }
 
     /// Where the byte at `offset` of the changed text comes from, and how far into an insertion it is.
     pub fn origin(&self, offset: usize) -> (usize, usize) {
-        let (mut old, mut new): (usize, usize) = (0, 0);
-        for (range, text) in &self.changes {
-            let start: usize = new + range.start - old;
-            if offset < start {
-                break;
-            }
-            if offset < start + text.len() {
-                return (range.start, offset - start);
-            }
-            (old, new) = (range.end, start + text.len());
-        }
-        (old + offset - new, 0)
+        origin(&self.pieces(None), offset)
     }
 
-    fn spliced<'c>(
-        &self,
-        within: Range<usize>,
-        changes: impl Iterator<Item = &'c (Range<usize>, String)>,
-    ) -> String {
-        let mut result: String = String::new();
-        let mut done: usize = within.start;
-        for (range, text) in changes {
-            result += &self.text[done..range.start];
-            result += text;
-            done = range.end;
+    fn pieces(&self, within: Option<Range<usize>>) -> Vec<Piece> {
+        let kept = |range: Range<usize>| Piece {
+            origin: range.start,
+            text: self.text[range].to_owned(),
+            is_new: false,
+        };
+        let whole: Range<usize> = within.clone().unwrap_or(0..self.text.len());
+        let mut pieces: Vec<Piece> = Vec::new();
+        let mut done: usize = whole.start;
+        for (range, piece) in &self.changes {
+            if within.is_none() || is_inside(&whole, range) {
+                pieces.extend([kept(done..range.start), piece.clone()]);
+                done = range.end;
+            }
         }
-        result + &self.text[done..within.end]
+        pieces.push(kept(done..whole.end));
+        pieces
     }
+}
+
+impl Edited {
+    /// As [`Edits::origin`].
+    pub fn origin(&self, offset: usize) -> (usize, usize) {
+        origin(&self.pieces, offset)
+    }
+
+    /// The line and column before the changes, as a panic's message counts them.
+    pub fn place_before(&self, (line, column): (usize, usize)) -> Option<(usize, usize)> {
+        let width = |it: char| {
+            if it == '\t' {
+                4
+            } else {
+                it.width().unwrap_or(1)
+            }
+        };
+        let mut offset: usize = (self.text.split_inclusive('\n').take(line.checked_sub(1)?))
+            .map(str::len)
+            .sum();
+        let mut reached: usize = 1;
+        for character in self.text[offset..].chars() {
+            reached += width(character);
+            if reached > column {
+                break;
+            }
+            offset += character.len_utf8();
+        }
+        let before: &str = self.old.get(..self.origin(offset).0)?;
+        let column: usize = before.rsplit('\n').next()?.chars().map(width).sum();
+        Some((before.matches('\n').count() + 1, column + 1))
+    }
+}
+
+fn origin(pieces: &[Piece], mut offset: usize) -> (usize, usize) {
+    for (index, piece) in pieces.iter().enumerate() {
+        match offset.checked_sub(piece.text.len()) {
+            Some(beyond) if index + 1 < pieces.len() => offset = beyond,
+            _ if piece.is_new => return (piece.origin, offset),
+            _ => return (piece.origin + offset, 0),
+        }
+    }
+    (offset, 0)
 }
 
 /// An insertion at the very end belongs to what follows.

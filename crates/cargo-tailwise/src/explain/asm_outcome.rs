@@ -196,7 +196,7 @@ fn find<'a>(
 }
 
 /// In a debug build, a function's routines begin at its signature and bear its name.
-fn names_of(source: &Source, function: usize, debug: &Listing) -> Vec<String> {
+pub fn names_of(source: &Source, function: usize, debug: &Listing) -> Vec<String> {
     let function: &Function = &source.functions[function];
     let files: HashSet<u32> = numbers_of(source, debug);
     let rows: RangeInclusive<u32> =

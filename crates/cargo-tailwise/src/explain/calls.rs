@@ -30,19 +30,19 @@ pub(super) fn marks(group: &Group, fitting: &Fitting<'_>) -> Vec<Mark> {
             .iter()
             .filter_map(|&index| member.analysis.held.get(index))
             .collect();
-        let guard: Option<String> = (refusals
+        let dropped: Option<String> = (refusals
             .iter()
-            .find_map(|refusal| guard_in(refusal, member, site, &held)))
+            .find_map(|refusal| held_in(refusal, member, site, &held)))
         .or_else(|| {
             held.iter()
                 .filter(|_| !is_proven)
-                .find_map(|held| evident_guard(held))
+                .find_map(|held| evidently_dropped(held))
         });
         let may_hold: bool = !is_proven
             && held
                 .iter()
                 .any(|it| matches!(it.kind, HeldKind::Let | HeldKind::Temporary(_)));
-        let label: String = match (&site.call.position, &guard) {
+        let label: String = match (&site.call.position, &dropped) {
             (Position::Pending(pending), _)
                 if site.call.within.repeated && *pending != Pending::Loop =>
             {
@@ -64,7 +64,7 @@ pub(super) fn marks(group: &Group, fitting: &Fitting<'_>) -> Vec<Mark> {
             } else {
                 format!("{label} (if the type leads back here)")
             },
-            is_tail: site.is_tail() && guard.is_none(),
+            is_tail: site.is_tail() && dropped.is_none(),
         }
     };
     let members = group.members.iter();
@@ -88,7 +88,7 @@ fn heading(pending: &Pending) -> &'static str {
 }
 
 /// What `#[tailrec]` says is still held, if its error is about this call.
-fn guard_in(refusal: &Refusal, member: &Recursive, site: &Site, held: &[&Held]) -> Option<String> {
+fn held_in(refusal: &Refusal, member: &Recursive, site: &Site, held: &[&Held]) -> Option<String> {
     let (name, _): (&str, &str) = refusal.message.split_once(" is still held")?;
     let is_at = |site: &Site| refusal.at.is_some_and(|at| site.bytes().contains(&at));
     let is_meant = |held: &&Held| {
@@ -109,7 +109,7 @@ fn guard_in(refusal: &Refusal, member: &Recursive, site: &Site, held: &[&Held]) 
 }
 
 /// A value that is bound and never read is there for its destructor.
-fn evident_guard(held: &Held) -> Option<String> {
+fn evidently_dropped(held: &Held) -> Option<String> {
     match (&held.kind, &held.name) {
         (HeldKind::Let, Some(name)) if !held.read => Some(format!("`{name}`")),
         (HeldKind::Deferred, _) => Some("what `defer!` declares".to_owned()),

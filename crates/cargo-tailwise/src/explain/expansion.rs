@@ -25,7 +25,10 @@ pub(super) fn of(source: &Source, group: &Group, fitting: &Fitting<'_>) -> Strin
     let expansion: syn::Result<TokenStream> =
         fitting::lower(source, group, attribute, options, placement);
     match expansion.and_then(|expansion| readable::print(expansion, &written)) {
-        Ok(code) => format!("// With {attribute}:\n{code}"),
+        Ok(code) => match attribute.condition() {
+            Some(condition) => format!("// With {attribute}, {condition}:\n{code}"),
+            None => format!("// With {attribute}:\n{code}"),
+        },
         Err(error) => format!("// {attribute} has no expansion here: {error}\n"),
     }
 }

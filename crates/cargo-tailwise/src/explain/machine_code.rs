@@ -1,16 +1,17 @@
 //! `--asm`: what became of each recursive call in the assembly.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use anyhow::{Result, ensure};
 
-use super::asm_outcome::{AsmOutcome, Names, Reader, position};
+use super::asm_outcome::{AsmOutcome, Names, Reader, names_of, position};
 use crate::cargo::process::in_parallel;
 use crate::edits::Edits;
 use crate::inspect::attribute;
 use crate::inspect::recursion::{Group, Located};
 use crate::read;
-use crate::read::assembly::{self, Flow, Line, Listing};
+use crate::read::assembly::{self, Flow, Line, Listing, Routine};
 use crate::scratch::Scratch;
 use crate::source::Source;
 use crate::terminal::BOLD;
@@ -75,10 +76,10 @@ impl Builds {
                     .any(|outcome| matches!(outcome, AsmOutcome::Call(_)))
             }));
         }
-        let is_guarded: bool =
+        let is_lowered: bool =
             super::written_on(source, group).is_some_and(|it| !it.attribute.is_loop());
         let conclusion: &str = match keeps_frames[..] {
-            _ if is_guarded => {
+            _ if is_lowered => {
                 "This is the plain function. Its attribute makes it safe at any depth."
             }
             [Some(true), Some(false)] => {
@@ -90,6 +91,22 @@ impl Builds {
         };
         format!("{text}{conclusion}\n")
     }
+}
+
+/// Those of `functions` that lead back to themselves in a debug build, where macros are expanded.
+pub(super) fn on_cycles(
+    source: &Source,
+    scratch: &Scratch,
+    functions: &[usize],
+) -> Result<Vec<usize>> {
+    let debug: Listing =
+        assembly::read(&scratch.assembly(&attribute::plain(source).apply(), false)?);
+    let cycles: Vec<Vec<&Routine>> = assembly::cycles(&debug.reachable(|_| true));
+    let names: HashSet<String> = cycles.into_iter().flatten().map(Routine::name).collect();
+    let is_recursive = |&function: &usize| -> bool {
+        (names_of(source, function, &debug).iter()).any(|name| names.contains(name))
+    };
+    Ok(functions.iter().copied().filter(is_recursive).collect())
 }
 
 impl AsmOutcome<'_> {

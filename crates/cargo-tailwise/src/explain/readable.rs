@@ -92,7 +92,7 @@ impl VisitMut for Tidy {
     fn visit_block_mut(&mut self, block: &mut Block) {
         block.stmts.retain(|statement| match statement {
             Stmt::Item(item) => !is_question(item),
-            Stmt::Local(local) => !is_question_name(&local.to_token_stream()),
+            Stmt::Local(local) => !is_question_name(&local.to_token_stream()) && !is_mention(local),
             Stmt::Expr(expr, _) => !is_never_run(expr) && !is_requirement(expr),
             Stmt::Macro(_) => true,
         });
@@ -141,7 +141,7 @@ impl VisitMut for Tidy {
             Expr::Paren(inner) => *expr = (*inner.expr).clone(),
             Expr::Block(inner) if inner.label.is_none() && inner.attrs.is_empty() => {
                 if let [Stmt::Expr(only, None)] = &inner.block.stmts[..]
-                    && matches!(only, Expr::If(_) | Expr::Match(_))
+                    && matches!(only, Expr::If(_) | Expr::Match(_) | Expr::Lit(_))
                 {
                     *expr = only.clone();
                 }
@@ -167,14 +167,6 @@ impl VisitMut for Tidy {
             // It only ends the temporaries of a body.
             Expr::Match(choice) if shapes::is_unit(&choice.expr) && choice.arms.len() == 1 => {
                 *expr = (*choice.arms[0].body).clone()
-            }
-            // It only keeps a variable in use, or held a question.
-            Expr::Call(call)
-                if call.args.len() == 2
-                    && shapes::text(&call.func).ends_with("::after")
-                    && is_idle(&call.args[0]) =>
-            {
-                *expr = call.args[1].clone()
             }
             Expr::Path(path) if path.path.segments.len() == 1 => {
                 self.keep_apart(&mut path.path.segments[0].ident)
@@ -217,10 +209,9 @@ fn is_question_name(tokens: &TokenStream) -> bool {
     last.is_some_and(|name| name.to_string().starts_with("__IN_AN_IMPL"))
 }
 
-/// Whether the first argument of `after` does nothing at run time.
-fn is_idle(check: &Expr) -> bool {
-    let text: String = shapes::text(check);
-    shapes::is_unit(check) || text == "{ }" || text.starts_with("{ let _ = &")
+/// `let _ = &name;`, which only keeps a variable in use.
+fn is_mention(local: &syn::Local) -> bool {
+    local.let_token.span.byte_range().is_empty() && shapes::text(local).starts_with("let _ = &")
 }
 
 /// `if false { loop {} … }`

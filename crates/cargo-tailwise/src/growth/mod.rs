@@ -14,13 +14,14 @@ use anyhow::{Result, anyhow, ensure};
 use indicatif::ProgressBar;
 use tailwise_syntax::analysis::shapes;
 
+use crate::edits::Edited;
 use crate::inspect::attribute::{Attribute, Placement};
 use crate::inspect::fitting::Fitting;
 use crate::inspect::probes::Probe;
 use crate::inspect::recursion::{Group, Recursion};
-use crate::inspect::subject::{self, Subject, Version};
+use crate::inspect::subject::{self, Attempt, Subject, Version};
+use crate::scratch::Scratch;
 use crate::scratch::run::Program;
-use crate::scratch::{Compiled, Scratch};
 use crate::source::Source;
 use crate::units::grouped;
 use crate::{inspect, terminal};
@@ -64,7 +65,7 @@ impl Growth {
         let recursion: Recursion = Recursion::of(&source, &scratch)?;
         let subject: Subject<'_> =
             Subject::new(&self.common, (&source, &scratch, &recursion), true)?;
-        let counted: Compiled = subject
+        let counted: Attempt = subject
             .compile(&[subject.copy(Version::Plain, Probe::Level)])?
             .remove(0);
         let (all, sizes): (Vec<Series>, Sizes) =
@@ -140,7 +141,7 @@ fn variants(subject: &Subject<'_>) -> Result<Vec<Variant>> {
     let mut versions: Vec<(String, Option<Attribute>)> = vec![("plain".to_owned(), None)];
     let copies_of =
         |version: Version<'_>| [Probe::Mark, Probe::None].map(|probe| subject.copy(version, probe));
-    let mut copies: Vec<String> = copies_of(Version::Plain).into();
+    let mut copies: Vec<Edited> = copies_of(Version::Plain).into();
     if let Some(reason) = &fitting.unchecked {
         terminal::warning(format_args!(
             "only the plain code is measured, since {reason}"
@@ -196,6 +197,11 @@ fn notes(all: &[Series], sizes: &Sizes) -> String {
                 "At n = {}, {name} {}",
                 grouped(failure.row.n),
                 failure.message
+            ));
+        }
+        if let Some(condition) = series.attribute.and_then(Attribute::condition) {
+            notes.push(format!(
+                "{name} keeps a function's behaviour only {condition}."
             ));
         }
         if series.rows.len() > series.whole_rows().count() {

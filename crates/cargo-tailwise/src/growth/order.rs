@@ -101,11 +101,18 @@ impl Order {
         match grain {
             _ if least <= EXACT => Some(best),
             Grain::Fine => (least <= 0.12).then_some(best),
-            Grain::Coarse => errors
-                .iter()
-                .find(|(_, error)| *error <= 0.4)
+            // The lowest order that is near enough. A logarithm is near almost any three points.
+            Grain::Coarse => (errors.iter())
+                .filter(|(order, _)| *order != Self::Logarithmic || *order == best)
+                .find(|(order, error)| *error <= 0.4 && order.keeps_up_with(upper_half))
                 .map(|&(order, _)| order),
         }
+    }
+
+    /// Whether the values rise no faster than this order, but for one chunk that doubles them.
+    fn keeps_up_with(self, points: &[(f64, f64)]) -> bool {
+        let ((n_first, y_first), (n_last, y_last)) = (points[0], points[points.len() - 1]);
+        y_first == 0.0 || y_last / y_first <= 2.5 * self.at(n_last) / self.at(n_first)
     }
 
     /// The worst error of the best rising curve of this order.
@@ -189,6 +196,26 @@ mod tests {
         assert_eq!(order(&SMALL, Grain::Fine, |n| 100.0 - n), "none");
         let factorial = |n: f64| (1..=n as u64).product::<u64>() as f64;
         assert_eq!(order(&[4, 5, 6, 7, 8, 9], Grain::Fine, factorial), "none");
+    }
+
+    #[test]
+    fn a_heap_that_keeps_pace_with_n_is_not_logarithmic() {
+        let dives = [(4096, 545_198), (16_384, 2_139_095), (65_536, 7_381_975)];
+        assert_eq!(Order::of(&dives, Grain::Coarse), Some(Order::Linear));
+        for start in (1000..4000).step_by(37) {
+            for factor in [2, 3, 4, 10] {
+                let sizes = [start, start * factor, start * factor * factor];
+                let capacity = |n: f64| (n as u64).next_power_of_two() as f64 * 8.0;
+                assert_ne!(
+                    order(&sizes, Grain::Coarse, capacity),
+                    "O(log n)",
+                    "{sizes:?}"
+                );
+            }
+        }
+        let levels = |n: f64| (n.log2() as u64).next_power_of_two() as f64 * 800.0;
+        let sizes = [1 << 3, 1 << 6, 1 << 12, 1 << 24];
+        assert_eq!(order(&sizes, Grain::Coarse, levels), "O(log n)");
     }
 
     #[test]

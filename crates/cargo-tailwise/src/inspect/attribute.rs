@@ -11,7 +11,7 @@ use tailwise_syntax::Lowering;
 use tailwise_syntax::analysis::shapes;
 
 use super::recursion::Group;
-use crate::edits::{Edits, bytes};
+use crate::edits::{Edits, Piece, bytes};
 use crate::scratch::RUNTIME;
 use crate::source::{Function, ItemId, Kind, Source};
 
@@ -21,6 +21,7 @@ pub enum Attribute {
     Tailrec,
     Accumulate,
     Tabulate,
+    DropEarly,
     Deep,
     Cps,
 }
@@ -41,7 +42,9 @@ impl Attribute {
 
     pub fn lowering(self) -> Lowering {
         match self {
-            Self::Tailrec | Self::Accumulate | Self::Tabulate => Lowering::Tailrec,
+            Self::Tailrec | Self::Accumulate | Self::Tabulate | Self::DropEarly => {
+                Lowering::Tailrec
+            }
             Self::Deep => Lowering::Deep,
             Self::Cps => Lowering::Cps,
         }
@@ -55,6 +58,16 @@ impl Attribute {
         match self {
             Self::Accumulate => Some("accumulate"),
             Self::Tabulate => Some("tabulate"),
+            Self::DropEarly => Some("drop_early"),
+            _ => None,
+        }
+    }
+
+    /// What has to hold for it to keep the plain function's behaviour, where no compiler can tell.
+    pub fn condition(self) -> Option<&'static str> {
+        match self {
+            Self::Tabulate => Some("if it has no side effects"),
+            Self::DropEarly => Some("if its held values may drop before the call"),
             _ => None,
         }
     }
@@ -162,7 +175,7 @@ fn move_into_module(source: &Source, group: &Group, attribute: &str, edits: &mut
     } else {
         "self::"
     };
-    let (mut items, mut imports): (String, String) = Default::default();
+    let (mut items, mut imports): (Vec<Piece>, String) = Default::default();
     for Function {
         item, bytes: whole, ..
     } in group.functions().map(|it| &source.functions[it])
@@ -177,15 +190,19 @@ fn move_into_module(source: &Source, group: &Group, attribute: &str, edits: &mut
             },
             "pub ",
         );
-        items += &edits.cut(whole.clone());
+        items.extend(edits.cut(whole.clone()));
         imports += &format!(
             " {visibility} use {prefix}__group_{first}::{};",
             item.sig.ident
         );
     }
-    let module: String =
-        format!("{attribute} mod __group_{first} {{ use super::*; {items} }} {imports}");
-    edits.insert(source.functions[first].bytes.start, module);
+    let at: usize = source.functions[first].bytes.start;
+    edits.insert(
+        at,
+        format!("{attribute} mod __group_{first} {{ use super::*; "),
+    );
+    edits.paste(at, items);
+    edits.insert(at, format!(" }} {imports}"));
 }
 
 /// An attribute in the user's file.
@@ -250,6 +267,13 @@ pub fn written(source: &Source, function: usize) -> impl Iterator<Item = Written
     };
     (source.items.ancestors(own).flat_map(written_on))
         .filter(move |written| written.reaches(source, function))
+}
+
+/// The file without any of the attributes.
+pub fn plain(source: &Source) -> Edits<'_> {
+    let mut edits: Edits<'_> = source.edits();
+    remove(source, 0..source.functions.len(), &mut edits);
+    edits
 }
 
 /// Makes `functions` plain.

@@ -10,7 +10,7 @@ use proc_macro2::TokenStream;
 use super::attribute::{self, Attribute, Placement};
 use super::recursion::Group;
 use crate::cargo::process::in_parallel;
-use crate::edits::Edits;
+use crate::edits::{Edited, Edits};
 use crate::scratch::{Compiled, Scratch};
 use crate::source::Source;
 
@@ -105,9 +105,10 @@ impl<'a> Fitting<'a> {
             };
             for &group in groups {
                 // The other forms add nothing where every call is a tail call.
-                if matches!(attribute, Attribute::Accumulate | Attribute::Tabulate)
-                    && group.sites().all(|it| it.is_tail())
-                {
+                let is_idle: bool =
+                    matches!(attribute, Attribute::Accumulate | Attribute::Tabulate)
+                        && group.sites().all(|it| it.is_tail());
+                if is_idle || self.verdict(group, attribute).is_some() {
                     continue;
                 }
                 let verdict: Verdict = by_syntax(self.source, group, attribute);
@@ -128,16 +129,20 @@ impl<'a> Fitting<'a> {
 
     fn by_types(&mut self, mut trials: Vec<Trial<'a>>) -> Result<()> {
         let (source, scratch): (&Source, &Scratch) = (self.source, self.scratch);
-        let mut plain: Edits<'_> = source.edits();
-        attribute::remove(source, 0..source.functions.len(), &mut plain);
+        let plain: Edits<'_> = attribute::plain(source);
         while !trials.is_empty() {
             trials.retain(|trial| !trial.groups.is_empty());
-            let mut copies: Vec<Edits<'_>> = vec![plain.clone(); trials.len()];
-            for (trial, edits) in trials.iter().zip(&mut copies) {
-                trial.attribute.put(source, &trial.groups, edits);
-            }
-            let results: Vec<Compiled> =
-                in_parallel(&copies, |edits| scratch.check(&edits.apply()))?;
+            let copy = |trial: &Trial<'_>| -> (bool, Edited) {
+                let mut edits: Edits<'_> = plain.clone();
+                trial.attribute.put(source, &trial.groups, &mut edits);
+                (trial.attribute.is_loop(), edits.finish())
+            };
+            let copies: Vec<(bool, Edited)> = trials.iter().map(copy).collect();
+            // A loop refuses some held values only when its code is generated.
+            let results: Vec<Compiled> = in_parallel(&copies, |(is_loop, copy)| match is_loop {
+                true => scratch.mir(&copy.text),
+                false => scratch.check(&copy.text),
+            })?;
             self.plain_compiles |= results.iter().any(|compiled| compiled.errors.is_empty());
             if !self.plain_compiles && !results.is_empty() {
                 scratch
@@ -145,7 +150,7 @@ impl<'a> Fitting<'a> {
                     .or_fail(&scratch.does_not_compile())?;
                 self.plain_compiles = true;
             }
-            for ((trial, edits), compiled) in std::mem::take(&mut trials)
+            for ((trial, (_, copy)), compiled) in std::mem::take(&mut trials)
                 .into_iter()
                 .zip(copies)
                 .zip(results)
@@ -154,7 +159,7 @@ impl<'a> Fitting<'a> {
                     message: error.message.clone(),
                     at: scratch
                         .bytes_of(error)
-                        .map(|bytes| edits.origin(bytes.start).0),
+                        .map(|bytes| copy.origin(bytes.start).0),
                 };
                 trials.extend(self.blame(trial, compiled.errors.iter().map(refusal).collect()));
             }

@@ -12,7 +12,7 @@ use super::attribute::{self, Attribute, Placement};
 use super::probes::{self, Probe};
 use super::recursion::{Group, Recursion};
 use crate::cargo::process::in_parallel;
-use crate::edits::{Edits, bytes};
+use crate::edits::{Edited, Edits, bytes};
 use crate::scratch::program::Expression;
 use crate::scratch::run::{Limits, Program};
 use crate::scratch::{self, Compiled, PROBE, Scratch};
@@ -72,7 +72,10 @@ impl Arguments {
         starts
             .into_iter()
             .for_each(|start| edits.insert(start, "pub(crate) "));
-        Source::parse(&self.file, edits.apply())
+        Ok(Source {
+            edited: Some(edits.finish()),
+            ..Source::parse(&self.file, edits.apply())?
+        })
     }
 
     /// Statements, as in `let list = build(3); len(&list)`, are taken as a block.
@@ -103,6 +106,9 @@ pub struct Subject<'a> {
     typed: Expression,
     expression: Expression,
 }
+
+/// A copy, and what rustc has made of it.
+pub type Attempt = (Compiled, Edited);
 
 /// The attributes that a copy has on the watched functions.
 #[derive(Clone, Copy)]
@@ -179,7 +185,7 @@ impl<'a> Subject<'a> {
     }
 
     /// The text of a copy with a probe in each watched function.
-    pub fn copy(&self, version: Version<'_>, probe: Probe) -> String {
+    pub fn copy(&self, version: Version<'_>, probe: Probe) -> Edited {
         let mut edits: Edits<'_> = self.source.edits();
         if !matches!(version, Version::AsWritten) {
             attribute::remove(self.source, self.functions.iter().copied(), &mut edits);
@@ -188,16 +194,18 @@ impl<'a> Subject<'a> {
         if let Version::With(attribute, groups) = version {
             attribute.put(self.source, groups, &mut edits);
         }
-        edits.apply()
+        edits.finish()
     }
 
-    pub fn compile(&self, copies: &[String]) -> Result<Vec<Compiled>> {
+    pub fn compile(&self, copies: &[Edited]) -> Result<Vec<Attempt>> {
         let (scratch, expression): (&Scratch, &Expression) = (self.scratch, &self.expression);
-        in_parallel(copies, |copy| scratch.program(copy, expression))
+        in_parallel(copies, |copy| {
+            Ok((scratch.program(&copy.text, expression)?, copy.clone()))
+        })
     }
 
     /// The program, or an error that says whether the file, the expression or a probe is at fault.
-    pub fn program(&self, compiled: Compiled) -> Result<Program> {
+    pub fn program(&self, (compiled, copy): Attempt) -> Result<Program> {
         let Self {
             source,
             scratch,
@@ -216,9 +224,11 @@ impl<'a> Subject<'a> {
             );
             scratch.program(&source.text, typed)?.or_fail(&headline)?;
         }
-        compiled
-            .or_fail("the file compiles, but not with the probes that measure it")
-            .map(Program::at)
+        Ok(Program {
+            path: compiled.or_fail("the file compiles, but not with the probes that measure it")?,
+            file: source.path.display().to_string(),
+            edits: [copy].into_iter().chain(source.edited.clone()).collect(),
+        })
     }
 }
 

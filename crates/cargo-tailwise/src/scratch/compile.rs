@@ -47,6 +47,12 @@ impl Scratch {
         self.compile(&self.new_folder()?, text, &str::to_owned, &flags)
     }
 
+    /// As [`Self::check`], with MIR as the output, and with the errors that only generating code finds.
+    pub fn mir(&self, text: &str) -> Result<Compiled> {
+        let flags: [&str; 3] = ["--crate-type=lib", "--emit=mir", "-Clink-dead-code"];
+        self.compile(&self.new_folder()?, text, &str::to_owned, &flags)
+    }
+
     /// The crate's assembly, with `text` as the file, and with the functions that nothing calls.
     pub fn assembly(&self, text: &str, is_release: bool) -> Result<String> {
         let mut flags: Vec<&str> = vec![

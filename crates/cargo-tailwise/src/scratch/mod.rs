@@ -115,6 +115,17 @@ impl Scratch {
             .flat_map(|path| read_as_rustc(path))
     }
 
+    /// The text of the crate's root.
+    pub fn root_text(&self) -> Result<String> {
+        read_as_rustc(&self.root)
+    }
+
+    /// Whether a feature of the package is on.
+    pub fn has_feature(&self, name: &str) -> bool {
+        let mut flags = self.invocation.iter().flat_map(|it| &it.flags);
+        flags.any(|(_, value)| *value == format!("feature=\"{name}\""))
+    }
+
     pub fn does_not_compile(&self) -> String {
         let place: &str = if self.root == self.file {
             ""

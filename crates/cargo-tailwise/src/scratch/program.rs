@@ -9,7 +9,8 @@ use proc_macro2::{TokenStream, TokenTree};
 use super::{Compiled, PROBE, Scratch};
 use crate::edits::Edits;
 
-const USER_MAIN: &str = "__main";
+/// As long as `main`, so that no column moves.
+const USER_MAIN: &str = "__mn";
 
 pub struct Expression {
     pub text: String,

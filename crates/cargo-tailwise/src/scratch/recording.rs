@@ -10,6 +10,8 @@ pub struct Recording {
     pub steps: Ends,
     /// Whether some call was made where no expression can show it.
     pub is_irregular: bool,
+    /// The id of the call that was running at the latest panic.
+    pub panicked: Option<usize>,
     /// The calls that are mentioned, and the nearest callers that wait for them, by rising id.
     nodes: Vec<Node>,
 }

@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::recording::Recording;
 use crate::cargo::process::{self, Finished};
+use crate::edits::Edited;
 use crate::units::{grouped, parse_size, size};
 
 /// How much of what the program prints is kept.
@@ -51,7 +52,13 @@ fn parse_seconds(text: &str) -> Result<Duration> {
 }
 
 /// A compiled scratch program.
-pub struct Program(PathBuf);
+pub struct Program {
+    pub path: PathBuf,
+    /// The user's file, as a panic names it.
+    pub file: String,
+    /// What was done to that file, the last step first.
+    pub edits: Vec<Edited>,
+}
 
 /// What a run is asked to do.
 #[derive(Clone, Copy)]
@@ -129,13 +136,20 @@ pub struct Sample {
 }
 
 impl Program {
-    pub fn at(path: PathBuf) -> Self {
-        Self(path)
+    /// A panic's place and message, with the line and column of the user's own text.
+    fn relocated(&self, panic: &str) -> Option<String> {
+        let rest: &str = panic.strip_prefix(&format!("at {}:", self.file))?;
+        let (line, rest): (&str, &str) = rest.split_once(':')?;
+        let (column, message): (&str, &str) = rest.split_once(':')?;
+        let place: (usize, usize) = (line.parse().ok()?, column.parse().ok()?);
+        let (line, column): (usize, usize) =
+            (self.edits.iter()).try_fold(place, |place, edited| edited.place_before(place))?;
+        Some(format!("at {}:{line}:{column}:{message}", self.file))
     }
 
     pub fn run(&self, request: Request) -> Result<Run> {
-        let report: &Path = &self.0.with_extension("json");
-        let mut program: Command = Command::new(&self.0);
+        let report: &Path = &self.path.with_extension("json");
+        let mut program: Command = Command::new(&self.path);
         for (name, value) in [
             ("N", request.n),
             ("CALLS", request.most_calls),
@@ -173,6 +187,9 @@ impl Program {
             },
         };
         _ = fs::remove_file(report);
+        if run.end == End::Panicked {
+            run.output = self.relocated(&run.output).unwrap_or(run.output);
+        }
         run.printed = finished.stdout + &finished.stderr;
         Ok(run)
     }

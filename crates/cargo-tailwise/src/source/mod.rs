@@ -144,6 +144,10 @@ impl Sources {
         self.by_path.get(&normalised(path)).copied()
     }
 
+    pub fn first_file(&self) -> &SourceFile {
+        &self.files[0]
+    }
+
     pub fn file_of(&self, id: ItemId) -> &SourceFile {
         &self[self[id].file]
     }

@@ -13,8 +13,8 @@ use syn::{AttrStyle, Attribute, ItemFn};
 use tailwise_syntax::analysis::shapes;
 
 use super::file::has_shebang;
-use super::{FileId, Item, ItemId, Kind, Sources};
-use crate::edits::{Edits, bytes};
+use super::{Item, ItemId, Kind, Sources};
+use crate::edits::{Edited, Edits, bytes};
 use crate::units::listed;
 
 /// Parsing recurses for each level.
@@ -30,6 +30,8 @@ pub struct Source {
     /// The functions that have a body, at any depth, in source order.
     pub functions: Vec<Function>,
     pub items: Sources,
+    /// How the text was made from the saved one, if it is not that.
+    pub edited: Option<Edited>,
 }
 
 pub struct Function {
@@ -50,7 +52,7 @@ impl Source {
     pub fn parse(path: &Path, text: String) -> Result<Self> {
         let items: Sources = Sources::of_texts([text.clone()]);
         ensure!(
-            items[FileId(0)].nesting <= MOST_NESTING,
+            items.first_file().nesting <= MOST_NESTING,
             "{} nests brackets more than {MOST_NESTING} deep",
             path.display()
         );
@@ -68,6 +70,7 @@ impl Source {
             syntax,
             functions,
             items,
+            edited: None,
         })
     }
 
@@ -168,7 +171,7 @@ pub fn read_as_rustc(path: &Path) -> Result<String> {
         fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
     let text: String = saved.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     Ok(match has_shebang(&text) {
-        true => text.replacen("#!", "//", 1),
+        true => text.replacen("#!", "// ", 1),
         false => text,
     })
 }

@@ -8,14 +8,14 @@ use syn::ReturnType;
 use tailwise_syntax::analysis::shapes;
 
 use super::template::{self, Template};
-use crate::edits::Edits;
+use crate::edits::{Edited, Edits};
 use crate::inspect::attribute::{self, Attribute};
 use crate::inspect::probes;
 use crate::inspect::recursion::Recursive;
-use crate::inspect::subject::Subject;
+use crate::inspect::subject::{Attempt, Subject};
 use crate::scratch::program::shown;
 use crate::scratch::run::Program;
-use crate::scratch::{Compiled, PROBE, RUNTIME};
+use crate::scratch::{PROBE, RUNTIME};
 use crate::source::{Function, Source};
 
 /// The templates of each function that has them.
@@ -33,20 +33,20 @@ pub enum Detail {
 /// The program of the copy with all detail, or else of a simpler copy.
 pub fn program(
     subject: &Subject<'_>,
-    mut compiled: Compiled,
+    mut attempt: Attempt,
     mut templates: Templates,
 ) -> Result<(Program, Templates)> {
     for detail in [Detail::Results, Detail::Arguments] {
-        if !compiled.errors.is_empty() {
-            let simpler: String;
+        if !attempt.0.errors.is_empty() {
+            let simpler: Edited;
             (simpler, templates) = copy(subject, detail);
-            compiled = subject.compile(&[simpler])?.remove(0);
+            attempt = subject.compile(&[simpler])?.remove(0);
         }
     }
-    Ok((subject.program(compiled)?, templates))
+    Ok((subject.program(attempt)?, templates))
 }
 
-pub fn copy(subject: &Subject<'_>, detail: Detail) -> (String, Templates) {
+pub fn copy(subject: &Subject<'_>, detail: Detail) -> (Edited, Templates) {
     let source: &Source = subject.source;
     let mut edits: Edits<'_> = source.edits();
     let mut templates: Templates = HashMap::new();
@@ -90,5 +90,5 @@ pub fn copy(subject: &Subject<'_>, detail: Detail) -> (String, Templates) {
         );
     }
     probes::allow_in_const_functions(subject, &mut edits);
-    (edits.apply(), templates)
+    (edits.finish(), templates)
 }

@@ -15,12 +15,13 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 
+use crate::edits::Edited;
 use crate::inspect::attribute::{self, Attribute};
 use crate::inspect::probes::Probe;
 use crate::inspect::recursion::Recursion;
-use crate::inspect::subject::{self, Subject, Version};
+use crate::inspect::subject::{self, Attempt, Subject, Version};
+use crate::scratch::Scratch;
 use crate::scratch::run::{End, Limits, Program, Request, Run};
-use crate::scratch::{Compiled, Scratch};
 use crate::source::Source;
 use crate::units::{counted, grouped};
 use crate::{inspect, terminal};
@@ -56,9 +57,9 @@ impl Trace {
         let written: Option<Attribute> = (subject.functions.iter())
             .find_map(|&function| Some(attribute::written(&source, function).next()?.attribute));
 
-        let (detailed, templates): (String, Templates) =
+        let (detailed, templates): (Edited, Templates) =
             instrument::copy(&subject, Detail::Operands);
-        let mut compiled: Vec<Compiled> =
+        let mut compiled: Vec<Attempt> =
             subject.compile(&[subject.copy(Version::AsWritten, Probe::Mark), detailed])?;
         let marked: Program = subject.program(compiled.remove(0))?;
         let (traced, templates): (Program, Templates) =

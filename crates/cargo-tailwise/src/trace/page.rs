@@ -4,13 +4,14 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::evaluation::{Evaluation, Line};
+use crate::edits::Edited;
 use crate::inspect::attribute::{Attribute, Placement};
 use crate::inspect::fitting::Fitting;
 use crate::inspect::probes::Probe;
 use crate::inspect::recursion::Group;
 use crate::inspect::subject::{Arguments, Subject, Version};
 use crate::scratch::recording::{Node, Step};
-use crate::scratch::run::{End, Limits, Request, Run, Sample};
+use crate::scratch::run::{End, Limits, Program, Request, Run, Sample};
 
 /// The page follows this many calls, from the start of the run.
 pub(super) const MOST_CALLS: usize = 1000;
@@ -24,9 +25,18 @@ struct Page<'a> {
     failure: Option<String>,
     /// Whether the run has more calls than the page.
     is_cut: bool,
+    panicked: Option<Panicked>,
     calls: Vec<Call<'a>>,
     plain: Side,
     lowered: Option<Side>,
+}
+
+/// The call in whose own code the run ended. It may lie beyond the page's calls.
+#[derive(Serialize)]
+struct Panicked {
+    index: usize,
+    label: String,
+    depth: usize,
 }
 
 #[derive(Serialize)]
@@ -49,6 +59,9 @@ struct Side {
     calls: u64,
     stack: u64,
     heap: u64,
+    /// The peak of the whole run, where the page does not show all of it.
+    depth: Option<u64>,
+    value: Option<String>,
     failure: Option<String>,
     /// At the start of each call: frames on the stack, stack bytes and heap bytes.
     samples: Vec<[u64; 3]>,
@@ -75,9 +88,18 @@ pub(super) fn write(
         lines: has_expressions
             .then(|| [Step::Call, Step::Reduce].map(|step| evaluation.line(step, node))),
     });
-    let measure = |version: Version<'_>, attribute: Option<Attribute>| {
-        side(subject, evaluation, arguments.limits, version, attribute)
+    let limits: Limits = Limits {
+        timeout: arguments.limits.timeout.min(super::BRIEFLY * 2),
+        ..arguments.limits
     };
+    let is_cut: bool = evaluation.recording.calls.count > MOST_CALLS;
+    let depth: Option<u64> = is_cut.then(|| peak_depth(subject, limits)).transpose()?;
+    let measure = |version: Version<'_>, attribute: Option<Attribute>| {
+        side(subject, evaluation, limits, version, attribute, depth)
+    };
+    let panicked: Option<&Node> = (evaluation.recording.panicked)
+        .filter(|_| real.end == End::Panicked)
+        .and_then(|id| evaluation.recording.node(id));
     let lowered: Option<Result<Side>> = match written {
         Some(_) => Some(measure(Version::AsWritten, written)),
         None => {
@@ -98,7 +120,12 @@ pub(super) fn write(
         failure: real
             .failure(arguments.limits)
             .map(|what| format!("It {what}")),
-        is_cut: evaluation.recording.calls.count > MOST_CALLS,
+        is_cut,
+        panicked: panicked.map(|node| Panicked {
+            index: node.id,
+            label: evaluation.label(node.function, &node.arguments),
+            depth: node.depth,
+        }),
         calls: calls.collect(),
         plain: measure(Version::Plain, None)?,
         lowered: lowered.transpose()?,
@@ -124,13 +151,20 @@ fn suggestion<'a>(subject: &Subject<'a>) -> Result<Option<Suggestion<'a>>> {
     let Some(attribute) = cheapest.max().filter(|_| fitting.unchecked.is_none()) else {
         return Ok(None);
     };
-    if subject.groups.len() > 1 {
-        fitting.attempt(&[attribute], &subject.groups)?;
-    }
+    fitting.attempt(&[attribute], &subject.groups)?;
     Ok(Some((
         attribute,
         fitting.placements(attribute, &subject.groups),
     )))
+}
+
+/// How deep the calls go where no stack stops them.
+fn peak_depth(subject: &Subject<'_>, limits: Limits) -> Result<u64> {
+    let copy: Edited = subject.copy(Version::Plain, Probe::Level);
+    let counted: Program = subject.program(subject.compile(&[copy])?.remove(0))?;
+    Ok(counted
+        .run(Request::within(limits.with_ample_stack()))?
+        .depth)
 }
 
 fn side(
@@ -139,15 +173,12 @@ fn side(
     limits: Limits,
     version: Version<'_>,
     attribute: Option<Attribute>,
+    depth: Option<u64>,
 ) -> Result<Side> {
-    let mut copies: Vec<String> = vec![subject.copy(version, Probe::Mark)];
+    let mut copies: Vec<Edited> = vec![subject.copy(version, Probe::Mark)];
     copies.extend(
         (attribute == Some(Attribute::Tabulate)).then(|| subject.copy(version, Probe::Label)),
     );
-    let limits: Limits = Limits {
-        timeout: limits.timeout.min(super::BRIEFLY * 2),
-        ..limits
-    };
     let request: Request = Request {
         keep: MOST_CALLS,
         ..Request::within(limits)
@@ -162,13 +193,19 @@ fn side(
         name: attribute.map_or("plain".to_owned(), |attribute| attribute.to_string()),
         kind: match attribute {
             None | Some(Attribute::Deep) => "stack",
-            Some(Attribute::Tailrec | Attribute::Accumulate) => "loop",
+            Some(Attribute::Tailrec | Attribute::Accumulate | Attribute::DropEarly) => "loop",
             Some(Attribute::Tabulate) => "table",
             Some(Attribute::Cps) => "heap",
         },
         calls: runs[0].calls,
         stack: runs[0].stack,
         heap: runs[0].heap,
+        depth: match runs[0].end {
+            _ if attribute.is_some_and(Attribute::is_loop) => None,
+            End::Overflowed => Some(runs[0].frames),
+            _ => depth,
+        },
+        value: (runs[0].end == End::Returned).then(|| runs[0].output.clone()),
         failure: runs[0].failure(limits),
         samples: runs[0]
             .samples

@@ -1,6 +1,6 @@
 use std::process::Command;
 
-use crate::{NUMBERS, STRUCTURES, assert_has, file};
+use crate::{Folder, NUMBERS, STRUCTURES, assert_has, file};
 
 #[test]
 fn marks_calls_on_numbers() {
@@ -9,7 +9,7 @@ fn marks_calls_on_numbers() {
 
 /// `Tree::len` and `Name::fmt` call namesakes, and must not be listed.
 #[test]
-fn marks_methods_guards_loops_and_closures() {
+fn marks_methods_held_values_loops_and_closures() {
     insta::assert_snapshot!(file(STRUCTURES).ok(&["explain", "a.rs"]));
 }
 
@@ -20,14 +20,14 @@ fn takes_one_function_or_what_it_leads_to() {
     assert_has(
         &text,
         &[
-            "`power` is not recursive itself",
+            "No recursive call was found in `power`",
             "tail recursion: `power::go`",
         ],
     );
     assert!(!text.contains("fact"));
     assert_has(
         &file("fn f() {}").ok(&["explain", "a.rs"]),
-        &["has no recursive call"],
+        &["No recursive call was found in a.rs"],
     );
 }
 
@@ -144,9 +144,91 @@ fn cycles_can_be_nested_in_the_members_of_a_cycle() {
         }",
     );
     let text = folder.ok(&["explain", "a.rs"]);
-    assert_eq!(
-        text.matches("fit: #[tailwise::tailrec]").count(),
-        3,
-        "{text}"
+    assert_eq!(text.matches(": #[tailwise::tailrec]").count(), 3, "{text}");
+}
+
+#[test]
+fn sees_a_cycle_through_a_macro_or_another_file() {
+    let folder = Folder::with(&[
+        (
+            "a.rs",
+            "macro_rules! level { ($name:ident, $next:ident) => { fn $name(n: u32) -> u32 { $next(n) + 1 } }; }
+            pub fn expr(n: u32) -> u32 { sum(n) + 1 }
+            level!(sum, atom);
+            fn atom(n: u32) -> u32 { if n == 0 { 0 } else { expr(n - 1) + 1 } }
+            mod b;
+            fn out(n: u32) -> u32 { b::back(n) }
+            fn flat(n: u32) -> u32 { n }",
+        ),
+        ("b.rs", "pub fn back(n: u32) -> u32 { if n == 0 { 0 } else { crate::out(n - 1) } }"),
+    ]);
+    assert_has(
+        &folder.ok(&["explain", "a.rs", "--function=expr"]),
+        &["There is recursion in `expr`,"],
     );
+    assert_has(
+        &folder.ok(&["explain", "a.rs"]),
+        &["There is recursion in `expr`, `atom` and `out`,"],
+    );
+}
+
+#[test]
+fn offers_a_form_that_can_change_behaviour_only_with_its_condition() {
+    let folder = file(
+        "fn fib(n: u64) -> u64 { if n < 2 { n } else { fib(n - 1) + fib(n - 2) } }
+        fn hold(locks: &[std::sync::Mutex<u8>]) { let _held = locks[0].lock().unwrap(); hold(&locks[1..]) }",
+    );
+    let text = folder.ok(&["explain", "a.rs", "--expand"]);
+    for (form, condition) in [
+        ("(tabulate)]", "no side effects"),
+        ("(drop_early)]", "may drop before"),
+    ] {
+        let lines: Vec<_> = text.lines().filter(|line| line.contains(form)).collect();
+        assert!(
+            !lines.is_empty() && lines.iter().all(|line| line.contains(condition)),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn names_the_same_remedy_as_check() {
+    let functions = "
+        pub fn gcd(a: u64, b: u64) -> u64 { if b == 0 { a } else { gcd(b, a % b) } }
+        pub fn fact(n: u64) -> u64 { if n == 0 { 1 } else { n * fact(n - 1) } }
+        pub fn fib(n: u64) -> u64 { if n < 2 { n } else { fib(n - 1) + fib(n - 2) } }
+        pub fn even(n: u64) -> bool { n == 0 || odd(n - 1) }
+        pub fn odd(n: u64) -> bool { n != 0 && even(n - 1) }
+        pub fn named(n: u32) -> u32 { let name = n.to_string(); if name.len() == 1 { 1 } else { named(n / 10) } }
+        pub fn varies(n: u32) -> u32 { #[cfg(unix)] let n = n / 2; if n == 0 { 0 } else { varies(n - 1) } }
+        pub struct List(Vec<u8>, Option<&'static List>);
+        impl List {
+            pub fn last(&self) -> Option<&u8> { match self.1 { Some(next) => next.last(), None => self.0.first() } }
+        }";
+    let without_std = "#![no_std]
+        pub fn fact(n: u64) -> u64 { if n == 0 { 1 } else { n * fact(n - 1) } }";
+    for (source, expected) in [
+        (
+            functions,
+            "gcd tailrec, fact deep, fib deep, even deep, named deep, varies deep, List::last tailrec",
+        ),
+        (without_std, "fact cps"),
+    ] {
+        let manifest = "package = { name = 'p', edition = '2024' }";
+        let folder = Folder::with(&[("Cargo.toml", manifest), ("src/lib.rs", source)]);
+        let explained = folder.ok(&["explain", "src/lib.rs"]);
+        let checked = folder.run(&["check", "--quiet"]).stdout;
+        for (name, attribute) in expected.split(", ").flat_map(|it| it.split_once(' ')) {
+            let about = |text: &str, heading: &str| -> String {
+                let rest = &text[text.find(&format!("`{name}`")).expect(text)..];
+                rest.lines()
+                    .find(|line| line.contains(heading))
+                    .expect(text)
+                    .to_owned()
+            };
+            let attribute = format!("#[tailwise::{attribute}]");
+            assert_has(&about(&explained, "= remedy"), &[&attribute]);
+            assert_has(&about(&checked, "= help"), &[&attribute]);
+        }
+    }
 }

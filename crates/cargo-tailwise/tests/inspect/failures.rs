@@ -200,6 +200,38 @@ mod processes {
         assert_all_ended(&folder);
         folder.assert_no_scratch_files();
     }
+
+    #[test]
+    fn no_signal_leaves_cargo_or_what_it_has_started() {
+        let script = r#"fn main() {
+            let child = std::process::Command::new("sleep").arg("300").spawn().unwrap();
+            let cargo = std::os::unix::process::parent_id();
+            std::fs::write("draft", format!("{} {} {cargo}", child.id(), std::process::id())).unwrap();
+            std::fs::rename("draft", "ids").unwrap();
+            std::thread::sleep(std::time::Duration::from_secs(300));
+        }"#;
+        let folder = Folder::with(&[
+            ("Cargo.toml", "package = { name = 'p', edition = '2024' }"),
+            ("build.rs", script),
+            ("src/lib.rs", ""),
+        ]);
+        for (arguments, signal) in [
+            (&["check"][..], Signal::KILL),
+            (&["check"], Signal::TERM),
+            (&["explain", "src/lib.rs"], Signal::KILL),
+        ] {
+            let mut child = folder
+                .command(arguments)
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap();
+            wait_until(300, || folder.path("ids").exists());
+            kill_process(Pid::from_child(&child), signal).unwrap();
+            child.wait().unwrap();
+            assert_all_ended(&folder);
+            fs::remove_file(folder.path("ids")).unwrap();
+        }
+    }
 }
 
 #[test]
@@ -209,4 +241,45 @@ fn a_path_that_climbs_above_the_root_is_not_copied() {
     let path = "../".repeat(40) + folder.path("data.txt").to_str().unwrap();
     let source = format!("const DATA: &str = include_str!({path:?}); fn f(n: u8) {{ f(n) }}");
     assert_refused(&source, &["trace", "a.rs", "f(1)"], &["above the root"]);
+}
+
+/// A program built by rustc alone is the oracle.
+#[test]
+fn a_panic_has_the_column_that_it_has_without_probes() {
+    let folder = file(
+        "mod m { pub(crate) mod k {\n\tpub fn f(n: u8, _: &str) -> u8 { if n == 0 { g(\"漢é\") / n } else { 1 + f(n - 1, \"\") } }
+        fn g(_: &str) -> u8 { 1 } } }
+        mod n { fn a(n: u8) -> u8 { if n == 0 { panic!() } else { b(n) } } pub fn b(n: u8) -> u8 { a(n - 1) } }
+        fn even(n: u8) -> bool {\n odd(n - 1) }\nfn odd(n: u8) -> bool { even(n) }
+        fn main() { match std::env::args().count() { 1 => m::k::f(1, \"\"), 2 => n::b(1), _ => even(1) as u8 }; }",
+    );
+    let run = |program: &std::path::Path, arguments: &[&str]| {
+        let mut command = std::process::Command::new(program);
+        let output = command.args(arguments).current_dir(&folder.files).output();
+        String::from_utf8(output.unwrap().stderr).unwrap()
+    };
+    run("rustc".as_ref(), &["a.rs", "--edition=2024"]);
+    for (count, expression) in ["m::k::f(1, \"\")", "n::a(1)", "even(1)"]
+        .into_iter()
+        .enumerate()
+    {
+        let real = run(&folder.path("a"), &vec!["x"; count]);
+        let place = &real[real.find("panicked at").unwrap()..]
+            .lines()
+            .next()
+            .unwrap();
+        let html = if count == 2 {
+            "--html=page.html"
+        } else {
+            "--lines=9"
+        };
+        assert_has(
+            &folder.run(&["trace", "a.rs", expression, html]).stderr,
+            &[place],
+        );
+        if count == 2 {
+            // The run itself, its plain side, and the loop in a module of its own.
+            assert_eq!(folder.read("page.html").matches(place).count(), 3);
+        }
+    }
 }

@@ -54,6 +54,15 @@ fn making_the_arguments_is_not_measured() {
 }
 
 #[test]
+fn a_heap_in_chunks_is_still_linear() {
+    let folder = file(
+        "fn sum(n: u64) -> u64 { let pad = [n; 12]; if n == 0 { 0 } else { sum(n - 1) + std::hint::black_box(&pad)[0] } }",
+    );
+    let table = folder.ok(&["growth", "a.rs", "sum(n)", "--n=50,100,200,400"]);
+    assert_eq!(orders(&table, "#[cps]"), "O(n) O(n) O(1) O(n)");
+}
+
+#[test]
 fn a_panic_ends_the_sizes() {
     let table = file(NUMBERS).ok(&["growth", "a.rs", "fact(n)"]);
     assert_has(

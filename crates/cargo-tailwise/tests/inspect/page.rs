@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use serde_json::{Value, json};
 
-use crate::{Folder, NUMBERS, STRUCTURES, file};
+use crate::{FAILING, Folder, NUMBERS, STRUCTURES, file};
 
 const HELPERS: &str = r#"
     const all = (selector) => [...document.querySelectorAll(selector)].map((it) => it.textContent);
@@ -123,7 +123,7 @@ fn markup_in_a_value_stays_text_in_the_dark_too() {
 
 #[test]
 fn a_run_that_overflows_is_cut_and_says_so() {
-    let script = r##"press("End"); report([text("#notice"), text("#position"), frames("lowered"), text("#lowered .calls")])"##;
+    let script = r##"press("End"); report([text("#notice"), text("#position"), frames("lowered"), text("#lowered .calls"), text("#lowered .value")])"##;
     let Some(report) = browse(&file(NUMBERS), "sum(400_000)", &[], script) else {
         return;
     };
@@ -136,7 +136,57 @@ fn a_run_that_overflows_is_cut_and_says_so() {
         [
             json!("1,000 / 1,000"),
             json!(["sum(399001)"]),
-            json!("400,001")
+            json!("400,001"),
+            json!("80000200000")
         ]
+    );
+}
+
+#[test]
+fn a_cut_run_gives_its_true_peak() {
+    let script = r##"report([all(".peak"), all(".value")])"##;
+    let Some(report) = browse(&file(NUMBERS), "sum(5000)", &[], script) else {
+        return;
+    };
+    let expected = json!([
+        ["peak 5,001; the chart ends at 1,000", "peak 1"],
+        ["12502500", "12502500"]
+    ]);
+    assert_eq!(report, expected);
+}
+
+#[test]
+fn a_phone_and_a_keyboard_reach_the_call_that_panicked() {
+    // No window is narrower than 500 px, which has the same styles as 390.
+    let script = r##"
+        const tree = document.querySelector("#tree");
+        tree.focus();
+        const down = () => document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowDown", bubbles: true }));
+        down(); down();
+        const reached = text("#tree .current");
+        const chart = document.querySelector("svg");
+        for (const type of ["pointerdown", "pointermove", "pointercancel"]) {
+            chart.dispatchEvent(new PointerEvent(type, { pointerType: "touch", buttons: 1, clientX: 1 }));
+        }
+        const afterTouch = text("#tree .current");
+        press("End");
+        document.body.style.width = "390px";
+        const cut = [...document.querySelectorAll("section, h1, h2, h3, dd, nav, .frames span")]
+            .filter((it) => it.getBoundingClientRect().right > document.body.getBoundingClientRect().right || it.scrollWidth > it.clientWidth + 1);
+        report([reached, afterTouch, all("#tree li:has(.panicked)"), text("#expression"), cut.map((it) => it.textContent)]);"##;
+    let flags = ["--window-size=500,800"];
+    let Some(report) = browse(&file(FAILING), "brittle(8)", &flags, script) else {
+        return;
+    };
+    let expression = "1 + (1 + (1 + brittle(5) panics))";
+    assert_eq!(
+        report,
+        json!([
+            "brittle(6)",
+            "brittle(6)",
+            ["brittle(5)panicked"],
+            expression,
+            []
+        ])
     );
 }

@@ -12,7 +12,7 @@ use quote::ToTokens;
 use tailwise_syntax::analysis::shapes;
 
 use super::{Located, Site};
-use crate::edits::{Edits, bytes};
+use crate::edits::{Edited, Edits, bytes};
 use crate::inspect::attribute;
 use crate::scratch::{Compiled, Scratch};
 use crate::source::{Function, Item, Kind, Source, Sources, identifiers};
@@ -95,8 +95,7 @@ fn ask_rustc(
     scratch: &Scratch,
     in_doubt: &[usize],
 ) -> Result<Option<HashMap<usize, usize>>> {
-    let mut edits: Edits<'_> = source.edits();
-    attribute::remove(source, 0..source.functions.len(), &mut edits);
+    let mut edits: Edits<'_> = attribute::plain(source);
     // For each copy, by the offset at which it is inserted: what to add to an offset within it.
     let mut copies: HashMap<usize, isize> = HashMap::new();
     for &index in in_doubt {
@@ -122,10 +121,11 @@ fn ask_rustc(
             format!("}}{head}{}", &source.text[name.end..function.bytes.end]),
         );
     }
-    let compiled: Compiled = scratch.check(&edits.apply())?;
+    let copy: Edited = edits.finish();
+    let compiled: Compiled = scratch.check(&copy.text)?;
     let uses = compiled.warnings.iter().filter_map(|warning| {
         let callee: usize = warning.message.split_once(NOTE)?.1.parse().ok()?;
-        let (at, within): (usize, usize) = edits.origin(scratch.bytes_of(warning)?.end - 1);
+        let (at, within): (usize, usize) = copy.origin(scratch.bytes_of(warning)?.end - 1);
         let last: usize = copies
             .get(&at)
             .map_or(at, |&shift| within.wrapping_add_signed(shift));

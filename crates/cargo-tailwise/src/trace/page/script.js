@@ -9,7 +9,7 @@ const MOST_INDENTS = 24;
 const REMARKS = {
   stack: "The same frames, on a stack that grows when it runs low.",
   loop: "One frame, which each call takes over.",
-  table: "One frame, in which each value is computed once, from the smallest up.",
+  table: "One frame, in which each value is computed once, from the smallest up. That is right only if the function has no side effects.",
   heap: "The first levels run on the stack, and deeper ones that have work left wait on the heap.",
 };
 
@@ -35,13 +35,14 @@ function listSteps() {
   const returnTo = (depth, latest) => {
     while (open.length > depth) {
       const call = open.pop();
+      if (call.hasPanicked) steps.push({ call, latest, isPanic: true });
       if (call.result === null && depth === 0 && page.failure) return;
       call.end = steps.push({ call, latest, isReturn: true }) - 1;
     }
   };
   calls.forEach((call, index) => {
     returnTo(call.depth, index - 1);
-    Object.assign(call, { index, caller: open.at(-1), end: Infinity });
+    Object.assign(call, { index, caller: open.at(-1), end: Infinity, hasPanicked: index === page.panicked?.index });
     call.isRepeat = call.is_exact && seen.has(call.label);
     seen.add(call.label);
     call.start = steps.push({ call, latest: index, isReturn: false }) - 1;
@@ -99,7 +100,10 @@ function buildSide(section, side) {
   part(".calls").textContent = count(side.calls);
   part(".stack").textContent = size(side.stack);
   part(".heap").textContent = size(side.heap);
-  part(".peak").textContent = `peak ${count(Math.max(0, ...states.map((state) => state.depth)))}`;
+  part(".value").textContent = side.value ?? "none";
+  const shown = Math.max(0, ...states.map((state) => state.depth));
+  const peak = `${count(Math.max(shown, side.depth ?? 0))}${page.is_cut && side.failure ? " so far" : ""}`;
+  part(".peak").textContent = side.depth > shown ? `peak ${peak}; the chart ends at ${count(shown)}` : `peak ${peak}`;
   part(".remark").textContent = side.failure
     ? `This version ${side.failure}`
     : side === page.plain ? "Each call keeps its frame until it returns." : REMARKS[side.kind];
@@ -107,18 +111,18 @@ function buildSide(section, side) {
   part(".on-stack").setAttribute("d", outline((state) => Math.min(state.depth, state.onStack)));
   const chart = part("svg");
   chart.setAttribute("viewBox", `0 0 ${Math.max(1, steps.length)} ${height}`);
-  chart.onpointerdown = chart.onpointermove = (event) => {
+  chart.onclick = (event) => {
     const { left, width } = chart.getBoundingClientRect();
-    if (event.buttons === 1) go(Math.floor(((event.clientX - left) / width) * steps.length));
+    go(Math.floor(((event.clientX - left) / width) * steps.length));
   };
+  // A finger that moves is scrolling the page.
+  chart.onpointermove = (event) => event.pointerType === "mouse" && event.buttons === 1 && chart.onclick(event);
   return (at) => {
     const state = states[at];
-    const rows = state.frames().map(({ text, note, isOnHeap }) => {
-      const row = element("li", isOnHeap ? "on-heap" : "", element("span", "", text), element("span", "", note));
-      row.title = text;
-      return row;
-    });
+    const rows = state.frames().map(({ text, note, isOnHeap }) =>
+      element("li", isOnHeap ? "on-heap" : "", element("span", "", text), element("span", "", note)));
     rows.at(-1).classList.add("top");
+    rows.at(-1).classList.toggle("panic", Boolean(steps[at].isPanic) && side.value === null);
     if (rows.length > MOST_FRAMES) {
       const hidden = rows.length - MOST_FRAMES + 1;
       rows.splice(2, hidden, element("li", "gap", element("span", "", `⋮ ${count(hidden)} more frames`)));
@@ -135,11 +139,20 @@ function buildTree() {
     const depth = call.depth > MOST_INDENTS ? `[depth ${call.depth + 1}] ` : "";
     const row = element("li", "", depth + call.label, element("span", "result", withResult(call).slice(call.label.length)));
     if (call.isRepeat) row.append(element("span", "again", "repeated"));
+    if (call.hasPanicked) row.append(element("span", "panicked", "panicked"));
+    Object.assign(row, { id: `call-${call.index}`, role: "treeitem", ariaLevel: call.depth + 1 });
     row.style.setProperty("--depth", Math.min(call.depth, MOST_INDENTS));
     row.onclick = () => go(call.start);
     return row;
   });
   tree.append(...rows);
+  tree.onkeydown = (event) => {
+    const by = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    if (!by || steps.length === 0) return;
+    event.preventDefault();
+    const call = calls[steps[current].call.index + by];
+    if (call) go(call.start);
+  };
   const repeats = calls.filter((call) => call.isRepeat).length;
   byId("repeats").textContent = repeats
     ? `${count(repeats)} of ${count(calls.length)} calls repeat a subproblem.`
@@ -149,6 +162,7 @@ function buildTree() {
       const state = at < call.start ? "later" : at < call.end ? "active" : "done";
       rows[index].className = call === steps[at].call ? `${state} current` : state;
     });
+    tree.setAttribute("aria-activedescendant", rows[steps[at].call.index].id);
     reveal(tree, rows[steps[at].call.index]);
     tree.scrollLeft = Math.max(0, Math.min(steps[at].call.depth, MOST_INDENTS) * 16 - tree.clientWidth / 3);
   };
@@ -161,11 +175,11 @@ function reveal(box, child) {
 }
 
 function showExpression(at) {
-  const { call, isReturn } = steps[at];
+  const { call, isReturn = false, isPanic } = steps[at];
   const line = call.lines?.[Number(isReturn)] ?? (isReturn
     ? { before: `${call.label} returns `, focus: call.result ?? "no value", after: "" }
     : { before: call.caller ? `${call.caller.label} calls ` : "", focus: call.label, after: "" });
-  const focus = element("mark", "", line.focus);
+  const focus = isPanic ? element("mark", "panic", `${line.focus} panics`) : element("mark", "", line.focus);
   byId("expression").replaceChildren(line.before, focus, line.after);
   reveal(byId("expression"), focus);
 }
@@ -222,7 +236,11 @@ byId("play").onclick = playOrPause;
 slider.max = Math.max(0, steps.length - 1);
 slider.oninput = () => go(Number(slider.value));
 
-const notices = [page.failure, page.is_cut && `The run is cut: this page follows its first ${count(calls.length)} calls.`];
+const notices = [
+  page.failure,
+  page.panicked && `That was in call ${count(page.panicked.index + 1)}, ${page.panicked.label}, at depth ${count(page.panicked.depth + 1)}.`,
+  page.is_cut && `The run is cut: this page follows its first ${count(calls.length)} calls.`,
+];
 byId("notice").textContent = notices.filter(Boolean).join("\n");
 byId("notice").hidden = !notices.some(Boolean);
 byId("origin").textContent = `cargo tailwise trace · ${page.file} · ${page.profile} build`;
