@@ -149,7 +149,7 @@ fn a_cut_run_gives_its_true_peak() {
         return;
     };
     let expected = json!([
-        ["peak 5,001; the chart ends at 1,000", "peak 1"],
+        ["peak 5,001, and 1,000 in the calls shown", "peak 1"],
         ["12502500", "12502500"]
     ]);
     assert_eq!(report, expected);

@@ -100,10 +100,10 @@ function buildSide(section, side) {
   part(".calls").textContent = count(side.calls);
   part(".stack").textContent = size(side.stack);
   part(".heap").textContent = size(side.heap);
-  part(".value").textContent = side.value ?? "none";
+  part(".value").textContent = side.value ?? "did not return";
   const shown = Math.max(0, ...states.map((state) => state.depth));
   const peak = `${count(Math.max(shown, side.depth ?? 0))}${page.is_cut && side.failure ? " so far" : ""}`;
-  part(".peak").textContent = side.depth > shown ? `peak ${peak}; the chart ends at ${count(shown)}` : `peak ${peak}`;
+  part(".peak").textContent = side.depth > shown ? `peak ${peak}, and ${count(shown)} in the calls shown` : `peak ${peak}`;
   part(".remark").textContent = side.failure
     ? `This version ${side.failure}`
     : side === page.plain ? "Each call keeps its frame until it returns." : REMARKS[side.kind];
