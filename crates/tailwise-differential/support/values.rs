@@ -2,27 +2,27 @@
 
 use std::fmt;
 
-use crate::effects::{RUN, flip, rare, scramble, tick};
+use crate::effects::{RUN, flip, rare, tick};
 
 /// A value that logs its making, each use and its drop.
-pub struct Held {
+pub struct Guard {
     id: u32,
     serial: u32,
 }
 
 #[inline(never)]
-pub fn hold(id: u32) -> Held {
+pub fn guard(id: u32) -> Guard {
     RUN.with_borrow_mut(|run| {
-        run.held += 1;
-        run.note("new", id, run.held);
-        Held {
+        run.guards += 1;
+        run.note("new", id, run.guards);
+        Guard {
             id,
-            serial: run.held,
+            serial: run.guards,
         }
     })
 }
 
-impl Held {
+impl Guard {
     #[inline(never)]
     pub fn get(&self) -> u32 {
         tick(self.id, self.serial)
@@ -45,11 +45,11 @@ impl Held {
 
     #[inline(never)]
     pub fn renew(self) -> Self {
-        hold(self.id)
+        guard(self.id)
     }
 }
 
-impl Drop for Held {
+impl Drop for Guard {
     #[inline(never)]
     fn drop(&mut self) {
         // A lock is poisoned by the first of these.
@@ -58,64 +58,60 @@ impl Drop for Held {
         } else {
             "drop-now"
         };
-        RUN.with_borrow_mut(|run| {
-            run.note(what, self.id, self.serial);
-            let value: u64 = scramble(self.id.into(), self.serial.into());
-            run.dropped = run.dropped.wrapping_add(value);
-        });
+        RUN.with_borrow_mut(|run| run.note(what, self.id, self.serial));
         // So that a use after the drop shows in the log.
         self.serial = u32::MAX;
         std::hint::black_box(self);
     }
 }
 
-impl fmt::Debug for Held {
+impl fmt::Debug for Guard {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "Held({}, {})", self.id, self.serial)
+        write!(out, "Guard({}, {})", self.id, self.serial)
     }
 }
 
-pub const CONSTANT: Held = Held { id: 70, serial: 0 };
+pub const CONSTANT: Guard = Guard { id: 70, serial: 0 };
 
 /// Its method is named as if it consumed it, and does not.
-pub struct Shelf(pub Held);
+pub struct Shelf(pub Guard);
 
 impl Shelf {
-    pub fn into_held(&self) -> &Held {
+    pub fn into_guard(&self) -> &Guard {
         &self.0
     }
 }
 
-/// Its operators make held values.
+/// Its operators make guards.
 pub struct Maker;
 
 impl std::ops::Add<u32> for Maker {
-    type Output = Held;
+    type Output = Guard;
 
-    fn add(self, id: u32) -> Held {
-        hold(id)
+    fn add(self, id: u32) -> Guard {
+        guard(id)
     }
 }
 
 impl std::ops::Neg for Maker {
-    type Output = Held;
+    type Output = Guard;
 
-    fn neg(self) -> Held {
-        hold(71)
+    fn neg(self) -> Guard {
+        guard(71)
     }
 }
 
-/// It has no `Drop` of its own.
+/// It has no `Drop` of its own, so `#[tailrec]` cannot see the guards in it.
 pub struct Pair {
-    pub left: Held,
-    pub right: Held,
+    pub left: Guard,
+    pub right: Guard,
 }
 
 #[inline(never)]
 pub fn pair(id: u32) -> Pair {
     Pair {
-        left: hold(id),
-        right: hold(id),
+        left: guard(id),
+        right: guard(id),
     }
 }
 
@@ -136,9 +132,9 @@ impl Value for u16 {
     }
 }
 
-impl Value for Held {
+impl Value for Guard {
     fn get(&self) -> u32 {
-        Held::get(self)
+        Guard::get(self)
     }
 }
 
@@ -152,23 +148,6 @@ pub enum List<T> {
 pub struct Link {
     pub value: u32,
     pub next: Option<Box<Link>>,
-}
-
-/// A list that logs the drop of each cell.
-#[derive(Debug)]
-pub enum Loud {
-    End,
-    Cons(Held, Box<Loud>),
-    Fork(Box<Loud>, Held, Held, Box<Loud>),
-    Named { a: Held, b: Held, next: Box<Loud> },
-}
-
-impl Drop for Loud {
-    #[inline(never)]
-    fn drop(&mut self) {
-        let is_end: bool = matches!(self, Self::End);
-        RUN.with_borrow_mut(|run| run.note("drop-cell", 0, is_end.into()));
-    }
 }
 
 #[derive(Debug)]
@@ -189,8 +168,8 @@ pub fn maybe(id: u32) -> Option<u32> {
 }
 
 #[inline(never)]
-pub fn attempt(id: u32) -> Result<u32, Held> {
-    maybe(id).ok_or_else(|| hold(id))
+pub fn attempt(id: u32) -> Result<u32, Guard> {
+    maybe(id).ok_or_else(|| guard(id))
 }
 
 #[inline(never)]

@@ -5,13 +5,17 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::Report;
+use super::marks::Place;
+use super::selection::NewCall;
+use super::{Report, plain_name};
 use crate::analysis::Analysis;
-use crate::cycles;
+use crate::cycles::{self, Cause};
 use crate::graph::{Definition, DefinitionId};
+use crate::source::Site;
 
 #[derive(Serialize)]
 struct Finding<'a> {
+    package: &'a str,
     members: Vec<Member<'a>>,
     kind: &'a str,
     certain: bool,
@@ -19,6 +23,32 @@ struct Finding<'a> {
     overflow_depth: Option<u64>,
     suggestion: &'a str,
     routes: Vec<Route<'a>>,
+    functions: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<Vec<Call>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    new_calls: Vec<Call>,
+    #[serde(flatten)]
+    need: Option<Need>,
+}
+
+/// What something of a known depth takes.
+#[derive(Serialize)]
+struct Need {
+    bytes_needed: u64,
+    bytes_available: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stated_depth: Option<u64>,
+}
+
+/// A function, and the place where it makes a call.
+#[derive(Default, Serialize)]
+struct Call {
+    name: String,
+    file: Option<String>,
+    line: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    callee: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -38,7 +68,7 @@ struct Route<'a> {
 
 pub(super) fn finding(report: &Report<'_>) -> Result<String> {
     let analysis: &Analysis = report.analysis;
-    let worst: &cycles::Route = report.finding.worst();
+    let worst: &cycles::Route = report.route();
     let member = |id: DefinitionId| -> Member<'_> {
         let definition: &Definition = &analysis.definitions[id];
         Member {
@@ -54,9 +84,59 @@ pub(super) fn finding(report: &Report<'_>) -> Result<String> {
                 .map(|id| analysis.definitions[id].name.as_str())
                 .collect(),
             bytes_per_level: route.bytes,
-            overflow_depth: route.overflow_depth(report.stack_size),
+            overflow_depth: route.overflow_depth(analysis.stack_size),
         }
     };
+    let call = |id: DefinitionId, site: &Option<Site>| -> Call {
+        let definition: &Definition = &analysis.definitions[id];
+        let site: Option<Site> = site.clone().or_else(|| definition.site(&analysis.sources));
+        let (file, line) = (site.map(|site| Place::of(analysis, &site)))
+            .map(|place| (place.file, place.line))
+            .unzip();
+        Call {
+            name: definition.name.clone(),
+            file,
+            line,
+            callee: None,
+        }
+    };
+    let path = || -> Vec<Call> {
+        let own = (report.finding.approach.iter())
+            .map(|(member, link)| call(member.definition, &link.site));
+        let foreign = (report.way_in().into_iter()).map(|name| Call {
+            name,
+            ..Call::default()
+        });
+        own.chain(foreign).collect()
+    };
+    let new_call = |each: &NewCall| -> Call {
+        Call {
+            callee: Some(analysis.definitions[each.callee].name.clone()),
+            ..call(each.caller, &each.site)
+        }
+    };
+    let need = |bytes_needed: u64, bytes_available: u64, stated_depth: Option<u64>| -> Need {
+        Need {
+            bytes_needed,
+            bytes_available,
+            stated_depth,
+        }
+    };
+    let (bytes_per_level, overflow_depth, need): (Option<u64>, Option<u64>, Option<Need>) =
+        match report.finding.cause {
+            Cause::Cycle => (worst.bytes, worst.overflow_depth(analysis.stack_size), None),
+            Cause::Limit { excess, .. } => (
+                Some(excess.level),
+                Some(excess.fitting_depth()),
+                Some(need(excess.bytes, excess.room, Some(excess.depth))),
+            ),
+            Cause::Chain { bytes } => (None, None, Some(need(bytes, analysis.stack_size, None))),
+            Cause::Margin { bytes, margin } => (None, None, Some(need(bytes, margin, None))),
+        };
+    let symbols: BTreeSet<&str> = (report.finding.functions.iter())
+        .map(|&node| &*analysis.calls[node].symbol)
+        .filter(|symbol| !symbol.is_empty())
+        .collect();
     let first: Vec<DefinitionId> = worst.members();
     let on_route: BTreeSet<DefinitionId> = first.iter().copied().collect();
     let others = report.finding.members.difference(&on_route);
@@ -66,10 +146,17 @@ pub(super) fn finding(report: &Report<'_>) -> Result<String> {
         members: first.iter().copied().map(member).chain(others).collect(),
         kind: report.kind(),
         certain: report.is_certain(),
-        bytes_per_level: worst.bytes,
-        overflow_depth: worst.overflow_depth(report.stack_size),
-        suggestion: &report.suggestion,
-        routes: report.finding.routes.iter().map(route).collect(),
+        bytes_per_level,
+        overflow_depth,
+        suggestion: report.suggestion,
+        routes: (report.routes.iter().filter(|_| report.finding.is_cycle()))
+            .map(route)
+            .collect(),
+        package: report.package(),
+        functions: symbols.into_iter().map(plain_name).collect(),
+        path: report.finding.dependency.is_some().then(path),
+        new_calls: report.new_calls.iter().map(new_call).collect(),
+        need,
     };
     Ok(serde_json::to_string(&finding)? + "\n")
 }

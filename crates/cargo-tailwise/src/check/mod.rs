@@ -1,36 +1,64 @@
-//! `cargo tailwise check`: lists the cycles that can overflow the stack.
+//! `cargo tailwise check`: lists what can overflow the stack.
+//!
+//! `selection` chooses what to show, by the `baseline` or by `--only`. `wording` and `marks` put each
+//! [`Report`] into words and places, which the formats then lay out.
 
+mod baseline;
 mod human;
 mod json;
+mod lines;
+mod marks;
+mod names;
+mod sarif;
+mod selection;
+mod summary;
+mod wording;
 
-use std::path::Path;
+use std::collections::HashMap;
 use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::analysis::Analysis;
+use crate::accepted::Entry;
+use crate::analysis::{Analysis, Scope};
 use crate::cargo::CargoOptions;
-use crate::cycles::{Finding, Route};
+use crate::cycles::{Cause, Finding, Route};
 use crate::graph::{DefinitionId, Means, Role};
 use crate::repair::{self, Limits, Repair};
 use crate::source::ItemId;
 use crate::{terminal, units};
+use baseline::{Baseline, Comparison, FILE_NAME, Line};
+pub use names::plain_name;
+use selection::{NewCall, Selected, Selection};
+
+const GATE: &str = "Baseline Options";
 
 /// The arguments of `check`.
 #[derive(Debug, clap::Args)]
 pub struct Check {
     #[command(flatten)]
     report: ReportOptions,
+    /// Show each way round through this function, whatever the baseline says
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["write_baseline", "deny_unused"])]
+    only: Option<String>,
+    /// Record the findings in tailwise-baseline.toml, so that later runs fail only on new ones
+    #[arg(long, conflicts_with = "no_baseline", help_heading = GATE)]
+    write_baseline: bool,
+    /// Also show the findings that the baseline records
+    #[arg(long, help_heading = GATE)]
+    no_baseline: bool,
+    /// Fail on accept entries and baseline lines that match nothing
+    #[arg(long, help_heading = GATE)]
+    deny_unused: bool,
     #[command(flatten)]
     cargo: CargoOptions,
 }
 
-/// How findings are shown.
+/// What counts as a finding, and how findings are shown.
 #[derive(Debug, clap::Args)]
 pub(crate) struct ReportOptions {
-    /// The stack that depths are predicted for, in bytes or with a unit such as KiB or MiB
-    #[arg(long, value_name = "SIZE", default_value = "2MiB", value_parser = units::parse_size)]
-    stack_size: u64,
+    #[command(flatten)]
+    pub scope: Scope,
     /// How to print the findings
     #[arg(long, value_name = "FORMAT", default_value = "human")]
     message_format: Format,
@@ -39,74 +67,225 @@ pub(crate) struct ReportOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
     Human,
+    Short,
     Json,
+    Sarif,
+    Github,
 }
 
 impl Check {
     /// Exits with 1 if there are findings.
     pub fn run(self) -> Result<ExitCode> {
-        report(
-            &Analysis::run(&self.cargo)?,
-            &Limits::new(true),
+        let analysis: Analysis = Analysis::run_with(&self.cargo, &self.report.scope)?;
+        let mut baseline: Option<Baseline> = match self.no_baseline || self.only.is_some() {
+            true => None,
+            false => Baseline::load(&analysis.workspace)?,
+        };
+        if self.write_baseline {
+            baseline.unwrap_or_default().compare(&analysis).write()?;
+            baseline = Baseline::load(&analysis.workspace)?;
+            if !self.cargo.quiet {
+                let count: String = units::counted(analysis.findings.len(), "finding");
+                terminal::status("Recorded", format_args!("{count} in {FILE_NAME}"));
+            }
+        }
+        let comparison: Option<Comparison<'_>> = baseline.as_ref().map(|it| it.compare(&analysis));
+        let selection: Selection<'_> = match (&self.only, &comparison) {
+            (Some(name), _) => Selection::through(&analysis, name)?,
+            (None, Some(comparison)) => Selection::new_ones(&analysis, comparison),
+            (None, None) => Selection::all(&analysis),
+        };
+        let stale: Vec<&Line> = comparison
+            .as_ref()
+            .map(Comparison::stale)
+            .unwrap_or_default();
+        let has_unused: bool = warn(&analysis, &stale, self.deny_unused);
+        let fails: bool = !selection.shown.is_empty() || self.deny_unused && has_unused;
+        show(
+            &analysis,
+            &Limits::new(false),
             &self.report,
-        )
+            &selection,
+            self.cargo.quiet,
+        )?;
+        Ok(ExitCode::from(u8::from(fails)))
     }
 }
 
-/// A finding, with all that both formats say about it.
+/// A finding, with all that the formats say about it.
+#[derive(Clone, Copy)]
 struct Report<'a> {
     analysis: &'a Analysis,
     finding: &'a Finding,
-    stack_size: u64,
-    suggestion: String,
+    /// The route that is shown, and then others.
+    routes: &'a [Route],
+    new_calls: &'a [NewCall],
+    /// How many findings of its dependency it stands for.
+    count: usize,
+    suggestion: &'a str,
 }
 
-/// Prints the findings, with the repairs that `limits` allow, and returns the exit code.
+/// Prints all findings, with the repairs that `limits` allow, and returns the exit code.
 pub(crate) fn report(
     analysis: &Analysis,
     limits: &Limits,
     options: &ReportOptions,
 ) -> Result<ExitCode> {
-    let plan: Vec<Repair> = repair::plan(analysis, limits);
-    for (finding, suggestion) in repair::suggestions(analysis, &plan, limits) {
-        let report: Report<'_> = Report {
-            analysis,
-            finding,
-            stack_size: options.stack_size,
-            suggestion,
-        };
-        terminal::print(match options.message_format {
-            Format::Human => human::finding(&report),
-            Format::Json => json::finding(&report)?,
-        })?;
-    }
-    for entry in &analysis.unused_entries {
-        let manifest: &Path = analysis.workspace.packages[entry.package].manifest_path();
-        terminal::warning(format_args!(
-            "the accepted recursion `{}` in {} matches nothing on an unprotected cycle",
-            entry.pattern,
-            analysis.workspace.relative(manifest)
-        ));
-    }
-    if options.message_format == Format::Human {
-        terminal::print(human::summary(analysis, &plan))?;
-    }
+    warn(analysis, &[], false);
+    show(analysis, limits, options, &Selection::all(analysis), true)?;
     Ok(ExitCode::from(u8::from(!analysis.findings.is_empty())))
 }
 
-impl Report<'_> {
-    /// What sort of recursion the worst route is.
+fn show(
+    analysis: &Analysis,
+    limits: &Limits,
+    options: &ReportOptions,
+    selection: &Selection<'_>,
+    is_quiet: bool,
+) -> Result<()> {
+    let mut plan: Vec<Repair> = Vec::new();
+    let mut suggestions: HashMap<*const Finding, String> = HashMap::new();
+    if !selection.shown.is_empty() {
+        plan = repair::plan(analysis, limits);
+        let all = repair::suggestions(analysis, &plan, limits);
+        suggestions.extend(all.map(|(finding, text)| (&raw const *finding, text)));
+    }
+    let every: Vec<Report<'_>> = (selection.shown.iter())
+        .map(
+            |Selected {
+                 finding,
+                 routes,
+                 new_calls,
+             }| Report {
+                analysis,
+                finding,
+                routes,
+                new_calls,
+                count: 1,
+                suggestion: suggestions
+                    .get(&&raw const **finding)
+                    .map_or("", String::as_str),
+            },
+        )
+        .collect();
+    let reports: Vec<Report<'_>> = match selection.is_by_route {
+        true => every.iter().flat_map(Report::by_route).collect(),
+        false => by_dependency(&every),
+    };
+    let format: Format = options.message_format;
+    match format {
+        Format::Human => (reports.iter()).try_for_each(|it| terminal::print(human::finding(it)))?,
+        Format::Short => {
+            terminal::print_verbatim(reports.iter().map(lines::short).collect::<String>())?
+        }
+        Format::Github => {
+            terminal::print_verbatim(reports.iter().map(lines::github).collect::<String>())?
+        }
+        Format::Sarif => terminal::print_verbatim(format_args!("{:#}\n", sarif::log(&reports)))?,
+        Format::Json => {
+            for report in &every {
+                terminal::print_verbatim(json::finding(report)?)?;
+            }
+        }
+    }
+    let summary: String = summary::text(analysis, selection, &plan);
+    match format {
+        Format::Human => terminal::print(summary)?,
+        _ if is_quiet => {}
+        _ => anstream::eprint!("{summary}"),
+    }
+    Ok(())
+}
+
+/// The user's own findings, and then the first of each dependency.
+fn by_dependency<'a>(every: &[Report<'a>]) -> Vec<Report<'a>> {
+    let (mut reports, foreign): (Vec<Report<'a>>, Vec<Report<'a>>) =
+        every.iter().partition(|it| it.finding.dependency.is_none());
+    let mut positions: HashMap<(&Option<String>, bool), usize> = HashMap::new();
+    for report in foreign {
+        let is_plain: bool = report.finding.cause == Cause::Cycle;
+        let key: (&Option<String>, bool) = (&report.finding.dependency, is_plain);
+        match positions.get(&key).filter(|_| is_plain) {
+            Some(&position) => reports[position].count += 1,
+            None => {
+                positions.insert(key, reports.len());
+                reports.push(report);
+            }
+        }
+    }
+    reports
+}
+
+/// Tells of the entries and lines that do nothing, and returns whether there are any.
+fn warn(analysis: &Analysis, stale: &[&Line], is_denied: bool) -> bool {
+    let named = |entry: &Entry| -> String {
+        let manifest: String = analysis.workspace.relative(&entry.manifest);
+        format!("the accepted recursion `{}` in {manifest}", entry.pattern)
+    };
+    for entry in &analysis.passed.unmeasured_entries {
+        let entry: String = named(entry);
+        terminal::warning(format_args!(
+            "the depth of {entry} is not checked, since a level has no size in this build"
+        ));
+    }
+    let mut unused: Vec<String> = (analysis.passed.unused_entries.iter())
+        .map(|entry| format!("{} matches nothing on an unprotected cycle", named(entry)))
+        .collect();
+    if is_denied {
+        let text =
+            |line: &&Line| format!("{line} in {FILE_NAME} is stale; `--write-baseline` updates it");
+        unused.extend(stale.iter().map(text));
+    } else if !stale.is_empty() {
+        let count: String = units::counted(stale.len(), "stale line");
+        unused.push(format!(
+            "{FILE_NAME} has {count}, which `--deny-unused` lists"
+        ));
+    }
+    for text in &unused {
+        match is_denied {
+            true => terminal::error(&anyhow::anyhow!("{text}")),
+            false => terminal::warning(text),
+        }
+    }
+    !unused.is_empty()
+}
+
+impl<'a> Report<'a> {
+    fn route(&self) -> &'a Route {
+        &self.routes[0]
+    }
+
+    fn by_route(&self) -> impl Iterator<Item = Self> {
+        self.routes.chunks(1).map(|routes| Self { routes, ..*self })
+    }
+
+    /// The package that it is laid to.
+    fn package(&self) -> &'a str {
+        let mut members = self.route().steps.iter().map(|step| step.0.definition);
+        let first: DefinitionId = self.route().steps[0].0.definition;
+        let own: DefinitionId = members
+            .find(|&id| self.analysis.is_selected(id))
+            .unwrap_or(first);
+        self.finding
+            .dependency
+            .as_deref()
+            .unwrap_or(self.analysis.package(own))
+    }
+
+    /// What sort of recursion the shown route is.
     fn kind(&self) -> &'static str {
-        let route: &Route = self.finding.worst();
+        let route: &Route = self.route();
         let roles = || {
             (route.steps.iter())
                 .map(|(member, _)| &self.analysis.definitions[member.definition].role)
         };
         let is_async = |&id: &DefinitionId| -> bool { self.analysis.definitions[id].is_async };
         let functions: usize = (route.members().into_iter())
-            .filter(|&id| !self.analysis.definitions[id].is_closure())
+            .filter(|&id| !self.is_closure(id))
             .count();
         match route.steps.iter().map(|(_, link)| link.means).max() {
+            _ if matches!(self.finding.cause, Cause::Chain { .. }) => "frames",
+            _ if matches!(self.finding.cause, Cause::Margin { .. }) => "margin",
             _ if route.members().iter().any(is_async) => "async",
             _ if route.steps.iter().any(|(member, _)| member.is_drop) => "drop",
             _ if roles().all(|role| matches!(role, Role::Derived(..))) => "derive",
@@ -119,17 +298,24 @@ impl Report<'_> {
         }
     }
 
+    /// In a dependency too, where only the name tells.
+    fn is_closure(&self, id: DefinitionId) -> bool {
+        self.analysis.definitions[id].name.ends_with('}')
+    }
+
     /// The type whose hand-written `Drop` may already keep this drop shallow.
     fn destructor(&self) -> Option<ItemId> {
-        self.finding.worst().members().into_iter().find_map(|id| {
-            match self.analysis.definitions[id].role {
+        let members: Vec<DefinitionId> = self.route().members();
+        members
+            .into_iter()
+            .filter(|_| self.finding.is_cycle())
+            .find_map(|id| match self.analysis.definitions[id].role {
                 Role::DropGlue(item) => self.analysis.destructors.get(&item).copied(),
                 _ => None,
-            }
-        })
+            })
     }
 
     fn is_certain(&self) -> bool {
-        self.finding.worst().is_certain() && self.destructor().is_none()
+        self.route().is_certain() && self.destructor().is_none()
     }
 }

@@ -1,22 +1,29 @@
-//! Folds the frames of std and of dependencies into the calls between the workspace's functions.
+//! Folds the frames of libraries into the calls between the functions that a finding names.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use petgraph::graph::{DiGraph, EdgeReference, NodeIndex};
+use petgraph::graph::{DiGraph, EdgeIndex, EdgeReference, NodeIndex};
 use petgraph::visit::EdgeRef;
 
-use crate::components::components;
-use crate::graph::{CallGraph, DefinitionId, Edge, Home, Means};
+use crate::cargo::hash;
+use crate::graph::{CallGraph, DefinitionId, Edge, Home, Means, Node};
 use crate::source::Site;
 
-/// The workspace's functions that are on an unguarded cycle, and the calls between them.
+/// The functions that are on an unguarded cycle, and the calls between them.
 pub type Links = DiGraph<Member, Link>;
+
+/// A function on a way through the call graph, and the call by which the way goes on.
+pub type Step = (NodeIndex, Option<EdgeIndex>);
 
 /// One instantiation of a definition.
 #[derive(Clone, Copy, Debug)]
 pub struct Member {
     pub definition: DefinitionId,
+    /// Its place in the call graph.
+    pub node: NodeIndex,
+    /// A hash of its symbol, which the inlined copies of one function share.
+    pub(super) function: u64,
     /// Whether a cycle through it is a finding.
     pub is_reported: bool,
     /// Whether it drops a type, or what a closure has captured.
@@ -30,107 +37,146 @@ pub struct Link {
     /// The caller's frame and all folded ones.
     pub bytes: Option<u64>,
     /// The symbols of the functions in between.
-    pub folded: Vec<Rc<str>>,
+    pub folded: Rc<[Rc<str>]>,
     /// The most obscure means on the way.
     pub means: Means,
     pub is_certain: bool,
 }
 
-impl Link {
-    /// This link, continued through the frame of `edge`'s source to its target.
-    fn then(&self, graph: &CallGraph, edge: EdgeReference<'_, Edge>) -> Self {
-        let frame: Option<u32> = graph[edge.source()].frame;
-        let extra: u64 = edge.weight().extra_bytes.into();
+impl Member {
+    pub(super) fn new(calls: &CallGraph, node: NodeIndex, definition: DefinitionId) -> Self {
+        let Node { home, origin, .. } = &calls[node];
+        let is_glue = |name: &str| -> bool { matches!(name, "drop_in_place" | "drop_glue") };
         Self {
-            site: self.site.clone().or_else(|| edge.weight().site.clone()),
-            bytes: (self.bytes.zip(frame)).map(|(bytes, frame)| bytes + u64::from(frame) + extra),
-            folded: self.folded.clone(),
-            means: self.means.max(edge.weight().means),
-            is_certain: self.is_certain && edge.weight().is_certain,
+            definition,
+            node,
+            function: hash(&calls[node].symbol),
+            is_reported: true,
+            is_drop: *home == Home::Std && origin.as_ref().is_none_or(|it| is_glue(&it.name)),
         }
-    }
-
-    fn weight(&self) -> (bool, Option<u64>) {
-        (self.is_certain, self.bytes)
     }
 }
 
-pub fn condense(graph: &CallGraph, is_selected: impl Fn(DefinitionId) -> bool) -> Links {
-    let mut links: Links = Links::new();
-    for component in components(graph, |node| !graph[node].is_guard) {
-        let mut members: BTreeMap<NodeIndex, NodeIndex> = BTreeMap::new();
-        for &node in &component {
-            if let Some(definition) = graph[node].definition {
-                let member: Member = Member {
-                    definition,
-                    is_reported: !graph[node].is_redundant && is_selected(definition),
-                    is_drop: graph[node].home == Home::Std,
-                };
-                members.insert(node, links.add_node(member));
-            }
-        }
-        let inside: HashSet<NodeIndex> = component.into_iter().collect();
-        for (&node, &member) in &members {
-            let mut calls: Vec<EdgeReference<'_, Edge>> = graph.edges(node).collect();
-            // petgraph lists the newest edge first.
-            calls.reverse();
-            let mut seen: HashSet<(NodeIndex, &Option<Site>)> = HashSet::new();
-            for call in calls {
-                if inside.contains(&call.target())
-                    && seen.insert((call.target(), &call.weight().site))
-                {
-                    for (callee, link) in follow(graph, &inside, call) {
-                        links.add_edge(member, members[&callee], link);
-                    }
-                }
-            }
+impl Link {
+    /// The link that passes `steps`, of which the first is the caller.
+    fn along(calls: &CallGraph, steps: &[Step]) -> Self {
+        let edges = || steps.iter().filter_map(|step| Some(&calls[step.1?]));
+        let folded = steps[1..].iter().map(|step| &calls[step.0]);
+        Self {
+            site: edges().find_map(|edge| edge.site.clone()),
+            bytes: steps.iter().map(|&step| bytes_of(calls, step)).sum(),
+            folded: (folded.filter(|node| node.frame != Some(0)))
+                .map(|node| Rc::clone(&node.symbol))
+                .collect(),
+            means: edges().map(|edge| edge.means).max().unwrap_or(Means::Name),
+            is_certain: edges().all(|edge| edge.is_certain),
         }
     }
-    links
 }
 
-/// The heaviest way from `call` to each member that it reaches without passing another.
-fn follow(
-    graph: &CallGraph,
-    inside: &HashSet<NodeIndex>,
-    call: EdgeReference<'_, Edge>,
-) -> BTreeMap<NodeIndex, Link> {
-    let start: Link = Link {
-        site: None,
-        bytes: Some(0),
-        folded: Vec::new(),
-        means: Means::Name,
-        is_certain: true,
+/// The stack that a step takes, up to the next function's frame.
+fn bytes_of(calls: &CallGraph, (node, edge): Step) -> Option<u64> {
+    let extra: u32 = edge.map_or(0, |edge| calls[edge].extra_bytes);
+    Some(u64::from(calls[node].frame?) + u64::from(extra))
+}
+
+/// A way as the members on it, each with what follows it up to the next.
+pub fn fold(
+    calls: &CallGraph,
+    way: &[Step],
+    member: impl Fn(NodeIndex) -> Option<DefinitionId>,
+) -> Vec<(Member, Link)> {
+    let stretch = |steps: &[Step]| -> Option<(Member, Link)> {
+        let first: Member = Member::new(calls, steps[0].0, member(steps[0].0)?);
+        // A way may end in code without IR, whose frame is unknown.
+        let bytes: Option<u64> = Some(steps.iter().filter_map(|&step| bytes_of(calls, step)).sum());
+        Some((
+            first,
+            Link {
+                bytes,
+                ..Link::along(calls, steps)
+            },
+        ))
     };
-    let is_folded = |node: NodeIndex| inside.contains(&node) && graph[node].definition.is_none();
-    let order: Vec<NodeIndex> = callers_first(graph, call.target(), is_folded);
-    let mut done: HashSet<NodeIndex> = HashSet::new();
-    let mut best: HashMap<NodeIndex, Link> =
-        HashMap::from([(call.target(), start.then(graph, call))]);
-    for node in order {
-        done.insert(node);
-        let Some(mut link) = best.remove(&node) else {
-            continue;
-        };
-        if graph[node].frame != Some(0) {
-            link.folded.push(Rc::clone(&graph[node].symbol));
+    (way.chunk_by(|_, next| member(next.0).is_none()))
+        .filter_map(stretch)
+        .collect()
+}
+
+/// Adds the `members` of a strongly connected `component`, and the links among them.
+pub(super) fn add(
+    links: &mut Links,
+    calls: &CallGraph,
+    component: &[NodeIndex],
+    members: &[Member],
+) {
+    let added: BTreeMap<NodeIndex, NodeIndex> = (members.iter())
+        .map(|&member| (member.node, links.add_node(member)))
+        .collect();
+    let inside: HashSet<NodeIndex> = component.iter().copied().collect();
+    let mut onward: HashMap<NodeIndex, Vec<(NodeIndex, Vec<Step>)>> = HashMap::new();
+    for (&node, &member) in &added {
+        let mut edges: Vec<EdgeReference<'_, Edge>> = calls.edges(node).collect();
+        // petgraph lists the newest edge first.
+        edges.reverse();
+        let mut seen: HashSet<(NodeIndex, &Option<Site>)> = HashSet::new();
+        for call in edges {
+            let start: NodeIndex = call.target();
+            if !inside.contains(&start) || !seen.insert((start, &call.weight().site)) {
+                continue;
+            }
+            let ways =
+                (onward.entry(start)).or_insert_with(|| follow(calls, &inside, &added, start));
+            for (callee, rest) in ways {
+                let steps: Vec<Step> = [&[(node, Some(call.id()))], &rest[..]].concat();
+                links.add_edge(member, added[callee], Link::along(calls, &steps));
+            }
         }
-        for edge in graph.edges(node) {
+    }
+}
+
+/// The heaviest way from `start` to each member that it reaches without passing another.
+fn follow(
+    calls: &CallGraph,
+    inside: &HashSet<NodeIndex>,
+    members: &BTreeMap<NodeIndex, NodeIndex>,
+    start: NodeIndex,
+) -> Vec<(NodeIndex, Vec<Step>)> {
+    let is_folded = |node: NodeIndex| inside.contains(&node) && !members.contains_key(&node);
+    let mut done: HashSet<NodeIndex> = HashSet::new();
+    // A way's certainty and bytes, and its last step.
+    type Way = ((bool, Option<u64>), Option<Step>);
+    let mut best: BTreeMap<NodeIndex, Way> = BTreeMap::from([(start, ((true, Some(0)), None))]);
+    for node in callers_first(calls, start, is_folded) {
+        done.insert(node);
+        let ((is_certain, bytes), _): Way = best[&node];
+        for edge in calls.edges(node) {
             if !inside.contains(&edge.target()) || done.contains(&edge.target()) {
                 continue;
             }
-            let longer: Link = link.then(graph, edge);
-            if (best.get(&edge.target())).is_none_or(|known| known.weight() < longer.weight()) {
-                best.insert(edge.target(), longer);
+            let step: Step = (node, Some(edge.id()));
+            let weight: (bool, Option<u64>) = (
+                is_certain && edge.weight().is_certain,
+                bytes.and_then(|bytes| Some(bytes + bytes_of(calls, step)?)),
+            );
+            if (best.get(&edge.target())).is_none_or(|known| known.0 < weight) {
+                best.insert(edge.target(), (weight, Some(step)));
             }
         }
     }
-    best.into_iter().collect()
+    let way_to = |(&member, way): (&NodeIndex, &Way)| -> (NodeIndex, Vec<Step>) {
+        let mut steps: Vec<Step> = std::iter::successors(way.1, |step| best[&step.0].1).collect();
+        steps.reverse();
+        (member, steps)
+    };
+    (best.iter().filter(|(node, _)| !done.contains(node)))
+        .map(way_to)
+        .collect()
 }
 
 /// The nodes that `start` reaches through those that `is_open`, in reverse post-order.
-fn callers_first(
-    graph: &CallGraph,
+pub(super) fn callers_first(
+    calls: &CallGraph,
     start: NodeIndex,
     is_open: impl Fn(NodeIndex) -> bool,
 ) -> Vec<NodeIndex> {
@@ -142,7 +188,7 @@ fn callers_first(
             order.push(node);
         } else if is_open(node) && seen.insert(node) {
             stack.push((node, true));
-            stack.extend(graph.neighbors(node).map(|callee| (callee, false)));
+            stack.extend(calls.neighbors(node).map(|callee| (callee, false)));
         }
     }
     order.reverse();

@@ -3,17 +3,25 @@
 //! A group can hold more cycles than could be listed. The shortest through each call stand for all.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use petgraph::Direction::Incoming;
-use petgraph::graph::{EdgeIndex, NodeIndex};
+use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
 
 use super::{Link, Links, Member};
-use crate::graph::{Definition, DefinitionId, Definitions};
+use crate::components::components;
+use crate::graph::{Definition, DefinitionId, Definitions, Role};
+
+/// How many links the searches in one group may look at, since a search from every member takes
+/// quadratic time. It decides which routes are shown, and never whether there is a finding.
+const BUDGET: usize = 500_000;
+
+/// How many links each further search looks at.
+const NEARBY: usize = 16;
 
 /// One cycle.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Route {
     /// Each member, with its call to the next. The last leads to the first.
     pub steps: Vec<(Member, Link)>,
@@ -41,37 +49,38 @@ impl Route {
 
 /// The routes in `links`: the certain ones first, and of those the one with most bytes a call.
 pub(super) fn find(links: &Links, definitions: &Definitions) -> Vec<Route> {
-    let mut cycles: HashSet<Vec<EdgeIndex>> = HashSet::new();
-    // Where no caller has a choice, the ways through a node are those through its callers.
-    let follows_on = |node: NodeIndex| -> bool {
-        (links.neighbors_directed(node, Incoming))
-            .all(|caller| links.edges(caller).nth(1).is_none())
+    ranked(links, &shortest_cycles(links, definitions), definitions)
+}
+
+/// The shortest route through each of `calls`, in the same order as [`find`] has.
+pub(super) fn through(links: &Links, calls: &[EdgeIndex], definitions: &Definitions) -> Vec<Route> {
+    let mut searches: HashMap<(NodeIndex, bool), Ways> = HashMap::new();
+    let shortest = |&call: &EdgeIndex| -> Option<Vec<EdgeIndex>> {
+        let callee: NodeIndex = links.raw_edges()[call.index()].target();
+        [true, false].into_iter().find_map(|only_certain| {
+            let search = || -> Ways { ways(links, callee, only_certain, usize::MAX).0 };
+            let ways: &Ways = searches
+                .entry((callee, only_certain))
+                .or_insert_with(search);
+            cycle(links, ways, call, definitions)
+        })
     };
-    let mut starts: Vec<NodeIndex> = links.node_indices().collect();
-    starts.sort_by_key(|&node| follows_on(node));
-    let has_doubt: bool = links.edge_weights().any(|link| !link.is_certain);
-    let mut passed: HashSet<NodeIndex> = HashSet::new();
-    for start in starts {
-        if follows_on(start) && passed.contains(&start) {
-            continue;
-        }
-        for only_certain in std::iter::once(true).chain(has_doubt.then_some(false)) {
-            let ways: HashMap<NodeIndex, (u64, Option<EdgeIndex>)> =
-                ways(links, start, only_certain);
-            let closing = links.edges_directed(start, Incoming);
-            for edges in closing.filter_map(|back| cycle(links, &ways, back.id(), definitions)) {
-                passed.extend(
-                    edges
-                        .iter()
-                        .map(|edge| links.raw_edges()[edge.index()].source()),
-                );
-                cycles.insert(edges);
-            }
-        }
-    }
-    let mut cycles: Vec<Vec<EdgeIndex>> = cycles.into_iter().collect();
-    cycles.sort_unstable();
-    let mut routes: Vec<Route> = cycles.iter().map(|edges| route(links, edges)).collect();
+    ranked(
+        links,
+        &calls.iter().filter_map(shortest).collect(),
+        definitions,
+    )
+}
+
+fn ranked(
+    links: &Links,
+    cycles: &BTreeSet<Vec<EdgeIndex>>,
+    definitions: &Definitions,
+) -> Vec<Route> {
+    let mut routes: Vec<Route> = cycles
+        .iter()
+        .map(|edges| route(links, edges, definitions))
+        .collect();
     routes.sort_by_cached_key(|route| {
         let members: Vec<DefinitionId> = route.members();
         let is_named = |id: &&DefinitionId| !definitions[**id].is_closure();
@@ -85,18 +94,66 @@ pub(super) fn find(links: &Links, definitions: &Definitions) -> Vec<Route> {
     routes
 }
 
-/// For each node, the bytes and the last link of the heaviest of the shortest ways from `start`.
-fn ways(
-    links: &Links,
-    start: NodeIndex,
-    only_certain: bool,
-) -> HashMap<NodeIndex, (u64, Option<EdgeIndex>)> {
-    let mut ways: HashMap<NodeIndex, (u64, Option<EdgeIndex>)> =
-        HashMap::from([(start, (0, None))]);
+/// The shortest cycle through each call, as far as the budget goes, and then only the short ones.
+fn shortest_cycles(links: &Links, definitions: &Definitions) -> BTreeSet<Vec<EdgeIndex>> {
+    // Where no caller has a choice, the ways through a node are those through its callers.
+    let follows_on = |node: NodeIndex| -> bool {
+        (links.neighbors_directed(node, Incoming))
+            .all(|caller| links.edges(caller).nth(1).is_none())
+    };
+    let certain: DiGraph<(), ()> =
+        links.filter_map(|_, _| Some(()), |_, link| link.is_certain.then_some(()));
+    let certain: HashSet<NodeIndex> = components(&certain, |_| true)
+        .concat()
+        .into_iter()
+        .collect();
+    let mut starts: Vec<NodeIndex> = links.node_indices().collect();
+    starts.sort_by_cached_key(|&node| {
+        let heaviest: Option<u64> = links.edges(node).filter_map(|it| it.weight().bytes).max();
+        (
+            follows_on(node),
+            !certain.contains(&node),
+            Reverse(heaviest),
+        )
+    });
+    let has_doubt: bool = links.edge_weights().any(|link| !link.is_certain);
+    let mut budget: usize = BUDGET + 4 * links.edge_count();
+    let mut cycles: BTreeSet<Vec<EdgeIndex>> = BTreeSet::new();
+    let mut passed: HashSet<NodeIndex> = HashSet::new();
+    for start in starts {
+        if follows_on(start) && passed.contains(&start) {
+            continue;
+        }
+        let modes = [(true, certain.contains(&start)), (false, has_doubt)];
+        for (only_certain, _) in modes.into_iter().filter(|&(_, is_needed)| is_needed) {
+            let is_far: bool = budget > 0 || cycles.is_empty();
+            let reach: usize = if is_far { usize::MAX } else { NEARBY };
+            let (ways, looked_at): (Ways, usize) = ways(links, start, only_certain, reach);
+            budget = budget.saturating_sub(looked_at);
+            let closing = links.edges_directed(start, Incoming);
+            for edges in closing.filter_map(|back| cycle(links, &ways, back.id(), definitions)) {
+                budget = budget.saturating_sub(edges.len());
+                passed.extend((edges.iter()).map(|edge| links.raw_edges()[edge.index()].source()));
+                cycles.insert(edges);
+            }
+        }
+    }
+    cycles
+}
+
+/// For each node, the bytes and the last link of the heaviest of the shortest ways to it.
+type Ways = HashMap<NodeIndex, (u64, Option<EdgeIndex>)>;
+
+/// The ways from `start` that show within `reach` links, and how many links were looked at.
+fn ways(links: &Links, start: NodeIndex, only_certain: bool, reach: usize) -> (Ways, usize) {
+    let mut ways: Ways = HashMap::from([(start, (0, None))]);
     let mut front: Vec<NodeIndex> = vec![start];
+    let mut looked_at: usize = 0;
     while !front.is_empty() {
-        let mut next: HashMap<NodeIndex, (u64, Option<EdgeIndex>)> = HashMap::new();
-        for edge in front.iter().flat_map(|&node| links.edges(node)) {
+        let mut next: BTreeMap<NodeIndex, (u64, Option<EdgeIndex>)> = BTreeMap::new();
+        let edges = front.iter().flat_map(|&node| links.edges(node));
+        for edge in edges.take(reach - looked_at) {
+            looked_at += 1;
             if !ways.contains_key(&edge.target()) && (edge.weight().is_certain || !only_certain) {
                 let bytes: u64 = ways[&edge.source()].0 + edge.weight().bytes.unwrap_or(0);
                 let best: &mut (u64, Option<EdgeIndex>) = next.entry(edge.target()).or_default();
@@ -106,13 +163,13 @@ fn ways(
         front = next.keys().copied().collect();
         ways.extend(next);
     }
-    ways
+    (ways, looked_at)
 }
 
 /// The cycle that `back` closes, starting at the member that comes first in the source.
 fn cycle(
     links: &Links,
-    ways: &HashMap<NodeIndex, (u64, Option<EdgeIndex>)>,
+    ways: &Ways,
     back: EdgeIndex,
     definitions: &Definitions,
 ) -> Option<Vec<EdgeIndex>> {
@@ -133,7 +190,7 @@ fn cycle(
     Some(edges)
 }
 
-fn route(links: &Links, edges: &[EdgeIndex]) -> Route {
+fn route(links: &Links, edges: &[EdgeIndex], definitions: &Definitions) -> Route {
     let step = |edge: &EdgeIndex| -> (Member, Link) {
         (
             links[links.raw_edges()[edge.index()].source()],
@@ -142,9 +199,16 @@ fn route(links: &Links, edges: &[EdgeIndex]) -> Route {
     };
     let steps: Vec<(Member, Link)> = edges.iter().map(step).collect();
     // The optimiser can inline a function into itself, so that one round is several levels.
-    let mut visits: HashMap<DefinitionId, u64> = HashMap::new();
+    let mut visits: HashMap<(DefinitionId, Option<u64>), u64> = HashMap::new();
     for (member, _) in &steps {
-        *visits.entry(member.definition).or_default() += 1;
+        // One definition stands for all the functions that a derive writes for a method.
+        let is_many: bool = matches!(
+            definitions[member.definition].role,
+            Role::Derived(..) | Role::Generated
+        );
+        *visits
+            .entry((member.definition, is_many.then_some(member.function)))
+            .or_default() += 1;
     }
     let levels: u64 = visits.into_values().min().unwrap_or(1);
     let bytes: Option<u64> = steps.iter().map(|(_, link)| link.bytes).sum();

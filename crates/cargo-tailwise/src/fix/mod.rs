@@ -48,7 +48,7 @@ impl Fix {
     pub fn run(self) -> Result<ExitCode> {
         // The build may write `Cargo.lock`, so the working tree is judged before it.
         let tree_is_safe: Result<()> = self.vcs.check(&Workspace::load(&self.cargo)?.root);
-        let before: Analysis = Analysis::run(&self.cargo)?;
+        let before: Analysis = Analysis::run_with(&self.cargo, &self.report.scope)?;
         let mut limits: Limits = Limits::new(self.breaking);
         let plan: Vec<Repair> = repair::plan(&before, &limits);
         let dependencies: Dependencies<'_> = Dependencies::new(&before, &self.runtime);
@@ -68,7 +68,7 @@ impl Fix {
             self.status("Trying", units::counted(plan.len(), "edit"));
             let mut refused: Vec<(&Repair, String)> = verifier.apply(&plan)?;
             if refused.is_empty() {
-                let after: Analysis = Analysis::run(&self.cargo)?;
+                let after: Analysis = Analysis::run_with(&self.cargo, &self.report.scope)?;
                 refused = without_effect(&before, &after, &plan);
                 if refused.is_empty() {
                     break (plan, after);

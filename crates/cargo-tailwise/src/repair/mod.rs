@@ -123,7 +123,8 @@ impl Limits {
 pub fn plan(analysis: &Analysis, limits: &Limits) -> Vec<Repair> {
     let mut repairs: Vec<Repair> = Vec::new();
     let mut rest: Vec<&Finding> = Vec::new();
-    for finding in &analysis.findings {
+    let is_own = |each: &&Finding| each.is_cycle() && each.dependency.is_none();
+    for finding in analysis.findings.iter().filter(is_own) {
         let whole: Vec<Repair> = loops::candidates(analysis, finding);
         match whole
             .into_iter()

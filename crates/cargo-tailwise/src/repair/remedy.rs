@@ -35,6 +35,9 @@ fn suggestion(
     repairs: &[&Repair],
     limits: &Limits,
 ) -> String {
+    if !finding.is_cycle() || finding.dependency.is_some() {
+        return "run the outermost call in `tailwise::grow(|| …)`".to_owned();
+    }
     let is_open = |id: DefinitionId| !repairs.iter().any(|repair| repair.protects.contains(&id));
     let mut sentences: Vec<String> = Vec::new();
     if !repairs.is_empty() {

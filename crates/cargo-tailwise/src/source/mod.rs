@@ -6,7 +6,6 @@ mod item;
 mod names;
 mod parsed;
 mod scan;
-mod tokens;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Index;
@@ -23,7 +22,7 @@ pub use file::{FileId, Site, SourceFile};
 pub use item::{Item, ItemId, Kind, WrittenType};
 pub use parsed::{Function, Source, read_as_rustc};
 use scan::Scanner;
-pub use tokens::identifiers;
+pub use scan::identifiers;
 
 #[derive(Debug, Default)]
 pub struct Sources {

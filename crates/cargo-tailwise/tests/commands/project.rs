@@ -41,10 +41,28 @@ impl Project {
             fs::remove_dir_all(&root).unwrap();
         }
         fs::create_dir_all(&root).unwrap();
+        Self::existing(root)
+    }
+
+    pub fn existing(root: PathBuf) -> Self {
         Self {
             root,
             _folder: None,
         }
+    }
+
+    /// A copy of a package from the registry, in a folder that stays.
+    pub fn published(name: &str, version: &str, root: PathBuf) -> Self {
+        let words = format!("info --quiet {name}@{version}");
+        Outcome::of(&mut Self::empty().command(env!("CARGO"), &words)).exits_with(0);
+        let home = std::env::var_os("CARGO_HOME").map(PathBuf::from);
+        let home = home.unwrap_or_else(|| std::env::home_dir().unwrap().join(".cargo"));
+        let source = (home.join("registry/src").read_dir().unwrap())
+            .map(|registry| registry.unwrap().path().join(format!("{name}-{version}")))
+            .find(|folder| folder.exists());
+        let project = Self::at(root);
+        project.copy_from(&source.unwrap());
+        project
     }
 
     /// A library. All tests share a target directory, so each needs a name of its own.

@@ -1,4 +1,4 @@
-//! Expressions of type `u32`, `bool` and `Held`.
+//! Expressions of type `u32`, `bool` and `Guard`.
 
 use super::Draw;
 use super::body::{Body, Kind};
@@ -8,20 +8,20 @@ use crate::template::{FRAGMENT, Sort};
 /// An expression, and whether it can be an operand without parentheses.
 type Form = (String, bool);
 
-/// Held values that no plain call makes. `#` stands for an id.
+/// Guards that no plain call makes. `#` stands for an id.
 const TEMPORARIES: [&str; 12] = [
     "(Maker + #)",
     "(-Maker)",
     "made!(#)",
     "CONSTANT",
-    "({ hold(#) })",
-    "(if flip(#) { hold(#) } else { hold(0) })",
-    "[hold(#)][0]",
-    "(hold(#), 1).0",
-    "vec![hold(#)][0]",
-    "(&hold(#))",
-    "(Box::new(hold(#)) as Box<Held>)",
-    "Shelf(hold(#)).into_held()",
+    "({ guard(#) })",
+    "(if flip(#) { guard(#) } else { guard(0) })",
+    "[guard(#)][0]",
+    "(guard(#), 1).0",
+    "vec![guard(#)][0]",
+    "(&guard(#))",
+    "(Box::new(guard(#)) as Box<Guard>)",
+    "Shelf(guard(#)).into_guard()",
 ];
 
 impl Body<'_> {
@@ -139,9 +139,7 @@ impl Body<'_> {
                 Returns::Option | Returns::OptionalNumber => {
                     (format!("maybe({})?", self.id()), true)
                 }
-                Returns::Result | Returns::FallibleNumber | Returns::LoudList
-                    if self.allowed.holding =>
-                {
+                Returns::Result | Returns::FallibleNumber if self.allowed.guards => {
                     (format!("attempt({})?", self.id()), true)
                 }
                 _ => return None,
@@ -195,7 +193,7 @@ impl Body<'_> {
                 format!("if {condition} {yes} else {no}")
             }
             4..7 => {
-                if self.allowed.holding && self.rng.percent(15) {
+                if self.allowed.guards && self.rng.percent(15) {
                     let id: u32 = self.id();
                     let [yes, no] = self.branches(|body, index| match index {
                         0 => format!(
@@ -248,12 +246,12 @@ impl Body<'_> {
 
     /// An `Option`, and what it holds.
     pub fn optional(&mut self) -> (String, Kind) {
-        if self.allowed.holding {
+        if self.allowed.guards {
             if let Some(name) = self.take(&[Kind::Optional]) {
                 return (name, Kind::Movable);
             }
             match self.rng.u32(..4) {
-                0 => return (format!("hold({}).maybe()", self.id()), Kind::Integer),
+                0 => return (format!("guard({}).maybe()", self.id()), Kind::Integer),
                 1 => return (format!("attempt({}).err()", self.id()), Kind::Movable),
                 _ => {}
             }
@@ -271,19 +269,23 @@ impl Body<'_> {
                 self.name(&[Kind::Pinned, Kind::Reference])?,
                 self.integer()
             ),
-            _ if !self.allowed.holding => return None,
+            _ if !self.allowed.guards => return None,
             1 if self.rng.percent(25) => format!(
-                "u32::from(write!(String::new(), \"{{:?}}\", hold({})).is_ok())",
+                "u32::from(write!(String::new(), \"{{:?}}\", guard({})).is_ok())",
                 self.id()
             ),
-            1 => format!("hold({}).get()", self.id()),
+            1 => format!("guard({}).get()", self.id()),
             2 => {
                 let id: String = self.id().to_string();
                 let temporary: &str = self.rng.one_of(&TEMPORARIES);
+                self.traits.hides_guard |= matches!(
+                    temporary,
+                    "made!(#)" | "CONSTANT" | "Shelf(guard(#)).into_guard()"
+                );
                 format!("{}.get()", temporary.replace('#', &id))
             }
-            3 | 4 => format!("{}.with({})", self.held(), self.integer()),
-            _ => format!("{}.into_value()", self.held()),
+            3 | 4 => format!("{}.with({})", self.guard(), self.integer()),
+            _ => format!("{}.into_value()", self.guard()),
         };
         Some((text, true))
     }
@@ -365,8 +367,8 @@ impl Body<'_> {
         Sort::Condition.mark(text)
     }
 
-    /// an owned held value, which can be an operand.
-    pub fn held(&mut self) -> String {
+    /// An owned guard, which can be an operand.
+    pub fn guard(&mut self) -> String {
         let moved: Option<String> = if self.rng.percent(60) {
             self.take(&[Kind::Movable])
         } else {
@@ -375,7 +377,7 @@ impl Body<'_> {
         match moved {
             Some(name) if self.rng.percent(30) => format!("{name}.renew()"),
             Some(name) => name,
-            None => format!("hold({})", self.id()),
+            None => format!("guard({})", self.id()),
         }
     }
 }

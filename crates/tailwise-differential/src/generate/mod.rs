@@ -6,7 +6,6 @@
 mod body;
 mod calls;
 mod expressions;
-mod hazards;
 mod items;
 mod outcomes;
 mod parameters;
@@ -28,17 +27,15 @@ pub(crate) struct Case {
     pub functions: usize,
     /// The attributes that must accept it.
     pub fits: Vec<Variant>,
-    /// Those that would show nothing new on it.
-    pub skips: Vec<Variant>,
     pub traits: Traits,
 }
 
-/// What the generator did that bears on a refusal, or on the use of the stack.
+/// What the generator did that the contracts make an exception for.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Traits {
-    /// An argument may borrow from the frame by a method, which only the borrow checker sees.
-    pub lends_frame: bool,
-    pub is_large: bool,
+    /// A guard is in a struct or a generic value, or comes from a macro or a constant, where
+    /// `#[tailrec]` cannot see it.
+    pub hides_guard: bool,
     /// It calls another instance of itself, which is an ordinary call to a loop.
     pub swaps_generics: bool,
     /// The argument of a namesake may leave a loop, which `#[cps]` may refuse.

@@ -2,11 +2,8 @@
 
 mod asynchronous;
 mod blocks;
-mod grow;
 mod isolated;
-mod large;
 mod limit;
-mod opaque;
 mod order;
 mod recursion;
 mod signatures;

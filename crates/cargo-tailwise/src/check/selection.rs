@@ -1,0 +1,157 @@
+//! Which findings are shown, and by which of their routes.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use anyhow::{Result, ensure};
+use petgraph::visit::EdgeRef;
+
+use super::baseline::{Comparison, named_part};
+use crate::accepted;
+use crate::analysis::Analysis;
+use crate::cycles::{Finding, Link, Route};
+use crate::graph::{Definition, DefinitionId};
+use crate::source::Site;
+
+/// The routes through more new calls than this are not searched for the worst.
+const MAX_SEARCHED: usize = 32;
+
+#[derive(Default)]
+pub(super) struct Selection<'a> {
+    pub shown: Vec<Selected<'a>>,
+    /// How many more findings the baseline records.
+    pub recorded: usize,
+    /// Whether each route is shown on its own.
+    pub is_by_route: bool,
+}
+
+pub(super) struct Selected<'a> {
+    pub finding: &'a Finding,
+    pub routes: Cow<'a, [Route]>,
+    pub new_calls: Vec<NewCall>,
+}
+
+/// A call on a cycle that the baseline does not allow.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct NewCall {
+    pub caller: DefinitionId,
+    pub callee: DefinitionId,
+    pub site: Option<Site>,
+    /// How many such calls it does allow. Which of them is the new one, it cannot tell.
+    pub allowed: usize,
+}
+
+impl<'a> Selected<'a> {
+    /// With no `routes`, it is shown by its own.
+    fn new(finding: &'a Finding, routes: Vec<Route>) -> Self {
+        Self {
+            finding,
+            routes: match routes.is_empty() {
+                true => Cow::Borrowed(&finding.routes),
+                false => Cow::Owned(routes),
+            },
+            new_calls: Vec::new(),
+        }
+    }
+}
+
+impl<'a> Selection<'a> {
+    pub fn all(analysis: &'a Analysis) -> Self {
+        Self {
+            shown: (analysis.findings.iter())
+                .map(|finding| Selected::new(finding, Vec::new()))
+                .collect(),
+            ..Self::default()
+        }
+    }
+
+    /// Those that the baseline does not record, each by a route through a new call.
+    pub fn new_ones(analysis: &'a Analysis, baseline: &Comparison<'a>) -> Self {
+        let select = |finding: &'a Finding| -> Selected<'a> {
+            let mut seen: HashSet<NewCall> = HashSet::new();
+            let mut new_calls: Vec<NewCall> = Vec::new();
+            for edge in finding.links.edge_references() {
+                let [caller, callee] =
+                    [edge.source(), edge.target()].map(|it| finding.links[it].definition);
+                let call: NewCall = NewCall {
+                    caller,
+                    callee,
+                    site: edge.weight().site.clone(),
+                    allowed: baseline.allowed(caller, edge.weight(), callee),
+                };
+                if baseline.is_new_call(caller, edge.weight(), callee) && seen.insert(call.clone())
+                {
+                    new_calls.push(call);
+                }
+            }
+            new_calls.sort_by_key(|call| call.allowed);
+            let is_wanted = |caller: DefinitionId, link: &Link, callee: DefinitionId| -> bool {
+                (new_calls.iter().take(MAX_SEARCHED))
+                    .any(|it| (it.caller, &it.site, it.callee) == (caller, &link.site, callee))
+            };
+            let routes: Vec<Route> = routes_through(analysis, finding, is_wanted);
+            Selected {
+                new_calls,
+                ..Selected::new(finding, routes)
+            }
+        };
+        let shown: Vec<Selected<'a>> = (analysis.findings.iter())
+            .filter(|finding| !baseline.is_known(finding))
+            .map(select)
+            .collect();
+        Self {
+            recorded: analysis.findings.len() - shown.len(),
+            shown,
+            is_by_route: false,
+        }
+    }
+
+    /// The shortest route through each call to or from the functions that `pattern` names.
+    pub fn through(analysis: &'a Analysis, pattern: &str) -> Result<Self> {
+        let is_named = |(id, definition): &(DefinitionId, &Definition)| -> bool {
+            let path: String = analysis.path(*id);
+            accepted::matches(pattern, &definition.name, &path)
+                || accepted::matches(pattern, named_part(&definition.name), named_part(&path))
+        };
+        let named: HashSet<DefinitionId> = analysis
+            .definitions
+            .iter()
+            .filter(is_named)
+            .map(|it| it.0)
+            .collect();
+        ensure!(
+            !named.is_empty(),
+            "`{pattern}` names no function of the workspace in this build, and none on a cycle elsewhere"
+        );
+        let select = |finding: &'a Finding| -> Selected<'a> {
+            let is_wanted =
+                |caller, _: &Link, callee| named.contains(&caller) || named.contains(&callee);
+            Selected::new(finding, routes_through(analysis, finding, is_wanted))
+        };
+        Ok(Self {
+            shown: (analysis.findings.iter())
+                .filter(|finding| finding.members.iter().any(|id| named.contains(id)))
+                .map(select)
+                .collect(),
+            recorded: 0,
+            is_by_route: true,
+        })
+    }
+}
+
+/// The links have the sizes of a build without optimisation, which an optimised one does not take.
+fn routes_through(
+    analysis: &Analysis,
+    finding: &Finding,
+    is_wanted: impl Fn(DefinitionId, &Link, DefinitionId) -> bool,
+) -> Vec<Route> {
+    let mut routes: Vec<Route> = finding.routes_through(&analysis.definitions, is_wanted);
+    if (analysis.units.iter()).any(|unit| unit.package.is_some() && unit.is_optimised) {
+        for route in &mut routes {
+            let members: Vec<DefinitionId> = route.members();
+            let same: Option<&Route> = finding.routes.iter().find(|it| it.members() == members);
+            route.bytes = same.and_then(|it| it.bytes);
+        }
+    }
+    routes
+}

@@ -1,0 +1,154 @@
+//! The lines after the findings: how many there are, and what was not looked at.
+
+use std::collections::BTreeSet;
+
+use cargo_metadata::Target;
+
+use super::selection::Selection;
+use crate::analysis::{Analysis, Passed};
+use crate::cargo::{Unit, normalised};
+use crate::cycles::Finding;
+use crate::graph::Home;
+use crate::repair::Repair;
+use crate::source::FileId;
+use crate::units::{counted, grouped, listed};
+
+/// The stack that `grow` moves to, unless the program raises its limit.
+const LARGE_STACK: u64 = 1 << 30;
+
+/// More names than this are counted.
+const MAX_NAMED: usize = 3;
+
+pub(super) fn text(analysis: &Analysis, selection: &Selection<'_>, plan: &[Repair]) -> String {
+    let mut text: String = counts(analysis, selection).join(", ");
+    if !plan.is_empty() && selection.shown.len() == analysis.findings.len() {
+        let is_breaking: bool = plan.iter().any(|repair| repair.is_breaking);
+        let flag: &str = if is_breaking { " --breaking" } else { "" };
+        let edits: String = counted(plan.len(), "edit");
+        text += &format!("; `cargo tailwise fix{flag}` would make {edits}");
+    }
+    let left_out: Vec<String> = left_out(analysis);
+    if !left_out.is_empty() {
+        text += &format!("\nnot checked: {}", left_out.join("; "));
+    }
+    text + "\n"
+}
+
+fn counts(analysis: &Analysis, selection: &Selection<'_>) -> Vec<String> {
+    let (cycles, chains): (Vec<&Finding>, Vec<&Finding>) =
+        (selection.shown.iter().map(|it| it.finding)).partition(|finding| finding.is_cycle());
+    let foreign: usize = cycles.iter().filter(|it| it.dependency.is_some()).count();
+    let mut parts: Vec<String> = vec![match (cycles.len(), selection.recorded) {
+        (0, _) if selection.is_by_route => {
+            "no unprotected recursion through that function".to_owned()
+        }
+        (0, 0) => "no unprotected recursion".to_owned(),
+        (0, _) => "no new recursion".to_owned(),
+        (count, _) if foreign == 0 => counted(count, "unprotected cycle"),
+        (count, _) => format!(
+            "{} ({foreign} in dependencies)",
+            counted(count, "unprotected cycle")
+        ),
+    }];
+    if !chains.is_empty() {
+        let count: String = counted(chains.len(), "chain");
+        parts.insert(0, format!("{count} of calls too large for the stack"));
+    }
+    let passed: &Passed = &analysis.passed;
+    let others: [(usize, &str); 4] = [
+        (selection.recorded, "in the baseline"),
+        (passed.accepted, "accepted"),
+        (passed.limited, "within a `limit`"),
+        (passed.sheltered, "on the large stack"),
+    ];
+    for (count, state) in others.into_iter().filter(|it| it.0 > 0) {
+        parts.push(format!("{} {state}", grouped(count as u64)));
+    }
+    let depth: Option<u64> =
+        (passed.largest_sheltered).and_then(|bytes| LARGE_STACK.checked_div(bytes));
+    parts.extend(depth.map(|depth| format!("which holds at least {} levels", grouped(depth))));
+    parts
+}
+
+fn left_out(analysis: &Analysis) -> Vec<String> {
+    let selected =
+        || (analysis.workspace.packages.iter().enumerate()).filter(|it| it.1.is_selected);
+    let is_alone: bool = selected().count() == 1;
+    let (mut features, mut targets, mut scripts): (Vec<String>, Vec<String>, Vec<String>) =
+        Default::default();
+    let files: BTreeSet<FileId> = analysis
+        .sources
+        .items()
+        .map(|(_, item)| item.file)
+        .collect();
+    let mut has_unit_tests: bool = false;
+    for (index, package) in selected() {
+        let units = || (analysis.units.iter()).filter(move |unit| unit.package == Some(index));
+        let package_name: &str = &package.manifest.name;
+        let named = |name: &String| match is_alone {
+            true => name.clone(),
+            false => format!("{package_name}/{name}"),
+        };
+        let is_off =
+            |name: &&String| *name != "default" && !units().any(|it| it.features.contains(name));
+        features.extend(package.manifest.features.keys().filter(is_off).map(named));
+        for target in &package.manifest.targets {
+            let is_built =
+                |unit: &Unit| unit.root_file == normalised(target.src_path.as_std_path());
+            if Target::is_custom_build(target) {
+                scripts.push(package_name.to_owned());
+            } else if !units().any(is_built) {
+                targets.push(named(&target.name));
+            }
+        }
+        let is_tested = |unit: &Unit| {
+            unit.record()
+                .is_ok_and(|it| it.cfg().iter().any(|cfg| cfg.to_string() == "test"))
+        };
+        let is_own = |&unit: &usize| -> bool { analysis.units[unit].package == Some(index) };
+        let has_tests: bool = files.iter().map(|&id| &analysis.sources[id]).any(|file| {
+            file.units.iter().any(is_own)
+                && ["#[cfg(test)]", "#[test]"]
+                    .iter()
+                    .any(|it| file.text.contains(it))
+        });
+        has_unit_tests |= has_tests && !units().any(is_tested);
+    }
+    let native: BTreeSet<String> = (analysis.calls.node_indices())
+        .filter(|&node| {
+            analysis.calls[node].home == Home::Native && analysis.reach.is_reached(node)
+        })
+        .map(|node| analysis.calls[node].symbol.to_string())
+        .collect();
+    let plain = |is_left_out: bool, text: &str| is_left_out.then(|| text.to_owned());
+    [
+        plain(!analysis.with_dependencies, "cycles in dependencies"),
+        some_of("the feature", features),
+        some_of("the target", targets),
+        plain(has_unit_tests, "unit tests"),
+        some_of("the build script", scripts).map(|text| text.replacen(" `", " of `", 1)),
+        some_of("the C function", native.into_iter().collect()),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+/// "the feature `a`", or "the features `a`, `b`, `c` and 2 more".
+fn some_of(noun: &str, names: Vec<String>) -> Option<String> {
+    let plural: &str = if names.len() > 1 { "s" } else { "" };
+    (!names.is_empty()).then(|| format!("{noun}{plural} {}", abridged(&names, MAX_NAMED)))
+}
+
+/// "`a`", "`a` and `b`", "`a`, `b` and 3 more".
+pub(super) fn abridged(names: &[String], most: usize) -> String {
+    let mut shown: Vec<String> = names
+        .iter()
+        .take(most)
+        .map(|name| format!("`{name}`"))
+        .collect();
+    if names.len() > most {
+        shown.push(format!("{} more", names.len() - most));
+    }
+    listed(shown)
+}

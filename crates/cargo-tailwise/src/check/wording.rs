@@ -1,0 +1,235 @@
+//! The title and the notes of a report.
+
+use std::path::Path;
+
+use super::marks::MAX_NEW_CALLS;
+use super::summary::abridged;
+use super::{Report, plain_name};
+use crate::analysis::Analysis;
+use crate::cycles::{Cause, Link, Member, Route};
+use crate::graph::{Definition, DefinitionId, Means};
+use crate::units::{counted, grouped, size};
+
+/// More members than this are counted, not named.
+const MAX_NAMED: usize = 4;
+
+impl Report<'_> {
+    pub(super) fn title(&self) -> String {
+        let analysis: &Analysis = self.analysis;
+        let stack: String = size(analysis.stack_size);
+        let members: Vec<DefinitionId> = self.finding.members.iter().copied().collect();
+        let title: String = match self.finding.cause {
+            Cause::Chain { bytes } => format!(
+                "{} overflows {stack} of stack with no recursion: its chain of calls takes {} bytes",
+                names(analysis, &members),
+                grouped(bytes)
+            ),
+            Cause::Margin { bytes, margin } => format!(
+                "{} can overflow below a guard: {} bytes are needed, and the guard makes sure of {}",
+                names(analysis, &members),
+                grouped(bytes),
+                size(margin)
+            ),
+            Cause::Limit { member, excess } => format!(
+                "{} may go {} levels deep, but {} of stack holds only {}",
+                names(analysis, &[member]),
+                grouped(excess.depth),
+                size(excess.room),
+                grouped(excess.fitting_depth())
+            ),
+            Cause::Cycle => match self.route().overflow_depth(analysis.stack_size) {
+                Some(depth) => format!(
+                    "{}: {stack} of stack overflows at depth {}",
+                    self.recursion(),
+                    grouped(depth)
+                ),
+                None => self.recursion(),
+            },
+        };
+        match &self.finding.dependency {
+            Some(package) if self.count > 1 => {
+                format!(
+                    "{package} has {} cycles; in the shallowest, {title}",
+                    self.count
+                )
+            }
+            Some(package) => format!("in {package}, {title}"),
+            None => title,
+        }
+    }
+
+    /// The members of the route that tell most about it.
+    pub(super) fn subjects(&self) -> Vec<DefinitionId> {
+        let mut members: Vec<DefinitionId> = self.route().members();
+        let mut prefer = |is_better: &dyn Fn(DefinitionId) -> bool| {
+            if members.iter().any(|&id| is_better(id)) {
+                members.retain(|&id| is_better(id));
+            }
+        };
+        if let Some(package) = &self.finding.dependency {
+            prefer(&|id| self.analysis.package(id) == package);
+        }
+        let steps: &[(Member, Link)] = &self.route().steps;
+        match self.kind() {
+            "drop" => prefer(&|id| {
+                steps
+                    .iter()
+                    .any(|(it, _)| it.is_drop && it.definition == id)
+            }),
+            _ => prefer(&|id| !self.is_closure(id)),
+        }
+        members
+    }
+
+    /// Such as "`a` and `b` recurse".
+    fn recursion(&self) -> String {
+        let members: Vec<DefinitionId> = self.subjects();
+        let is_drop: bool = self.kind() == "drop";
+        let verb: &str = match (self.is_certain(), is_drop || members.len() == 1) {
+            (false, _) => "may recurse",
+            (true, true) => "recurses",
+            (true, false) => "recurse",
+        };
+        let action: &str = if is_drop { "dropping " } else { "" };
+        format!("{action}{} {verb}", names(self.analysis, &members))
+    }
+
+    pub(super) fn notes(&self) -> Vec<String> {
+        let mut notes: Vec<String> = match self.finding.cause {
+            Cause::Cycle => self.size_notes(),
+            Cause::Limit { excess, .. } => vec![format!(
+                "the worst level takes {} bytes, and all of them with the frames above and below take {}",
+                grouped(excess.level),
+                grouped(excess.bytes)
+            )],
+            Cause::Chain { .. } | Cause::Margin { .. } => Vec::new(),
+        };
+        let others: usize = self
+            .finding
+            .members
+            .len()
+            .saturating_sub(self.route().members().len());
+        if others > 0 {
+            let others: String = counted(others, "more member");
+            notes.push(format!(
+                "its group has {others}, which `--message-format json` lists"
+            ));
+        }
+        if let Some(more @ 1..) = self.new_calls.len().checked_sub(MAX_NEW_CALLS) {
+            notes.push(format!(
+                "the baseline lacks {} of this group",
+                counted(more, "more call")
+            ));
+        }
+        if let Some(item) = self.destructor() {
+            let name: &str = &self.analysis.sources[item].name;
+            notes.push(format!(
+                "`{name}` has a `Drop` of its own, which may already unlink it in a loop"
+            ));
+        }
+        let doubt: Option<&(Member, Link)> =
+            self.route().steps.iter().find(|(_, link)| !link.is_certain);
+        notes.extend(doubt.map(|(_, link)| match link.means {
+            Means::Pointer => "the pointer's target is matched by its signature alone".to_owned(),
+            Means::Object => "the object is matched by its trait alone".to_owned(),
+            Means::Name | Means::Format => {
+                "this holds for a type that keeps the default methods".to_owned()
+            }
+        }));
+        if self.finding.is_left_to_callers {
+            notes.push(
+                "the library's own code never drops it unprotected: only its callers are left, and \
+                 `check` in their crates finds where they do"
+                    .to_owned(),
+            );
+        }
+        notes.extend(self.dependency_notes());
+        notes
+    }
+
+    fn size_notes(&self) -> Vec<String> {
+        let (analysis, route): (&Analysis, &Route) = (self.analysis, self.route());
+        let is_compiled: bool = route.steps.iter().all(|(_, link)| link.bytes.is_some());
+        let mut notes: Vec<String> = vec![match route.bytes {
+            Some(bytes) => format!("each level takes {} bytes of stack", grouped(bytes)),
+            None if is_compiled => {
+                "the optimised build shows no such call, so its size is unknown; \
+                 nothing makes the optimiser keep it so"
+                    .to_owned()
+            }
+            None => "nothing here instantiates it, so the size of a level is unknown".to_owned(),
+        }];
+        let heaviest: Option<&Route> = (self.routes.iter().rev())
+            .filter(|other| {
+                other.is_certain() && other.bytes > route.bytes.map(|own| own + own / 10)
+            })
+            .max_by_key(|other| other.bytes);
+        if let Some((other, depth)) =
+            heaviest.and_then(|r| Some((r, r.overflow_depth(analysis.stack_size)?)))
+        {
+            let names: String = names(analysis, &other.members());
+            notes.push(format!(
+                "a longer way round, through {names}, overflows at depth {}",
+                grouped(depth)
+            ));
+        }
+        notes
+    }
+
+    /// Where a dependency's cycle is, how it is reached, and how to accept it.
+    fn dependency_notes(&self) -> Vec<String> {
+        let Some(package) = &self.finding.dependency else {
+            return Vec::new();
+        };
+        let mut notes: Vec<String> = Vec::new();
+        let mut way: Vec<String> = self.way_in();
+        if way.len() > MAX_NAMED + 1 {
+            let skipped: String = format!("({} more)", way.len() - MAX_NAMED);
+            way.splice(MAX_NAMED / 2..way.len() - MAX_NAMED / 2, [skipped]);
+        }
+        if !way.is_empty() {
+            notes.push(format!("it is reached by {}", way.join(" -> ")));
+        }
+        let first: DefinitionId = self.subjects()[0];
+        let definition: &Definition = &self.analysis.definitions[first];
+        let packages: Option<&Path> = self.analysis.unit(first).manifest.ancestors().nth(2);
+        let file: Option<&Path> =
+            packages.and_then(|folder| definition.file.strip_prefix(folder).ok());
+        if let Some(file) = file.filter(|_| self.kind() != "drop") {
+            notes.push(format!(
+                "`{}` is at {}:{}",
+                definition.name,
+                file.display(),
+                definition.line
+            ));
+        }
+        if self.finding.cause == Cause::Cycle {
+            let name: String = package.replace('-', "_");
+            notes.push(format!(
+                "if its input is never deep, accept `\"{name}::*\"`"
+            ));
+        }
+        notes
+    }
+
+    /// The library functions between the user's last function and a dependency's cycle.
+    pub(super) fn way_in(&self) -> Vec<String> {
+        let last: Option<&(Member, Link)> = self.finding.approach.last();
+        let symbols = last.into_iter().flat_map(|(_, link)| link.folded.iter());
+        symbols.map(|symbol| plain_name(symbol)).collect()
+    }
+}
+
+/// "`a`", "`a` and `b`", "`a`, `b`, `c`, `d` and 3 more". Drop glue goes by its type.
+pub(super) fn names(analysis: &Analysis, members: &[DefinitionId]) -> String {
+    let name = |&id: &DefinitionId| -> String {
+        let name: &str = &analysis.definitions[id].name;
+        let dropped: Option<&str> =
+            (name.strip_prefix("drop_in_place::<")).and_then(|it| it.strip_suffix('>'));
+        dropped.unwrap_or(name).to_owned()
+    };
+    abridged(
+        &members.iter().map(name).collect::<Vec<String>>(),
+        MAX_NAMED,
+    )
+}
