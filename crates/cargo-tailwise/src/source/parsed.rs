@@ -46,7 +46,13 @@ pub struct Function {
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(path, read_as_rustc(path)?)
+        let text: String = read_as_rustc(path)?;
+        ensure!(
+            text.trim_end().contains('\n') || !text.trim_end().contains('\r'),
+            "{} ends its lines with CR alone, so Rust takes it for one line; save it with LF or CRLF",
+            path.display()
+        );
+        Self::parse(path, text)
     }
 
     pub fn parse(path: &Path, text: String) -> Result<Self> {

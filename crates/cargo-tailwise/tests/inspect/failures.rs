@@ -25,6 +25,11 @@ fn failed(arguments: &[&str], message: &str) -> String {
 fn a_file_that_is_missing_or_does_not_parse() {
     assert_refused("", &["explain", "b.rs"], &["cannot read b.rs"]);
     assert_refused(
+        "// f\rfn f() { f() }\r",
+        &["explain", "a.rs"],
+        &["CR alone"],
+    );
+    assert_refused(
         "fn f() {\n let = 1; }",
         &["explain", "a.rs"],
         &["does not parse", "a.rs:2:6"],
