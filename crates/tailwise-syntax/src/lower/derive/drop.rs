@@ -53,6 +53,7 @@ pub(super) fn implement(shape: &Shape<'_>, leaf: Leaf<'_>) -> TokenStream {
             #[inline]
             fn drop(&mut self) {
                 if #may_recurse !#runtime::__stack::has_room() {
+                    #runtime::__marks::takes_every_way_back();
                     #elsewhere
                 }
             }
