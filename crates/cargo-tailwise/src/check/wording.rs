@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+use petgraph::graph::NodeIndex;
+
 use super::marks::MAX_NEW_CALLS;
 use super::summary::abridged;
 use super::{Report, plain_name};
 use crate::analysis::Analysis;
 use crate::cycles::{Cause, Link, Member, Route};
-use crate::graph::{Definition, DefinitionId, Means};
+use crate::graph::{Definition, DefinitionId, Limit, Means};
 use crate::units::{counted, grouped, size};
 
 /// More members than this are counted, not named.
@@ -136,6 +138,14 @@ impl Report<'_> {
                 "this holds for a type that keeps the default methods".to_owned()
             }
         }));
+        let is_computed =
+            |&node: &NodeIndex| self.analysis.calls[node].limit == Some(Limit::Computed);
+        if self.finding.functions.iter().any(is_computed) {
+            notes.push(
+                "its `limit` is no constant: accept it with the greatest `depth` that it allows"
+                    .to_owned(),
+            );
+        }
         if self.finding.is_left_to_callers {
             notes.push(
                 "the library's own code never drops it unprotected: only its callers are left, and \

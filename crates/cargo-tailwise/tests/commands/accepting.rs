@@ -14,10 +14,7 @@ const SOURCE: &str = "
 
 fn accepting(name: &str, entries: &str) -> Project {
     let project = Project::library(name, SOURCE);
-    project.append(
-        "Cargo.toml",
-        &format!("[package.metadata.tailwise.accept]\n{entries}\n"),
-    );
+    project.accept(entries);
     project
 }
 

@@ -1,13 +1,17 @@
 //! `check` and `fix`, run as a user runs them.
 
 mod accepting;
+mod baseline;
 mod failures;
 mod findings;
 mod fixing;
 mod flags;
+mod formats;
+mod limits;
 mod manifests;
 mod project;
 mod protection;
+mod reaching;
 mod readers;
 
 /// A library with one cycle, which `#[deep]` repairs.

@@ -74,6 +74,31 @@ impl Project {
         project
     }
 
+    pub fn program(name: &str, source: &str) -> Self {
+        let project = Self::empty();
+        project.write("Cargo.toml", &manifest(name));
+        project.write("src/main.rs", source);
+        project.pin_versions();
+        project
+    }
+
+    /// Adds a library that is no member of the workspace. The manifest then ends in `[dependencies]`.
+    pub fn with_dependency(self, name: &str, source: &str) -> Self {
+        self.write(&format!("{name}/Cargo.toml"), &manifest(name));
+        self.write(&format!("{name}/src/lib.rs"), source);
+        let tables =
+            format!("[workspace]\nexclude = ['{name}']\n[dependencies]\n{name}.path = '{name}'\n");
+        self.append("Cargo.toml", &tables);
+        self
+    }
+
+    pub fn accept(&self, entries: &str) {
+        self.append(
+            "Cargo.toml",
+            &format!("[package.metadata.tailwise.accept]\n{entries}\n"),
+        );
+    }
+
     pub fn fixture(name: &str) -> Self {
         Self::copy_of(
             &Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -1,0 +1,155 @@
+//! `--write-baseline`, and what later runs make of the file.
+
+use crate::project::{Project, manifest, names};
+
+const FILE: &str = "tailwise-baseline.toml";
+
+const SOURCE: &str = "
+pub fn value(n: u8) -> u8 { if n == 0 { 0 } else { list(n - 1) } }
+pub fn list(n: u8) -> u8 { (0..n).map(|each| value(each)).sum::<u8>() + map(n) }
+pub fn map(n: u8) -> u8 { value(n) }
+pub struct Tree(pub Vec<Tree>);
+";
+
+fn recorded(name: &str) -> Project {
+    let project = Project::library(name, SOURCE);
+    project.tailwise("check --write-baseline").exits_with(0);
+    project
+}
+
+#[test]
+fn the_file_names_calls_and_moved_code_passes() {
+    let project = recorded("moved");
+    let text = project.read(FILE);
+    assert_eq!(
+        text.split_once("version").unwrap().1,
+        r#" = 1
+packages = ["moved"]
+
+[calls.moved]
+"drop_in_place::<Tree> -> drop_in_place::<Tree>" = 1
+"list -> map" = 1
+"list -> value" = 1
+"map -> value" = 1
+"value -> list" = 1
+"#
+    );
+    let looped = SOURCE.replace("(0..n).map(|each| value(each)).sum::<u8>()", "value(n)");
+    project.write("src/lib.rs", "pub mod elsewhere;");
+    project.write("src/elsewhere.rs", &format!("\n\n{looped}"));
+    project.write(FILE, &format!("\u{feff}{}", text.replace('\n', "\r\n")));
+    assert_eq!(
+        project.tailwise("check --deny-unused").exits_with(0).stdout,
+        "no new recursion, 2 in the baseline\n"
+    );
+    assert_eq!(project.findings("--no-baseline").len(), 2);
+}
+
+#[test]
+fn a_new_call_fails_inside_a_known_group_and_is_shown() {
+    let project = recorded("new-call");
+    project.replace("src/lib.rs", "{ value(n) }", "{ value(n) + list(n) }");
+    let report = project.tailwise("check").exits_with(1).stdout;
+    assert!(
+        report.contains("src/lib.rs:4:38") && report.contains("this call to `list` is new"),
+        "{report}"
+    );
+    assert!(
+        report.ends_with("1 unprotected cycle, 1 in the baseline\n"),
+        "{report}"
+    );
+
+    project.replace("src/lib.rs", "+ list(n) }", "+ value(n) }");
+    let findings = project.findings("");
+    assert_eq!(findings[0]["new_calls"].as_array().unwrap().len(), 2);
+
+    project.write(
+        "src/lib.rs",
+        &format!("{SOURCE} pub mod twin {{ pub struct Tree(pub Box<Tree>); }}"),
+    );
+    assert!(names(&project.findings("")).contains(&"drop_in_place::<Tree>".to_owned()));
+}
+
+#[test]
+fn what_is_stale_fails_only_on_request() {
+    let project = recorded("stale");
+    project.replace("src/lib.rs", " + map(n)", "");
+    assert!(
+        project
+            .tailwise("check")
+            .exits_with(0)
+            .stderr
+            .contains("2 stale lines")
+    );
+    let denied = project.tailwise("check --deny-unused").exits_with(1);
+    assert!(denied.stderr.contains("`list -> map` of stale"));
+    project.tailwise("check --write-baseline").exits_with(0);
+    project.tailwise("check --deny-unused").exits_with(0);
+    project.accept("gone = 'x'");
+    assert!(
+        project
+            .tailwise("check --deny-unused")
+            .exits_with(1)
+            .stderr
+            .contains("`gone`")
+    );
+}
+
+#[test]
+fn recorded_calls_do_not_hide_a_depth_that_does_not_fit() {
+    let project = recorded("recorded-depth");
+    project.accept("value = { depth = 1_000_000, reason = 'x' }");
+    project.tailwise("check").exits_with(1);
+}
+
+#[test]
+fn a_damaged_or_later_file_is_refused_and_kept() {
+    let project = recorded("damaged");
+    let sound = project.read(FILE);
+    for (text, reason) in [
+        (String::new(), "missing field `version`"),
+        (sound[..sound.len() - 9].to_owned(), "is damaged"),
+        (sound.replace("[calls", "<<<<<<< HEAD\n[calls"), "line 6"),
+        (sound.replace("[calls", "[cals"), "unknown field `cals`"),
+        (
+            sound.replace("version = 1", "version = 2\nmore = 1"),
+            "has version 2",
+        ),
+    ] {
+        project.write(FILE, &text);
+        project
+            .tailwise("check --write-baseline")
+            .fails_with(reason);
+        assert_eq!(project.read(FILE), text);
+    }
+}
+
+#[test]
+fn a_run_on_one_package_leaves_the_lines_of_the_others() {
+    let project = Project::program("gated-app", "fn main() { engine::value(1); }")
+        .with_dependency("engine", SOURCE);
+    project.replace("Cargo.toml", "exclude =", "members = ['other']\nexclude =");
+    project.write("other/Cargo.toml", &manifest("gated-other"));
+    project.write("other/src/lib.rs", crate::COUNT);
+    project
+        .tailwise("check --workspace --write-baseline")
+        .exits_with(0);
+    let whole = project.read(FILE);
+    assert!(
+        whole.contains("[cycles.engine]\n\"engine::list\" = 1\n"),
+        "{whole}"
+    );
+    project
+        .tailwise("check -p gated-other --write-baseline --deny-unused")
+        .exits_with(0);
+    assert_eq!(project.read(FILE), whole);
+
+    // The dependency may change its cycle, but one more that is reached is new.
+    project.replace("engine/src/lib.rs", "{ value(n) }", "{ list(n) }");
+    project.tailwise("check --deny-unused").exits_with(0);
+    project.write(
+        "src/main.rs",
+        "fn main() { engine::value(1); engine::Tree(vec![]); }",
+    );
+    assert_eq!(names(&project.findings("")), ["drop_in_place::<Tree>"]);
+}

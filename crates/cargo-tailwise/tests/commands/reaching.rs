@@ -1,0 +1,217 @@
+//! The whole program: dependencies, the large stack, frames that are too large, and what is left out.
+
+use serde_json::{Value, json};
+
+use crate::COUNT;
+use crate::project::{Project, RUNTIME, names};
+
+const ENGINE: &str = "
+    pub fn walk(n: u32) -> u32 { if n == 0 { 0 } else { walk(n - 1) + 1 } }
+    pub fn start(n: u32) -> u32 { walk(n) }
+    pub fn unused(n: u32) -> u32 { if n == 0 { 0 } else { unused(n - 1) + 1 } }
+    pub struct List(pub Option<Box<List>>);
+";
+
+const MAIN: &str = "fn main() {
+    let mut numbers = vec![engine::start(3), 1];
+    numbers.sort();
+    numbers.sort_unstable();
+    drop(std::collections::BTreeSet::from_iter(numbers).clone());
+    drop(engine::List(None));
+}";
+
+#[test]
+fn the_cycles_that_a_program_reaches_in_a_dependency_are_one_finding() {
+    let project = Project::program("reaching", MAIN).with_dependency("engine", ENGINE);
+    let findings = project.findings("");
+    assert_eq!(names(&findings), ["drop_in_place::<List>", "walk"]);
+    assert!(findings.iter().all(|each| each["package"] == "engine"));
+    let walk = findings
+        .iter()
+        .find(|each| each["kind"] == "direct")
+        .unwrap();
+    assert_eq!(
+        walk["path"][0],
+        json!({"name": "main", "file": "src/main.rs", "line": 2})
+    );
+    assert_eq!(walk["path"][1]["name"], "engine::start");
+
+    let report = project.tailwise("check").exits_with(1).stdout;
+    assert_eq!(report.matches("warning: ").count(), 1);
+    assert!(
+        report.contains("engine has 2 cycles") && report.contains("src/main.rs:"),
+        "{report}"
+    );
+
+    assert_eq!(
+        project.tailwise("check --no-deps").exits_with(0).stdout,
+        "no unprotected recursion\nnot checked: cycles in dependencies\n"
+    );
+    // Without the crate's name, a pattern speaks of the package's own code.
+    project.accept("'walk' = 'x'\n'engine::List::drop' = 'x'");
+    assert_eq!(names(&project.findings("")), ["walk"]);
+    project.replace("Cargo.toml", "'walk'", "'engine::*'");
+    project.tailwise("check --deny-unused").exits_with(0);
+    project
+        .tailwise("check --deny-unused --no-deps")
+        .exits_with(0);
+}
+
+#[test]
+fn a_cycle_is_protected_if_every_way_to_it_passes_grow() {
+    let main =
+        format!("{COUNT} fn main() {{ tailwise::grow(|| count(engine::start(3).into())); }}");
+    let project = Project::program("sheltered", &main).with_dependency("engine", ENGINE);
+    project.append("Cargo.toml", &format!("tailwise.path = {RUNTIME:?}\n"));
+    let summary = project.tailwise("check").exits_with(0).stdout;
+    let levels = summary
+        .strip_prefix("no unprotected recursion, 2 on the large stack, which holds at least ")
+        .and_then(|rest| rest.split(' ').next())
+        .unwrap_or_else(|| panic!("{summary}"));
+    let levels: u64 = levels.replace(',', "").parse().unwrap();
+
+    project.replace(
+        "src/main.rs",
+        "tailwise::grow(||",
+        "count(1); tailwise::grow(||",
+    );
+    assert_eq!(names(&project.findings("")), ["count"]);
+
+    // A new thread has a stack of its own.
+    project.write(
+        "src/main.rs",
+        &main.replace(
+            "count(engine::start(3).into())",
+            "std::thread::spawn(|| count(engine::start(3).into()))",
+        ),
+    );
+    let findings = project.findings("--stack-size 1GiB");
+    assert_eq!(names(&findings), ["count", "walk"]);
+    assert_eq!(findings[0]["overflow_depth"], levels);
+}
+
+#[test]
+fn frames_that_do_not_fit_together_are_a_finding_without_recursion() {
+    let project = Project::program(
+        "large-frames",
+        "use std::hint::black_box;
+        fn inner() { let mut table = [0u8; 700_000]; black_box(&mut table); }
+        fn outer() { let mut table = [0u8; 500_000]; black_box(&mut table); inner(); inner(); }
+        fn main() { outer() }",
+    );
+    project.tailwise("check").exits_with(0);
+    for flags in ["--stack-size 1MiB", "--stack-size 1MiB --release"] {
+        let [finding] = &project.findings(flags)[..] else {
+            panic!("{flags}")
+        };
+        assert_eq!(finding["kind"], "frames");
+        let bytes = finding["bytes_needed"].as_u64().unwrap();
+        assert!((1_200_000..1_210_000).contains(&bytes), "{bytes}");
+    }
+    project.accept("inner = 'the main thread has 8 MiB'");
+    project
+        .tailwise("check --stack-size 1MiB --deny-unused")
+        .exits_with(0);
+}
+
+#[test]
+fn a_guard_covers_only_a_level_that_fits_its_margin() {
+    let source = |bytes: u32| {
+        format!(
+            "#[tailwise::deep] pub fn eval(n: u32) -> u32 {{ step(n) }}
+            fn step(n: u32) -> u32 {{
+                let mut scratch = [0u8; {bytes}];
+                std::hint::black_box(&mut scratch);
+                if n == 0 {{ 0 }} else {{ eval(n - 1) + 1 }}
+            }}"
+        )
+    };
+    let project = Project::library("margin", &source(400_000));
+    project.append(
+        "Cargo.toml",
+        &format!("[dependencies]\ntailwise.path = {RUNTIME:?}\n"),
+    );
+    project.tailwise("check").exits_with(0);
+    project.write("src/lib.rs", &source(1_500_000));
+    let findings = project.findings("");
+    assert_eq!(
+        (names(&findings), &findings[0]["kind"]),
+        (vec!["step".to_owned()], &Value::from("margin"))
+    );
+}
+
+#[test]
+fn a_drop_that_only_callers_can_reach_says_so() {
+    let project = Project::library("left-to-callers", "pub struct List(pub Option<Box<List>>);");
+    let says_so =
+        || (project.tailwise("check").exits_with(1).stdout).contains("only its callers are left");
+    assert!(says_so());
+    project.append("src/lib.rs", "pub fn consume(_: List) {}");
+    assert!(!says_so());
+}
+
+#[test]
+fn the_last_line_says_what_was_left_out() {
+    let project = Project::library(
+        "left-out",
+        "unsafe extern \"C\" { safe fn deflate(); }
+        pub fn compress() { deflate() }
+        #[test] fn works() {}",
+    );
+    project.append(
+        "Cargo.toml",
+        "[features]\ndefault = [\"on\"]\non = []\noff = []\n",
+    );
+    project.write("build.rs", "fn main() {}");
+    project.write("examples/demo.rs", "fn main() {}");
+    let last = |flags| {
+        project
+            .tailwise(flags)
+            .exits_with(0)
+            .stdout
+            .lines()
+            .last()
+            .unwrap()
+            .to_owned()
+    };
+    assert_eq!(
+        last("check"),
+        "not checked: the feature `off`; the target `demo`; unit tests; \
+         the build script of `left-out`; the C function `deflate`"
+    );
+    assert_eq!(
+        last("check --all-features --all-targets"),
+        "not checked: the build script of `left-out`; the C function `deflate`"
+    );
+}
+
+/// A script stands in for a compiler whose output has changed.
+#[test]
+#[cfg(unix)]
+fn a_compiler_that_hides_a_kind_of_cycle_is_not_trusted() {
+    use std::os::unix::fs::PermissionsExt;
+
+    use crate::project::Outcome;
+
+    let project = Project::library("distrust", "");
+    project.write(
+        "rustc.sh",
+        "#!/bin/sh
+        case \"$*\" in *'--crate-name canary'*)
+            echo >> \"$(dirname \"$0\")/trials\"
+            [ -n \"$HIDE\" ] && sed -i.old 's/Box::pin(by_future(n - 1)).await/n/' src/lib.rs
+        esac
+        exec rustc \"$@\"",
+    );
+    let script = project.root.join("rustc.sh");
+    std::fs::set_permissions(&script, PermissionsExt::from_mode(0o755)).unwrap();
+    let check = |hide: &str| {
+        let mut command = project.tailwise_command("check --target-dir out");
+        Outcome::of(command.env("RUSTC", &script).env("HIDE", hide))
+    };
+    check("yes").fails_with("recursion by `async` is missed");
+    check("").exits_with(0);
+    let trials = project.read("trials");
+    check("").exits_with(0);
+    assert_eq!(project.read("trials"), trials);
+}
