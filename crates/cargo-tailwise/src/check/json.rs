@@ -137,7 +137,9 @@ pub(super) fn finding(report: &Report<'_>) -> Result<String> {
         .map(|&node| &*analysis.calls[node].symbol)
         .filter(|symbol| !symbol.is_empty())
         .collect();
-    let first: Vec<DefinitionId> = worst.members();
+    let mut first: Vec<DefinitionId> = worst.members();
+    // A chain starts with the function that is to blame.
+    first.sort_by_key(|id| !report.finding.members.contains(id));
     let on_route: BTreeSet<DefinitionId> = first.iter().copied().collect();
     let others = report.finding.members.difference(&on_route);
     let mut others: Vec<Member<'_>> = others.copied().map(member).collect();

@@ -51,7 +51,7 @@ fn a_new_call_fails_inside_a_known_group_and_is_shown() {
     project.replace("src/lib.rs", "{ value(n) }", "{ value(n) + list(n) }");
     let report = project.tailwise("check").exits_with(1).stdout;
     assert!(
-        report.contains("src/lib.rs:4:38") && report.contains("this call to `list` is new"),
+        report.contains("calls `map`") && report.contains("this call to `list` is new"),
         "{report}"
     );
     assert!(

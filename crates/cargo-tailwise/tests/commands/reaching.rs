@@ -1,6 +1,6 @@
 //! The whole program: dependencies, the large stack, frames that are too large, and what is left out.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::COUNT;
 use crate::project::{Project, RUNTIME, names};
@@ -134,10 +134,8 @@ fn a_guard_covers_only_a_level_that_fits_its_margin() {
     project.tailwise("check").exits_with(0);
     project.write("src/lib.rs", &source(1_500_000));
     let findings = project.findings("");
-    assert_eq!(
-        (names(&findings), &findings[0]["kind"]),
-        (vec!["step".to_owned()], &Value::from("margin"))
-    );
+    assert_eq!(findings.len(), 1);
+    assert!(findings[0]["kind"] == "margin" && findings[0]["members"][0]["name"] == "step");
 }
 
 #[test]
