@@ -7,10 +7,24 @@ use std::collections::HashMap;
 use std::ops::Index;
 use std::path::{Path, PathBuf};
 
+use crate::read::ir::Position;
 use crate::source::{FileId, ItemId, Site, Sources};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct DefinitionId(usize);
+pub struct DefinitionId {
+    index: u32,
+    template: u32,
+}
+
+impl DefinitionId {
+    /// The definition that all expansions of one piece of a macro share. Otherwise this one.
+    pub(super) fn template(self) -> Self {
+        Self {
+            index: self.template,
+            ..self
+        }
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
@@ -70,6 +84,19 @@ impl Definition {
     }
 }
 
+/// Debug info counts columns in bytes, where rustc's own spans count characters.
+pub fn site_of(sources: &Sources, at: &Position) -> Option<Site> {
+    let id: FileId = sources.file_at(&at.file)?;
+    let line: &str = &sources[id].text[sources[id].line_bytes(at.line)?];
+    let before = line
+        .char_indices()
+        .take_while(|(byte, _)| *byte < at.column as usize);
+    Some(Site {
+        file: id,
+        bytes: sources[id].word_at(at.line, before.count() as u32)?,
+    })
+}
+
 pub fn site_at(sources: &Sources, path: &Path, line: u32, column: u32) -> Option<Site> {
     let file: FileId = sources.file_at(path)?;
     let bytes: std::ops::Range<usize> = sources[file].word_at(line, column)?;
@@ -78,18 +105,34 @@ pub fn site_at(sources: &Sources, path: &Path, line: u32, column: u32) -> Option
 
 #[derive(Debug, Default)]
 pub struct Definitions {
-    list: Vec<Definition>,
+    list: Vec<(DefinitionId, Definition)>,
     ids: HashMap<Definition, DefinitionId>,
     by_function: HashMap<ItemId, Vec<DefinitionId>>,
     /// The unit that each of std's functions was first seen in.
     pub(super) std_units: HashMap<String, usize>,
+    pub(super) words: HashMap<usize, super::macros::Words>,
 }
 
 impl Definitions {
     pub(super) fn add(&mut self, definition: Definition) -> DefinitionId {
+        self.insert(definition, self.list.len() as u32)
+    }
+
+    pub(super) fn add_expansion(
+        &mut self,
+        definition: Definition,
+        of: DefinitionId,
+    ) -> DefinitionId {
+        self.insert(definition, of.template)
+    }
+
+    fn insert(&mut self, definition: Definition, template: u32) -> DefinitionId {
         *self.ids.entry(definition).or_insert_with_key(|definition| {
-            let id: DefinitionId = DefinitionId(self.list.len());
-            self.list.push(definition.clone());
+            let id: DefinitionId = DefinitionId {
+                index: self.list.len() as u32,
+                template,
+            };
+            self.list.push((id, definition.clone()));
             if let Role::Function(item) = definition.role {
                 self.by_function.entry(item).or_default().push(id);
             }
@@ -103,7 +146,7 @@ impl Definitions {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (DefinitionId, &Definition)> {
-        (self.list.iter().enumerate()).map(|(index, each)| (DefinitionId(index), each))
+        self.list.iter().map(|(id, each)| (*id, each))
     }
 }
 
@@ -111,6 +154,6 @@ impl Index<DefinitionId> for Definitions {
     type Output = Definition;
 
     fn index(&self, id: DefinitionId) -> &Definition {
-        &self.list[id.0]
+        &self.list[id.index as usize].1
     }
 }

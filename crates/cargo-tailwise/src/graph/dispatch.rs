@@ -1,6 +1,6 @@
 //! From a call in generic MIR to the body that it runs: a small stand-in for trait selection.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::libraries::{STRUCTURAL, call_back, passes_on};
 use super::{Bodies, Definition, Means, Resolver, Role};
@@ -10,6 +10,11 @@ use crate::source::{Item, ItemId, Kind, Sources};
 
 /// What the generic parameters of a body stand for.
 pub(super) type Bindings = Vec<(String, Type)>;
+
+/// Stands for a type that was too large to keep. It can be any, so it hides no cycle.
+pub(super) fn any_type() -> Type {
+    Type::Anonymous("any".to_owned())
+}
 
 /// A body that a call runs.
 pub(super) struct Callee {
@@ -22,17 +27,26 @@ pub(super) struct Callee {
 /// A method's `impl`, or what a derive would have written for it.
 struct Method {
     body: usize,
+    /// [`Type::Unknown`] where a macro hides it, which fits every trait and none.
     of_trait: Option<Type>,
     owner: Type,
     /// The item that `owner` names.
     owner_item: Option<ItemId>,
     parameters: Vec<String>,
+    /// A derive may write an inherent method instead, as serde's does under `remote`.
+    is_derived: bool,
 }
 
 pub(super) struct Dispatch<'a> {
     sources: &'a Sources,
     unit: usize,
+    /// The names that a path into another crate starts with.
+    crates: HashSet<&'a str>,
     methods: HashMap<&'a str, Vec<Method>>,
+    /// The positions among the methods of a name, by the item of their owner.
+    by_owner: HashMap<(&'a str, Option<ItemId>), Vec<usize>>,
+    /// The functions that a macro named.
+    unwritten: HashMap<&'a str, usize>,
     /// The free and nested functions, and the default methods.
     functions: HashMap<ItemId, usize>,
     /// The function item of each body.
@@ -45,7 +59,15 @@ impl<'a> Dispatch<'a> {
         let mut dispatch: Self = Self {
             sources,
             unit: bodies.unit,
+            crates: resolver
+                .units
+                .iter()
+                .map(|unit| &*unit.crate_name)
+                .chain(["core", "alloc", "std"])
+                .collect(),
             methods: HashMap::new(),
+            by_owner: HashMap::new(),
+            unwritten: HashMap::new(),
             functions: HashMap::new(),
             items: HashMap::new(),
         };
@@ -77,8 +99,35 @@ impl<'a> Dispatch<'a> {
                     }
                 }
             }
-            _ => return,
+            Role::Generated if body.in_impl.is_some() => {
+                return self.add_method(body, self.hidden(index, body, Some(Type::Unknown)));
+            }
+            Role::Generated => return self.unwritten.extend([(body.function_name(), index)]),
+            Role::Closure(_) | Role::DropGlue(_) => return,
         };
+        let is_hidden = |written: &Type| {
+            written
+                .flatten()
+                .iter()
+                .any(|each| each.name().starts_with('$'))
+        };
+        let of_trait: Option<Type> = of_trait.map(|each| {
+            if is_hidden(&each) {
+                Type::Unknown
+            } else {
+                each
+            }
+        });
+        if is_hidden(&owner) {
+            let mut method: Method = self.hidden(index, body, of_trait);
+            if !body.has_receiver && !owner.name().starts_with('$') {
+                (method.owner_item, method.owner) = (
+                    self.sources.resolve(&owner, block),
+                    Type::named(owner.name()),
+                );
+            }
+            return self.add_method(body, method);
+        }
         let owner_item: Option<ItemId> = self.sources.resolve(&owner, block);
         let owner: Type = match owner_item.map(|id| &self.sources[id]) {
             Some(alias) if alias.kind == Kind::Alias => {
@@ -86,14 +135,48 @@ impl<'a> Dispatch<'a> {
             }
             _ => owner,
         };
-        let name: &str = body.names.last().map_or("", String::as_str);
-        self.methods.entry(name).or_default().push(Method {
+        let method: Method = Method {
             body: index,
             of_trait,
             owner_item: self.sources.resolve(&owner, block),
             owner,
             parameters: self.sources[block].parameters.clone(),
-        });
+            is_derived: matches!(definition.role, Role::Derived(..)),
+        };
+        self.add_method(body, method);
+    }
+
+    /// A method whose `impl` a macro hides. MIR has the type of `self`, but not which names in it
+    /// are parameters: those are taken to be the bare ones that name no type of the workspace.
+    fn hidden(&self, index: usize, body: &Body, of_trait: Option<Type>) -> Method {
+        let owner: Type = body.receiver().cloned().unwrap_or(Type::Unknown);
+        let is_parameter = |each: &&Type| -> bool {
+            let is_inside: bool = **each != owner || each.name().len() <= 2;
+            is_inside && each.name().starts_with(char::is_uppercase) && self.item_of(each).is_none()
+        };
+        let parameters = owner
+            .flatten()
+            .into_iter()
+            .filter(is_parameter)
+            .filter_map(Type::as_parameter);
+        Method {
+            body: index,
+            of_trait,
+            owner_item: self.item_of(&owner),
+            parameters: parameters.map(str::to_owned).collect(),
+            owner,
+            is_derived: false,
+        }
+    }
+
+    fn add_method(&mut self, body: &'a Body, method: Method) {
+        let name: &str = body.names.last().map_or("", String::as_str);
+        let named: &mut Vec<Method> = self.methods.entry(name).or_default();
+        self.by_owner
+            .entry((name, method.owner_item))
+            .or_default()
+            .push(named.len());
+        named.push(method);
     }
 
     /// The type item that a type from MIR names.
@@ -147,18 +230,23 @@ impl<'a> Dispatch<'a> {
             return Vec::new();
         };
         let owner: Type = Type::Path(scope.to_vec());
-        let callee: Option<Callee> = match self.item_of(&owner) {
-            Some(_) => self.method(&owner, None, &last.name),
-            // The method of a foreign type is no namesake's.
-            None if owner.name().starts_with(char::is_uppercase) => None,
-            None => self.function(path),
-        };
+        let callee: Option<Callee> =
+            match owner.name().starts_with(char::is_uppercase) || self.item_of(&owner).is_some() {
+                true => self.method(&owner, None, &last.name),
+                false => self.function(path),
+            };
         callee.into_iter().collect()
     }
 
     fn function(&self, path: &[Segment]) -> Option<Callee> {
-        let item: ItemId = self.sources.find(Kind::Function, path, self.unit)?;
-        Some(Callee::new(*self.functions.get(&item)?, Vec::new()))
+        let body: &usize = match self.sources.find(Kind::Function, path, self.unit) {
+            Some(item) => self.functions.get(&item)?,
+            None if matches!(path, [root, _, ..] if self.crates.contains(&*root.name)) => {
+                return None;
+            }
+            None => self.unwritten.get(&*path.last()?.name)?,
+        };
+        Some(Callee::new(*body, Vec::new()))
     }
 
     fn of_trait_method(
@@ -181,6 +269,9 @@ impl<'a> Dispatch<'a> {
             ("PartialEq", "ne") => (of_trait, "eq"),
             _ => (of_trait, name),
         };
+        if *owner == any_type() {
+            return self.of_any_type(of_trait, name);
+        }
         if owner.as_object().is_some() {
             return self.of_object(of_trait, name);
         }
@@ -199,6 +290,9 @@ impl<'a> Dispatch<'a> {
                 continue;
             }
             for content in container.parts() {
+                if *content == any_type() {
+                    found.extend(self.of_any_type(of_trait, name));
+                }
                 match self.method(content, Some(&Type::named(of_trait.name())), name) {
                     Some(callee) => found.push(callee.formatting(name)),
                     None => containers.push(content),
@@ -206,6 +300,26 @@ impl<'a> Dispatch<'a> {
             }
         }
         found
+    }
+
+    fn of_any_type(&self, of_trait: &Type, name: &str) -> Vec<Callee> {
+        let methods = self.methods.get(name).into_iter().flatten();
+        let callee = |method: &Method| Callee {
+            is_certain: false,
+            ..Callee::new(
+                method.body,
+                method
+                    .parameters
+                    .iter()
+                    .map(|name| (name.clone(), any_type()))
+                    .collect(),
+            )
+        };
+        (methods
+            .filter(|method| method.is_of(Some(of_trait)))
+            .map(callee))
+        .chain(self.default_method(&any_type(), of_trait, name))
+        .collect()
     }
 
     /// Every impl of one of the workspace's traits, but those that only forward to an object.
@@ -218,7 +332,7 @@ impl<'a> Dispatch<'a> {
             return Vec::new();
         }
         (self.methods.get(name).into_iter().flatten())
-            .filter(|method| method.of_trait.as_ref().map(Type::name) == Some(of_trait.name()))
+            .filter(|method| method.is_of(Some(of_trait)))
             .filter(|method| method.owner_item.is_some())
             .map(|method| Callee {
                 means: Means::Object,
@@ -238,7 +352,7 @@ impl<'a> Dispatch<'a> {
         let bindings: Bindings = vec![("Self".to_owned(), owner.clone())];
         let is_known: bool = self.item_of(owner).is_some();
         // Any other type has an impl elsewhere, and a parameter may well override the method.
-        (is_known || *owner == Type::Unknown).then_some(Callee {
+        (is_known || *owner == Type::Unknown || *owner == any_type()).then_some(Callee {
             is_certain: is_known,
             ..Callee::new(*self.functions.get(&item)?, bindings)
         })
@@ -248,35 +362,61 @@ impl<'a> Dispatch<'a> {
     fn method(&self, owner: &Type, of_trait: Option<&Type>, name: &str) -> Option<Callee> {
         let methods: &[Method] = self.methods.get(name)?;
         let item: Option<ItemId> = self.item_of(owner);
-        let fitting = methods.iter().filter_map(|method| {
-            let is_blanket: bool = (method.owner.as_parameter())
-                .is_some_and(|name| method.parameters.iter().any(|each| each == name));
-            // A blanket impl is chosen by its bounds, which are not followed here.
-            if method.owner_item != item && !is_blanket || is_blanket && item.is_none() {
-                return None;
-            }
-            let mut pairs: Vec<(&Type, &Type)> = vec![(&method.owner, owner)];
-            match (&method.of_trait, of_trait) {
-                (None, None) => {}
-                (Some(own), Some(given)) if own.name() == given.name() => {
+        let owners = [Some(item), item.map(|_| None)].into_iter().flatten();
+        let positions = owners
+            .filter_map(|owner| self.by_owner.get(&(name, owner)))
+            .flatten();
+        let fitting = positions
+            .map(|&position| &methods[position])
+            .filter_map(|method| {
+                let is_blanket: bool = method.owner == Type::Unknown
+                    || (method.owner.as_parameter())
+                        .is_some_and(|name| method.parameters.iter().any(|each| each == name));
+                // A blanket impl is chosen by its bounds, which are not followed here.
+                let can_be: bool = match is_blanket {
+                    true => {
+                        item.is_some() || *owner == Type::Unknown && method.owner != Type::Unknown
+                    }
+                    false => method.owner_item == item,
+                };
+                if !can_be || !method.is_of(of_trait) {
+                    return None;
+                }
+                let mut pairs: Vec<(&Type, &Type)> = vec![(&method.owner, owner)];
+                if let (Some(own @ Type::Path(_)), Some(given)) = (&method.of_trait, of_trait) {
                     // Both can leave out an argument whose default is `Self`.
                     let own: &Type = (own.arguments().first())
                         .filter(|argument| argument.as_parameter() != Some("Self"))
                         .unwrap_or(&method.owner);
                     pairs.push((own, given.arguments().first().unwrap_or(owner)));
                 }
-                _ => return None,
-            }
-            Some(Callee::new(method.body, bind(pairs, &method.parameters)?))
-        });
+                let callee: Callee = Callee {
+                    is_certain: *owner != Type::Unknown && method.owner != Type::Unknown,
+                    ..Callee::new(method.body, bind(pairs, &method.parameters)?)
+                };
+                Some((callee, method.is_derived))
+            });
         // Where only bounds keep two impls apart, the more specific one is meant.
-        fitting.min_by_key(|callee| {
+        let rank = |(callee, is_derived): &(Callee, bool)| -> (bool, usize, bool) {
             let sizes = callee
                 .bindings
                 .iter()
                 .map(|(_, bound)| bound.flatten().len());
-            sizes.sum::<usize>()
-        })
+            (!callee.is_certain, sizes.sum(), *is_derived)
+        };
+        fitting.min_by_key(rank).map(|(callee, _)| callee)
+    }
+}
+
+impl Method {
+    /// Whether it can be a method of that trait, or an inherent one.
+    fn is_of(&self, of_trait: Option<&Type>) -> bool {
+        match (&self.of_trait, of_trait) {
+            (Some(Type::Unknown), _) | (None, None) => true,
+            (Some(own), Some(given)) => own.name() == given.name(),
+            (Some(_), None) => self.is_derived,
+            (None, Some(_)) => false,
+        }
     }
 }
 
@@ -308,12 +448,19 @@ fn bind(mut pairs: Vec<(&Type, &Type)>, parameters: &[String]) -> Option<Binding
                 .any(|name| pattern.as_parameter() == Some(name)) =>
             {
                 match bindings.iter().find(|(name, _)| name == pattern.name()) {
-                    Some((_, earlier)) if earlier != given => return None,
+                    Some((_, earlier))
+                        if earlier != given && ![earlier, given].contains(&&any_type()) =>
+                    {
+                        return None;
+                    }
                     Some(_) => {}
                     None => bindings.push((pattern.name().to_owned(), given.clone())),
                 }
             }
             (Type::Unknown | Type::Member { .. }, _) => {}
+            (_, Type::Anonymous(_)) if *given == any_type() => {
+                pairs.extend(pattern.parts().into_iter().map(|part| (part, given)));
+            }
             (Type::Path(_), Type::Path(_)) if pattern.name() == given.name() => {
                 pairs.extend(pattern.arguments().iter().zip(given.arguments()));
             }

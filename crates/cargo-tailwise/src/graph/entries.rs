@@ -2,7 +2,7 @@
 
 use petgraph::graph::NodeIndex;
 
-use super::{CallGraph, Definition, Entry, Home, Node, Resolver, Role};
+use super::{CallGraph, Definition, Entry, Node, Resolver, Role};
 use crate::cargo::Unit;
 use crate::source::{Item, ItemId, Kind, Sources};
 
@@ -15,19 +15,22 @@ pub fn mark_entries(
     let is_in_library = |node: &Node| -> bool {
         let unit: Option<&Unit> =
             (node.definition).map(|id| &resolver.units[resolver.definitions[id].unit]);
-        !node.is_redundant && unit.is_some_and(|unit| unit.is_library && is_selected(unit))
+        !node.is_redundant
+            && !node.is_copy
+            && unit.is_some_and(|unit| unit.is_library && is_selected(unit))
     };
     let mut reach: Reach = Reach(vec![false; graph.node_count()]);
     for index in graph.node_indices() {
         let node: &Node = &graph[index];
-        let is_exported: bool = node.frame.is_some() && !node.symbol.starts_with("_R");
         let is_public = || -> bool {
             (node.definition)
                 .is_some_and(|id| is_public(&resolver.definitions[id], resolver.sources))
         };
         if is_main(node) && is_selected(&resolver.units[node.unit]) {
             reach.enter(graph, index, Entry::Main);
-        } else if is_exported && matches!(node.home, Home::Workspace | Home::Dependency) {
+        } else if node.is_registered {
+            reach.enter(graph, index, Entry::Callback);
+        } else if node.is_exported() && !node.is_copy {
             reach.enter(graph, index, Entry::Exported);
         } else if is_in_library(node) && is_public() {
             reach.enter(graph, index, Entry::Public);

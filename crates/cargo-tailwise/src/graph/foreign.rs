@@ -1,7 +1,7 @@
 //! The names of functions outside the workspace, and of those that a macro wrote.
 
 use crate::read::ir::Origin;
-use crate::read::types::{Segment, Type};
+use crate::read::types::{Segment, Shape, Type};
 
 /// What a symbol calls a function, without generic arguments.
 pub(super) struct Names {
@@ -28,28 +28,30 @@ impl Names {
                 path: rest.join("::"),
             };
         };
-        let short: String = match &**owner {
-            Type::Path(_) => owner.name().to_owned(),
-            other => other
-                .substitute(&|each| is_named(each).then_some(Type::Unknown))
-                .to_string(),
+        let mut owner: &Type = owner;
+        while let Type::Built(Shape::Reference | Shape::MutReference, parts) = owner
+            && let [inner @ (Type::Path(_) | Type::Member { .. })] = &parts[..]
+            && root_of(inner) == origin.crate_name
+        {
+            owner = inner;
+        }
+        let is_call: bool = of_trait
+            .as_ref()
+            .is_some_and(|it| matches!(it.name(), "Fn" | "FnMut" | "FnOnce"));
+        let short: String = match owner {
+            _ if is_call && owner.name() != "Box" => "_".to_owned(),
+            Type::Path(_) | Type::Member { .. } => owner.name().to_owned(),
+            other => other.to_string(),
         };
         let name: String = match of_trait {
             Some(of_trait) => format!("<{short} as {}>::{}", of_trait.name(), rest.join("::")),
             None => format!("{short}::{}", rest.join("::")),
         };
         // An impl for another crate's type is found under its trait.
-        let is_own = |each: &&Type| {
-            each.segments()
-                .first()
-                .is_some_and(|root| root.name == origin.crate_name)
-        };
-        let mut path: Vec<&str> = match [&**owner]
-            .into_iter()
-            .chain(of_trait.as_deref())
-            .find(is_own)
+        let is_own = |each: &&Type| root_of(each) == origin.crate_name;
+        let mut path: Vec<&str> = match [owner].into_iter().chain(of_trait.as_deref()).find(is_own)
         {
-            Some(scope) => scope.segments().iter().map(readable).collect(),
+            Some(scope) => path_of(scope),
             None => vec![&origin.crate_name, &short],
         };
         path.extend(rest);
@@ -61,16 +63,11 @@ impl Names {
 
     /// Those of the drop glue of a named type, a closure or a future.
     pub fn of_glue(dropped: &Type) -> Option<Self> {
-        let path: Vec<&str> = dropped.segments().iter().map(readable).collect();
+        let path: Vec<&str> = path_of(dropped);
         let last: usize = path.iter().rposition(|name| !name.starts_with('{'))?;
-        let root: &str = match dropped {
-            Type::Member { owner, .. } => &owner.segments().first()?.name,
-            _ => path[0],
-        };
-        let rest: &[&str] = path.strip_prefix(&[root]).unwrap_or(&path);
-        Some(Self {
+        (!root_of(dropped).is_empty()).then(|| Self {
             name: format!("drop_in_place::<{}>", path[last..].join("::")),
-            path: format!("{root}::{}::drop", rest.join("::")),
+            path: format!("{}::drop", path.join("::")),
         })
     }
 
@@ -79,8 +76,25 @@ impl Names {
     }
 }
 
-fn is_named(each: &Type) -> bool {
-    matches!(each, Type::Path(_))
+/// The names of a type, which may be declared inside a method of another.
+fn path_of(mut named: &Type) -> Vec<&str> {
+    let mut path: Vec<&str> = Vec::new();
+    loop {
+        path.extend(named.segments().iter().rev().map(readable));
+        named = match named {
+            Type::Member {
+                owner, of_trait, ..
+            } if owner.segments().is_empty() => of_trait.as_ref().unwrap_or(owner),
+            Type::Member { owner, .. } => owner,
+            _ => break,
+        };
+    }
+    path.reverse();
+    path
+}
+
+fn root_of(named: &Type) -> &str {
+    path_of(named).first().copied().unwrap_or_default()
 }
 
 /// A name without the number that tells a function's closures apart.

@@ -10,9 +10,9 @@ pub(super) const WRITE_FRAMES: u32 = 192;
 
 /// From a builder such as `debug_struct` to a field's `fmt`, by a part of the builder's symbol.
 const BUILDER_FRAMES: [(&str, u32); 5] = [
-    ("debug_struct_field", 208),
+    ("debug_struct", 208),
     ("11DebugStruct", 208),
-    ("debug_tuple_field", 128),
+    ("debug_tuple", 128),
     ("10DebugTuple", 128),
     ("8builders", 112),
 ];
@@ -24,8 +24,22 @@ pub(super) fn makes_argument(origin: &Origin) -> bool {
 
 /// Whether the symbol is the method of `Display`, `Debug` or a sibling.
 pub(super) fn is_method(symbol: &str) -> bool {
-    symbol.contains("3fmt")
-        && Type::of_symbol(symbol).as_trait_item().is_some_and(|(_, of_trait)| {
+    is_in_fmt(symbol, "fmt")
+}
+
+/// Whether it is the one method of `fmt::Write` that a `Formatter` never calls.
+pub(super) fn is_never_called(symbol: &str) -> bool {
+    is_in_fmt(symbol, "write_fmt")
+}
+
+fn is_in_fmt(symbol: &str, method: &str) -> bool {
+    let symbol: Type = if symbol.contains("3fmt") {
+        Type::of_symbol(symbol)
+    } else {
+        Type::Unknown
+    };
+    symbol.name() == method
+        && symbol.as_trait_item().is_some_and(|(_, of_trait)| {
             matches!(of_trait.segments(), [root, module, _] if root.name == "core" && module.name == "fmt")
         })
 }
@@ -38,7 +52,7 @@ pub(super) fn debug_call<'a>(vtable: &'a Global, function: &Function) -> Option<
         (function.uses.iter())
             .any(|each| matches!(&each.target, Target::Call(callee) if callee.contains(part)))
     };
-    if !method.contains("3fmt") {
+    if !vtable.may_be_vtable || !method.contains("3fmt") {
         return None;
     }
     BUILDER_FRAMES

@@ -3,27 +3,30 @@
 //! Their MIR is instantiated here as far as the workspace's own types go: `Vec<T>`'s impl of a
 //! trait leads back to `Tree` when `Tree` calls it, and nowhere when `Wrap<T>` does.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use petgraph::graph::NodeIndex;
 
-use super::dispatch::{Bindings, Callee, Dispatch};
+use super::call_sites::CallSites;
+use super::dispatch::{Bindings, Callee, Dispatch, any_type};
 use super::{
-    Bodies, CallGraph, DefinitionId, Edge, Growth, Home, Node, Resolver, Role, lowered, protection,
+    Bodies, CallGraph, DefinitionId, Edge, Growth, Home, Means, Mir, Node, Protection, Resolver,
+    Role, lowered, protection,
 };
 use crate::read::mir::{Body, Call};
 use crate::read::types::{Shape, Type};
-use crate::source::{Item, ItemId, Site};
+use crate::source::{ItemId, Site};
 
-/// Types that grow with each call, as in polymorphic recursion, are given up at this size.
+/// A type that grows with each call, as in polymorphic recursion, becomes any type past this size.
 const MAX_TYPE_SIZE: usize = 16;
-/// Further instances of a body share the one without bindings.
-const MAX_INSTANCES: usize = 64;
+/// Past so many instances of one body, so does every type that is made of others.
+const MAX_INSTANCES: usize = 2048;
 
 pub(super) fn add(
     graph: &mut CallGraph,
     bodies: &Bodies,
-    compiled: &HashSet<DefinitionId>,
+    compiled: &HashMap<DefinitionId, Vec<NodeIndex>>,
+    mir: &Mir,
     growth: Growth,
     resolver: &Resolver<'_>,
 ) {
@@ -31,7 +34,9 @@ pub(super) fn add(
         graph,
         bodies,
         resolver,
+        mir,
         growth,
+        sites: CallSites::default(),
         dispatch: Dispatch::new(bodies, resolver),
         closures: HashMap::new(),
         coroutines: HashMap::new(),
@@ -57,11 +62,16 @@ pub(super) fn add(
             Some(text) if text.starts_with("closure@") => drop(walk.closures.insert(text, index)),
             Some(_) => {
                 let item: Option<ItemId> = walk.item(index);
-                walk.coroutines.entry(item).or_default().push(index);
+                walk.coroutines
+                    .entry((item, body.function_name()))
+                    .or_default()
+                    .push(index);
             }
             None => {}
         }
-        if definition.is_some_and(|id| !compiled.contains(&id)) {
+    }
+    for (index, (_, definition)) in bodies.list.iter().enumerate() {
+        if definition.is_some_and(|id| !compiled.contains_key(&id.template())) {
             walk.node(index, Vec::new());
         }
     }
@@ -74,12 +84,14 @@ struct Walk<'a> {
     graph: &'a mut CallGraph,
     bodies: &'a Bodies,
     resolver: &'a Resolver<'a>,
+    mir: &'a Mir,
     growth: Growth,
+    sites: CallSites,
     dispatch: Dispatch<'a>,
     /// The body of each closure, by the text of its type.
     closures: HashMap<&'a str, usize>,
     /// The bodies of the coroutines in each function.
-    coroutines: HashMap<Option<ItemId>, Vec<usize>>,
+    coroutines: HashMap<(Option<ItemId>, &'a str), Vec<usize>>,
     /// The bodies in each function that an attribute moved code into.
     holders: HashMap<&'a str, Vec<usize>>,
     /// The methods of serde's visitors in the derive of each type.
@@ -89,7 +101,7 @@ struct Walk<'a> {
     pending: Vec<(NodeIndex, usize, Bindings)>,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
     fn add_calls(&mut self, caller: NodeIndex, index: usize, bindings: &Bindings) {
         let body: &Body = &self.bodies.list[index].0;
         let item: Option<ItemId> = self.item(index);
@@ -98,9 +110,9 @@ impl Walk<'_> {
         let bound = |each: &Type| -> Option<Type> {
             let name: &str = match each {
                 Type::Built(Shape::Impl, _) => "impl",
-                _ => each
-                    .as_parameter()
-                    .filter(|name| parameters.contains(name))?,
+                _ => each.as_parameter().filter(|name| {
+                    parameters.contains(name) || bindings.iter().any(|each| each.0 == *name)
+                })?,
             };
             let binding: Option<&(String, Type)> = bindings.iter().find(|each| each.0 == name);
             Some(binding.map_or(Type::Unknown, |binding| binding.1.clone()))
@@ -109,7 +121,7 @@ impl Walk<'_> {
             if lowered::holds_bodies(call.callee.name()) {
                 if !lowered::holds_bodies(body.function_name()) {
                     for moved in self.moved_bodies(body, call.callee.name()) {
-                        self.add_edge(caller, index, Callee::new(moved, Vec::new()), "");
+                        self.add_edge(caller, index, Callee::new(moved, Vec::new()), None, "");
                     }
                 }
                 continue;
@@ -120,27 +132,46 @@ impl Walk<'_> {
             };
 
             let callees: Vec<Callee> = self.dispatch.callees(&path, self.growth.with_runtime);
-            let is_foreign: bool = callees.is_empty();
+            // Without its source, nothing tells which parameter of a callee is which.
+            let is_foreign: bool = callees
+                .iter()
+                .all(|callee| self.item(callee.body).is_none());
             for callee in callees {
-                self.add_edge(caller, index, callee, path.name());
+                self.add_edge(caller, index, callee, Some(call), path.name());
             }
-            if is_foreign && !protection::grows_for_closure(&path, self.growth) {
+            if is_foreign {
+                let caller: NodeIndex = match protection::of_closure(&path, self.mir, self.growth) {
+                    Some(protection) => self.protected(caller, protection),
+                    None => caller,
+                };
                 self.add_callbacks(caller, index, bindings, &path, call);
             }
         }
         if body.function_name() == "deserialize" {
             // The deserialiser, which is a parameter, calls the visitor that the derive wrote.
             for visitor in self.visitors.get(&item).cloned().unwrap_or_default() {
-                self.add_edge(caller, index, Callee::new(visitor, bindings.clone()), "");
+                self.add_edge(
+                    caller,
+                    index,
+                    Callee::new(visitor, bindings.clone()),
+                    None,
+                    "",
+                );
             }
         }
-        if body.own_type.is_none() && item.is_some() {
-            for coroutine in self.coroutines.get(&item).cloned().unwrap_or_default() {
+        if body.own_type.is_none() {
+            for coroutine in self
+                .coroutines
+                .get(&(item, body.function_name()))
+                .cloned()
+                .unwrap_or_default()
+            {
                 if !body.calls.iter().any(|call| self.spawns(call, coroutine)) {
                     self.add_edge(
                         caller,
                         index,
                         Callee::new(coroutine, bindings.clone()),
+                        None,
                         "async",
                     );
                 }
@@ -191,13 +222,19 @@ impl Walk<'_> {
                     };
                     let is_own: bool = self.item(closure) == self.item(index);
                     let bindings: Bindings = if is_own { bindings.clone() } else { Vec::new() };
-                    self.add_edge(caller, index, Callee::new(closure, bindings), name);
+                    self.add_edge(
+                        caller,
+                        index,
+                        Callee::new(closure, bindings),
+                        Some(call),
+                        name,
+                    );
                 }
                 Type::Built(Shape::FunctionItem, function) => {
                     let function: &Type = function.first().unwrap_or(&Type::Unknown);
                     if !returned.iter().any(|each| each.name() == function.name()) {
                         for callee in self.dispatch.callees(function, self.growth.with_runtime) {
-                            self.add_edge(caller, index, callee, function.name());
+                            self.add_edge(caller, index, callee, None, function.name());
                         }
                     }
                 }
@@ -213,58 +250,84 @@ impl Walk<'_> {
         call.callee.name().starts_with("spawn") && call.callee.flatten().iter().any(is_it)
     }
 
-    fn add_edge(&mut self, caller: NodeIndex, index: usize, callee: Callee, word: &str) {
+    /// A node for the frames of `grow` or its like, which `caller` calls.
+    fn protected(&mut self, caller: NodeIndex, protection: Protection) -> NodeIndex {
+        let node: NodeIndex = self.graph.add_node(Node::default());
+        self.graph[node].protect(protection);
+        self.graph
+            .add_edge(caller, node, Edge::new(None, Means::Name));
+        node
+    }
+
+    /// `word` is what the source has for the call.
+    fn add_edge(
+        &mut self,
+        caller: NodeIndex,
+        index: usize,
+        callee: Callee,
+        call: Option<&Call>,
+        word: &str,
+    ) {
+        let (body, definition): &(Body, Option<DefinitionId>) = &self.bodies.list[index];
+        let site: Option<Site> = match definition.map(|id| &self.resolver.definitions[id].role) {
+            Some(Role::Function(id) | Role::Closure(id)) => {
+                self.sites
+                    .find(self.resolver.sources, *id, body, call, word)
+            }
+            _ => None,
+        };
         let edge: Edge = Edge {
             is_certain: callee.is_certain,
-            ..Edge::new(self.site(index, word), callee.means)
+            ..Edge::new(site, callee.means)
         };
         let callee: NodeIndex = self.node(callee.body, callee.bindings);
         self.graph.add_edge(caller, callee, edge);
     }
 
-    /// MIR has no spans, so the call is found by its name.
-    fn site(&self, index: usize, word: &str) -> Option<Site> {
-        let definition: DefinitionId = self.bodies.list[index].1?;
-        let (Role::Function(id) | Role::Closure(id)) = self.resolver.definitions[definition].role
-        else {
-            return None;
-        };
-        let item: &Item = &self.resolver.sources[id];
-        let is_format: bool = word.starts_with("new_d");
-        let is_call = |each: &str| -> bool {
-            each == word || is_format && ["write", "writeln", "format"].contains(&each)
-        };
-        Some(Site {
-            file: item.file,
-            bytes: item.find_word(is_call)?,
-        })
-    }
-
     fn node(&mut self, body: usize, mut bindings: Bindings) -> NodeIndex {
-        bindings.retain(|(_, bound)| {
-            let parts: Vec<&Type> = bound.flatten();
-            let is_ours = |part: &&Type| -> bool {
-                matches!(
-                    part,
-                    Type::Anonymous(_) | Type::Built(Shape::FunctionItem | Shape::Dyn, _)
-                ) || self.dispatch.item_of(part).is_some()
-            };
-            parts.len() <= MAX_TYPE_SIZE && parts.iter().any(is_ours)
-        });
+        let is_ours = |part: &&Type| -> bool {
+            matches!(
+                part,
+                Type::Anonymous(_) | Type::Built(Shape::FunctionItem | Shape::Dyn, _)
+            ) || self.dispatch.item_of(part).is_some()
+        };
+        bindings.retain(|(_, bound)| bound.flatten().iter().any(is_ours));
         bindings.sort_by(|left, right| left.0.cmp(&right.0));
         bindings.dedup_by(|left, right| left.0 == right.0);
         let mut key: (usize, Bindings) = (body, bindings);
         let count: &mut usize = self.instance_counts.entry(body).or_default();
-        if *count >= MAX_INSTANCES && !self.nodes.contains_key(&key) {
-            key.1.clear();
+        let is_crowded: bool = *count >= MAX_INSTANCES && !self.nodes.contains_key(&key);
+        for (_, bound) in &mut key.1 {
+            if bound.flatten().len() > if is_crowded { 1 } else { MAX_TYPE_SIZE } {
+                *bound = any_type();
+            }
         }
+        // Here only a function leads to its coroutines, so a guard in one of them covers them all.
+        let (own, item): (&Body, Option<ItemId>) = (
+            &self.bodies.list[body].0,
+            self.bodies.list[body]
+                .1
+                .and_then(|id| self.resolver.definitions[id].item()),
+        );
+        let coroutines = self
+            .coroutines
+            .get(&(item, own.function_name()))
+            .filter(|_| own.own_type.is_none());
         *self.nodes.entry(key).or_insert_with_key(|(_, bindings)| {
             *count += 1;
+            let protection: Protection = (coroutines.into_iter().flatten().chain([&body]))
+                .map(|&index| {
+                    protection::of_body(&self.bodies.list[index].0, self.mir, self.growth)
+                })
+                .find(|protection| *protection != Protection::None)
+                .unwrap_or_default();
             let node: NodeIndex = self.graph.add_node(Node {
                 definition: self.bodies.list[body].1,
+                unit: self.bodies.unit,
                 home: Home::Workspace,
                 ..Node::default()
             });
+            self.graph[node].protect(protection);
             self.pending.push((node, body, bindings.clone()));
             node
         })

@@ -11,6 +11,7 @@ use petgraph::visit::EdgeRef;
 
 use super::instances::Instances;
 use super::{CallGraph, DefinitionId, Edge, Means, Mir, Resolver};
+use crate::read::ir::Origin;
 use crate::read::mir::Body;
 use crate::read::types::Type;
 use crate::source::ItemId;
@@ -22,6 +23,11 @@ const DRIVER: &str = "__tailrec_";
 /// Whether an attribute moved the user's code into a function of this name.
 pub(super) fn holds_bodies(name: &str) -> bool {
     name.starts_with(STEP) || name.starts_with(DRIVER)
+}
+
+/// Whether the function is the part of the runtime that keeps steps on the heap and resumes them.
+pub(super) fn is_machinery(origin: &Origin) -> bool {
+    origin.crate_name == "tailwise" && origin.symbol.contains("8tailwise5___cps")
 }
 
 /// The name of the function whose step holds the code with this symbol.
@@ -55,12 +61,7 @@ pub(super) fn prune(instances: &mut Instances, mir: &Mir, resolver: &Resolver<'_
     for (entry, step) in starts {
         graph.add_edge(entry, step, Edge::new(None, Means::Name));
     }
-    let mut dead: Vec<EdgeIndex> = dead.into_iter().collect();
-    // Removing an edge renumbers the last one.
-    dead.sort_unstable();
-    for edge in dead.into_iter().rev() {
-        graph.remove_edge(edge);
-    }
+    instances.dead = dead;
     for node in graph.node_weights_mut() {
         if node
             .definition

@@ -7,8 +7,10 @@
 //! - `protection`: the guards that move to a larger stack.
 //! - `lowered`: the calls that loops and heap continuations leave behind.
 
+mod addresses;
 mod agreement;
 mod bodies;
+mod call_sites;
 mod definitions;
 mod dispatch;
 mod entries;
@@ -19,14 +21,18 @@ mod indirect;
 mod instances;
 mod libraries;
 mod lowered;
+mod macros;
+mod marks;
 mod model;
+mod outlines;
 mod ownership;
 mod protection;
 mod resolver;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
+use petgraph::graph::NodeIndex;
 
 use crate::cargo::{Record, Unit, not_understood};
 use crate::read::ir::{self, Module};
@@ -54,37 +60,54 @@ pub fn of_instances(
         let record: Record = unit.record()?;
         agreement::of_module(&module, &record)
             .with_context(|| not_understood(&unit.output("ll")))?;
-        instances.unit = index;
-        instances.add(module, &record, unit.package.is_some(), resolver);
+        instances.add(module, &record, index, resolver);
     }
-    instances.finish();
-    indirect::link(&mut instances, mir, resolver);
-    protection::mark_instances(&mut instances, growth);
+    instances.pair_closures_with_glue();
+    let switches: HashSet<NodeIndex> = protection::mark_instances(&mut instances, mir, growth);
     lowered::prune(&mut instances, mir, resolver);
-    Ok(instances.graph)
+    indirect::link(&mut instances, &switches, mir, resolver);
+    protection::add_ways_around(&mut instances);
+    Ok(instances.finish())
 }
 
 /// Adds the generic functions and types that have no instance in `graph`.
 pub fn add_generics(graph: &mut CallGraph, mir: &Mir, growth: Growth, resolver: &mut Resolver<'_>) {
-    let compiled: HashSet<DefinitionId> =
-        (graph.node_weights().filter_map(|node| node.definition)).collect();
-
+    let mut compiled: HashMap<DefinitionId, Vec<NodeIndex>> = HashMap::new();
+    for node in graph.node_indices().filter(|&node| !graph[node].is_copy) {
+        if let Some(id) = graph[node].definition {
+            compiled.entry(id.template()).or_default().push(node);
+        }
+    }
+    // MIR has no place for a function that a macro named, so only the name shows that it is compiled.
+    let name = |id: DefinitionId| -> (usize, Option<&str>) {
+        (
+            resolver.definitions[id].unit,
+            resolver.definitions[id].name.rsplit("::").next(),
+        )
+    };
+    let unplaced: HashSet<_> = compiled
+        .keys()
+        .filter(|id| mir.bodies(**id).next().is_none())
+        .map(|&id| name(id))
+        .collect();
+    for (id, definition) in resolver.definitions.iter() {
+        if definition.role == Role::Generated && unplaced.contains(&name(id)) {
+            compiled.entry(id).or_default();
+        }
+    }
     let first: usize = graph.node_count();
     for bodies in &mir.units {
-        generics::add(graph, bodies, &compiled, growth, resolver);
+        generics::add(graph, bodies, &compiled, mir, growth, resolver);
     }
-    ownership::add(graph, growth.with_runtime, resolver);
-    let guarded: HashSet<DefinitionId> = protection::guarded_bodies(mir, resolver.definitions);
-    for node in graph.node_weights_mut().skip(first) {
-        match node.definition {
-            Some(id) if growth.with_runtime && guarded.contains(&id) => {
-                node.protect(protection::GUARDED)
-            }
-            Some(id) if mir.bodies(id).any(lowered::is_async_loop) => {
-                node.protect(Protection::Loop)
-            }
-            _ => {}
+    ownership::add(graph, mir, growth.with_runtime, resolver);
+    for node in graph.node_indices().skip(first) {
+        let instances: Option<&Vec<NodeIndex>> = graph[node]
+            .definition
+            .and_then(|id| compiled.get(&id.template()));
+        graph[node].is_redundant |= graph[node].definition.is_none() || instances.is_some();
+        // What only a generic calls is reached through it, with all that is compiled below.
+        if let Some(&[only]) = instances.map(Vec::as_slice) {
+            graph.add_edge(node, only, Edge::new(None, Means::Name));
         }
-        node.is_redundant |= node.definition.is_none_or(|id| compiled.contains(&id));
     }
 }

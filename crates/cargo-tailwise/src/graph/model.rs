@@ -34,6 +34,10 @@ pub struct Node {
     pub entry: Option<Entry>,
     /// Whether it only stands in for code that was also compiled, and that tells more.
     pub is_redundant: bool,
+    /// Whether it is a second node for its function, which makes only some of its calls.
+    pub is_copy: bool,
+    /// Whether a static that code without IR reads has its address, as that of a constructor.
+    pub(super) is_registered: bool,
     /// The functions that it gives to code without IR, to be called later or on another stack.
     pub hands_over: Vec<(NodeIndex, Entry)>,
 }
@@ -117,6 +121,12 @@ pub enum Means {
 }
 
 impl Node {
+    pub(super) fn is_exported(&self) -> bool {
+        matches!(self.home, Home::Workspace | Home::Dependency)
+            && self.origin.is_some()
+            && !self.symbol.starts_with("_R")
+    }
+
     pub(super) fn protect(&mut self, protection: Protection) {
         self.protection = protection;
         self.is_guard = protection != Protection::None;

@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 use petgraph::graph::NodeIndex;
 
 use super::libraries::{COUNTED, OWNERS};
-use super::{CallGraph, Edge, Home, Means, Node, Resolver};
+use super::{CallGraph, Edge, Home, Means, Mir, Node, Resolver, Role, marks};
 use crate::read::types::{Shape, Type};
 use crate::source::{Item, ItemId, Kind, Site, Sources, WrittenType};
 
-pub(super) fn add(graph: &mut CallGraph, grows: bool, resolver: &mut Resolver<'_>) {
+pub(super) fn add(graph: &mut CallGraph, mir: &Mir, grows: bool, resolver: &mut Resolver<'_>) {
     let sources: &Sources = resolver.sources;
     let owned: Ownership<'_> = Ownership::new(sources, grows);
     let mut nodes: HashMap<ItemId, NodeIndex> = HashMap::new();
@@ -24,6 +24,15 @@ pub(super) fn add(graph: &mut CallGraph, grows: bool, resolver: &mut Resolver<'_
             ..Node::default()
         };
         nodes.insert(*id, graph.add_node(node));
+    }
+    for (id, definition) in resolver.definitions.iter().filter(|_| grows) {
+        let mut calls = mir.bodies(id).flat_map(|body| &body.calls);
+        if let Role::Derived(item, _) = definition.role
+            && let Some(&glue) = nodes.get(&item)
+            && calls.any(|call| call.callee.name() == marks::TAKES_EVERY_WAY_BACK)
+        {
+            graph[glue].protect(marks::GUARD);
+        }
     }
     for (id, fields) in types() {
         for (field, bytes) in fields {

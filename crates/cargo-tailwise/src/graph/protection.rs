@@ -6,13 +6,13 @@ use std::collections::HashSet;
 use cargo_metadata::cargo_platform::{Cfg, CfgExpr};
 use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
+use petgraph::visit::EdgeRef;
 
 use super::instances::Instances;
-use super::{Definition, DefinitionId, Definitions, Mir, Protection, Role, lowered};
-use crate::read::ir::Origin;
-use crate::read::mir::Call;
+use super::{CallGraph, Edge, Mir, Node, Protection, lowered, marks};
+use crate::read::ir::{Origin, Use};
+use crate::read::mir::Body;
 use crate::read::types::Type;
-use crate::source::ItemId;
 
 /// Where the runtime can switch stacks, given `std`. A test keeps this equal to its manifest.
 const GROWING_TARGETS: &str = "all(not(miri), any(\
@@ -23,12 +23,7 @@ const GROWING_TARGETS: &str = "all(not(miri), any(\
     target_arch = \"aarch64\", target_arch = \"arm\", target_arch = \"riscv64\", \
     target_arch = \"loongarch64\"))))";
 
-/// The function that `#[deep]` nests in each guarded one.
-const GUARD: &str = "tailwise_guard";
-
-pub(super) const GUARDED: Protection = Protection::Guard {
-    margin: Some(640 << 10),
-};
+const STACKER: &str = "stacker";
 
 /// Whether the stack can grow in this build.
 #[derive(Clone, Copy, Debug)]
@@ -47,104 +42,153 @@ pub fn target_grows(cfg: &[Cfg]) -> bool {
 
 /// Whether an attribute wrote the function, so that it is no member of its own.
 pub(super) fn is_scaffolding(name: &str) -> bool {
-    name == GUARD || lowered::holds_bodies(name)
+    marks::is_nested(name) || lowered::holds_bodies(name)
 }
 
 /// Whether the function needs a node of its own even where it is inlined.
 pub(super) fn may_guard(origin: &Origin) -> bool {
-    matches!(&*origin.crate_name, "tailwise" | "stacker") || is_scaffolding(&origin.name)
+    matches!(&*origin.crate_name, marks::RUNTIME | STACKER) || is_scaffolding(&origin.name)
 }
 
-pub(super) fn mark_instances(instances: &mut Instances, growth: Growth) {
-    let callers = |node: NodeIndex| instances.graph.neighbors_directed(node, Incoming);
-    let mut guards: Vec<NodeIndex> = Vec::new();
-    for node in instances.graph.node_indices() {
+/// Gives each `maybe_grow` that is inlined into one function the least of its red zones.
+pub(super) fn note_red_zones(
+    graph: &mut CallGraph,
+    inlined: impl Iterator<Item = NodeIndex>,
+    red_zones: &[u64],
+) {
+    let margin: Option<u64> = red_zones.iter().min().copied();
+    for node in inlined {
+        if graph[node].origin.as_deref().is_some_and(is_stacker_guard) {
+            graph[node].protection = Protection::Guard { margin };
+        }
+    }
+}
+
+/// Gives a function of stacker the least red zone or stack size that it is called with.
+pub(super) fn note_call(callee: &mut Node, call: &Use) {
+    if callee.symbol.contains("7stacker4grow") || callee.symbol.contains("7stacker10maybe_grow") {
+        let known: Option<u64> = match callee.protection {
+            Protection::Guard { margin } => margin,
+            _ => None,
+        };
+        // A large result takes the first position.
+        let given: Option<u64> = call
+            .number(0)
+            .or_else(|| call.number(2).and(call.number(1)));
+        callee.protection = Protection::Guard {
+            margin: known.into_iter().chain(given).min(),
+        };
+    }
+}
+
+fn is_stacker_guard(origin: &Origin) -> bool {
+    origin.crate_name == STACKER && matches!(&*origin.name, "grow" | "maybe_grow")
+}
+
+/// Marks the protected functions, and returns those that move to another stack.
+pub(super) fn mark_instances(
+    instances: &mut Instances,
+    mir: &Mir,
+    growth: Growth,
+) -> HashSet<NodeIndex> {
+    let graph: &CallGraph = &instances.graph;
+    let mut switches: HashSet<NodeIndex> = HashSet::new();
+    let mut protected: Vec<(NodeIndex, Protection)> = Vec::new();
+    for node in graph.node_indices() {
         let Some(origin) = instances.origin(node) else {
             continue;
         };
-        match origin.crate_name.as_str() {
-            "stacker" if growth.on_target && origin.name.ends_with("grow") => guards.push(node),
-            // These only enter their caller again, on another stack if there is one.
-            "tailwise" if origin.file.ends_with("stack/switch.rs") => {
-                guards.push(node);
-                for caller in callers(node).filter(|_| growth.with_runtime) {
-                    guards.push(caller);
-                    // `deep::Drop` moves the fields away before the glue comes to them.
-                    if instances
-                        .origin(caller)
-                        .is_some_and(|each| each.name == "drop")
-                    {
-                        let is_glue = |&glue: &NodeIndex| instances.dropped_type(glue).is_some();
-                        guards.extend(callers(caller).filter(is_glue));
-                    }
-                }
-            }
-            _ => {}
+        if is_stacker_guard(origin) {
+            switches.extend((origin.name == "grow").then_some(node));
+            protected.push(match graph[node].protection {
+                _ if !growth.on_target => (node, Protection::None),
+                Protection::None => (node, Protection::Guard { margin: None }),
+                noted => (node, noted),
+            });
+        } else if let Some(protection) = mir.marks.of_switch(origin) {
+            // Where it has no other stack, it only enters its caller again, and is never called.
+            switches.insert(node);
+            protected.push((node, protection));
+            let callers = graph
+                .neighbors_directed(node, Incoming)
+                .filter(|_| growth.with_runtime);
+            protected.extend(callers.map(|caller| (caller, protection)));
+        } else if growth.with_runtime && takes_fields(origin, mir) {
+            protected.extend(glue_around(instances, node).map(|glue| (glue, marks::GUARD)));
         }
     }
-    for guard in guards {
-        let is_large: bool = growth.with_runtime
-            && instances
-                .origin(guard)
-                .is_some_and(|it| it.crate_name == "tailwise" && it.name.starts_with("grow"));
-        instances.graph[guard].protect(if is_large {
-            Protection::LargeStack
-        } else {
-            GUARDED
-        });
+    for (node, protection) in protected {
+        instances.graph[node].protect(protection);
+    }
+    switches
+}
+
+/// Whether it is a `drop` that moves the fields away before the glue comes to them.
+fn takes_fields(origin: &Origin, mir: &Mir) -> bool {
+    origin.name == "drop"
+        && !mir
+            .outlines_of(origin, |each| each.has_mark(marks::TAKES_EVERY_WAY_BACK))
+            .is_empty()
+}
+
+fn glue_around(instances: &Instances, drop: NodeIndex) -> impl Iterator<Item = NodeIndex> {
+    let callers = instances.graph.neighbors_directed(drop, Incoming);
+    callers.filter(|&glue| instances.dropped_type(glue).is_some())
+}
+
+/// Leads the callers of guarded drop glue around its guard, to the fields that it leaves behind.
+pub(super) fn add_ways_around(instances: &mut Instances) {
+    let graph: &CallGraph = &instances.graph;
+    let is_mark = |node: &NodeIndex| -> bool {
+        (instances.origin(*node))
+            .is_some_and(|it| it.crate_name == marks::RUNTIME && it.name == marks::LEAVES_BEHIND)
+    };
+    let mut ways: Vec<(NodeIndex, NodeIndex, Edge)> = Vec::new();
+    for left in graph
+        .node_indices()
+        .filter(is_mark)
+        .flat_map(|mark| graph.edges(mark))
+    {
+        for drop in graph.neighbors_directed(left.source(), Incoming) {
+            let guarded = glue_around(instances, drop).filter(|&glue| graph[glue].is_guard);
+            ways.extend(guarded.map(|glue| (glue, left.target(), left.weight().clone())));
+        }
+    }
+    for (glue, left, edge) in ways {
+        let copy: NodeIndex = instances.copy(glue);
+        let graph: &mut CallGraph = &mut instances.graph;
+        graph[copy].protect(Protection::None);
+        graph.add_edge(copy, left, edge);
+        let calls = graph
+            .edges_directed(glue, Incoming)
+            .filter(|call| !instances.dead.contains(&call.id()));
+        let calls: Vec<(NodeIndex, NodeIndex, Edge)> = calls
+            .map(|call| (call.source(), copy, call.weight().clone()))
+            .collect();
+        graph.extend_with_edges(calls);
     }
 }
 
-/// The generic functions, derives and drop glue whose MIR shows a guard.
-pub(super) fn guarded_bodies(mir: &Mir, definitions: &Definitions) -> HashSet<DefinitionId> {
-    let has_call = |id: DefinitionId, is_wanted: fn(&Call) -> bool| -> bool {
-        mir.bodies(id).any(|body| body.calls.iter().any(is_wanted))
-    };
-    let checks_room = |call: &Call| -> bool { call.callee.name() == "has_room" };
-    let is_guard = |call: &Call| -> bool {
-        // The runtime's `Guarded` always holds an `async` block, unlike a namesake of the user's.
-        matches!(call.callee.segments(), [.., owner, _]
-            if owner.name == "Guarded" && matches!(owner.arguments[..], [Type::Anonymous(_)]))
-            || call.callee.name() == GUARD
-    };
-    let mut functions: HashSet<ItemId> = HashSet::new();
-    let mut types: HashSet<ItemId> = HashSet::new();
-    for (id, definition) in definitions.iter() {
-        match &definition.role {
-            Role::Function(item) | Role::Closure(item) if has_call(id, is_guard) => {
-                functions.insert(*item);
-            }
-            Role::Derived(item, _) if is_drop(definition) && has_call(id, checks_room) => {
-                types.insert(*item);
-            }
-            _ => {}
-        }
+/// The protection of a body in MIR.
+pub(super) fn of_body(body: &Body, mir: &Mir, growth: Growth) -> Protection {
+    let mut calls = body.calls.iter().filter(|_| growth.with_runtime);
+    match calls.find_map(|call| mir.marks.of_caller(&call.callee)) {
+        Some(protection) => protection,
+        None if lowered::is_async_loop(body) => Protection::Loop,
+        None => Protection::None,
     }
-    let is_guarded = |(id, definition): &(DefinitionId, &Definition)| -> bool {
-        match &definition.role {
-            Role::Function(item) => functions.contains(item),
-            Role::Derived(..) => has_call(*id, checks_room),
-            Role::DropGlue(item) => types.contains(item),
-            Role::Closure(_) | Role::Generated => false,
+}
+
+/// What a function of another crate gives to the closure that it runs.
+pub(super) fn of_closure(callee: &Type, mir: &Mir, growth: Growth) -> Option<Protection> {
+    match mir.marks.of_closure(callee.name()) {
+        Some(protection) if growth.with_runtime && mir.outlines.is_in(callee, marks::RUNTIME) => {
+            Some(protection)
         }
-    };
-    definitions
-        .iter()
-        .filter(is_guarded)
-        .map(|(id, _)| id)
-        .collect()
-}
-
-fn is_drop(definition: &Definition) -> bool {
-    definition.name.ends_with("::drop")
-}
-
-/// Whether a function of another crate runs its closure on a larger stack.
-pub(super) fn grows_for_closure(callee: &Type, growth: Growth) -> bool {
-    match callee.name() {
-        "maybe_grow" => growth.on_target,
-        "grow" => growth.with_runtime,
-        _ => false,
+        _ => (growth.on_target
+            && callee.name().ends_with("grow")
+            && mir.outlines.is_in(callee, STACKER))
+        .then_some(Protection::Guard { margin: None }),
     }
 }
 

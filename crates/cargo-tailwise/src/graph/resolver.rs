@@ -68,17 +68,19 @@ impl Resolver<'_> {
         if let Some(dropped) = dropped_type(origin) {
             return self.of_dropped(&dropped);
         }
+        let template: DefinitionId = self.written_for_origin(origin)?;
+        Some(self.expansion_in_ir(template, origin))
+    }
+
+    fn written_for_origin(&mut self, origin: &Origin) -> Option<DefinitionId> {
         let unit: usize = self.members_named(&origin.crate_name).next()?;
         if protection::is_scaffolding(&origin.name) {
             return None;
         }
         let Some(file) = self.sources.file_at(&origin.file) else {
             // Another version of a member, from a registry, has its name but none of its files.
-            let is_foreign = |each: &Unit| -> bool {
-                each.package.is_none() && each.crate_name == origin.crate_name
-            };
-            let is_ours: bool = !self.units.iter().any(is_foreign);
-            return is_ours.then(|| self.generated(&origin.name, &origin.file, origin.line, unit));
+            let is_ours: bool = !self.has_foreign(&origin.crate_name);
+            return is_ours.then(|| self.generated(origin, unit));
         };
         let around: Vec<(ItemId, &Item)> = self.sources.around(file, origin.line).collect();
         let function = |is_wanted: &dyn Fn(&Item) -> bool| -> Option<ItemId> {
@@ -136,7 +138,7 @@ impl Resolver<'_> {
             };
             Some(self.derived(*id, of_trait, method))
         } else {
-            Some(self.generated(&origin.name, &origin.file, origin.line, unit))
+            Some(self.generated(origin, unit))
         }
     }
 
@@ -160,6 +162,30 @@ impl Resolver<'_> {
 
     /// The definition of a body in the MIR of `unit`, whose relative paths start at `directory`.
     pub fn of_body(&mut self, body: &Body, unit: usize, directory: &Path) -> Option<DefinitionId> {
+        if let Some(template) = self.written_for_body(body, unit, directory) {
+            return Some(self.expansion_in_mir(template, body));
+        }
+        // What calls nothing, such as a constructor, is on no cycle.
+        let is_hidden =
+            |name: &String| protection::is_scaffolding(name) || lowered::has_decoys(name);
+        if body.own_type.is_some() || body.calls.is_empty() || body.names.iter().any(is_hidden) {
+            return None;
+        }
+        let (name, word): (String, &str) = match body.receiver().map(Type::name) {
+            Some(owner) if !owner.is_empty() => {
+                (format!("{owner}::{}", body.function_name()), owner)
+            }
+            _ => (body.function_name().to_owned(), body.function_name()),
+        };
+        Some(self.generated_at(name, word, unit))
+    }
+
+    fn written_for_body(
+        &mut self,
+        body: &Body,
+        unit: usize,
+        directory: &Path,
+    ) -> Option<DefinitionId> {
         let named: Vec<&String> = (body.names.iter())
             .filter(|n| !n.starts_with('{'))
             .collect();
@@ -194,8 +220,16 @@ impl Resolver<'_> {
                     path.map(|each| &self.sources[each].name)
                         .ne(named.iter().rev().copied())
                 };
+                let in_macro = || -> Option<(ItemId, &Item)> {
+                    let lines = place.line..=self.sources[site.file].line_of(item.bytes.end);
+                    let items = lines.flat_map(|line| self.sources.around(site.file, line));
+                    items
+                        .filter(is_inside)
+                        .find(|(_, item)| item.name.starts_with('$'))
+                };
                 (self.sources.named(name).filter(is_inside))
-                    .min_by_key(|&(id, item)| (!item.is_active, is_elsewhere(id)))?
+                    .min_by_key(|&(id, item)| (!item.is_active, is_elsewhere(id)))
+                    .or_else(in_macro)?
                     .0
             }
         };
@@ -227,9 +261,18 @@ impl Resolver<'_> {
             return None;
         };
         let (root, path): (&Segment, &[Segment]) = path.split_first()?;
-        let id: ItemId = (self.members_named(&root.name))
-            .find_map(|unit| self.sources.find(Kind::Type, path, unit))?;
-        Some(self.drop_glue(id))
+        let found: Option<ItemId> = (self.members_named(&root.name))
+            .find_map(|unit| self.sources.find(Kind::Type, path, unit));
+        if let Some(id) = found {
+            return Some(self.drop_glue(id));
+        }
+        let (unit, name): (usize, &str) = (self.members_named(&root.name).next()?, dropped.name());
+        let is_ours: bool = !name.starts_with('{') && !self.has_foreign(&root.name);
+        is_ours.then(|| self.generated_at(format!("drop_in_place::<{name}>"), name, unit))
+    }
+
+    fn has_foreign(&self, name: &str) -> bool {
+        (self.units.iter()).any(|each| each.package.is_none() && each.crate_name == name)
     }
 
     fn members_named(&self, name: &str) -> impl Iterator<Item = usize> {
@@ -314,9 +357,10 @@ impl Resolver<'_> {
         })
     }
 
-    fn generated(&mut self, name: &str, file: &Path, line: u32, unit: usize) -> DefinitionId {
+    fn generated(&mut self, origin: &Origin, unit: usize) -> DefinitionId {
+        let (file, line): (&Path, u32) = (&origin.file, origin.line);
         self.definitions.add(Definition {
-            name: name.to_owned(),
+            name: Names::of_function(origin).name,
             role: Role::Generated,
             is_async: false,
             file: file.to_owned(),

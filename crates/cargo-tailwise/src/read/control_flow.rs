@@ -33,7 +33,7 @@ pub(super) enum Exit {
 }
 
 impl Block {
-    pub fn new(statements: &[String], terminator: &str) -> Self {
+    pub fn new(statements: &[&str], terminator: &str) -> Self {
         let mut flags: Vec<(u32, Option<bool>)> = Vec::new();
         let mut computes: bool = false;
         let mut lent: Vec<u32> = Vec::new();

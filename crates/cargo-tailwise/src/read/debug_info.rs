@@ -1,19 +1,24 @@
 //! The metadata at the end of an LLVM module: which source each instruction came from.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 
 use super::ir::{Origin, Position};
-use super::leading_number;
+use super::types::Type;
+use super::{leading_number, split_list};
 
 /// The kinds of node that places and names lead through. The rest are most of the file.
-const KEPT: [&str; 7] = [
+const KEPT: [&str; 9] = [
     "!DILocation(",
-    "!DISubprogram(",
     "!DILexicalBlock",
+    "!DISubprogram(",
+    "!DISubroutineType(",
+    "!{",
     "!DINamespace(",
     "!DIFile(",
     "!DICompositeType(",
@@ -25,7 +30,11 @@ const MAX_CHAIN: usize = 4096;
 
 #[derive(Default)]
 pub(super) struct DebugInfo {
-    nodes: HashMap<u32, Box<str>>,
+    /// The names of all type parameters.
+    pub parameters: HashSet<String>,
+    text: String,
+    /// The part of `text` that each node has, by rising id.
+    nodes: Vec<(u32, Range<usize>)>,
     origins: HashMap<u32, Rc<Origin>>,
     files: HashMap<u32, Rc<Path>>,
 }
@@ -33,22 +42,35 @@ pub(super) struct DebugInfo {
 impl DebugInfo {
     /// Takes a line that starts with `!`.
     pub fn add(&mut self, line: &str) {
-        let Some((id, node)) = line[1..].split_once(' ') else {
+        let Some((Ok(id), node)) = line[1..]
+            .split_once(' ')
+            .map(|(id, node)| (id.parse(), node))
+        else {
             return;
         };
         let node: &str = node.strip_prefix("= ").unwrap_or(node);
         let node: &str = node.strip_prefix("distinct ").unwrap_or(node);
-        if KEPT.iter().any(|kind| node.starts_with(kind))
-            && let Ok(id) = id.parse()
-        {
-            self.nodes.insert(id, node.into());
+        let start: usize = self.text.len();
+        if KEPT.iter().any(|kind| node.starts_with(kind)) {
+            self.text.push_str(node);
+        } else if let Some(rest) = node.strip_prefix("!DITemplateTypeParameter(name: \"") {
+            let name: &str = rest.split('"').next().unwrap_or_default();
+            if !self.parameters.contains(name) {
+                self.parameters.insert(name.to_owned());
+            }
         }
+        self.nodes.push((id, start..self.text.len()));
     }
 
-    /// The name of a global variable, from the id on its line.
-    pub fn global_name(&self, id: u32) -> Option<String> {
-        let variable: u32 = link(self.nodes.get(&id)?, "(var: !")?;
-        string(self.nodes.get(&variable)?, "(name: \"")
+    /// The last name of a vtable's trait, from the id on the line of its global.
+    pub fn vtable_trait(&self, id: u32) -> Option<String> {
+        let variable: u32 = link(self.node(id).ok()?, "(var: !")?;
+        let name: String = string(self.node(variable).ok()?, "(name: \"")?;
+        let of_trait: Type = match name.strip_prefix("impl$<") {
+            Some(msvc) => Type::parse(split_list(msvc.strip_suffix(">::vtable$")?).last()?),
+            None => Type::parse(&name).as_trait_item()?.1.clone(),
+        };
+        Some(of_trait.name().to_owned()).filter(|name| name != "_")
     }
 
     /// The function that the subprogram `id` describes.
@@ -62,10 +84,11 @@ impl DebugInfo {
         let name: String = string(node, "(name: \"").unwrap_or_default();
         let origin: Rc<Origin> = Rc::new(Origin {
             symbol: string(node, " linkageName: \"").unwrap_or_else(|| name.clone()),
-            name: name.split('<').next().unwrap_or_default().to_owned(),
+            name: last_name(&name),
             crate_name: string(root, "(name: \"").unwrap_or_default(),
             file,
             line: link(node, " line: ").unwrap_or(0),
+            result: self.result(node),
             is_main: node.contains("DISPFlagMainSubprogram"),
         });
         self.origins.insert(id, Rc::clone(&origin));
@@ -97,6 +120,13 @@ impl DebugInfo {
         Ok(positions)
     }
 
+    fn result(&self, function: &str) -> Option<u64> {
+        let list: u32 = link(self.node(link(function, " type: !")?).ok()?, "types: !")?;
+        let result: &str = self.node(link(self.node(list).ok()?, "!{!")?).ok()?;
+        let name: &str = result.split('"').nth(1)?;
+        Some(BuildHasherDefault::<DefaultHasher>::default().hash_one(name))
+    }
+
     fn file_of(&mut self, scope: u32) -> Result<Rc<Path>> {
         let Some(id) = link(self.node(scope)?, " file: !") else {
             return Ok(Path::new("").into());
@@ -125,8 +155,23 @@ impl DebugInfo {
     }
 
     fn node(&self, id: u32) -> Result<&str> {
-        let node: Option<&str> = self.nodes.get(&id).map(AsRef::as_ref);
+        // LLVM numbers its nodes from zero, without gaps.
+        let index: Option<usize> = match self.nodes.get(id as usize) {
+            Some(node) if node.0 == id => Some(id as usize),
+            _ => self.nodes.binary_search_by_key(&id, |node| node.0).ok(),
+        };
+        let node: Option<&str> = index.map(|index| &self.text[self.nodes[index].1.clone()]);
+        let node: Option<&str> = node.filter(|node| !node.is_empty());
         node.with_context(|| format!("the debug node !{id} is missing"))
+    }
+}
+
+/// The name without its arguments. MSVC's `closure$0` becomes the `{closure#0}` of other targets.
+fn last_name(name: &str) -> String {
+    let name: &str = name.split('<').next().unwrap_or_default();
+    match name.split_once('$') {
+        Some((sort, number)) => format!("{{{sort}#{number}}}"),
+        None => name.to_owned(),
     }
 }
 

@@ -1,5 +1,6 @@
 //! LLVM IR: the functions of one crate, what each calls, and its vtables.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -12,8 +13,10 @@ pub struct Module {
     pub triple: String,
     /// The functions that have a body.
     pub functions: Vec<Function>,
-    /// The constants, statics and aliases that hold addresses.
+    /// The constants, statics and aliases that may lead to code.
     pub globals: Vec<Global>,
+    /// The names of the type parameters of its functions and types.
+    pub parameters: HashSet<String>,
 }
 
 /// A function with a body.
@@ -29,6 +32,12 @@ pub struct Function {
     pub origin: Option<Rc<Origin>>,
     /// Its calls, and the addresses that it takes.
     pub uses: Vec<Use>,
+    /// What it returns, or the second half of that.
+    pub returned: Vec<Source>,
+    /// The addresses and parameters that it stores, returns, or gives to a call through a pointer.
+    pub escaped: Vec<Source>,
+    /// The constant red zones of the `stacker::maybe_grow`s that are inlined into it.
+    pub red_zones: Vec<u64>,
     pub(super) debug_id: Option<u32>,
 }
 
@@ -47,6 +56,8 @@ pub struct Origin {
     pub line: u32,
     /// Whether a program starts with it.
     pub is_main: bool,
+    /// A hash of the name of its result's type, if that is a struct or an enum.
+    pub result: Option<u64>,
 }
 
 /// A place in a function.
@@ -67,9 +78,22 @@ pub struct Position {
 pub struct Use {
     /// What it calls or names.
     pub target: Target,
+    /// What each argument can be, by position. Those that are wholly unknown are left out.
+    pub arguments: Vec<(usize, Source)>,
     /// Its place in the function, and then in each function that was inlined there.
     pub positions: Vec<Position>,
     pub(super) debug_id: Option<u32>,
+}
+
+impl Use {
+    /// The argument at this position, if it is a constant.
+    pub fn number(&self, position: usize) -> Option<u64> {
+        let mut sources = self.arguments.iter().filter(|each| each.0 == position);
+        match (sources.next()?, sources.next()) {
+            ((_, Source::Number(number)), None) => Some(*number),
+            _ => None,
+        }
+    }
 }
 
 /// What an instruction does with other code.
@@ -83,9 +107,28 @@ pub enum Target {
     Indirect {
         /// The offset in the vtable.
         slot: Option<u32>,
+        /// The offset in any other struct that the pointer is loaded from.
+        field: Option<u32>,
         /// As [`Function::signature`].
         signature: String,
+        /// Where the vtable comes from, or else the pointer.
+        sources: Vec<Source>,
     },
+}
+
+/// Where a value comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Source {
+    /// The [`Target::Address`] with this index in [`Function::uses`].
+    Address(usize),
+    /// The result of the call with this index there, or its second half.
+    Result(usize),
+    /// The machine parameter at this position.
+    Parameter(usize),
+    /// A constant.
+    Number(u64),
+    /// Memory, or a computation.
+    Unknown,
 }
 
 /// A constant, static or alias.
@@ -95,8 +138,12 @@ pub struct Global {
     pub symbol: String,
     /// Whether it is another name for the function in `entries`.
     pub is_alias: bool,
-    /// For a vtable with debug info, `<Type as Trait>::{vtable}`.
-    pub name: Option<String>,
+    /// Whether its name means it in this module only.
+    pub is_private: bool,
+    /// Whether it is laid out as a vtable.
+    pub may_be_vtable: bool,
+    /// For a vtable with debug info, the last name of its trait.
+    pub of_trait: Option<String>,
     /// The addresses in it, with their offsets.
     pub entries: Vec<(u32, String)>,
     pub(super) debug_id: Option<u32>,

@@ -20,6 +20,8 @@ pub struct Body {
     pub own_type: Option<String>,
     /// The type of a pointer to it.
     pub pointer_type: Type,
+    /// Whether its first parameter is `self`.
+    pub has_receiver: bool,
     /// Its calls, in the order of their blocks.
     pub calls: Vec<Call>,
 }
@@ -42,6 +44,8 @@ pub struct Call {
     pub callee: Type,
     /// The type of the result, if it holds a closure or a function.
     pub result: Option<Type>,
+    /// Rises with its place in the source: locals are numbered as expressions are lowered.
+    pub order: u32,
     /// Whether the result is returned with no call, drop or other work in between.
     pub is_tail: bool,
     /// Whether an attribute left it in a branch that is never taken.
@@ -49,6 +53,22 @@ pub struct Call {
 }
 
 impl Body {
+    /// The type of `self`, without the references and pointers around it.
+    pub fn receiver(&self) -> Option<&Type> {
+        let mut receiver: &Type = self
+            .pointer_type
+            .parts()
+            .first()
+            .filter(|_| self.has_receiver)?;
+        if receiver.name() == "Pin" {
+            receiver = receiver.arguments().first()?;
+        }
+        match receiver {
+            Type::Built(Shape::Reference | Shape::MutReference, parts) => parts.first(),
+            other => Some(other),
+        }
+    }
+
     /// Its name, or for a closure that of the function around it.
     pub fn function_name(&self) -> &str {
         (self.names.iter().rfind(|name| !name.starts_with('{'))).map_or("", String::as_str)
@@ -69,55 +89,20 @@ impl Place {
     }
 }
 
-/// Reads every body.
-pub fn read(input: impl BufRead) -> Result<Vec<Body>> {
-    let mut bodies: Vec<Body> = Vec::new();
-    let mut open: Option<Draft> = None;
-    let mut is_copy: bool = false;
-    let mut number: usize = 0;
-    for line in input.lines() {
-        let line: String = line?;
-        number += 1;
-        let place = || -> String { format!("line {number}") };
-        ensure!(number > 1 || line.starts_with("// "), "it has no header");
-        if let Some(draft) = &mut open {
-            if line == "}" {
-                bodies.extend(open.take().map(Draft::finish));
-            } else {
-                draft.line(&line).with_context(place)?;
-            }
-        } else if line == "// MIR FOR CTFE" {
-            is_copy = true;
-        } else if let Some(header) = line.strip_prefix("fn ")
-            && !std::mem::take(&mut is_copy)
-        {
-            let draft: Option<Draft> = Draft::start(header);
-            open = Some(draft.context("a header has no path").with_context(place)?);
-        }
-    }
-    ensure!(number > 0, "it is empty");
-    ensure!(open.is_none(), "it ends inside a function");
-    Ok(bodies)
+/// The first line of a body.
+pub(super) struct Header<'a> {
+    pub in_impl: Option<Place>,
+    /// What follows that `impl`.
+    pub path: &'a str,
+    pub parameters: &'a str,
+    pub result: &'a str,
 }
 
-struct Draft {
-    body: Body,
-    locals: HashMap<u32, String>,
-    blocks: Vec<Block>,
-    /// For each call that ends a block, its index and that of the block.
-    call_blocks: Vec<(usize, usize)>,
-    /// The lines of the block that is open.
-    statements: Option<Vec<String>>,
-    /// A raw pointer to a local would dangle once the frame is gone.
-    has_raw_borrow: bool,
-}
-
-impl Draft {
-    fn start(header: &str) -> Option<Self> {
+impl<'a> Header<'a> {
+    fn parse(header: &'a str) -> Option<Self> {
         let open: usize = find_outside(header, b"(")?;
         let (path, rest): (&str, &str) = (&header[..open], &header[open + 1..]);
         let close: usize = find_outside(rest, b")")?;
-        let result: &str = rest[close..].strip_prefix(") -> ")?.strip_suffix(" {")?;
         let (in_impl, path): (Option<Place>, &str) = match path.rsplit_once("<impl at ") {
             Some((_, inside)) => {
                 let (span, path): (&str, &str) = inside.rsplit_once(">::")?;
@@ -125,14 +110,85 @@ impl Draft {
             }
             None => (None, path),
         };
-        let mut locals: HashMap<u32, String> = HashMap::new();
+        Some(Self {
+            in_impl,
+            path,
+            parameters: &rest[..close],
+            result: rest[close..].strip_prefix(") -> ")?.strip_suffix(" {")?,
+        })
+    }
+}
+
+/// Reads every body.
+pub fn read(input: impl BufRead) -> Result<Vec<Body>> {
+    let mut bodies: Vec<Body> = Vec::new();
+    each_body(input, |header, lines| {
+        let mut draft: Draft<'_> = Draft::start(header);
+        lines.lines().try_for_each(|line| draft.line(line))?;
+        bodies.push(draft.finish());
+        Ok(())
+    })?;
+    Ok(bodies)
+}
+
+/// Hands over the header and the other lines of each function.
+pub(super) fn each_body(
+    mut input: impl BufRead,
+    mut receive: impl for<'a> FnMut(&Header<'a>, &'a str) -> Result<()>,
+) -> Result<()> {
+    let mut text: String = String::new();
+    ensure!(input.read_line(&mut text)? > 0, "it is empty");
+    ensure!(text.starts_with("// "), "it has no header");
+    text.clear();
+    let mut is_copy: bool = false;
+    for number in 2_usize.. {
+        let start: usize = text.len();
+        if input.read_line(&mut text)? == 0 {
+            break;
+        }
+        let line: &str = text[start..].trim_ascii_end();
+        if start == 0 {
+            let is_open: bool = line.starts_with("fn ") && !std::mem::take(&mut is_copy);
+            is_copy |= line == "// MIR FOR CTFE";
+            if !is_open {
+                text.clear();
+            }
+        } else if line == "}" {
+            let (header, lines): (&str, &str) = text[..start].split_once('\n').unwrap_or_default();
+            (Header::parse(&header.trim_ascii_end()["fn ".len()..])
+                .context("a header has no path"))
+            .and_then(|header| receive(&header, lines))
+            .with_context(|| format!("the function that ends at line {number}"))?;
+            text.clear();
+        }
+    }
+    ensure!(text.is_empty(), "it ends inside a function");
+    Ok(())
+}
+
+struct Draft<'a> {
+    body: Body,
+    locals: HashMap<u32, &'a str>,
+    blocks: Vec<Block>,
+    /// For each call that ends a block, its index and that of the block.
+    call_blocks: Vec<(usize, usize)>,
+    /// The lines of the block that is open.
+    statements: Option<Vec<&'a str>>,
+    /// A raw pointer to a local would dangle once the frame is gone.
+    has_raw_borrow: bool,
+}
+
+impl<'a> Draft<'a> {
+    fn start(header: &Header<'a>) -> Self {
+        let Header { path, result, .. } = *header;
+        let mut locals: HashMap<u32, &str> = HashMap::new();
         let mut parts: Vec<Type> = Vec::new();
-        for (local, written) in split_list(&rest[..close])
+        for (local, written) in split_list(header.parameters)
             .into_iter()
             .filter_map(declaration)
         {
             parts.push(Type::parse(written));
-            locals.insert(local, written.to_owned());
+            locals.insert(local, written);
         }
         let own_type: Option<String> =
             (parts.first())
@@ -145,9 +201,10 @@ impl Draft {
                 });
         parts.push(Type::parse(result));
         let name = |name: &str| -> String { name.trim_start_matches("r#").to_owned() };
-        Some(Self {
+        Self {
             body: Body {
-                in_impl,
+                in_impl: header.in_impl.clone(),
+                has_receiver: false,
                 names: path.split("::").map(name).collect(),
                 own_type,
                 pointer_type: Type::Built(Shape::FunctionPointer, parts),
@@ -158,21 +215,22 @@ impl Draft {
             call_blocks: Vec::new(),
             statements: None,
             has_raw_borrow: false,
-        })
+        }
     }
 
-    fn line(&mut self, line: &str) -> Result<()> {
+    fn line(&mut self, line: &'a str) -> Result<()> {
         let text: &str = line.trim_ascii_start();
         match &mut self.statements {
             Some(_) if line == "    }" => return self.close_block(),
             Some(_) if text.is_empty() || text.starts_with("//") => {}
-            Some(statements) => statements.push(text.to_owned()),
+            Some(statements) => statements.push(text),
             None if text.starts_with("bb") => self.statements = Some(Vec::new()),
+            None if text == "debug self => _1;" => self.body.has_receiver = true,
             None => {
                 let local: Option<(u32, &str)> = (text.strip_prefix("let "))
                     .and_then(|local| declaration(local.strip_prefix("mut ").unwrap_or(local)));
                 if let Some((local, written)) = local {
-                    self.locals.insert(local, written.to_owned());
+                    self.locals.insert(local, written);
                 }
             }
         }
@@ -180,15 +238,15 @@ impl Draft {
     }
 
     fn close_block(&mut self) -> Result<()> {
-        let mut statements: Vec<String> = self.statements.take().unwrap_or_default();
-        let terminator: String = statements.pop().context("a block is empty")?;
+        let mut statements: Vec<&str> = self.statements.take().unwrap_or_default();
+        let terminator: &str = statements.pop().context("a block is empty")?;
         for statement in &statements {
             self.has_raw_borrow |= statement.contains("&raw ") && !statement.contains("(fake)");
             self.add_debug_object(statement);
         }
-        let block: Block = Block::new(&statements, &terminator);
+        let block: Block = Block::new(&statements, terminator);
         if matches!(block.exit, Exit::Call) {
-            self.add_call(&terminator)?;
+            self.add_call(terminator)?;
         }
         self.blocks.push(block);
         Ok(())
@@ -205,6 +263,11 @@ impl Draft {
         let call: Call = Call {
             callee: Type::parse(callee),
             result: result.filter(|text| text.contains('{')).map(Type::parse),
+            order: (terminator
+                .split([' ', '('])
+                .filter_map(|word| leading_number(word.strip_prefix('_')?)))
+            .max()
+            .unwrap_or(0),
             is_tail: false,
             is_fallback: false,
         };
@@ -228,6 +291,7 @@ impl Draft {
             self.body.calls.push(Call {
                 callee: Type::parse(&format!("<{written} as Debug>::fmt")),
                 result: None,
+                order: 0,
                 is_tail: false,
                 is_fallback: false,
             });
@@ -240,7 +304,7 @@ impl Draft {
             .or_else(|| operand.strip_prefix("copy "))
             .unwrap_or(operand);
         let local: u32 = place.strip_prefix('_')?.parse().ok()?;
-        self.locals.get(&local).map(String::as_str)
+        self.locals.get(&local).copied()
     }
 
     fn finish(mut self) -> Body {
@@ -272,7 +336,7 @@ impl Draft {
 }
 
 /// Reads `_3: Type`, with or without a semicolon.
-fn declaration(text: &str) -> Option<(u32, &str)> {
+pub(super) fn declaration(text: &str) -> Option<(u32, &str)> {
     let (local, written): (&str, &str) = text.strip_prefix('_')?.split_once(": ")?;
     Some((leading_number(local)?, written.trim_end_matches(';')))
 }

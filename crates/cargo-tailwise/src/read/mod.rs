@@ -4,9 +4,12 @@
 pub mod assembly;
 mod control_flow;
 mod debug_info;
+mod flow;
 pub mod ir;
+mod ir_body;
 mod ir_reader;
 pub mod mir;
+pub mod outline;
 mod type_parser;
 pub mod types;
 

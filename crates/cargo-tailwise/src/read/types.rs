@@ -198,8 +198,13 @@ impl Type {
     /// Whether the two could be one type, going by last names. A parameter can be any type.
     pub fn resembles(&self, other: &Self, is_parameter: impl Fn(&str) -> bool) -> bool {
         let is_open = |each: &Self| -> bool {
-            matches!(each, Self::Unknown | Self::Member { .. })
-                || each.as_parameter().is_some_and(&is_parameter)
+            matches!(
+                each,
+                Self::Unknown
+                    | Self::Member { .. }
+                    | Self::Anonymous(_)
+                    | Self::Built(Shape::Impl, _)
+            ) || each.as_parameter().is_some_and(&is_parameter)
         };
         let mut pending: Vec<(&Self, &Self)> = vec![(self, other)];
         while let Some(pair) = pending.pop() {

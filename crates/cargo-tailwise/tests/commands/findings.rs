@@ -109,7 +109,9 @@ fn a_finding_in_json() {
     let bytes = finding["bytes_per_level"].as_u64().unwrap();
     let expected = json!({
         "members": [{"name": "count", "path": "json_shape::count", "file": "src/lib.rs", "line": 1}],
-        "kind": "direct",
+        "package": "json-shape",
+    "functions": ["json_shape::count"],
+    "kind": "direct",
         "certain": true,
         "bytes_per_level": bytes,
         "overflow_depth": 65536 / bytes,
@@ -128,7 +130,7 @@ fn a_call_that_the_optimiser_removes_is_still_a_finding() {
 }
 
 #[test]
-fn callbacks_through_a_dependency_are_followed_but_its_own_cycles_are_not() {
+fn callbacks_through_a_dependency_are_followed() {
     let project = Project::library(
         "caller",
         "pub struct Walker;
@@ -150,7 +152,8 @@ fn callbacks_through_a_dependency_are_followed_but_its_own_cycles_are_not() {
         [
             "<Walker as Visitor>::visit",
             "by_closure by_closure::{closure}",
-            "by_pointer"
+            "by_pointer",
+            "count"
         ]
     );
 }

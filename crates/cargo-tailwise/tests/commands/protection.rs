@@ -28,8 +28,8 @@ fn only_the_cycles_that_pass_no_guard_are_left() {
 fn stacker_protects_too() {
     let project = Project::library(
         "with-stacker",
-        "pub fn grown(n: u8) -> u8 { stacker::maybe_grow(1, 2, || grown(n)) + 1 }
-        pub fn generic<T>(value: T) -> u8 { stacker::maybe_grow(1, 2, || generic(value)) + 1 }",
+        "pub fn grown(n: u8) -> u8 { stacker::maybe_grow(64 * 1024, 1 << 20, || grown(n)) + 1 }
+        pub fn generic<T>(value: T) -> u8 { stacker::maybe_grow(64 * 1024, 1 << 20, || generic(value)) + 1 }",
     );
     project.append("Cargo.toml", "[dependencies]\nstacker = \"0.1\"\n");
     project.tailwise("check").exits_with(0);

@@ -56,15 +56,17 @@ define { i64, ptr } @"a b"(ptr sret([8 x i8]) %0, { i8, i8 } %1) {
     let function = ir::read(module.as_bytes()).unwrap().functions.remove(0);
     let indirect = Target::Indirect {
         slot: Some(32),
+        field: None,
         signature: function.signature,
+        sources: vec![ir::Source::Unknown],
     };
     let targets: Vec<_> = function.uses.into_iter().map(|each| each.target).collect();
     assert_eq!(function.symbol, "a b");
     assert_eq!(
         targets,
         [
-            Target::Call("direct".into()),
             Target::Address("taken".into()),
+            Target::Call("direct".into()),
             indirect
         ]
     );

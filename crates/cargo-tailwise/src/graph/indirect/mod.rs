@@ -1,0 +1,39 @@
+//! The calls through vtables and function pointers, in every crate.
+//!
+//! 1. `arguments`: an address that is only passed down is followed to the calls that use it.
+//! 2. `pool`: any other can reach each call whose types `fit`, once running code has taken it.
+//! 3. `narrow`: an `await` and an `io::Error` lead only to the objects that were put there.
+
+mod arguments;
+mod fit;
+mod narrow;
+mod pool;
+
+use std::collections::{HashMap, HashSet};
+
+use petgraph::graph::NodeIndex;
+
+use super::addresses::Address;
+use super::instances::Instances;
+use super::{Mir, Resolver};
+
+/// What following the arguments leaves to be decided by types.
+#[derive(Default)]
+struct Open {
+    /// The addresses that each function lets out of sight.
+    offers: HashMap<NodeIndex, Vec<Address>>,
+    /// The indirect calls that each node makes on an unknown address.
+    calls: HashMap<NodeIndex, Vec<usize>>,
+}
+
+/// `switches` run the one object that they make, on another stack.
+pub(super) fn link(
+    instances: &mut Instances,
+    switches: &HashSet<NodeIndex>,
+    mir: &Mir,
+    resolver: &Resolver<'_>,
+) {
+    let open: Open = arguments::follow(instances, switches);
+    let hubs: HashMap<usize, NodeIndex> = pool::link(instances, &open, mir, resolver);
+    narrow::objects(instances, &hubs, mir);
+}

@@ -1,0 +1,128 @@
+//! The command's half of `tailwise/src/marks.rs`: the names that stand for protection.
+
+use std::collections::HashMap;
+
+use anyhow::{Result, bail};
+
+use super::{Limit, Protection};
+use crate::cargo::Unit;
+use crate::read::ir::{Origin, Use};
+use crate::read::mir::Body;
+use crate::read::types::Type;
+
+pub(super) const RUNTIME: &str = "tailwise";
+const VERSION: &str = "version_1";
+
+pub(super) const TAKES_EVERY_WAY_BACK: &str = "takes_every_way_back";
+pub(super) const LEAVES_BEHIND: &str = "leaves_behind";
+
+pub(super) const GUARD: Protection = Protection::Guard {
+    margin: Some(640 << 10),
+};
+
+/// Each protection's mark, the function that its attribute nests, and its future.
+const NAMES: [(Protection, &str, &str, &str); 2] = [
+    (GUARD, "switches_for_room", "tailwise_guard", "Guarded"),
+    (
+        Protection::LargeStack,
+        "switches_to_large_stack",
+        "tailwise_grow",
+        "Grown",
+    ),
+];
+
+/// What the marks in the runtime's MIR say about its functions, by their names.
+#[derive(Debug, Default)]
+pub(super) struct Marks {
+    /// Those that move to another stack. Their callers have that protection.
+    switches: HashMap<String, Protection>,
+    /// Those callers, such as `grow`.
+    runners: HashMap<String, Protection>,
+}
+
+impl Marks {
+    pub fn add(&mut self, runtime: &Unit, bodies: &[Body]) -> Result<()> {
+        if !bodies.iter().any(|body| body.function_name() == VERSION) {
+            bail!(
+                "this command does not know the marks of tailwise {} at {}, so nothing was checked; \
+                 take the crate and cargo-tailwise from the same revision",
+                runtime.version,
+                runtime.manifest.display()
+            );
+        }
+        let callers = |of: &dyn Fn(&str) -> Option<Protection>| -> Vec<(String, Protection)> {
+            let first = |body: &Body| body.calls.iter().find_map(|call| of(call.callee.name()));
+            bodies
+                .iter()
+                .filter_map(|body| Some((body.function_name().to_owned(), first(body)?)))
+                .collect()
+        };
+        (self.switches).extend(callers(&|name| {
+            NAMES.iter().find(|each| each.1 == name).map(|each| each.0)
+        }));
+        (self.runners).extend(callers(&|name| self.switches.get(name).copied()));
+        Ok(())
+    }
+
+    /// What a compiled function gives its callers, if it moves to another stack.
+    pub fn of_switch(&self, origin: &Origin) -> Option<Protection> {
+        self.switches
+            .get(&origin.name)
+            .copied()
+            .filter(|_| origin.crate_name == RUNTIME)
+    }
+
+    /// What a body in MIR has, if it calls `callee`.
+    pub fn of_caller(&self, callee: &Type) -> Option<Protection> {
+        let is_in_runtime: bool = callee
+            .segments()
+            .first()
+            .is_some_and(|root| root.name == RUNTIME);
+        let owner: &str = callee
+            .segments()
+            .iter()
+            .rev()
+            .nth(1)
+            .map_or("", |owner| &owner.name);
+        let is_named = |names: &&(Protection, &str, &str, &str)| {
+            callee.name() == names.2 || is_in_runtime && owner == names.3
+        };
+        (NAMES.iter().find(is_named).map(|names| names.0)).or_else(|| {
+            self.switches
+                .get(callee.name())
+                .copied()
+                .filter(|_| is_in_runtime)
+        })
+    }
+
+    /// What a closure has, if it is given to the runtime's function of this name.
+    pub fn of_closure(&self, runner: &str) -> Option<Protection> {
+        self.runners.get(runner).copied()
+    }
+}
+
+/// Whether an attribute nests a function of this name in the one that it protects.
+pub(super) fn is_nested(name: &str) -> bool {
+    NAMES.iter().any(|names| names.2 == name)
+}
+
+/// The limit that a call checks, if it is to that mark.
+pub(super) fn limit(callee: &str, call: &Use) -> Option<Limit> {
+    (callee.contains("8tailwise7___marks13exceeds_limit"))
+        .then(|| call.number(1).map_or(Limit::Computed, Limit::Calls))
+}
+
+#[test]
+fn the_marks_are_those_of_the_runtime() {
+    let runtime: &str = include_str!("../../../tailwise/src/marks.rs");
+    let marks = NAMES.iter().map(|names| names.1);
+    for mark in marks.chain([
+        VERSION,
+        TAKES_EVERY_WAY_BACK,
+        LEAVES_BEHIND,
+        "exceeds_limit",
+    ]) {
+        assert!(runtime.contains(&format!("pub fn {mark}")), "{mark}");
+    }
+    assert!(runtime.contains("MARGIN: usize = 640 << 10;"));
+}
