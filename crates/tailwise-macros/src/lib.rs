@@ -21,6 +21,11 @@ pub fn deep(options: TokenStream, item: TokenStream) -> TokenStream {
     Lowering::Deep.expand(options.into(), item.into()).into()
 }
 
+#[proc_macro_attribute]
+pub fn grow(options: TokenStream, item: TokenStream) -> TokenStream {
+    tailwise_syntax::expand_grow(options.into(), item.into()).into()
+}
+
 #[proc_macro_derive(Clone, attributes(deep))]
 pub fn derive_clone(item: TokenStream) -> TokenStream {
     Derive::Clone.expand(item.into()).into()

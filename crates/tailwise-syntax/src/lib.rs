@@ -31,5 +31,5 @@ mod target;
 mod visit_mut;
 
 pub use lower::derive;
-pub use lowering::Lowering;
+pub use lowering::{Lowering, expand_grow};
 pub use target::Target;

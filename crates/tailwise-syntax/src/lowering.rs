@@ -5,6 +5,7 @@ use proc_macro2::TokenStream;
 use crate::Target;
 use crate::errors::compile_error;
 use crate::fragments::parenthesize;
+use crate::lower::deep::Stack;
 use crate::lower::{cps, deep, tailrec};
 use crate::options::Options;
 
@@ -41,22 +42,44 @@ impl Lowering {
     ///
     /// An `Ok` means that the syntax fits. rustc may still refuse the result for its types.
     pub fn lower(self, options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
-        let options: Options = Options::parse(self, parenthesize(options))?;
-        let target: Target = syn::parse2(parenthesize(item))?;
+        let (options, target): (Options, Target) = parse(self.name(), options, item)?;
         match self {
             Self::Tailrec => tailrec::lower(&options, target),
             Self::Cps => cps::lower(&options, target),
-            Self::Deep => deep::lower(&options, target),
+            Self::Deep => deep::lower(Stack::WhenLow, &options, target),
         }
     }
 
     /// As [`lower`](Self::lower), but errors come with the plain item, so that its callers raise no
     /// further errors.
     pub fn expand(self, options: TokenStream, item: TokenStream) -> TokenStream {
-        self.lower(options, item.clone()).unwrap_or_else(|error| {
-            let mut tokens: TokenStream = compile_error(error);
-            tokens.extend(item);
-            tokens
-        })
+        or_plain(self.lower(options, item.clone()), item)
     }
+}
+
+/// What `#[grow]` makes of `item`, or its errors with the plain item.
+///
+/// It is no [`Lowering`], since it leaves the recursion to them: it can stand beside any.
+pub fn expand_grow(options: TokenStream, item: TokenStream) -> TokenStream {
+    let stack: Stack = Stack::AtOnce;
+    let lowered: syn::Result<TokenStream> = parse(stack.attribute(), options, item.clone())
+        .and_then(|(options, target)| deep::lower(stack, &options, target));
+    or_plain(lowered, item)
+}
+
+fn parse(
+    attribute: &str,
+    options: TokenStream,
+    item: TokenStream,
+) -> syn::Result<(Options, Target)> {
+    let options: Options = Options::parse(attribute, parenthesize(options))?;
+    Ok((options, syn::parse2(parenthesize(item))?))
+}
+
+fn or_plain(lowered: syn::Result<TokenStream>, item: TokenStream) -> TokenStream {
+    lowered.unwrap_or_else(|error| {
+        let mut tokens: TokenStream = compile_error(error);
+        tokens.extend(item);
+        tokens
+    })
 }

@@ -68,7 +68,8 @@ pub(crate) enum Form {
 }
 
 impl Options {
-    pub fn parse(lowering: Lowering, tokens: TokenStream) -> syn::Result<Self> {
+    /// The options of the attribute with this name.
+    pub fn parse(attribute: &str, tokens: TokenStream) -> syn::Result<Self> {
         let mut options: Self = Self {
             runtime: parse_quote!(::tailwise),
             limit: None,
@@ -79,7 +80,7 @@ impl Options {
         let mut calls: Option<Expr> = None;
         let mut error: Option<Expr> = None;
         let mut seen: Vec<String> = Vec::new();
-        let is_loop: bool = lowering == Lowering::Tailrec;
+        let is_loop: bool = attribute == Lowering::Tailrec.name();
         let parse_option = |meta: ParseNestedMeta<'_>| -> syn::Result<()> {
             let name: String = meta
                 .path
@@ -102,7 +103,7 @@ impl Options {
                     options.early_drops = DropEarly::parse(&meta)?;
                     options.drop_early = options.early_drops.names().to_vec();
                 }
-                _ => return Err(meta.error(unknown_option(lowering))),
+                _ => return Err(meta.error(unknown_option(attribute, is_loop))),
             }
             seen.push(name);
             Ok(())
@@ -122,17 +123,22 @@ impl Options {
 
     /// The attribute `#[cps]` or `#[deep]` with these options, to put below others that must go first.
     pub fn attribute(&self, lowering: Lowering) -> Attribute {
-        let (runtime, name): (&Path, Ident) = (&self.runtime, format_ident!("{}", lowering.name()));
+        self.attribute_named(lowering.name())
+    }
+
+    pub fn attribute_named(&self, name: &str) -> Attribute {
+        let (runtime, name): (&Path, Ident) = (&self.runtime, format_ident!("{name}"));
         let limit: Option<TokenStream> = (self.limit.as_ref())
             .map(|Limit { calls, error }| quote!(limit = #calls, error = #error));
         parse_quote!(#[#runtime::#name(crate = #runtime, #limit)])
     }
 }
 
-fn unknown_option(lowering: Lowering) -> String {
-    let known: &str = match lowering {
-        Lowering::Tailrec => "`accumulate`, `tabulate`, `drop_early(x)` and `crate = path`",
-        Lowering::Cps | Lowering::Deep => "`limit = N, error = E` and `crate = path`",
+fn unknown_option(attribute: &str, is_loop: bool) -> String {
+    let known: &str = if is_loop {
+        "`accumulate`, `tabulate`, `drop_early`, `drop_early(x)` and `crate = path`"
+    } else {
+        "`limit = N, error = E` and `crate = path`"
     };
-    format!("unknown option: `#[{}]` takes {known}", lowering.name())
+    format!("unknown option: `#[{attribute}]` takes {known}")
 }

@@ -16,7 +16,7 @@
 //! | Any calls that the macro can see | [`#[cps]`](macro@cps) | Heap |
 //! | Any recursion at all | [`#[deep]`](macro@deep) | A stack that grows |
 //! | Cloning, comparing, printing or dropping your type | The [`deep`](mod@deep) derives | A stack that grows |
-//! | Another crate's type or function | [`Deep`], [`grow`] | A large stack |
+//! | Another crate's type or function | [`Deep`], [`#[grow]`](macro@grow), [`grow()`] | A large stack |
 //!
 //! The first three work on every target with `alloc`. The others work where [`GROWS`] is true, and
 //! are the plain code elsewhere.
@@ -58,4 +58,27 @@ pub use __cps::cps;
 pub use __tailrec::tailrec;
 pub use stack::{GROWS, deep, grow, set_stack_limit};
 pub use tail::Tail;
+/// Runs each call of a function on the large stack, as [`grow()`] runs a closure.
+///
+/// It is for recursion on which no guard can stand: in a dependency, in another crate's derive, in the
+/// drop of a type that cannot have a `Drop`, or for one huge frame. The parameters are dropped there
+/// too. On an `async fn`, it covers each poll and the drop that cancels it. A call that is on the large
+/// stack already costs one comparison.
+///
+/// ```
+/// struct Foreign(Option<Box<Foreign>>);
+///
+/// #[tailwise::grow]
+/// fn is_leaf(tree: Foreign) -> bool {
+///     tree.0.is_none()
+/// }
+///
+/// let tall: Foreign = (0..1_000_000).fold(Foreign(None), |inner, _| Foreign(Some(Box::new(inner))));
+/// assert!(!is_leaf(tall));
+/// ```
+///
+/// It takes the items and options that [`#[deep]`](macro@deep) takes, and `main` too, and can stand
+/// beside any other attribute. A value that is returned is dropped by the caller, on its own stack.
+/// Nothing checks the code inside, so prefer `#[deep]` where that fits: it stops at a limit.
+pub use tailwise_macros::grow;
 pub use wrapper::Deep;

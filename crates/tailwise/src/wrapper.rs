@@ -6,12 +6,13 @@ use core::hash::{Hash, Hasher};
 use core::mem::{self, ManuallyDrop};
 use core::ops::{Deref, DerefMut};
 
+use crate::deep::large::{enter, grown, is_large, rewrap};
 use crate::stack::{grow, grow_to_drop};
 
 /// A value that is dropped, cloned, compared, hashed and printed on a large stack.
 ///
 /// One `Deep` around the root protects a whole tree, also of a type from another crate, as far as
-/// [`grow`] reaches. On a recursive field it protects any depth. It has the size of `T`, and every
+/// [`grow()`] reaches. On a recursive field it protects any depth. It has the size of `T`, and every
 /// trait gives what `T`'s gives. With the `serde` feature, that holds for `Serialize` and
 /// `Deserialize` too.
 ///
@@ -27,7 +28,7 @@ use crate::stack::{grow, grow_to_drop};
 /// ```
 ///
 /// What you reach through `Deref` is the plain `T`. To call its own recursive methods, or to assign
-/// over it, which drops the old value, use [`grow`].
+/// over it, which drops the old value, use [`grow()`].
 #[repr(transparent)]
 pub struct Deep<T> {
     value: ManuallyDrop<T>,
@@ -40,9 +41,8 @@ impl<T> Deep<T> {
     /// assert_eq!(*tailwise::Deep::new(7), 7);
     /// ```
     pub const fn new(value: T) -> Self {
-        Self {
-            value: ManuallyDrop::new(value),
-        }
+        // SAFETY: `Deep` is transparent.
+        unsafe { rewrap!(value as Self) }
     }
 
     /// The value, which is no longer protected.
@@ -51,9 +51,8 @@ impl<T> Deep<T> {
     /// assert_eq!(tailwise::Deep::new(7).into_inner(), 7);
     /// ```
     pub fn into_inner(self) -> T {
-        let mut this: ManuallyDrop<Self> = ManuallyDrop::new(self);
-        // SAFETY: `this` is never dropped or used again, so the value is taken once.
-        unsafe { ManuallyDrop::take(&mut this.value) }
+        // SAFETY: `Deep` is transparent.
+        unsafe { rewrap!(self as T) }
     }
 }
 
@@ -88,13 +87,18 @@ impl<T> From<T> for Deep<T> {
 
 impl<T: Default> Default for Deep<T> {
     fn default() -> Self {
-        Self::new(T::default())
+        let make = || Self::new(T::default());
+        if const { is_large::<T>() } {
+            enter::<Self, T, Self>(make)
+        } else {
+            make()
+        }
     }
 }
 
 impl<T: Clone> Clone for Deep<T> {
     fn clone(&self) -> Self {
-        Self::new(grow(|| T::clone(self)))
+        grown(|| Self::new(T::clone(self)))
     }
 
     fn clone_from(&mut self, source: &Self) {
@@ -150,6 +154,6 @@ impl<T: serde::Serialize> serde::Serialize for Deep<T> {
 #[cfg(feature = "serde")]
 impl<'de, T: serde::Deserialize<'de>> serde::Deserialize<'de> for Deep<T> {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        grow(|| T::deserialize(deserializer).map(Self::new))
+        grown(|| T::deserialize(deserializer).map(Self::new))
     }
 }

@@ -19,12 +19,17 @@
 //! [`Deep`](crate::Deep).
 
 mod debug;
+pub(crate) mod large;
 mod vacate;
 
-/// What the derives' output calls.
+/// What generated code calls.
 pub(crate) mod generated {
+    pub use core::mem::{forget, needs_drop};
+
     pub use super::debug::{debug_struct, debug_tuple};
+    pub use super::large::{Lent, enter, grown, is_large, room_for};
     pub use super::vacate::{Field, InertField, Link, drop_all_but_last};
+    pub use crate::{__tailwise_enter_if_large as enter_if_large, __tailwise_grown as grown};
 }
 
 /// `Clone` at any depth.

@@ -1,24 +1,41 @@
-//! The guard of an `async` body. Nested futures recurse when they are polled and when they are
-//! cancelled, so both need it.
+//! The wrappers of an `async` body. Nested futures recurse when they are polled and when they are
+//! cancelled, so both need another stack.
+//!
+//! The inner future is pinned whenever its wrapper is: nothing moves it, it is dropped in place, and
+//! `Unpin` follows from the field.
 
 use core::mem::ManuallyDrop;
 use core::pin::Pin;
 use core::task::{Context, Poll};
 
 use super::backend::has_room;
+use super::grow_to_drop;
 use super::switch::{switch_for, switch_to_drop};
+use crate::deep::large::{enter, grown, is_large, rewrap};
 
 /// A future that is polled and dropped where there is room.
-///
-/// The inner future is pinned whenever this one is: nothing moves it, it is dropped in place, and
-/// `Unpin` follows from the field.
+#[repr(transparent)]
 pub struct Guarded<F>(ManuallyDrop<F>);
 
+/// A future that is polled and dropped on the large stack.
+#[repr(transparent)]
+pub struct Grown<F>(ManuallyDrop<F>);
+
 impl<F> Guarded<F> {
-    /// Guards `future`.
-    #[inline(always)]
+    /// Wraps `future`.
+    #[inline]
     pub fn new(future: F) -> Self {
-        Self(ManuallyDrop::new(future))
+        // SAFETY: the wrapper is transparent.
+        unsafe { rewrap!(future as Self) }
+    }
+}
+
+impl<F> Grown<F> {
+    /// Wraps `future`.
+    #[inline]
+    pub fn new(future: F) -> Self {
+        // SAFETY: the wrapper is transparent.
+        unsafe { rewrap!(future as Self) }
     }
 }
 
@@ -27,13 +44,26 @@ impl<F: Future> Future for Guarded<F> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
-        // SAFETY: the field is structurally pinned, as the type's docs say.
+        // SAFETY: the field is structurally pinned, as the module's docs say.
         let future: Pin<&mut F> = unsafe { Pin::new_unchecked(&mut self.get_unchecked_mut().0) };
-        if has_room() {
+        if const { is_large::<(F, F::Output)>() } {
+            enter::<F, (F, F::Output), _>(move || future.poll(context))
+        } else if has_room() {
             future.poll(context)
         } else {
             switch_for::<F, _>(move || future.poll(context))
         }
+    }
+}
+
+impl<F: Future> Future for Grown<F> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
+        // SAFETY: the field is structurally pinned, as the module's docs say.
+        let future: Pin<&mut F> = unsafe { Pin::new_unchecked(&mut self.get_unchecked_mut().0) };
+        grown(move || future.poll(context))
     }
 }
 
@@ -47,5 +77,13 @@ impl<F> Drop for Guarded<F> {
         } else {
             switch_to_drop(cancel);
         }
+    }
+}
+
+impl<F> Drop for Grown<F> {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: this runs once, and the field is never used again.
+        grow_to_drop(move || unsafe { ManuallyDrop::drop(&mut self.0) });
     }
 }

@@ -24,3 +24,10 @@ pub fn keep<T, Slot: From<T>>(slot: &mut Slot, value: T) -> *const T {
     *slot = Slot::from(value);
     core::ptr::null()
 }
+
+/// Nothing, but of the type that `convert` takes. Returning it ties that type's lifetimes to those of
+/// the function's `impl Trait`.
+#[inline(always)]
+pub fn no_input<Input, Output>(_convert: Option<fn(Input) -> Output>) -> Option<Input> {
+    None
+}

@@ -2,8 +2,11 @@
 
 mod asynchronous;
 mod blocks;
+mod grow;
 mod isolated;
+mod large;
 mod limit;
+mod opaque;
 mod order;
 mod recursion;
 mod signatures;

@@ -4,14 +4,16 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Block, Expr, ExprAsync, Ident, Item, Path, ReturnType, Stmt, Type};
 
+use super::Stack;
 use super::count::Count;
 use super::function::after;
-use super::output::result_of;
+use super::results::result_of;
 use crate::emit::{hygienic, set_contents};
 use crate::visit_mut::{self, VisitMut};
 
 /// Guards the body of an `async fn`. `bindings` take over the parameters.
 pub(super) fn guard_function(
+    stack: Stack,
     runtime: &Path,
     returned: &ReturnType,
     body: &mut Block,
@@ -34,22 +36,33 @@ pub(super) fn guard_function(
         (!never).then(|| quote!(let #output = #runtime::__stack::Output::UNKNOWN;));
     let check: Option<TokenStream> = count.map(Count::check);
     let inner: TokenStream = after(quote!(#hint #bindings #check), body);
-    let result: TokenStream = awaited(runtime, quote!(async move #inner), count);
+    let result: TokenStream = awaited(stack, runtime, quote!(async move #inner), count);
     set_contents(body, quote!(#declaration #hint #result));
 }
 
 /// Guards an `async` block. The inner one has the user's tokens, whose edition decides what is
 /// captured.
-fn guard_block(runtime: &Path, outer: &mut ExprAsync, count: Option<&Count<'_>>) {
+fn guard_block(stack: Stack, runtime: &Path, outer: &mut ExprAsync, count: Option<&Count<'_>>) {
     let mut inner: ExprAsync = outer.clone();
     inner.attrs.clear();
     let check = count.map(|count| Stmt::Item(Item::Verbatim(count.check())));
     inner.block.stmts.splice(..0, check);
-    set_contents(&mut outer.block, awaited(runtime, quote!(#inner), count));
+    set_contents(
+        &mut outer.block,
+        awaited(stack, runtime, quote!(#inner), count),
+    );
 }
 
-fn awaited(runtime: &Path, future: TokenStream, count: Option<&Count<'_>>) -> TokenStream {
-    let guarded: TokenStream = quote!(#runtime::__stack::Guarded::new(#future));
+fn awaited(
+    stack: Stack,
+    runtime: &Path,
+    future: TokenStream,
+    count: Option<&Count<'_>>,
+) -> TokenStream {
+    let guarded: TokenStream = match stack {
+        Stack::WhenLow => quote!(#runtime::__stack::Guarded::new(#future)),
+        Stack::AtOnce => quote!(#runtime::__stack::Grown::new(#future)),
+    };
     match count {
         Some(Count { calls, .. }) => quote!(#calls.during(#guarded).await),
         None => quote!(#guarded.await),
@@ -58,9 +71,15 @@ fn awaited(runtime: &Path, future: TokenStream, count: Option<&Count<'_>>) -> To
 
 /// Guards the `async` blocks in the body of a plain function. If one of them is the function's
 /// result, it takes over `count`.
-pub(super) fn guard_blocks(runtime: &Path, body: &mut Block, count: &mut Option<&Count<'_>>) {
+pub(super) fn guard_blocks(
+    stack: Stack,
+    runtime: &Path,
+    body: &mut Block,
+    count: &mut Option<&Count<'_>>,
+) {
     let result: Option<*const ExprAsync> = returned_future(body).map(|block| &raw const *block);
     let mut blocks: Blocks<'_> = Blocks {
+        stack,
         runtime,
         counted: result.and_then(|result| Some((result, count.take()?))),
     };
@@ -90,6 +109,7 @@ pub(super) fn is_only_a_future(body: &Block) -> bool {
 }
 
 struct Blocks<'a> {
+    stack: Stack,
     runtime: &'a Path,
     /// The address of the block that counts as the function's call.
     counted: Option<(*const ExprAsync, &'a Count<'a>)>,
@@ -105,6 +125,6 @@ impl VisitMut for Blocks<'_> {
         let count: Option<&Count<'_>> = (self.counted)
             .filter(|(counted, _)| std::ptr::eq(*counted, block))
             .map(|(_, count)| count);
-        guard_block(self.runtime, block, count);
+        guard_block(self.stack, self.runtime, block, count);
     }
 }

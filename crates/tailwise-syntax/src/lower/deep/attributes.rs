@@ -2,27 +2,40 @@
 
 use syn::{Attribute, Meta, Signature};
 
+use super::Stack;
 use crate::attributes::applied;
 
-/// Why a function cannot be guarded, with the tokens to blame.
-pub(super) fn refusal(attributes: &[Attribute], signature: &Signature) -> Option<syn::Error> {
+/// Why a function cannot change stacks, with the tokens to blame.
+pub(super) fn refusal(
+    stack: Stack,
+    attributes: &[Attribute],
+    signature: &Signature,
+) -> Option<syn::Error> {
+    let (name, verb, helper): (&str, &str, &str) = match stack {
+        Stack::WhenLow => (stack.attribute(), "guard", "recursion"),
+        Stack::AtOnce => (stack.attribute(), "take", "work"),
+    };
     if let Some(constness) = signature.constness {
-        let message: &str = "`#[deep]` cannot guard a `const fn`, which has no way to change \
-             stacks; remove `const`, or use `#[tailrec]` if the recursive calls are tail calls";
+        let message: String = format!(
+            "`#[{name}]` cannot {verb} a `const fn`, which has no way to change stacks; remove \
+             `const`, or use `#[tailrec]` if the recursive calls are tail calls"
+        );
         return Some(syn::Error::new_spanned(constness, message));
     }
     attributes.iter().flat_map(applied).find_map(|(_, meta)| {
-        let message: &str = match &meta {
-            Meta::Path(path) if path.is_ident("track_caller") => {
-                "`#[deep]` would lose the caller's location, which cannot cross to another stack; \
-                 remove `#[track_caller]`, or move the recursion to a `#[deep]` helper and pass it \
+        let message: String = match &meta {
+            Meta::Path(path) if path.is_ident("track_caller") => format!(
+                "`#[{name}]` would lose the caller's location, which cannot cross to another stack; \
+                 remove `#[track_caller]`, or move the {helper} to a `#[{name}]` helper and pass it \
                  `Location::caller()`"
-            }
+            ),
             Meta::List(list)
                 if list.path.is_ident("unsafe") && list.tokens.to_string() == "naked" =>
             {
-                "`#[deep]` cannot guard a naked function, whose body must be assembly alone; guard \
-                 a function that it calls"
+                format!(
+                    "`#[{name}]` cannot {verb} a naked function, whose body must be assembly alone; \
+                     put it on a function that this one calls"
+                )
             }
             _ => return None,
         };

@@ -2,11 +2,12 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{Attribute, Block, Ident, Path, ReceiverKind, Signature};
+use syn::{Attribute, Block, FnArg, Ident, Path, ReceiverKind, Signature};
 
 use super::count::Count;
-use super::{asynchronous, attributes, base_case, lints, output};
-use crate::analysis::shapes::is_primitive;
+use super::output::OwnResults;
+use super::{Stack, asynchronous, attributes, base_case, lints, output};
+use crate::analysis::shapes::{is_primitive, mentions, variable_of};
 use crate::emit::detached::{self, Parameter};
 use crate::emit::{as_body, set_contents};
 
@@ -21,18 +22,20 @@ pub(super) struct Function<'a> {
 }
 
 impl Function<'_> {
-    pub fn guard(self, runtime: &Path, mut count: Option<&Count<'_>>) {
+    pub fn guard(self, stack: Stack, runtime: &Path, mut count: Option<&Count<'_>>) {
         if lints::is_copy(self.signature, self.body) {
             return;
         }
         self.attributes
             .extend(lints::for_function(self.signature, self.body));
+        output::hint_returned_closures(runtime, self.signature, self.body);
         if self.signature.asyncness.is_some() {
             let receiver: Option<TokenStream> = detached::capture_receiver(self.signature);
             let parameters: Vec<Parameter> = detached::detach(self.signature);
             let bindings = parameters.iter().map(Parameter::rebind);
             let prelude: TokenStream = quote!(#receiver #(#bindings)*);
             return asynchronous::guard_function(
+                stack,
                 runtime,
                 &self.signature.output,
                 self.body,
@@ -41,18 +44,33 @@ impl Function<'_> {
             );
         }
         // A function that returns a future recurses while that is polled.
-        asynchronous::guard_blocks(runtime, self.body, &mut count);
+        asynchronous::guard_blocks(stack, runtime, self.body, &mut count);
         // Other attributes recognise `async_trait`'s output by its shape, so that stays.
-        if !asynchronous::is_only_a_future(self.body) {
-            self.guard_call(runtime, count);
+        if !asynchronous::is_only_a_future(self.body)
+            || stack == Stack::AtOnce && self.has_unused_parameter()
+        {
+            self.guard_call(stack, runtime, count);
         }
     }
 
-    fn guard_call(self, runtime: &Path, count: Option<&Count<'_>>) {
-        // The guard takes over the body and is never inlined, so this would only add a frame.
+    /// Whether the call itself drops a parameter, even if the body is only an `async` block.
+    fn has_unused_parameter(&self) -> bool {
+        self.signature.inputs.iter().any(|input| match input {
+            FnArg::Receiver(receiver) => {
+                !matches!(receiver.kind, ReceiverKind::Reference(..))
+                    && !mentions(&*self.body, "self")
+            }
+            FnArg::Typed(typed) => {
+                variable_of(&typed.pat).is_none_or(|name| !mentions(&*self.body, &name.to_string()))
+            }
+        })
+    }
+
+    fn guard_call(self, stack: Stack, runtime: &Path, count: Option<&Count<'_>>) {
+        // The body moves to a function that is never inlined, so this would only add a frame.
         (self.attributes).retain(|attribute| !attributes::forbids_inlining(attribute));
         let base_case: Option<TokenStream> = base_case::condition(self.signature, self.body);
-        output::hint_returned_closure(runtime, &self.signature.output, self.body);
+        let own_results: OwnResults = OwnResults::convert(self.signature, self.body);
         let returned: TokenStream = output::closure_type(&self.signature.output);
         let receiver: Option<TokenStream> = detached::capture_receiver(self.signature);
         let parameters: Vec<Parameter> = detached::detach(self.signature);
@@ -75,36 +93,41 @@ impl Function<'_> {
         let counting: Option<TokenStream> = count.map(Count::enter_and_check);
         let body: TokenStream = after(quote!(#receiver #(#bindings)* #counting), self.body);
 
-        let reenter: Ident = if is_destructor(self.signature) {
-            format_ident!("reenter_to_drop")
-        } else {
-            format_ident!("reenter{passable}")
+        let (entry, declaration): (Ident, TokenStream) = match stack {
+            Stack::WhenLow => {
+                let reenter: Ident = if may_be_destructor(self.signature) {
+                    format_ident!("reenter_to_drop")
+                } else {
+                    format_ident!("reenter{passable}")
+                };
+                let base_case: Option<TokenStream> =
+                    base_case.filter(|_| count.is_none() && captured.is_empty());
+                let entry: Ident = format_ident!("tailwise_guard");
+                let (inputs, unless) = (inputs(passed, base_case.is_some()), base_case.iter());
+                let guard: TokenStream = quote!(#runtime::__stack::guard!(#entry #inputs, #reenter #(, unless #unless)*););
+                (entry, guard)
+            }
+            Stack::AtOnce => {
+                let (entry, inputs): (Ident, TokenStream) =
+                    (format_ident!("tailwise_grow"), inputs(passed, false));
+                let grown: TokenStream = quote!(#runtime::__stack::grown!(#entry #inputs););
+                (entry, grown)
+            }
         };
-        let base_case: Option<TokenStream> =
-            base_case.filter(|_| count.is_none() && captured.is_empty());
-        let declaration: TokenStream = declare_guard(runtime, passed, &reenter, base_case);
-        set_contents(
-            self.body,
-            quote! {
-                #declaration
-                tailwise_guard(#(#names,)* move |#(#patterns),*| -> #returned #body)
-            },
-        );
+        let call: TokenStream =
+            quote!(#entry(#(#names,)* move |#(#patterns),*| -> #returned #body));
+        let call: TokenStream = own_results.around(runtime, call);
+        set_contents(self.body, quote!(#declaration #call));
     }
 }
 
-/// Declares `tailwise_guard`. It cannot name the function's generics, so it is generic over each
-/// argument, but for the primitives that `base_case` may read.
-fn declare_guard(
-    runtime: &Path,
-    passed: &[Parameter],
-    reenter: &Ident,
-    base_case: Option<TokenStream>,
-) -> TokenStream {
+/// The generics and parameters of the nested function that calls the body. It cannot name the outer
+/// one's generics, so it is generic over each argument, but for the primitives that a base case reads.
+fn inputs(passed: &[Parameter], has_base_case: bool) -> TokenStream {
     let mut generics: Vec<Ident> = Vec::new();
     let mut slots: Vec<TokenStream> = Vec::new();
     for (Parameter { name, kind, .. }, letter) in passed.iter().zip('A'..) {
-        if base_case.is_some() && is_primitive(kind) {
+        if has_base_case && is_primitive(kind) {
             slots.push(quote!(#name: #kind));
         } else {
             let generic: Ident = format_ident!("{letter}");
@@ -113,8 +136,7 @@ fn declare_guard(
             generics.push(generic);
         }
     }
-    let unless = base_case.iter();
-    quote!(#runtime::__stack::guard!(tailwise_guard<#(#generics),*>(#(#slots),*), #reenter #(, unless #unless)*);)
+    quote!(<#(#generics),*>(#(#slots),*))
 }
 
 /// A block that runs `prelude` and then `body`.
@@ -127,7 +149,8 @@ pub(super) fn after(prelude: TokenStream, body: &Block) -> TokenStream {
     }
 }
 
-fn is_destructor(signature: &Signature) -> bool {
+/// The `impl` around the method is out of sight, so the runtime has the last word.
+fn may_be_destructor(signature: &Signature) -> bool {
     signature.ident == "drop"
         && signature.inputs.len() == 1
         && (signature.receiver())

@@ -4,7 +4,7 @@
 
 use syn::{Attribute, Block, Expr, ImplItem, ItemImpl, Signature, Stmt, parse_quote};
 
-use super::output::result_of;
+use super::results::result_of;
 use crate::analysis::shapes::{argument_of, is_compound_assignment, name_of, root_of};
 use crate::visit_mut::{self, VisitMut};
 

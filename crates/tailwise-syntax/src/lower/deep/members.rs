@@ -10,10 +10,10 @@ use syn::{
     TraitItemFn, parse_quote,
 };
 
-use super::attributes;
 use super::count::Count;
 use super::function::Function;
 use super::lints;
+use super::{Stack, attributes};
 use crate::analysis::written::{Prefix, calls_in};
 use crate::attributes::{Claim, claim, is_unclaimed};
 use crate::errors::Errors;
@@ -22,12 +22,20 @@ use crate::options::Options;
 use crate::visit_mut::{self, VisitMut};
 use crate::{Lowering, Target};
 
-pub(super) fn guard_all(options: &Options, mut target: Target) -> syn::Result<TokenStream> {
+pub(super) fn guard_all(
+    stack: Stack,
+    options: &Options,
+    mut target: Target,
+) -> syn::Result<TokenStream> {
     let runtime: &Path = &options.runtime;
     if let Target::Function(function) = &mut target {
         // Another attribute would not find the recursive calls in a closure, so it goes first.
-        if (function.attrs.iter().filter_map(Lowering::of)).any(|other| other != Lowering::Deep) {
-            function.attrs.push(options.attribute(Lowering::Deep));
+        if (function.attrs.iter().filter_map(Lowering::of))
+            .any(|other| other.name() != stack.attribute())
+        {
+            function
+                .attrs
+                .push(options.attribute_named(stack.attribute()));
             return Ok(target.into_token_stream());
         }
     }
@@ -40,6 +48,7 @@ pub(super) fn guard_all(options: &Options, mut target: Target) -> syn::Result<To
         _ => format_ident!("__CALLS"),
     };
     let mut members: Members<'_> = Members {
+        stack,
         options,
         counter: options.limit.is_some().then(|| quote!(#counter)),
         counted: 0,
@@ -56,8 +65,11 @@ pub(super) fn guard_all(options: &Options, mut target: Target) -> syn::Result<To
         return Ok(target.into_token_stream());
     }
     if members.counted == 0 {
-        let message: &str = "`limit` has nothing to count: no function here returns a type whose \
-             name ends in `Result`; put `#[deep(limit = …, error = …)]` on the function itself";
+        let message: String = format!(
+            "`limit` has nothing to count: no function here returns a type whose \
+             name ends in `Result`; put `#[{}(limit = …, error = …)]` on the function itself",
+            stack.attribute()
+        );
         return Err(syn::Error::new(Span::call_site(), message));
     }
     let declaration: TokenStream = quote!(#runtime::__stack::calls!(#counter););
@@ -92,6 +104,7 @@ fn parts_of(function: &mut ItemFn) -> Function<'_> {
 }
 
 struct Members<'a> {
+    stack: Stack,
     options: &'a Options,
     /// The path of the limit's counter from here. Functions inside functions have none.
     counter: Option<TokenStream>,
@@ -102,7 +115,7 @@ struct Members<'a> {
 impl Members<'_> {
     /// Guards the function that the attribute itself stands on.
     fn guard_target(&mut self, function: Function<'_>) {
-        match attributes::refusal(function.attributes, function.signature) {
+        match attributes::refusal(self.stack, function.attributes, function.signature) {
             Some(refusal) => self.errors.add(refusal),
             None => self.guard(function, true),
         }
@@ -116,7 +129,9 @@ impl Members<'_> {
     fn guard_member(&mut self, function: Function<'_>) {
         let name: &Ident = &function.signature.ident;
         let recurses = || calls(function.body.to_token_stream(), name);
-        if let Some(refusal) = attributes::refusal(function.attributes, function.signature) {
+        if let Some(refusal) =
+            attributes::refusal(self.stack, function.attributes, function.signature)
+        {
             let is_claimed: bool = !is_unclaimed(function.attributes);
             if function.signature.constness.is_none() && !is_claimed && recurses() {
                 self.errors.add(refusal);
@@ -147,21 +162,28 @@ impl Members<'_> {
                 calls,
             });
         self.counted += usize::from(count.is_some());
-        function.guard(&self.options.runtime, count.as_ref());
+        function.guard(self.stack, &self.options.runtime, count.as_ref());
     }
 
     fn guard_nested(&mut self, body: &mut syn::Block) {
+        // What a grown function calls is on the large stack already.
+        if self.stack == Stack::AtOnce {
+            return;
+        }
         let counter: Option<TokenStream> = self.counter.take();
         self.visit_block_mut(body);
         self.counter = counter;
     }
 
     /// Whether an item is left to its own attribute. Where that may be compiled out, the item gets
-    /// a `#[deep]` for that case.
+    /// a `#[deep]` for that case. A `#[grow]` only waits for its turn.
     fn yields(&self, attributes: &mut Vec<Attribute>) -> bool {
         let runtime: &Path = &self.options.runtime;
         match claim(attributes) {
             Claim::Never => return false,
+            _ if self.stack == Stack::AtOnce => {
+                attributes.push(parse_quote!(#[#runtime::grow(crate = #runtime)]));
+            }
             Claim::Always => {}
             Claim::When(claimed) => {
                 attributes.push(

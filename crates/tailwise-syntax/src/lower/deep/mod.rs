@@ -1,4 +1,5 @@
-//! `#[deep]`: moves each body into a closure, which a guard calls where the stack has room.
+//! `#[deep]` and `#[grow]`: each body moves into a closure, which is called where the stack has room,
+//! or on the large stack.
 //!
 //! ```text
 //! fn sum(&self, (low, high): Range) -> u64 { BODY }
@@ -15,17 +16,37 @@
 mod asynchronous;
 mod attributes;
 mod base_case;
+mod bound;
 mod count;
 mod function;
 mod lints;
 mod members;
 mod output;
+mod results;
 
 use proc_macro2::TokenStream;
 
-use crate::Target;
 use crate::options::Options;
+use crate::{Lowering, Target};
 
-pub(crate) fn lower(options: &Options, target: Target) -> syn::Result<TokenStream> {
-    members::guard_all(options, target)
+/// When a call moves to another stack.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stack {
+    /// `#[deep]`.
+    WhenLow,
+    /// `#[grow]`.
+    AtOnce,
+}
+
+impl Stack {
+    pub fn attribute(self) -> &'static str {
+        match self {
+            Self::WhenLow => Lowering::Deep.name(),
+            Self::AtOnce => "grow",
+        }
+    }
+}
+
+pub(crate) fn lower(stack: Stack, options: &Options, target: Target) -> syn::Result<TokenStream> {
+    members::guard_all(stack, options, target)
 }

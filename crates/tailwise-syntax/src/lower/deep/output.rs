@@ -1,12 +1,15 @@
 //! Tells the closure around a body what the function's return type told the body.
+//!
+//! A closure cannot return `impl Trait`, so it returns `_`. That loses two things: the signature that
+//! the bounds give to a returned closure, and the right to return a result of the function itself.
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{
-    Block, Expr, Ident, Path, PathArguments, ReturnType, Stmt, TraitBound, Type, TypeParamBound,
-    parse_quote,
-};
+use syn::{Block, Expr, Ident, Local, Path, ReturnType, Signature, Type, parse_quote};
 
+use super::bound;
+use super::results::each_result;
+use crate::analysis::shapes::{bare, bare_type, mentions, name_of, path_of, tried, variable_of};
 use crate::emit::hygienic;
 use crate::visit_mut::{self, VisitMut};
 
@@ -16,97 +19,135 @@ pub(super) fn closure_type(output: &ReturnType) -> TokenStream {
         ReturnType::Default => quote!(()),
         ReturnType::Type(_, returned) => {
             let mut returned: Type = (**returned).clone();
-            Opaque::default().visit_type_mut(&mut returned);
+            InferOpaque.visit_type_mut(&mut returned);
             returned.into_token_stream()
         }
     }
 }
 
-/// Gives a closure at the end of `body` the signature that `-> impl Fn(…)` would have given it.
-pub(super) fn hint_returned_closure(runtime: &Path, output: &ReturnType, body: &mut Block) {
-    let mut opaque: Opaque = Opaque::default();
-    opaque.visit_return_type_mut(&mut output.clone());
-    if let ([signature], Some(closure @ Expr::Closure(_))) =
-        (opaque.signatures.as_mut_slice(), result_of(body))
-    {
-        Opaque::default().visit_trait_bound_mut(signature);
-        let slot: Ident = hygienic("__slot");
-        *closure = Expr::Verbatim(quote!({
-            let mut #slot = ::core::option::Option::None;
-            let _: *const dyn #signature = #runtime::__stack::keep(&mut #slot, #closure);
-            #slot.unwrap()
-        }));
-    }
-}
-
-/// The last expression of `body`, without blocks, `return`, and wrappers such as `Ok(…)`,
-/// `Box::pin(…)` and `.boxed()`.
-pub(super) fn result_of(body: &mut Block) -> Option<&mut Expr> {
-    match body.stmts.last_mut()? {
-        Stmt::Expr(last, None) | Stmt::Expr(last @ Expr::Return(_), _) => unwrapped(last),
+/// The return type, if it has an `impl Trait` in it.
+fn opaque_output(signature: &Signature) -> Option<&Type> {
+    match &signature.output {
+        ReturnType::Type(_, returned) if mentions(returned, "impl") => Some(returned),
         _ => None,
     }
 }
 
-fn unwrapped(expression: &mut Expr) -> Option<&mut Expr> {
-    let is_wrapper: bool = match expression {
-        Expr::Call(call) => matches!(&*call.func, Expr::Path(callee)
-            if call.args.len() == 1 && is_wrapper(&callee.path)),
-        Expr::MethodCall(call) => call.method == "boxed" || call.method == "boxed_local",
-        Expr::Block(_) | Expr::Group(_) | Expr::Paren(_) | Expr::Return(_) => true,
-        _ => false,
+/// Gives each returned closure the signature that its `impl Trait` would have given it.
+pub(super) fn hint_returned_closures(runtime: &Path, signature: &Signature, body: &mut Block) {
+    let Some(returned) = opaque_output(signature) else {
+        return;
     };
-    if !is_wrapper {
-        return Some(expression);
-    }
-    match expression {
-        Expr::Block(inner) => result_of(&mut inner.block),
-        Expr::Call(call) => unwrapped(call.args.first_mut()?),
-        Expr::Group(inner) => unwrapped(&mut inner.expr),
-        Expr::MethodCall(call) => unwrapped(&mut call.receiver),
-        Expr::Paren(inner) => unwrapped(&mut inner.expr),
-        Expr::Return(inner) => unwrapped(inner.expr.as_mut()?),
-        _ => None,
-    }
-}
-
-fn is_wrapper(callee: &Path) -> bool {
-    let names: Vec<String> = callee
-        .segments
-        .iter()
-        .map(|it| it.ident.to_string())
-        .collect();
-    match names.as_slice() {
-        [.., name] if name == "Ok" || name == "Some" => true,
-        [.., owner, name] => {
-            ["Box", "Rc", "Arc"].contains(&owner.as_str()) && (name == "new" || name == "pin")
-        }
-        _ => false,
-    }
-}
-
-/// Replaces each `impl Trait` with `_`, and keeps the bounds of the form `Fn(…)`.
-#[derive(Default)]
-struct Opaque {
-    signatures: Vec<TraitBound>,
-}
-
-impl VisitMut for Opaque {
-    fn visit_type_mut(&mut self, kind: &mut Type) {
-        let Type::ImplTrait(opaque) = kind else {
-            return visit_mut::visit_type_mut(self, kind);
-        };
-        for bound in &opaque.bounds {
-            let TypeParamBound::Trait(bound) = bound else {
-                continue;
-            };
-            if bound.path.segments.last().is_some_and(|last| {
-                matches!(last.arguments, PathArguments::Parenthesized(_))
-                    && last.ident.to_string().starts_with("Fn")
-            }) {
-                self.signatures.push(bound.clone());
+    each_result(body, returned, &mut |value, place| {
+        if let (Expr::Closure(closure), Type::ImplTrait(opaque)) = (&*value, bare_type(place.kind))
+        {
+            if let Some(hinted) = bound::apply(runtime, &signature.generics, opaque, closure) {
+                *value = Expr::Verbatim(hinted);
             }
         }
-        *kind = parse_quote!(_);
+    });
+}
+
+/// The places where a function that returns `impl Trait` hands on a result of its own.
+///
+/// Only the function itself may know that the two are one type, if that has a lifetime (E0792). So
+/// the closure calls a function pointer there, and the function supplies the identity.
+pub(super) struct OwnResults(Vec<(Ident, Vec<Path>)>);
+
+impl OwnResults {
+    pub fn convert(signature: &Signature, body: &mut Block) -> Self {
+        let mut found: Self = Self(Vec::new());
+        let Some(returned) = opaque_output(signature) else {
+            return found;
+        };
+        let mut values: usize = 0;
+        each_result(body, returned, &mut |_, _| values += 1);
+        // With no other value to stop at, a call of that name is another function's.
+        if values < 2 {
+            return found;
+        }
+        let mut own: OwnCalls<'_> = OwnCalls {
+            name: &signature.ident,
+            variables: Vec::new(),
+        };
+        own.visit_block_mut(body);
+        each_result(body, returned, &mut |value, place| {
+            let is_own: bool = mentions(place.kind, "impl") && own.gives(value);
+            if let Some(wrappers) = place.wrappers.clone().filter(|_| is_own) {
+                let convert: Ident = hygienic(format!("__convert_{}", found.0.len()));
+                *value = Expr::Verbatim(quote!(#convert(#value)));
+                found.0.push((convert, wrappers));
+            }
+        });
+        found
+    }
+
+    /// `call`, with the conversions in scope. rustc has to read the closure before it sees what they
+    /// are, so they are set in the first turn of a loop, and the call is the second.
+    pub fn around(&self, runtime: &Path, call: TokenStream) -> TokenStream {
+        if self.0.is_empty() {
+            return call;
+        }
+        let names: Vec<&Ident> = self.0.iter().map(|(name, _)| name).collect();
+        let own: Ident = hygienic("__own");
+        let returned = self.0.iter().map(|(_, wrappers)| {
+            (wrappers.iter().rev()).fold(quote!(#own), |inner, wrapper| quote!(#wrapper(#inner)))
+        });
+        quote! {
+            #(let mut #names: ::core::option::Option<fn(_) -> _> = ::core::option::Option::None;)*
+            loop {
+                if let (#(::core::option::Option::Some(#names),)*) = (#(#names,)*) {
+                    return #call;
+                }
+                #(
+                    if let ::core::option::Option::Some(#own) = #runtime::__stack::no_input(#names) {
+                        return #returned;
+                    }
+                    #names = ::core::option::Option::Some(::core::convert::identity);
+                )*
+            }
+        }
+    }
+}
+
+/// Knows calls of the function's name, and the variables that hold their results.
+struct OwnCalls<'a> {
+    name: &'a Ident,
+    variables: Vec<Ident>,
+}
+
+impl OwnCalls<'_> {
+    fn gives(&self, value: &Expr) -> bool {
+        match bare(tried(value).unwrap_or(value)) {
+            Expr::MethodCall(call) => call.method == *self.name,
+            Expr::Call(call) => (path_of(&call.func).and_then(|path| path.segments.last()))
+                .is_some_and(|last| last.ident == *self.name),
+            other => name_of(other).is_some_and(|name| self.variables.contains(name)),
+        }
+    }
+}
+
+impl VisitMut for OwnCalls<'_> {
+    fn visit_local_mut(&mut self, local: &mut Local) {
+        if local
+            .init
+            .as_ref()
+            .is_some_and(|init| self.gives(&init.expr))
+        {
+            self.variables.extend(variable_of(&local.pat).cloned());
+        }
+        visit_mut::visit_local_mut(self, local);
+    }
+}
+
+/// Replaces each `impl Trait` with `_`.
+pub(super) struct InferOpaque;
+
+impl VisitMut for InferOpaque {
+    fn visit_type_mut(&mut self, kind: &mut Type) {
+        match kind {
+            Type::ImplTrait(_) => *kind = parse_quote!(_),
+            _ => visit_mut::visit_type_mut(self, kind),
+        }
     }
 }

@@ -13,7 +13,17 @@ use crate::emit::hygienic;
 
 pub(super) fn clone(shape: &Shape<'_>) -> TokenStream {
     let name: TokenStream = quote!(::core::clone::Clone);
-    let guard: TokenStream = guard(shape, quote!(<Self as #name>::clone(self)));
+    let runtime: &Path = &shape.runtime;
+    let again: TokenStream = quote!(<Self as #name>::clone(self));
+    let guard: TokenStream = guard(shape, again.clone());
+    let guard: TokenStream = quote! {
+        if const { #runtime::__stack::is_large::<Self>() }
+            && !#runtime::__stack::has_room_for(#runtime::__stack::room_for::<Self>())
+        {
+            return #runtime::__stack::enter::<Self, Self, Self>(move || #again);
+        }
+        #guard
+    };
     let body: TokenStream = each_variant(shape, |variant, fields| {
         variant.with(fields.iter().map(|field| quote!(#name::clone(#field))))
     });
