@@ -13,10 +13,9 @@ use core::sync::atomic::{AtomicUsize, Ordering};
 
 #[allow(unused_imports, reason = "`#[cps]` has its own on some processors")]
 pub(crate) use backend::stack_pointer;
-#[allow(unused_imports)]
 pub(crate) use {
     backend::{has_grown, has_room_for},
-    switch::{grow_now, grow_now_to_drop, switch_for_bytes, switch_to_drop_for_bytes},
+    switch::{grow_now, switch_for_bytes},
 };
 
 macro_rules! grows_if {
@@ -66,8 +65,8 @@ grows_if!(all(
 pub mod __stack {
     pub use super::backend::{guard, has_room, has_room_for};
     pub use super::calls::Calls;
-    pub use super::future::Guarded;
-    pub use super::hints::{Output, keep};
+    pub use super::future::*;
+    pub use super::hints::*;
     pub use super::macros::calls;
     pub use super::switch::*;
     pub use crate::deep::generated::*;
@@ -124,7 +123,7 @@ pub use tailwise_macros::deep;
 /// Whether the stack can grow on this target.
 ///
 /// It is false without the `std` feature, on wasm, under Miri, and on processors and systems for
-/// which there is no way to switch stacks. There [`#[deep]`](macro@deep), [`grow`],
+/// which there is no way to switch stacks. There [`#[deep]`](macro@deep), [`grow()`],
 /// [`Deep`](crate::Deep) and the derives run on the thread's own stack, as plain code does.
 ///
 /// ```
@@ -149,13 +148,19 @@ pub const GROWS: bool = backend::GROWS;
 #[inline]
 pub fn grow<R>(work: impl FnOnce() -> R) -> R {
     if backend::has_grown() {
-        work()
+        apart(work)
     } else {
         switch::grow_now(work)
     }
 }
 
-/// As [`grow`], for a destructor, which must not panic at the limit.
+/// Keeps the frame of `work` out of its caller's, which may lie on a small stack.
+#[inline(never)]
+pub(crate) fn apart<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+/// As [`grow()`], for a destructor, which must not panic at the limit.
 #[inline]
 pub(crate) fn grow_to_drop(work: impl FnOnce()) {
     if backend::has_grown() {

@@ -27,7 +27,7 @@ pub(super) struct Request {
 ///
 /// A debug build copies them several times on the way through a guard and to the next one.
 #[inline(always)]
-pub const fn headroom(bytes: usize) -> usize {
+const fn headroom(bytes: usize) -> usize {
     if bytes <= 4096 {
         0
     } else {
@@ -120,17 +120,8 @@ pub fn switch_to_drop<F: FnOnce()>(work: F) {
 /// As [`switch_for`], where `has_room_for(bytes)` holds a few times over.
 #[cold]
 #[inline(never)]
-#[allow(dead_code)]
 pub(crate) fn switch_for_bytes<Closure>(bytes: usize, work: impl FnOnce()) {
     run!(work() in Closure, switches_for_room, drops: false, bytes: bytes);
-}
-
-/// As [`switch_for_bytes`], for a destructor.
-#[cold]
-#[inline(never)]
-#[allow(dead_code)]
-pub(crate) fn switch_to_drop_for_bytes<F: FnOnce()>(bytes: usize, work: F) {
-    run!(work() in F, switches_for_room, drops: true, bytes: bytes);
 }
 
 #[inline(never)]
@@ -139,7 +130,7 @@ pub(crate) fn grow_now<R, F: FnOnce() -> R>(work: F) -> R {
 }
 
 #[inline(never)]
-pub(crate) fn grow_now_to_drop<F: FnOnce()>(work: F) {
+pub(super) fn grow_now_to_drop<F: FnOnce()>(work: F) {
     run!(work() in F, switches_to_large_stack, drops: true);
 }
 

@@ -180,12 +180,8 @@ macro_rules! __tailwise_guard {
         fn $name<$($generic,)* Body: ::core::ops::FnOnce($($type),*) -> R, R>(
             $($argument: $type,)* __body: Body
         ) -> R {
-            if $($calls_nothing ||)? $crate::__stack::has_room()
-                && (const { $crate::__stack::headroom(::core::mem::size_of::<($($type,)* Body, R)>()) == 0 }
-                    || $crate::__stack::has_room_for(const {
-                        $crate::__stack::headroom(::core::mem::size_of::<($($type,)* Body, R)>())
-                    }))
-            {
+            $crate::__stack::enter_if_large!(__body($($argument: $type),*));
+            if $($calls_nothing ||)? $crate::__stack::has_room() {
                 __body($($argument),*)
             } else {
                 $crate::__stack::$reenter($($argument,)* __body, $name)
