@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -41,8 +41,11 @@ pub(crate) struct Fate {
 pub(crate) struct Run {
     /// The distance between the stack addresses of its calls.
     pub stack: usize,
+    /// The distance from its start to the lowest of those.
+    pub reach: usize,
     pub log: u64,
     pub log_without_drops: u64,
+    pub dropped: u64,
     pub visited: u128,
     pub revisited: bool,
     /// What it returned, or its panic.
@@ -126,14 +129,17 @@ impl Batch<'_> {
         fates: &mut BTreeMap<usize, Fate>,
     ) -> Result<()> {
         let output: PathBuf = self.toolchain.path("runs");
+        let errors: PathBuf = self.toolchain.path("errors");
         while let Some(first) = slots.first() {
             let mut program: Command = Command::new(self.toolchain.executable());
             program
                 .arg(first.to_string())
-                .args((variant == Variant::Deep).then_some("edge"));
+                .args((variant == Variant::Deep).then_some("edge"))
+                // That check moves locals to the heap, where no run can tell how much stack it has used.
+                .env("ASAN_OPTIONS", "detect_stack_use_after_return=0");
             program
                 .args(self.in_words.then_some("events"))
-                .stderr(Stdio::null());
+                .stderr(File::create(&errors)?);
             let mut child: Child = program.stdout(File::create(&output)?).spawn()?;
             let status: Option<ExitStatus> = child.wait_timeout(PATIENCE)?;
             if status.is_none() {
@@ -152,8 +158,13 @@ impl Batch<'_> {
                 .iter()
                 .position(|slot| fates[slot].runs.is_empty())
                 .unwrap_or(slots.len() - 1);
+            let said: String = fs::read_to_string(&errors)?;
+            let summary: &str = said
+                .lines()
+                .find(|line| line.contains("SUMMARY"))
+                .unwrap_or_default();
             fates.entry(slots[crashed]).or_default().crash =
-                Some(status.map_or("a hang".to_owned(), |it| it.to_string()));
+                Some(status.map_or("a hang".to_owned(), |it| format!("{it} {summary}")));
             slots = &slots[crashed + 1..];
         }
         Ok(())
@@ -165,8 +176,10 @@ fn parse(line: &str) -> Option<(usize, Run)> {
     let slot: usize = fields.next()?.parse().ok()?;
     let run: Run = Run {
         stack: fields.next()?.parse().ok()?,
+        reach: fields.next()?.parse().ok()?,
         log: fields.next()?.parse().ok()?,
         log_without_drops: fields.next()?.parse().ok()?,
+        dropped: fields.next()?.parse().ok()?,
         visited: fields.next()?.parse().ok()?,
         revisited: fields.next()?.parse().ok()?,
         result: fields.next()?.to_owned(),

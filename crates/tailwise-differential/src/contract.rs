@@ -8,21 +8,26 @@ use crate::variant::Variant;
 const LOOP_STACK: usize = 12 << 10;
 const CPS_STACK: usize = 48 << 10;
 
+/// The first inputs, which go down three levels at most.
+const FEW_LEVELS: usize = 5;
+
+/// Four copies of a large value. With those, a lowering may take twice the stack of the plain function.
+const LARGE_SLACK: usize = 4 << 16;
+
 /// A kind of fault, and this instance of it.
 pub(crate) type Breach = (String, String);
 
-/// `wide` is the run in `i128`, if the case folds integers.
-pub(crate) fn breach(
-    case: &Case,
-    variant: Variant,
-    plain: &Run,
-    wide: Option<&Run>,
-    run: &Run,
-) -> Option<Breach> {
-    let results = |expected: &Run| {
+pub(crate) fn breach(variant: Variant, plain: &Run, run: &Run) -> Option<Breach> {
+    let results = |kind: &str| {
         Some((
-            "another result".to_owned(),
-            format!("{}, not {}", run.result, expected.result),
+            kind.to_owned(),
+            format!("{}, not {}", run.result, plain.result),
+        ))
+    };
+    let events = |kind: &str| {
+        Some((
+            kind.to_owned(),
+            first_difference(&plain.events, &run.events),
         ))
     };
     if variant == Variant::Tabulate && plain.visited != 0 {
@@ -33,46 +38,64 @@ pub(crate) fn breach(
             _ if plain.result.contains("endless") => None,
             // The order of evaluation differs, and so may the operation that fails first.
             (true, true) => None,
-            _ if plain.result != run.result => results(plain),
-            _ if run.visited & !plain.visited != 0 => Some((
-                "an argument that the plain function never sees".to_owned(),
-                run.events.clone(),
-            )),
-            _ => run
-                .revisited
-                .then(|| ("a value computed twice".to_owned(), run.events.clone())),
+            _ if plain.result != run.result => results("another result"),
+            _ if run.visited & !plain.visited != 0 => {
+                events("an argument that the plain function never sees")
+            }
+            _ if run.revisited => events("a value computed twice"),
+            _ => None,
         };
     }
-    let is_reordered: bool = variant == Variant::Accumulate && overflows(plain);
-    match wide.filter(|_| is_reordered) {
-        Some(wide) if !is_true_result(run, wide) => return results(wide),
-        None if without_place(plain) != without_place(run) => return results(plain),
-        _ => {}
+    // One operator stands for all those that `accumulate` folds.
+    let may_move: bool = variant == Variant::Accumulate && plain.result.contains("with overflow");
+    match variant {
+        _ if without_place(plain) != without_place(run) => results("another result"),
+        Variant::DropEarly if plain.log_without_drops != run.log_without_drops => {
+            events("other events")
+        }
+        Variant::DropEarly if plain.dropped != run.dropped => events("other values dropped"),
+        _ if variant != Variant::DropEarly && plain.log != run.log => events("other events"),
+        _ if plain.result != run.result && !may_move => results("a panic on another line"),
+        _ => None,
     }
-    let is_same: bool = if variant.is_loop() && case.traits.hides_guard || is_reordered {
-        // A loop drops early what its probe cannot see, and drops show whether a panic is under way.
-        plain.log_without_drops == run.log_without_drops
-    } else {
-        plain.log == run.log
-    };
-    if !is_same {
-        return Some((
-            "other events".to_owned(),
-            first_difference(&plain.events, &run.events),
-        ));
+}
+
+/// Holds a case's use of the stack, over all its inputs, to what the attribute promises.
+pub(crate) fn stack_breach(
+    case: &Case,
+    variant: Variant,
+    plain: &[Run],
+    runs: &[Run],
+) -> Option<Breach> {
+    if variant != Variant::Cps && (!variant.is_loop() || case.traits.swaps_generics) {
+        return None;
     }
-    if plain.result != run.result && !is_reordered {
-        return results(plain).map(|(_, detail)| ("a panic on another line".to_owned(), detail));
-    }
-    let most: usize = match variant {
-        Variant::Cps => CPS_STACK,
-        _ if variant.is_loop() && !case.traits.swaps_generics => LOOP_STACK,
-        _ => usize::MAX,
-    };
-    (run.stack > most).then(|| {
+    let most =
+        |runs: &[Run], measure: fn(&Run) -> usize| runs.iter().map(measure).max().unwrap_or(0);
+    let (kind, used, allowed): (&str, usize, usize) = if case.traits.is_large {
+        let few_levels: usize = most(&plain[..FEW_LEVELS], |run| run.reach);
+        let used: usize = most(&runs[..FEW_LEVELS], |run| run.reach);
         (
-            "recursion left on the stack".to_owned(),
-            format!("{} bytes", run.stack),
+            "many copies of a large value",
+            used,
+            2 * few_levels + LARGE_SLACK,
+        )
+    } else {
+        let allowed: usize = if variant == Variant::Cps {
+            CPS_STACK
+        } else {
+            LOOP_STACK
+        };
+        (
+            "recursion left on the stack",
+            most(runs, |run| run.stack),
+            allowed,
+        )
+    };
+    (used > allowed).then(|| {
+        (
+            kind.to_owned(),
+            format!("{used} bytes, where {allowed} would do"),
         )
     })
 }
@@ -81,18 +104,6 @@ fn without_place(run: &Run) -> &str {
     run.result
         .split_once(" on line ")
         .map_or(&run.result, |(panic, _)| panic)
-}
-
-fn overflows(run: &Run) -> bool {
-    run.result.starts_with("panic") && run.result.contains("overflow")
-}
-
-fn is_true_result(run: &Run, wide: &Run) -> bool {
-    if !overflows(wide) {
-        return run.result == wide.result;
-    }
-    // A product too large even for `i128` comes back into range only by a factor of zero.
-    overflows(run) || !wide.result.contains("true overflow") && run.result.contains("(0)")
 }
 
 fn first_difference(plain: &str, events: &str) -> String {

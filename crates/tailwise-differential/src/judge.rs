@@ -6,11 +6,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use anyhow::Result;
 use proc_macro2::TokenStream;
 
-use crate::batch::{Batch, Fate, Run};
+use crate::batch::{Batch, Fate};
 use crate::contract::{self, Breach};
 use crate::generate::Case;
 use crate::refusals;
-use crate::template::WIDENED;
 use crate::toolchain::Diagnostic;
 use crate::variant::{Profile, Variant};
 
@@ -34,26 +33,15 @@ pub(crate) struct Judge<'a> {
     batch: &'a Batch<'a>,
     profile: Profile,
     plain: BTreeMap<usize, Fate>,
-    wide: BTreeMap<usize, Fate>,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(batch: &'a Batch<'a>, profile: Profile, slots: &[usize]) -> Result<Self> {
         let plain: BTreeMap<usize, Fate> = batch.run(Variant::Plain, profile, slots)?;
-        let overflows = |slot: &usize| {
-            batch.cases[*slot].template.0.contains(WIDENED)
-                && plain[slot]
-                    .runs
-                    .iter()
-                    .any(|run| run.result.contains("overflow"))
-        };
-        let overflowing: Vec<usize> = slots.iter().copied().filter(overflows).collect();
-        let wide: BTreeMap<usize, Fate> = batch.run(Variant::Wide, profile, &overflowing)?;
         Ok(Self {
             batch,
             profile,
             plain,
-            wide,
         })
     }
 
@@ -111,10 +99,15 @@ impl<'a> Judge<'a> {
             return Verdict::Fault(("a crash".to_owned(), crash.clone()));
         }
         for (input, (expected, run)) in plain.runs.iter().zip(&fate.runs).enumerate() {
-            let wide: Option<&Run> = self.wide.get(&slot).and_then(|wide| wide.runs.get(input));
-            if let Some((kind, detail)) = contract::breach(case, variant, expected, wide, run) {
+            if let Some((kind, detail)) = contract::breach(variant, expected, run) {
                 return Verdict::Fault((kind, format!("on input {input}: {detail}")));
             }
+        }
+        // The sanitizer pads every frame.
+        if self.profile != Profile::Sanitized
+            && let Some(breach) = contract::stack_breach(case, variant, &plain.runs, &fate.runs)
+        {
+            return Verdict::Fault(breach);
         }
         let is_new = |new: &&Diagnostic| {
             !plain
@@ -126,7 +119,7 @@ impl<'a> Judge<'a> {
             return Verdict::Fault((format!("a new warning, {}", new.code), new.message.clone()));
         }
         let went_deep: bool = match variant {
-            Variant::Deep => fate.runs.iter().any(|run| run.stack > ANOTHER_STACK),
+            Variant::Deep | Variant::Grow => fate.runs.iter().any(|run| run.reach > ANOTHER_STACK),
             _ => plain
                 .runs
                 .iter()

@@ -16,6 +16,7 @@ mod toolchain;
 mod variant;
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 
 use batch::Batch;
 use generate::Case;
@@ -23,7 +24,8 @@ use judge::{Judge, Verdict};
 pub use report::Report;
 use report::{Fault, Tally};
 use toolchain::Toolchain;
-use variant::{Profile, Variant};
+use variant::Profile;
+pub use variant::Variant;
 
 /// What to compare.
 #[derive(clap::Parser)]
@@ -43,31 +45,46 @@ pub struct Settings {
     /// The percentage of the cases to compare in release too. That costs several times more.
     #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u8).range(..=100))]
     pub release: u8,
+    /// The percentage of the cases to compare under AddressSanitizer too, with rustup's nightly toolchain.
+    #[arg(long, default_value_t = 0, value_parser = clap::value_parser!(u8).range(..=100))]
+    pub sanitize: u8,
     /// The editions, which batches take in turn.
     #[arg(long, value_delimiter = ',', default_value = "2021,2024")]
     pub edition: Vec<u32>,
     /// Compare only these attributes.
-    #[arg(long, value_delimiter = ',', value_parser = ["tailrec", "accumulate", "tabulate", "cps", "deep"])]
-    pub only: Vec<String>,
+    #[arg(long, value_delimiter = ',')]
+    pub only: Vec<Variant>,
     /// The most kinds of fault to reduce.
     #[arg(long, default_value_t = 5)]
     pub reduce: usize,
 }
 
+impl Settings {
+    fn percentage(&self, profile: Profile) -> usize {
+        usize::from([100, self.release, self.sanitize][profile as usize])
+    }
+
+    fn profiles(&self) -> impl Iterator<Item = Profile> {
+        Profile::ALL
+            .into_iter()
+            .filter(|&profile| self.percentage(profile) > 0)
+    }
+}
+
 /// Runs the comparison, and shows `progress` the report after each batch.
 pub fn compare(settings: &Settings, mut progress: impl FnMut(&Report)) -> Result<Report> {
-    let toolchain: Toolchain = Toolchain::new()?;
+    let toolchain: Toolchain = Toolchain::new(settings.profiles())?;
     let mut report: Report = Report::default();
     let mut seed: u64 = settings.seed;
     let mut editions = settings.edition.iter().copied().cycle();
-    while report.functions < settings.functions {
+    while report.functions[0] < settings.functions {
         let end: usize = settings
             .functions
-            .min(report.functions + usize::from(settings.batch));
+            .min(report.functions[0] + usize::from(settings.batch));
         let mut cases: Vec<Case> = Vec::new();
-        while report.functions < end {
+        while report.functions[0] < end {
             let case: Case = generate::case(seed);
-            report.functions += case.functions;
+            report.functions[0] += case.functions;
             cases.push(case);
             seed = seed.wrapping_add(1);
         }
@@ -95,20 +112,21 @@ pub fn compare(settings: &Settings, mut progress: impl FnMut(&Report)) -> Result
 }
 
 fn compare_batch(batch: &Batch<'_>, settings: &Settings, report: &mut Report) -> Result<()> {
-    let is_wanted = |variant: &Variant| {
-        settings.only.is_empty()
-            || settings
-                .only
-                .contains(&format!("{variant:?}").to_lowercase())
-    };
-    let mut slots: Vec<usize> = (0..batch.cases.len()).collect();
-    let mut left: Vec<(Variant, Vec<usize>)> = Variant::ATTRIBUTES
-        .into_iter()
-        .filter(is_wanted)
-        .map(|variant| (variant, slots.clone()))
-        .collect();
+    let is_wanted =
+        |variant: &&Variant| settings.only.is_empty() || settings.only.contains(variant);
+    let mut sound: Vec<usize> = (0..batch.cases.len()).collect();
+    let mut left: Vec<(Variant, Vec<usize>)> = Vec::new();
+    for &variant in Variant::value_variants().iter().filter(is_wanted) {
+        let is_tried = |slot: &usize| !batch.cases[*slot].skips.contains(&variant);
+        left.push((variant, sound.iter().copied().filter(is_tried).collect()));
+    }
     let mut debug: Option<Judge<'_>> = None;
-    for profile in [Profile::Debug, Profile::Release] {
+    for profile in settings.profiles() {
+        let count: usize = (sound.len() * settings.percentage(profile)).div_ceil(100);
+        let mut slots: Vec<usize> = match profile {
+            Profile::Sanitized => sound[sound.len() - count..].to_vec(),
+            _ => sound[..count].to_vec(),
+        };
         let fault = |variant: Variant, slot: usize, (kind, detail): contract::Breach| Fault {
             variant,
             kind,
@@ -142,16 +160,26 @@ fn compare_batch(batch: &Batch<'_>, settings: &Settings, report: &mut Report) ->
             }
             !is_miscompiled
         });
+        if profile != Profile::Debug {
+            let functions = slots.iter().map(|&slot| batch.cases[slot].functions);
+            report.functions[profile as usize] += functions.sum::<usize>();
+        }
         for (variant, accepted) in &mut left {
-            accepted.retain(|slot| slots.contains(slot));
-            for (slot, verdict) in judge.verdicts(*variant, &std::mem::take(accepted))? {
+            let chosen: Vec<usize> = accepted
+                .iter()
+                .copied()
+                .filter(|slot| slots.contains(slot))
+                .collect();
+            for (slot, verdict) in judge.verdicts(*variant, &chosen)? {
+                if !matches!(verdict, Verdict::Agrees { .. }) {
+                    accepted.retain(|&other| other != slot);
+                }
                 let functions: usize = batch.cases[slot].functions;
                 let tally: &mut Tally = report.tallies.entry(*variant).or_default();
                 match verdict {
                     Verdict::Agrees { went_deep } => {
                         tally.agreed[profile as usize] += functions;
                         tally.went_deep[profile as usize] += if went_deep { functions } else { 0 };
-                        accepted.push(slot);
                     }
                     Verdict::Refused(reason) if profile == Profile::Debug => {
                         *tally.refused.entry(reason).or_default() += functions
@@ -159,14 +187,15 @@ fn compare_batch(batch: &Batch<'_>, settings: &Settings, report: &mut Report) ->
                     Verdict::Refused(reason) => report.add(fault(
                         *variant,
                         slot,
-                        ("refused only in release".to_owned(), reason.to_owned()),
+                        ("refused only in this profile".to_owned(), reason.to_owned()),
                     )),
                     Verdict::Fault(breach) => report.add(fault(*variant, slot, breach)),
                 }
             }
         }
-        debug = Some(judge);
-        slots.truncate((slots.len() * usize::from(settings.release)).div_ceil(100));
+        if profile == Profile::Debug {
+            (debug, sound) = (Some(judge), slots);
+        }
     }
     Ok(())
 }

@@ -61,8 +61,14 @@ const ACCUMULATE: &[Reason] = &[
 const TABULATE: &[Reason] = &[
     (
         "a parameter that changes",
-        &["this parameter can change", "only one parameter may change"],
+        &[
+            "this parameter can change",
+            "through a shared reference",
+            "only one parameter may change",
+        ],
     ),
+    ("an effect", &["only once for each value"]),
+    ("a result whose clones may share", &["it clones results"]),
     ("no constant offset", &["minus a literal"]),
     ("no range of base cases", &["base case"]),
     (
@@ -100,12 +106,18 @@ pub(crate) fn reason(case: &Case, variant: Variant, message: &str) -> Option<&'s
     if variant.is_loop() && case.traits.swaps_generics && mismatches {
         return Some("a call to another instance");
     }
+    let outlives: bool = ["E0597", "E0716", "E0505", "E0506", "E0515"]
+        .iter()
+        .any(|code| message.starts_with(code));
+    if variant.is_loop() && case.traits.lends_frame && outlives {
+        return Some("a borrow of the frame that ends, in rustc's words");
+    }
     let reasons: &[&[Reason]] = match variant {
-        Variant::Tailrec => &[LOOPS],
+        Variant::Tailrec | Variant::DropEarly => &[LOOPS],
         Variant::Accumulate => &[FORMS, ACCUMULATE, LOOPS],
         Variant::Tabulate => &[FORMS, TABULATE, LOOPS],
         Variant::Cps => &[CPS],
-        Variant::Plain | Variant::Wide | Variant::Deep => return None,
+        Variant::Plain | Variant::Deep | Variant::Grow => return None,
     };
     let mut reasons = reasons.iter().copied().flatten();
     reasons

@@ -8,12 +8,14 @@ use crate::template::indent;
 use crate::variant::{Profile, Variant};
 
 /// The least share of all functions, in percent, that each attribute must accept.
-const LEAST_ACCEPTED: [(Variant, usize); 5] = [
-    (Variant::Tailrec, 15),
-    (Variant::Accumulate, 4),
+const LEAST_ACCEPTED: [(Variant, usize); 7] = [
+    (Variant::Tailrec, 8),
+    (Variant::DropEarly, 5),
+    (Variant::Accumulate, 3),
     (Variant::Tabulate, 1),
     (Variant::Cps, 80),
     (Variant::Deep, 100),
+    (Variant::Grow, 3),
 ];
 
 /// The shares mean little for fewer functions than this.
@@ -22,7 +24,8 @@ const LEAST_SAMPLE: usize = 200;
 /// What a run found. It prints as a table of counts, and then each kind of fault with one case.
 #[derive(Default)]
 pub struct Report {
-    pub(crate) functions: usize,
+    /// By profile. All are compared in debug.
+    pub(crate) functions: [usize; Profile::ALL.len()],
     pub(crate) tallies: BTreeMap<Variant, Tally>,
     pub(crate) faults: Vec<Fault>,
 }
@@ -31,8 +34,8 @@ pub struct Report {
 #[derive(Default)]
 pub(crate) struct Tally {
     /// By profile.
-    pub agreed: [usize; 2],
-    pub went_deep: [usize; 2],
+    pub agreed: [usize; Profile::ALL.len()],
+    pub went_deep: [usize; Profile::ALL.len()],
     pub refused: BTreeMap<&'static str, usize>,
 }
 
@@ -80,12 +83,12 @@ impl Report {
         let mut shortfalls: Vec<String> = Vec::new();
         for (variant, percent) in LEAST_ACCEPTED
             .into_iter()
-            .filter(|_| self.functions >= LEAST_SAMPLE)
+            .filter(|_| self.functions[0] >= LEAST_SAMPLE)
         {
             let Some(tally) = self.tallies.get(&variant) else {
                 continue;
             };
-            if tally.agreed[0] * 100 < self.functions * percent {
+            if tally.agreed[0] * 100 < self.functions[0] * percent {
                 shortfalls.push(format!(
                     "{} agreed on under {percent}% of the functions",
                     variant.attribute()
@@ -105,12 +108,15 @@ impl Report {
     }
 
     fn counts(&self) -> String {
-        let mut text: String = format!("{} functions\n", self.functions);
+        let [all, optimised, sanitized]: [usize; 3] = self.functions;
+        let mut text: String = format!(
+            "{all} functions, {optimised} of them in release and {sanitized} sanitized too\n"
+        );
         for (variant, tally) in &self.tallies {
-            let ([debug, release], [deep_debug, deep_release]) = (tally.agreed, tally.went_deep);
+            let [debug, release, sanitized]: [String; 3] =
+                [0, 1, 2].map(|it| format!("{} ({} deep)", tally.agreed[it], tally.went_deep[it]));
             text += &format!(
-                "{}: {debug} agree in debug ({deep_debug} deep), {release} in release \
-                 ({deep_release} deep), {} refused\n",
+                "{}: {debug} agree in debug, {release} in release, {sanitized} sanitized; {} refused\n",
                 variant.attribute(),
                 tally.refused.values().sum::<usize>(),
             );

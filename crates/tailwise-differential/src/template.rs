@@ -7,13 +7,12 @@ use crate::variant::Variant;
 /// Stands for the case's slot in its batch, in names that must differ between cases.
 pub(crate) const SLOT: &str = "§";
 
-/// Stands for an integer type that [`Variant::Wide`] replaces. The type's name follows at once.
-pub(crate) const WIDENED: &str = "¤";
-
 /// The places for an attribute. They share a line, so that no variant moves the code.
 pub(crate) const LOOP_SITE: &str = "①";
 pub(crate) const DEEP_SITE: &str = "②";
 pub(crate) const CPS_SITE: &str = "③";
+pub(crate) const GROW_SITE: &str = "④";
+const SITES: [&str; 4] = [LOOP_SITE, DEEP_SITE, CPS_SITE, GROW_SITE];
 
 /// These enclose the item that has the loop's attribute, and the one that has `#[cps]`.
 pub(crate) const LOOP_END: &str = "❶";
@@ -74,8 +73,8 @@ pub(crate) struct Template(pub String);
 impl Template {
     /// Rust source, in which each line and column is the same for every attribute.
     pub fn render(&self, slot: usize, variant: Variant) -> String {
-        let mut text: String = strip(&self.0, slot, variant);
-        for site in [LOOP_SITE, DEEP_SITE, CPS_SITE] {
+        let mut text: String = strip(&self.0, slot);
+        for site in SITES {
             let is_used: bool = variant.site() == Some(site);
             text = text.replace(
                 site,
@@ -91,7 +90,7 @@ impl Template {
 
     /// The item that the attribute of `variant` stands on, if it stands on just one.
     pub fn target(&self, variant: Variant) -> Option<String> {
-        let site: &str = variant.site().filter(|site| *site != DEEP_SITE)?;
+        let site: &str = variant.lowering().and(variant.site())?;
         let end: &str = if site == LOOP_SITE { LOOP_END } else { CPS_END };
         let item: &str = self.0.split_once(site)?.1.split_once(end)?.0;
         let item: String = item.replace(FRAGMENT[0], &format!("({})", FRAGMENT[1]));
@@ -138,24 +137,15 @@ impl Template {
     }
 }
 
-fn strip(template: &str, slot: usize, variant: Variant) -> String {
+fn strip(template: &str, slot: usize) -> String {
     let mut text: String = String::with_capacity(template.len());
-    let mut letters: std::iter::Peekable<std::str::Chars<'_>> = template.chars().peekable();
+    let mut letters: std::str::Chars<'_> = template.chars();
     while let Some(letter) = letters.next() {
         match letter {
             _ if letter.is_ascii() => text.push(letter),
             OPEN => drop(letters.next()),
             _ if SLOT.contains(letter) => text.push_str(&slot.to_string()),
-            _ if WIDENED.contains(letter) && variant == Variant::Wide => {
-                while letters.next_if(char::is_ascii_alphanumeric).is_some() {}
-                text.push_str("i128");
-            }
-            _ if [LOOP_SITE, DEEP_SITE, CPS_SITE]
-                .iter()
-                .any(|site| site.contains(letter)) =>
-            {
-                text.push(letter)
-            }
+            _ if SITES.iter().any(|site| site.contains(letter)) => text.push(letter),
             _ => {}
         }
     }

@@ -12,10 +12,12 @@ use crate::variant::Profile;
 
 const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
 
+const SANITIZER: &str = "-Zsanitizer=address";
+
 pub(crate) struct Toolchain {
     folder: TempDir,
     /// The arguments that link a program, for each profile.
-    libraries: [Vec<String>; 2],
+    libraries: [Vec<String>; Profile::ALL.len()],
 }
 
 /// An error or a warning, at the outermost place in the program that it comes from.
@@ -28,25 +30,15 @@ pub(crate) struct Diagnostic {
 }
 
 impl Toolchain {
-    pub fn new() -> Result<Self> {
+    pub fn new(profiles: impl Iterator<Item = Profile>) -> Result<Self> {
         let mut toolchain: Self = Self {
             folder: TempDir::new()?,
             libraries: Default::default(),
         };
-        for profile in [Profile::Debug, Profile::Release] {
-            let tailwise: PathBuf = build_tailwise(profile)?;
+        for profile in profiles {
+            let mut libraries: Vec<String> = build_tailwise(profile)?;
             let support: PathBuf = toolchain.path(&format!("libsupport_{profile:?}.rlib"));
-            let mut libraries: Vec<String> = vec![
-                format!(
-                    "-Ldependency={}",
-                    tailwise
-                        .parent()
-                        .context("a library has a folder")?
-                        .display()
-                ),
-                format!("--extern=tailwise={}", tailwise.display()),
-            ];
-            let mut rustc: Command = rustc();
+            let mut rustc: Command = rustc(profile);
             rustc.args([
                 "--edition=2024",
                 "--crate-type=rlib",
@@ -78,7 +70,7 @@ impl Toolchain {
     pub fn compile(&self, source: &str, edition: u32, profile: Profile) -> Result<Vec<Diagnostic>> {
         let file: PathBuf = self.path("program.rs");
         fs::write(&file, source)?;
-        let mut rustc: Command = rustc();
+        let mut rustc: Command = rustc(profile);
         rustc.args([
             "--error-format=json",
             "--json=diagnostic-short",
@@ -110,9 +102,21 @@ impl Toolchain {
     }
 }
 
-fn rustc() -> Command {
-    let mut rustc: Command = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
-    rustc.arg("-Ccodegen-units=1");
+/// rustup's proxy for a program of the nightly toolchain, whatever toolchain runs this one.
+fn nightly(program: &str) -> Command {
+    let mut command: Command = Command::new(program);
+    command.arg("+nightly").env_remove("RUSTC");
+    command
+}
+
+fn rustc(profile: Profile) -> Command {
+    let mut rustc: Command = match profile {
+        Profile::Sanitized => nightly("rustc"),
+        _ => Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into())),
+    };
+    rustc
+        .arg("-Ccodegen-units=1")
+        .args((profile == Profile::Sanitized).then_some(SANITIZER));
     rustc
 }
 
@@ -129,15 +133,15 @@ fn succeed(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
-/// Only the runtime differs between the profiles, so the macros are built once. They are optimised
-/// if this program is.
-fn build_tailwise(profile: Profile) -> Result<PathBuf> {
-    let cargo_profile: &str = if cfg!(debug_assertions) {
-        "dev"
-    } else {
-        "release"
+/// Returns the arguments that link to it. Only the runtime differs between debug and release, so the macros
+/// are built once for both. They are optimised if this program is.
+fn build_tailwise(profile: Profile) -> Result<Vec<String>> {
+    let is_optimised: bool = !cfg!(debug_assertions) && profile != Profile::Sanitized;
+    let cargo_profile: &str = if is_optimised { "release" } else { "dev" };
+    let mut cargo: Command = match profile {
+        Profile::Sanitized => nightly("cargo"),
+        _ => Command::new(env!("CARGO")),
     };
-    let mut cargo: Command = Command::new(env!("CARGO"));
     cargo.current_dir(PACKAGE);
     cargo.args([
         "build",
@@ -146,12 +150,14 @@ fn build_tailwise(profile: Profile) -> Result<PathBuf> {
         "--profile",
         cargo_profile,
     ]);
-    let is_debug: bool = profile == Profile::Debug;
+    if profile == Profile::Sanitized {
+        // With a target, the flags stay off the macros, which rustc could not load.
+        cargo.args(["--target=host-tuple", "--features=corosensei/sanitizer"]);
+        cargo.env("RUSTFLAGS", SANITIZER);
+    }
+    let is_debug: bool = profile != Profile::Release;
     for setting in [
-        format!(
-            "build-override.opt-level={}",
-            u8::from(!cfg!(debug_assertions))
-        ),
+        format!("build-override.opt-level={}", u8::from(is_optimised)),
         format!(
             "package.tailwise.opt-level={}",
             if is_debug { 0 } else { 3 }
@@ -162,23 +168,28 @@ fn build_tailwise(profile: Profile) -> Result<PathBuf> {
         cargo.arg(format!("--config=profile.{cargo_profile}.{setting}"));
     }
     let messages: String = succeed(&mut cargo)?;
-    let mut messages = messages
+    let artifacts: Vec<Value> = (messages
         .lines()
-        .filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    let artifact: Value = messages
-        .rfind(|it| it["target"]["name"] == "tailwise")
-        .context("cargo built no tailwise")?;
+        .filter_map(|line| serde_json::from_str(line).ok()))
+    .collect();
+    let file_of = |name: &str, ending: &str| -> Result<&Path> {
+        let own = artifacts.iter().filter(|it| it["target"]["name"] == name);
+        let files = own.filter_map(|it| it["filenames"].as_array()).flatten();
+        let file: Option<&str> = files
+            .filter_map(Value::as_str)
+            .find(|file| file.ends_with(ending));
+        file.map(Path::new)
+            .with_context(|| format!("cargo built no {name}"))
+    };
     // The library that cargo names is a copy that the next build replaces. Its metadata is not.
-    let files = artifact["filenames"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str);
-    let metadata: &str = files
-        .into_iter()
-        .find(|file| file.ends_with(".rmeta"))
-        .context("cargo named no metadata")?;
-    Ok(Path::new(metadata).with_extension("rlib"))
+    let tailwise: PathBuf = file_of("tailwise", ".rmeta")?.with_extension("rlib");
+    let macros: &Path = file_of("tailwise_macros", std::env::consts::DLL_SUFFIX)?;
+    let folders = [&*tailwise, macros].into_iter().filter_map(Path::parent);
+    let mut arguments: Vec<String> = folders
+        .map(|it| format!("-Ldependency={}", it.display()))
+        .collect();
+    arguments.push(format!("--extern=tailwise={}", tailwise.display()));
+    Ok(arguments)
 }
 
 fn diagnostic(line: &str, file: &Path) -> Option<Diagnostic> {

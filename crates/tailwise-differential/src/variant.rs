@@ -2,65 +2,80 @@
 
 use tailwise_syntax::Lowering;
 
-use crate::template::{CPS_SITE, DEEP_SITE, LOOP_SITE};
+use crate::template::{CPS_SITE, DEEP_SITE, GROW_SITE, LOOP_SITE};
 
 /// A case as it was generated, or under one attribute.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Variant {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+#[value(rename_all = "snake_case")]
+pub enum Variant {
+    /// No attribute.
+    #[value(skip)]
     Plain,
-    /// Plain, but in `i128`: the true result of a sum or product that overflows on the way.
-    Wide,
+    /// `#[tailrec]`.
     Tailrec,
+    /// `#[tailrec(drop_early)]`.
+    DropEarly,
+    /// `#[tailrec(accumulate)]`.
     Accumulate,
+    /// `#[tailrec(tabulate)]`.
     Tabulate,
+    /// `#[cps]`.
     Cps,
+    /// `#[deep]`.
     Deep,
+    /// `#[grow]`.
+    Grow,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Profile {
     Debug,
     Release,
+    /// A debug build under AddressSanitizer.
+    Sanitized,
+}
+
+impl Profile {
+    pub const ALL: [Self; 3] = [Self::Debug, Self::Release, Self::Sanitized];
 }
 
 impl Variant {
-    pub const ATTRIBUTES: [Self; 5] = [
-        Self::Tailrec,
-        Self::Accumulate,
-        Self::Tabulate,
-        Self::Cps,
-        Self::Deep,
-    ];
-
-    /// The attribute, and its options.
-    pub fn lowering(self) -> Option<(Lowering, &'static str)> {
-        match self {
-            Self::Plain | Self::Wide => None,
-            Self::Tailrec => Some((Lowering::Tailrec, "")),
-            Self::Accumulate => Some((Lowering::Tailrec, "accumulate")),
-            Self::Tabulate => Some((Lowering::Tailrec, "tabulate")),
-            Self::Cps => Some((Lowering::Cps, "")),
-            Self::Deep => Some((Lowering::Deep, "")),
-        }
-    }
-
-    pub fn site(self) -> Option<&'static str> {
-        self.lowering().map(|(lowering, _)| match lowering {
-            Lowering::Tailrec => LOOP_SITE,
-            Lowering::Cps => CPS_SITE,
-            Lowering::Deep => DEEP_SITE,
+    /// The place of the attribute, and its name and options.
+    fn parts(self) -> Option<(&'static str, &'static str, &'static str)> {
+        Some(match self {
+            Self::Plain => return None,
+            Self::Tailrec => (LOOP_SITE, "tailrec", ""),
+            Self::DropEarly => (LOOP_SITE, "tailrec", "drop_early"),
+            Self::Accumulate => (LOOP_SITE, "tailrec", "accumulate"),
+            Self::Tabulate => (LOOP_SITE, "tailrec", "tabulate"),
+            Self::Cps => (CPS_SITE, "cps", ""),
+            Self::Deep => (DEEP_SITE, "deep", ""),
+            Self::Grow => (GROW_SITE, "grow", ""),
         })
     }
 
-    pub fn is_loop(self) -> bool {
+    /// The lowering and its options, if it may refuse a function.
+    pub(crate) fn lowering(self) -> Option<(Lowering, &'static str)> {
+        match self.parts()? {
+            (LOOP_SITE, _, options) => Some((Lowering::Tailrec, options)),
+            (CPS_SITE, _, options) => Some((Lowering::Cps, options)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn site(self) -> Option<&'static str> {
+        self.parts().map(|(site, _, _)| site)
+    }
+
+    pub(crate) fn is_loop(self) -> bool {
         self.site() == Some(LOOP_SITE)
     }
 
-    pub fn attribute(self) -> String {
-        match self.lowering() {
+    pub(crate) fn attribute(self) -> String {
+        match self.parts() {
             None => String::new(),
-            Some((lowering, "")) => format!("#[tailwise::{}]", lowering.name()),
-            Some((lowering, options)) => format!("#[tailwise::{}({options})]", lowering.name()),
+            Some((_, name, "")) => format!("#[tailwise::{name}]"),
+            Some((_, name, options)) => format!("#[tailwise::{name}({options})]"),
         }
     }
 }

@@ -24,11 +24,13 @@ pub struct Run {
     pub calls: u32,
     pub ticks: u32,
     pub choices: u64,
-    pub guards: u32,
+    pub held: u32,
     pub logged: u32,
     /// Hashes of the events: all of them, and all but the drops.
     pub log: u64,
     pub log_without_drops: u64,
+    /// A hash of the values that were dropped, in any order.
+    pub dropped: u64,
     /// The events in words, if they are wanted.
     pub events: Option<String>,
     /// A bit for each argument of a recurrence.

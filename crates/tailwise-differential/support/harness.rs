@@ -76,6 +76,7 @@ fn run_case((slot, call): Case, edge: Option<usize>, in_words: bool) {
             events: in_words.then(String::new),
             ..Run::default()
         });
+        let top: usize = stack_address();
         descend(
             edge.map(|edge| edge + (seed >> 32) as usize % HEADROOM),
             &mut || {
@@ -92,11 +93,13 @@ fn run_case((slot, call): Case, edge: Option<usize>, in_words: bool) {
             ),
         };
         let stack: usize = run.stack.map_or(0, |(low, high)| high - low);
+        let reach: usize = run.stack.map_or(0, |(low, _)| top.abs_diff(low));
         writeln!(
             out,
-            "{slot}\t{stack}\t{}\t{}\t{}\t{}\t{result}\t{}",
+            "{slot}\t{stack}\t{reach}\t{}\t{}\t{}\t{}\t{}\t{result}\t{}",
             run.log,
             run.log_without_drops,
+            run.dropped,
             run.visited,
             run.revisited,
             run.events.unwrap_or_default(),

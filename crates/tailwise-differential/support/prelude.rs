@@ -47,7 +47,7 @@ impl<T> Linked for Node<T> {
 }
 
 #[derive(Debug)]
-pub struct Owner(pub Guard);
+pub struct Owner(pub Held);
 
 impl Owner {
     pub fn get(&self) -> u32 {

@@ -2,27 +2,27 @@
 
 use std::fmt;
 
-use crate::effects::{RUN, flip, rare, tick};
+use crate::effects::{RUN, flip, rare, scramble, tick};
 
 /// A value that logs its making, each use and its drop.
-pub struct Guard {
+pub struct Held {
     id: u32,
     serial: u32,
 }
 
 #[inline(never)]
-pub fn guard(id: u32) -> Guard {
+pub fn hold(id: u32) -> Held {
     RUN.with_borrow_mut(|run| {
-        run.guards += 1;
-        run.note("new", id, run.guards);
-        Guard {
+        run.held += 1;
+        run.note("new", id, run.held);
+        Held {
             id,
-            serial: run.guards,
+            serial: run.held,
         }
     })
 }
 
-impl Guard {
+impl Held {
     #[inline(never)]
     pub fn get(&self) -> u32 {
         tick(self.id, self.serial)
@@ -45,11 +45,11 @@ impl Guard {
 
     #[inline(never)]
     pub fn renew(self) -> Self {
-        guard(self.id)
+        hold(self.id)
     }
 }
 
-impl Drop for Guard {
+impl Drop for Held {
     #[inline(never)]
     fn drop(&mut self) {
         // A lock is poisoned by the first of these.
@@ -58,60 +58,64 @@ impl Drop for Guard {
         } else {
             "drop-now"
         };
-        RUN.with_borrow_mut(|run| run.note(what, self.id, self.serial));
+        RUN.with_borrow_mut(|run| {
+            run.note(what, self.id, self.serial);
+            let value: u64 = scramble(self.id.into(), self.serial.into());
+            run.dropped = run.dropped.wrapping_add(value);
+        });
         // So that a use after the drop shows in the log.
         self.serial = u32::MAX;
         std::hint::black_box(self);
     }
 }
 
-impl fmt::Debug for Guard {
+impl fmt::Debug for Held {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "Guard({}, {})", self.id, self.serial)
+        write!(out, "Held({}, {})", self.id, self.serial)
     }
 }
 
-pub const CONSTANT: Guard = Guard { id: 70, serial: 0 };
+pub const CONSTANT: Held = Held { id: 70, serial: 0 };
 
 /// Its method is named as if it consumed it, and does not.
-pub struct Shelf(pub Guard);
+pub struct Shelf(pub Held);
 
 impl Shelf {
-    pub fn into_guard(&self) -> &Guard {
+    pub fn into_held(&self) -> &Held {
         &self.0
     }
 }
 
-/// Its operators make guards.
+/// Its operators make held values.
 pub struct Maker;
 
 impl std::ops::Add<u32> for Maker {
-    type Output = Guard;
+    type Output = Held;
 
-    fn add(self, id: u32) -> Guard {
-        guard(id)
+    fn add(self, id: u32) -> Held {
+        hold(id)
     }
 }
 
 impl std::ops::Neg for Maker {
-    type Output = Guard;
+    type Output = Held;
 
-    fn neg(self) -> Guard {
-        guard(71)
+    fn neg(self) -> Held {
+        hold(71)
     }
 }
 
-/// It has no `Drop` of its own, so `#[tailrec]` cannot see the guards in it.
+/// It has no `Drop` of its own.
 pub struct Pair {
-    pub left: Guard,
-    pub right: Guard,
+    pub left: Held,
+    pub right: Held,
 }
 
 #[inline(never)]
 pub fn pair(id: u32) -> Pair {
     Pair {
-        left: guard(id),
-        right: guard(id),
+        left: hold(id),
+        right: hold(id),
     }
 }
 
@@ -132,9 +136,9 @@ impl Value for u16 {
     }
 }
 
-impl Value for Guard {
+impl Value for Held {
     fn get(&self) -> u32 {
-        Guard::get(self)
+        Held::get(self)
     }
 }
 
@@ -148,6 +152,23 @@ pub enum List<T> {
 pub struct Link {
     pub value: u32,
     pub next: Option<Box<Link>>,
+}
+
+/// A list that logs the drop of each cell.
+#[derive(Debug)]
+pub enum Loud {
+    End,
+    Cons(Held, Box<Loud>),
+    Fork(Box<Loud>, Held, Held, Box<Loud>),
+    Named { a: Held, b: Held, next: Box<Loud> },
+}
+
+impl Drop for Loud {
+    #[inline(never)]
+    fn drop(&mut self) {
+        let is_end: bool = matches!(self, Self::End);
+        RUN.with_borrow_mut(|run| run.note("drop-cell", 0, is_end.into()));
+    }
 }
 
 #[derive(Debug)]
@@ -168,8 +189,8 @@ pub fn maybe(id: u32) -> Option<u32> {
 }
 
 #[inline(never)]
-pub fn attempt(id: u32) -> Result<u32, Guard> {
-    maybe(id).ok_or_else(|| guard(id))
+pub fn attempt(id: u32) -> Result<u32, Held> {
+    maybe(id).ok_or_else(|| hold(id))
 }
 
 #[inline(never)]

@@ -9,6 +9,7 @@ fn generated_functions_keep_their_behaviour() {
         functions: 300,
         batch: 150,
         release: 20,
+        sanitize: 0,
         edition: vec![2021, 2024],
         only: Vec::new(),
         reduce: 2,

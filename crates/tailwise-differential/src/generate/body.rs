@@ -25,9 +25,9 @@ pub(super) enum Kind {
     MutableInteger,
     Number,
     Text,
-    /// A guard that may be moved, and so is never borrowed for long.
+    /// A held value that may be moved, and so is never borrowed for long.
     Movable,
-    /// A guard that may be borrowed, and so is never moved.
+    /// A held value that may be borrowed, and so is never moved.
     Pinned,
     Reference,
     Optional,
@@ -39,8 +39,6 @@ pub(super) enum Kind {
     /// `self`, by reference and by value.
     Node,
     Owner,
-    /// It only hides others of its name.
-    Unusable,
 }
 
 #[derive(Clone)]
@@ -66,7 +64,7 @@ pub(super) struct Allowed {
     pub calls: bool,
     /// Recursive calls whose result is returned.
     pub jumps: bool,
-    pub guards: bool,
+    pub holding: bool,
     /// `return`, `?` and `await`.
     pub exits: bool,
     /// The first variable that may be moved, and the first label that may be reached.
@@ -87,6 +85,8 @@ pub(super) struct Body<'a> {
     pub traits: Traits,
     /// Whether it calls the next member, which closes the cycle.
     pub calls_next: bool,
+    /// The argument for the hazard's parameter.
+    pub prepared: String,
 }
 
 impl Body<'_> {
@@ -179,12 +179,13 @@ impl Body<'_> {
         self.within(|allowed| allowed.first_movable = count, generate)
     }
 
-    /// Code whose guards are gone before the next recursive call, if the plan needs that.
+    /// Code whose held values are gone before the next recursive call, if the plan needs that.
     pub fn contained<T>(&mut self, generate: impl FnOnce(&mut Self) -> T) -> T {
         let swaps: bool = self.plan.keeps_frames_clear() && self.rng.bool();
         self.within(
             |allowed| {
-                (allowed.guards, allowed.jumps) = (allowed.guards || swaps, allowed.jumps && !swaps)
+                (allowed.holding, allowed.jumps) =
+                    (allowed.holding || swaps, allowed.jumps && !swaps)
             },
             generate,
         )

@@ -27,7 +27,7 @@ impl Body<'_> {
             Returns::Unit => (format!("{{\n{call};\nn\n}}"), false),
             Returns::Option | Returns::Result if may_try => (format!("{call}?"), true),
             Returns::Option | Returns::Result => (format!("{call}.unwrap_or(4)"), true),
-            Returns::Guard => (format!("{call}.get()"), true),
+            Returns::Held | Returns::Large => (format!("{call}.get()"), true),
             Returns::Borrow => (format!("*{call}"), false),
             _ => (call, true),
         }
@@ -51,7 +51,8 @@ impl Body<'_> {
 
     /// A call that can be an operand. If it `is_last`, it takes along what the function carries.
     pub fn call(&mut self, callee: usize, is_last: bool) -> String {
-        self.calls_next |= callee == (self.member + 1) % self.plan.members.len();
+        let (term, is_recursive): (&str, bool) = self.term();
+        self.calls_next |= is_recursive && callee == (self.member + 1) % self.plan.members.len();
         self.budget = self.budget.saturating_sub(1);
         let member: &Member = &self.plan.members[callee];
         let receiver: Option<String> = self.receiver(is_last);
@@ -83,6 +84,8 @@ impl Body<'_> {
                                 .to_owned(),
                             )
                         }
+                        Parameter::Term => Some(term.to_owned()),
+                        Parameter::Lent => Some(body.prepared.clone()),
                         Parameter::Generic => body.generic_argument(swaps, is_last),
                         _ => Some(body.argument(parameter, is_last)),
                     });
@@ -111,6 +114,17 @@ impl Body<'_> {
         }
     }
 
+    /// The argument that chooses a generic trait's `impl`, and whether it chooses this one. Only where there
+    /// is no other `impl` does a `&Box<Term>` coerce.
+    fn term(&mut self) -> (&'static str, bool) {
+        match self.plan.other_impls.filter(|_| self.rng.percent(40)) {
+            None => ("term", true),
+            Some([]) => ("boxed_term()", true),
+            Some(others) if self.rng.one_of(others) == "u16" => ("&3u16", false),
+            Some(_) => ("boxed_term()", false),
+        }
+    }
+
     fn spell(&mut self, name: &str, receiver: Option<String>, arguments: &str) -> String {
         let is_trait: bool = matches!(self.plan.host, Host::TraitImpl | Host::TraitDefault);
         match (receiver, self.plan.host) {
@@ -118,7 +132,10 @@ impl Body<'_> {
             (None, Host::Free | Host::Nested | Host::Mod) => format!("{name}({arguments})"),
             (None, _) => format!("Self::{name}({arguments})"),
             (Some(receiver), _) if self.plan.is_shadowed || is_trait && self.rng.percent(15) => {
-                format!("<Self as Walk{SLOT}>::{name}({receiver}, {arguments})")
+                format!(
+                    "<Self as {}>::{name}({receiver}, {arguments})",
+                    self.plan.trait_for("_")
+                )
             }
             (Some(receiver), _) if is_trait && self.rng.percent(10) => {
                 format!("Walk{SLOT}::{name}({receiver}, {arguments})")
@@ -149,7 +166,7 @@ impl Body<'_> {
                 } else {
                     self.take(&[Kind::Owner])
                 };
-                let new: String = format!("Owner(guard({}))", self.id());
+                let new: String = format!("Owner(hold({}))", self.id());
                 let is_boxed: bool = self.plan.receiver == Receiver::Boxed;
                 return Some(moved.unwrap_or(if is_boxed {
                     format!("Box::new({new})")
@@ -168,10 +185,7 @@ impl Body<'_> {
             Generics::Borrowed | Generics::ImplTrait => "t",
             Generics::Two => ["t, u", "u, t"][usize::from(swaps)],
             Generics::Owned if is_last && self.take(&[Kind::GenericOwner]).is_some() => "t",
-            Generics::Owned => {
-                self.traits.hides_guard = true;
-                "None::<T>"
-            }
+            Generics::Owned => "None::<T>",
         };
         Some(argument.to_owned())
     }
@@ -183,7 +197,7 @@ impl Body<'_> {
             Parameter::Integer | Parameter::MutableInteger if self.rng.percent(10) => {
                 "3".to_owned()
             }
-            // Beside a guard that is passed by value, this shows which of the two drops first.
+            // Beside a held value that is passed by value, this shows which of the two drops first.
             Parameter::Integer if self.rng.percent(30) => self
                 .temporary()
                 .map_or_else(|| self.integer(), |(text, _)| text),
@@ -203,18 +217,18 @@ impl Body<'_> {
             }]) {
                 Some(name) if may_borrow => format!("&{name}"),
                 Some(name) => name,
-                None => format!("&guard({})", self.id()),
+                None => format!("&hold({})", self.id()),
             },
-            Parameter::Guard | Parameter::Unread | Parameter::Ignored | Parameter::ByReference => {
-                self.guard()
+            Parameter::Held | Parameter::Unread | Parameter::Ignored | Parameter::ByReference => {
+                self.held()
             }
-            Parameter::HalfBound => format!("({}, {})", self.guard(), self.guard()),
+            Parameter::HalfBound => format!("({}, {})", self.held(), self.held()),
             Parameter::Struct => {
-                format!("Pair {{ right: {}, left: {} }}", self.guard(), self.guard())
+                format!("Pair {{ right: {}, left: {} }}", self.held(), self.held())
             }
             Parameter::Optional => self
                 .take(&[Kind::Optional])
-                .unwrap_or_else(|| format!("Some({})", self.guard())),
+                .unwrap_or_else(|| format!("Some({})", self.held())),
             Parameter::Slice => self
                 .rng
                 .one_of(&["items", "rest(items)", "rest(items)", "&[2, 7]"])
@@ -222,7 +236,7 @@ impl Body<'_> {
             Parameter::Carried => match is_last.then(|| self.take(&[Kind::Carried])).flatten() {
                 Some(name) if self.plan.is_strict || self.rng.bool() => name,
                 Some(name) => format!("{name}.renew()"),
-                None => format!("guard({})", self.id()),
+                None => format!("hold({})", self.id()),
             },
             _ => self.integer(),
         }

@@ -1,4 +1,4 @@
-//! Expressions of type `u32`, `bool` and `Guard`.
+//! Expressions of type `u32`, `bool` and `Held`.
 
 use super::Draw;
 use super::body::{Body, Kind};
@@ -8,20 +8,20 @@ use crate::template::{FRAGMENT, Sort};
 /// An expression, and whether it can be an operand without parentheses.
 type Form = (String, bool);
 
-/// Guards that no plain call makes. `#` stands for an id.
+/// Held values that no plain call makes. `#` stands for an id.
 const TEMPORARIES: [&str; 12] = [
     "(Maker + #)",
     "(-Maker)",
     "made!(#)",
     "CONSTANT",
-    "({ guard(#) })",
-    "(if flip(#) { guard(#) } else { guard(0) })",
-    "[guard(#)][0]",
-    "(guard(#), 1).0",
-    "vec![guard(#)][0]",
-    "(&guard(#))",
-    "(Box::new(guard(#)) as Box<Guard>)",
-    "Shelf(guard(#)).into_guard()",
+    "({ hold(#) })",
+    "(if flip(#) { hold(#) } else { hold(0) })",
+    "[hold(#)][0]",
+    "(hold(#), 1).0",
+    "vec![hold(#)][0]",
+    "(&hold(#))",
+    "(Box::new(hold(#)) as Box<Held>)",
+    "Shelf(hold(#)).into_held()",
 ];
 
 impl Body<'_> {
@@ -139,7 +139,9 @@ impl Body<'_> {
                 Returns::Option | Returns::OptionalNumber => {
                     (format!("maybe({})?", self.id()), true)
                 }
-                Returns::Result | Returns::FallibleNumber if self.allowed.guards => {
+                Returns::Result | Returns::FallibleNumber | Returns::LoudList
+                    if self.allowed.holding =>
+                {
                     (format!("attempt({})?", self.id()), true)
                 }
                 _ => return None,
@@ -193,7 +195,7 @@ impl Body<'_> {
                 format!("if {condition} {yes} else {no}")
             }
             4..7 => {
-                if self.allowed.guards && self.rng.percent(15) {
+                if self.allowed.holding && self.rng.percent(15) {
                     let id: u32 = self.id();
                     let [yes, no] = self.branches(|body, index| match index {
                         0 => format!(
@@ -246,12 +248,12 @@ impl Body<'_> {
 
     /// An `Option`, and what it holds.
     pub fn optional(&mut self) -> (String, Kind) {
-        if self.allowed.guards {
+        if self.allowed.holding {
             if let Some(name) = self.take(&[Kind::Optional]) {
                 return (name, Kind::Movable);
             }
             match self.rng.u32(..4) {
-                0 => return (format!("guard({}).maybe()", self.id()), Kind::Integer),
+                0 => return (format!("hold({}).maybe()", self.id()), Kind::Integer),
                 1 => return (format!("attempt({}).err()", self.id()), Kind::Movable),
                 _ => {}
             }
@@ -269,23 +271,19 @@ impl Body<'_> {
                 self.name(&[Kind::Pinned, Kind::Reference])?,
                 self.integer()
             ),
-            _ if !self.allowed.guards => return None,
+            _ if !self.allowed.holding => return None,
             1 if self.rng.percent(25) => format!(
-                "u32::from(write!(String::new(), \"{{:?}}\", guard({})).is_ok())",
+                "u32::from(write!(String::new(), \"{{:?}}\", hold({})).is_ok())",
                 self.id()
             ),
-            1 => format!("guard({}).get()", self.id()),
+            1 => format!("hold({}).get()", self.id()),
             2 => {
                 let id: String = self.id().to_string();
                 let temporary: &str = self.rng.one_of(&TEMPORARIES);
-                self.traits.hides_guard |= matches!(
-                    temporary,
-                    "made!(#)" | "CONSTANT" | "Shelf(guard(#)).into_guard()"
-                );
                 format!("{}.get()", temporary.replace('#', &id))
             }
-            3 | 4 => format!("{}.with({})", self.guard(), self.integer()),
-            _ => format!("{}.into_value()", self.guard()),
+            3 | 4 => format!("{}.with({})", self.held(), self.integer()),
+            _ => format!("{}.into_value()", self.held()),
         };
         Some((text, true))
     }
@@ -367,8 +365,8 @@ impl Body<'_> {
         Sort::Condition.mark(text)
     }
 
-    /// An owned guard, which can be an operand.
-    pub fn guard(&mut self) -> String {
+    /// an owned held value, which can be an operand.
+    pub fn held(&mut self) -> String {
         let moved: Option<String> = if self.rng.percent(60) {
             self.take(&[Kind::Movable])
         } else {
@@ -377,7 +375,7 @@ impl Body<'_> {
         match moved {
             Some(name) if self.rng.percent(30) => format!("{name}.renew()"),
             Some(name) => name,
-            None => format!("guard({})", self.id()),
+            None => format!("hold({})", self.id()),
         }
     }
 }

@@ -3,17 +3,22 @@
 use fastrand::Rng;
 
 use super::body::{Allowed, Body, Kind};
+use super::hazards::Danger;
 use super::parameters::{Declaration, Parameter};
 use super::plan::{Family, Generics, Host, Member, Plan, Receiver, Returns};
 use super::{Case, Draw, Traits};
 use crate::template::{
-    CPS_END, CPS_SITE, DEEP_SITE, FRAGMENT, LOOP_END, LOOP_SITE, SLOT, Template, WIDENED,
+    CPS_END, CPS_SITE, DEEP_SITE, FRAGMENT, GROW_SITE, LOOP_END, LOOP_SITE, SLOT, Template,
 };
 use crate::variant::Variant;
 
 pub(super) fn case(seed: u64, rng: &mut Rng) -> Case {
     let plan: Plan = Plan::draw(rng);
-    let mut traits: Traits = Traits::default();
+    let mut traits: Traits = Traits {
+        lends_frame: plan.danger() == Danger::Borrow,
+        is_large: plan.danger() == Danger::Large,
+        ..Traits::default()
+    };
     let functions: Vec<String> = (0..plan.members.len())
         .map(|index| {
             format!(
@@ -23,10 +28,6 @@ pub(super) fn case(seed: u64, rng: &mut Rng) -> Case {
             )
         })
         .collect();
-    traits.hides_guard |= plan
-        .members
-        .iter()
-        .any(|member| member.parameters.contains(&Parameter::Struct));
     let mut items: String = host(rng, &plan, &functions);
     if plan.is_in_macro {
         let [name, value]: [&str; 2] = FRAGMENT;
@@ -48,16 +49,31 @@ pub(super) fn case(seed: u64, rng: &mut Rng) -> Case {
     if !(traits.hides_call || plan.is_async || plan.host == Host::TraitDefault) {
         fits.push(Variant::Cps);
     }
-    match plan.family {
-        Family::Tail if plan.is_strict => fits.push(Variant::Tailrec),
-        Family::Operator | Family::Constructor if plan.is_strict => fits.push(Variant::Accumulate),
+    match (plan.family, plan.danger()) {
+        _ if !plan.is_strict => {}
+        (Family::Tail, Danger::None | Danger::Large) => fits.push(Variant::Tailrec),
+        (Family::Tail, Danger::Drop) => fits.push(Variant::DropEarly),
+        (Family::Operator | Family::Constructor, Danger::None | Danger::Large) => {
+            fits.push(Variant::Accumulate)
+        }
         _ => {}
+    }
+    let mut skips: Vec<Variant> = Vec::new();
+    skips.extend(
+        fits.contains(&Variant::Tailrec)
+            .then_some(Variant::DropEarly),
+    );
+    // It wraps a body as `#[deep]` does.
+    match !plan.is_async && rng.percent(12) {
+        true => fits.push(Variant::Grow),
+        false => skips.push(Variant::Grow),
     }
     Case {
         seed,
         template: Template(text),
         functions: functions.len(),
         fits,
+        skips,
         traits,
     }
 }
@@ -65,7 +81,7 @@ pub(super) fn case(seed: u64, rng: &mut Rng) -> Case {
 fn declarations(plan: &Plan, member: &Member) -> Vec<Declaration> {
     let parameters = member.parameters.iter().enumerate();
     parameters
-        .flat_map(|(position, parameter)| parameter.declare(position, plan.generics))
+        .flat_map(|(position, parameter)| parameter.declare(position, plan))
         .collect()
 }
 
@@ -122,7 +138,7 @@ fn body(rng: &mut Rng, plan: &Plan, member: usize, traits: &mut Traits) -> Strin
             allowed: Allowed {
                 calls: plan.family == Family::Anywhere,
                 jumps: true,
-                guards: !plan.keeps_frames_clear(),
+                holding: !plan.keeps_frames_clear(),
                 exits: true,
                 first_movable: 0,
                 first_label: 0,
@@ -130,6 +146,7 @@ fn body(rng: &mut Rng, plan: &Plan, member: usize, traits: &mut Traits) -> Strin
             last_id: 100 * member as u32,
             traits: *traits,
             calls_next: false,
+            prepared: String::new(),
         };
         match plan.receiver {
             Receiver::None => {}
@@ -184,7 +201,7 @@ fn host(rng: &mut Rng, plan: &Plan, functions: &[String]) -> String {
     }
     let functions: String = functions
         .iter()
-        .map(|it| format!("{}\n{it}{}\n", inner[0], inner[1]))
+        .map(|it| format!("{GROW_SITE}{}\n{it}{}\n", inner[0], inner[1]))
         .collect();
     let (generics, ty): (&str, &str) = match self_type(plan) {
         "Node<u8>" if rng.percent(35) => ("<E: Value>", "Node<E>"),
@@ -203,12 +220,47 @@ fn host(rng: &mut Rng, plan: &Plan, functions: &[String]) -> String {
             let declared: String = (0..plan.members.len())
                 .map(|index| signature(plan, index, false) + ";\n")
                 .collect();
+            let head =
+                |argument: &str| format!("impl{generics} {} for {ty} {{", plan.trait_for(argument));
+            let others: String = (plan.other_impls.into_iter().flatten())
+                .map(|argument| format!("{}\n{}}}\n", head(argument), other_impl(plan, argument)))
+                .collect();
             format!(
-                "trait Walk{SLOT} {{\n{declared}}}\n{}",
-                block(&format!("impl{generics} Walk{SLOT} for {ty} {{"))
+                "trait {} {{\n{}}}\n{others}{}",
+                plan.trait_for("X"),
+                declared.replace("&Term", "&X"),
+                block(&head("Term"))
             )
         }
     }
+}
+
+/// The methods of the trait's `impl` for another argument. They log the call, and return at once.
+fn other_impl(plan: &Plan, argument: &str) -> String {
+    let method = |(index, member): (usize, &Member)| -> String {
+        let value: &str = match member.returns {
+            Returns::Integer => "n",
+            Returns::Bool => "true",
+            Returns::Unit => "",
+            Returns::Option | Returns::OptionalNumber => "Some(3)",
+            Returns::Result | Returns::FallibleNumber => "Ok(3)",
+            Returns::Held => "hold(82)",
+            Returns::Borrow => "&3",
+            Returns::Number => "3",
+            Returns::List | Returns::HeldList => "List::Nil",
+            Returns::Links => "None",
+            Returns::Tree => "Tree::Leaf",
+            Returns::LoudList => "Ok(Loud::End)",
+            Returns::Large => "Large::new(n)",
+        };
+        let signature: String =
+            signature(plan, index, false).replace("&Term", &format!("&{argument}"));
+        format!(
+            "{signature} {{ tick({}, n); {value} }}\n",
+            82 + argument.len()
+        )
+    };
+    plan.members.iter().enumerate().map(method).collect()
 }
 
 fn helpers(plan: &Plan) -> String {
@@ -226,9 +278,8 @@ fn helpers(plan: &Plan) -> String {
     }
     if plan.family == Family::Operator {
         let (number, bits): (&str, &str) = (plan.number, &plan.number[1..]);
-        text += &format!(
-            "fn number{SLOT}(id: u32) -> {WIDENED}{number} {{ (draw(id, {bits}) as {number}).into() }}\n"
-        );
+        text +=
+            &format!("fn number{SLOT}(id: u32) -> {number} {{ draw(id, {bits}) as {number} }}\n");
     }
     text
 }
@@ -240,14 +291,16 @@ fn first_call(plan: &Plan) -> String {
         Receiver::None => ("", ""),
         Receiver::Shared => ("&node, ", "let node = nodes(3);\n"),
         Receiver::Unique => ("&mut node, ", "let mut node = nodes(3);\n"),
-        Receiver::Owned => ("Owner(guard(81)), ", ""),
-        Receiver::Boxed => ("Box::new(Owner(guard(81))), ", ""),
+        Receiver::Owned => ("Owner(hold(81)), ", ""),
+        Receiver::Boxed => ("Box::new(Owner(hold(81))), ", ""),
     };
     let path: String = match plan.host {
         Host::Free | Host::Nested => String::new(),
         Host::Mod => "group::".to_owned(),
         Host::Impl => format!("<{}>::", self_type(plan)),
-        Host::TraitImpl | Host::TraitDefault => format!("<{} as Walk{SLOT}>::", self_type(plan)),
+        Host::TraitImpl | Host::TraitDefault => {
+            format!("<{} as {}>::", self_type(plan), plan.trait_for("Term"))
+        }
     };
     let generics: &str = if plan.generics == Generics::Constant {
         "::<9>"
@@ -258,14 +311,7 @@ fn first_call(plan: &Plan) -> String {
         .iter()
         .map(|it| format!(", {}", it.first_argument))
         .collect();
-    let mut call: String = format!("{path}{}{generics}({receiver}n{arguments})", member.name);
-    // In the wide variant, a result that does not fit is an overflow.
-    let narrow: String = format!("|v| {}::try_from(v).expect(\"true overflow\")", plan.number);
-    match member.returns {
-        Returns::Number => call = format!("Some({call}).map({narrow})"),
-        Returns::OptionalNumber | Returns::FallibleNumber => call = format!("{call}.map({narrow})"),
-        _ => {}
-    }
+    let call: String = format!("{path}{}{generics}({receiver}n{arguments})", member.name);
     let mut text: String = if plan.is_async {
         format!("block_on(Box::pin({call}));\n")
     } else {
@@ -277,5 +323,11 @@ fn first_call(plan: &Plan) -> String {
     if plan.receiver == Receiver::Unique {
         text += "report(&node);\n";
     }
-    format!("{node}{text}")
+    // The plain function has to fit on its stack.
+    let depth: &str = if plan.danger() == Danger::Large {
+        "let n = n.min(24);\n"
+    } else {
+        ""
+    };
+    format!("{depth}{node}{text}")
 }

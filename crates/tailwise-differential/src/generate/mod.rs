@@ -6,6 +6,7 @@
 mod body;
 mod calls;
 mod expressions;
+mod hazards;
 mod items;
 mod outcomes;
 mod parameters;
@@ -27,15 +28,17 @@ pub(crate) struct Case {
     pub functions: usize,
     /// The attributes that must accept it.
     pub fits: Vec<Variant>,
+    /// Those that would show nothing new on it.
+    pub skips: Vec<Variant>,
     pub traits: Traits,
 }
 
-/// What the generator did that the contracts make an exception for.
+/// What the generator did that bears on a refusal, or on the use of the stack.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Traits {
-    /// A guard is in a struct or a generic value, or comes from a macro or a constant, where
-    /// `#[tailrec]` cannot see it.
-    pub hides_guard: bool,
+    /// An argument may borrow from the frame by a method, which only the borrow checker sees.
+    pub lends_frame: bool,
+    pub is_large: bool,
     /// It calls another instance of itself, which is an ordinary call to a loop.
     pub swaps_generics: bool,
     /// The argument of a namesake may leave a loop, which `#[cps]` may refuse.

@@ -8,7 +8,7 @@ use crate::template::{SLOT, Sort};
 impl Body<'_> {
     /// What stands between a function's braces.
     pub fn whole(&mut self) -> String {
-        // A value that is never read counts as a guard.
+        // A value that is never read counts as a held value.
         let texts = self
             .variables
             .iter()
@@ -25,14 +25,19 @@ impl Body<'_> {
             )
         });
         self.budget = budget;
-        let rest: String = format!("{}{}", self.statements(0..=2), self.outcome());
+        let rest: String = format!(
+            "{}{}{}",
+            self.prepare_hazard(),
+            self.statements(0..=2),
+            self.outcome()
+        );
         let text: String = match self.rng.u32(..5) {
             0 | 1 => format!("if done(n) {{\nreturn {base};\n}}\n{rest}"),
             2 => format!("let Some(n) = lower(n) else {{\nreturn {base};\n}};\n{rest}"),
             3 => format!("if done(n) {{\n{base}\n}} else {{\n{rest}\n}}"),
             _ => format!("match lower(n) {{\nNone => {base},\nSome(n) => {{\n{rest}\n}}\n}}"),
         };
-        reads + &numbers + &text
+        self.log_lent() + &reads + &numbers + &text
     }
 
     pub fn outcome(&mut self) -> String {
@@ -107,7 +112,9 @@ impl Body<'_> {
             (1..4, Returns::Bool) => format!("rare({id}) || {call}"),
             (4..6, Returns::Bool) => format!("!rare({id}) && {call}"),
             (1..4, Returns::Option | Returns::OptionalNumber) => format!("Some({call}?)"),
-            (1..4, Returns::Result | Returns::FallibleNumber) => format!("Ok({call}?)"),
+            (1..4, Returns::Result | Returns::FallibleNumber | Returns::LoudList) => {
+                format!("Ok({call}?)")
+            }
             (1 | 2, Returns::Unit) => format!("{{\n{call};\n}}"),
             (3 | 4, Returns::Unit) => format!(
                 "if !rare({id}) {{\n{call}{}\n}}",
@@ -132,10 +139,13 @@ impl Body<'_> {
             Returns::Bool => format!("{} % 2 == 0", self.operand()),
             Returns::Unit => format!("{{\n{};\n}}", self.ticked()),
             Returns::Option | Returns::OptionalNumber if fails => "None".to_owned(),
-            Returns::Result | Returns::FallibleNumber if fails => format!("Err({})", self.guard()),
+            Returns::Result | Returns::FallibleNumber if fails => format!("Err({})", self.held()),
+            Returns::LoudList if !first && self.rng.bool() => format!("Err({})", self.held()),
+            Returns::LoudList => "Ok(Loud::End)".to_owned(),
+            Returns::Large => format!("Large::new({})", self.integer()),
             Returns::Option => format!("Some({})", self.integer()),
             Returns::Result => format!("Ok({})", self.integer()),
-            Returns::Guard => self.take(&[Kind::Carried]).unwrap_or_else(|| self.guard()),
+            Returns::Held => self.take(&[Kind::Carried]).unwrap_or_else(|| self.held()),
             Returns::Borrow => format!("&items[{} as usize % items.len()]", self.operand()),
             Returns::Number => format!("number{SLOT}({})", self.id()),
             Returns::OptionalNumber => format!("Some(number{SLOT}({}))", self.id()),
@@ -147,7 +157,7 @@ impl Body<'_> {
                 "Some(Box::new(Link {{ value: {}, next: None }}))",
                 self.integer()
             ),
-            Returns::List | Returns::GuardList => "List::Nil".to_owned(),
+            Returns::List | Returns::HeldList => "List::Nil".to_owned(),
             Returns::Links => "None".to_owned(),
             Returns::Tree => "Tree::Leaf".to_owned(),
         }

@@ -4,7 +4,8 @@ use fastrand::Rng;
 
 use super::Draw;
 use super::body::Kind;
-use super::plan::Generics;
+use super::hazards::Danger;
+use super::plan::{Generics, Plan};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Parameter {
@@ -14,7 +15,7 @@ pub(super) enum Parameter {
     Dereferenced,
     Text,
     Borrowed,
-    Guard,
+    Held,
     Unread,
     Ignored,
     ByReference,
@@ -25,9 +26,13 @@ pub(super) enum Parameter {
     Slice,
     /// `out: &mut u32`.
     Out,
-    /// `own`, a guard that each tail call passes on.
+    /// `own`, a held value that each tail call passes on.
     Carried,
     Generic,
+    /// `term`, whose type is the argument of a generic trait.
+    Term,
+    /// `lent`, which the hazard describes.
+    Lent,
 }
 
 pub(super) struct Declaration {
@@ -38,9 +43,9 @@ pub(super) struct Declaration {
 }
 
 impl Parameter {
-    pub fn draw(rng: &mut Rng, without_guards: bool) -> Self {
+    pub fn draw(rng: &mut Rng, without_held: bool) -> Self {
         use Parameter::*;
-        if without_guards || rng.percent(60) {
+        if without_held || rng.percent(60) {
             rng.one_of(&[
                 Integer,
                 Integer,
@@ -54,9 +59,9 @@ impl Parameter {
             rng.one_of(&[
                 Borrowed,
                 Borrowed,
-                Guard,
-                Guard,
-                Guard,
+                Held,
+                Held,
+                Held,
                 Unread,
                 Ignored,
                 ByReference,
@@ -67,7 +72,7 @@ impl Parameter {
         }
     }
 
-    pub fn declare(self, position: usize, generics: Generics) -> Vec<Declaration> {
+    pub fn declare(self, position: usize, plan: &Plan) -> Vec<Declaration> {
         let name: &str = ["x", "y", "z"].get(position).unwrap_or(&"");
         let one = |pattern: &str,
                    ty: &'static str,
@@ -83,22 +88,34 @@ impl Parameter {
             }),
             first_argument,
         };
-        vec![match (self, generics) {
+        vec![match (self, plan.generics) {
+            (Self::Term, _) => one("term", "&Term", None, "&Term(1)"),
+            (Self::Lent, _) => {
+                let pattern: &str = if plan.danger() == Danger::Large {
+                    "mut lent"
+                } else {
+                    "lent"
+                };
+                let lent = plan.hazard.and_then(|hazard| hazard.lent).into_iter();
+                return lent
+                    .map(|lent| one(pattern, lent.ty, None, lent.first))
+                    .collect();
+            }
             (Self::Integer, _) => one("$", "u32", Some(Kind::Integer), "5"),
             (Self::MutableInteger, _) => one("mut $", "u32", Some(Kind::MutableInteger), "6"),
             (Self::Integers, _) => one("(_, $)", "(u8, u32)", Some(Kind::Integer), "(1, 2)"),
             (Self::Dereferenced, _) => one("&$", "&u32", Some(Kind::Integer), "&7"),
             (Self::Text, _) => one("mut $", "String", Some(Kind::Text), "String::new()"),
-            (Self::Borrowed, _) => one("$", "&Guard", Some(Kind::Reference), "&guard(90)"),
-            (Self::Guard, _) => one("$", "Guard", Some(Kind::Movable), "guard(91)"),
-            (Self::Unread, _) => one("_$", "Guard", None, "guard(92)"),
-            (Self::Ignored, _) => one("_", "Guard", None, "guard(93)"),
-            (Self::ByReference, _) => one("ref $", "Guard", Some(Kind::Reference), "guard(94)"),
+            (Self::Borrowed, _) => one("$", "&Held", Some(Kind::Reference), "&hold(90)"),
+            (Self::Held, _) => one("$", "Held", Some(Kind::Movable), "hold(91)"),
+            (Self::Unread, _) => one("_$", "Held", None, "hold(92)"),
+            (Self::Ignored, _) => one("_", "Held", None, "hold(93)"),
+            (Self::ByReference, _) => one("ref $", "Held", Some(Kind::Reference), "hold(94)"),
             (Self::HalfBound, _) => one(
                 "(_, $)",
-                "(Guard, Guard)",
+                "(Held, Held)",
                 Some(Kind::Movable),
-                "(guard(95), guard(96))",
+                "(hold(95), hold(96))",
             ),
             (Self::Struct, _) => one(
                 "Pair { left: $, .. }",
@@ -106,12 +123,7 @@ impl Parameter {
                 Some(Kind::Movable),
                 "pair(97)",
             ),
-            (Self::Optional, _) => one(
-                "$",
-                "Option<Guard>",
-                Some(Kind::Optional),
-                "Some(guard(98))",
-            ),
+            (Self::Optional, _) => one("$", "Option<Held>", Some(Kind::Optional), "Some(hold(98))"),
             (Self::Slice, _) => one(
                 "items",
                 "&'a [u32]",
@@ -119,17 +131,12 @@ impl Parameter {
                 "&[3, 1, 4, 1, 5, 9]",
             ),
             (Self::Out, _) => one("out", "&mut u32", Some(Kind::Out), "&mut out"),
-            (Self::Carried, _) => one("own", "Guard", Some(Kind::Carried), "guard(99)"),
+            (Self::Carried, _) => one("own", "Held", Some(Kind::Carried), "hold(99)"),
             (Self::Generic, Generics::None | Generics::Constant) => return Vec::new(),
-            (Self::Generic, Generics::Borrowed) => {
-                one("t", "&T", Some(Kind::Generic), "&guard(89)")
+            (Self::Generic, Generics::Borrowed) => one("t", "&T", Some(Kind::Generic), "&hold(89)"),
+            (Self::Generic, Generics::Owned) => {
+                one("t", "Option<T>", Some(Kind::GenericOwner), "Some(hold(88))")
             }
-            (Self::Generic, Generics::Owned) => one(
-                "t",
-                "Option<T>",
-                Some(Kind::GenericOwner),
-                "Some(guard(88))",
-            ),
             (Self::Generic, Generics::ImplTrait) => {
                 one("t", "impl Value + Copy", Some(Kind::Generic), "3u8")
             }

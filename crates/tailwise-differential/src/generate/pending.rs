@@ -19,6 +19,7 @@ impl Body<'_> {
         match self.plan.family {
             _ if self.calls_next && self.rng.percent(25) => None,
             Family::Operator => Some(self.operator()),
+            Family::Constructor if self.returns() == Returns::LoudList => Some(self.loud_cell()),
             Family::Constructor => Some(self.constructor()),
             Family::Anywhere | Family::Tail => None,
         }
@@ -59,13 +60,33 @@ impl Body<'_> {
         format!("{open}{text}{close}")
     }
 
+    /// A cell with a destructor, whose fields show the order of their drops after a failure.
+    fn loud_cell(&mut self) -> String {
+        let id: u32 = self.id();
+        let form: u32 = self.rng.u32(..6);
+        let early: String = if form < 4 { self.held() } else { String::new() };
+        let call: String = format!("Box::new({}?)", self.call(0, true));
+        let cell: String = match form {
+            0 => format!("Loud::Cons({early}, {call})"),
+            1 => format!("Loud::Cons({early}, Box::new(Loud::Cons(hold({id}), {call})))"),
+            2 => format!("Loud::Named {{ b: {early}, a: hold({id}), next: {call} }}"),
+            3 => format!("Loud::Named {{ a: {early}, next: {call}, b: CONSTANT }}"),
+            4 => format!("Loud::Fork({call}, one, two, Box::new(Loud::End))"),
+            _ => format!("Loud::Fork({call}, two, one, Box::new(Loud::End))"),
+        };
+        match form {
+            0..4 => format!("Ok({cell})"),
+            _ => format!("{{\nlet (one, two) = (hold({id}), hold({id}));\nOk({cell})\n}}"),
+        }
+    }
+
     fn constructor(&mut self) -> String {
         let returns: Returns = self.returns();
         let is_late: bool =
             matches!(returns, Returns::Links | Returns::Tree) && self.rng.percent(35);
         let early: String = match returns {
             _ if is_late => String::new(),
-            Returns::GuardList => self.guard(),
+            Returns::HeldList => self.held(),
             _ => self.within(|allowed| allowed.jumps = false, Self::integer),
         };
         let call: String = self.call(0, true);

@@ -3,8 +3,9 @@
 use fastrand::Rng;
 
 use super::Draw;
+use super::hazards::{Danger, Hazard};
 use super::parameters::Parameter;
-use crate::template::{SLOT, WIDENED};
+use crate::template::SLOT;
 
 /// Where the recursive calls stand.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,15 +53,17 @@ pub(super) enum Returns {
     Unit,
     Option,
     Result,
-    Guard,
+    Held,
     Borrow,
     Number,
     OptionalNumber,
     FallibleNumber,
     List,
-    GuardList,
+    HeldList,
     Links,
     Tree,
+    LoudList,
+    Large,
 }
 
 pub(super) struct Member {
@@ -83,6 +86,9 @@ pub(super) struct Plan {
     pub has_namesakes: bool,
     /// Whether the trait's methods have inherent namesakes, which `self.name()` goes to.
     pub is_shadowed: bool,
+    /// If the trait is generic: the arguments for which it has an `impl`, besides `Term`.
+    pub other_impls: Option<&'static [&'static str]>,
+    pub hazard: Option<Hazard>,
     pub members: Vec<Member>,
     /// The type and the operator that `accumulate` is to fold.
     pub number: &'static str,
@@ -114,7 +120,7 @@ impl Plan {
             _ => Family::Constructor,
         };
         let may_group: bool = matches!(family, Family::Anywhere | Family::Tail);
-        let hosts: [Host; 11] = {
+        let hosts: [Host; 12] = {
             use Host::{Free, Impl, Mod, Nested, TraitDefault, TraitImpl};
             [
                 Free,
@@ -126,6 +132,7 @@ impl Plan {
                 Impl,
                 Impl,
                 Impl,
+                TraitImpl,
                 TraitImpl,
                 TraitDefault,
             ]
@@ -153,9 +160,18 @@ impl Plan {
             Host::Mod | Host::Impl | Host::TraitImpl if may_group => rng.one_of(&[1, 2, 2, 3, 4]),
             _ => 1,
         };
+        let is_shadowed: bool =
+            host == Host::TraitImpl && receiver == Receiver::Shared && rng.percent(40);
+        let other_impls: &[&str] =
+            rng.one_of(&[&[][..], &["Box<Term>"], &["u16"], &["u16", "Box<Term>"]]);
+        let hazard: Option<Hazard> = Hazard::draw(rng);
         let mut plan: Self = Self {
             family,
-            is_strict: rng.percent(if family == Family::Anywhere { 80 } else { 55 }),
+            is_strict: rng.percent(if family == Family::Anywhere || hazard.is_some() {
+                80
+            } else {
+                55
+            }),
             host,
             receiver,
             generics,
@@ -165,7 +181,10 @@ impl Plan {
                 && rng.percent(8),
             is_in_macro: rng.percent(6),
             has_namesakes: rng.percent(12),
-            is_shadowed: host == Host::TraitImpl && receiver == Receiver::Shared && rng.percent(40),
+            is_shadowed,
+            other_impls: (host == Host::TraitImpl && !is_shadowed && rng.percent(55))
+                .then_some(other_impls),
+            hazard,
             members: Vec::new(),
             number: rng.one_of(&["u8", "i8", "i8", "i16", "u32", "i32", "u64", "i64"]),
             operator: rng.one_of(&OPERATORS),
@@ -178,13 +197,14 @@ impl Plan {
         use Returns::*;
         let choices: &[Returns] = match self.family {
             Family::Operator => &[Number, Number, Number, OptionalNumber, FallibleNumber],
-            Family::Constructor => &[List, GuardList, Links, Tree],
+            Family::Constructor => &[List, HeldList, Links, Tree, LoudList, LoudList],
+            _ if self.danger() == Danger::Large => &[Integer, Large],
             _ => &[
-                Integer, Integer, Integer, Bool, Unit, Unit, Option, Result, Guard, Borrow,
+                Integer, Integer, Integer, Bool, Unit, Unit, Option, Result, Held, Borrow,
             ],
         };
         let shared: Returns = rng.one_of(choices);
-        let carries_guard: bool = rng.percent(15);
+        let carries_held: bool = rng.percent(15);
         let has_out: bool = rng.percent(20);
         let member = |letter: char| -> Member {
             let differs: bool = self.family == Family::Anywhere && rng.percent(40);
@@ -192,11 +212,16 @@ impl Plan {
             let mut parameters: Vec<Parameter> = (0..count)
                 .map(|_| Parameter::draw(rng, self.keeps_frames_clear()))
                 .collect();
-            let carried: [(bool, Parameter); 4] = [
+            let carried: [(bool, Parameter); 6] = [
                 (shared == Borrow, Parameter::Slice),
                 (has_out, Parameter::Out),
                 (self.generics != Generics::None, Parameter::Generic),
-                (carries_guard, Parameter::Carried),
+                (carries_held, Parameter::Carried),
+                (self.other_impls.is_some(), Parameter::Term),
+                (
+                    self.hazard.is_some_and(|it| it.lent.is_some()),
+                    Parameter::Lent,
+                ),
             ];
             parameters.extend(
                 carried
@@ -208,7 +233,7 @@ impl Plan {
                 name: format!("{letter}{SLOT}"),
                 parameters,
                 returns: if differs {
-                    rng.one_of(&[Integer, Bool, Unit, Option, Result, Guard])
+                    rng.one_of(&[Integer, Bool, Unit, Option, Result, Held])
                 } else {
                     shared
                 },
@@ -217,28 +242,42 @@ impl Plan {
         ('f'..).take(size).map(member).collect()
     }
 
-    /// Whether no guard may be pending at a recursive call.
+    /// Whether no held value may be pending at a recursive call.
     pub fn keeps_frames_clear(&self) -> bool {
         self.is_strict && self.family != Family::Anywhere
     }
 
+    pub fn danger(&self) -> Danger {
+        self.hazard.map_or(Danger::None, |hazard| hazard.danger)
+    }
+
+    /// The trait's name, with `argument` if it is generic.
+    pub fn trait_for(&self, argument: &str) -> String {
+        match self.other_impls {
+            Some(_) => format!("Walk{SLOT}<{argument}>"),
+            None => format!("Walk{SLOT}"),
+        }
+    }
+
     pub fn type_of(&self, returns: Returns) -> String {
-        let number: String = format!("{WIDENED}{}", self.number);
+        let number: &str = self.number;
         match returns {
             Returns::Integer => "u32",
             Returns::Bool => "bool",
             Returns::Unit => "()",
             Returns::Option => "Option<u32>",
-            Returns::Result => "Result<u32, Guard>",
-            Returns::Guard => "Guard",
+            Returns::Result => "Result<u32, Held>",
+            Returns::Held => "Held",
             Returns::Borrow => "&'a u32",
-            Returns::Number => return number,
+            Returns::Number => number,
             Returns::OptionalNumber => return format!("Option<{number}>"),
-            Returns::FallibleNumber => return format!("Result<{number}, Guard>"),
+            Returns::FallibleNumber => return format!("Result<{number}, Held>"),
             Returns::List => "List<u32>",
-            Returns::GuardList => "List<Guard>",
+            Returns::HeldList => "List<Held>",
             Returns::Links => "Option<Box<Link>>",
             Returns::Tree => "Tree",
+            Returns::LoudList => "Result<Loud, Held>",
+            Returns::Large => "Large",
         }
         .to_owned()
     }

@@ -69,6 +69,7 @@ pub(super) fn case(seed: u64, rng: &mut Rng) -> Case {
         template: Template(text),
         functions: 1,
         fits,
+        skips: vec![Variant::DropEarly, Variant::Grow],
         traits: Traits::default(),
     }
 }

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::Draw;
 use super::body::{Body, Kind, Label};
+use super::hazards::WRAPPED;
 use super::plan::Receiver;
 use crate::template::Sort;
 
@@ -59,58 +60,57 @@ impl Body<'_> {
         }
     }
 
-    /// A statement that leaves a guard in scope, or takes one out of it.
+    /// A statement that leaves a held value in scope, or takes one out of it.
     fn holder(&mut self) -> Option<String> {
         let id: u32 = self.id();
-        if !self.allowed.guards {
+        if !self.allowed.holding {
             let inside: String = self.within(
-                |allowed| (allowed.guards, allowed.jumps) = (true, false),
+                |allowed| (allowed.holding, allowed.jumps) = (true, false),
                 Self::integer,
             );
             return Some(format!(
-                "let held = guard({id});\nheld.with({inside});\ndrop(held);"
+                "let held = hold({id});\nheld.with({inside});\ndrop(held);"
             ));
         }
         Some(match self.rng.u32(..20) {
             0..4 => {
-                let value: String = self.guard();
+                let value: String = self.held();
                 format!("let {} = {value};", self.bind(Kind::Movable))
             }
-            4..6 => format!("let {} = guard({id});", self.bind(Kind::Pinned)),
-            6 => format!("let _held = {};", self.guard()),
-            7 => format!("let _ = {};", self.guard()),
+            4..6 => format!("let {} = hold({id});", self.bind(Kind::Pinned)),
+            6 => format!("let _held = {};", self.held()),
+            7 => format!("let _ = {};", self.held()),
             8 if self.rng.bool() => format!(
-                "let {} = if flip({id}) {{ &guard({id}) }} else {{ &(guard({id}), 1).0 }};",
+                "let {} = if flip({id}) {{ &hold({id}) }} else {{ &(hold({id}), 1).0 }};",
                 self.bind(Kind::Reference)
             ),
-            8 => format!("let {} = &guard({id});", self.bind(Kind::Reference)),
+            8 => format!("let {} = &hold({id});", self.bind(Kind::Reference)),
             9 => {
                 let target: String = self.name(&[Kind::Pinned])?;
                 format!("let {} = &{target};", self.bind(Kind::Reference))
             }
-            10 => format!("let {} = Some(guard({id}));", self.bind(Kind::Optional)),
-            11 => format!("let {} = Box::new(guard({id}));", self.bind(Kind::Pinned)),
+            10 => format!("let {} = Some(hold({id}));", self.bind(Kind::Optional)),
+            11 => format!("let {} = Box::new(hold({id}));", self.bind(Kind::Pinned)),
             18 => format!(
-                "let {} = std::pin::pin!(guard({id}));",
+                "let {} = std::pin::pin!(hold({id}));",
                 self.bind(Kind::Pinned)
             ),
             12 => format!(
-                "let (_, {}) = (guard({id}), guard({id}));",
+                "let (_, {}) = (hold({id}), hold({id}));",
                 self.bind(Kind::Movable)
             ),
-            13 => format!("let _late;\nif flip({id}) {{\n_late = guard({id});\n}}"),
+            13 => format!("let _late;\nif flip({id}) {{\n_late = hold({id});\n}}"),
             14 => format!(
-                "let both = (guard({id}), guard({id}));\ndrop(both.{});",
+                "let both = (hold({id}), hold({id}));\ndrop(both.{});",
                 self.rng.u32(..2)
             ),
             15 => format!(
-                "let mut slot = guard({id});\nslot.get();\nslot = {};\nslot.get();",
-                self.guard()
+                "let mut slot = hold({id});\nslot.get();\nslot = {};\nslot.get();",
+                self.held()
             ),
             16 => {
-                self.traits.hides_guard = true;
-                let name: &str = self.bind(Kind::Unusable);
-                format!("let {name} = pair({id});\n{name}.right.get();")
+                let (statements, _): (&str, &str) = self.rng.one_of(WRAPPED);
+                self.filled(statements).replace("source", "wrapped")
             }
             17 => format!(
                 "if flip({id}) {{\ndrop({});\n}}",
@@ -153,12 +153,12 @@ impl Body<'_> {
                     let id: u32 = body.id();
                     let head: String = match body.rng.u32(..6) {
                         0 | 1 => format!("while again({id})"),
-                        2 if body.allowed.guards => format!(
-                            "for {} in [guard({id}), guard({id})]",
+                        2 if body.allowed.holding => format!(
+                            "for {} in [hold({id}), hold({id})]",
                             body.bind(Kind::Movable)
                         ),
-                        3 if body.allowed.guards => {
-                            format!("while let (true, _) = (again({id}), guard({id}).get())")
+                        3 if body.allowed.holding => {
+                            format!("while let (true, _) = (again({id}), hold({id}).get())")
                         }
                         _ => format!("for {} in 0..pick({id}, 3)", body.bind(Kind::Integer)),
                     };
