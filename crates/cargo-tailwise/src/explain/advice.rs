@@ -8,7 +8,6 @@ use quote::ToTokens;
 use tailwise_syntax::Lowering;
 use tailwise_syntax::analysis::{Pending, Position};
 
-use super::written_on;
 use crate::inspect::attribute::{self, Attribute, Placement, Written};
 use crate::inspect::fitting::{Fitting, Refusal};
 use crate::inspect::recursion::{Group, Recursive};
@@ -56,7 +55,12 @@ impl<'a> Advisor<'a> {
             .cheapest(group)
             .is_some_and(|(it, _)| it.is_loop());
         match attribute {
-            _ if written_on(self.source, group).is_some_and(|it| it.attribute == attribute) => true,
+            _ if group
+                .written(self.source)
+                .is_some_and(|it| it.attribute == attribute) =>
+            {
+                true
+            }
             Attribute::DropEarly => !has_loop && group.sites().all(|site| site.is_tail()),
             Attribute::Cps => !has_loop || self.remedy(group).is_none(),
             _ => self.remedy(group).is_none(),
@@ -119,7 +123,7 @@ impl<'a> Advisor<'a> {
                 .err()?
                 .first()
         };
-        let written: Option<Written> = written_on(self.source, group);
+        let written: Option<Written> = group.written(self.source);
         let as_written: String = match &written {
             Some(written) => {
                 let text: &str = &self.source.text[written.bytes.clone()];

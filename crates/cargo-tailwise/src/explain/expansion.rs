@@ -9,8 +9,9 @@ use crate::inspect::recursion::Group;
 use crate::source::Source;
 
 pub(super) fn of(source: &Source, group: &Group, fitting: &Fitting<'_>) -> String {
-    let written =
-        super::written_on(source, group).map(|it| (it.attribute, it.options, it.placement));
+    let written = group
+        .written(source)
+        .map(|it| (it.attribute, it.options, it.placement));
     let suggested = || {
         fitting
             .cheapest(group)

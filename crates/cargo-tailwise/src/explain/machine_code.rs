@@ -76,8 +76,9 @@ impl Builds {
                     .any(|outcome| matches!(outcome, AsmOutcome::Call(_)))
             }));
         }
-        let is_lowered: bool =
-            super::written_on(source, group).is_some_and(|it| !it.attribute.is_loop());
+        let is_lowered: bool = group
+            .written(source)
+            .is_some_and(|it| !it.attribute.is_loop());
         let conclusion: &str = match keeps_frames[..] {
             _ if is_lowered => {
                 "This is the plain function. Its attribute makes it safe at any depth."

@@ -14,7 +14,6 @@ use annotate_snippets::{Annotation, AnnotationKind, Level, Renderer, Snippet};
 use anyhow::Result;
 
 use crate::edits::bytes;
-use crate::inspect::attribute::{self, Written};
 use crate::inspect::fitting::Fitting;
 use crate::inspect::recursion::{Group, Recursion};
 use crate::scratch::{self, Scratch};
@@ -104,12 +103,6 @@ impl Explain {
              trait objects, function pointers and other crates.\n"
         )
     }
-}
-
-fn written_on(source: &Source, group: &Group) -> Option<Written> {
-    group
-        .functions()
-        .find_map(|function| attribute::written(source, function).next())
 }
 
 fn describe(source: &Source, group: &Group, advisor: &Advisor<'_>) -> String {

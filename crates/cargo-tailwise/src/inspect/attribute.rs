@@ -1,6 +1,5 @@
-//! tailwise's attributes: finding those that a file has, and putting others on a copy.
+//! tailwise's attributes: their forms, and those that a file has.
 
-use std::cmp::Reverse;
 use std::fmt;
 use std::ops::Range;
 
@@ -10,10 +9,8 @@ use syn::{Meta, Token, parse_quote};
 use tailwise_syntax::Lowering;
 use tailwise_syntax::analysis::shapes;
 
-use super::recursion::Group;
-use crate::edits::{Edits, Piece, bytes};
-use crate::scratch::RUNTIME;
-use crate::source::{Function, ItemId, Kind, Source};
+use crate::edits::{Edits, bytes};
+use crate::source::{ItemId, Kind, Source};
 
 /// An attribute with its form, from the cheapest to the dearest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -54,7 +51,7 @@ impl Attribute {
         self.lowering() == Lowering::Tailrec
     }
 
-    fn form(self) -> Option<&'static str> {
+    pub fn form(self) -> Option<&'static str> {
         match self {
             Self::Accumulate => Some("accumulate"),
             Self::Tabulate => Some("tabulate"),
@@ -81,62 +78,6 @@ impl Attribute {
     pub fn in_full(self) -> String {
         self.to_string().replace("#[", "#[tailwise::")
     }
-
-    /// Where it could go, the simplest place first.
-    pub fn placements(self, source: &Source, group: &Group) -> Vec<Placement> {
-        let first: usize = group.members[0].function;
-        let scope: Option<ItemId> = source.functions[first].scope;
-        let is_in_trait: bool = source.implemented_by(first).is_some()
-            || source
-                .block_of(first)
-                .is_some_and(|it| it.kind == Kind::Trait);
-        let is_alone: bool = group.members.len() == 1 && !(self == Self::Cps && is_in_trait);
-        match scope.map(|id| (id, source.items[id].kind)) {
-            _ if self == Self::Deep || is_alone => vec![Placement::EachFunction],
-            _ if group
-                .functions()
-                .any(|it| source.functions[it].scope != scope) =>
-            {
-                Vec::new()
-            }
-            None | Some((_, Kind::Function)) => vec![Placement::NewModule],
-            Some((id, Kind::Module)) => vec![Placement::Around(id), Placement::NewModule],
-            Some((id, _)) => vec![Placement::Around(id)],
-        }
-    }
-
-    /// Puts it on a scratch copy. This moves text, so it comes after the edits within the functions.
-    pub fn put(self, source: &Source, groups: &[(&Group, Placement)], edits: &mut Edits<'_>) {
-        let form: String = self
-            .form()
-            .map(|form| format!("{form}, "))
-            .unwrap_or_default();
-        let text: String = format!(
-            "#[::{RUNTIME}::{}({form}crate = ::{RUNTIME})] ",
-            self.lowering().name()
-        );
-        let mut starts: Vec<usize> = Vec::new();
-        let mut moved: Vec<&Group> = Vec::new();
-        for &(group, placement) in groups {
-            match placement {
-                Placement::EachFunction => {
-                    starts.extend(group.functions().map(|it| source.functions[it].bytes.start))
-                }
-                Placement::Around(scope) => starts.push(source.items[scope].bytes.start),
-                Placement::NewModule => moved.push(group),
-            }
-        }
-        starts.sort_unstable();
-        starts.dedup();
-        starts
-            .into_iter()
-            .for_each(|start| edits.insert(start, &text));
-        // A function takes along the groups that are nested in it, so those come first.
-        moved.sort_by_key(|group| Reverse(group.members[0].function));
-        for group in moved {
-            move_into_module(source, group, &text, edits);
-        }
-    }
 }
 
 impl fmt::Display for Attribute {
@@ -146,63 +87,6 @@ impl fmt::Display for Attribute {
             None => write!(out, "#[{}]", self.lowering().name()),
         }
     }
-}
-
-impl Placement {
-    /// The items that get the attribute, without the attributes of tailwise that they have.
-    pub fn items(self, source: &Source, group: &Group) -> Vec<String> {
-        let mut edits: Edits<'_> = source.edits();
-        remove(source, group.functions(), &mut edits);
-        let functions = group
-            .functions()
-            .map(|it| edits.apply_within(source.functions[it].bytes.clone()));
-        match self {
-            Self::EachFunction => functions.collect(),
-            Self::Around(scope) => vec![edits.apply_within(source.items[scope].bytes.clone())],
-            Self::NewModule => vec![format!(
-                "mod group {{ use super::*; {} }}",
-                functions.collect::<String>()
-            )],
-        }
-    }
-}
-
-fn move_into_module(source: &Source, group: &Group, attribute: &str, edits: &mut Edits<'_>) {
-    let first: usize = group.members[0].function;
-    let scope: Option<ItemId> = source.functions[first].scope;
-    let prefix: &str = if scope.is_some_and(|it| source.items[it].kind == Kind::Function) {
-        ""
-    } else {
-        "self::"
-    };
-    let (mut items, mut imports): (Vec<Piece>, String) = Default::default();
-    for Function {
-        item, bytes: whole, ..
-    } in group.functions().map(|it| &source.functions[it])
-    {
-        let visibility: String = shapes::text(&item.vis);
-        let signature: usize = bytes(&item.sig).start;
-        edits.replace(
-            if visibility.is_empty() {
-                signature..signature
-            } else {
-                bytes(&item.vis)
-            },
-            "pub ",
-        );
-        items.extend(edits.cut(whole.clone()));
-        imports += &format!(
-            " {visibility} use {prefix}__group_{first}::{};",
-            item.sig.ident
-        );
-    }
-    let at: usize = source.functions[first].bytes.start;
-    edits.insert(
-        at,
-        format!("{attribute} mod __group_{first} {{ use super::*; "),
-    );
-    edits.paste(at, items);
-    edits.insert(at, format!(" }} {imports}"));
 }
 
 /// An attribute in the user's file.

@@ -1,10 +1,11 @@
 //! What `explain`, `trace` and `growth` share: the recursion in one source file.
 //!
 //! `recursion` finds its cycles. Whatever types or a run must decide is tried on a scratch copy,
-//! whose text `attribute` and `probes` edit.
+//! whose text `placing` and `probes` edit.
 
 pub mod attribute;
 pub mod fitting;
+mod placing;
 pub mod probes;
 pub mod recursion;
 pub mod subject;

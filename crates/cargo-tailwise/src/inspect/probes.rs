@@ -1,6 +1,6 @@
 //! The statements that make a copy's functions report their calls.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
@@ -8,12 +8,11 @@ use syn::visit::{self, Visit};
 use syn::{Expr, FnArg, Ident, ItemFn, Pat};
 use tailwise_syntax::analysis::shapes;
 
-use super::subject::Subject;
 use crate::edits::{Edits, bytes};
 use crate::scratch::PROBE;
 use crate::scratch::program::shown;
-use crate::source::Function;
 use crate::source::identifiers;
+use crate::source::{Function, Source};
 
 /// Each kind measures one thing without disturbing it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,21 +27,21 @@ pub enum Probe {
     Label,
 }
 
-pub fn insert(subject: &Subject<'_>, probe: Probe, edits: &mut Edits<'_>) {
-    for &index in &subject.functions {
-        let function: &Function = &subject.source.functions[index];
-        let statement: String = match probe {
-            Probe::None => return,
-            Probe::Mark => format!(" ::{PROBE}::mark();"),
-            Probe::Level => format!(" let __level = ::{PROBE}::level();"),
-            Probe::Label => {
+impl Probe {
+    /// Puts it in the function with this index.
+    pub fn insert(self, source: &Source, index: usize, edits: &mut Edits<'_>) {
+        let function: &Function = &source.functions[index];
+        let statement: String = match self {
+            Self::None => return,
+            Self::Mark => format!(" ::{PROBE}::mark();"),
+            Self::Level => format!(" let __level = ::{PROBE}::level();"),
+            Self::Label => {
                 let (bindings, arguments): (String, String) = arguments(function);
                 format!(" ::{PROBE}::mark(); {bindings} ::{PROBE}::label({index}, {arguments});")
             }
         };
         edits.insert(function.body_start(), statement);
     }
-    allow_in_const_functions(subject, edits);
 }
 
 /// Statements, and then an expression for the function's arguments as the probe takes them.
@@ -79,17 +78,10 @@ impl Visit<'_> for Names {
     }
 }
 
-/// A probe cannot run at compile time. So a watched `const fn`, and each one that leads to it, stops
+/// A probe cannot run at compile time. So each `const fn` that is `probed`, or leads to one that is, stops
 /// being `const`, and the file's constants call twins that have no probes.
-pub fn allow_in_const_functions(subject: &Subject<'_>, edits: &mut Edits<'_>) {
-    let mut indices: Vec<usize> = subject.recursion.leading_to(&subject.groups);
-    indices.extend(&subject.functions);
-    indices.sort_unstable();
-    indices.dedup();
-    let functions = indices
-        .iter()
-        .map(|&index| &subject.source.functions[index]);
-    let functions: Vec<&Function> = functions
+pub fn allow_in_const_functions(source: &Source, probed: &BTreeSet<usize>, edits: &mut Edits<'_>) {
+    let functions: Vec<&Function> = (probed.iter().map(|&index| &source.functions[index]))
         .filter(|it| it.item.sig.constness.is_some())
         .collect();
     let names: HashSet<String> = functions
@@ -109,7 +101,7 @@ pub fn allow_in_const_functions(subject: &Subject<'_>, edits: &mut Edits<'_>) {
         edits.replace(bytes(&function.item.sig.constness), "");
     }
     let mut uses: Constants = Constants::default();
-    uses.visit_file(&subject.source.syntax);
+    uses.visit_file(&source.syntax);
     for name in uses
         .words
         .iter()

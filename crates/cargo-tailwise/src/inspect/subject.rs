@@ -97,10 +97,11 @@ impl Arguments {
 pub struct Subject<'a> {
     pub source: &'a Source,
     pub scratch: &'a Scratch,
-    pub recursion: &'a Recursion,
     pub groups: Vec<&'a Group>,
     /// The functions that get probes.
     pub functions: Vec<usize>,
+    /// Those, and the functions that lead to them.
+    pub leading: BTreeSet<usize>,
     /// Whether the expression is itself a call of one of them.
     pub is_direct: bool,
     typed: Expression,
@@ -172,7 +173,7 @@ impl<'a> Subject<'a> {
         Ok(Self {
             source,
             scratch,
-            recursion,
+            leading: leading.iter().chain(&functions).copied().collect(),
             is_direct: outermost.iter().any(|it| functions.contains(it)),
             groups,
             functions,
@@ -190,7 +191,12 @@ impl<'a> Subject<'a> {
         if !matches!(version, Version::AsWritten) {
             attribute::remove(self.source, self.functions.iter().copied(), &mut edits);
         }
-        probes::insert(self, probe, &mut edits);
+        if probe != Probe::None {
+            for &function in &self.functions {
+                probe.insert(self.source, function, &mut edits);
+            }
+            probes::allow_in_const_functions(self.source, &self.leading, &mut edits);
+        }
         if let Version::With(attribute, groups) = version {
             attribute.put(self.source, groups, &mut edits);
         }

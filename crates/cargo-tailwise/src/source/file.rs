@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use proc_macro2::{TokenStream, TokenTree};
 
 use super::ItemId;
-use super::scan::{identifiers, is_punct};
+use super::tokens::{identifiers, is_punct};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 

@@ -7,7 +7,7 @@ use quote::ToTokens;
 use syn::parse::Parser;
 
 use super::FileId;
-use super::scan::{identifiers, is_group, is_punct, is_word, split, type_of};
+use super::tokens::{identifiers, is_group, is_punct, is_word, split, type_of};
 use crate::read::types::Type;
 
 /// A type in the source, with its bytes.

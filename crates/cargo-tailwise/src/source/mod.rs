@@ -6,6 +6,7 @@ mod item;
 mod names;
 mod parsed;
 mod scan;
+mod tokens;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Index;
@@ -22,7 +23,7 @@ pub use file::{FileId, Site, SourceFile};
 pub use item::{Item, ItemId, Kind, WrittenType};
 pub use parsed::{Function, Source, read_as_rustc};
 use scan::Scanner;
-pub use scan::identifiers;
+pub use tokens::identifiers;
 
 #[derive(Debug, Default)]
 pub struct Sources {

@@ -89,6 +89,6 @@ pub fn copy(subject: &Subject<'_>, detail: Detail) -> (Edited, Templates) {
             format!("}}); __call.returns({}); __result ", shown("&__result")),
         );
     }
-    probes::allow_in_const_functions(subject, &mut edits);
+    probes::allow_in_const_functions(source, &subject.leading, &mut edits);
     (edits.finish(), templates)
 }

@@ -134,3 +134,16 @@ fn types_in_other_files_tell_which_methods_of_a_trait_may_recurse() {
     assert_has(&text, &["possible tail recursion: `Nested::fmt`"]);
     assert!(!text.contains("`Flat::fmt`"), "{text}");
 }
+
+#[test]
+#[ignore = "it compiles the attributes once more"]
+fn cargos_new_build_layout_works() {
+    let folder = crate::file("fn f(n: u8) -> u8 { if n == 0 { 0 } else { n + f(n - 1) } }");
+    let mut command = folder.command(&["growth", "a.rs", "f(n)", "--n=2,4,8"]);
+    command.env("TAILWISE_CACHE", folder.path("cache"));
+    command.env("RUSTC_BOOTSTRAP", "1");
+    command.env("CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT", "true");
+    let table = String::from_utf8(command.output().unwrap().stdout).unwrap();
+    assert_eq!(orders(&table, "#[deep]"), "O(n) O(n) O(n) O(1)");
+    assert!(!folder.path("cache/bundled-target/release/deps").exists());
+}
