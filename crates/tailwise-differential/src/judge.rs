@@ -119,7 +119,8 @@ impl<'a> Judge<'a> {
             return Verdict::Fault((format!("a new warning, {}", new.code), new.message.clone()));
         }
         let went_deep: bool = match variant {
-            Variant::Deep | Variant::Grow => fate.runs.iter().any(|run| run.reach > ANOTHER_STACK),
+            Variant::Deep => fate.runs.iter().any(|run| run.stack > ANOTHER_STACK),
+            Variant::Grow => fate.runs.iter().any(|run| run.reach > ANOTHER_STACK),
             _ => plain
                 .runs
                 .iter()

@@ -367,7 +367,14 @@ impl Body<'_> {
         if let Some(lent) = hazard.lent {
             self.prepared = lent.argument.replace('$', &self.filled(prepared));
         }
-        Sort::Statement.mark(self.filled(statements) + "\n")
+        // In a loop, those statements write over what a stale pointer points to.
+        let may_dangle: bool = matches!(hazard.danger, Danger::Borrow | Danger::Pointer);
+        let again: String = if may_dangle {
+            self.log_lent()
+        } else {
+            String::new()
+        };
+        Sort::Statement.mark(self.filled(statements) + "\n") + &again
     }
 
     pub fn filled(&mut self, text: &str) -> String {
