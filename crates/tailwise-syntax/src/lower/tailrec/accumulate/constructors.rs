@@ -35,7 +35,7 @@ enum Step {
 /// The constructors around one call.
 pub struct Cell {
     /// The expression, with a hole for the call.
-    written: Expr,
+    written: Box<Expr>,
     /// The expression, with variables for the operands before the call and the placeholder for it.
     built: Expr,
     /// The operands that are evaluated before the call, in order.
@@ -47,7 +47,7 @@ pub struct Cell {
 impl Cell {
     pub fn of(expr: &Expr, is_wrapped: bool) -> Result<Self, Unfit> {
         let mut cell: Self = Self {
-            written: expr.clone(),
+            written: Box::new(expr.clone()),
             built: parse_quote!(()),
             before: Vec::new(),
             after: Vec::new(),

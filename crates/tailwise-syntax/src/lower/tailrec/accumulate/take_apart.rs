@@ -43,11 +43,13 @@ struct Owned {
     expr: Expr,
 }
 
+/// Two parts of one variable whose order is not known, and the constructor and base of their [`Rest`].
+type Pair = (Expr, Expr, Option<(Path, Expr)>);
+
 pub struct Dismantling {
     whole: Piece,
     owned: Vec<Owned>,
-    /// Two parts of one variable whose order is not known, and the constructor and base of their [`Rest`].
-    pairs: Vec<(Expr, Expr, Option<(Path, Expr)>)>,
+    pairs: Vec<Pair>,
 }
 
 struct Planner<'a> {
@@ -55,7 +57,7 @@ struct Planner<'a> {
     call: &'a Call,
     is_past_call: bool,
     owned: Vec<Owned>,
-    pairs: Vec<(Expr, Expr, Option<(Path, Expr)>)>,
+    pairs: Vec<Pair>,
 }
 
 impl Planner<'_> {
@@ -206,7 +208,7 @@ impl Dismantling {
 
     /// Checks for the place where `built`, the cell with its placeholder, is evaluated.
     pub fn refuse_unknown_order(&self, support: &TokenStream, built: &Expr) -> TokenStream {
-        let check = |(first, second, source): &(Expr, Expr, Option<(Path, Expr)>)| {
+        let check = |(first, second, source): &Pair| {
             let (source, cell): (TokenStream, TokenStream) = match source {
                 Some((constructor, base)) => {
                     let mut search: Literal<'_> = Literal(constructor, TokenStream::new());

@@ -90,7 +90,7 @@ impl VisitMut for Search {
         let reason: Option<String> = if PRINTING.contains(&name.as_str()) {
             Some(format!("`{name}!` is output, and {ONCE}"))
         } else {
-            (macros::kind(invocation) == Kind::Unknown).then(|| {
+            (!matches!(macros::kind(invocation), Kind::Vec | Kind::Formatting | Kind::Inert)).then(|| {
                 format!("`{name}!` may have an effect, and {ONCE}; if it has none, move it into a function")
             })
         };

@@ -165,6 +165,21 @@ impl Checks<'_> {
         std::mem::replace(&mut self.pending, outer.0)
     }
 
+    fn check_place(&mut self, place: &Expr, depth: Depth) {
+        let name: String = shapes::text(place);
+        let problem: String =
+            format!("`{name}` can change, and the body runs only once for each value");
+        self.add(check(self.support, place, depth, place.span(), &problem));
+    }
+
+    fn check_parameter(&mut self, place: &Expr) {
+        let text: String = shapes::text(place);
+        if !self.checked.contains(&text) {
+            self.check_place(place, Depth::Containers);
+            self.checked.extend(self.cfgs.is_empty().then_some(text));
+        }
+    }
+
     /// Checks `place` if it is a path, or fields of one. A name that is no variable is a `static` or a
     /// constant if it is in capitals, or if it `has_method_call`.
     fn place(&mut self, place: &Expr, has_method_call: bool) -> bool {
@@ -175,41 +190,15 @@ impl Checks<'_> {
         let Some(path) = shapes::path_of(root) else {
             return false;
         };
-        let text: String = shapes::text(place);
-        let problem =
-            |what: &str| format!("`{what}` can change, and the body runs only once for each value");
         match path.get_ident() {
-            Some(name) if self.parameters.contains(name) => {
-                if !self.checked.contains(&text) {
-                    self.add(check(
-                        self.support,
-                        place,
-                        Depth::Containers,
-                        place.span(),
-                        &problem(&text),
-                    ));
-                    self.checked.extend(self.cfgs.is_empty().then_some(text));
-                }
-            }
+            Some(name) if self.parameters.contains(name) => self.check_parameter(place),
             Some(name) if self.variables.contains(name) => {}
             _ if may_be_static(path, has_method_call) => {
                 // The field may have an error in our own words, where the whole only has rustc's.
                 if matches!(bare(place), Expr::Field(_)) {
-                    self.add(check(
-                        self.support,
-                        place,
-                        Depth::Containers,
-                        place.span(),
-                        &problem(&text),
-                    ));
+                    self.check_place(place, Depth::Containers);
                 }
-                self.add(check(
-                    self.support,
-                    root,
-                    Depth::Fields,
-                    root.span(),
-                    &problem(&shapes::text(root)),
-                ));
+                self.check_place(root, Depth::Fields);
             }
             _ => {}
         }
