@@ -59,6 +59,8 @@ pub(super) fn case(seed: u64, rng: &mut Rng) -> Case {
         _ => {}
     }
     let mut skips: Vec<Variant> = Vec::new();
+    // `drop_early` is asked to end the frame, whatever points into it.
+    skips.extend((plan.danger() == Danger::Pointer).then_some(Variant::DropEarly));
     skips.extend(
         fits.contains(&Variant::Tailrec)
             .then_some(Variant::DropEarly),
