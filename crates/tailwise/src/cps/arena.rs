@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::mem::MaybeUninit;
 use core::ptr;
 
-use crate::stack;
+use crate::stack::limit::{self, FrameClaim};
 
 /// Every size is a multiple of this, and so is every address.
 pub(super) const UNIT: usize = size_of::<Unit>();
@@ -66,6 +66,7 @@ struct Chunk {
     memory: Vec<Unit>,
     /// Where the chunk before this one was left.
     previous_top: *mut u8,
+    _claim: FrameClaim,
 }
 
 impl Chunk {
@@ -170,27 +171,25 @@ impl Arena {
     }
 
     fn allocate(&mut self, room: usize, function: &str) {
-        let limit: usize = stack::limit();
-        let allowed: usize = limit.saturating_sub(self.bytes);
-        assert!(
-            room <= allowed,
-            "recursion in `{function}` has passed the limit of {limit} bytes of frames; \
-             `tailwise::set_stack_limit` changes it"
-        );
+        let used: usize = self.bytes.max(FrameClaim::on_thread());
+        let allowed: usize = limit::left(used, room, function);
         let usual: usize = self.bytes.clamp(FIRST_CHUNK, LARGEST_CHUNK);
         // A whole number of frames like this one, so that large ones leave no gap.
         let size: usize = usual.next_multiple_of(room).min(allowed);
+        let _claim: FrameClaim = FrameClaim::new(size, function);
         let mut memory: Vec<Unit> = Vec::new();
-        assert!(
-            memory.try_reserve_exact(size.div_ceil(UNIT)).is_ok()
-                && self.chunks.try_reserve(1).is_ok(),
-            "recursion in `{function}` has run out of memory, at {} bytes of frames",
-            self.bytes
-        );
+        if memory.try_reserve_exact(size.div_ceil(UNIT)).is_err()
+            || self.chunks.try_reserve(1).is_err()
+        {
+            limit::stop(format_args!(
+                "recursion in `{function}` has run out of memory, at {used} bytes of frames"
+            ))
+        }
         self.bytes += memory.capacity() * UNIT;
         self.chunks.push(Chunk {
             memory,
             previous_top: self.top,
+            _claim,
         });
     }
 

@@ -6,10 +6,13 @@
 mod calls;
 mod future;
 mod hints;
+pub(crate) mod limit;
 mod macros;
+#[cfg(feature = "std")]
+mod memory;
 mod switch;
 
-use core::sync::atomic::{AtomicUsize, Ordering};
+pub use limit::set_stack_limit;
 
 #[allow(unused_imports, reason = "`#[cps]` has its own on some processors")]
 pub(crate) use backend::stack_pointer;
@@ -90,8 +93,8 @@ pub mod __stack {
 /// assert_eq!(sum(1_000_000), 500_000_500_000);
 /// ```
 ///
-/// Runaway recursion panics at 1 GiB a thread; see [`set_stack_limit`]. Where [`GROWS`] is false,
-/// the function is the plain one.
+/// Runaway recursion panics at 1 GiB a thread, or at half of the process's memory; see
+/// [`set_stack_limit`]. Where [`GROWS`] is false, the function is the plain one.
 ///
 /// # Options
 ///
@@ -136,7 +139,8 @@ pub const GROWS: bool = backend::GROWS;
 ///
 /// The stack is a reservation of 1 GiB, or of the [stack limit](set_stack_limit) if that is higher
 /// (to 64 GiB), and takes memory only as it is used. Code without guards that runs past its end still
-/// crashes.
+/// crashes. Under a limit such as `ulimit -v`, the stack takes at most a quarter of what is unused, and
+/// a note on stderr says if that is far less.
 ///
 /// ```
 /// fn foreign_sum(n: u64) -> u64 {
@@ -168,37 +172,4 @@ pub(crate) fn grow_to_drop(work: impl FnOnce()) {
     } else {
         switch::grow_now_to_drop(work);
     }
-}
-
-const DEFAULT_LIMIT: usize = 1 << 30;
-
-static LIMIT: AtomicUsize = AtomicUsize::new(DEFAULT_LIMIT);
-
-/// What [`set_stack_limit`] set.
-#[inline]
-pub(crate) fn limit() -> usize {
-    LIMIT.load(Ordering::Relaxed)
-}
-
-/// Sets how many bytes of stack guarded recursion may use on each thread. The default is 1 GiB.
-///
-/// Past the limit, the next guarded call panics with the function's name. The panic can be caught,
-/// and the thread works afterwards. Guarded destructors, and code that runs during a panic, are
-/// exempt, since a second panic would abort.
-///
-/// The setting is for the whole process, and is read whenever a thread changes stacks. So a thread
-/// may first use up its own stack, to at most 7 MiB. Where [`GROWS`] is false, guards ignore
-/// it. On every target it also bounds the frames that [`#[cps]`](macro@crate::cps) keeps on the heap.
-///
-/// ```
-/// #[tailwise::deep]
-/// fn runaway(n: u64) -> u64 {
-///     std::hint::black_box(runaway(n + 1))
-/// }
-///
-/// tailwise::set_stack_limit(16 << 20);
-/// assert!(std::panic::catch_unwind(|| runaway(0)).is_err());
-/// ```
-pub fn set_stack_limit(bytes: usize) {
-    LIMIT.store(bytes, Ordering::Relaxed);
 }

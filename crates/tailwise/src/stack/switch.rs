@@ -167,14 +167,21 @@ reentries! {
 /// An attribute on a method does not see the `impl` around it, and code cannot name `Drop::drop` to
 /// compare with. Only the limit depends on the answer. rustc writes `<T as Drop>::drop` where the
 /// `impl` is in the type's module, and `<impl Drop for T>::drop` elsewhere.
-#[inline]
+#[inline(always)]
 #[allow(dyn_drop, reason = "only for the trait's path")]
 fn is_in_destructor(closure: &str) -> bool {
-    let path: &str = type_name::<dyn Drop>().trim_start_matches("dyn ");
+    // Unlike a search for a pattern, these steps leave the optimiser a constant.
+    let path: &str = type_name::<dyn Drop>()
+        .strip_prefix("dyn ")
+        .unwrap_or_default();
     closure
         .strip_suffix(">::drop::{{closure}}")
         .is_some_and(|owner| {
             owner.ends_with(path)
-                || (owner.rsplit_once("<impl ")).is_some_and(|(_, rest)| rest.starts_with(path))
+                || (owner
+                    .as_bytes()
+                    .windows(6)
+                    .rposition(|word| word == b"<impl "))
+                .is_some_and(|start| owner[start + 6..].starts_with(path))
         })
 }

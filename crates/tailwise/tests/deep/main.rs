@@ -3,7 +3,6 @@
 mod asynchronous;
 mod blocks;
 mod grow;
-mod isolated;
 mod large;
 mod limit;
 mod opaque;

@@ -47,3 +47,17 @@ fn values_that_are_larger_than_the_margin() {
     on_thread(8 << 20, || assert_eq!(pass([1; N], 10), 11));
     on_thread(8 << 20, || assert_eq!(make::<N>(10)[0], 11));
 }
+
+/// The frame exists before the guard has looked, as it does wherever the body is merged into it.
+#[test]
+fn a_guard_whose_own_frame_is_larger_than_a_room() {
+    fn wide(n: u64) -> u64 {
+        let mut frame = std::mem::MaybeUninit::<[u8; 3 << 20]>::uninit();
+        black_box(&mut frame);
+        if !tailwise::__stack::has_room() {
+            return tailwise::__stack::switch(|| wide(n));
+        }
+        if n == 0 { 0 } else { 1 + wide(n - 1) }
+    }
+    assert_eq!(on_thread(64 << 20, || wide(20)), 20);
+}

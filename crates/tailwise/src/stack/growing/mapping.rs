@@ -11,6 +11,8 @@ use corosensei::stack::valgrind::ValgrindStackRegistration;
 use corosensei::stack::{Stack, StackPointer};
 
 use super::KIB;
+#[cfg(any(target_os = "linux", target_os = "android"))]
+use super::linux::locks_new_pages;
 
 /// A whole number of pages of any size that these systems use.
 const GRAIN: usize = 64 * KIB;
@@ -21,6 +23,13 @@ const LAZY: c_int = libc::MAP_NORESERVE | libc::MAP_STACK;
 #[cfg(not(any(target_os = "linux", target_os = "android")))]
 const LAZY: c_int = 0;
 
+const OPEN: c_int = libc::PROT_READ | libc::PROT_WRITE;
+
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
+fn locks_new_pages() -> bool {
+    false
+}
+
 /// Pages that take memory only once they are touched, with a guard at the low end.
 pub(super) struct Mapping {
     low: StackPointer,
@@ -29,13 +38,13 @@ pub(super) struct Mapping {
 }
 
 impl Mapping {
-    /// At least `size` usable bytes, if the system gives them.
-    pub fn new(size: usize) -> Option<Self> {
-        let length: usize = size.next_multiple_of(GRAIN) + GRAIN;
-        let (access, flags): (c_int, c_int) = (
-            libc::PROT_READ | libc::PROT_WRITE,
-            libc::MAP_PRIVATE | libc::MAP_ANON | LAZY,
-        );
+    /// At least `size` usable bytes, if the system gives them. After `mlockall`, they take memory at
+    /// once unless they are `mostly_unused`.
+    pub fn new(size: usize, mostly_unused: bool) -> Option<Self> {
+        let length: usize = size.checked_add(GRAIN)?.checked_next_multiple_of(GRAIN)?;
+        let is_locked: bool = mostly_unused && locks_new_pages();
+        let access: c_int = if is_locked { libc::PROT_NONE } else { OPEN };
+        let flags: c_int = libc::MAP_PRIVATE | libc::MAP_ANON | LAZY;
         // SAFETY: a new anonymous mapping, at an address that the system picks, affects nothing else.
         let start: *mut c_void =
             unsafe { libc::mmap(ptr::null_mut(), length, access, flags, -1, 0) };
@@ -48,9 +57,29 @@ impl Mapping {
             high: low.saturating_add(length),
             registration: ManuallyDrop::new(ValgrindStackRegistration::new(start.cast(), length)),
         };
-        // SAFETY: the range is the start of the new mapping, which nothing uses yet.
-        let is_guarded: bool = unsafe { libc::mprotect(start, GRAIN, libc::PROT_NONE) } == 0;
-        is_guarded.then_some(mapping)
+        if is_locked {
+            mapping.lock_only_when_touched();
+        }
+        // SAFETY: both ranges are in the new mapping, which nothing uses yet.
+        let status: c_int = unsafe {
+            if is_locked {
+                libc::mprotect(start.byte_add(GRAIN), length - GRAIN, OPEN)
+            } else {
+                libc::mprotect(start, GRAIN, libc::PROT_NONE)
+            }
+        };
+        (status == 0).then_some(mapping)
+    }
+
+    fn lock_only_when_touched(&self) {
+        let (start, length): (*mut c_void, usize) = (self.at_depth(self.length()), self.length());
+        // SAFETY: locks change no contents.
+        unsafe {
+            libc::munlock(start, length);
+            // Not every C library has a function for it.
+            #[cfg(target_os = "linux")]
+            libc::syscall(libc::SYS_mlock2, start, length, libc::MLOCK_ONFAULT);
+        }
     }
 
     /// Asks for huge pages below `depth`, where page faults are most of a run's time.

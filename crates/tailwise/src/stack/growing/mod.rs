@@ -3,36 +3,50 @@
 //! ```text
 //!    thread's stack      first segment       second segment
 //!   +--------------+    +--------------+    +--------------+  high addresses
-//!   | room         | .->| room, 3 MiB  | .->| room, up to  |
-//!   |              |-'  +--------------+-'  | the limit    |
-//!   +--------------+    | for code     |    |              |
-//!   | margin       |    | with no      |    +--------------+
-//!   +--------------+    | guards       |    | margin       |
-//!                       +--------------+    +--------------+  low addresses
+//!   | room         | .->| room         | .->| room         |-.
+//!   |              |-'  |              |-'  +- - - - - - - + |
+//!   +--------------+    +--------------+    | room         |<'
+//!   | margin       |    | margin       |    +- - - - - - - +
+//!   +--------------+    +--------------+    ~      ...     ~
+//!                                           +--------------+  the reach
+//!                                           | margin       |
+//!                                           +--------------+  low addresses
 //! ```
 //!
-//! A guard passes while the stack pointer is in the current room. The first segment's room is short
-//! so that a deep run has a segment to itself, whose memory goes back to the system when the run
-//! returns, even inside a long call of `grow`.
+//! A guard passes while the stack pointer is in the current room. When it fails, its call gets a new
+//! room until it returns: further down the same segment, or past the reach on the next one, which is
+//! some times larger. Rooms are short, so that the limits are checked against what is really in use.
+//!
+//! The large stack of `grow` is a segment too. Guards under a `grow` go on to large segments only,
+//! since code without guards may follow them.
 
+mod admission;
+#[cfg(any(target_os = "linux", target_os = "android"))]
+mod linux;
 #[cfg(unix)]
 mod mapping;
+mod pool;
 mod position;
 mod processor;
 mod segment;
+mod spares;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
+mod trampoline;
 
 use alloc::boxed::Box;
-use std::thread;
+use core::fmt::Arguments;
+use core::mem::ManuallyDrop;
 
+use admission::{Admission, admit};
 pub(crate) use position::has_grown;
+use position::Position;
 pub use position::{has_room, has_room_for};
-use position::{EXEMPT, Position};
 pub(crate) use processor::stack_pointer;
-use segment::Segment;
+use segment::{Order, Segment};
 
+use super::limit::{self, function_name};
 use super::switch::{Request, Work};
 
 pub(super) const GROWS: bool = true;
@@ -44,122 +58,141 @@ const MIB: usize = 1 << 20;
 /// and a panic's hook. Debug builds of real crates have frames of 500 KB.
 const MARGIN: usize = MIB;
 
-const FIRST_ROOM: usize = 3 * MIB;
-
-/// The least room of a segment, and what a stack of unknown size counts towards the limit.
+/// The least room, and what a stack of unknown size counts towards the limit.
 const LEAST_ROOM: usize = 64 * KIB;
 
-/// Runs `work` once, with the stack pointer in a room, or panics.
+/// The reach of the outermost large stack, where a second one can be had. A deep run of guards then
+/// has a segment to itself, whose memory goes back when the run returns, even inside a long `grow`.
+const FIRST_LARGE_REACH: usize = 3 * MIB;
+
+/// Runs `work` once, with the stack pointer in a room. Unless it is a destructor's, it may panic instead.
+#[inline(never)]
 pub(super) fn run(request: &Request, work: &mut dyn Work) {
+    let (from, pointer): (Position, usize) = (Position::current(), stack_pointer());
+    if !from.holds(pointer) || request.headroom != 0 {
+        return run_anywhere(request, work);
+    }
+    // A loop at a switching point comes here, so each usual case has a copy that knows its facts.
+    match (from.is_segment(), from.is_large(), request.is_large) {
+        (false, false, false) => enter(request, false, 0, from, pointer, work),
+        (false, false, true) => enter(request, true, 0, from, pointer, work),
+        (true, false, false) => enter(request, false, 0, from, pointer, work),
+        (true, true, _) => enter(request, true, 0, from, pointer, work),
+        _ => run_anywhere(request, work),
+    }
+}
+
+#[inline(never)]
+fn run_anywhere(request: &Request, work: &mut dyn Work) {
     let pointer: usize = stack_pointer();
-    let mut from: Position = Position::current();
-    if !from.holds(pointer) {
-        let own: Position = Position::of_thread();
-        if own.holds(pointer) {
-            own.make_current();
-            from = own;
-            if has_room_for(3 * request.headroom) && !request.is_large {
-                return work.perform();
-            }
+    // Enough for the way back to the guard, and for a few levels after it.
+    let headroom: usize = request.headroom.saturating_mul(3).min(usize::MAX / 4);
+    if !Position::current().holds(pointer) && Position::of_thread().holds(pointer) {
+        Position::of_thread().make_current();
+        if has_room_for(headroom) && !request.is_large {
+            return work.perform();
         }
     }
+    let from: Position = Position::current();
+    let is_large: bool = request.is_large || from.is_large() && from.holds(pointer);
+    enter(request, is_large, headroom, from, pointer, work);
+}
 
-    let limit: usize = super::limit();
-    let is_exempt: bool = request.drops || thread::panicking();
-    let used: usize = if is_exempt {
-        EXEMPT
-    } else {
-        from.used_at(pointer)
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn enter(request: &Request, is_large: bool, headroom: usize, from: Position, pointer: usize, work: &mut dyn Work) {
+    let is_in_grow: bool = from.is_large() && from.holds(pointer);
+    let is_first: bool = !from.is_segment() || is_large && !is_in_grow;
+    let Admission { room, count, _claim } = admit(request, is_first, from, pointer);
+    let order: Order<'_> = Order {
+        request,
+        is_large,
+        least_reach: LEAST_ROOM + headroom,
+        last_reach: from.reach_under(pointer),
     };
-    let allowed: usize = match limit.saturating_sub(used) {
-        _ if used == EXEMPT && from.is_segment() => usize::MAX,
-        _ if used == EXEMPT => FIRST_ROOM,
-        left if !from.is_segment() => left.clamp(LEAST_ROOM, FIRST_ROOM),
-        0 => past_limit(request, limit),
-        left => left.max(LEAST_ROOM),
-    };
-    let allowed: usize = allowed.saturating_add(3 * request.headroom);
-    let Some(segment) = Segment::take(limit) else {
-        if !request.drops {
-            out_of_memory(request)
-        }
-        // A pinned value has to be dropped, so a destructor goes on where it is.
-        let to: Position = Position::in_place(pointer, LEAST_ROOM + 3 * request.headroom);
-        let _visit: Visit = Visit {
-            segment: None,
-            from,
-            top: to.top(),
-        };
-        to.make_current();
-        return work.perform();
+    if !is_first && from.reaches(pointer, order.least_reach) {
+        return visit(from, from.further(pointer, room + headroom, count), None, work);
+    }
+
+    let Some(segment) = spares::take(order) else {
+        return visit(from, without_segment(&{ order }, pointer), None, work);
     };
     if from.is_segment() && !from.holds(pointer) {
         // Somebody else left our stack. stacker does so whenever it finds itself below its own
         // stack, and Linux maps downwards, so we would trade places at every level. A segment that
         // is mapped before stacker's next one lies above it, and ends that.
-        Segment::keep_spare(limit);
+        spares::keep_one(order);
     }
-    let to: Position = Position::on_segment(segment.addresses(), allowed, used);
-    let mut visit: Visit = Visit {
-        segment: Some(segment),
-        from,
-        top: to.top(),
+    let reach: usize = if is_large && !is_in_grow && !segment.is_shared {
+        FIRST_LARGE_REACH + headroom
+    } else {
+        usize::MAX
     };
-    to.make_current();
-    if let Some(segment) = &mut visit.segment {
-        segment.run(work);
-    }
+    let to: Position = Position::on_segment(&segment, reach, room + headroom, count);
+    visit(from, to, Some(segment), work);
 }
 
-/// Undoes a switch, also when the work panics.
+/// A pinned value has to be dropped, so a destructor gets a room in the margin. Other calls panic.
+#[cold]
+#[inline(never)]
+fn without_segment(order: &Order<'_>, pointer: usize) -> Position {
+    let from: Position = Position::current();
+    let function: &str = function_name(order.request.closure);
+    let refuse = |stop: fn(Arguments<'_>) -> !| -> ! {
+        stop(format_args!(
+            "the system refused more stack for `{function}`, before the limit of \
+             `tailwise::set_stack_limit` was reached"
+        ))
+    };
+    if !order.request.drops {
+        refuse(limit::stop)
+    }
+    // On a thread's own stack, std names an overflow.
+    if from.is_segment() && from.holds(pointer) && from.left_under(pointer) < 2 * LEAST_ROOM {
+        refuse(limit::abort)
+    }
+    from.in_margin(pointer, order.least_reach, order.is_large)
+}
+
+/// Runs `work` in the room `to`, which is on `segment` or on the current stack.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn visit(from: Position, to: Position, segment: Option<Box<Segment>>, work: &mut dyn Work) {
+    let mut visit: Visit = Visit { segment, from, floor: to.floor() };
+    to.make_current();
+    match &mut visit.segment {
+        Some(segment) => segment.run(work),
+        None => work.perform(),
+    }
+    // The optimiser does not inline drop glue that unwinding needs too.
+    ManuallyDrop::new(visit).end();
+}
+
+/// Ends a [`visit`], also when the work unwinds.
 struct Visit {
     segment: Option<Box<Segment>>,
     from: Position,
-    /// Tells the segment from any other stack.
-    top: usize,
+    /// Tells the room from any other.
+    floor: usize,
 }
 
-impl Drop for Visit {
-    #[inline]
-    fn drop(&mut self) {
+impl Visit {
+    #[inline(always)]
+    fn end(&mut self) {
         // Coroutines can end visits out of order, and then `from` may be a segment that is gone.
-        let is_in_order: bool = Position::current().top() == self.top;
-        let back: Position = if is_in_order {
-            self.from
+        if Position::current().floor() == self.floor {
+            self.from.make_current();
         } else {
-            Position::NOWHERE
-        };
-        back.make_current();
+            Position::NOWHERE.make_current();
+        }
         if let Some(segment) = self.segment.take() {
-            segment.give_back();
+            spares::give_back(segment);
         }
     }
 }
 
-#[cold]
-fn past_limit(request: &Request, limit: usize) -> ! {
-    let (amount, unit): (usize, &str) = match limit {
-        MIB.. if limit % MIB == 0 => (limit / MIB, "MiB"),
-        _ => (limit, "bytes"),
-    };
-    panic!(
-        "recursion in `{}` passed the stack limit of {amount} {unit}; if it is meant to go this \
-         deep, raise the limit with `tailwise::set_stack_limit`",
-        function_name(request)
-    )
-}
-
-#[cold]
-fn out_of_memory(request: &Request) -> ! {
-    panic!(
-        "the system refused more stack for `{}`, before the limit of `tailwise::set_stack_limit` \
-         was reached",
-        function_name(request)
-    )
-}
-
-fn function_name(request: &Request) -> &'static str {
-    request.closure.trim_end_matches("::{{closure}}")
+impl Drop for Visit {
+    fn drop(&mut self) {
+        self.end();
+    }
 }
 
 /// Declares a function that calls the body with the arguments, where there is room.

@@ -5,6 +5,7 @@ use core::ops::Range;
 use std::thread::AccessError;
 
 use super::processor::stack_pointer;
+use super::segment::Segment;
 use super::{LEAST_ROOM, MARGIN, MIB, system};
 
 /// The most room on a thread's own stack. Its pages are never given back, and under
@@ -14,21 +15,39 @@ const MOST_OWN_ROOM: usize = 7 * MIB;
 /// The least margin on a thread's own stack. A smaller thread switches at its first guard.
 const LEAST_OWN_MARGIN: usize = crate::__marks::MARGIN;
 
-/// Stands for the bytes in use where a destructor or a panic led, and the limit does not apply. A
-/// flag would give `Position` a niche, which every read of the thread-local would then test.
-pub(super) const EXEMPT: usize = usize::MAX;
-
-/// A stack, and the room at its top.
+/// A stack, and a room on it.
+///
+/// It holds no pointer, since a `longjmp` or a coroutine can leave it behind. It holds no flag, which
+/// would give it a niche that every read of the thread-local would then test.
 #[derive(Clone, Copy)]
 pub(super) struct Position {
     /// The lowest address of the room.
     floor: usize,
     room: usize,
-    /// `room` on a segment and zero elsewhere, so that `grow` too needs only one comparison.
+    /// `room` on the large stack and zero elsewhere, so that `grow` too needs only one comparison.
     grown_room: usize,
+    top: usize,
     size: usize,
-    /// Bytes in use on the stacks that led here, or [`EXEMPT`].
-    used_before: usize,
+    /// How far below the top of a segment its rooms may go. It is zero on other stacks.
+    reach: usize,
+    /// The count at the top of the room.
+    count: Count,
+}
+
+/// The bytes of stack that led to a place.
+#[derive(Clone, Copy)]
+pub(super) struct Count {
+    /// They count towards the thread's limit.
+    pub used: usize,
+    /// The part of them that the limit of all threads knows of, or leaves out: other people's stacks.
+    pub claimed: usize,
+}
+
+impl Count {
+    pub const ZERO: Self = Self {
+        used: 0,
+        claimed: 0,
+    };
 }
 
 std::thread_local! {
@@ -63,7 +82,7 @@ pub fn has_room_for(bytes: usize) -> bool {
     (bytes..current.room).contains(&stack_pointer().wrapping_sub(current.floor))
 }
 
-/// Whether this is the room of a segment.
+/// Whether this is a room on the large stack.
 #[inline]
 pub fn has_grown() -> bool {
     let current: Position = Position::current();
@@ -76,8 +95,10 @@ impl Position {
         floor: 0,
         room: 0,
         grown_room: 0,
+        top: 0,
         size: 0,
-        used_before: 0,
+        reach: 0,
+        count: Count::ZERO,
     };
 
     #[inline]
@@ -96,64 +117,117 @@ impl Position {
         let own: Self = OWN.get().unwrap_or_else(|| {
             let stack: Range<usize> = system::thread_stack().unwrap_or(0..0);
             let margin: usize = (stack.len() / 2).clamp(LEAST_OWN_MARGIN, MARGIN);
-            Self::on(
-                &stack,
-                stack.len().saturating_sub(margin).min(MOST_OWN_ROOM),
-            )
+            let room: usize = stack.len().saturating_sub(margin).min(MOST_OWN_ROOM);
+            Self {
+                floor: stack.end - room,
+                room,
+                top: stack.end,
+                size: stack.len(),
+                ..Self::NOWHERE
+            }
         });
         OWN.set(Some(own));
         own
     }
 
+    /// The first room on `segment`, whose rooms are to go no further than `reach`.
     #[inline]
-    pub fn on_segment(stack: Range<usize>, allowed: usize, used: usize) -> Self {
-        let room: usize = allowed.min(stack.len() - MARGIN);
+    pub fn on_segment(segment: &Segment, reach: usize, room: usize, count: Count) -> Self {
+        let reach: usize = reach.min(segment.reach);
+        let (top, room): (usize, usize) = (segment.top(), room.min(reach));
         Self {
-            grown_room: room,
-            used_before: used,
-            ..Self::on(&stack, room)
+            floor: top - room,
+            room,
+            grown_room: if segment.is_large { room } else { 0 },
+            top,
+            size: segment.size,
+            reach,
+            count,
+        }
+    }
+
+    /// A room below `pointer` on the same segment, which [`reaches`](Self::reaches) there.
+    #[inline]
+    pub fn further(&self, pointer: usize, room: usize, count: Count) -> Self {
+        let room: usize = room.min(self.reach - (self.top - pointer));
+        Self {
+            count,
+            ..self.in_margin(pointer, room, self.is_large())
         }
     }
 
     /// A room below `pointer`, whatever is there.
-    pub fn in_place(pointer: usize, room: usize) -> Self {
-        Self {
-            grown_room: room,
-            used_before: EXEMPT,
-            ..Self::on(&(pointer.saturating_sub(room)..pointer), room.min(pointer))
-        }
-    }
-
     #[inline]
-    fn on(stack: &Range<usize>, room: usize) -> Self {
+    pub fn in_margin(&self, pointer: usize, room: usize, is_large: bool) -> Self {
+        let room: usize = room.min(pointer);
         Self {
-            floor: stack.end - room,
+            floor: pointer - room,
             room,
-            size: stack.len(),
-            ..Self::NOWHERE
+            grown_room: if is_large { room } else { 0 },
+            count: Count::ZERO,
+            ..*self
         }
     }
 
     pub fn is_segment(&self) -> bool {
+        self.reach != 0
+    }
+
+    pub fn is_large(&self) -> bool {
         self.grown_room != 0
     }
 
-    /// Whether `pointer` is on this stack, in its room or below.
+    pub fn floor(&self) -> usize {
+        self.floor
+    }
+
+    /// What lies below the room.
+    pub fn margin(&self) -> usize {
+        self.left_under(self.floor)
+    }
+
+    /// Whether `pointer` is on this stack.
     pub fn holds(&self, pointer: usize) -> bool {
-        self.top().wrapping_sub(pointer) < self.size
+        self.top.wrapping_sub(pointer) < self.size
     }
 
-    /// The bytes that count towards the limit, for a caller at `pointer`.
-    pub fn used_at(&self, pointer: usize) -> usize {
-        let here: usize = if self.holds(pointer) {
-            self.room.min(self.top() - pointer)
+    /// The rest of the stack, which [`holds`](Self::holds) `pointer`.
+    pub fn left_under(&self, pointer: usize) -> usize {
+        self.size - (self.top - pointer)
+    }
+
+    /// Whether this is a segment with `room` between `pointer` and its reach.
+    pub fn reaches(&self, pointer: usize, room: usize) -> bool {
+        self.holds(pointer) && self.top - pointer + room <= self.reach
+    }
+
+    /// The reach of the segment that `pointer` is on, or zero.
+    pub fn reach_under(&self, pointer: usize) -> usize {
+        if self.holds(pointer) { self.reach } else { 0 }
+    }
+
+    /// How far `pointer` is below the room on this stack.
+    pub fn overshoot(&self, pointer: usize) -> usize {
+        if self.holds(pointer) { self.floor.saturating_sub(pointer) } else { 0 }
+    }
+
+    /// The count for a caller at `pointer`.
+    #[inline(always)]
+    pub fn count_at(&self, pointer: usize) -> Count {
+        let below: usize = (self.floor + self.room).saturating_sub(pointer);
+        let (used, is_ours): (usize, bool) = if !self.holds(pointer) {
+            (LEAST_ROOM, false)
+        } else if !self.is_segment() {
+            (below.min(self.room), false)
+        } else if self.is_large() && below > self.room + MARGIN {
+            // Only code without guards comes this far, and the limit is not for that.
+            (self.room, true)
         } else {
-            LEAST_ROOM
+            (below, true)
         };
-        self.used_before.saturating_add(here)
-    }
-
-    pub fn top(&self) -> usize {
-        self.floor + self.room
+        Count {
+            used: self.count.used + used,
+            claimed: self.count.claimed + if is_ours { 0 } else { used },
+        }
     }
 }

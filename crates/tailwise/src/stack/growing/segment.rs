@@ -1,17 +1,27 @@
-//! Large reservations to use as stacks, and each thread's spare ones.
+//! A stack to switch to, and the sizes that are asked for.
 
 use alloc::boxed::Box;
-use core::cell::Cell;
-use core::ops::Range;
-use core::sync::atomic::{AtomicUsize, Ordering};
+use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::Relaxed;
 
 use corosensei::stack::Stack;
 
+use super::position::Position;
 use super::processor::ticks;
-use super::system::{self, Mapping};
-use super::{MARGIN, MIB};
-use crate::stack::DEFAULT_LIMIT;
-use crate::stack::switch::Work;
+use super::system::Mapping;
+use super::{KIB, MARGIN, MIB, trampoline};
+use crate::stack::limit::{self, DEFAULT_LIMIT};
+use crate::stack::switch::{Request, Work};
+
+/// With its margin and its guard page, a thread's first segment takes less than 2 MiB.
+const FIRST_REACH: usize = 768 * KIB;
+pub(super) const FIRST_SIZE: usize = FIRST_REACH + MARGIN;
+
+const LONGEST_REACH: usize = 256 * MIB;
+const WIDEST_MARGIN: usize = 256 * MIB;
+
+/// Emulators keep a record of every page that is mapped, and run out of memory on far more.
+const LARGEST: usize = DEFAULT_LIMIT.saturating_mul(64);
 
 /// A segment that was used deeper than this is unmapped, not kept.
 const KEPT_DEPTH: usize = 4 * MIB;
@@ -20,110 +30,114 @@ const KEPT_DEPTH: usize = 4 * MIB;
 /// this many ticks. That is too short a time to touch more than a few MiB of new pages.
 const TICKS_BETWEEN_CHECKS: u64 = 500_000;
 
-const SMALLEST: usize = 2 * KEPT_DEPTH;
-
-/// Emulators keep a record of every page that is mapped, and run out of memory on far more.
-const LARGEST: usize = DEFAULT_LIMIT.saturating_mul(64);
-
-/// Bytes in all segments of the process.
+/// Bytes in all large segments of the process.
 static RESERVED: AtomicUsize = AtomicUsize::new(0);
 
-std::thread_local! {
-    /// One for each of the two boundaries that a loop may sit on, the next to be used first.
-    static SPARES: [Cell<Option<Box<Segment>>>; 2] = const { [Cell::new(None), Cell::new(None)] };
+pub(super) fn reserved_ahead() -> usize {
+    RESERVED.load(Relaxed)
 }
 
-/// A stack to switch to.
-///
+/// The stack that `grow` promises. A low limit does not shrink it, since code without guards cannot
+/// panic at the limit.
+#[inline]
+pub(super) fn promised() -> usize {
+    limit::of_thread().clamp(DEFAULT_LIMIT, LARGEST)
+}
+
+/// The segment that a call needs.
+#[derive(Clone, Copy)]
+pub(super) struct Order<'a> {
+    pub request: &'a Request,
+    pub is_large: bool,
+    pub least_reach: usize,
+    /// The reach of the segment that has run out, or zero.
+    pub last_reach: usize,
+}
+
+impl Order<'_> {
+    pub fn least_size(&self) -> usize {
+        self.least_reach.max(FIRST_REACH).saturating_add(MARGIN)
+    }
+
+    /// Each segment for guards reaches about four times as far as the last.
+    pub fn wanted_reach(&self) -> usize {
+        let usual: usize = match self.last_reach {
+            0 => FIRST_REACH,
+            last => (4 * last.min(LONGEST_REACH) + 4 * MIB).min(LONGEST_REACH),
+        };
+        usual.max(self.least_reach)
+    }
+
+    /// A thread that was given a huge stack may rely on it, so its segments leave as much.
+    pub fn wanted_margin(&self) -> usize {
+        Position::of_thread().margin().clamp(MARGIN, WIDEST_MARGIN)
+    }
+}
+
 /// It is passed around in a box, since copying it in and out of the spares slowed every switch.
 pub(super) struct Segment {
     stack: Mapping,
-    /// The stack limit that it was sized for.
-    limit: usize,
+    pub size: usize,
+    /// How far below the top its rooms may go.
+    pub reach: usize,
+    pub is_large: bool,
+    /// Whether addresses are scarce, so that no thread may keep it to itself.
+    pub is_shared: bool,
     checked_at: u64,
 }
 
 impl Segment {
-    /// A spare segment or a new one, if the system gives any.
-    #[inline]
-    pub fn take(limit: usize) -> Option<Box<Self>> {
-        // A low limit must not shrink the stack of code without guards, which cannot panic at it.
-        let limit: usize = limit.max(DEFAULT_LIMIT);
-        // The spares are gone once the thread's destructors have begun.
-        let spare = SPARES.try_with(|[next, other]| next.take().or_else(|| other.take()));
-        match spare {
-            Ok(Some(spare)) if spare.limit >= limit => Some(spare),
-            _ => Self::reserve(limit),
+    pub fn map(size: usize, reach: usize, is_large: bool, is_shared: bool) -> Option<Box<Self>> {
+        let stack: Mapping = Mapping::new(size, size > FIRST_SIZE)?;
+        if !is_large && reach > 4 * KEPT_DEPTH {
+            // Only a run that is deep already comes to a segment of this size.
+            stack.prefer_huge_pages_below(0);
+        } else if size > KEPT_DEPTH {
+            stack.prefer_huge_pages_below(KEPT_DEPTH);
         }
-    }
-
-    /// Makes sure that the next [`take`](Self::take) maps nothing.
-    #[cold]
-    pub fn keep_spare(limit: usize) {
-        if let Some(spare) = Self::take(limit) {
-            spare.give_back();
+        if is_large {
+            RESERVED.fetch_add(size, Relaxed);
         }
-    }
-
-    #[cold]
-    fn reserve(limit: usize) -> Option<Box<Self>> {
-        // Where addresses are scarce, each segment takes half of what is left of their half, so
-        // that the heap and other threads are not starved.
-        let left: usize =
-            (system::address_space() / 2).saturating_sub(RESERVED.load(Ordering::Relaxed));
-        let mut size: usize = limit
-            .saturating_add(MARGIN)
-            .min(left / 2)
-            .clamp(SMALLEST, LARGEST);
-        let stack: Mapping = loop {
-            match Mapping::new(size) {
-                Some(stack) => break stack,
-                None if size > SMALLEST => size = (size / 2).max(SMALLEST),
-                None => return None,
-            }
-        };
-        stack.prefer_huge_pages_below(KEPT_DEPTH);
-        let segment: Self = Self {
+        Some(Box::new(Self {
             stack,
-            limit,
+            size,
+            reach,
+            is_large,
+            is_shared,
             checked_at: ticks(),
-        };
-        RESERVED.fetch_add(segment.addresses().len(), Ordering::Relaxed);
-        Some(Box::new(segment))
+        }))
     }
 
     #[inline]
-    pub fn addresses(&self) -> Range<usize> {
-        self.stack.limit().get()..self.stack.base().get()
+    pub fn top(&self) -> usize {
+        self.stack.base().get()
     }
 
-    /// Runs `work` on this segment. A panic goes on in the caller.
+    /// Runs `work` on this segment. If it unwinds, that goes on in the caller.
     #[inline]
     pub fn run(&mut self, work: &mut dyn Work) {
-        corosensei::on_stack(&mut self.stack, || work.perform());
+        trampoline::run_on(&mut self.stack, work);
     }
 
-    /// Keeps the segment for the next switch, unless it holds much memory.
-    #[inline]
-    pub fn give_back(mut self: Box<Self>) {
-        let now: u64 = ticks();
-        if now.wrapping_sub(self.checked_at) > TICKS_BETWEEN_CHECKS {
-            if self.stack.was_used_below(KEPT_DEPTH) {
-                return;
-            }
-            self.checked_at = now;
+    /// Whether it holds too much memory to be kept.
+    #[inline(always)]
+    pub fn was_used_deeply(&mut self) -> bool {
+        if self.size <= KEPT_DEPTH {
+            return false;
         }
-        // If the spares are gone, dropping the closure unmaps the segment.
-        let _ = SPARES.try_with(move |[next, other]| {
-            if let Some(earlier) = next.replace(Some(self)) {
-                other.set(Some(earlier));
-            }
-        });
+        let now: u64 = ticks();
+        if now.wrapping_sub(self.checked_at) <= TICKS_BETWEEN_CHECKS {
+            return false;
+        }
+        self.checked_at = now;
+        self.stack.was_used_below(KEPT_DEPTH)
     }
 }
 
 impl Drop for Segment {
     fn drop(&mut self) {
-        RESERVED.fetch_sub(self.addresses().len(), Ordering::Relaxed);
+        if self.is_large {
+            RESERVED.fetch_sub(self.size, Relaxed);
+        }
     }
 }

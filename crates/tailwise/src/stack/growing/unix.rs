@@ -4,6 +4,21 @@ use core::ops::Range;
 
 pub(super) use super::mapping::Mapping;
 
+/// A limit that `ulimit` sets, unless there is none. Its type differs among systems.
+macro_rules! soft_limit {
+    ($resource:ident) => {{
+        let mut limit: libc::rlimit = libc::rlimit {
+            rlim_cur: libc::RLIM_INFINITY,
+            rlim_max: libc::RLIM_INFINITY,
+        };
+        // SAFETY: it writes only to `limit`, and leaves that as it is on failure.
+        unsafe { libc::getrlimit(libc::$resource, &mut limit) };
+        (usize::try_from(limit.rlim_cur).ok()).filter(|_| limit.rlim_cur != libc::RLIM_INFINITY)
+    }};
+}
+#[cfg(any(target_os = "linux", target_os = "android"))]
+pub(super) use soft_limit;
+
 /// The addresses of the calling thread's own stack.
 #[cfg(target_vendor = "apple")]
 pub(super) fn thread_stack() -> Option<Range<usize>> {
@@ -43,18 +58,53 @@ pub(super) fn thread_stack() -> Option<Range<usize>> {
         libc::pthread_attr_destroy(attributes);
         is_known
     };
-    is_known.then(|| bottom.addr()..bottom.addr() + size)
+    let stack: Range<usize> = is_known.then(|| bottom.addr()..bottom.addr() + size)?;
+    #[cfg(all(target_os = "linux", any(target_env = "musl", target_env = "ohos")))]
+    let stack: Range<usize> = with_unmapped_part(stack);
+    Some(stack)
 }
 
-/// How many bytes the process may map.
-pub(super) fn address_space() -> usize {
-    let mut limit: libc::rlimit = libc::rlimit {
-        rlim_cur: libc::RLIM_INFINITY,
-        rlim_max: libc::RLIM_INFINITY,
+/// musl reports only the part of the main thread's stack that is mapped so far.
+#[cfg(all(target_os = "linux", any(target_env = "musl", target_env = "ohos")))]
+fn with_unmapped_part(stack: Range<usize>) -> Range<usize> {
+    // SAFETY: all three only read facts about the process.
+    let (is_first_thread, name): (bool, usize) = unsafe {
+        (
+            libc::syscall(libc::SYS_gettid) == libc::getpid().into(),
+            libc::getauxval(libc::AT_EXECFN) as usize,
+        )
     };
-    // SAFETY: it writes only to `limit`, and leaves that as it is on failure.
-    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
-    usize::try_from(limit.rlim_cur)
-        .unwrap_or(usize::MAX)
-        .min(isize::MAX as usize)
+    // The limit counts from the very top, where the program's name ends, above the environment.
+    let size: usize = soft_limit!(RLIMIT_STACK).unwrap_or(8 * super::MIB);
+    let bottom: usize = (name + libc::PATH_MAX as usize).saturating_sub(size);
+    // The only thread after a `fork` may have any stack.
+    if is_first_thread && (bottom..name).contains(&stack.start) {
+        bottom..stack.end
+    } else {
+        stack
+    }
+}
+
+/// How many more bytes the process may map. `known_use` stands in where the system does not tell
+/// what is mapped.
+pub(super) fn unused_addresses(known_use: usize) -> usize {
+    let space: u64 = if cfg!(target_pointer_width = "32") {
+        3 << 30
+    } else if cfg!(all(target_vendor = "apple", not(target_os = "macos"))) {
+        // iOS gives a process only a few GiB.
+        2 << 30
+    } else if cfg!(target_arch = "x86_64") {
+        1 << 47
+    } else {
+        // Other processors have 39 bits or more, and Linux puts stacks near the top.
+        (super::stack_pointer() as u64)
+            .next_power_of_two()
+            .max(1 << 39)
+    };
+    #[cfg(any(target_os = "linux", target_os = "android"))]
+    return super::linux::unused_addresses(space as usize, known_use);
+    #[cfg(not(any(target_os = "linux", target_os = "android")))]
+    (soft_limit!(RLIMIT_AS).unwrap_or(usize::MAX))
+        .min(space as usize)
+        .saturating_sub(known_use)
 }

@@ -1,5 +1,4 @@
 //! Runs a test in a process of its own, for those that measure or set something for all of it.
-#![allow(dead_code, reason = "each test binary uses a part")]
 
 use std::hint::black_box;
 use std::process::{Command, Output, Stdio};
@@ -79,6 +78,7 @@ fn status_of(process: &str, field: &str) -> Option<usize> {
 }
 
 /// A field of `/proc/self/status`, in bytes.
+#[cfg(target_os = "linux")]
 pub fn memory(field: &str) -> usize {
     status_of("self", field).unwrap()
 }

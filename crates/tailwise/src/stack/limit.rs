@@ -1,0 +1,222 @@
+//! How much recursion may take: on one thread, and on all threads together.
+
+use core::fmt::{self, Arguments, Display, Formatter};
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicUsize};
+
+const MIB: usize = 1 << 20;
+
+pub(super) const DEFAULT_LIMIT: usize = 1 << 30;
+
+/// How far past a limit code may go during a panic, where a second panic would abort.
+const PANIC_ALLOWANCE: usize = 32 * MIB;
+
+static LIMIT: AtomicUsize = AtomicUsize::new(DEFAULT_LIMIT);
+static IS_SET: AtomicBool = AtomicBool::new(false);
+
+/// Sets how many bytes of stack guarded recursion may use on each thread.
+///
+/// Until it is called, a thread stops at 1 GiB, and all threads together stop at half of the memory
+/// that the process may use: the machine's, or the container's. The call replaces both of these.
+///
+/// Past the limit, the next guarded call panics with the function's name. The panic can be caught,
+/// and the thread works afterwards. A guarded `Drop::drop` is exempt. Code that runs during a panic
+/// may go 32 MiB further, and then the process aborts.
+///
+/// The setting is for the whole process. A thread may first use up its own stack, to at most 7 MiB.
+/// Where [`GROWS`](crate::GROWS) is false, guards ignore it. On every target it also bounds the frames
+/// that [`#[cps]`](macro@crate::cps) keeps on the heap.
+///
+/// ```
+/// #[tailwise::deep]
+/// fn runaway(n: u64) -> u64 {
+///     std::hint::black_box(runaway(n + 1))
+/// }
+///
+/// tailwise::set_stack_limit(16 << 20);
+/// assert!(std::panic::catch_unwind(|| runaway(0)).is_err());
+/// ```
+pub fn set_stack_limit(bytes: usize) {
+    LIMIT.store(bytes, Relaxed);
+    IS_SET.store(true, Relaxed);
+}
+
+/// The limit of one thread.
+#[inline]
+pub(super) fn of_thread() -> usize {
+    LIMIT.load(Relaxed)
+}
+
+/// How many more bytes a thread may take that has `used` some, or a [`stop`] if fewer than `needed`.
+#[inline]
+pub(crate) fn left(used: usize, needed: usize, function: &str) -> usize {
+    let limit: usize = of_thread();
+    match limit.saturating_sub(used) {
+        left if left >= needed => left,
+        _ => left_for_panic(limit, used, needed, function),
+    }
+}
+
+#[cold]
+fn left_for_panic(limit: usize, used: usize, needed: usize, function: &str) -> usize {
+    let left: usize = limit.saturating_add(PANIC_ALLOWANCE).saturating_sub(used);
+    if !is_panicking() || left < needed {
+        past_limit(function, limit, "")
+    }
+    left
+}
+
+fn past_limit(function: &str, limit: usize, which: &str) -> ! {
+    stop(format_args!(
+        "recursion in `{}` passed the stack limit of {}{which}; if it is meant to go this deep, \
+         raise the limit with `tailwise::set_stack_limit`",
+        function_name(function),
+        Bytes(limit)
+    ))
+}
+
+/// Panics, or during a panic aborts. std would abort there too, but can lose the message.
+#[cold]
+pub(crate) fn stop(message: Arguments<'_>) -> ! {
+    #[cfg(feature = "std")]
+    if is_panicking() {
+        abort(format_args!("\naborting during a panic: {message}"))
+    }
+    panic!("{message}")
+}
+
+#[cfg(feature = "std")]
+pub(super) fn abort(message: Arguments<'_>) -> ! {
+    say(message);
+    std::process::abort()
+}
+
+/// Writes a line to stderr, past a test harness's capture, and cannot panic.
+#[cfg(feature = "std")]
+pub(super) fn say(message: Arguments<'_>) {
+    use std::io::Write;
+
+    let _ = writeln!(std::io::stderr(), "{message}");
+}
+
+pub(super) fn is_panicking() -> bool {
+    #[cfg(feature = "std")]
+    return std::thread::panicking();
+    #[cfg(not(feature = "std"))]
+    false
+}
+
+/// The function around a closure, from the name of the closure's type.
+pub(super) fn function_name(closure: &str) -> &str {
+    closure.trim_end_matches("::{{closure}}")
+}
+
+pub(super) struct Bytes(pub usize);
+
+impl Display for Bytes {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            bytes @ MIB.. if bytes % MIB == 0 => write!(out, "{} MiB", bytes / MIB),
+            bytes => write!(out, "{bytes} bytes"),
+        }
+    }
+}
+
+#[cfg(feature = "std")]
+pub(crate) use counted::*;
+
+#[cfg(feature = "std")]
+mod counted {
+    use core::cell::Cell;
+
+    use super::*;
+    use crate::stack::memory;
+
+    /// The bytes of all claims.
+    static CLAIMED: AtomicUsize = AtomicUsize::new(0);
+
+    /// Up to this, the system is not asked how much memory there is.
+    const ALWAYS_ALLOWED: usize = 4 * MIB;
+
+    /// Bytes that count towards the limit of all threads, until this is dropped.
+    pub(crate) struct Claim(usize);
+
+    impl Claim {
+        pub const NOTHING: Self = Self(0);
+
+        /// Claims `bytes`, or makes a [`stop`].
+        pub fn new(bytes: usize, function: &str) -> Self {
+            let total: usize = CLAIMED.fetch_add(bytes, Relaxed).saturating_add(bytes);
+            let claim: Self = Self(bytes);
+            if total <= ALWAYS_ALLOWED || IS_SET.load(Relaxed) {
+                return claim;
+            }
+            let limit: usize = memory::usable() / 2 / MIB * MIB;
+            if total <= limit || is_panicking() && total - limit <= PANIC_ALLOWANCE.min(limit / 4) {
+                return claim;
+            }
+            drop(claim);
+            let which: &str = " for all threads, which is half of the process's memory";
+            past_limit(function, limit, which)
+        }
+    }
+
+    impl Drop for Claim {
+        #[inline]
+        fn drop(&mut self) {
+            if self.0 != 0 {
+                CLAIMED.fetch_sub(self.0, Relaxed);
+            }
+        }
+    }
+
+    std::thread_local! {
+        static FRAMES: Cell<usize> = const { Cell::new(0) };
+    }
+
+    /// The least chunk for which threads touch their shared count.
+    const LEAST_CLAIMED_CHUNK: usize = 8 << 10;
+
+    /// Counts a chunk of `#[cps]` frames towards both limits, until this is dropped.
+    pub(crate) struct FrameClaim {
+        bytes: usize,
+        _shared: Claim,
+    }
+
+    impl FrameClaim {
+        pub fn new(bytes: usize, function: &str) -> Self {
+            let _shared: Claim = match bytes {
+                LEAST_CLAIMED_CHUNK.. => Claim::new(bytes, function),
+                _ => Claim::NOTHING,
+            };
+            FRAMES.set(FRAMES.get().saturating_add(bytes));
+            Self { bytes, _shared }
+        }
+
+        /// The bytes of frames in all the runs that are active on this thread.
+        pub fn on_thread() -> usize {
+            FRAMES.get()
+        }
+    }
+
+    impl Drop for FrameClaim {
+        fn drop(&mut self) {
+            FRAMES.set(FRAMES.get().saturating_sub(self.bytes));
+        }
+    }
+}
+
+/// Without `std` there is nowhere to count, so each run has the limit to itself.
+#[cfg(not(feature = "std"))]
+pub(crate) struct FrameClaim;
+
+#[cfg(not(feature = "std"))]
+impl FrameClaim {
+    pub fn new(_bytes: usize, _function: &str) -> Self {
+        Self
+    }
+
+    pub fn on_thread() -> usize {
+        0
+    }
+}
