@@ -124,6 +124,13 @@ pub(crate) fn switch_for_bytes<Closure>(bytes: usize, work: impl FnOnce()) {
     run!(work() in Closure, switches_for_room, drops: false, bytes: bytes);
 }
 
+/// As [`switch_for_bytes`], for a destructor.
+#[cold]
+#[inline(never)]
+pub(crate) fn switch_to_drop_for_bytes<F: FnOnce()>(bytes: usize, work: F) {
+    run!(work() in F, switches_for_room, drops: true, bytes: bytes);
+}
+
 #[inline(never)]
 pub(crate) fn grow_now<R, F: FnOnce() -> R>(work: F) -> R {
     run!(work() in F, switches_to_large_stack, drops: false)
