@@ -41,7 +41,11 @@ impl Names {
         let short: String = match owner {
             _ if is_call && owner.name() != "Box" => "_".to_owned(),
             Type::Path(_) | Type::Member { .. } => owner.name().to_owned(),
-            other => other.to_string(),
+            other => {
+                let bare =
+                    |each: &Type| (!each.segments().is_empty()).then(|| Type::named(each.name()));
+                other.substitute(&bare).to_string()
+            }
         };
         let name: String = match of_trait {
             Some(of_trait) => format!("<{short} as {}>::{}", of_trait.name(), rest.join("::")),

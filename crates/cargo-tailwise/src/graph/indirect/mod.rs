@@ -34,6 +34,6 @@ pub(super) fn link(
     resolver: &Resolver<'_>,
 ) {
     let open: Open = arguments::follow(instances, switches);
-    let hubs: HashMap<usize, NodeIndex> = pool::link(instances, &open, mir, resolver);
-    narrow::objects(instances, &hubs, mir);
+    let linked: pool::Linked = pool::link(instances, &open, mir, resolver);
+    narrow::objects(instances, &linked, mir);
 }

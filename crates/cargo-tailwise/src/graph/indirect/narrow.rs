@@ -8,6 +8,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use petgraph::graph::{EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
 
+use super::pool::Linked;
 use crate::graph::addresses::{Address, IndirectCall, Value};
 use crate::graph::instances::{Instances, is_std};
 use crate::graph::{Edge, Mir};
@@ -16,13 +17,12 @@ use crate::read::types::Type;
 
 type Objects = BTreeSet<Address>;
 
-/// `hubs` has the node that each indirect call leads to.
-pub(super) fn objects(instances: &mut Instances, hubs: &HashMap<usize, NodeIndex>, mir: &Mir) {
+pub(super) fn objects(instances: &mut Instances, linked: &Linked, mir: &Mir) {
     let mut calls: HashMap<NodeIndex, Vec<usize>> = HashMap::new();
     for (index, call) in instances.addresses.calls.iter().enumerate() {
         calls.entry(call.host).or_default().push(index);
     }
-    let view: View<'_> = View { instances, hubs };
+    let view: View<'_> = View { instances, linked };
     let mut narrowed: Vec<(EdgeIndex, Objects, bool)> = Vec::new();
     for node in instances
         .graph
@@ -102,7 +102,7 @@ fn copy_for(
 
 struct View<'a> {
     instances: &'a Instances,
-    hubs: &'a HashMap<usize, NodeIndex>,
+    linked: &'a Linked,
 }
 
 impl View<'_> {
@@ -189,7 +189,11 @@ impl View<'_> {
         };
         let mut values: Vec<Value> = Vec::new();
         let mut drops: Vec<EdgeIndex> = Vec::new();
-        for node in graph.node_indices().filter(is_in_io) {
+        for node in graph
+            .node_indices()
+            .filter(|node| self.linked.reached.contains(node))
+            .filter(is_in_io)
+        {
             let symbol: Type = Type::of_symbol(&graph[node].symbol);
             if self
                 .instances
@@ -256,7 +260,7 @@ impl View<'_> {
         Some(
             self.instances
                 .graph
-                .neighbors(*self.hubs.get(&index)?)
+                .neighbors(*self.linked.hubs.get(&index)?)
                 .collect(),
         )
     }

@@ -14,13 +14,19 @@ use crate::graph::instances::Instances;
 use crate::graph::{Edge, Entry, Home, Means, Mir, Node, Resolver, formatting};
 use crate::read::types::Type;
 
-/// Returns the node that each linked call leads to.
+pub(super) struct Linked {
+    /// The node that each indirect call leads to.
+    pub hubs: HashMap<usize, NodeIndex>,
+    /// The code that can run.
+    pub reached: HashSet<NodeIndex>,
+}
+
 pub(super) fn link(
     instances: &mut Instances,
     open: &Open,
     mir: &Mir,
     resolver: &Resolver<'_>,
-) -> HashMap<usize, NodeIndex> {
+) -> Linked {
     let vtables = instances
         .addresses
         .tables
@@ -66,7 +72,10 @@ pub(super) fn link(
         }
         pool.hand_over_the_rest();
     }
-    pool.hub_of_call
+    Linked {
+        hubs: pool.hub_of_call,
+        reached: pool.reached,
+    }
 }
 
 /// All of the workspace counts as running, since its cycles are reported whoever calls them.
