@@ -9,9 +9,10 @@ use petgraph::graph::NodeIndex;
 
 use super::call_sites::CallSites;
 use super::dispatch::{Bindings, Callee, Dispatch, any_type};
+use super::protection::InMir;
 use super::{
     Bodies, CallGraph, DefinitionId, Edge, Growth, Home, Means, Mir, Node, Protection, Resolver,
-    Role, lowered, protection,
+    Role, lowered,
 };
 use crate::read::mir::{Body, Call};
 use crate::read::types::{Shape, Type};
@@ -34,7 +35,11 @@ pub(super) fn add(
         graph,
         bodies,
         resolver,
-        mir,
+        protection: InMir {
+            mir,
+            sources: resolver.sources,
+            growth,
+        },
         growth,
         sites: CallSites::default(),
         dispatch: Dispatch::new(bodies, resolver),
@@ -84,7 +89,7 @@ struct Walk<'a> {
     graph: &'a mut CallGraph,
     bodies: &'a Bodies,
     resolver: &'a Resolver<'a>,
-    mir: &'a Mir,
+    protection: InMir<'a>,
     growth: Growth,
     sites: CallSites,
     dispatch: Dispatch<'a>,
@@ -140,7 +145,7 @@ impl<'a> Walk<'a> {
                 self.add_edge(caller, index, callee, Some(call), path.name());
             }
             if is_foreign {
-                let caller: NodeIndex = match protection::of_closure(&path, self.mir, self.growth) {
+                let caller: NodeIndex = match self.protection.of_closure(&path) {
                     Some(protection) => self.protected(caller, protection),
                     None => caller,
                 };
@@ -316,9 +321,7 @@ impl<'a> Walk<'a> {
         *self.nodes.entry(key).or_insert_with_key(|(_, bindings)| {
             *count += 1;
             let protection: Protection = (coroutines.into_iter().flatten().chain([&body]))
-                .map(|&index| {
-                    protection::of_body(&self.bodies.list[index].0, self.mir, self.growth)
-                })
+                .map(|&index| self.protection.of_body(&self.bodies.list[index].0))
                 .find(|protection| *protection != Protection::None)
                 .unwrap_or_default();
             let node: NodeIndex = self.graph.add_node(Node {

@@ -8,7 +8,7 @@ use super::{Limit, Protection};
 use crate::cargo::Unit;
 use crate::read::ir::{Origin, Use};
 use crate::read::mir::Body;
-use crate::read::types::Type;
+use crate::read::types::{Segment, Type};
 
 pub(super) const RUNTIME: &str = "tailwise";
 const VERSION: &str = "version_1";
@@ -72,26 +72,22 @@ impl Marks {
             .filter(|_| origin.crate_name == RUNTIME)
     }
 
-    /// What a body in MIR has, if it calls `callee`.
-    pub fn of_caller(&self, callee: &Type) -> Option<Protection> {
-        let is_in_runtime: bool = callee
-            .segments()
-            .first()
-            .is_some_and(|root| root.name == RUNTIME);
-        let owner: &str = callee
-            .segments()
-            .iter()
-            .rev()
-            .nth(1)
-            .map_or("", |owner| &owner.name);
-        let is_named = |names: &&(Protection, &str, &str, &str)| {
-            callee.name() == names.2 || is_in_runtime && owner == names.3
+    /// What a body in MIR has, if it calls `callee`, which `is_runtime` tells from a namesake.
+    pub fn of_caller(
+        &self,
+        callee: &Type,
+        is_runtime: impl Fn(&[Segment]) -> bool,
+    ) -> Option<Protection> {
+        let (last, owner): (&Segment, &[Segment]) = callee.segments().split_last()?;
+        let is_named = |names: &&(Protection, &str, &str, &str)| -> bool {
+            last.name == names.2
+                || owner.last().is_some_and(|it| it.name == names.3) && is_runtime(owner)
         };
         (NAMES.iter().find(is_named).map(|names| names.0)).or_else(|| {
             self.switches
-                .get(callee.name())
+                .get(&last.name)
                 .copied()
-                .filter(|_| is_in_runtime)
+                .filter(|_| is_runtime(callee.segments()))
         })
     }
 

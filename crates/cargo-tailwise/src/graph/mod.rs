@@ -74,7 +74,15 @@ pub fn of_instances(
 pub fn add_generics(graph: &mut CallGraph, mir: &Mir, growth: Growth, resolver: &mut Resolver<'_>) {
     let mut compiled: HashMap<DefinitionId, Vec<NodeIndex>> = HashMap::new();
     for node in graph.node_indices().filter(|&node| !graph[node].is_copy) {
-        if let Some(id) = graph[node].definition {
+        // An `async fn` is compiled as two functions, and its body only if something polls it.
+        let is_body = |id: &DefinitionId| -> bool {
+            !resolver.definitions[*id].is_async
+                || graph[node]
+                    .origin
+                    .as_ref()
+                    .is_some_and(|it| it.name.starts_with('{'))
+        };
+        if let Some(id) = graph[node].definition.filter(is_body) {
             compiled.entry(id.template()).or_default().push(node);
         }
     }

@@ -29,19 +29,13 @@ impl Outlines {
         }
     }
 
-    /// Whether a path in MIR leads into that crate. A name that is unique has no path before it.
-    pub fn is_in(&self, path: &Type, crate_name: &str) -> bool {
-        let is_free = |each: &Outline| each.in_impl.is_none();
-        match path.segments() {
-            [only] => {
-                (self.0.iter()).all(|(name, all)| {
-                    all.get(&only.name)
-                        .is_some_and(|named| named.iter().any(is_free))
-                        == (name == crate_name)
-                }) && self.0.contains_key(crate_name)
-            }
-            path => path.first().is_some_and(|root| root.name == crate_name),
-        }
+    /// Whether a crate other than this one has a free function of that name.
+    pub fn has_namesake(&self, name: &str, crate_name: &str) -> bool {
+        let others = self.0.iter().filter(|(other, _)| *other != crate_name);
+        others
+            .filter_map(|(_, all)| all.get(name))
+            .flatten()
+            .any(|each| each.in_impl.is_none())
     }
 
     /// Those that `origin` can be. MIR names a method only by the place of its `impl`.

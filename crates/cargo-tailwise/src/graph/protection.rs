@@ -12,7 +12,8 @@ use super::instances::Instances;
 use super::{CallGraph, Edge, Mir, Node, Protection, lowered, marks};
 use crate::read::ir::{Origin, Use};
 use crate::read::mir::Body;
-use crate::read::types::Type;
+use crate::read::types::{Segment, Type};
+use crate::source::{Item, ItemId, Kind, Sources};
 
 /// Where the runtime can switch stacks, given `std`. A test keeps this equal to its manifest.
 const GROWING_TARGETS: &str = "all(not(miri), any(\
@@ -169,26 +170,48 @@ pub(super) fn add_ways_around(instances: &mut Instances) {
     }
 }
 
-/// The protection of a body in MIR.
-pub(super) fn of_body(body: &Body, mir: &Mir, growth: Growth) -> Protection {
-    let mut calls = body.calls.iter().filter(|_| growth.with_runtime);
-    match calls.find_map(|call| mir.marks.of_caller(&call.callee)) {
-        Some(protection) => protection,
-        None if lowered::is_async_loop(body) => Protection::Loop,
-        None => Protection::None,
-    }
+/// Tells protection from the paths in the MIR of generic bodies.
+pub(super) struct InMir<'a> {
+    pub mir: &'a Mir,
+    pub sources: &'a Sources,
+    pub growth: Growth,
 }
 
-/// What a function of another crate gives to the closure that it runs.
-pub(super) fn of_closure(callee: &Type, mir: &Mir, growth: Growth) -> Option<Protection> {
-    match mir.marks.of_closure(callee.name()) {
-        Some(protection) if growth.with_runtime && mir.outlines.is_in(callee, marks::RUNTIME) => {
-            Some(protection)
+impl InMir<'_> {
+    pub fn of_body(&self, body: &Body) -> Protection {
+        let is_runtime = |path: &[Segment]| -> bool { self.is_in(path, marks::RUNTIME) };
+        let mut calls = body.calls.iter().filter(|_| self.growth.with_runtime);
+        match calls.find_map(|call| self.mir.marks.of_caller(&call.callee, is_runtime)) {
+            Some(protection) => protection,
+            None if lowered::is_async_loop(body) => Protection::Loop,
+            None => Protection::None,
         }
-        _ => (growth.on_target
-            && callee.name().ends_with("grow")
-            && mir.outlines.is_in(callee, STACKER))
-        .then_some(Protection::Guard { margin: None }),
+    }
+
+    /// What a function of another crate gives to the closure that it runs.
+    pub fn of_closure(&self, callee: &Type) -> Option<Protection> {
+        let is_in = |crate_name: &str| -> bool { self.is_in(callee.segments(), crate_name) };
+        match self.mir.marks.of_closure(callee.name()) {
+            Some(protection) if self.growth.with_runtime && is_in(marks::RUNTIME) => {
+                Some(protection)
+            }
+            _ => (self.growth.on_target
+                && matches!(callee.name(), "grow" | "maybe_grow")
+                && is_in(STACKER))
+            .then_some(Protection::Guard { margin: None }),
+        }
+    }
+
+    /// MIR leaves out the path before a name that no other item in sight has.
+    fn is_in(&self, path: &[Segment], crate_name: &str) -> bool {
+        match path {
+            [only] => {
+                let is_type = |(_, item): (ItemId, &Item)| item.kind == Kind::Type;
+                !self.sources.named(&only.name).any(is_type)
+                    && !self.mir.outlines.has_namesake(&only.name, crate_name)
+            }
+            path => path.first().is_some_and(|root| root.name == crate_name),
+        }
     }
 }
 

@@ -135,7 +135,12 @@ impl DebugInfo {
             let node: &str = self.node(id)?;
             let directory: PathBuf = string(node, " directory: \"").unwrap_or_default().into();
             let name: String = string(node, "(filename: \"").unwrap_or_default();
-            self.files.insert(id, directory.join(name).into());
+            let mut path: PathBuf = directory.join(name);
+            // std's paths have the separator of the system that it was built on.
+            if let Some(text) = path.to_str().filter(|text| text.starts_with("/rustc/")) {
+                path = text.replace('\\', "/").into();
+            }
+            self.files.insert(id, path.into());
         }
         Ok(Rc::clone(&self.files[&id]))
     }
