@@ -25,10 +25,9 @@ pub(crate) fn is_one_of(meta: &Meta, names: &[&str]) -> bool {
 
 /// Turns `expect` into `allow`, for a function that is split: its lint arises in only one part.
 pub(crate) fn allow_expected(meta: &mut Meta) {
-    if let Meta::List(list) = meta
-        && list.path.is_ident("expect")
-    {
-        list.path = parse_quote!(allow);
+    match meta {
+        Meta::List(list) if list.path.is_ident("expect") => list.path = parse_quote!(allow),
+        _ => {}
     }
 }
 

@@ -14,8 +14,6 @@ pub(crate) struct Options {
     /// `::tailwise` would not resolve in edition 2015.
     pub runtime: Path,
     pub limit: Option<Limit>,
-    pub drop_early: Vec<Ident>,
-    #[allow(dead_code)]
     pub early_drops: DropEarly,
     pub form: Form,
 }
@@ -28,7 +26,6 @@ pub(crate) enum DropEarly {
     Everything,
 }
 
-#[allow(dead_code)]
 impl DropEarly {
     fn parse(meta: &ParseNestedMeta<'_>) -> syn::Result<Self> {
         if meta.input.is_empty() || meta.input.peek(syn::Token![,]) {
@@ -73,7 +70,6 @@ impl Options {
         let mut options: Self = Self {
             runtime: parse_quote!(::tailwise),
             limit: None,
-            drop_early: Vec::new(),
             early_drops: DropEarly::Named(Vec::new()),
             form: Form::TailCalls,
         };
@@ -101,7 +97,6 @@ impl Options {
                 "tabulate" if is_loop => options.form = Form::Tabulate,
                 "drop_early" if is_loop => {
                     options.early_drops = DropEarly::parse(&meta)?;
-                    options.drop_early = options.early_drops.names().to_vec();
                 }
                 _ => return Err(meta.error(unknown_option(attribute, is_loop))),
             }

@@ -45,9 +45,10 @@ impl Target {
             }
             Self::Trait(mut block) => {
                 for item in &mut block.items {
-                    if let TraitItem::Fn(method) = item
-                        && let Some(function) = from_default_method(method.clone())
-                    {
+                    let TraitItem::Fn(method) = item else {
+                        continue;
+                    };
+                    if let Some(function) = from_default_method(method.clone()) {
                         *item = TraitItem::Verbatim(replace(function));
                     }
                 }
@@ -72,12 +73,12 @@ impl Target {
     ) {
         let Self::Mod(module) = self else { return };
         for item in module.content.iter_mut().flat_map(|(_, items)| items) {
-            if let Item::Impl(ItemImpl { attrs, .. })
-            | Item::Mod(ItemMod { attrs, .. })
-            | Item::Trait(ItemTrait { attrs, .. }) = item
-                && is_unclaimed(attrs)
-                && let Some(tokens) = Self::try_from(item.clone()).ok().and_then(&mut *lower)
-            {
+            let is_block: bool = matches!(item,
+                Item::Impl(ItemImpl { attrs, .. })
+                | Item::Mod(ItemMod { attrs, .. })
+                | Item::Trait(ItemTrait { attrs, .. }) if is_unclaimed(attrs));
+            let block: Option<Self> = is_block.then(|| item.clone().try_into().ok()).flatten();
+            if let Some(tokens) = block.and_then(&mut *lower) {
                 *item = Item::Verbatim(tokens);
             }
         }

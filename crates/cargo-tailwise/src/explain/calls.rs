@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tailwise_syntax::analysis::{Held, HeldKind, Pending, Position};
+use tailwise_syntax::analysis::{Held, HeldKind, Pending, Position, macros};
 
 use crate::inspect::attribute::Attribute;
 use crate::inspect::fitting::{Fitting, Refusal, Verdict};
@@ -112,7 +112,9 @@ fn held_in(refusal: &Refusal, member: &Recursive, site: &Site, held: &[&Held]) -
 fn evidently_dropped(held: &Held) -> Option<String> {
     match (&held.kind, &held.name) {
         (HeldKind::Let, Some(name)) if !held.read => Some(format!("`{name}`")),
-        (HeldKind::Deferred, _) => Some("what `defer!` declares".to_owned()),
+        (HeldKind::Macro(invocation, None), _) if !macros::is_logging(invocation) => {
+            Some(format!("whatever `{}!` declares", macros::name(invocation)))
+        }
         _ => None,
     }
 }

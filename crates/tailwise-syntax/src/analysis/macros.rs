@@ -5,6 +5,8 @@ use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
 use syn::{Expr, Macro, Token};
 
+use super::shapes::STD_CRATES;
+
 /// Macros that evaluate their arguments in place and borrow them.
 const FORMATTING: [&str; 19] = [
     "assert",
@@ -43,6 +45,21 @@ const INERT: [&str; 11] = [
     "stringify",
 ];
 
+/// Macros of std that declare no variable, but whose arguments must stay as they are written.
+const VERBATIM: [&str; 8] = [
+    "addr_of",
+    "addr_of_mut",
+    "dbg",
+    "offset_of",
+    "option_env",
+    "r#try",
+    "ready",
+    "thread_local",
+];
+
+/// The macros of `log` and `tracing` that record an event and leave nothing behind.
+const LOGGING: [&str; 7] = ["debug", "error", "event", "info", "log", "trace", "warn"];
+
 /// What is known about a macro, from its name.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -66,15 +83,28 @@ pub fn name(invocation: &Macro) -> String {
         .unwrap_or_default()
 }
 
+/// Whether the macro's path is its name alone, or starts with one of `crates`.
+fn may_be_from(invocation: &Macro, crates: &[&str]) -> bool {
+    let first: &syn::Ident = &invocation.path.segments[0].ident;
+    invocation.path.segments.len() == 1 || crates.iter().any(|name| first == name)
+}
+
+/// Whether the macro is one of std's, so that it hides no variable and no temporary with a destructor.
+pub fn is_std(invocation: &Macro) -> bool {
+    kind(invocation) != Kind::Unknown
+        || (may_be_from(invocation, &STD_CRATES) && VERBATIM.contains(&name(invocation).as_str()))
+}
+
+/// Whether the macro is one of the usual ones for logs.
+pub fn is_logging(invocation: &Macro) -> bool {
+    may_be_from(invocation, &["log", "tracing", "defmt"])
+        && LOGGING.contains(&name(invocation).as_str())
+}
+
 /// What is known about the macro.
 pub fn kind(invocation: &Macro) -> Kind {
-    let first: &syn::Ident = &invocation.path.segments[0].ident;
-    let from_std: bool = invocation.path.segments.len() == 1
-        || first == "std"
-        || first == "core"
-        || first == "alloc";
     match name(invocation).as_str() {
-        _ if !from_std => Kind::Unknown,
+        _ if !may_be_from(invocation, &STD_CRATES) => Kind::Unknown,
         "vec" | "pin" => Kind::Vec,
         name if FORMATTING.contains(&name) => Kind::Formatting,
         name if INERT.contains(&name) => Kind::Inert,
@@ -137,9 +167,9 @@ pub fn replace_tokens(invocation: &mut Macro, tokens: TokenStream) {
     let quotes_itself: bool = matches!(name(invocation).as_str(), "assert" | "debug_assert");
     let old: Arguments = Arguments::of(invocation);
     invocation.tokens = tokens;
-    if quotes_itself
-        && let [(condition, _)] = old.exprs.as_slice()
-        && let [(new_condition, _)] = Arguments::of(invocation).exprs.as_slice()
+    let new: Arguments = Arguments::of(invocation);
+    if let (true, [(condition, _)], [(new_condition, _)]) =
+        (quotes_itself, old.exprs.as_slice(), new.exprs.as_slice())
     {
         let message: TokenStream = quote!(::core::concat!(
             "assertion failed: ",

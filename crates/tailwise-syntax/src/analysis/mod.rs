@@ -14,33 +14,36 @@
 //! only [possibly](Call::certain) a member's, and a lowering must leave that question to rustc.
 
 pub mod across;
+mod callee;
 mod graph;
+mod live_values;
 pub mod macros;
 mod model;
+mod names;
 mod patterns;
-mod resolve;
-mod scope;
 pub mod shapes;
 mod signature;
 pub(crate) mod temporaries;
 mod walk;
 pub(crate) mod written;
 
-use syn::{Block, Expr, ItemFn, Stmt};
+use proc_macro2::TokenStream;
+use syn::{Block, Expr, ItemFn, Macro, Stmt};
 
 pub use graph::Graph;
 pub use model::{
-    Call, CallForm, Held, HeldKind, Leftover, Member, Outcome, Pending, Position, TemporaryScope,
-    Within,
+    Access, Call, CallForm, Held, HeldKind, Leftover, Member, MovedIf, Outcome, Pending, Position,
+    TemporaryScope, Use, Within,
 };
-pub(crate) use patterns::{bindings, whole_binding};
-pub use resolve::Owner;
+pub use names::Owner;
+pub(crate) use patterns::whole_binding;
 pub(crate) use signature::{
     Passing, generic_names, infers_from_result, is_generic, parameter_types, receiver_type,
+    without_lifetimes,
 };
 
 use crate::Target;
-use resolve::Names;
+use names::Names;
 
 /// The functions of one target, with the calls that they make to one another.
 pub struct Analysis {
@@ -92,7 +95,7 @@ impl Analysis {
 /// Edits a body. Each hook runs after those for the parts inside it, and its result is not visited.
 ///
 /// Edits in the arguments of std's macros take effect. Nobody knows what another macro does with
-/// its tokens, so there they go to a copy that rustc type-checks and never runs.
+/// its tokens, so there they go to [a copy](Self::edited_macro).
 pub trait Rewriter {
     /// `expr` is the call, or the path if the function is used as a value.
     fn call(&mut self, _call: &Call, _expr: &mut Expr) {}
@@ -105,6 +108,11 @@ pub trait Rewriter {
 
     /// A statement to put where the member's [`Held`] of this index has just been bound.
     fn binding(&mut self, _held: usize) -> Option<Stmt> {
+        None
+    }
+
+    /// A statement to put before an unknown macro, given a copy of it with this rewriter's edits.
+    fn edited_macro(&mut self, _copy: Macro) -> Option<TokenStream> {
         None
     }
 }

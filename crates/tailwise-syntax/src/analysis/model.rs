@@ -3,7 +3,7 @@
 use std::fmt;
 
 use proc_macro2::Span;
-use syn::{Attribute, Expr, ExprPath, Ident, ItemFn, Pat, Type};
+use syn::{Attribute, Expr, ExprPath, Ident, ItemFn, Macro, Pat, Type};
 
 /// A function of the target.
 pub struct Member {
@@ -21,6 +21,35 @@ impl Member {
     /// The function's name.
     pub fn name(&self) -> &Ident {
         &self.function.sig.ident
+    }
+
+    /// The value that the held value of this index is a leftover of, or else that value itself.
+    pub fn whole_of(&self, index: usize) -> &Held {
+        match &self.held[index].kind {
+            HeldKind::Leftover(part) => &self.held[part.of],
+            _ => &self.held[index],
+        }
+    }
+
+    /// `uses`, and all that goes into their held values by way of the lists that `follow` gives.
+    pub fn sources<'a>(
+        &'a self,
+        uses: impl IntoIterator<Item = &'a Use>,
+        follow: &dyn Fn(&'a Held) -> [&'a [Use]; 2],
+    ) -> Vec<&'a Use> {
+        let mut found: Vec<&Use> = uses.into_iter().collect();
+        let mut is_followed: Vec<bool> = vec![false; self.held.len()];
+        let mut next: usize = 0;
+        while let Some(used) = found.get(next) {
+            if let Some(held) = used
+                .held
+                .filter(|&held| !std::mem::replace(&mut is_followed[held], true))
+            {
+                found.extend(follow(&self.held[held]).into_iter().flatten());
+            }
+            next += 1;
+        }
+        found
     }
 
     /// The parameter or local that `name` means at `call`.
@@ -59,6 +88,10 @@ pub struct Call {
     pub scope: Vec<usize>,
     /// Those of them that are not visibly moved when the callee starts.
     pub held: Vec<usize>,
+    /// Those of them that are moved after all, given the right type.
+    pub moved_if: Vec<(usize, MovedIf)>,
+    /// What goes into each of its [`arguments`](Self::arguments).
+    pub uses: Vec<Vec<Use>>,
     /// The temporaries in scope that edition 2024 ends before the call, each with a span whose
     /// edition decides.
     pub ended_since_2024: Vec<(usize, Span)>,
@@ -73,6 +106,18 @@ impl Call {
             Expr::MethodCall(call) => std::iter::once(&*call.receiver).chain(&call.args).collect(),
             Expr::Call(call) => call.args.iter().collect(),
             _ => Vec::new(),
+        }
+    }
+
+    /// The path by which it names its callee, unless it is a method call.
+    pub fn path(&self) -> Option<&ExprPath> {
+        let callee: &Expr = match &self.expr {
+            Expr::Call(call) => super::shapes::bare(&call.func),
+            other => other,
+        };
+        match callee {
+            Expr::Path(path) => Some(path),
+            _ => None,
         }
     }
 }
@@ -195,14 +240,45 @@ pub struct Held {
     pub ty: Option<Type>,
     /// Whether anything uses it by name.
     pub read: bool,
-    /// Whether `&` or `&mut` is applied to it or to a part of it.
-    pub borrowed: bool,
-    /// Whether it counts as moved only by the name of a method, such as `into_iter`.
-    pub seems_moved: bool,
+    /// What goes into it where it is bound, made or assigned.
+    pub made_from: Vec<Use>,
+    /// What is passed to a function together with it, and so may be stored in it.
+    pub passed_with: Vec<Use>,
     /// Whether a raw pointer or a `Weak` is visibly made from it.
     pub exposed: bool,
     /// The `cfg` attributes that it stands under.
     pub cfgs: Vec<Attribute>,
+}
+
+/// The type that a value must have for what looks like a move to be one, and no use of a `Deref`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum MovedIf {
+    /// `into_iter` was called on it.
+    Iterable,
+    /// Its target was taken, so that only memory is left.
+    Boxed,
+}
+
+/// A held value's part in an expression.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Use {
+    /// Its index in [`Member::held`]. `None` is a temporary that has no index, such as a reference.
+    pub held: Option<usize>,
+    /// What is done with it.
+    pub access: Access,
+}
+
+/// What an expression does with a held value.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Access {
+    /// It copies or moves it, or a part of it.
+    Value,
+    /// It borrows a field, an element or the target. If the value is a reference, that is outside it.
+    Part,
+    /// It calls this method on it, which may borrow it.
+    Method(Ident),
+    /// It borrows the value itself.
+    Whole,
 }
 
 /// Where a held value comes from.
@@ -219,8 +295,11 @@ pub enum HeldKind {
     Temporary(Box<Expr>),
     /// A name in capitals that is used as a place. It is a temporary, unless it is a `static`.
     Constant(Box<ExprPath>),
-    /// What a `defer!` statement declares.
-    Deferred,
+    /// The iterator that a `for` loop makes of this expression.
+    Iterator(Box<Expr>),
+    /// The variables and temporaries that a macro from outside std may hide. If only a `let` could
+    /// keep them alive, this has the index of its variable.
+    Macro(Box<Macro>, Option<usize>),
     /// A part that a pattern leaves in another held value. Its parts are held in that value's place.
     Leftover(Box<Leftover>),
 }
@@ -234,6 +313,8 @@ pub struct Leftover {
     pub pattern: Pat,
     /// Whether its fields are accounted for, so that only a destructor of its own can matter.
     pub is_emptied: bool,
+    /// Whether the pattern is for the target of the whole, and so takes nothing unless that is a `Box`.
+    pub is_of_target: bool,
 }
 
 impl Leftover {

@@ -7,7 +7,7 @@ use super::shapes::{cfgs, ends_with, is_capitalized, variable_of};
 use crate::visit_mut::{self, VisitMut};
 
 /// The variables that `pattern` binds, each with the `cfg` attributes of the fields around it.
-pub(crate) fn bindings(pattern: &Pat) -> Vec<(PatIdent, Vec<Attribute>)> {
+pub(super) fn bindings(pattern: &Pat) -> Vec<(PatIdent, Vec<Attribute>)> {
     let mut visitor: Names = Names {
         found: Vec::new(),
         cfgs: Vec::new(),
@@ -46,7 +46,7 @@ impl VisitMut for Names {
 }
 
 /// The parts of the held value `of` that `pattern` does not move out.
-pub(super) fn leftovers(pattern: &Pat, of: usize) -> Vec<Leftover> {
+pub(super) fn leftovers(pattern: &Pat, of: usize, is_of_target: bool) -> Vec<Leftover> {
     let mut found: Vec<Leftover> = Vec::new();
     let mut stack: Vec<(&Pat, Vec<usize>)> = vec![(pattern, Vec::new())];
     while let Some((part, route)) = stack.pop() {
@@ -75,6 +75,7 @@ pub(super) fn leftovers(pattern: &Pat, of: usize) -> Vec<Leftover> {
             of,
             pattern: selecting(pattern, &route),
             is_emptied,
+            is_of_target,
         }));
         stack.extend(
             inner

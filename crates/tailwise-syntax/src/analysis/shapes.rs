@@ -11,6 +11,9 @@ pub const INTEGERS: [&str; 12] = [
     "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize",
 ];
 
+/// The crates of the standard library.
+pub const STD_CRATES: [&str; 3] = ["std", "core", "alloc"];
+
 /// `expr` without the parentheses around it, visible or from a macro's fragment.
 pub fn bare(mut expr: &Expr) -> &Expr {
     while let Expr::Paren(syn::ExprParen { expr: inner, .. })
@@ -53,6 +56,14 @@ pub fn root_of(mut expr: &Expr) -> Option<&Ident> {
             Expr::Unary(unary) if matches!(unary.op, syn::UnOp::Deref(_)) => &unary.expr,
             other => return name_of(other),
         };
+    }
+}
+
+/// Whether `expr` is a field, an element or a target of something.
+pub fn is_projection(expr: &Expr) -> bool {
+    match bare(expr) {
+        Expr::Unary(unary) => matches!(unary.op, syn::UnOp::Deref(_)),
+        other => matches!(other, Expr::Field(_) | Expr::Index(_)),
     }
 }
 
@@ -173,6 +184,10 @@ pub fn is_built_in_place(expr: &Expr) -> bool {
             | Expr::Unary(syn::ExprUnary { expr, .. })
             | Expr::Cast(syn::ExprCast { expr, .. }) => parts.push(expr),
             Expr::Binary(binary) => parts.extend([&*binary.left, &*binary.right]),
+            Expr::Repeat(array) => parts.push(&array.expr),
+            Expr::Range(range) => {
+                parts.extend(range.start.iter().chain(&range.end).map(|it| &**it))
+            }
             Expr::Tuple(syn::ExprTuple { elems, .. })
             | Expr::Array(syn::ExprArray { elems, .. }) => parts.extend(elems),
             Expr::Struct(literal) if literal.rest.is_none() => {
@@ -218,6 +233,11 @@ pub fn primitive(ty: &Type) -> Option<&Ident> {
 /// Whether `ty` names a primitive number, `bool` or `char`.
 pub fn is_primitive(ty: &Type) -> bool {
     primitive(ty).is_some()
+}
+
+/// Whether `ty` is written as a reference.
+pub fn is_reference(ty: &Type) -> bool {
+    matches!(bare_type(ty), Type::Reference(_))
 }
 
 /// Whether `name` is that of a primitive number, `bool` or `char`.

@@ -1,8 +1,11 @@
 //! What a signature says of its parameters.
 
-use syn::{FnArg, GenericParam, Ident, Receiver, ReceiverKind, Signature, Type, parse_quote};
+use syn::{
+    FnArg, GenericParam, Ident, Lifetime, Receiver, ReceiverKind, Signature, Type, parse_quote,
+};
 
 use super::shapes::{bare_type, mentions};
+use crate::visit_mut::VisitMut;
 
 /// How a method takes its receiver.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,4 +70,23 @@ pub fn is_generic(signature: &Signature) -> bool {
 /// Whether a generic parameter shows in none of the function's own parameters.
 pub fn infers_from_result(signature: &Signature) -> bool {
     generic_names(signature).any(|name| !mentions(&signature.inputs, &name.to_string()))
+}
+
+/// `ty`, with its lifetimes left to inference, since they may be another function's.
+pub fn without_lifetimes(mut ty: Type) -> Type {
+    EraseLifetimes.visit_type_mut(&mut ty);
+    ty
+}
+
+struct EraseLifetimes;
+
+impl VisitMut for EraseLifetimes {
+    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+        lifetime.ident = Ident::new("_", lifetime.ident.span());
+    }
+
+    // In a callback's signature, `'_` would mean every lifetime.
+    fn visit_type_fn_ptr_mut(&mut self, _: &mut syn::TypeFnPtr) {}
+
+    fn visit_trait_bound_mut(&mut self, _: &mut syn::TraitBound) {}
 }

@@ -1,25 +1,14 @@
 //! Where an expression makes temporaries.
 
 use proc_macro2::TokenTree;
-use syn::{Block, Expr, Item, Stmt, Type, UnOp};
+use syn::{Block, Expr, Item, PathSegment, Stmt, Type, UnOp};
 
 use super::macros::{self, Arguments};
 use super::shapes::{
-    bare, bare_type, is_capitalized, is_comparison, is_compound_assignment, is_constructor,
+    bare, bare_type, is_built_in_place, is_comparison, is_compound_assignment, is_constructor,
     is_lazy, is_primitive, leaves, path_of, text,
 };
 use crate::visit_mut::{self, VisitMut};
-
-/// Calls `found` on each value in `expr` that is used as a place, and so becomes a temporary, and on
-/// each macro, which may make some. Inner ones come first.
-pub(crate) fn for_each_temporary(expr: &mut Expr, mut found: impl FnMut(&mut Expr)) {
-    let mut unless_owning_nothing = |place: &mut Expr| {
-        if !owns_nothing(place) {
-            found(place);
-        }
-    };
-    Places(&mut unless_owning_nothing).visit_expr_mut(expr);
-}
 
 /// Whether anything that `expr` makes may outlive it, without being its value. A constant counts.
 pub(crate) fn leaves_temporaries(expr: &Expr) -> bool {
@@ -34,43 +23,54 @@ pub(crate) fn is_constant(expr: &Expr) -> bool {
     matches!(bare(expr), Expr::Path(named) if is_constructor(&named.path))
 }
 
-/// Whether `expr` is sure to compute a new value, which may have a destructor.
+/// Whether `expr` is a name in capitals. Unlike a unit struct or variant, that may be a place.
+pub(super) fn may_be_static(expr: &Expr) -> bool {
+    let Expr::Path(named) = bare(expr) else {
+        return false;
+    };
+    let has_lowercase =
+        |segment: &PathSegment| segment.ident.to_string().contains(char::is_lowercase);
+    is_constant(expr) && !named.path.segments.last().is_some_and(has_lowercase)
+}
+
+/// Whether `expr` may compute a new value that has a destructor. What a closure captures and what a
+/// macro hides are accounted for in other ways.
 pub(super) fn makes_a_value(expr: &Expr) -> bool {
-    let is_literal = |operand: &Expr| matches!(bare(operand), Expr::Lit(_));
     match bare(expr) {
+        _ if is_plain_data(expr) => false,
         Expr::Binary(binary) => {
-            !(is_lazy(binary.op)
-                || is_comparison(binary.op)
-                || is_compound_assignment(binary.op)
-                || (is_literal(&binary.left) && is_literal(&binary.right)))
+            !(is_lazy(binary.op) || is_comparison(binary.op) || is_compound_assignment(binary.op))
         }
-        Expr::Unary(unary) => !matches!(unary.op, UnOp::Deref(_)) && !is_literal(&unary.expr),
         Expr::Cast(cast) => matches!(bare_type(&cast.ty), Type::Path(_)) && !is_primitive(&cast.ty),
         Expr::Macro(invocation) => {
-            matches!(macros::name(&invocation.mac).as_str(), "vec" | "format")
+            let names: [&str; 7] = ["dbg", "format", "r#try", "ready", "vec", "write", "writeln"];
+            macros::is_std(&invocation.mac)
+                && names.contains(&macros::name(&invocation.mac).as_str())
         }
-        // A unit struct or variant. A name in capitals may be a `static`, which is a place.
-        Expr::Path(path) => path.path.segments.last().is_some_and(|segment| {
-            is_capitalized(&segment.ident) && segment.ident.to_string().contains(char::is_lowercase)
-        }),
-        Expr::Array(_)
-        | Expr::Await(_)
-        | Expr::Block(_)
-        | Expr::Call(_)
-        | Expr::If(_)
-        | Expr::Loop(_)
-        | Expr::Match(_)
-        | Expr::MethodCall(_)
-        | Expr::Struct(_)
-        | Expr::Try(_)
-        | Expr::Tuple(_)
-        | Expr::Unsafe(_) => true,
-        _ => false,
+        Expr::Path(_) => is_constant(expr) && !may_be_static(expr),
+        Expr::Assign(_)
+        | Expr::Async(_)
+        | Expr::Break(_)
+        | Expr::Closure(_)
+        | Expr::Continue(_)
+        | Expr::Infer(_)
+        | Expr::RawAddr(_)
+        | Expr::Return(_) => false,
+        other => !owns_nothing(other),
     }
 }
 
-/// The text of each value that `let x = init;` may keep alive to the end of the block.
-pub(super) fn extended_by_let(init: &Expr) -> Vec<String> {
+/// Whether `expr` is made of literals and std's variants, and so drops nothing, whatever its type.
+fn is_plain_data(expr: &Expr) -> bool {
+    let is_plain = |token: TokenTree| match token {
+        TokenTree::Ident(name) => ["None", "Some", "Ok", "Err"].iter().any(|it| name == it),
+        _ => true,
+    };
+    is_built_in_place(expr) && leaves(expr).all(is_plain)
+}
+
+/// The text of each value and macro that `let x = init;` may keep alive to the end of the block.
+pub(crate) fn extended_by_let(init: &Expr) -> Vec<String> {
     fn last_of(mut block: Block) -> Option<Expr> {
         match block.stmts.pop()? {
             Stmt::Expr(last, None) => Some(last),
@@ -81,7 +81,7 @@ pub(super) fn extended_by_let(init: &Expr) -> Vec<String> {
     // Each part comes with whether it is borrowed.
     let mut parts: Vec<(Expr, bool)> = vec![(init.clone(), false)];
     while let Some((part, is_borrowed)) = parts.pop() {
-        if is_borrowed {
+        if is_borrowed || matches!(&part, Expr::Macro(it) if !macros::is_std(&it.mac)) {
             extended.push(text(bare(&part)));
         }
         let (inner, are_borrowed): (Vec<Expr>, bool) = match part {
@@ -137,6 +137,17 @@ pub(crate) fn owns_nothing(expr: &Expr) -> bool {
         Expr::Path(_) | Expr::Field(_) | Expr::Index(_) | Expr::Lit(_) | Expr::Reference(_) => true,
         _ => false,
     }
+}
+
+/// Whether `expr` holds a macro that is not one of std's.
+pub(crate) fn has_unknown_macro(expr: &Expr) -> bool {
+    let mut is_found: bool = false;
+    let mut note = |part: &mut Expr| {
+        is_found |=
+            matches!(part, Expr::Macro(it) if macros::kind(&it.mac) == macros::Kind::Unknown);
+    };
+    Places(&mut note).visit_expr_mut(&mut expr.clone());
+    is_found
 }
 
 /// The parts of `expr` that it uses as places.

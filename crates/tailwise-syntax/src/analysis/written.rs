@@ -40,10 +40,12 @@ pub(crate) fn calls_in(tokens: TokenStream) -> Vec<WrittenCall> {
                 continue;
             };
             streams.push(group.stream());
-            if group.delimiter() == Delimiter::Parenthesis
-                && let [before @ .., TokenTree::Ident(name)] = &tokens[..index]
-                && let Some(prefix) = prefix_of(before)
-            {
+            let (Delimiter::Parenthesis, [before @ .., TokenTree::Ident(name)]) =
+                (group.delimiter(), &tokens[..index])
+            else {
+                continue;
+            };
+            if let Some(prefix) = prefix_of(before) {
                 calls.push(WrittenCall {
                     prefix,
                     name: name.clone(),

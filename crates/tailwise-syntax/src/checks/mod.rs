@@ -3,15 +3,13 @@
 //! The runtime's module of the same name gives the answers, as types. A `Witness` carries a type from
 //! where a value is made to where it is asked about.
 
-pub mod identity;
-pub mod shadow;
-pub mod which_impl;
+pub mod bare_names;
+pub mod callee;
+pub mod live_values;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Ident, Path};
-
-use crate::analysis::Call;
+use syn::{Ident, Macro, Path};
 
 /// A statement in which rustc checks the types of `statements`, but not their borrows or moves, and
 /// from which it makes no code. So it may use moved variables, and anything in a `const fn`.
@@ -36,22 +34,14 @@ pub fn by_edition(
     quote!(#runtime::__checks::by_edition!(#keyword, #older, #newer))
 }
 
-/// `check` on a held value, or `otherwise` in an edition that has ended that value before `call`.
-pub fn while_held(
-    runtime: &Path,
-    call: &Call,
-    held: usize,
-    check: TokenStream,
-    otherwise: TokenStream,
-) -> TokenStream {
-    match call
-        .ended_since_2024
-        .iter()
-        .find(|(index, _)| *index == held)
-    {
-        Some(&(_, span)) => by_edition(runtime, span, &check, &otherwise),
-        None => check,
-    }
+/// A statement that type-checks an unknown macro with other arguments.
+pub fn edited_macro(copy: Macro) -> TokenStream {
+    never_run(quote!(let _ = { #copy };))
+}
+
+/// Statements that return `body`. `checks` follow it, where every type is known and nothing runs.
+pub fn after_body(body: &dyn ToTokens, checks: &TokenStream) -> TokenStream {
+    quote!(#[allow(unreachable_code, unused_braces)] { return #body; { #checks }; })
 }
 
 /// Statements that fail to compile at `span`, unless `value` has the type `expected`. The first line of
@@ -61,7 +51,6 @@ pub fn expect_type(
     value: TokenStream,
     span: Span,
     message: &str,
-    label: &str,
 ) -> TokenStream {
     let message: String = message.replace('{', "{{").replace('}', "}}");
     let mut notes = message.lines().map(|line| {
@@ -73,7 +62,7 @@ pub fn expect_type(
     let check: TokenStream =
         quote_spanned!(span=> let __checked = #value; tailwise_requires(__checked););
     quote! {{
-        #[diagnostic::on_unimplemented(message = #headline, label = #label #(, note = #notes)*)]
+        #[diagnostic::on_unimplemented(message = #headline, label = "refused by tailwise" #(, note = #notes)*)]
         trait Accepted {}
         #[diagnostic::do_not_recommend]
         impl Accepted for #expected {}

@@ -8,6 +8,14 @@ use super::receiver::Ended;
 use super::route::{Other, Recursive};
 use super::witness::Witness;
 
+/// Nothing implements this. A function that needs it takes a member's name inside the bodies.
+#[diagnostic::on_unimplemented(
+    message = "the attribute cannot see this recursive call, so it would stay on the stack",
+    label = "the call comes from a macro, or from an item nested in the function",
+    note = "write the call in the function's own body, or use `#[deep]`"
+)]
+pub trait HiddenCall {}
+
 /// Are these the same type? Each function has a type of its own, for each of its instances.
 pub struct Same<A, B>(PhantomData<(A, B)>);
 

@@ -1,18 +1,23 @@
 //! What generated code cannot tell from syntax, and asks rustc. Most of it is never run.
 
 pub(crate) mod autoref;
+mod borrows;
 mod callee;
+pub(crate) mod containers;
+pub(crate) mod drops;
 mod edition;
-pub(crate) mod guards;
+mod pointers;
 mod receiver;
 mod route;
+pub(crate) mod verdict;
 mod witness;
 
-pub use callee::{accepts, is_caller, same};
+pub use borrows::methods;
+pub use callee::{HiddenCall, accepts, is_caller, same};
 pub use edition::by_edition;
-pub use guards::{Guard, Passes};
 pub use receiver::{NoNamesake, Reborrow, receiver};
-pub use route::{Forwarded, Other, Recursive};
+pub use route::{Forwarded, Other, Recursive, StandIn};
+pub use verdict::{Passes, Refused};
 pub use witness::Witness;
 
 /// Gives a type to a branch that is never taken. Unlike `unreachable!()`, it does not make rustc

@@ -1,15 +1,17 @@
 //! Where a call goes, as a type.
 //!
-//! A tail call that may be a namesake's is emitted twice, as a jump and as the call that it was. Both
-//! must compile, so each route has the same methods, and those of [`Other`] accept anything.
+//! A call that may be a namesake's is emitted twice, lowered and as it was. Both must compile, so each
+//! route has the same methods, and those of [`Other`] accept anything. The copy that the route does not
+//! take starts with a call that diverges, so rustc neither checks its borrows nor generates its code.
 
 use alloc::boxed::Box;
+use core::marker::PhantomData;
 
-use super::guards::Passes;
 use super::unreachable_value;
+use super::verdict::Passes;
 use super::witness::Witness;
 
-/// The call goes to a function of the loop.
+/// The call goes to a member.
 #[derive(Clone, Copy)]
 pub struct Recursive;
 
@@ -17,8 +19,12 @@ pub struct Recursive;
 #[derive(Clone, Copy)]
 pub struct Other<const FORWARDED: bool = false>;
 
-/// The call goes to a method of one of std's pointers, which is likely to call the loop's.
+/// The call goes to a method of one of std's pointers, which is likely to call the member.
 pub type Forwarded = Other<true>;
+
+/// Stands in for a namesake's receiver, in the copy that is not taken. `Site` keeps apart the stand-ins
+/// of nested calls.
+pub struct StandIn<Site, Output>(PhantomData<(Site, Output)>);
 
 impl Witness<Recursive> {
     #[inline(always)]
@@ -42,6 +48,15 @@ impl Recursive {
 
     #[inline(always)]
     pub const fn enter(self) {}
+
+    pub const fn stay(self) -> ! {
+        unreachable!()
+    }
+
+    #[inline(always)]
+    pub fn step_on<Site, R>(self, _: Site, receiver: R) -> R {
+        receiver
+    }
 
     #[inline(always)]
     pub const fn next_call<T>(self, call: T) -> T {
@@ -69,9 +84,9 @@ impl Recursive {
         self
     }
 
-    /// `verdict`, since it concerns a jump that is made.
-    pub fn requires<V>(self, verdict: V) -> V {
-        verdict
+    /// `held`, since it concerns a jump that is made.
+    pub fn if_made<T: ?Sized>(self, held: Witness<T>) -> Witness<T> {
+        held
     }
 
     pub fn unless_forwarded(self) -> Passes {
@@ -89,9 +104,15 @@ impl<const FORWARDED: bool> Other<FORWARDED> {
         false
     }
 
-    /// It diverges, so that rustc does not check the borrows of a jump that is not made.
     pub const fn enter(self) -> ! {
-        panic!("tailwise: jumped on a call that is not recursive")
+        unreachable!()
+    }
+
+    #[inline(always)]
+    pub const fn stay(self) {}
+
+    pub fn step_on<Site, R, Output>(self, _: Site, _receiver: R) -> StandIn<Site, Output> {
+        unreachable_value()
     }
 
     pub const fn next_call<T, U>(self, call: T) -> U {
@@ -118,8 +139,8 @@ impl<const FORWARDED: bool> Other<FORWARDED> {
         other
     }
 
-    pub fn requires<V>(self, _: V) -> Passes {
-        Passes
+    pub fn if_made<T: ?Sized>(self, _: Witness<T>) -> Witness<&'static ()> {
+        Witness::NOTHING
     }
 }
 

@@ -26,7 +26,17 @@ impl<T: ?Sized> Witness<T> {
     pub const fn tie(self, _: &T) {}
 }
 
+impl Witness<&'static ()> {
+    /// Stands in for a value that is not there. It passes every check.
+    pub const NOTHING: Self = Self::NEW;
+}
+
 impl<T> Witness<T> {
+    /// A value of this type, for code that never runs.
+    pub fn value(self) -> T {
+        super::unreachable_value()
+    }
+
     /// Makes this the witness of the type of `value`, and gives it back.
     #[inline(always)]
     pub const fn pass(self, value: T) -> T {

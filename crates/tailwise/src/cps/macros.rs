@@ -43,8 +43,8 @@ macro_rules! __cps_caller {
 
 /// The value of a recursive call, in the block `$body`.
 ///
-/// With `tail`, the callee takes the place of this frame if `$nothing_pending`. Each `$passed` is an
-/// argument that may hold a borrow.
+/// With `tail`, the callee takes the place of this frame if `$nothing_pending` and the
+/// [`TailCall`](super::TailCall) `$proof` allows it. Each argument has gone through that, or is a `$variable`.
 ///
 /// A `match` keeps the temporaries of the arguments for as long as the plain call would.
 #[doc(hidden)]
@@ -56,24 +56,25 @@ macro_rules! __cps_finish {
     };
     (
         $call:expr, $frame:ident, $body:lifetime
-        $(, tail($arguments:ident, $nothing_pending:expr $(, $outliving:ident = $passed:expr)*))?
+        $(, tail($arguments:ident, $nothing_pending:expr, $outliving:ident = $proof:ident $(, $variable:expr)*))?
     ) => {
         match (
             $($(if false {
-                $outliving = $crate::__cps::Outliving::of($passed);
-                break $body $crate::__checks::unreachable_value();
+                $proof.passes(&$variable);
+                $outliving = $proof.outliving();
+                break $body;
             },)*)?
             $call,
         ) {
             (.., __called) => {
                 if false {
-                    $($arguments.has_output_of(__called);)?
+                    $($arguments.has_output_of(__called); $outliving = $proof.outliving();)?
                     // A label cannot be reached from a closure or an `async` block.
-                    break $body $crate::__checks::unreachable_value();
+                    break $body;
                 }
                 if $frame.is_on_heap() {
-                    $(if $nothing_pending {
-                        // SAFETY: the two `if false` above prove what it asks.
+                    $(if $proof.replaces() && $nothing_pending {
+                        // SAFETY: each `if false` above proves a part of what it asks.
                         unsafe { $frame.give_way() };
                     })?
                     // SAFETY: the callee is on the heap, and this is its caller's own `await`.

@@ -16,8 +16,8 @@
 //! 3. A frame does not move once it has been polled. The arena grows by whole chunks.
 //! 4. A frame receives the type that it expects. One [`Caller`] pays for one call, whose [`Called`]
 //!    and [`Receive`] carry the callee's output type.
-//! 5. A tail call borrows nothing from the frame that it replaces. The borrow checker proves that,
-//!    through [`Outliving`].
+//! 5. A tail call borrows nothing from the frame that it replaces. The borrow checker proves that of
+//!    each argument, through [`TailCall`].
 
 mod arena;
 mod call;
@@ -25,16 +25,14 @@ mod frames;
 mod heap;
 mod macros;
 mod mailbox;
-mod namesake;
 mod run;
 mod tail_call;
 
 pub use call::{Called, Caller, Frame, unpark};
 pub use macros::{receive, start};
 pub use mailbox::{Arguments, Letter, Receive};
-pub use namesake::{HiddenCall, Namesake, Seen};
 pub use run::Run;
-pub use tail_call::{Outliving, has_no_destructor};
+pub use tail_call::{TailCall, has_no_destructor};
 
 /// Lets visible recursion continue on the heap, on every target with `alloc`: wasm and `no_std` too.
 ///

@@ -6,8 +6,8 @@ use core::ops::Deref;
 
 use super::cells::misshapen;
 use crate::__checks::autoref::{Tier, answers};
-use crate::__checks::guards::{Destructor, Look};
-use crate::__checks::{Guard, Passes};
+use crate::__checks::drops::Destructor;
+use crate::__checks::verdict::{Look, Passes, Refused};
 
 /// A pointer whose `Deref` runs none of the user's code.
 pub trait Inert: Deref {}
@@ -20,10 +20,10 @@ impl<T: ?Sized> Inert for alloc::sync::Arc<T> {}
 
 answers! {
     [P: Inert] 0, Look<P> => past_deref -> Look<P::Target>;
-    [P: ?Sized + Deref] 1, Look<P> => past_deref -> Guard;
+    [P: ?Sized + Deref] 1, Look<P> => past_deref -> Refused;
     [T: ?Sized] 2, Look<T> => past_deref -> Passes;
     [] 0, Passes => past_deref -> Passes;
-    [] 0, Guard => past_deref -> Guard;
+    [] 0, Refused => past_deref -> Refused;
 }
 
 // Two parts of one variable drop in the order of its type's declaration, which a macro cannot see. That is
@@ -33,7 +33,7 @@ answers! {
     [A, B: Copy, Source, Cell] 1, Look<(&A, &B, &Source, &Cell)> => keeps_order -> Passes;
     [A, B, Cell] 2, Look<(&A, &B, &Cell, &Cell)> => keeps_order -> Passes;
     [A, B, Cell] 3, Look<(&A, &B, &Box<Cell>, &Cell)> => keeps_order -> Passes;
-    [T] 4, Look<T> => keeps_order -> Guard;
+    [T] 4, Look<T> => keeps_order -> Refused;
 }
 
 impl<T: Destructor> Tier<0, Look<T>> {

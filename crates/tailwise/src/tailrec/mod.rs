@@ -18,14 +18,6 @@ pub use fold::{Folded, Operator, operand};
 pub use recurrence::{Recurrence, earlier};
 pub use sharing::in_memory;
 
-/// Nothing implements this. A function that needs it shadows the loop's name in the loop's body.
-#[diagnostic::on_unimplemented(
-    message = "`#[tailrec]` cannot see this recursive call, so it would stay on the stack",
-    label = "the call comes from a macro, or from an item nested in the function",
-    note = "write the call in the function's own body, or use `#[deep]`"
-)]
-pub trait HiddenCall {}
-
 /// Turns tail calls into a loop: constant stack and no allocation, in debug builds too, on every target.
 ///
 /// ```
@@ -63,9 +55,9 @@ pub trait HiddenCall {}
 ///
 /// # Destructors
 ///
-/// The frame ends at the call, so its locals drop before the callee runs. Where rustc can see that this
-/// matters, as with a lock's guard, it is an error. `drop(x)` before the call settles it, and so does
-/// `#[tailrec(drop_early(x))]`. It cannot see into a generic `T`, a `dyn`, or the fields of a struct.
+/// The frame ends at the call, so what it holds drops before the callee runs. That is an error, unless the
+/// value has no destructor or only frees memory through std's containers. `drop(x)` before the call settles
+/// it. `#[tailrec(drop_early(x))]` allows the early drop, and `#[tailrec(drop_early)]` allows them all.
 ///
 /// ```compile_fail,E0277
 /// #[tailwise::tailrec]

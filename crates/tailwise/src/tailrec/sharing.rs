@@ -15,28 +15,28 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use crate::__checks::autoref::{Tier, answers};
-use crate::__checks::guards::{Container, Look};
-use crate::__checks::{Guard, Passes};
+use crate::__checks::containers::Container;
+use crate::__checks::verdict::{Look, Passes, Refused};
 
 /// The types that are still to look at, and a nested tuple of those that were opaque.
 pub struct Search<Left, Opaque>(PhantomData<(Left, Opaque)>);
 
 answers! {
     [T: ?Sized + RefUnwindSafe] 0, Look<T> => hides_no_cell -> Look<T>;
-    [T: ?Sized] 1, Look<T> => hides_no_cell -> Guard;
+    [T: ?Sized] 1, Look<T> => hides_no_cell -> Refused;
 
     [Left] 0, Left => search -> Search<Left, ()>;
 
-    [T: ?Sized + Changeable, Rest, O] 0, Search<Look<T, Rest>, O> => further -> Search<Guard, ()>;
+    [T: ?Sized + Changeable, Rest, O] 0, Search<Look<T, Rest>, O> => further -> Search<Refused, ()>;
     [T: ?Sized + Container, Rest, O] 1, Search<Look<T, Rest>, O> => further -> Search<T::Inside<Rest>, O>;
     [T: ?Sized + Deref, Rest, O] 2, Search<Look<T, Rest>, O> => further -> Search<Look<T::Target, Rest>, O>;
     [T: Clone, Rest, O] 3, Search<Look<T, Rest>, O> => further -> Search<Rest, O>;
     [T, Rest, O] 4, Search<Look<T, Rest>, O> => further -> Search<Rest, (T, O)>;
     [T: ?Sized, Rest, O] 5, Search<Look<T, Rest>, O> => further -> Search<Rest, O>;
     [O] 0, Search<Passes, O> => further -> Search<Passes, O>;
-    [O] 0, Search<Guard, O> => further -> Search<Guard, O>;
+    [O] 0, Search<Refused, O> => further -> Search<Refused, O>;
 
-    [O] 0, Search<Guard, O> => found -> Guard;
+    [O] 0, Search<Refused, O> => found -> Refused;
     [Left, O] 1, Search<Left, O> => found -> Passes;
 }
 

@@ -20,6 +20,7 @@ mod groups;
 mod limit;
 mod namesakes;
 mod signatures;
+mod tail_arguments;
 mod tail_calls;
 
 #[path = "../support/allocations.rs"]

@@ -7,10 +7,10 @@ use tailwise::cps;
 use crate::allocations::measure;
 use crate::oracle::{Node, Noisy, log, on_small_stack};
 
-const LEVELS: u64 = 50_000;
+pub const LEVELS: u64 = 50_000;
 
 #[track_caller]
-fn in_constant_heap<T: Send>(job: impl FnOnce() -> T + Send) -> T {
+pub fn in_constant_heap<T: Send>(job: impl FnOnce() -> T + Send) -> T {
     let (value, usage) = on_small_stack(|| measure(job));
     assert!(usage.peak_bytes < 8 << 10, "{usage:?}");
     value

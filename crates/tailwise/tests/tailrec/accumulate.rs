@@ -130,7 +130,7 @@ macro_rules! leave_if {
 twins! {
     #[tailrec(accumulate)]
     pub fn odd_exits(mut n: u32, log: &mut Vec<u32>) -> u32 {
-        leave_if!(n == 2, 20);
+        { leave_if!(n == 2, 20); }
         match n % 3 {
             _ if n < 2 => n,
             0 => ({ log.push(n); n }) + odd_exits(if n == 9 { return 900 } else { n - 1 }, log),

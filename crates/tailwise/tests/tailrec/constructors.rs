@@ -66,7 +66,7 @@ twins! {
         }
     }
 
-    #[tailrec(accumulate)]
+    #[tailrec(accumulate, drop_early(list))]
     pub fn filter<T>(list: List<T>, keep: fn(&T) -> bool) -> List<T> {
         match list {
             List::Cons(first, rest) if keep(&first) => List::Cons(first, Box::new(filter(*rest, keep))),
@@ -92,7 +92,7 @@ twins! {
         }
     }
 
-    #[tailrec(accumulate)]
+    #[tailrec(accumulate, drop_early(node))]
     pub fn insert(tree: Tree, key: u8) -> Tree {
         match tree {
             None => Some(Box::new(Node { left: None, key, right: None })),

@@ -80,9 +80,100 @@ fn drop_early_ends_the_guard_at_the_call() {
 }
 
 #[test]
+fn drop_early_with_no_list_ends_everything_at_the_call() {
+    macro_rules! hidden {
+        ($n:expr) => {
+            let _hidden = Noisy($n);
+        };
+    }
+    #[tailrec(drop_early)]
+    fn visit<T>(n: u64, _generic: T, make: fn(u64) -> T) {
+        let _shared = Rc::new(Noisy(n + 10));
+        hidden!(n + 20);
+        match Noisy(n + 30).0 {
+            30 => {}
+            _ => visit(n - 1, make(n), make),
+        };
+    }
+    assert_eq!(
+        drops(|| visit(1, Noisy(9), Noisy)),
+        [31, 21, 11, 9, 30, 20, 10, 1]
+    );
+}
+
+#[test]
+fn a_box_whose_target_is_taken_is_only_memory() {
+    enum List {
+        Nil,
+        Cons(Noisy, Box<List>),
+    }
+    #[tailrec]
+    fn reversed(list: List, done: List) -> List {
+        match list {
+            List::Nil => done,
+            List::Cons(first, rest) => reversed(*rest, List::Cons(first, Box::new(done))),
+        }
+    }
+    #[tailrec]
+    fn collected(list: Box<List>, mut all: Vec<Noisy>) -> Vec<Noisy> {
+        let List::Cons(first, rest) = *list else {
+            return all;
+        };
+        all.push(first);
+        collected(rest, all)
+    }
+    let list = || (0..3).fold(List::Nil, |rest, n| List::Cons(Noisy(n), Box::new(rest)));
+    assert_eq!(
+        drops(|| collected(Box::new(reversed(list(), List::Nil)), vec![]).len()),
+        [0, 1, 2]
+    );
+}
+
+#[test]
+fn what_is_sure_to_be_gone_or_harmless_passes() {
+    static NAMES: std::sync::LazyLock<Vec<Rc2>> = std::sync::LazyLock::new(Vec::new);
+    type Rc2 = std::sync::Arc<u8>;
+    macro_rules! debug {
+        ($($any:tt)*) => {};
+    }
+    macro_rules! half {
+        ($n:expr) => {
+            $n / 2
+        };
+    }
+    #[tailrec]
+    fn then<T: Copy>(
+        n: u64,
+        items: &[T],
+        all: Vec<Noisy>,
+        rest: Box<dyn FnOnce(u64) -> u64>,
+    ) -> u64 {
+        debug!("{n}");
+        let (half, mut each) = (n / 2, items.iter());
+        let quarter = half!(half);
+        let all = all.into_iter().collect();
+        for _ in each.by_ref().take(1) {
+            if n == 7 {
+                return then(n - 1, each.as_slice(), all, rest);
+            }
+        }
+        match NAMES.len() as u64 + n {
+            0 => rest(0),
+            _ => then(
+                n - 1,
+                items,
+                all,
+                Box::new(move |sum| if n > 0 { rest(sum + quarter) } else { 0 }),
+            ),
+        }
+    }
+    assert_eq!(then(8, &[1], vec![], Box::new(|sum| sum)), 5);
+}
+
+#[test]
 fn memory_alone_is_no_pending_work() {
     struct Record {
-        name: String,
+        size: usize,
     }
     #[tailrec]
     fn busy(
@@ -92,10 +183,8 @@ fn memory_alone_is_no_pending_work() {
         owned: Box<[String]>,
         _unused: &str,
     ) -> usize {
-        let record = Record {
-            name: n.to_string(),
-        };
-        let shared = Rc::new(HashMap::from([(n, vec![record.name.clone()])]));
+        let record = Record { size: n };
+        let shared = Box::new(HashMap::from([(n, vec![record.size.to_string()])]));
         let mut later = Vec::new();
         let mut words = owned.clone().into_iter().peekable();
         let popped = lock.lock().unwrap().pop();
@@ -108,7 +197,7 @@ fn memory_alone_is_no_pending_work() {
                 "",
             );
         }
-        later.push(Rc::new(n));
+        later.push(Some(Box::new(n)));
         n + later.len()
     }
     assert_eq!(

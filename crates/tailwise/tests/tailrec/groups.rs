@@ -138,7 +138,7 @@ struct Stack<T> {
     moves: u64,
 }
 
-#[tailrec]
+#[tailrec(drop_early(item))]
 impl<T: Debug> Stack<T> {
     fn len(&self) -> usize {
         self.items.len()

@@ -45,7 +45,7 @@ impl Node {
         }
     }
 
-    #[tailrec]
+    #[tailrec(drop_early(self))]
     fn into_sum(mut self, sum: u64) -> u64 {
         match self.next.take() {
             Some(next) => next.into_sum(sum + self.value),
@@ -55,7 +55,8 @@ impl Node {
 
     #[tailrec]
     fn boxed_length(self: Box<Self>, seen: u64) -> u64 {
-        let Some(next) = self.next else {
+        let Node { next, value: _ } = *self;
+        let Some(next) = next else {
             return seen + 1;
         };
         next.boxed_length(seen + 1)

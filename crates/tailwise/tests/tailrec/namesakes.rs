@@ -265,7 +265,7 @@ fn an_inherent_namesake_without_the_generics_of_the_trait() {
 #[test]
 fn a_namesake_in_a_group_whose_members_take_other_types() {
     struct Owner(String);
-    #[tailrec]
+    #[tailrec(drop_early)]
     impl Owner {
         fn grow(self, n: u64, more: String) -> bool {
             Owner(self.0 + &more).contains(n)

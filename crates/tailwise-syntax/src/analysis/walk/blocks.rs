@@ -1,14 +1,15 @@
 //! Blocks and statements: which of them ends the function, and what each leaves in scope.
 
 use proc_macro2::Span;
-use syn::spanned::Spanned;
 use syn::{Block, Expr, Ident, Item, Local, Stmt, UseTree};
 
+use super::uses::Matched;
 use super::{Flow, Usage, Walker};
+use crate::analysis::live_values::{Moved, Snapshot};
 use crate::analysis::patterns::whole_binding;
 use crate::analysis::shapes;
 use crate::analysis::temporaries::extended_by_let;
-use crate::analysis::{HeldKind, Pending, TemporaryScope, macros};
+use crate::analysis::{HeldKind, Pending, TemporaryScope};
 
 impl Walker<'_> {
     pub(super) fn block(&mut self, block: &mut Block, flow: Flow) {
@@ -22,12 +23,19 @@ impl Walker<'_> {
             .map(|index| self.flow_of(&block.stmts[index..], &flow))
             .collect();
         let depth: usize = self.scope.depth();
-        let mut before_last: usize = depth;
+        let (mut before_last, first_use): (usize, usize) = (depth, self.uses.len());
         let braces: Span = block.brace_token.span.join();
-        let has_value: bool = matches!(block.stmts.last(), Some(Stmt::Expr(_, None)));
+        let has_value: bool = match block.stmts.last() {
+            Some(Stmt::Macro(last)) => last.semi_token.is_none(),
+            last => matches!(last, Some(Stmt::Expr(_, None))),
+        };
         for (statement, flow) in std::mem::take(&mut block.stmts).into_iter().zip(flows) {
             before_last = self.scope.depth();
+            self.uses.truncate(first_use);
             self.statement(statement, flow, braces, &mut block.stmts);
+        }
+        if !has_value {
+            self.uses.truncate(first_use);
         }
         // Before edition 2024, the temporaries of a block's value outlive the block.
         self.scope.leave_between(
@@ -119,9 +127,7 @@ impl Walker<'_> {
                     let cfgs = shapes::cfgs(&statement.attrs);
                     out.push(syn::parse_quote!(#(#cfgs)* { #check }));
                 }
-                if macros::name(&statement.mac).starts_with("defer") {
-                    walker.hold(HeldKind::Deferred, None, statement.mac.path.span());
-                }
+                walker.hold_hidden(&statement.mac);
             }),
             Stmt::Item(Item::Macro(definition)) => {
                 self.opaque_tokens(&definition.mac, &definition.mac.tokens)
@@ -135,17 +141,15 @@ impl Walker<'_> {
     fn local(&mut self, local: &mut Local, flow: Flow) -> Vec<Stmt> {
         let depth: usize = self.scope.depth();
         let is_whole: bool = whole_binding(&local.pat).is_some();
-        let mut matched: Option<usize> = None;
+        let mut matched: Matched = Matched::default();
+        let mut macros: Vec<usize> = Vec::new();
         if let Some(init) = &mut local.init {
             let (extended, first): (Vec<String>, usize) =
                 (extended_by_let(&init.expr), self.scope.held.len());
             let returned: Option<String> =
                 matches!(flow, Flow::Returned).then(|| shapes::text(&init.expr));
-            matched = self.expr(
-                &mut init.expr,
-                if is_whole { Usage::Value } else { Usage::Place },
-                flow,
-            );
+            let usage: Usage = if is_whole { Usage::Value } else { Usage::Place };
+            matched = self.matched(&mut init.expr, usage, flow);
             if returned.is_some_and(|before| before != shapes::text(&init.expr)) {
                 // The rewriter may have put a jump there, after which the name is never read.
                 local
@@ -160,24 +164,34 @@ impl Walker<'_> {
                 let made: String = match &self.scope.held[index].kind {
                     HeldKind::Temporary(value) => shapes::text(value),
                     HeldKind::Constant(path) => shapes::text(path),
+                    HeldKind::Macro(invocation, _) => shapes::text(invocation),
                     _ => continue,
                 };
                 if extended.contains(&made) {
                     self.scope.extend(index);
+                    macros.push(index);
                 }
             }
             if let Some((_, otherwise)) = &mut init.diverge {
-                let start: super::super::scope::Snapshot = self.scope.snapshot();
+                let start: Snapshot = self.scope.snapshot();
                 self.value(otherwise, Pending::Statements);
                 self.scope.restart(&start);
             }
         }
         let Some((name, ty)) = whole_binding(&local.pat) else {
-            return self.bind(&local.pat, matched);
+            return self.bind(&local.pat, &matched);
         };
         let held: usize = self.hold(HeldKind::Let, Some(name.clone()), name.span());
         self.scope.held[held].ty = ty.cloned();
-        self.scope.set_moved(held, local.init.is_none());
+        self.scope.held[held].made_from = matched.uses;
+        if local.init.is_none() {
+            self.scope.set_moved(held, Moved::Yes);
+        }
+        for index in macros {
+            if let HeldKind::Macro(_, variable) = &mut self.scope.held[index].kind {
+                *variable = Some(held);
+            }
+        }
         self.rewriter.binding(held).into_iter().collect()
     }
 }

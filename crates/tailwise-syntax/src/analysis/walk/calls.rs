@@ -5,10 +5,13 @@ use syn::ext::IdentExt;
 use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Ident};
 
 use super::{Usage, Walker};
-use crate::analysis::resolve::Resolution;
+use crate::analysis::live_values::{Moved, Snapshot};
+use crate::analysis::names::Resolution;
 use crate::analysis::shapes::{self, bare};
-use crate::analysis::temporaries::{is_constant, makes_a_value};
-use crate::analysis::{Call, CallForm, HeldKind, Passing, Pending, Position, TemporaryScope};
+use crate::analysis::temporaries::may_be_static;
+use crate::analysis::{
+    Access, Call, CallForm, HeldKind, MovedIf, Passing, Pending, Position, TemporaryScope, Use,
+};
 
 /// Functions and methods of std that make a pointer which does not keep its target alive.
 const EXPOSING: [&str; 5] = ["as_ptr", "as_mut_ptr", "downgrade", "from_ref", "from_mut"];
@@ -18,15 +21,25 @@ impl Walker<'_> {
     pub(super) fn path(&mut self, expr: &mut Expr, usage: Usage) -> Option<usize> {
         if let Some(held) = shapes::name_of(expr).and_then(|name| self.scope.read(name)) {
             if usage == Usage::Value {
-                self.scope.set_moved(held, true);
+                self.scope.set_moved(held, Moved::Yes);
+                self.note_capture(Some(held), true);
             }
+            self.uses.push(Use {
+                held: Some(held),
+                access: Access::Value,
+            });
             return Some(held);
         }
-        let may_be_static: bool = is_constant(expr) && !makes_a_value(expr);
+        let is_held: bool = usage == Usage::Place && may_be_static(expr);
         let Expr::Path(path) = expr else { return None };
         let span: Span = path.path.segments.last()?.ident.span();
-        if usage == Usage::Place && may_be_static {
-            self.hold(HeldKind::Constant(Box::new(path.clone())), None, span);
+        if is_held {
+            let held: Option<usize> =
+                Some(self.hold(HeldKind::Constant(Box::new(path.clone())), None, span));
+            self.uses.push(Use {
+                held,
+                access: Access::Value,
+            });
         }
         let resolution: Resolution = Resolution {
             form: CallForm::Value,
@@ -38,6 +51,7 @@ impl Walker<'_> {
             TemporaryScope::Outer,
             span,
             expr.clone(),
+            Vec::new(),
         );
         self.rewriter.call(&call, expr);
         None
@@ -47,22 +61,36 @@ impl Walker<'_> {
         let is_tail: bool = self.tail_node.is_some_and(|node| std::ptr::eq(node, expr));
         let found: Option<(Resolution, Span)> = self.callee_of(expr);
         let original: Option<Expr> = found.is_some().then(|| expr.clone());
-        match expr {
-            Expr::Call(call) => self.arguments(call),
-            Expr::MethodCall(call) => {
-                self.method_arguments(call, found.as_ref().map(|(found, _)| found))
-            }
-            _ => {}
-        }
-        if let Some(((resolution, span), original)) = found.zip(original) {
-            let position: Position = if is_tail {
-                Position::Tail
-            } else {
-                Position::Pending(pending)
-            };
-            let call: Call = self.record(resolution, position, scope, span, original);
-            self.rewriter.call(&call, expr);
-        }
+        let (uses, receiver): (Vec<Vec<Use>>, Option<usize>) = match expr {
+            Expr::Call(call) => (self.arguments(call), None),
+            Expr::MethodCall(call) => self.method_arguments(call),
+            _ => return,
+        };
+        let all_uses: Vec<Use> = uses.concat();
+        self.pass_together(&all_uses);
+        self.uses.extend(all_uses);
+        let Some(((resolution, span), original)) = found.zip(original) else {
+            return;
+        };
+        let position: Position = if is_tail {
+            Position::Tail
+        } else {
+            Position::Pending(pending)
+        };
+        let passing: Option<Passing> = self
+            .names
+            .signature(resolution.callee)
+            .receiver()
+            .map(Passing::of);
+        let taken: Option<usize> = receiver.filter(|_| passing == Some(Passing::Value));
+        let as_namesake: Option<Snapshot> = (!resolution.certain).then(|| self.scope.snapshot());
+        taken
+            .into_iter()
+            .for_each(|held| self.scope.set_moved(held, Moved::Yes));
+        let call: Call = self.record(resolution, position, scope, span, original, uses);
+        // The member takes its receiver, but a namesake may only borrow it.
+        as_namesake.iter().for_each(|state| self.scope.join(state));
+        self.rewriter.call(&call, expr);
     }
 
     fn callee_of(&self, expr: &Expr) -> Option<(Resolution, Span)> {
@@ -102,7 +130,7 @@ impl Walker<'_> {
                 .any(|item| item.unraw() == name.unraw())
     }
 
-    fn arguments(&mut self, call: &mut ExprCall) {
+    fn arguments(&mut self, call: &mut ExprCall) -> Vec<Vec<Use>> {
         let name: String = shapes::text(&call.func);
         let pending: Pending = match bare(&call.func) {
             Expr::Path(path)
@@ -112,13 +140,18 @@ impl Walker<'_> {
                 Pending::Constructor(format!("`{name}`"))
             }
             Expr::Path(path) => {
-                path.path.get_ident().and_then(|name| self.scope.read(name));
-                if EXPOSING
+                let callable: Option<usize> =
+                    path.path.get_ident().and_then(|name| self.scope.read(name));
+                self.note_capture(callable, false);
+                self.uses.extend(callable.map(|_| Use {
+                    held: callable,
+                    access: Access::Value,
+                }));
+                let exposes: bool = EXPOSING
                     .iter()
-                    .any(|name| shapes::ends_with(&path.path, &[name]))
-                    && let Some(Expr::Reference(target)) = call.args.first()
-                {
-                    self.note_address(&target.expr, true);
+                    .any(|name| shapes::ends_with(&path.path, &[name]));
+                if let (true, Some(Expr::Reference(target))) = (exposes, call.args.first()) {
+                    self.note_exposed(&target.expr);
                 }
                 Pending::Argument(name)
             }
@@ -127,34 +160,31 @@ impl Walker<'_> {
                 Pending::Operator("()".to_owned())
             }
         };
-        call.args
-            .iter_mut()
-            .for_each(|argument| self.value(argument, pending.clone()));
+        self.operands(call.args.iter_mut().collect(), &pending)
     }
 
-    fn method_arguments(&mut self, call: &mut ExprMethodCall, member: Option<&Resolution>) {
+    /// Also returns the held value that the receiver is as a whole.
+    fn method_arguments(&mut self, call: &mut ExprMethodCall) -> (Vec<Vec<Use>>, Option<usize>) {
         let name: String = call.method.to_string();
-        let consumes: bool =
-            match member.and_then(|found| self.names.signature(found.callee).receiver()) {
-                Some(receiver) => Passing::of(receiver) == Passing::Value,
-                // Others, such as `unwrap`, may be reached through a guard's `Deref` and leave it in place.
-                None => name.starts_with("into"),
-            };
         if EXPOSING.contains(&name.as_str()) {
-            self.note_address(&call.receiver, true);
+            self.note_exposed(&call.receiver);
         }
         let pending: Pending = Pending::Argument(format!(".{name}()"));
-        // One that looks consumed stays in scope, since a `Deref` may leave it in place after all.
-        if let Some(held) = self
-            .place(&mut call.receiver, pending.clone())
-            .filter(|_| consumes)
-        {
-            self.scope.set_moved(held, true);
-            self.scope.held[held].seems_moved = name.starts_with("into_");
+        let (access, mut receiver): (Access, Option<usize>) =
+            (Access::Method(call.method.clone()), None);
+        let mut uses: Vec<Vec<Use>> = vec![self.uses_of(|walker| {
+            receiver = walker.borrow(&mut call.receiver, access, pending.clone())
+        })];
+        uses.extend(self.operands(call.args.iter_mut().collect(), &pending));
+        // Every type has `into`. Any other method may be found through a `Deref`, or only borrow.
+        match (receiver, name.as_str()) {
+            (Some(held), "into") if call.args.is_empty() => self.scope.set_moved(held, Moved::Yes),
+            (Some(held), "into_iter") if call.args.is_empty() => {
+                self.scope.set_moved(held, Moved::If(MovedIf::Iterable))
+            }
+            _ => {}
         }
-        call.args
-            .iter_mut()
-            .for_each(|argument| self.value(argument, pending.clone()));
+        (uses, receiver)
     }
 
     pub(super) fn record(
@@ -164,6 +194,7 @@ impl Walker<'_> {
         temporary_scope: TemporaryScope,
         span: Span,
         expr: Expr,
+        uses: Vec<Vec<Use>>,
     ) -> Call {
         let position: Position = match &self.within.unknown_macro {
             _ if self.within.closure => Position::Pending(Pending::Closure),
@@ -183,6 +214,8 @@ impl Walker<'_> {
             expr,
             scope: self.scope.in_scope(),
             held: self.scope.still_held(),
+            moved_if: self.scope.moved_if(),
+            uses,
             ended_since_2024: self.scope.ended_since_2024(),
             cfgs: self.cfgs.clone(),
         };

@@ -1,19 +1,24 @@
 //! Control flow: it passes a position on to its branches, and joins their moves.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
-use syn::{Arm, BinOp, Block, Expr, ExprBreak, ExprIf, ExprMatch, Ident, Label, Pat, Stmt};
+use syn::{
+    Arm, BinOp, Block, Expr, ExprAssign, ExprBreak, ExprIf, ExprMatch, Ident, Label, Macro, Pat,
+    Stmt,
+};
 
+use super::uses::Matched;
 use super::{Breakable, Flow, Usage, Walker};
-use crate::analysis::scope::Snapshot;
-use crate::analysis::shapes::{is_lazy, leaves, name_of};
+use crate::analysis::live_values::{Moved, Snapshot};
+use crate::analysis::shapes::{bare, is_lazy};
 use crate::analysis::temporaries::makes_a_value;
-use crate::analysis::{HeldKind, Leftover, Pending, TemporaryScope, Within, patterns};
+use crate::analysis::{HeldKind, Leftover, Pending, TemporaryScope, Use, Within, patterns};
+use crate::visit_mut::VisitMut;
 
 impl Walker<'_> {
     /// Visits `expr` if it is control flow, and says whether it was.
-    pub(super) fn control(&mut self, expr: &mut Expr, flow: &Flow) -> bool {
+    pub(super) fn control(&mut self, expr: &mut Expr, usage: Usage, flow: &Flow) -> bool {
         match expr {
             Expr::Block(block) if block.label.is_some() => {
                 self.breakable(&block.label, false, flow, |walker| {
@@ -38,19 +43,19 @@ impl Walker<'_> {
                 });
             }
             Expr::Loop(repeat) => self.repeat(&repeat.label, flow, |walker| {
-                walker.forget_moves_of_assigned(&repeat.body);
+                walker.forget_moves(assigned_in(&repeat.body));
                 walker.block(&mut repeat.body, Flow::Then(Pending::Loop));
             }),
             Expr::While(repeat) => self.repeat(&repeat.label, flow, |walker| {
-                walker.forget_moves_of_assigned(&repeat.body);
+                walker.forget_moves(assigned_in(&repeat.body));
                 let on_entry: Vec<Stmt> = walker.condition(&mut repeat.cond);
                 walker.block_after(on_entry, &mut repeat.body, Flow::Then(Pending::Loop));
             }),
             Expr::ForLoop(repeat) => self.scoped(|walker| {
-                walker.iterator(&mut repeat.expr);
+                let items: Matched = walker.iterator(&mut repeat.expr);
                 walker.repeat(&repeat.label, flow, |walker| {
-                    walker.forget_moves_of_assigned(&repeat.body);
-                    let on_entry: Vec<Stmt> = walker.bind(&repeat.pat, None);
+                    walker.forget_moves(assigned_in(&repeat.body));
+                    let on_entry: Vec<Stmt> = walker.bind(&repeat.pat, &items);
                     walker.block_after(on_entry, &mut repeat.body, Flow::Then(Pending::Loop));
                 });
             }),
@@ -61,20 +66,28 @@ impl Walker<'_> {
                     Flow::Then(Pending::Closure)
                 };
                 if let Some(value) = &mut exit.expr {
-                    self.expr(value, Usage::Value, flow);
+                    self.uses_of(|walker| _ = walker.expr(value, Usage::Value, flow));
                 }
             }
             Expr::Break(exit) => self.exit(exit),
-            Expr::Closure(closure) => self.deferred(|walker| {
-                for input in &closure.inputs {
-                    walker.bind(input, None);
-                }
-                walker.value(&mut closure.body, Pending::Closure);
-            }),
-            Expr::Async(syn::ExprAsync { block, .. })
-            | Expr::Const(syn::ExprConst { block, .. }) => {
-                self.deferred(|walker| walker.block(block, Flow::Then(Pending::Closure)));
+            Expr::Closure(closure) => {
+                self.borrow_all_named(&closure.body);
+                self.deferred(usage, closure.capture.is_some(), |walker| {
+                    for input in &closure.inputs {
+                        walker.bind(input, &Matched::default());
+                    }
+                    walker.value(&mut closure.body, Pending::Closure);
+                });
             }
+            Expr::Async(future) => {
+                self.borrow_all_named(&future.block);
+                self.deferred(usage, future.capture.is_some(), |walker| {
+                    walker.block(&mut future.block, Flow::Then(Pending::Closure));
+                });
+            }
+            Expr::Const(constant) => self.deferred(usage, false, |walker| {
+                walker.block(&mut constant.block, Flow::Then(Pending::Closure));
+            }),
             _ => return false,
         }
         true
@@ -92,14 +105,23 @@ impl Walker<'_> {
         self.scope.join(&skipped);
     }
 
-    /// Runs `visit` for the body of a closure. A variable that it moves is moved when it is made.
-    fn deferred(&mut self, visit: impl FnOnce(&mut Self)) {
-        let outer: Within = self.within.clone();
+    /// Runs `visit` for the body of a closure, which moves what it captures when it is made. If it is
+    /// a temporary, the frame holds those values still.
+    fn deferred(&mut self, usage: Usage, is_move: bool, visit: impl FnOnce(&mut Self)) {
+        let (outer, start): (Within, Snapshot) = (self.within.clone(), self.scope.snapshot());
         let breakable: Vec<Breakable> = std::mem::take(&mut self.breakable);
+        let captures: (Vec<usize>, bool) =
+            std::mem::replace(&mut self.captures, (Vec::new(), is_move));
         self.within.closure = true;
-        self.scoped(visit);
-        self.within = outer;
-        self.breakable = breakable;
+        self.uses_of(visit);
+        self.scope.restart(&start);
+        (self.within, self.breakable) = (outer, breakable);
+        for held in std::mem::replace(&mut self.captures, captures).0 {
+            if usage == Usage::Value {
+                self.scope.set_moved(held, Moved::Yes);
+            }
+            self.note_capture(Some(held), true);
+        }
     }
 
     fn block_after(&mut self, on_entry: Vec<Stmt>, block: &mut Block, flow: Flow) {
@@ -138,8 +160,9 @@ impl Walker<'_> {
     fn unmatched(&mut self, pattern: &Pat) -> Option<Stmt> {
         let whole: usize = self.scope.last_moved()?;
         let variant: Option<&Ident> = patterns::covered_variant(pattern);
-        self.scope
-            .set_moved(whole, variant.is_some_and(|name| name == "Some"));
+        if variant.is_none_or(|name| name != "Some") {
+            self.scope.set_moved(whole, Moved::No);
+        }
         let other: TokenStream = match variant?.to_string().as_str() {
             "Ok" => quote!(Err),
             "Err" => quote!(Ok),
@@ -150,6 +173,7 @@ impl Walker<'_> {
             of: whole,
             pattern: syn::parse_quote!(::core::result::Result::#other(#name)),
             is_emptied: false,
+            is_of_target: false,
         };
         let held: usize = self.hold(HeldKind::Leftover(Box::new(rest)), None, pattern.span());
         self.rewriter.binding(held)
@@ -159,8 +183,9 @@ impl Walker<'_> {
     fn condition(&mut self, condition: &mut Expr) -> Vec<Stmt> {
         match condition {
             Expr::Let(test) => {
-                let matched: Option<usize> = self.place(&mut test.expr, Pending::Branch);
-                self.bind(&test.pat, matched)
+                let matched: Matched =
+                    self.matched(&mut test.expr, Usage::Place, Flow::Then(Pending::Branch));
+                self.bind(&test.pat, &matched)
             }
             Expr::Binary(chain) if matches!(chain.op, BinOp::And(_)) => {
                 let mut on_entry: Vec<Stmt> = self.condition(&mut chain.left);
@@ -177,16 +202,20 @@ impl Walker<'_> {
     /// Visits a `bool` that decides a branch.
     fn test(&mut self, test: &mut Expr) {
         let flow: Flow = Flow::Then(Pending::Branch);
-        self.scoped(|walker| walker.expr_in(TemporaryScope::Own, test, Usage::Value, flow));
+        self.uses_of(|walker| {
+            _ = walker
+                .scoped(|walker| walker.expr_in(TemporaryScope::Own, test, Usage::Value, flow))
+        });
     }
 
     fn choice(&mut self, choice: &mut ExprMatch, flow: &Flow) {
-        let matched: Option<usize> = self.place(&mut choice.expr, Pending::Branch);
+        let matched: Matched =
+            self.matched(&mut choice.expr, Usage::Place, Flow::Then(Pending::Branch));
         let start: Snapshot = self.scope.snapshot();
         let mut ends: Vec<Snapshot> = Vec::new();
         for arm in &mut choice.arms {
             self.under(&arm.attrs.clone(), |walker| {
-                walker.scoped(|walker| walker.arm(arm, matched, flow))
+                walker.scoped(|walker| walker.arm(arm, &matched, flow))
             });
             ends.push(self.scope.restart(&start));
         }
@@ -196,7 +225,7 @@ impl Walker<'_> {
         ends.iter().for_each(|end| self.scope.join(end));
     }
 
-    fn arm(&mut self, arm: &mut Arm, matched: Option<usize>, flow: &Flow) {
+    fn arm(&mut self, arm: &mut Arm, matched: &Matched, flow: &Flow) {
         let mut on_entry: Vec<Stmt> = self.bind(&arm.pat, matched);
         if let Pat::Guard(guarded) = &mut arm.pat {
             on_entry.extend(self.condition(&mut guarded.guard));
@@ -214,13 +243,16 @@ impl Walker<'_> {
         }
     }
 
-    /// The iterator of a `for` is held for the whole loop.
-    fn iterator(&mut self, iterated: &mut Expr) {
-        let original: Expr = iterated.clone();
+    /// The iterator of a `for` is held for the whole loop. Returns what its items are made from.
+    fn iterator(&mut self, iterated: &mut Expr) -> Matched {
+        let (original, first_use): (Expr, usize) = (iterated.clone(), self.uses.len());
         self.value(iterated, Pending::Loop);
-        let is_moved_in: bool = name_of(&original).is_some() || makes_a_value(&original);
-        if is_moved_in {
-            self.temporary(original, iterated);
+        if !matches!(bare(&original), Expr::Range(_)) {
+            self.temporary(HeldKind::Iterator, original, first_use, iterated);
+        }
+        Matched {
+            uses: self.uses.split_off(first_use),
+            ..Matched::default()
         }
     }
 
@@ -242,39 +274,59 @@ impl Walker<'_> {
             label,
             is_loop,
             flow: flow.clone(),
+            uses: Vec::new(),
         });
         // A `break` may skip any move, but the temporaries of a labelled block's value outlive it.
         let skipped: Snapshot = self.scope.snapshot();
         visit(self);
         self.scope.join(&skipped);
-        self.breakable.pop();
+        self.uses
+            .extend(self.breakable.pop().into_iter().flat_map(|it| it.uses));
     }
 
     fn exit(&mut self, exit: &mut ExprBreak) {
-        let is_target = |target: &&Breakable| match &exit.label {
+        let is_target = |target: &Breakable| match &exit.label {
             Some(label) => target.label.as_ref() == Some(label),
             None => target.is_loop,
         };
-        let flow: Flow = match self.breakable.iter().rfind(is_target) {
-            Some(target) if self.within.unknown_macro.is_none() => target.flow.clone(),
+        let target: Option<usize> = self.breakable.iter().rposition(is_target);
+        let flow: Flow = match target {
+            Some(target) if self.within.unknown_macro.is_none() => {
+                self.breakable[target].flow.clone()
+            }
             _ => Flow::Then(Pending::Statements),
         };
-        if let Some(value) = &mut exit.expr {
-            self.expr(value, Usage::Value, flow);
+        let Some(value) = &mut exit.expr else { return };
+        let uses: Vec<Use> = self.uses_of(|walker| _ = walker.expr(value, Usage::Value, flow));
+        if let Some(target) = target {
+            self.breakable[target].uses.extend(uses);
         }
     }
 
-    /// An earlier round of the loop may have given a moved variable a new value.
-    fn forget_moves_of_assigned(&mut self, body: impl ToTokens) {
-        let tokens: Vec<TokenTree> = leaves(quote!(; #body)).collect();
-        for window in tokens.windows(3) {
-            if let [before, TokenTree::Ident(name), TokenTree::Punct(sign)] = window
-                && !matches!(before, TokenTree::Ident(keyword) if keyword == "let" || keyword == "mut")
-                && sign.as_char() == '='
-                && let Some(held) = self.scope.find(name)
-            {
-                self.scope.set_moved(held, false);
-            }
+    /// A macro, or an earlier round of a loop, may have given each variable in `names` a new value.
+    pub(super) fn forget_moves(&mut self, names: impl ToTokens) {
+        for held in self.variables_in(names) {
+            self.scope.set_moved(held, Moved::No);
         }
     }
+}
+
+/// The left of each assignment in `body`, and the tokens of each macro, which may hold one.
+fn assigned_in(body: &Block) -> TokenStream {
+    struct Targets(TokenStream);
+
+    impl VisitMut for Targets {
+        fn visit_expr_assign_mut(&mut self, assignment: &mut ExprAssign) {
+            assignment.left.to_tokens(&mut self.0);
+            self.visit_expr_mut(&mut assignment.right);
+        }
+
+        fn visit_macro_mut(&mut self, invocation: &mut Macro) {
+            invocation.tokens.to_tokens(&mut self.0);
+        }
+    }
+
+    let mut targets: Targets = Targets(TokenStream::new());
+    targets.visit_block_mut(&mut body.clone());
+    targets.0
 }

@@ -2,20 +2,20 @@
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use syn::spanned::Spanned;
 use syn::{Expr, Macro};
 
 use super::Walker;
+use crate::analysis::live_values::Snapshot;
 use crate::analysis::macros::{self, Arguments, Kind};
-use crate::analysis::resolve::Resolution;
-use crate::analysis::scope::Snapshot;
+use crate::analysis::names::Resolution;
 use crate::analysis::shapes::leaves;
 use crate::analysis::written::{Prefix, WrittenCall, calls_in};
-use crate::analysis::{CallForm, Pending, Position, TemporaryScope, Within};
-use crate::checks::never_run;
+use crate::analysis::{CallForm, HeldKind, Pending, Position, TemporaryScope, Within};
 
 impl Walker<'_> {
     /// Visits a macro's arguments. If the rewriter edits those of an unknown macro, this leaves the
-    /// invocation as it is and returns a statement that type-checks the edited copy.
+    /// invocation as it is and returns the rewriter's statement for the edited copy.
     pub(super) fn invocation(&mut self, invocation: &mut Macro) -> Option<TokenStream> {
         let kind: Kind = macros::kind(invocation);
         if kind == Kind::Inert {
@@ -30,35 +30,39 @@ impl Walker<'_> {
             self.within.unknown_macro = Some(name.clone());
         }
         let leaves_temporaries: bool = kind == Kind::Unknown
-            || ["format_args", "matches", "write", "writeln"].contains(&name.as_str());
-        // The macro may skip an argument, and most of std's end its temporaries.
-        let borrow = |walker: &mut Self, argument: &mut Expr| {
-            let (skipped, depth): (Snapshot, usize) =
-                (walker.scope.snapshot(), walker.scope.depth());
-            walker.place(argument, pending.clone());
+            || ["format_args", "matches", "pin", "write", "writeln"].contains(&name.as_str());
+        let (depth, first_use): (usize, usize) = (self.scope.depth(), self.uses.len());
+        let operands = arguments.exprs.iter_mut().map(|(argument, _)| argument);
+        // What is pinned lives on in the frame, as a temporary does.
+        if kind == Kind::Vec && name != "pin" {
+            let uses: Vec<_> = self.operands(operands.collect(), &pending).concat();
+            self.uses.extend(uses);
+        } else {
+            for argument in operands {
+                if name.starts_with("addr_of") {
+                    self.note_exposed(argument);
+                }
+                let argument: &mut Expr = match argument {
+                    Expr::Assign(named) if kind == Kind::Formatting => &mut named.right,
+                    other => other,
+                };
+                // The macro may skip it.
+                let skipped: Snapshot = self.scope.snapshot();
+                self.uses_of(|walker| _ = walker.place(argument, pending.clone()));
+                self.scope.join(&skipped);
+            }
             if !leaves_temporaries {
-                walker.scope.leave(depth);
-            }
-            walker.scope.join(&skipped);
-        };
-        for (argument, _) in &mut arguments.exprs {
-            if name.starts_with("addr_of") {
-                self.note_address(argument, true);
-            }
-            match (kind, argument) {
-                // What is pinned lives on in the frame.
-                (Kind::Vec, argument) if name == "pin" => _ = self.place(argument, pending.clone()),
-                (Kind::Vec, argument) => self.value(argument, pending.clone()),
-                (
-                    Kind::Formatting,
-                    Expr::Assign(syn::ExprAssign {
-                        right: argument, ..
-                    }),
-                ) => borrow(self, argument),
-                (_, argument) => borrow(self, argument),
+                self.scope.leave(depth);
             }
         }
         self.within = outer;
+        if kind == Kind::Unknown || name == "pin" || name == "format_args" {
+            self.borrow_all_named(&invocation.tokens);
+        }
+        if !macros::is_std(invocation) && !macros::is_logging(invocation) {
+            self.pass_together(&self.uses[first_use..].to_vec());
+            self.forget_moves(&invocation.tokens);
+        }
         self.note_reads(&invocation.tokens);
         self.opaque_tokens(invocation, &arguments.rest);
         let edited: TokenStream = arguments.into_token_stream();
@@ -73,7 +77,13 @@ impl Walker<'_> {
             tokens: edited,
             ..invocation.clone()
         };
-        Some(never_run(quote!(let _ = { #copy };)))
+        self.rewriter.edited_macro(copy)
+    }
+
+    /// Holds what a macro from outside std may hide.
+    pub(super) fn hold_hidden(&mut self, invocation: &Macro) -> Option<usize> {
+        let kind: HeldKind = HeldKind::Macro(Box::new(invocation.clone()), None);
+        (!macros::is_std(invocation)).then(|| self.hold(kind, None, invocation.path.span()))
     }
 
     /// Counts every name in `tokens` as read, and those in format strings too.
@@ -122,7 +132,14 @@ impl Walker<'_> {
             };
             let position: Position = Position::Pending(Pending::Macro(macros::name(invocation)));
             let expr: Expr = Expr::Verbatim(quote!(#name #arguments));
-            self.record(found, position, TemporaryScope::Outer, name.span(), expr);
+            self.record(
+                found,
+                position,
+                TemporaryScope::Outer,
+                name.span(),
+                expr,
+                Vec::new(),
+            );
         }
     }
 }

@@ -6,20 +6,22 @@ mod calls;
 mod control;
 mod macros;
 mod operands;
+mod uses;
 
 use proc_macro2::Span;
 use syn::spanned::Spanned;
 use syn::{AttrStyle, Attribute, Block, Expr, FnArg, Ident, ItemFn, Lifetime, Pat, Stmt};
 
+use super::live_values::{Moved, Scope, Snapshot};
+use super::names::Names;
 use super::patterns::{self, whole_binding};
-use super::resolve::Names;
-use super::scope::Scope;
 use super::shapes::{self, bare};
 use super::temporaries::makes_a_value;
 use super::{
-    Call, Held, HeldKind, Leftover, Member, Outcome, Pending, Position, Rewriter, TemporaryScope,
-    Within,
+    Access, Call, Held, HeldKind, Leftover, Member, MovedIf, Outcome, Pending, Position, Rewriter,
+    TemporaryScope, Use, Within,
 };
+use uses::Matched;
 
 /// What happens to the value of an expression.
 #[derive(Clone)]
@@ -56,6 +58,12 @@ struct Walker<'a> {
     breakable: Vec<Breakable>,
     /// The expression that is a tail call if it is a call. It is compared, never read.
     tail_node: Option<*const Expr>,
+    /// Whether the body has a `return` or a `break`, which may leave operands waiting.
+    has_exits: bool,
+    /// What has gone into the values that are being worked out.
+    uses: Vec<Use>,
+    /// What the innermost closure takes whole, and whether it is a `move` closure.
+    captures: (Vec<usize>, bool),
     calls: Vec<Call>,
     outcomes: Vec<Outcome>,
 }
@@ -64,6 +72,8 @@ struct Breakable {
     label: Option<Lifetime>,
     is_loop: bool,
     flow: Flow,
+    /// What goes into the values of its `break`s.
+    uses: Vec<Use>,
 }
 
 pub(super) fn run(
@@ -83,6 +93,11 @@ pub(super) fn run(
         items: Vec::new(),
         breakable: Vec::new(),
         tail_node: None,
+        has_exits: ["return", "break"]
+            .iter()
+            .any(|word| shapes::mentions(&function.block, word)),
+        uses: Vec::new(),
+        captures: (Vec::new(), false),
         calls: Vec::new(),
         outcomes: Vec::new(),
     };
@@ -133,15 +148,18 @@ impl Walker<'_> {
             }
             let temporary: Option<Expr> =
                 (usage == Usage::Place && makes_a_value(expr)).then(|| expr.clone());
+            let first_use: usize = walker.uses.len();
             let variable: Option<usize> = match flow {
-                _ if walker.control(expr, &flow) => None,
+                _ if walker.control(expr, usage, &flow) => None,
                 Flow::Then(pending) => walker.operand(scope, expr, usage, pending),
                 _ => {
                     walker.outcome(scope, expr, &flow);
                     None
                 }
             };
-            variable.or_else(|| Some(walker.temporary(temporary?, expr)))
+            variable.or_else(|| {
+                Some(walker.temporary(HeldKind::Temporary, temporary?, first_use, expr))
+            })
         });
         restore_attributes(expr, attributes);
         held
@@ -197,11 +215,13 @@ impl Walker<'_> {
         ))
     }
 
-    /// Runs `visit` under the `cfg`s among `attributes`.
+    /// Runs `visit` under the `cfg`s among `attributes`. In another build, its moves do not happen.
     fn under<T>(&mut self, attributes: &[Attribute], visit: impl FnOnce(&mut Self) -> T) -> T {
         let outer: usize = self.cfgs.len();
         self.cfgs.extend(shapes::cfgs(attributes).cloned());
+        let without: Option<Snapshot> = (self.cfgs.len() > outer).then(|| self.scope.snapshot());
         let result: T = visit(self);
+        without.iter().for_each(|state| self.scope.join(state));
         self.cfgs.truncate(outer);
         result
     }
@@ -222,8 +242,8 @@ impl Walker<'_> {
             span,
             ty: None,
             read: false,
-            borrowed: false,
-            seems_moved: false,
+            made_from: Vec::new(),
+            passed_with: Vec::new(),
             exposed: false,
             cfgs,
         })
@@ -248,7 +268,18 @@ impl Walker<'_> {
                 self.scope.held[held].ty = Some((*typed.ty).clone());
                 let mut statements: Vec<Stmt> = self.rewriter.binding(held).into_iter().collect();
                 if is_pattern {
-                    statements.extend(self.bind(&typed.pat, Some(held)));
+                    let whole: Use = Use {
+                        held: Some(held),
+                        access: Access::Value,
+                    };
+                    statements.extend(self.bind(
+                        &typed.pat,
+                        &Matched {
+                            held: Some(held),
+                            uses: vec![whole],
+                            ..Matched::default()
+                        },
+                    ));
                 }
                 statements
             }
@@ -256,22 +287,38 @@ impl Walker<'_> {
     }
 
     /// Brings the names of `pattern` into scope, and returns what the rewriter wants run then.
-    fn bind(&mut self, pattern: &Pat, matched: Option<usize>) -> Vec<Stmt> {
+    fn bind(&mut self, pattern: &Pat, matched: &Matched) -> Vec<Stmt> {
         let mut statements: Vec<Stmt> = Vec::new();
-        if let Some(whole) = matched.filter(|whole| self.scope.still_held().contains(whole)) {
-            let leftovers: Vec<Leftover> = patterns::leftovers(pattern, whole);
-            self.scope.set_moved(whole, leftovers.is_empty());
+        let whole: Option<usize> = matched.held.or(matched.pointer);
+        if let Some(whole) = whole.filter(|whole| self.scope.still_held().contains(whole)) {
+            let leftovers: Vec<Leftover> =
+                patterns::leftovers(pattern, whole, matched.pointer.is_some());
+            let moved: Moved = match matched.pointer {
+                Some(_) => Moved::If(MovedIf::Boxed),
+                None if leftovers.is_empty() => Moved::Yes,
+                None => Moved::No,
+            };
+            self.scope.set_moved(whole, moved);
             for leftover in leftovers {
                 let held: usize =
                     self.hold(HeldKind::Leftover(Box::new(leftover)), None, pattern.span());
                 statements.extend(self.rewriter.binding(held));
             }
         }
-        for (syn::PatIdent { ident: name, .. }, cfgs) in patterns::bindings(pattern) {
+        for (
+            syn::PatIdent {
+                ident: name,
+                by_ref,
+                ..
+            },
+            cfgs,
+        ) in patterns::bindings(pattern)
+        {
             let span: Span = name.span();
             let held: usize = self.under(&cfgs, |walker| {
                 walker.hold(HeldKind::Part, Some(name), span)
             });
+            self.scope.held[held].made_from = matched.bound_by(pattern, by_ref.is_some());
             statements.extend(self.rewriter.binding(held));
         }
         statements
@@ -316,10 +363,13 @@ fn attributes_of(mut expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
 }
 
 fn take_outer_attributes(expr: &mut Expr) -> Vec<Attribute> {
-    let is_outer = |attribute: &mut Attribute| matches!(attribute.style, AttrStyle::Outer);
-    attributes_of(expr)
-        .map(|all| all.extract_if(.., is_outer).collect())
-        .unwrap_or_default()
+    let Some(all) = attributes_of(expr) else {
+        return Vec::new();
+    };
+    let is_outer = |attribute: &Attribute| matches!(attribute.style, AttrStyle::Outer);
+    let outer: Vec<Attribute>;
+    (outer, *all) = std::mem::take(all).into_iter().partition(is_outer);
+    outer
 }
 
 fn restore_attributes(expr: &mut Expr, attributes: Vec<Attribute>) {

@@ -1,12 +1,14 @@
 //! Expressions that are no control flow: what they move, borrow and leave as temporaries.
 
+use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::spanned::Spanned;
-use syn::{BinOp, Expr, ExprStruct, UnOp};
+use syn::{Expr, ExprStruct, UnOp};
 
 use super::{Usage, Walker};
+use crate::analysis::live_values::Moved;
 use crate::analysis::shapes::{self, bare};
-use crate::analysis::{HeldKind, Pending, TemporaryScope};
+use crate::analysis::{Access, Held, HeldKind, MovedIf, Pending, TemporaryScope, Use};
 
 impl Walker<'_> {
     /// Visits `expr`, whose value `pending` waits for.
@@ -21,21 +23,90 @@ impl Walker<'_> {
             Expr::Path(_) => return self.path(expr, usage),
             Expr::Call(_) | Expr::MethodCall(_) => self.call(scope, expr, pending),
             Expr::Macro(invocation) => {
-                if let Some(check) = self.invocation(&mut invocation.mac) {
+                let check: Option<TokenStream> = self.invocation(&mut invocation.mac);
+                if let Some(held) = self.hold_hidden(&invocation.mac) {
+                    self.rewriter.temporary(held, expr);
+                }
+                if let Some(check) = check {
                     *expr = syn::parse_quote!(({ #check }, #expr).1);
                 }
             }
-            _ => self.parts(expr, pending),
+            _ => {
+                let boxed: Option<usize> =
+                    self.dereferenced(expr).filter(|_| usage == Usage::Value);
+                self.parts(expr, pending);
+                boxed
+                    .into_iter()
+                    .for_each(|held| self.scope.set_moved(held, Moved::If(MovedIf::Boxed)));
+            }
         }
         None
     }
 
-    /// Holds the value of `expr`, which was `original` before the rewriter saw its parts.
-    pub(super) fn temporary(&mut self, original: Expr, expr: &mut Expr) -> usize {
-        let span: proc_macro2::Span = original.span();
-        let held: usize = self.hold(HeldKind::Temporary(Box::new(original)), None, span);
+    /// Holds the value of `expr`, which was `original` before the rewriter saw its parts, and is made
+    /// from the uses since `first_use`.
+    pub(super) fn temporary(
+        &mut self,
+        kind: fn(Box<Expr>) -> HeldKind,
+        original: Expr,
+        first_use: usize,
+        expr: &mut Expr,
+    ) -> usize {
+        let span: Span = original.span();
+        let held: usize = self.hold(kind(Box::new(original)), None, span);
+        self.scope.held[held].made_from = self.uses.split_off(first_use);
+        self.uses.push(Use {
+            held: Some(held),
+            access: Access::Value,
+        });
         self.rewriter.temporary(held, expr);
         held
+    }
+
+    /// Visits operands that are taken by value, and returns what goes into each. The frame holds the
+    /// earlier ones while a later one may leave the function.
+    pub(super) fn operands(
+        &mut self,
+        operands: Vec<&mut Expr>,
+        pending: &Pending,
+    ) -> Vec<Vec<Use>> {
+        let may_exit = |operand: &&mut Expr| {
+            self.has_exits
+                && ["return", "break"]
+                    .iter()
+                    .any(|word| shapes::mentions(&**operand, word))
+        };
+        let waiting: usize =
+            (operands.iter().skip(1).rposition(may_exit)).map_or(0, |index| index + 1);
+        let mut held: Vec<usize> = Vec::new();
+        let visit = |(index, operand): (usize, &mut Expr)| {
+            self.uses_of(|walker| match index < waiting {
+                true => held.extend(walker.place(operand, pending.clone())),
+                false => walker.value(operand, pending.clone()),
+            })
+        };
+        let uses: Vec<Vec<Use>> = operands.into_iter().enumerate().map(visit).collect();
+        held.into_iter()
+            .for_each(|index| self.scope.set_moved(index, Moved::Yes));
+        uses
+    }
+
+    /// The variable `name`, if `expr` is `*name`.
+    pub(super) fn dereferenced(&self, expr: &Expr) -> Option<usize> {
+        match bare(expr) {
+            Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
+                self.scope.find(shapes::name_of(&unary.expr)?)
+            }
+            _ => None,
+        }
+    }
+
+    /// Visits operands that all go into one value.
+    fn combine<'e>(&mut self, operands: impl IntoIterator<Item = &'e mut Expr>, pending: Pending) {
+        let uses: Vec<Use> = self
+            .operands(operands.into_iter().collect(), &pending)
+            .concat();
+        self.uses.extend(uses);
     }
 
     fn parts(&mut self, expr: &mut Expr, pending: Pending) {
@@ -44,9 +115,20 @@ impl Walker<'_> {
         match expr {
             Expr::Binary(binary) => {
                 let pending: Pending = operator(&binary.op.to_token_stream().to_string());
-                let (left, right): (Usage, Usage) = operand_usages(binary.op);
-                self.expr(&mut binary.left, left, super::Flow::Then(pending.clone()));
-                self.expr(&mut binary.right, right, super::Flow::Then(pending));
+                if shapes::is_comparison(binary.op) {
+                    self.uses_of(|walker| {
+                        walker.place(&mut binary.left, pending.clone());
+                        walker.place(&mut binary.right, pending);
+                    });
+                } else if shapes::is_compound_assignment(binary.op) {
+                    let uses: Vec<Use> = self.uses_of(|walker| {
+                        walker.place(&mut binary.left, pending.clone());
+                        walker.value(&mut binary.right, pending);
+                    });
+                    self.pass_together(&uses);
+                } else {
+                    self.combine([&mut *binary.left, &mut binary.right], pending);
+                }
             }
             Expr::Assign(assign) => {
                 // `_ = x` and `(a, _) = x` may leave `x` where it is.
@@ -57,8 +139,10 @@ impl Walker<'_> {
                 } else {
                     Usage::Value
                 };
-                self.expr(&mut assign.right, usage, super::Flow::Then(operator("=")));
-                self.assignee(&mut assign.left);
+                let flow: super::Flow = super::Flow::Then(operator("="));
+                let uses: Vec<Use> =
+                    self.uses_of(|walker| _ = walker.expr(&mut assign.right, usage, flow));
+                self.assignee(&mut assign.left, &uses);
             }
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
                 _ = self.place(&mut unary.expr, operator("*"))
@@ -71,17 +155,16 @@ impl Walker<'_> {
                 if let (Expr::Reference(reference), syn::Type::Ptr(_)) =
                     (bare(&cast.expr), &*cast.ty)
                 {
-                    self.note_address(&reference.expr, true);
+                    self.note_exposed(&reference.expr);
                 }
                 self.value(&mut cast.expr, operator("as"));
             }
             Expr::Reference(reference) => {
-                self.note_address(&reference.expr, false);
-                self.place(&mut reference.expr, operator("&"));
+                self.borrow(&mut reference.expr, Access::Whole, operator("&"));
             }
             Expr::RawAddr(address) => {
-                self.note_address(&address.expr, true);
-                self.place(&mut address.expr, operator("&raw"));
+                self.note_exposed(&address.expr);
+                self.borrow(&mut address.expr, Access::Whole, operator("&raw"));
             }
             Expr::Field(field) => {
                 self.place(
@@ -91,7 +174,7 @@ impl Walker<'_> {
             }
             Expr::Index(index) => {
                 self.place(&mut index.expr, operator("[]"));
-                self.value(&mut index.index, operator("[]"));
+                self.uses_of(|walker| walker.value(&mut index.index, operator("[]")));
             }
             Expr::Try(attempt) => self.value(&mut attempt.expr, operator("?")),
             Expr::Await(awaited) => {
@@ -106,18 +189,11 @@ impl Walker<'_> {
                 }
             }
             Expr::Range(range) => {
-                for bound in [&mut range.start, &mut range.end].into_iter().flatten() {
-                    self.value(bound, operator(".."));
-                }
+                let bounds = range.start.iter_mut().chain(&mut range.end);
+                self.combine(bounds.map(|bound| &mut **bound), operator(".."));
             }
-            Expr::Tuple(tuple) => tuple
-                .elems
-                .iter_mut()
-                .for_each(|part| self.value(part, built("a tuple"))),
-            Expr::Array(array) => array
-                .elems
-                .iter_mut()
-                .for_each(|part| self.value(part, built("an array"))),
+            Expr::Tuple(tuple) => self.combine(&mut tuple.elems, built("a tuple")),
+            Expr::Array(array) => self.combine(&mut array.elems, built("an array")),
             Expr::Repeat(array) => self.value(&mut array.expr, built("an array")),
             Expr::Struct(literal) => self.literal(literal),
             _ => {}
@@ -135,49 +211,61 @@ impl Walker<'_> {
 
     fn literal(&mut self, literal: &mut ExprStruct) {
         let pending: Pending = Pending::Constructor(format!("`{}`", shapes::text(&literal.path)));
-        for field in &mut literal.fields {
-            self.under(&field.attrs, |walker| {
-                walker.value(&mut field.expr, pending.clone())
-            });
+        if literal.fields.iter().all(|field| field.attrs.is_empty()) {
+            self.combine(
+                literal.fields.iter_mut().map(|field| &mut field.expr),
+                pending.clone(),
+            );
+        } else {
+            for field in &mut literal.fields {
+                self.under(&field.attrs, |walker| {
+                    walker.value(&mut field.expr, pending.clone())
+                });
+            }
         }
         if let Some(rest) = &mut literal.rest {
             self.place(rest, pending);
         }
     }
 
-    fn assignee(&mut self, target: &mut Expr) {
-        match target {
-            Expr::Tuple(tuple) => tuple.elems.iter_mut().for_each(|part| self.assignee(part)),
-            Expr::Array(array) => array.elems.iter_mut().for_each(|part| self.assignee(part)),
-            Expr::Call(call) => call.args.iter_mut().for_each(|part| self.assignee(part)),
-            Expr::Struct(literal) => literal
-                .fields
-                .iter_mut()
-                .for_each(|field| self.assignee(&mut field.expr)),
-            _ => match shapes::name_of(target).and_then(|name| self.scope.find(name)) {
-                Some(held) => self.scope.set_moved(held, false),
-                None => _ = self.place(target, Pending::Operator("=".to_owned())),
-            },
-        }
+    /// Visits the left of an assignment whose right is made from `uses`.
+    fn assignee(&mut self, target: &mut Expr, uses: &[Use]) {
+        let parts: Vec<&mut Expr> = match target {
+            Expr::Tuple(syn::ExprTuple { elems, .. })
+            | Expr::Array(syn::ExprArray { elems, .. })
+            | Expr::Call(syn::ExprCall { args: elems, .. }) => elems.iter_mut().collect(),
+            Expr::Struct(literal) => literal.fields.iter_mut().map(|it| &mut it.expr).collect(),
+            _ => {
+                let root: Option<usize> =
+                    shapes::root_of(target).and_then(|name| self.scope.find(name));
+                let is_whole: bool = shapes::name_of(target).is_some();
+                if !is_whole || root.is_none() {
+                    self.uses_of(|walker| {
+                        _ = walker.place(target, Pending::Operator("=".to_owned()))
+                    });
+                }
+                if let Some(index) = root {
+                    self.scope.set_moved(index, Moved::No);
+                    let held: &mut Held = &mut self.scope.held[index];
+                    if is_whole {
+                        &mut held.made_from
+                    } else {
+                        &mut held.passed_with
+                    }
+                    .extend_from_slice(uses);
+                }
+                return;
+            }
+        };
+        parts.into_iter().for_each(|part| self.assignee(part, uses));
     }
 
-    /// Notes that the address of `place` is taken, for a reference or for a raw pointer.
-    pub(super) fn note_address(&mut self, place: &Expr, is_raw: bool) {
+    /// Notes that a pointer is made which does not keep `place` alive.
+    pub(super) fn note_exposed(&mut self, place: &Expr) {
         // The target of a pointer is no part of the pointer.
         let is_target: bool = matches!(bare(place), Expr::Unary(_));
         if let Some(held) = shapes::root_of(place).and_then(|name| self.scope.find(name)) {
-            self.scope.held[held].borrowed |= !is_target;
-            self.scope.held[held].exposed |= is_raw && !is_target;
+            self.scope.held[held].exposed |= !is_target;
         }
-    }
-}
-
-fn operand_usages(operator: BinOp) -> (Usage, Usage) {
-    if shapes::is_comparison(operator) {
-        (Usage::Place, Usage::Place)
-    } else if shapes::is_compound_assignment(operator) {
-        (Usage::Place, Usage::Value)
-    } else {
-        (Usage::Value, Usage::Value)
     }
 }

@@ -4,9 +4,10 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{AttrStyle, Attribute, ItemFn, Meta, parse_quote};
 
-use crate::Lowering;
+use crate::analysis::shapes::ends_with;
 use crate::attributes::{LINT_LEVELS, allow_expected, applied, is_one_of};
 use crate::options::Options;
+use crate::{Lowering, Target};
 
 /// Attributes that concern the body, or whether there is one, as lint levels do too.
 const FOR_THE_BODY: [&str; 3] = ["cfg", "instruction_set", "target_feature"];
@@ -45,12 +46,18 @@ pub(super) fn find(attributes: &[Attribute], name: &str) -> Option<Meta> {
 
 /// The first attribute that may be a macro, which has to see the real body.
 pub(super) fn first_macro(attributes: &[Attribute]) -> Option<Meta> {
-    all(attributes).find(|meta| !is_for_the_body(meta) && !is_one_of(meta, &FOR_THE_ENTRY))
+    // `#[grow]` goes below this attribute by itself, and is for the entry.
+    let is_for_the_entry =
+        |meta: &Meta| is_one_of(meta, &FOR_THE_ENTRY) || ends_with(meta.path(), &["grow"]);
+    all(attributes).find(|meta| !is_for_the_body(meta) && !is_for_the_entry(meta))
 }
 
 /// The function with `#[cps]` below its other attribute macros, if it has any. So one such as
 /// `tracing::instrument` acts at each level, as it does in the plain function.
-pub(super) fn move_last(options: &Options, function: &ItemFn) -> Option<TokenStream> {
+pub(super) fn move_last(options: &Options, target: &Target) -> Option<TokenStream> {
+    let Target::Function(function) = target else {
+        return None;
+    };
     first_macro(&function.attrs)?;
     let mut function: ItemFn = function.clone();
     function.attrs.push(options.attribute(Lowering::Cps));

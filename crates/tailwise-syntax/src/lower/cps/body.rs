@@ -3,19 +3,20 @@
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{
-    Block, Expr, Ident, Lifetime, Path, PathSegment, Stmt, parse_quote, parse_quote_spanned,
+    Block, Expr, Ident, Lifetime, Macro, Path, PathSegment, Stmt, parse_quote, parse_quote_spanned,
 };
 
+use super::argument_drops::Parking;
+use super::choice::Choice;
 use super::function::step_prefix;
-use super::namesakes::Doubt;
-use super::parking::Parking;
-use super::paths::{depends_on_receiver, names_trait};
 use super::plan::{Plan, Treatment};
 use super::tail_calls::{TailCall, TailCalls};
-use super::{shadows, step_name};
+use super::{refusals, step_name};
 use crate::analysis::shapes::{self, bare};
 use crate::analysis::{Call, CallForm, Rewriter, TemporaryScope};
-use crate::checks::by_edition;
+use crate::checks::callee::{Callees, Instances};
+use crate::checks::live_values::LiveValues;
+use crate::checks::{self, by_edition};
 use crate::emit::{hygienic, start_of};
 
 /// What a step declares for its body, out of the user's sight.
@@ -40,32 +41,60 @@ impl Names {
     }
 }
 
-pub(super) fn rewrite(plan: &Plan<'_>, member: usize, tail_calls: &TailCalls) -> Block {
-    plan.analysis.rewrite(
+/// A body with its calls rewritten.
+pub(super) struct Body {
+    pub block: Block,
+    /// For before it, and for after it.
+    pub declarations: TokenStream,
+    pub checks: TokenStream,
+}
+
+pub(super) fn rewrite(plan: &Plan<'_>, member: usize) -> Body {
+    let runtime: &Path = &plan.options.runtime;
+    let mut values: LiveValues<'_> =
+        LiveValues::new(runtime, member, &plan.analysis.members[member]);
+    let mut rewriter: Calls<'_> = Calls {
+        plan,
         member,
-        &mut Calls {
-            plan,
+        tail_calls: TailCalls::of(plan, member, &mut values),
+        values,
+        callees: Callees::new(
+            runtime,
+            &plan.analysis,
+            plan.owner(),
             member,
-            tail_calls,
-        },
-    )
+            Instances::Any,
+        ),
+    };
+    let block: Block = plan.analysis.rewrite(member, &mut rewriter);
+    let (mut declarations, mut checks): (TokenStream, TokenStream) = rewriter.callees.finish();
+    declarations.extend([
+        rewriter.values.declarations(),
+        rewriter.tail_calls.declarations,
+    ]);
+    checks.extend(rewriter.tail_calls.checks);
+    Body {
+        block,
+        declarations,
+        checks,
+    }
 }
 
 struct Calls<'a> {
     plan: &'a Plan<'a>,
     member: usize,
-    tail_calls: &'a TailCalls,
+    tail_calls: TailCalls,
+    values: LiveValues<'a>,
+    callees: Callees<'a>,
 }
 
 impl Rewriter for Calls<'_> {
     fn call(&mut self, call: &Call, expr: &mut Expr) {
-        let doubt = || Doubt::about(self.plan, self.member, call, expr);
         match self.plan.treatment(self.member, call) {
             Treatment::Ordinary => {}
             Treatment::Namesake => {
-                if let Some(doubt) = doubt() {
-                    *expr = doubt.refuse_recursion(expr);
-                }
+                let message: String = refusals::if_recursive(self.plan, self.member, call);
+                self.callees.must_be_namesake(call, expr, &message);
             }
             Treatment::Step => {
                 let step: Step<'_> = Step {
@@ -74,12 +103,12 @@ impl Rewriter for Calls<'_> {
                     call,
                     tail: self.tail_calls.get(call),
                 };
-                *expr = match doubt() {
-                    Some(doubt) => doubt.settle(expr.clone(), &step),
-                    None => step.finish(step.call(expr.clone())),
-                };
-                if call.form == CallForm::Bare && !call.certain {
-                    *expr = shadows::confirm(self.plan, call, expr);
+                let constants: TokenStream =
+                    self.values.constants(call, &|_, _| TokenStream::new());
+                *expr = Choice::settle(&step, expr.clone(), &mut self.callees);
+                if let Some(tail) = step.tail {
+                    let start: TokenStream = tail.start(&self.plan.options.runtime);
+                    *expr = parse_quote!({ #constants #start #expr });
                 }
                 if !matches!(expr, Expr::Macro(_)) {
                     *expr = finish_at(call, quote!(#expr));
@@ -89,12 +118,15 @@ impl Rewriter for Calls<'_> {
     }
 
     fn temporary(&mut self, held: usize, expr: &mut Expr) {
-        self.tail_calls.witness_temporary(held, expr);
+        self.values.temporary(held, expr);
     }
 
     fn binding(&mut self, held: usize) -> Option<Stmt> {
-        self.tail_calls
-            .witness_binding(&self.plan.analysis.members[self.member], held)
+        self.values.binding(held)
+    }
+
+    fn edited_macro(&mut self, copy: Macro) -> Option<TokenStream> {
+        Some(checks::edited_macro(copy))
     }
 }
 
@@ -105,10 +137,10 @@ fn finish_at(call: &Call, arguments: TokenStream) -> Expr {
 
 /// Builds the call to a step.
 pub(super) struct Step<'a> {
-    plan: &'a Plan<'a>,
-    caller: usize,
-    call: &'a Call,
-    tail: Option<&'a TailCall>,
+    pub plan: &'a Plan<'a>,
+    pub caller: usize,
+    pub call: &'a Call,
+    pub tail: Option<&'a TailCall>,
 }
 
 impl Step<'_> {
@@ -124,29 +156,36 @@ impl Step<'_> {
         let hidden = active
             .into_iter()
             .chain([parse_quote!(__cps_caller!(#frame))]);
-        if let Expr::Call(call) = &plain
-            && depends_on_receiver(self.plan, self.caller, self.call)
-        {
+        if let (Expr::Call(call), true) = (
+            &plain,
+            self.plan.depends_on_receiver(self.caller, self.call),
+        ) {
             let (receiver, rest) = (&call.args[0], call.args.iter().skip(1));
             let method: Option<&PathSegment> =
                 shapes::path_of(&call.func).and_then(|path| path.segments.last());
             plain = parse_quote!((#receiver).#method(#(#rest),*));
         }
-        match &mut plain {
+        let arguments = match &mut plain {
             Expr::MethodCall(call) => {
                 call.method = self.name();
-                call.args.extend(hidden);
-                if self.tail.is_some_and(|tail| tail.dereferences_receiver) {
-                    let receiver: &Expr = &call.receiver;
-                    *call.receiver = parse_quote!((*#receiver));
-                }
+                &mut call.args
             }
             Expr::Call(call) => {
                 *call.func = self.path(bare(&call.func));
-                call.args.extend(hidden);
+                &mut call.args
             }
             _ => unreachable!("the plan refuses other uses of a member"),
+        };
+        if self.tail.is_some() {
+            let pairs = self
+                .call
+                .arguments()
+                .into_iter()
+                .rev()
+                .zip(arguments.iter_mut().rev());
+            pairs.for_each(|(written, argument)| TailCall::pass(written, argument));
         }
+        arguments.extend(hidden);
         plain
     }
 
@@ -155,9 +194,13 @@ impl Step<'_> {
         let runtime: &Path = &self.plan.options.runtime;
         let Names { frame, body, .. }: Names = Names::new();
         let finish = |call: Expr| {
+            let mut arguments: Vec<&Expr> = self.call.arguments();
+            if self.adjusts_receiver() {
+                arguments.remove(0);
+            }
             let proof = self
                 .tail
-                .map(|tail| tail.proof(runtime, self.call))
+                .map(|tail| tail.ending(runtime, &arguments))
                 .into_iter();
             finish_at(self.call, quote!(#call, #frame, #body #(, #proof)*))
         };
@@ -175,7 +218,15 @@ impl Step<'_> {
         )
     }
 
-    pub fn name(&self) -> Ident {
+    /// Whether the call is to a method, whose receiver may have to be borrowed or dereferenced first.
+    pub fn adjusts_receiver(&self) -> bool {
+        match self.call.expr {
+            Expr::MethodCall(_) => !self.plan.analysis.passes_self(self.caller, self.call),
+            _ => self.plan.depends_on_receiver(self.caller, self.call),
+        }
+    }
+
+    fn name(&self) -> Ident {
         step_name(
             &self.plan.function(self.call.callee).sig.ident,
             self.call.span,
@@ -194,7 +245,7 @@ impl Step<'_> {
                 .set_span(Span::mixed_site().located_at(self.call.span));
         }
         let last: PathSegment = last.clone();
-        if names_trait(self.plan, self.call) {
+        if self.plan.analysis.names_trait(self.call) {
             let prefix: TokenStream = step_prefix(self.plan);
             return parse_quote!(#prefix #last);
         }

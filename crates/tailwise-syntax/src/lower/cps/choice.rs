@@ -11,25 +11,21 @@
 //! recursive, and is an error if it is not.
 
 use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::{
-    Expr, ExprMethodCall, GenericArgument, GenericParam, Ident, Lifetime, Path, Signature,
+    Expr, ExprMethodCall, GenericArgument, GenericParam, Ident, Lifetime, Path, Signature, Type,
     parse_quote,
 };
 
 use super::body::Step;
-use super::namesakes::Doubt;
-use super::parking::Parking;
-use super::paths::{depends_on_receiver, passes_self};
+use super::plan::Plan;
+use super::refusals::NO_RECURSION;
+use super::tail_calls::TailCall;
 use super::two_phase;
-use crate::analysis::macros::{self, Kind};
-use crate::analysis::shapes::{self, leaves, mentions};
-use crate::analysis::temporaries::{
-    for_each_temporary, is_constant, leaves_temporaries, owns_nothing,
-};
-use crate::analysis::{HeldKind, Passing, Position, parameter_types};
-use crate::checks::never_run;
-use crate::checks::which_impl::{is_of_generic_trait, may_choose};
+use crate::analysis::shapes::{leaves, mentions};
+use crate::analysis::temporaries::{has_unknown_macro, leaves_temporaries};
+use crate::analysis::{Call, HeldKind, Passing, Position, parameter_types, without_lifetimes};
+use crate::checks::callee::{self, Callees, Route, may_choose};
 use crate::emit::{hygienic, in_scope};
 
 /// Each choice doubles the code inside it, and with that a debug build's frame. So only this many may
@@ -37,38 +33,93 @@ use crate::emit::{hygienic, in_scope};
 const MOST_NESTED: u32 = 8;
 const MOST_CHAINED: u32 = 3;
 
-impl Doubt<'_> {
+/// A call that may mean a member or a namesake.
+pub(super) struct Choice<'a> {
+    plan: &'a Plan<'a>,
+    call: &'a Call,
+    step: &'a Step<'a>,
+    route: &'a TokenStream,
+}
+
+impl Choice<'_> {
     /// The call to `step` if the call is recursive, and otherwise `plain`.
-    pub fn settle(&self, mut plain: Expr, step: &Step<'_>) -> Expr {
-        let runtime: &Path = &self.plan.options.runtime;
-        if !self.can_choose(&plain) {
-            return self.insist(step.finish(step.call(plain)));
-        }
-        let (route, question): (Ident, &TokenStream) = (hygienic("__route"), &self.question);
-        let is_late: bool = self.reads_borrowed_receiver();
-        let witnesses: Vec<Ident> = self.share_argument_types(&mut plain, is_late);
-        let mut stepped: Expr = step.call(self.with_any_arguments(plain.clone(), &route));
-        let mut stand_in: Option<TokenStream> = None;
-        if self.is_rerouted()
-            && let Expr::MethodCall(call) = &mut stepped
-        {
-            stand_in = Some(self.reroute(call, &route));
-            if is_late {
-                stepped = two_phase::with_late_receiver(call.clone(), witnesses.len());
-            }
-        }
-        let choice: TokenStream = self.choose(&route, &step.finish(stepped), &plain);
-        let ask: TokenStream = never_run(quote!(#route.tie(&#question);));
-        let check: TokenStream = self.refuse_forwarding(&quote!(#route.route()));
-        // Assigned by each branch, an unused variable of the user's would get a second warning.
+    pub fn settle(step: &Step<'_>, plain: Expr, callees: &mut Callees<'_>) -> Expr {
+        let (plan, call, result): (&Plan<'_>, &Call, Ident) =
+            (step.plan, step.call, hygienic("__result"));
+        let Some(Route {
+            question, value, ..
+        }) = callees.route(call, &plain, &|copy| quote!(#result.tie(&#copy);))
+        else {
+            return step.finish(step.call(plain));
+        };
+        let choice: Choice<'_> = Choice {
+            plan,
+            call,
+            step,
+            route: &value,
+        };
+        let (items, chosen): (TokenStream, TokenStream) = if choice.can_choose(&plain) {
+            choice.both_ways(plain)
+        } else {
+            let name: &Ident = &plan.analysis.callee(call).ident;
+            let message: String = match plan.rests_on_one_call {
+                true => NO_RECURSION.to_owned(),
+                false => format!(
+                    "`#[cps]` took this for a recursive call, but it is another `{name}`; bind its \
+                     receiver and arguments with `let` first, or name its type, as in `Type::{name}(…)`"
+                ),
+            };
+            callees.expect(
+                call,
+                "Recursive",
+                quote!(#value.counting_forwarded()),
+                &message,
+            );
+            choice.only_step(plain)
+        };
+        let runtime: &Path = &plan.options.runtime;
         parse_quote!({
-            #stand_in
-            let #route = #runtime::__checks::Witness::NEW;
-            #(let #witnesses = #runtime::__checks::Witness::NEW;)*
-            #ask
-            #check
-            #runtime::__checks::after((), #choice)
+            let #result = #runtime::__checks::Witness::NEW;
+            #question
+            #items
+            #result.pass(#chosen)
         })
+    }
+
+    /// The call to the step alone, and what it needs declared.
+    fn only_step(&self, plain: Expr) -> (TokenStream, TokenStream) {
+        let is_checked: bool = self.step.tail.is_some() && self.step.adjusts_receiver();
+        let (items, stepped): (TokenStream, Expr) = match self.step.call(plain) {
+            Expr::MethodCall(call) if is_checked => self.reroute(call),
+            other => (TokenStream::new(), other),
+        };
+        (items, self.step.finish(stepped).into_token_stream())
+    }
+
+    fn both_ways(&self, mut plain: Expr) -> (TokenStream, TokenStream) {
+        let (runtime, callee): (&Path, &Signature) = (
+            &self.plan.options.runtime,
+            self.plan.analysis.callee(self.call),
+        );
+        let mut items: TokenStream = TokenStream::new();
+        if self.is_rerouted() || matches!(plain, Expr::MethodCall(_)) {
+            items = callee::share_argument_types(
+                runtime,
+                callee,
+                self.call,
+                &mut plain,
+                self.reads_borrowed_receiver(),
+            );
+        }
+        let stepped: Expr = match self.step.call(self.with_any_arguments(plain.clone())) {
+            Expr::MethodCall(call) if self.is_rerouted() => {
+                let (stand_in, rerouted): (TokenStream, Expr) = self.reroute(call);
+                items.extend(stand_in);
+                rerouted
+            }
+            other => other,
+        };
+        (items, self.choose(&self.step.finish(stepped), &plain))
     }
 
     fn can_choose(&self, rewritten: &Expr) -> bool {
@@ -77,17 +128,19 @@ impl Doubt<'_> {
             false => levels_of_choice(rewritten) < MOST_CHAINED && !self.may_leave_a_loop(),
         };
         fits && !self.plan.rests_on_one_call
-            && (!self.reads_borrowed_receiver() || self.can_borrow_late())
+            && (!self.reads_borrowed_receiver()
+                || two_phase::can_borrow_late(self.call, self.plan.analysis.callee(self.call)))
     }
 
     /// `plain` comes first, so that it is the one to give the arguments their types.
-    fn choose(&self, route: &Ident, stepped: &Expr, plain: &Expr) -> TokenStream {
-        let runtime: &Path = &self.plan.options.runtime;
+    fn choose(&self, stepped: &Expr, plain: &Expr) -> TokenStream {
+        let (runtime, route): (&Path, &TokenStream) = (&self.plan.options.runtime, self.route);
         let plain: TokenStream = in_scope(self.call.temporary_scope, plain);
+        let plain: TokenStream = quote!({ #[allow(unreachable_code)] { #route.stay(); #plain } });
         let stepped: TokenStream =
-            quote!({ #[allow(unreachable_code)] { #route.route().enter(); #stepped } });
+            quote!({ #[allow(unreachable_code)] { #route.enter(); #stepped } });
         if self.can_branch() {
-            return quote!(if !#route.route().jumps() { #plain } else #stepped);
+            return quote!(if !#route.jumps() #plain else #stepped);
         }
         // A hygienic label would give its block the edition of `finish!`, which passes it on.
         let label = |role: &str| {
@@ -101,7 +154,7 @@ impl Doubt<'_> {
         quote! {
             #chosen: {
                 #after(
-                    #other: { break #chosen #after(if #route.route().jumps() { break #other }, #plain) },
+                    #other: { break #chosen #after(if #route.jumps() { break #other }, #plain) },
                     #stepped,
                 )
             }
@@ -110,21 +163,16 @@ impl Doubt<'_> {
 
     /// Whether the call may go to an `impl` that has no step.
     fn is_rerouted(&self) -> bool {
-        match self.call.expr {
-            Expr::MethodCall(_) => {
-                !passes_self(self.plan, self.caller, self.call)
-                    || is_of_generic_trait(self.plan.analysis.owner())
-            }
-            _ => depends_on_receiver(self.plan, self.caller, self.call),
-        }
+        self.step.adjusts_receiver()
+            || (matches!(self.call.expr, Expr::MethodCall(_))
+                && self.plan.analysis.is_of_generic_trait())
     }
 
     /// Lets the step of `Self::name(…)` compile where the arguments are for another `impl`.
-    fn with_any_arguments(&self, mut call: Expr, route: &Ident) -> Expr {
-        if let Expr::Call(function) = &mut call
-            && is_of_generic_trait(self.plan.analysis.owner())
-            && !self.is_rerouted()
-        {
+    fn with_any_arguments(&self, mut call: Expr) -> Expr {
+        let route: &TokenStream = self.route;
+        let has_other_impls: bool = self.plan.analysis.is_of_generic_trait() && !self.is_rerouted();
+        if let (Expr::Call(function), true) = (&mut call, has_other_impls) {
             let written: Vec<&Expr> = self.call.arguments();
             let callee: &Signature = &self.plan.function(self.call.callee).sig;
             let pairs = function.args.iter_mut().zip(parameter_types(callee));
@@ -133,23 +181,30 @@ impl Doubt<'_> {
                 if may_choose(callee, &ty)
                     && !two_phase::overlap(written[index], &written[index + 1..])
                 {
-                    *argument = parse_quote!(#route.route().next_call(#argument));
+                    *argument = parse_quote!(#route.next_call(#argument));
                 }
             }
         }
         call
     }
 
-    /// Passes the receiver through `route`, and returns items that let a namesake's stand-in compile.
-    fn reroute(&self, call: &mut ExprMethodCall, route: &Ident) -> TokenStream {
-        let runtime: &Path = &self.plan.options.runtime;
+    /// Passes the receiver through the route. Also returns items that let a namesake's stand-in compile.
+    fn reroute(&self, mut call: ExprMethodCall) -> (TokenStream, Expr) {
+        let (runtime, route): (&Path, &TokenStream) = (&self.plan.options.runtime, self.route);
+        let callee: &Signature = self.plan.analysis.callee(self.call);
         let receiver: &Expr = &call.receiver;
-        let adjusted: TokenStream = match self.passing() {
-            Some(Passing::Shared) => quote!(&#receiver),
-            Some(Passing::Mutable) => quote!((#receiver).__tailwise_reborrow()),
-            _ => quote!(#receiver),
+        let mut adjusted: TokenStream = match self.passing() {
+            // The call of the step does the rest.
+            Some(Passing::Value) => quote!(#receiver),
+            _ => callee::adjusted(receiver, callee, route),
         };
-        *call.receiver = parse_quote!(#route.route().step_on(__CpsSite, #adjusted));
+        if self.step.tail.is_some() && self.step.adjusts_receiver() {
+            let declared: Type = without_lifetimes(parameter_types(callee).swap_remove(0));
+            let checked: TokenStream = TailCall::pass_receiver(adjusted);
+            adjusted =
+                quote!(#route.expecting(#runtime::__checks::Witness::<#declared>::NEW, #checked));
+        }
+        *call.receiver = parse_quote!(#route.step_on(__CpsSite, #adjusted));
         let written = call.turbofish.iter().flat_map(|turbofish| &turbofish.args);
         let types = written.filter(|argument| !matches!(argument, GenericArgument::Lifetime(_)));
         let own = &self.plan.function(self.call.callee).sig.generics.params;
@@ -169,7 +224,7 @@ impl Doubt<'_> {
                 .iter()
                 .map(|_| quote!(_: impl ::core::marker::Sized)),
         );
-        quote! {
+        let items: TokenStream = quote! {
             use #runtime::__checks::Reborrow as _;
             struct __CpsSite;
             trait __CpsNoStep<Output>: ::core::marker::Sized {
@@ -177,27 +232,15 @@ impl Doubt<'_> {
                     #runtime::__checks::unreachable_value()
                 }
             }
-            impl<Output> __CpsNoStep<Output> for #runtime::__cps::Namesake<__CpsSite, Output> {}
-        }
-    }
-
-    /// Gives an argument such as `x.into()` one type in both branches, since a stand-in implies none.
-    fn share_argument_types(&self, call: &mut Expr, shares_all: bool) -> Vec<Ident> {
-        let (arguments, receivers) = match call {
-            Expr::MethodCall(call) => (&mut call.args, 0),
-            Expr::Call(call) if self.is_rerouted() => (&mut call.args, 1),
-            _ => return Vec::new(),
+            impl<Output> __CpsNoStep<Output> for #runtime::__checks::StandIn<__CpsSite, Output> {}
         };
-        let mut witnesses: Vec<Ident> = Vec::new();
-        for argument in arguments.iter_mut().skip(receivers) {
-            let is_open: bool = !owns_nothing(argument) || is_constant(argument);
-            if shares_all || (is_open && !has_own_type(argument)) {
-                let witness: Ident = hygienic(format!("__argument_{}", witnesses.len()));
-                *argument = parse_quote!(#witness.pass(#argument));
-                witnesses.push(witness);
-            }
+        match self.reads_borrowed_receiver() {
+            true => (
+                items,
+                two_phase::with_late_receiver(call, self.call.arguments().len() - 1),
+            ),
+            false => (items, Expr::MethodCall(call)),
         }
-        witnesses
     }
 
     fn passing(&self) -> Option<Passing> {
@@ -216,14 +259,6 @@ impl Doubt<'_> {
             && two_phase::overlap(arguments[0], &arguments[1..])
     }
 
-    /// Whether nothing could tell that the receiver is evaluated after the arguments.
-    fn can_borrow_late(&self) -> bool {
-        let arguments: Vec<&Expr> = self.call.arguments();
-        shapes::is_read_by(arguments[0], &arguments[1..])
-            && !arguments.iter().any(|argument| has_own_type(argument))
-            && Parking::of(self.call, &self.plan.function(self.call.callee).sig).is_none()
-    }
-
     /// Whether an `if` would end no temporary early.
     fn can_branch(&self) -> bool {
         !leaves_temporaries(&self.call.expr) || self.ends_its_temporaries()
@@ -231,23 +266,14 @@ impl Doubt<'_> {
 
     /// Whether the arguments may hold a `break` or a `continue`, which needs a label in a labelled block.
     fn may_leave_a_loop(&self) -> bool {
-        if !self.call.within.repeated {
-            return false;
-        }
-        let mut has_unknown_macro: bool = false;
-        for_each_temporary(&mut self.call.expr.clone(), |value| {
-            has_unknown_macro |=
-                matches!(value, Expr::Macro(it) if macros::kind(&it.mac) == Kind::Unknown);
-        });
-        has_unknown_macro
-            || ["break", "continue"]
-                .iter()
-                .any(|word| mentions(&self.call.expr, word))
+        let is_exit = |word: &&str| mentions(&self.call.expr, word);
+        self.call.within.repeated
+            && (has_unknown_macro(&self.call.expr) || ["break", "continue"].iter().any(is_exit))
     }
 
     /// Whether nothing runs between the call and the end of its temporaries, in any edition.
     fn ends_its_temporaries(&self) -> bool {
-        let held = &self.plan.analysis.members[self.caller].held;
+        let held = &self.plan.analysis.members[self.step.caller].held;
         let is_local = |&index: &usize| {
             !matches!(
                 held[index].kind,
@@ -262,9 +288,4 @@ impl Doubt<'_> {
 fn levels_of_choice(rewritten: &Expr) -> u32 {
     let is_choice = |token: &TokenTree| matches!(token, TokenTree::Ident(name) if name == "jumps");
     (leaves(rewritten).filter(is_choice).count() + 1).ilog2()
-}
-
-/// Whether two copies of `argument` may differ in type, as closures do, or be compiled out.
-fn has_own_type(argument: &Expr) -> bool {
-    leaves(argument).any(|token| ["|", "async", "cfg"].contains(&token.to_string().as_str()))
 }

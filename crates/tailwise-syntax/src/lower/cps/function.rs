@@ -1,21 +1,21 @@
 //! The entry and the step of one function.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{
     Attribute, Block, FnArg, Ident, ItemFn, Path, ReturnType, Signature, Type, Visibility,
     parse_quote,
 };
 
-use super::body::{self, Names};
-use super::plan::Plan;
-use super::tail_calls::{self, TailCalls};
-use super::{attributes, shadows, step_name, trait_impl};
+use super::body::{self, Body, Names};
+use super::plan::{Plan, Treatment};
+use super::{attributes, step_name, trait_impl};
 use crate::Target;
 use crate::analysis::shapes::{cfgs, is_unsafe};
-use crate::checks::identity::{instance_name, own_path};
-use crate::checks::never_run;
+use crate::checks::bare_names::{self, Sibling};
+use crate::checks::callee::{instance_name, own_path};
+use crate::checks::{self, never_run};
 use crate::emit::detached::{Parameter, capture_receiver, detach};
 use crate::emit::{as_body, block_of, hygienic};
 use crate::limit::Limit;
@@ -27,10 +27,18 @@ pub(super) struct Lowered {
 }
 
 pub(super) fn lower(plan: &Plan<'_>, member: usize) -> Lowered {
-    let tail_calls: TailCalls = TailCalls::of(plan, member);
     let mut function: ItemFn = plan.function(member).clone();
-    *function.block = body::rewrite(plan, member, &tail_calls);
+    let Body {
+        block,
+        declarations,
+        checks,
+    }: Body = body::rewrite(plan, member);
+    *function.block = block;
     let Some(cycle) = plan.cycle_of(member) else {
+        if !checks.is_empty() {
+            let statements: TokenStream = checks::after_body(&function.block, &checks);
+            *function.block = block_of(quote!(#declarations #statements));
+        }
         return Lowered {
             entry: function,
             step: None,
@@ -42,7 +50,8 @@ pub(super) fn lower(plan: &Plan<'_>, member: usize) -> Lowered {
         cycle,
         function,
         parameters,
-        tail_calls,
+        declarations,
+        checks,
     };
     Lowered {
         entry: parts.entry(),
@@ -54,9 +63,37 @@ pub(super) fn lower(plan: &Plan<'_>, member: usize) -> Lowered {
 pub(super) fn step_prefix(plan: &Plan<'_>) -> TokenStream {
     match plan.target {
         Target::Impl(block) if block.trait_.is_some() => trait_impl::steps_trait(block).prefix(),
-        _ if plan.is_free => TokenStream::new(),
+        _ if plan.analysis.is_free() => TokenStream::new(),
         _ => quote!(Self::),
     }
+}
+
+/// The shadows for the groups of an annotated module. Each body imports them, which keeps a large group linear.
+pub(super) fn shadow_modules(plan: &Plan<'_>) -> TokenStream {
+    let module = |group: &Vec<usize>| {
+        let (name, shadows): (Ident, TokenStream) =
+            (shadow_module(plan, group), shadows(plan, group));
+        quote!(mod #name { use super::*; #shadows })
+    };
+    plan.cycles
+        .iter()
+        .filter(|group| group.len() > 1)
+        .map(module)
+        .collect()
+}
+
+fn shadow_module(plan: &Plan<'_>, group: &[usize]) -> Ident {
+    let first: &Ident = &plan.function(group[0]).sig.ident;
+    format_ident!(
+        "__shadows_of_{}_and_its_cycle",
+        first,
+        span = Span::call_site()
+    )
+}
+
+fn shadows(plan: &Plan<'_>, cycle: &[usize]) -> TokenStream {
+    let is_replaced = |caller: usize, call: &_| plan.treatment(caller, call) == Treatment::Step;
+    bare_names::shadows(&plan.options.runtime, &plan.analysis, cycle, &is_replaced)
 }
 
 struct Parts<'a> {
@@ -65,7 +102,8 @@ struct Parts<'a> {
     /// With its calls rewritten, and a plain name for each parameter.
     function: ItemFn,
     parameters: Vec<Parameter>,
-    tail_calls: TailCalls,
+    declarations: TokenStream,
+    checks: TokenStream,
 }
 
 impl Parts<'_> {
@@ -84,6 +122,7 @@ impl Parts<'_> {
             trait_impl::refuse_inherent(self.plan, &self.function.sig, |function| {
                 self.forward(quote!(#function), quote!())
             });
+        let Sibling { uses, .. }: Sibling = self.plan.sibling();
         ItemFn {
             attrs: attributes::for_entry(&self.function.attrs),
             vis: self.function.vis.clone(),
@@ -91,7 +130,7 @@ impl Parts<'_> {
             sig: without_mut_self(self.function.sig.clone()),
             block: Box::new(Block {
                 brace_token: self.function.block.brace_token,
-                stmts: parse_quote!(#check #runtime::__cps::start!(#caller => #call)),
+                stmts: parse_quote!(#uses #check #runtime::__cps::start!(#caller => #call)),
             }),
         }
     }
@@ -112,7 +151,6 @@ impl Parts<'_> {
             output: parse_quote!(-> #runtime::__cps::Called<#output>),
             ..self.function.sig.clone()
         };
-        tail_calls::pin_down_scalars(&mut sig);
         // One under `cfg` cannot stand in a tuple, so the frame captures it.
         let unconditional = self
             .parameters
@@ -176,21 +214,33 @@ impl Parts<'_> {
             body,
             ..
         }: Names = Names::new();
-        let shadows: Option<TokenStream> = shadows::in_body(self.plan, self.cycle);
+        let shadows: TokenStream = match &self.plan.cycles[self.cycle][..] {
+            _ if !self.plan.analysis.is_free() => TokenStream::new(),
+            alone @ [_] => shadows(self.plan, alone),
+            group => {
+                let module: Ident = shadow_module(self.plan, group);
+                quote!(use self::#module::*;)
+            }
+        };
         let receiver: Option<TokenStream> = capture_receiver(&self.function.sig);
-        let proofs: TokenStream = self.tail_calls.declarations(runtime);
+        let (declarations, checks): (&TokenStream, &TokenStream) =
+            (&self.declarations, &never_run(self.checks.clone()));
         let parameters = self.parameters.iter().map(Parameter::rebind);
         let count: Option<TokenStream> = self.count();
         let block: TokenStream = as_body(&self.function.block);
         quote! {
             use #runtime::{__cps_caller, __cps_finish};
-            #shadows
             #runtime::__cps::receive!(#arguments => (#(#sent,)*), #frame);
             #receiver
-            #proofs
+            #declarations
             #(#parameters)*
             #count
-            #body: { #block }
+            #[allow(unreachable_code)]
+            {
+                #body: { #shadows return #block; }
+                #checks
+                #runtime::__checks::unreachable_value()
+            }
         }
     }
 

@@ -26,19 +26,13 @@
 //! rustc's `async` transform is the CPS transform, and gets moves, borrows and drops right. The body
 //! is written once, for the stack and the heap alike, so its statics and types exist once too.
 
+mod argument_drops;
 mod attributes;
 mod body;
 mod choice;
-mod crossings;
 mod function;
-mod holdings;
-mod namesakes;
-mod origins;
-mod parking;
-mod paths;
 mod plan;
 mod refusals;
-mod shadows;
 mod tail_calls;
 mod trait_impl;
 mod two_phase;
@@ -48,17 +42,16 @@ use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Ident, ItemFn};
 
-use crate::Target;
+use super::crossings;
 use crate::analysis::Owner;
 use crate::errors::Errors;
 use crate::options::Options;
+use crate::{Lowering, Target};
 use function::Lowered;
 use plan::{Plan, Treatment};
 
 pub(crate) fn lower(options: &Options, target: Target) -> syn::Result<TokenStream> {
-    if let Target::Function(function) = &target
-        && let Some(reordered) = attributes::move_last(options, function)
-    {
+    if let Some(reordered) = attributes::move_last(options, &target) {
         return Ok(reordered);
     }
     let (target, has_inner_cycles): (Target, bool) = lower_inner_blocks(options, target)?;
@@ -72,11 +65,8 @@ pub(crate) fn lower(options: &Options, target: Target) -> syn::Result<TokenStrea
 
 /// Lowers each `impl` and `mod` inside a module on its own, and says whether any has a cycle.
 fn lower_inner_blocks(options: &Options, mut target: Target) -> syn::Result<(Target, bool)> {
-    let Target::Mod(module) = &target else {
-        return Ok((target, false));
-    };
     let mut errors: Errors = Errors::default();
-    errors.take(crossings::refuse(module));
+    errors.take(crossings::refuse(Lowering::Cps, &target));
     let mut has_cycles: bool = false;
     target.lower_inner_blocks(&mut |inner| {
         if matches!(inner, Target::Trait(_)) {
@@ -102,7 +92,7 @@ fn emit(plan: &Plan<'_>) -> TokenStream {
             return trait_impl::assemble(block, lowered);
         }
         Target::Function(function) => placement_check(plan, function),
-        Target::Mod(_) => Some(shadows::in_module(plan)),
+        Target::Mod(_) => Some(function::shadow_modules(plan)),
         _ => None,
     };
     let mut lowered = lowered.into_iter();
@@ -119,12 +109,10 @@ fn step_name(name: &Ident, span: Span) -> Ident {
 }
 
 /// An item that compiles only where a lone function was taken to stand. In a trait, a step could not
-/// follow overriding; in an `impl`, a bare name would mean another function.
+/// follow overriding.
 fn placement_check(plan: &Plan<'_>, function: &ItemFn) -> Option<TokenStream> {
-    if plan.is_free {
-        return Some(quote!(
-            const _: () = ();
-        ));
+    if plan.analysis.is_free() {
+        return Some(plan.sibling().item);
     }
     if matches!(plan.analysis.owner(), Owner::Inherent) {
         return None;

@@ -1,13 +1,12 @@
 //! Decides which functions are lowered, and what becomes of each call.
 
-use syn::{Error, Expr, ItemFn, Type};
+use syn::{Error, ItemFn, Signature};
 
-use super::paths::{calls_itself_as_free, depends_on_receiver, names_member};
 use super::refusals::{self, obstacle, refusal};
 use crate::Target;
-use crate::analysis::shapes::{bare, bare_type, type_name};
-use crate::analysis::{Analysis, Call, CallForm, Graph, Owner, generic_names, parameter_types};
+use crate::analysis::{Analysis, Call, CallForm, Graph, Owner, is_generic};
 use crate::attributes::is_unclaimed;
+use crate::checks::bare_names::Sibling;
 use crate::limit::returns_result;
 use crate::options::Options;
 
@@ -15,8 +14,6 @@ pub(super) struct Plan<'a> {
     pub options: &'a Options,
     pub target: &'a Target,
     pub analysis: Analysis,
-    /// Whether the members are free functions, and not associated ones.
-    pub is_free: bool,
     /// The members that are lowered, by cycle.
     pub cycles: Vec<Vec<usize>>,
     /// Whether the attribute does nothing unless the one call that goes to a step is recursive.
@@ -46,15 +43,9 @@ impl<'a> Plan<'a> {
             return Err(Error::new(block.trait_token.span, message));
         }
         let analysis: Analysis = Analysis::of(target);
-        let is_free: bool = match analysis.owner() {
-            Owner::Module => true,
-            Owner::Unknown => calls_itself_as_free(&analysis.members[0]),
-            _ => false,
-        };
         let mut plan: Self = Self {
             options,
             target,
-            is_free,
             cycles: Vec::new(),
             rests_on_one_call: false,
             lowered: analysis.graph(|_, _| false),
@@ -90,7 +81,7 @@ impl<'a> Plan<'a> {
             Treatment::Step
         } else if self.possible.together(caller, call.callee)
             && !is_claimed(&self.analysis, caller, call)
-            && !names_member(self, caller, call)
+            && !self.analysis.spells_member(caller, call)
         {
             Treatment::Namesake
         } else {
@@ -106,32 +97,56 @@ impl<'a> Plan<'a> {
             .filter(move |&(caller, call)| self.treatment(caller, call) == treatment)
     }
 
+    /// What the members belong to. A lone method compiles only in an inherent `impl`.
+    pub fn owner(&self) -> Owner {
+        match self.analysis.owner() {
+            Owner::Associated | Owner::Unknown if !self.analysis.is_free() => Owner::Inherent,
+            owner => owner.clone(),
+        }
+    }
+
+    pub fn sibling(&self) -> Sibling {
+        let calls = self.calls_with(Treatment::Step).map(|(_, call)| call);
+        Sibling::of(&self.analysis, &calls.collect::<Vec<&Call>>())
+    }
+
+    /// Whether the call is `Trait::name(receiver, …)` or the like, where only the types can tell the `impl`.
+    pub fn depends_on_receiver(&self, caller: usize, call: &Call) -> bool {
+        let callee: &Signature = self.analysis.callee(call);
+        let Some(path) = call.path() else {
+            return false;
+        };
+        // A generic method is told by its receiver alone, which says nothing of the trait's own arguments.
+        let has_one_impl: bool = path.qself.is_none()
+            && !self.analysis.is_of_generic_trait()
+            && path
+                .path
+                .segments
+                .iter()
+                .nth_back(1)
+                .is_some_and(|it| it.arguments.is_none());
+        call.form == CallForm::Qualified
+            && self.analysis.names_trait(call)
+            && !self.analysis.spells_member(caller, call)
+            && callee.receiver().is_some()
+            && (!is_generic(callee) || has_one_impl)
+    }
+
     /// Whether the call is, or may well be, to the member, so that it has to be lowered or refused.
     fn leads_to_step(&self, caller: usize, call: &Call) -> bool {
+        // Only another generic function has an instance for a new closure.
+        let takes_any_closure: bool =
+            caller != call.callee && is_generic(self.analysis.callee(call));
         let can_ask: bool = (call.form == CallForm::Method
-            || depends_on_receiver(self, caller, call))
+            || self.depends_on_receiver(caller, call))
             && obstacle(call).is_none()
-            && !passes_new_closure(self.function(caller), caller, call)
+            && (takes_any_closure || !self.analysis.passes_new_closure(call))
             && [caller, call.callee]
                 .iter()
                 .all(|&member| refusal(self.function(member)).is_none());
-        (can_ask || names_member(self, caller, call)) && !is_claimed(&self.analysis, caller, call)
+        (can_ask || self.analysis.spells_member(caller, call))
+            && !is_claimed(&self.analysis, caller, call)
     }
-}
-
-/// A generic function that gave itself a new closure would have endless instances.
-fn passes_new_closure(function: &ItemFn, caller: usize, call: &Call) -> bool {
-    let is_open = |ty: &Type| {
-        matches!(bare_type(ty), Type::ImplTrait(_))
-            || type_name(ty).is_some_and(|name| generic_names(&function.sig).any(|it| it == name))
-    };
-    let mut arguments = call
-        .arguments()
-        .into_iter()
-        .zip(parameter_types(&function.sig));
-    caller == call.callee
-        && arguments
-            .any(|(argument, ty)| matches!(bare(argument), Expr::Closure(_)) && is_open(&ty))
 }
 
 /// Whether this is a function's call to itself, which an attribute of its own takes care of.

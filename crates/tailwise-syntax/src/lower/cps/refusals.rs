@@ -5,10 +5,9 @@ use quote::ToTokens;
 use syn::{Error, ItemFn, ReturnType, Type};
 
 use super::attributes;
-use super::paths::names_trait;
 use super::plan::{Plan, Treatment};
 use crate::analysis::shapes::{bare_type, mentions};
-use crate::analysis::{Call, CallForm};
+use crate::analysis::{Call, CallForm, is_generic};
 use crate::errors::Errors;
 
 pub(super) const NO_RECURSION: &str = "`#[cps]` sees no recursive call here; for mutual recursion, \
@@ -30,11 +29,15 @@ pub(super) fn validate(plan: &Plan<'_>) -> syn::Result<()> {
         if let Some(message) = obstacle(call) {
             errors.add(Error::new(call.span, message));
         }
+        if call.form == CallForm::Bare && !call.certain && is_generic(plan.analysis.callee(call)) {
+            let message: &str = "a glob import in this body may give this name another meaning; \
+                import what you need by name, or use `#[deep]`";
+            errors.add(Error::new(call.span, message));
+        }
     }
-    if let Some(limit) = &plan.options.limit
-        && !plan.cycles.is_empty()
-        && !functions().any(|function| plan.counts(function))
-    {
+    let counts_none: bool =
+        !plan.cycles.is_empty() && !functions().any(|function| plan.counts(function));
+    if let Some(limit) = plan.options.limit.as_ref().filter(|_| counts_none) {
         errors.at(
             &limit.error,
             "no recursive function here returns a `Result` to put this error in",
@@ -46,12 +49,28 @@ pub(super) fn validate(plan: &Plan<'_>) -> syn::Result<()> {
 /// A call that may be recursive and cannot be lowered says more than that there is none.
 pub(super) fn nothing_to_lower(plan: &Plan<'_>) -> Error {
     plan.calls_with(Treatment::Namesake)
-        .filter(|(_, call)| call.form == CallForm::Method || names_trait(plan, call))
+        .filter(|(_, call)| call.form == CallForm::Method || plan.analysis.names_trait(call))
         .find_map(|(caller, call)| {
             let here: Option<Error> = obstacle(call).map(|message| Error::new(call.span, message));
             here.or_else(|| refusal(plan.function(caller)))
         })
         .unwrap_or_else(|| Error::new(Span::call_site(), NO_RECURSION))
+}
+
+/// The error for a call that cannot go to a step, if it turns out to be recursive.
+pub(super) fn if_recursive(plan: &Plan<'_>, caller: usize, call: &Call) -> String {
+    let of_functions = || {
+        [caller, call.callee]
+            .into_iter()
+            .find_map(|member| refusal(plan.function(member)))
+    };
+    obstacle(call)
+        .or_else(|| Some(of_functions()?.to_string()))
+        .unwrap_or_else(|| {
+            "`#[cps]` cannot rewrite a recursive call in this form or on this cycle; write it as a \
+         method call or with `Self::`, outside closures, or use `#[deep]`"
+                .to_owned()
+        })
 }
 
 /// Why this call cannot suspend its function.
@@ -87,14 +106,17 @@ pub(super) fn refusal(function: &ItemFn) -> Option<Error> {
     if let Some(asyncness) = &function.sig.asyncness {
         return because(asyncness, "an `async fn`", "use `#[deep]`");
     }
-    if let ReturnType::Type(_, output) = &function.sig.output
-        && (mentions(output, "impl") || matches!(bare_type(output), Type::Never(_)))
-    {
-        return because(
-            output,
-            "a function with this return type",
-            "return a named type, or use `#[deep]`",
-        );
+    match &function.sig.output {
+        ReturnType::Type(_, output)
+            if mentions(output, "impl") || matches!(bare_type(output), Type::Never(_)) =>
+        {
+            return because(
+                output,
+                "a function with this return type",
+                "return a named type, or use `#[deep]`",
+            );
+        }
+        _ => {}
     }
     if let Some(meta) = attributes::find(&function.attrs, "track_caller") {
         let way_out: &str = "move the recursion to a helper, and pass it `Location::caller()`";

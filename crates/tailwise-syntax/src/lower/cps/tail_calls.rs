@@ -1,255 +1,288 @@
 //! The tail calls that may take their caller's frame.
 //!
-//! Two things must hold. No destructor may be pending: witnesses carry the types of what the frame
-//! holds to the call, where `needs_drop` decides. And no argument may borrow from the frame: the
-//! arguments are chosen by their [origins](super::origins), and the borrow checker confirms that.
+//! No destructor may be pending, which `needs_drop` decides. And no argument may borrow from the frame,
+//! which the borrow checker proves of the very values that are passed. It could only refuse, where the
+//! call should keep its frame. So it is asked only if the types of the variables show that it will agree.
 
-use std::collections::HashMap;
-
-use proc_macro2::{TokenStream, TokenTree};
-use quote::{ToTokens, quote};
-use syn::{Expr, ExprPath, FnArg, Ident, Path, Signature, Stmt, Type, parse_quote};
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{Expr, Ident, Path, Signature, Type, parse_quote};
 
 use super::body::Names;
-use super::holdings;
-use super::origins::{self, Origin, Origins};
 use super::plan::{Plan, Treatment};
+use super::two_phase;
 use crate::Target;
-use crate::analysis::shapes::{self, bare, bare_type, leaves, mentions, primitive};
+use crate::analysis::shapes::{self, bare, bare_type, mentions};
 use crate::analysis::{
-    Call, CallForm, HeldKind, Member, Outcome, Passing, Position, parameter_types,
+    Access, Call, CallForm, Held, HeldKind, Member, Outcome, Passing, Position, Use,
+    parameter_types,
 };
-use crate::checks::{never_run, while_held};
-use crate::emit::parameters;
-use crate::emit::{hygienic, in_place_of};
+use crate::checks::live_values::LiveValues;
+use crate::emit::hygienic;
 
 /// A member's tail calls.
+#[derive(Default)]
 pub(super) struct TailCalls {
-    /// By call.
-    calls: Vec<Option<TailCall>>,
-    /// By held value: whether any of them holds it.
-    witnessed: Vec<bool>,
+    calls: Vec<TailCall>,
+    /// For before the parameters are bound, and for after the body.
+    pub declarations: TokenStream,
+    pub checks: TokenStream,
 }
 
 pub(super) struct TailCall {
-    /// The indices of what the frame holds, unless its written type shows that it has no destructor.
-    held: Vec<usize>,
-    /// Each constant among them, with its index.
-    constants: Vec<(usize, ExprPath)>,
-    /// Expressions whose borrows cover those of the arguments.
-    passed: Vec<Expr>,
-    /// Whether to call the method on `*receiver`, so that it cannot borrow the reference itself.
-    pub dereferences_receiver: bool,
+    call: usize,
+    /// The witness of whether the borrow checker is asked.
+    verdict: Ident,
+    /// Witnesses of what the frame holds.
+    held: Vec<TokenStream>,
+}
+
+/// What must hold of a type for no argument to borrow from the frame.
+#[derive(PartialEq)]
+enum Condition {
+    /// This held value is a reference.
+    Reference(usize),
+    /// This method takes this held value as it is.
+    TakenAsItIs(usize, Ident),
 }
 
 impl TailCalls {
-    pub fn of(plan: &Plan<'_>, caller: usize) -> Self {
-        let member: &Member = &plan.analysis.members[caller];
-        let is_candidate = |call: &&Call| {
-            call.position == Position::Tail && plan.treatment(caller, call) == Treatment::Step
-        };
-        let candidates: Vec<&Call> = member.calls.iter().filter(is_candidate).collect();
-        let mut found: Self = Self {
-            calls: member.calls.iter().map(|_| None).collect(),
-            witnessed: vec![false; member.held.len()],
-        };
-        if candidates.is_empty() || holdings::may_hold_more(member) {
+    pub fn of(plan: &Plan<'_>, caller: usize, values: &mut LiveValues<'_>) -> Self {
+        let (member, runtime): (&Member, &Path) =
+            (&plan.analysis.members[caller], &plan.options.runtime);
+        let mut found: Self = Self::default();
+        // No borrow checker follows a raw pointer.
+        if member.held.iter().any(|held| held.exposed) || mentions(&member.function, "unsafe") {
             return found;
         }
-        let origins: HashMap<String, Vec<Origins>> =
-            origins::at_calls(&member.function, &candidates);
-        for call in candidates {
-            // The same text may stand in several places, and must do in each.
-            let places = origins[&shapes::text(&call.expr)].iter();
-            let proofs: Option<Vec<TailCall>> = places
-                .map(|at| TailCall::of(plan, member, call, at))
-                .collect();
-            if let Some(proof) = proofs.and_then(|mut proofs| proofs.pop()) {
-                proof
-                    .held
-                    .iter()
-                    .for_each(|&held| found.witnessed[held] = true);
-                found.calls[call.index] = Some(proof);
+        for call in member
+            .calls
+            .iter()
+            .filter(|call| can_replace(plan, caller, call))
+        {
+            let held: Vec<usize> = with_possible_destructor(member, call);
+            let Some(conditions) = conditions(plan, caller, call) else {
+                continue;
+            };
+            let asked = conditions
+                .iter()
+                .map(|(Condition::Reference(it) | Condition::TakenAsItIs(it, _))| it);
+            if !held
+                .iter()
+                .chain(asked)
+                .all(|&index| values.can_watch(index))
+            {
+                continue;
             }
+            let verdict: Ident = hygienic(format!("__verdict_{}", call.index));
+            let answers: Vec<TokenStream> = conditions
+                .iter()
+                .map(|it| it.verdict(runtime, values))
+                .collect();
+            found
+                .declarations
+                .extend(quote!(let #verdict = #runtime::__checks::Witness::NEW;));
+            found
+                .checks
+                .extend(quote!(#verdict.tie(&#runtime::__checks::Passes #(.and(#answers))*);));
+            found.calls.push(TailCall {
+                call: call.index,
+                verdict,
+                held: held
+                    .into_iter()
+                    .map(|index| values.watch_at(call, index))
+                    .collect(),
+            });
+        }
+        if !found.calls.is_empty() {
+            let outliving: Ident = Names::new().outliving;
+            found.declarations.extend(quote!(let #outliving;));
         }
         found
     }
 
     pub fn get(&self, call: &Call) -> Option<&TailCall> {
-        self.calls[call.index].as_ref()
-    }
-
-    /// Statements to stand before the parameters are bound.
-    pub fn declarations(&self, runtime: &Path) -> TokenStream {
-        let witnesses = (0..self.witnessed.len())
-            .filter(|&held| self.witnessed[held])
-            .map(witness);
-        let is_used: bool = self
-            .calls
-            .iter()
-            .flatten()
-            .any(|call| !call.passed.is_empty());
-        let outliving = is_used.then(|| Names::new().outliving).into_iter();
-        quote! {
-            #(let #outliving;)*
-            #(let #witnesses = #runtime::__checks::Witness::NEW;)*
-        }
-    }
-
-    pub fn witness_temporary(&self, held: usize, expr: &mut Expr) {
-        if self.witnessed[held] {
-            let witness: Ident = witness(held);
-            *expr = in_place_of(expr, quote!(#witness.pass(#expr)));
-        }
-    }
-
-    /// In code that never runs, since a variable that is borrowed takes room in the frame.
-    pub fn witness_binding(&self, member: &Member, held: usize) -> Option<Stmt> {
-        let witness: Ident = self.witnessed[held].then(|| witness(held))?;
-        let name: Ident = match (&member.held[held].name, &member.held[held].kind) {
-            (Some(name), _) => name.clone(),
-            (None, HeldKind::Parameter(index)) => parameters::whole_argument(*index),
-            (None, _) => return None,
-        };
-        let statement: TokenStream = never_run(quote!(#witness.tie(&#name);));
-        Some(parse_quote!(#statement))
+        self.calls.iter().find(|it| it.call == call.index)
     }
 }
 
 impl TailCall {
-    fn of(plan: &Plan<'_>, member: &Member, call: &Call, origins: &Origins) -> Option<Self> {
-        let callee: &Signature = &plan.function(call.callee).sig;
-        let is_returned = |outcome: &Outcome| {
-            outcome.last_call == Some(call.index)
-                && shapes::text(bare(&outcome.expr)) == shapes::text(&call.expr)
-        };
-        if !member.outcomes.iter().any(is_returned)
-            || shapes::text(&callee.output) != shapes::text(&member.function.sig.output)
-            || !is_signature_known(plan, call)
-        {
-            return None;
-        }
-        let held: Vec<usize> = holdings::to_witness(member, call)?;
-        let constants = held
-            .iter()
-            .filter_map(|&index| match &member.held[index].kind {
-                HeldKind::Constant(path) => Some((index, (**path).clone())),
-                _ => None,
-            });
-        let mut tail_call: Self = Self {
-            constants: constants.collect(),
-            held,
-            passed: Vec::new(),
-            dereferences_receiver: false,
-        };
-        let mut types = parameter_types(callee).into_iter();
-        let arguments = match &call.expr {
-            Expr::Call(invocation) => &invocation.args,
-            Expr::MethodCall(invocation) => {
-                if Passing::of(callee.receiver()?) == Passing::Value
-                    || is_for_references(plan.target)
-                {
-                    return None;
-                }
-                let place: Expr = origins.outer_place(&invocation.receiver)?;
-                tail_call.dereferences_receiver =
-                    origins.value(&invocation.receiver) == Origin::Reference;
-                tail_call.passed.push(parse_quote!(&#place));
-                types.next();
-                &invocation.args
-            }
-            _ => return None,
-        };
-        for (argument, ty) in arguments.iter().zip(types) {
-            if !shapes::is_primitive(&ty) && !is_constant(argument) {
-                tail_call.passed.push(borrows_of(argument, origins)?);
-            }
-        }
-        // These are copied into code that never runs, where a call in an index would not be rewritten.
-        let names_member = |expr: &Expr| {
-            let is_member = |name: &Ident| {
-                plan.analysis
-                    .members
-                    .iter()
-                    .any(|member| member.name() == name)
-            };
-            let has_index: bool = expr.to_token_stream().to_string().contains('[');
-            leaves(expr).any(
-                |token| matches!(token, TokenTree::Ident(name) if has_index && is_member(&name)),
-            )
-        };
-        (!tail_call.passed.iter().any(names_member)).then_some(tail_call)
+    /// The statement that declares the proof, which stands just before the call.
+    pub fn start(&self, runtime: &Path) -> TokenStream {
+        let (proof, verdict): (Ident, &Ident) = (proof(), &self.verdict);
+        quote!(let #proof = #runtime::__cps::TailCall::new(#verdict);)
     }
 
-    /// The last argument of `finish!`.
-    pub fn proof(&self, runtime: &Path, call: &Call) -> TokenStream {
+    /// Passes `argument`, which was written as `original`, through the proof.
+    pub fn pass(original: &Expr, argument: &mut Expr) {
+        if variable(original).is_none() && !matches!(bare(original), Expr::Lit(_)) {
+            let proof: Ident = proof();
+            *argument = parse_quote!(#proof.pass(#argument));
+        }
+    }
+
+    /// The same for a receiver, once it has the type that the step takes.
+    pub fn pass_receiver(receiver: TokenStream) -> TokenStream {
+        let proof: Ident = proof();
+        quote!(#proof.pass(#receiver))
+    }
+
+    /// The last argument of `finish!`. `arguments` are those that were not [passed](Self::pass) as a receiver.
+    pub fn ending(&self, runtime: &Path, arguments: &[&Expr]) -> TokenStream {
         let Names {
-            arguments,
+            arguments: letter,
             outliving,
             ..
         }: Names = Names::new();
-        let checks = self.held.iter().map(|&held| {
-            let witness: Ident = witness(held);
-            // A constant is named again here, since a wrapper where it stands would move a `static`.
-            let constant = self.constants.iter().find(|(index, _)| *index == held);
-            let witness: TokenStream = constant.map_or(quote!(#witness), |(_, path)| {
-                let tie: TokenStream = never_run(quote!(#witness.tie(&#path);));
-                quote!({ #tie #witness })
-            });
-            let check: TokenStream = quote!(#runtime::__cps::has_no_destructor(#witness));
-            // The other edition still has to give the witness its type.
-            while_held(runtime, call, held, check.clone(), quote!(#check | true))
-        });
-        let passed: &[Expr] = &self.passed;
+        let (held, proof): (&[TokenStream], Ident) = (&self.held, proof());
+        // A variable is checked where it stands, since a call around it would end a two-phase borrow.
+        let variables = arguments.iter().filter_map(|argument| variable(argument));
         quote! {
-            tail(#arguments, true #(&& #checks)* #(, #outliving = #passed)*)
+            tail(#letter, true #(&& #runtime::__cps::has_no_destructor(#held))*, #outliving = #proof #(, #variables)*)
         }
     }
 }
 
-/// Whether the step that `call` goes to is sure to have the callee's parameters, one for each argument.
-fn is_signature_known(plan: &Plan<'_>, call: &Call) -> bool {
-    let callee: &Signature = &plan.function(call.callee).sig;
-    let namesakes = plan
-        .analysis
-        .members
-        .iter()
-        .filter(|member| *member.name() == callee.ident);
-    let is_conditional: bool = ["cfg", "cfg_attr"]
-        .iter()
-        .any(|word| mentions(&callee.inputs, word) || mentions(&call.expr, word));
-    (call.certain || call.form == CallForm::Method)
+fn proof() -> Ident {
+    hygienic("__proof")
+}
+
+fn variable(argument: &Expr) -> Option<&Ident> {
+    shapes::name_of(argument).filter(|name| !shapes::is_capitalized(name))
+}
+
+/// Whether the call's result is the caller's as it is, and each argument can go through the proof.
+fn can_replace(plan: &Plan<'_>, caller: usize, call: &Call) -> bool {
+    let (member, callee): (&Member, &Signature) =
+        (&plan.analysis.members[caller], plan.analysis.callee(call));
+    let is_returned = |outcome: &Outcome| {
+        outcome.last_call == Some(call.index)
+            && shapes::text(bare(&outcome.expr)) == shapes::text(&call.expr)
+    };
+    let is_conditional = |word: &&str| mentions(&callee.inputs, word) || mentions(&call.expr, word);
+    let arguments: Vec<&Expr> = call.arguments();
+    let is_two_phase = |(index, ty): (usize, Type)| {
+        let is_shared: bool =
+            matches!(bare_type(&ty), Type::Reference(it) if it.mutability.is_none());
+        let (argument, later): (&Expr, &[&Expr]) = (arguments[index], &arguments[index + 1..]);
+        let can_wait: bool = match index == 0 && call.form == CallForm::Method {
+            true => two_phase::can_borrow_late(call, callee),
+            false => variable(argument).is_some(),
+        };
+        !(is_shared || shapes::is_primitive(&ty) || can_wait) && two_phase::overlap(argument, later)
+    };
+    call.position == Position::Tail
+        && plan.treatment(caller, call) == Treatment::Step
+        && (call.certain || call.form == CallForm::Method)
         && call.cfgs.is_empty()
-        && !is_conditional
-        && namesakes.count() == 1
+        && member.outcomes.iter().any(is_returned)
+        && shapes::text(&callee.output) == shapes::text(&member.function.sig.output)
+        && !["cfg", "cfg_attr"].iter().any(is_conditional)
+        && plan
+            .analysis
+            .members
+            .iter()
+            .filter(|it| *it.name() == callee.ident)
+            .count()
+            == 1
+        && !parameter_types(callee)
+            .into_iter()
+            .enumerate()
+            .any(is_two_phase)
 }
 
-fn witness(held: usize) -> Ident {
-    hygienic(format!("__held_{held}"))
+/// The held values whose written type does not show that they have no destructor.
+fn with_possible_destructor(member: &Member, call: &Call) -> Vec<usize> {
+    let whole = |&index: &usize| match &member.held[index].kind {
+        HeldKind::Leftover(part) => part.of,
+        _ => index,
+    };
+    let is_plain = |ty: &Type| shapes::is_primitive(ty) || shapes::is_reference(ty);
+    let held = call.held.iter().map(whole);
+    held.filter(|&index| !member.held[index].ty.as_ref().is_some_and(is_plain))
+        .collect()
 }
 
-/// An expression that borrows all that `argument` does, and whose type is known out of context.
-fn borrows_of(argument: &Expr, origins: &Origins) -> Option<Expr> {
-    if origins.value(argument) == Origin::Unknown {
-        return None;
-    }
-    match bare(argument) {
-        Expr::MethodCall(call) if call.method == "as_ref" || call.method == "as_mut" => {
-            let place: Expr = origins.outer_place(&call.receiver)?;
-            Some(parse_quote!(&#place))
+/// `None` if an argument visibly borrows from the frame.
+fn conditions(plan: &Plan<'_>, caller: usize, call: &Call) -> Option<Vec<Condition>> {
+    let (member, callee): (&Member, &Signature) =
+        (&plan.analysis.members[caller], plan.analysis.callee(call));
+    let mut arguments: Vec<Vec<Use>> = call.uses.clone();
+    if matches!(call.expr, Expr::MethodCall(_)) {
+        let is_self: bool = plan.analysis.passes_self(caller, call);
+        if !is_self
+            && (Passing::of(callee.receiver()?) == Passing::Value || is_for_references(plan.target))
+        {
+            return None;
         }
-        _ => Some(argument.clone()),
+        // The receiver is borrowed as the step takes it, which is through a reference.
+        for used in &mut arguments[0] {
+            if used.access == Access::Method(callee.ident.clone()) {
+                used.access = if is_self { Access::Value } else { Access::Part };
+            }
+        }
+    }
+    let may_borrow =
+        (arguments.iter().zip(parameter_types(callee))).filter(|(_, ty)| !shapes::is_primitive(ty));
+    // A parameter's type keeps it from borrowing a local, whatever is done with it.
+    let is_parameter = |held: &Held| matches!(held.kind, HeldKind::Parameter(_));
+    let uses: Vec<&Use> =
+        member.sources(
+            may_borrow.flat_map(|(uses, _)| uses),
+            &|held| match is_parameter(held) {
+                true => [&[], &[]],
+                false => [&held.made_from, &[]],
+            },
+        );
+    let mut conditions: Vec<Condition> = Vec::new();
+    for used in uses {
+        let (index, held): (usize, &Held) = (used.held?, &member.held[used.held?]);
+        let may_be_filled: bool = !is_parameter(held)
+            && (member
+                .sources(&held.passed_with, &|it| [&it.made_from, &[]])
+                .iter())
+            .any(|it| it.access != Access::Value);
+        let needed: [Option<Condition>; 2] = [
+            match &used.access {
+                Access::Value => None,
+                _ if matches!(held.kind, HeldKind::Constant(_)) => return None,
+                Access::Whole => return None,
+                Access::Part => Some(Condition::Reference(index)),
+                Access::Method(name) => Some(Condition::TakenAsItIs(index, name.clone())),
+            },
+            may_be_filled.then_some(Condition::Reference(index)),
+        ];
+        for condition in needed.into_iter().flatten() {
+            let is_written: bool = matches!(condition, Condition::Reference(_))
+                && held.ty.as_ref().is_some_and(shapes::is_reference);
+            if !is_written && !conditions.contains(&condition) {
+                conditions.push(condition);
+            }
+        }
+    }
+    Some(conditions)
+}
+
+impl Condition {
+    fn verdict(&self, runtime: &Path, values: &mut LiveValues<'_>) -> TokenStream {
+        match self {
+            Self::Reference(held) => {
+                let witness: Ident = values.watch(*held);
+                quote!(#witness.look().is_reference().verdict())
+            }
+            Self::TakenAsItIs(held, name) => {
+                let (witness, mut name): (Ident, Ident) = (values.watch(*held), name.clone());
+                name.set_span(proc_macro2::Span::call_site());
+                // The runtime's name, if it has this one.
+                let method: TokenStream =
+                    quote!({ struct #name; { use #runtime::__checks::methods::*; #name } });
+                quote!(#witness.look().calling(#method).is_taken_as_it_is().verdict())
+            }
+        }
     }
 }
 
-/// A literal, `None` or a unit variant.
-fn is_constant(argument: &Expr) -> bool {
-    matches!(bare(argument), Expr::Lit(_))
-        || shapes::path_of(argument)
-            .is_some_and(|path| path.segments.len() > 1 || path.is_ident("None"))
-}
-
-/// Whether `Self` may be a reference, so that `*receiver` would not have the method.
+/// Whether `Self` may be a reference, so that `&self` would borrow the receiver's own variable.
 fn is_for_references(target: &Target) -> bool {
     let Target::Impl(block) = target else {
         return false;
@@ -260,16 +293,5 @@ fn is_for_references(target: &Target) -> bool {
             .type_params()
             .any(|it| named.path.is_ident(&it.ident)),
         other => matches!(other, Type::Reference(_)),
-    }
-}
-
-/// The argument for a scalar goes unchecked, so a step must not take a type that only has that name.
-pub(super) fn pin_down_scalars(step: &mut Signature) {
-    for input in &mut step.inputs {
-        if let FnArg::Typed(typed) = input
-            && let Some(name) = primitive(&typed.ty)
-        {
-            *typed.ty = parse_quote!(::core::primitive::#name);
-        }
     }
 }

@@ -6,12 +6,11 @@ use syn::{Attribute, Ident, ItemFn, ItemImpl, Path, Signature};
 
 use super::attributes;
 use super::function::{Lowered, without_mut_self};
-use super::paths::names_trait;
 use super::plan::{Plan, Treatment};
 use crate::Target;
 use crate::analysis::shapes::cfgs;
 use crate::analysis::{Call, Owner, is_generic};
-use crate::checks::{expect_type, identity, never_run};
+use crate::checks::{callee, expect_type, never_run};
 use crate::emit::hygienic;
 use crate::emit::private_trait::PrivateTrait;
 
@@ -52,7 +51,7 @@ pub(super) fn refuse_inherent(
 ) -> Option<TokenStream> {
     let owner: &Owner = plan.analysis.owner();
     let is_open = |(_, call): (usize, &Call)| {
-        plan.function(call.callee).sig.ident == signature.ident && !names_trait(plan, call)
+        plan.function(call.callee).sig.ident == signature.ident && !plan.analysis.names_trait(call)
     };
     if !matches!(owner, Owner::TraitImpl(_))
         || !is_generic(signature)
@@ -62,20 +61,19 @@ pub(super) fn refuse_inherent(
     }
     let runtime: &Path = &plan.options.runtime;
     let (name, own_path) = (
-        identity::instance_name(signature),
-        identity::own_path(owner, signature),
+        callee::instance_name(signature),
+        callee::own_path(owner, signature),
     );
     let functions: [Ident; 2] = ["__found", "__own"].map(hygienic);
     let ([found, own], calls) = (&functions, functions.iter().map(forward));
     let message: &str = "this type has an inherent method of the same name, and `#[cps]` cannot tell \
         which of two generic methods a call means; write `<Self as Trait>::name(…)`, or use `#[deep]`";
-    let is_same: TokenStream = identity::same_values(runtime, found, own);
+    let is_same: TokenStream = callee::same_values(runtime, found, own);
     let check: TokenStream = expect_type(
         quote!(#runtime::__checks::Recursive),
         is_same,
         signature.ident.span(),
         message,
-        "this method",
     );
     Some(never_run(quote! {
         let (#found, #own) = (Self::#name, #own_path);

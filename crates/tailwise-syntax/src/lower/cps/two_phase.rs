@@ -4,9 +4,12 @@
 //! a receiver to a step cannot wait like that, so there the arguments are evaluated first.
 
 use quote::ToTokens;
-use syn::{Expr, Ident, Item, Macro, UnOp, parse_quote};
+use syn::{Expr, Ident, Item, Macro, Signature, UnOp, parse_quote};
 
+use super::argument_drops::Parking;
+use crate::analysis::Call;
 use crate::analysis::shapes::{self, bare};
+use crate::checks::callee::has_own_type;
 use crate::emit::hygienic;
 use crate::visit_mut::{self, VisitMut};
 
@@ -31,6 +34,14 @@ pub(super) fn overlap(mut receiver: &Expr, arguments: &[&Expr]) -> bool {
         uses.visit_expr_mut(&mut argument.clone());
     }
     uses.is_found
+}
+
+/// Whether nothing could tell that the receiver of `call` is evaluated after its arguments.
+pub(super) fn can_borrow_late(call: &Call, callee: &Signature) -> bool {
+    let arguments: Vec<&Expr> = call.arguments();
+    shapes::is_read_by(arguments[0], &arguments[1..])
+        && !arguments.iter().any(|argument| has_own_type(argument))
+        && Parking::of(call, callee).is_none()
 }
 
 /// The method call `call`, with its first `count` arguments evaluated before its receiver.

@@ -2,19 +2,19 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Attribute, Block, Expr, FnArg, Ident, ItemFn, Lifetime, Stmt, parse_quote};
+use syn::{Attribute, Block, Expr, FnArg, Ident, ItemFn, Lifetime, Macro, Path, Stmt, parse_quote};
 
-use super::guards::{self, Requirement};
-use super::hole::{hole, is_hole};
+use super::held_values::{self, Requirement};
+use super::hole::hole;
 use super::jump::Jump;
 use super::plan::Role;
-use super::routes::{Routed, Routes};
 use super::state::{self, State};
-use super::{Context, own_name};
-use crate::analysis::{Call, Held, HeldKind, Leftover, Member, Outcome, Owner, Rewriter, shapes};
-use crate::checks::never_run;
-use crate::emit::{block_of, hygienic, in_place_of, in_scope, parameters, rename_self};
-use crate::errors::Errors;
+use super::{Context, refusal};
+use crate::analysis::{Call, Member, Owner, Rewriter, shapes};
+use crate::checks::callee::{Callees, Instances, Parameters};
+use crate::checks::live_values::LiveValues;
+use crate::checks::{self, bare_names, expect_type};
+use crate::emit::{block_of, parameters, rename_self};
 
 /// The loop over the variable [`state::variable`], which holds the first call. `dress` is given each
 /// member's index and the block that runs it, and returns its arm's attributes and expression.
@@ -22,16 +22,12 @@ pub fn emit_loop(
     context: Context<'_>,
     state: &State,
     mut dress: impl FnMut(usize, TokenStream) -> (Vec<Attribute>, TokenStream),
-) -> syn::Result<TokenStream> {
-    let mut errors: Errors = Errors::default();
+) -> TokenStream {
     let mut declarations: TokenStream = TokenStream::new();
     let mut arms: TokenStream = TokenStream::new();
     for member in state.members() {
-        let Some(requirements) = errors.take(guards::requirements(context, member)) else {
-            continue;
-        };
         let (witnesses, statements): (TokenStream, TokenStream) =
-            rewrite(context, member, Some(state), &requirements);
+            rewrite(context, member, Some(state));
         let (pattern, arguments): (TokenStream, Vec<TokenStream>) = state.pattern(member);
         let inputs = context.analysis.members[member]
             .function
@@ -48,20 +44,24 @@ pub fn emit_loop(
         declarations.extend(witnesses);
         arms.extend(quote!(#(#attributes)* #pattern => #run));
     }
-    errors.finish()?;
     let (variable, label): (Ident, Lifetime) = (state::variable(), state::label());
-    let shadows: TokenStream = own_name::shadows(context, state);
+    let shadows: TokenStream = bare_names::shadows(
+        &context.options.runtime,
+        context.analysis,
+        &state.members().collect::<Vec<usize>>(),
+        &|caller, call| matches!(context.plan.roles[caller][call.index], Role::Jump(_)),
+    );
     let support: TokenStream = context.support();
     let reborrow: Option<TokenStream> = shapes::mentions(&arms, "__tailwise_reborrow")
         .then(|| quote!(use #support::Reborrow as _;));
-    Ok(quote! {
+    quote! {
         #declarations
         #label: loop {
             #reborrow
             #shadows
             match #variable { #arms }
         }
-    })
+    }
 }
 
 /// A function on no loop, with checks on those of its calls that must go to namesakes.
@@ -71,8 +71,7 @@ pub fn only_checked(context: Context<'_>, member: usize) -> TokenStream {
         .iter()
         .any(|role| matches!(role, Role::MustBeNamesake(_)))
     {
-        let (witnesses, statements): (TokenStream, TokenStream) =
-            rewrite(context, member, None, &[]);
+        let (witnesses, statements): (TokenStream, TokenStream) = rewrite(context, member, None);
         *function.block = block_of(quote!(#witnesses #statements));
     }
     function.into_token_stream()
@@ -83,16 +82,29 @@ fn rewrite(
     context: Context<'_>,
     caller: usize,
     state: Option<&State>,
-    requirements: &[Requirement<'_>],
 ) -> (TokenStream, TokenStream) {
-    let member: &Member = &context.analysis.members[caller];
+    let (member, runtime): (&Member, &Path) =
+        (&context.analysis.members[caller], &context.options.runtime);
+    let mut values: LiveValues<'_> = LiveValues::new(runtime, caller, member);
+    let requirements: Vec<Requirement<'_>> =
+        held_values::requirements(context, caller, &mut values);
+    let parameters = |callee: usize| -> Option<Parameters> {
+        let state: &State = state.filter(|state| state.has(callee))?;
+        Some(state.parameters(callee, &context.analysis.members[callee].function.sig))
+    };
+    let owner: Owner = context.analysis.owner().clone();
     let mut rewriter: Jumps<'_> = Jumps {
         context,
         caller,
-        member,
         state,
-        routes: Routes::new(context, caller, state),
-        watched: watched(member, requirements),
+        callees: Callees::new(
+            runtime,
+            context.analysis,
+            owner,
+            caller,
+            Instances::Running(&parameters),
+        ),
+        values,
         pending_jumps: vec![None; member.outcomes.len()],
     };
     let mut body: Block = context.analysis.rewrite(caller, &mut rewriter);
@@ -100,120 +112,51 @@ fn rewrite(
         rename_self::rename(&mut body);
     }
     let Jumps {
-        mut routes,
-        watched,
-        ..
+        callees, values, ..
     } = rewriter;
-    if is_only_loop(context, caller) {
-        routes.require_recursion();
-    }
-    let support: TokenStream = context.support();
-    let mut checks: TokenStream = routes.checks.clone();
-    checks.extend(
-        requirements
-            .iter()
-            .map(|needed| needed.check(context, caller, routes.route(needed.jump))),
-    );
-    let mut witnesses: TokenStream = routes.declarations;
-    for held in (0..watched.len()).filter(|&held| watched[held]) {
-        let (cfgs, witness): (&[Attribute], Ident) =
-            (&member.held[held].cfgs, guards::witness(caller, held));
-        witnesses.extend(quote!(#(#cfgs)* let #witness = #support::Witness::NEW;));
-    }
-    let checks: Option<TokenStream> = (!checks.is_empty()).then(|| quote!({ #checks };));
-    // A jump does not go on to the code that its call went on to, and the checks are never run.
+    let recursion: Option<TokenStream> = require_recursion(context, caller, &callees);
+    let (for_held, on_held): (TokenStream, TokenStream) =
+        held_values::checks(context, caller, &requirements, &callees);
+    let ((for_callees, on_callees), witnesses) = (callees.finish(), values.declarations());
     (
-        witnesses,
-        quote!(#[allow(unreachable_code, unused_braces)] { return #body; #checks }),
+        quote!(#for_callees #witnesses #for_held),
+        checks::after_body(&body, &quote!(#on_callees #recursion #on_held)),
     )
 }
 
 /// A function or an `impl` whose only loop turns out a namesake's has no recursion at all.
-fn is_only_loop(context: Context<'_>, member: usize) -> bool {
-    context.is_outermost
-        && context.plan.loops == [[member]]
-        && !matches!(context.analysis.owner(), Owner::Module)
-}
-
-fn watched(member: &Member, requirements: &[Requirement<'_>]) -> Vec<bool> {
-    let mut watched: Vec<bool> = vec![false; member.held.len()];
-    for requirement in requirements {
-        watched[requirement.held] = true;
-        if let HeldKind::Leftover(part) = &member.held[requirement.held].kind {
-            watched[part.of] = true;
-        }
-    }
-    watched
+fn require_recursion(
+    context: Context<'_>,
+    caller: usize,
+    callees: &Callees<'_>,
+) -> Option<TokenStream> {
+    let is_only_loop: bool = context.is_outermost
+        && context.plan.loops == [[caller]]
+        && !matches!(context.analysis.owner(), Owner::Module);
+    let jumps = context.plan.jumps(context.analysis, caller);
+    let routes: Vec<&TokenStream> = jumps
+        .map(|(jump, _)| callees.route_of(jump).filter(|_| jump.cfgs.is_empty()))
+        .collect::<Option<_>>()
+        .filter(|_| is_only_loop)?;
+    let (member, support): (&Member, TokenStream) =
+        (&context.analysis.members[caller], context.support());
+    let any: TokenStream = quote!(#support::Other::<false> #(.or(#routes.counting_forwarded()))*);
+    Some(expect_type(
+        quote!(#support::Recursive),
+        any,
+        member.name().span(),
+        &refusal::no_recursion(member),
+    ))
 }
 
 struct Jumps<'a> {
     context: Context<'a>,
     caller: usize,
-    member: &'a Member,
     state: Option<&'a State>,
-    routes: Routes<'a>,
-    /// By held value: whether some check needs its type.
-    watched: Vec<bool>,
+    callees: Callees<'a>,
+    values: LiveValues<'a>,
     /// By outcome: its call, taken out until the whole outcome can be replaced.
     pending_jumps: Vec<Option<(usize, Expr)>>,
-}
-
-impl Jumps<'_> {
-    fn tie(&self, held: usize, name: &Ident) -> TokenStream {
-        let witness: Ident = guards::witness(self.caller, held);
-        never_run(quote!(#witness.tie(&#name);))
-    }
-
-    fn jump(
-        &mut self,
-        state: &State,
-        outcome: &Outcome,
-        call: &Call,
-        expr: &Expr,
-        around: &Expr,
-    ) -> TokenStream {
-        let original: &Expr = &outcome.expr;
-        let returned: Expr = if outcome.discarded {
-            original.clone()
-        } else {
-            parse_quote!(return #original)
-        };
-        let routed: Option<Routed> = self.routes.jump(call, returned);
-        let route: Option<&TokenStream> = routed.as_ref().map(|routed| &routed.route);
-        let assignment: TokenStream = Jump {
-            context: self.context,
-            state,
-            caller: &self.member.function.sig,
-            call,
-            route,
-            is_returned: !outcome.discarded && is_hole(around),
-        }
-        .assignment(expr);
-        let label: Lifetime = state::label();
-        let jump: TokenStream = match self.context.accumulation.filter(|plan| plan.takes(call)) {
-            Some(plan) => plan.jump(
-                &self.context.support(),
-                call,
-                around,
-                assignment,
-                quote!(continue #label;),
-            ),
-            None => quote!(#assignment continue #label;),
-        };
-        let original: TokenStream = in_scope(outcome.temporary_scope, original);
-        match routed {
-            Some(Routed {
-                prelude,
-                route,
-                condition,
-            }) => quote! {
-                #prelude
-                if #condition { #route.enter(); #jump }
-                #original
-            },
-            None => jump,
-        }
-    }
 }
 
 impl Rewriter for Jumps<'_> {
@@ -222,7 +165,7 @@ impl Rewriter for Jumps<'_> {
             Role::Jump(outcome) => {
                 self.pending_jumps[*outcome] = Some((call.index, std::mem::replace(expr, hole())));
             }
-            Role::MustBeNamesake(message) => self.routes.must_be_namesake(call, expr, message),
+            Role::MustBeNamesake(message) => self.callees.must_be_namesake(call, expr, message),
             Role::Ordinary | Role::Blocked(_) => {}
         }
     }
@@ -231,60 +174,30 @@ impl Rewriter for Jumps<'_> {
         let Some(((call, taken), state)) = self.pending_jumps[index].take().zip(self.state) else {
             return;
         };
-        let call: &Call = &self.member.calls[call];
-        let jump: TokenStream = self.jump(state, &self.member.outcomes[index], call, &taken, expr);
-        let span: Span = Span::call_site().located_at(call.span);
-        let block: TokenStream = quote_spanned!(span=> { #jump });
+        let member: &Member = &self.context.analysis.members[self.caller];
+        let jump: Jump<'_> = Jump {
+            context: self.context,
+            state,
+            caller: self.caller,
+            call: &member.calls[call],
+            outcome: &member.outcomes[index],
+        };
+        let statements: TokenStream = jump.emit(taken, expr, &mut self.callees, &self.values);
+        let span: Span = Span::call_site().located_at(jump.call.span);
+        let block: TokenStream = quote_spanned!(span=> { #statements });
         *expr = parse_quote!((#block));
     }
 
     fn temporary(&mut self, held: usize, expr: &mut Expr) {
-        if !self.watched[held] {
-            return;
-        }
-        let (name, witness): (Ident, Ident) =
-            (hygienic("temporary"), guards::witness(self.caller, held));
-        let value: TokenStream = match &self.member.held[held].kind {
-            // A variable would keep `&[1, 2]` from becoming a constant.
-            HeldKind::Temporary(original) if shapes::is_built_in_place(original) => {
-                let tie: TokenStream = never_run(quote!(#witness.tie(&(#original));));
-                quote!({ #tie #expr })
-            }
-            _ => {
-                let tie: TokenStream = self.tie(held, &name);
-                quote!(match #expr { #name => { #tie #name } })
-            }
-        };
-        *expr = in_place_of(expr, value);
+        self.values.temporary(held, expr);
     }
 
-    fn binding(&mut self, index: usize) -> Option<Stmt> {
-        if !self.watched[index] {
-            return None;
-        }
-        let held: &Held = &self.member.held[index];
-        let tie: TokenStream = match (&held.name, &held.kind) {
-            (None, HeldKind::Leftover(part)) => {
-                let (whole, own): (Ident, Ident) = (
-                    guards::witness(self.caller, part.of),
-                    guards::witness(self.caller, index),
-                );
-                let (pattern, name): (&syn::Pat, Ident) = (&part.pattern, Leftover::name());
-                never_run(quote! {
-                    match #whole.value() {
-                        #pattern => #own.tie(&#name),
-                        #[allow(unreachable_patterns)]
-                        _ => {}
-                    }
-                })
-            }
-            (None, HeldKind::Parameter(position)) => {
-                self.tie(index, &parameters::whole_argument(*position))
-            }
-            (name, _) => self.tie(index, name.as_ref()?),
-        };
-        let cfgs: &[Attribute] = &held.cfgs;
-        Some(parse_quote!(#(#cfgs)* #tie))
+    fn binding(&mut self, held: usize) -> Option<Stmt> {
+        self.values.binding(held)
+    }
+
+    fn edited_macro(&mut self, copy: Macro) -> Option<TokenStream> {
+        Some(checks::edited_macro(copy))
     }
 }
 

@@ -1,61 +1,135 @@
-//! The arguments of a tail call, as the next value of the loop's state.
+//! A tail call as a jump: its arguments become the next value of the loop's state.
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Expr, ExprMethodCall, Ident, Signature};
+use syn::{Expr, ExprMethodCall, Ident, Lifetime, Path, Signature};
 
-use super::Context;
 use super::state::{self, State};
-use crate::analysis::shapes::{self, bare};
-use crate::analysis::{Call, CallForm, Passing, infers_from_result, receiver_type};
+use super::{Context, held_values};
+use crate::analysis::{Call, Member, Outcome, Passing, shapes};
+use crate::checks::callee::{self, Callees, Route};
+use crate::checks::live_values::LiveValues;
 use crate::checks::never_run;
-use crate::emit::hygienic;
+use crate::emit::{hygienic, in_scope};
+use crate::visit_mut::{self, VisitMut};
 
 pub struct Jump<'a> {
     pub context: Context<'a>,
     pub state: &'a State,
-    pub caller: &'a Signature,
+    pub caller: usize,
     pub call: &'a Call,
-    /// The call's route, if it may be a namesake's.
-    pub route: Option<&'a TokenStream>,
-    /// Whether the function returns the call as it is, with no `?` or operator around it.
-    pub is_returned: bool,
+    pub outcome: &'a Outcome,
 }
 
 impl Jump<'_> {
-    fn callee(&self) -> &Signature {
-        &self.context.analysis.members[self.call.callee].function.sig
+    /// What takes the place of the outcome. `expr` is the call with its parts rewritten, and `around` the
+    /// outcome with a hole for it. A call that may be a namesake's stays too.
+    pub fn emit(
+        &self,
+        mut expr: Expr,
+        around: &Expr,
+        callees: &mut Callees<'_>,
+        values: &LiveValues<'_>,
+    ) -> TokenStream {
+        let member: &Member = &self.context.analysis.members[self.caller];
+        let constants: TokenStream = values.constants(self.call, &|witness, path| {
+            let confirm = held_values::can_confirm_statics(member)
+                .then_some(path)
+                .into_iter();
+            quote!(#(if false { #witness.look().confirm_static(&#confirm); })*)
+        });
+        let Some(Route {
+            question,
+            value,
+            is_own,
+        }) = callees.route(self.call, &self.call.expr, &|copy| self.in_outcome(copy))
+        else {
+            let jump: TokenStream = self.jump(&expr, around, None);
+            return quote!(#constants #jump);
+        };
+        let mut typing: TokenStream = TokenStream::new();
+        if matches!(expr, Expr::MethodCall(_)) {
+            let runtime: &Path = &self.context.options.runtime;
+            let share = |call: &mut Expr| {
+                callee::share_argument_types(runtime, self.callee(), self.call, call, false)
+            };
+            let mut copy: Expr = self.call.expr.clone();
+            typing = share(&mut copy);
+            if !typing.is_empty() {
+                typing.extend(never_run(self.in_outcome(&copy)));
+                share(&mut expr);
+            }
+        }
+        let jump: TokenStream = self.jump(&expr, around, Some(&value));
+        let original: TokenStream = in_scope(self.outcome.temporary_scope, &self.outcome.expr);
+        let (and_is_own, stay) = (
+            is_own.iter(),
+            is_own.is_none().then(|| quote!(#value.stay();)),
+        );
+        quote! {
+            #question
+            #typing
+            if #value.jumps() #(&& #and_is_own)* { #value.enter(); #constants #jump }
+            #stay
+            #original
+        }
     }
 
-    /// The statement that makes `expr`, the call with its parts rewritten, the next one of the loop.
-    pub fn assignment(&self, expr: &Expr) -> TokenStream {
+    fn callee(&self) -> &Signature {
+        self.context.analysis.callee(self.call)
+    }
+
+    /// The outcome as a statement, with `copy` in the place of the call.
+    fn in_outcome(&self, copy: &Expr) -> TokenStream {
+        let mut outcome: Expr = self.outcome.expr.clone();
+        ReplaceCall {
+            call: shapes::text(&self.call.expr),
+            copy,
+        }
+        .visit_expr_mut(&mut outcome);
+        match self.outcome.discarded {
+            true => quote!(let _ = #outcome;),
+            false => quote!(return #outcome;),
+        }
+    }
+
+    fn jump(&self, expr: &Expr, around: &Expr, route: Option<&TokenStream>) -> TokenStream {
         let mut next: TokenStream = match expr {
-            Expr::MethodCall(method) => self.method_call(method),
+            Expr::MethodCall(method) => self.method_call(method, route),
             Expr::Call(call) => self.state.call(self.call.callee, &tokens_of(&call.args)),
             _ => TokenStream::new(),
         };
-        if let Some(route) = self.route {
+        if let Some(route) = route {
             next = self.with_namesakes_types(route, next);
             next = quote!(#route.next_call(#next));
         }
         let support: TokenStream = self.context.support();
         let needs_unsafe: Option<TokenStream> = shapes::is_unsafe(self.callee())
             .then(|| quote_spanned!(self.call.span=> #support::unsafe_call();));
-        let variable: Ident = state::variable();
-        quote!(#needs_unsafe #variable = #next;)
+        let (variable, label): (Ident, Lifetime) = (state::variable(), state::label());
+        let (assignment, leave): (TokenStream, TokenStream) = (
+            quote!(#needs_unsafe #variable = #next;),
+            quote!(continue #label;),
+        );
+        match self
+            .context
+            .accumulation
+            .filter(|plan| plan.takes(self.call))
+        {
+            Some(plan) => plan.jump(&support, self.call, around, assignment, leave),
+            None => quote!(#assignment #leave),
+        }
     }
 
     /// If the call is a namesake's, the loop's state says nothing about the types in `next`.
     fn with_namesakes_types(&self, route: &TokenStream, next: TokenStream) -> TokenStream {
-        let (expected, built, variable): (Ident, Ident, Ident) =
-            (hygienic("expected"), hygienic("next"), state::variable());
-        let field: Ident = hygienic("field");
-        let value: TokenStream = self.state.argument(&field);
+        let [expected, built, field]: [Ident; 3] = ["expected", "next", "field"].map(hygienic);
+        let (value, variable): (TokenStream, Ident) =
+            (self.state.argument(&field), state::variable());
         let unused = self.state.other_slots(self.call.callee, &field);
-        let mut inference: TokenStream = unused
+        let inference: TokenStream = unused
             .map(|pattern| quote!(if let #pattern = #built { #route.unused(#value); }))
             .collect();
-        inference.extend(self.namesake_on(&built));
         if inference.is_empty() {
             return next;
         }
@@ -71,84 +145,24 @@ impl Jump<'_> {
         }
     }
 
-    /// Calls the method as it was written on the arguments in `built`, to type one such as `x.into()`.
-    fn namesake_on(&self, built: &Ident) -> Option<TokenStream> {
-        let is_typed = |argument: &Expr| {
-            matches!(bare(argument), Expr::Lit(_))
-                || shapes::name_of(argument).is_some_and(|name| !shapes::is_capitalized(name))
-        };
-        let Expr::MethodCall(ExprMethodCall {
-            receiver,
-            method,
-            turbofish,
-            args,
-            ..
-        }) = &self.call.expr
-        else {
-            return None;
-        };
-        if args.iter().all(is_typed) || (!self.is_returned && infers_from_result(self.callee())) {
-            return None;
-        }
-        let (pattern, fields): (TokenStream, Vec<TokenStream>) =
-            self.state.pattern(self.call.callee);
-        let arguments: &[TokenStream] = &fields[usize::from(!self.state.keeps_self)..];
-        let consume: TokenStream = if self.is_returned {
-            quote!(return)
-        } else {
-            quote!(let _ =)
-        };
-        Some(quote! {
-            let #pattern = #built else { loop {} };
-            #consume #receiver.#method #turbofish(#(#arguments),*);
-        })
-    }
-
-    fn method_call(&self, method: &ExprMethodCall) -> TokenStream {
+    fn method_call(&self, method: &ExprMethodCall, route: Option<&TokenStream>) -> TokenStream {
         let mut arguments: Vec<TokenStream> = tokens_of(&method.args);
-        if self.state.keeps_self {
-            return self.state.call(self.call.callee, &arguments);
-        }
         let receiver: &Expr = &method.receiver;
-        let support: TokenStream = self.context.support();
-        let passing: Option<Passing> = self.callee().receiver().map(Passing::of);
-        let is_const: bool = self.caller.constness.is_some();
-        let is_as_declared: bool =
-            self.call.form == CallForm::SelfMethod && self.has_callers_receiver_type();
-        let passed: TokenStream = match passing {
-            _ if is_as_declared => quote!(#receiver),
-            Some(Passing::Shared) => quote!(&#receiver),
-            Some(Passing::Mutable) if is_const => quote!(&mut *#receiver),
-            Some(Passing::Mutable) => quote!(#receiver.__tailwise_reborrow()),
-            _ if is_const => quote!(#receiver),
-            _ => {
-                let route: TokenStream = self
-                    .route
-                    .cloned()
-                    .unwrap_or_else(|| quote!(#support::Recursive));
-                quote!(#route.take(#receiver))
+        match route.filter(|_| !self.context.analysis.passes_self(self.caller, self.call)) {
+            _ if self.state.keeps_self => {}
+            None => arguments.insert(0, receiver.to_token_stream()),
+            Some(route) => {
+                arguments.insert(0, callee::adjusted(receiver, self.callee(), route));
+                let is_mutable: bool =
+                    self.callee().receiver().map(Passing::of) == Some(Passing::Mutable);
+                if is_mutable && shapes::is_read_by(receiver, &Vec::from_iter(&method.args)) {
+                    return self
+                        .state
+                        .call_with_late_receiver(self.call.callee, &arguments);
+                }
             }
-        };
-        arguments.insert(0, passed);
-        let others: Vec<&Expr> = method.args.iter().collect();
-        if !is_as_declared
-            && passing == Some(Passing::Mutable)
-            && shapes::is_read_by(receiver, &others)
-        {
-            return self
-                .state
-                .call_with_late_receiver(self.call.callee, &arguments);
         }
         self.state.call(self.call.callee, &arguments)
-    }
-
-    fn has_callers_receiver_type(&self) -> bool {
-        let type_of = |signature: &Signature| {
-            signature
-                .receiver()
-                .map(|receiver| shapes::text(receiver_type(receiver)))
-        };
-        type_of(self.caller) == type_of(self.callee())
     }
 }
 
@@ -157,4 +171,19 @@ fn tokens_of<'a>(arguments: impl IntoIterator<Item = &'a Expr>) -> Vec<TokenStre
         .into_iter()
         .map(ToTokens::to_token_stream)
         .collect()
+}
+
+struct ReplaceCall<'a> {
+    call: String,
+    copy: &'a Expr,
+}
+
+impl VisitMut for ReplaceCall<'_> {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        if shapes::text(&expr) == self.call {
+            *expr = self.copy.clone();
+        } else {
+            visit_mut::visit_expr_mut(self, expr);
+        }
+    }
 }

@@ -23,32 +23,30 @@
 //! ```
 //!
 //! A group of functions is the same loop with an arm for each. The [`plan`] gives each call its
-//! role, or refuses it. What depends on types is left to rustc: whether a call goes to a namesake
-//! ([`routes`]), and whether a destructor is pending ([`guards`]).
+//! role, or refuses it. What depends on types is left to rustc: whether a call goes to a
+//! [namesake](crate::checks::callee), and whether a [destructor is pending](held_values).
 
 mod accumulate;
 mod body;
 mod group;
-mod guards;
+mod held_values;
 mod hole;
 mod jump;
-mod own_name;
 mod plan;
 mod refusal;
-mod routes;
 mod single;
 mod state;
 mod tabulate;
-mod ties;
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{Error, Path};
 
-use crate::Target;
+use super::crossings;
 use crate::analysis::{Analysis, shapes};
 use crate::errors::Errors;
 use crate::options::{Form, Options};
+use crate::{Lowering, Target};
 use accumulate::Accumulation;
 use plan::Plan;
 
@@ -94,7 +92,8 @@ pub(crate) fn lower(options: &Options, target: Target) -> syn::Result<TokenStrea
         errors.add(Error::new(Span::call_site(), message));
     }
     for name in options
-        .drop_early
+        .early_drops
+        .names()
         .iter()
         .filter(|name| !found.names.contains(name))
     {
@@ -117,7 +116,8 @@ impl Found {
     fn note(&mut self, analysis: &Analysis, has_loop: bool) {
         self.a_loop |= has_loop;
         let held = analysis.members.iter().flat_map(|member| &member.held);
-        self.names.extend(held.filter_map(|held| held.name.clone()));
+        self.names
+            .extend(held.filter_map(held_values::name_of).cloned());
     }
 }
 
@@ -156,6 +156,7 @@ fn lower_block(
     found: &mut Found,
 ) -> syn::Result<TokenStream> {
     let mut errors: Errors = Errors::default();
+    errors.take(crossings::refuse(Lowering::Tailrec, &target));
     target.lower_inner_blocks(&mut |inner| errors.take(lower_block(options, inner, false, found)));
     let analysis: Analysis = Analysis::of(&target);
     let tokens: Option<TokenStream> =

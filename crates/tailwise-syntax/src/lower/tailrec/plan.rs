@@ -1,14 +1,10 @@
 //! The role of each call, and the loops that the jumps among them form.
 
-use syn::Expr;
-
 use super::accumulate::Accumulation;
 use super::refusal;
 use crate::Lowering;
-use crate::analysis::shapes::{bare, mentions, returns_unit};
-use crate::analysis::{
-    Analysis, Call, CallForm, Graph, Member, Owner, Pending, Position, parameter_types,
-};
+use crate::analysis::shapes::returns_unit;
+use crate::analysis::{Analysis, Call, CallForm, Graph, Member, Owner, Pending, Position};
 use crate::errors::Errors;
 
 #[derive(Clone)]
@@ -101,9 +97,10 @@ impl Plan {
     ) {
         let graph: Graph = self.graph(analysis);
         for (caller, call) in all_calls(analysis) {
-            if let Role::Blocked(pending) = &self.roles[caller][call.index]
-                && (!call.certain || self.may_be_inherent_namesake(analysis, caller, call))
-            {
+            let Role::Blocked(pending) = &self.roles[caller][call.index] else {
+                continue;
+            };
+            if !call.certain || self.may_be_inherent_namesake(analysis, caller, call) {
                 let message: String = match accumulation.and_then(|plan| plan.refusal_of(call)) {
                     Some(message) => message.to_owned(),
                     None => refusal::not_tail(analysis, &graph, caller, call, pending),
@@ -208,7 +205,7 @@ fn first_role(
     let drops_result: bool =
         returns_unit(&member.function.sig) && !returns_unit(&callee.function.sig);
     match (&call.position, outcome) {
-        (Position::Tail, _) if !call.certain && passes_new_closure(call, callee) => {
+        (Position::Tail, _) if !call.certain && analysis.passes_new_closure(call) => {
             Role::MustBeNamesake(refusal::NEW_CLOSURE.to_owned())
         }
         (_, Some(outcome)) if accumulation.is_some_and(|plan| plan.takes(call)) => {
@@ -218,14 +215,4 @@ fn first_role(
         (Position::Tail, _) => Role::Blocked(Pending::Operator(";".to_owned())),
         (Position::Pending(pending), _) => Role::Blocked(pending.clone()),
     }
-}
-
-/// A closure's type is its own, so a recursive call can pass one only as a function pointer.
-fn passes_new_closure(call: &Call, callee: &Member) -> bool {
-    let mut arguments = call
-        .arguments()
-        .into_iter()
-        .zip(parameter_types(&callee.function.sig));
-    arguments
-        .any(|(argument, ty)| matches!(bare(argument), Expr::Closure(_)) && !mentions(ty, "fn"))
 }

@@ -1,13 +1,11 @@
 //! The words for a call that cannot be a jump, and the attribute that would take it.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::Span;
 use syn::{Error, Signature};
 
 use super::accumulate::Accumulation;
 use super::tabulate::Recurrence;
-use crate::analysis::shapes::text;
 use crate::analysis::{Analysis, Call, CallForm, Graph, Member, Owner, Pending, Position};
-use crate::checks::expect_type;
 use crate::errors::Errors;
 
 pub const NEW_CLOSURE: &str = "this recursive call passes a closure, which a loop can take only as a function \
@@ -116,11 +114,8 @@ pub fn way_out(analysis: &Analysis, caller: usize) -> String {
 
 /// The cheapest attribute for a lone function that `accumulate` does not take.
 pub fn beyond_accumulate(analysis: &Analysis) -> String {
-    const SHARED_STATE: [&str; 5] = ["Cell", "Mutex", "RwLock", "Atomic", "print"];
-    let member: &Member = &analysis.members[0];
-    let (general, source): (&str, String) = (any_recursion(member), text(&member.function));
-    if Recurrence::plan(analysis).is_ok() && !SHARED_STATE.iter().any(|sign| source.contains(sign))
-    {
+    let general: &str = any_recursion(&analysis.members[0]);
+    if Recurrence::plan(analysis).is_ok() {
         format!(
             "`#[tailrec(tabulate)]` computes this recurrence in a loop, if it has no side effects; else {general}"
         )
@@ -145,14 +140,4 @@ pub fn any_recursion(member: &Member) -> &'static str {
     } else {
         "use `#[deep]`, which grows the stack, or `#[cps]`, which continues on the heap"
     }
-}
-
-/// Code that raises `message`, whose further lines are notes, unless `value` is an `expected`.
-pub fn type_error(
-    expected: TokenStream,
-    message: &str,
-    span: Span,
-    value: TokenStream,
-) -> TokenStream {
-    expect_type(expected, value, span, message, "refused by `#[tailrec]`")
 }

@@ -4,10 +4,10 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{FnArg, Ident, ItemFn, Signature};
 
-use super::own_name::Sibling;
 use super::state::{self, State};
 use super::{Context, body};
 use crate::analysis::{CallForm, Passing};
+use crate::checks::bare_names::Sibling;
 use crate::emit::block_of;
 use crate::emit::parameters;
 
@@ -34,13 +34,17 @@ pub fn emit(context: Context<'_>, member: usize) -> syn::Result<TokenStream> {
 
     let (definition, variable): (TokenStream, Ident) = (state.definition(), state::variable());
     let first_call: TokenStream = state.call(member, &arguments);
-    let the_loop: TokenStream = body::emit_loop(context, &state, |_, block| (Vec::new(), block))?;
+    let the_loop: TokenStream = body::emit_loop(context, &state, |_, block| (Vec::new(), block));
     let mut statements: TokenStream = quote!(let mut #variable = #first_call; #the_loop);
     if let Some(accumulation) = context.accumulation {
         statements = accumulation.around(&context.support(), &function.sig, statements);
     }
     let Sibling { item, uses } = if context.is_lone {
-        Sibling::of(context.analysis)
+        let jumps = context
+            .plan
+            .jumps(context.analysis, member)
+            .map(|(jump, _)| jump);
+        Sibling::of(context.analysis, &jumps.collect::<Vec<_>>())
     } else {
         Sibling::default()
     };

@@ -4,9 +4,10 @@
 //! is built as a function is called, so the arguments coerce and reborrow as they did.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote};
-use syn::{Ident, Index, Lifetime};
+use quote::{ToTokens, format_ident, quote};
+use syn::{Ident, Index, Lifetime, Signature};
 
+use crate::checks::callee::Parameters;
 use crate::emit::hygienic;
 
 pub struct State {
@@ -153,6 +154,19 @@ impl State {
                 (self.variant(variant.member), Index::from(index));
             Some(quote!(#path { #index: #name, .. }))
         })
+    }
+
+    /// Values of the parameter types of `member`, for code that never runs.
+    pub fn parameters(&self, member: usize, signature: &Signature) -> Parameters {
+        let (pattern, mut arguments): (TokenStream, Vec<TokenStream>) = self.pattern(member);
+        if let Some(receiver) = signature.receiver().filter(|_| self.keeps_self) {
+            arguments.insert(0, receiver.self_token.to_token_stream());
+        }
+        let variable: Ident = variable();
+        (
+            quote!(let #pattern = #variable else { loop {} };),
+            arguments,
+        )
     }
 
     /// A pattern for a call to `member`, and the arguments that it binds.

@@ -114,7 +114,7 @@ twins! {
         }
     }
 
-    #[tailrec(accumulate)]
+    #[tailrec(accumulate, drop_early(node))]
     pub fn walk<K>(tree: Option<Box<Node<K>>>, way: u64, how: u8) -> Option<Box<Node<K>>> {
         let Some(node) = tree else {
             end(how);

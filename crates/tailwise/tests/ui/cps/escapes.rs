@@ -16,36 +16,19 @@ mod in_a_future {
 }
 
 mod by_a_tail_call {
-    struct Link(u32);
-
-    // A method that has the name of one of std's views, and borrows the reference itself.
-    trait View {
-        fn as_slice(&self) -> &Link;
-    }
-
-    impl View for &Link {
-        fn as_slice(&self) -> &Link {
-            self
-        }
-    }
-
-    #[tailwise::cps]
-    fn borrows_its_frame(link: &Link) {
-        if link.0 > 0 {
-            borrows_its_frame(link.as_slice())
-        }
-    }
-}
-
-mod by_a_scalar {
+    // Even where the analysis is fooled, the borrow checker sees the argument.
     #[allow(non_camel_case_types)]
     struct u8<'a>(&'a bool);
 
+    fn flag(of: &bool) -> u8<'_> {
+        u8(of)
+    }
+
     #[tailwise::cps]
-    fn named_like_one(flag: u8) {
-        let own = !*flag.0;
+    fn named_like_a_scalar(given: u8) {
+        let own = !*given.0;
         if own {
-            named_like_one(u8(&own))
+            named_like_a_scalar(flag(&own))
         }
     }
 }

@@ -8,8 +8,8 @@ use syn::{Expr, UnOp};
 use super::constructors::is_constructor;
 use crate::analysis::shapes::{self, bare};
 use crate::analysis::{Call, Member, parameter_types};
+use crate::checks::expect_type;
 use crate::checks::never_run;
-use crate::lower::tailrec::refusal::type_error;
 
 /// The values that `field` reads through, as `node` and `node.data` in `node.data.key`.
 pub fn late_bases(field: &Expr) -> Vec<&Expr> {
@@ -36,11 +36,11 @@ pub fn refuse_own_deref(support: &TokenStream, base: &Expr) -> TokenStream {
         shapes::text(base),
     );
     let verdict: TokenStream = quote!(#support::Witness::of(&#base).look().past_deref().past_deref().past_deref().past_deref().verdict());
-    never_run(type_error(
+    never_run(expect_type(
         quote!(#support::Passes),
-        &message,
-        base.span(),
         verdict,
+        base.span(),
+        &message,
     ))
 }
 

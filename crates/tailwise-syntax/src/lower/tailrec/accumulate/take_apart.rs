@@ -12,10 +12,10 @@ use syn::{Expr, ExprStruct, Ident, Path};
 use super::constructors::is_pointer;
 use crate::analysis::shapes::{self, bare};
 use crate::analysis::{Call, Member};
+use crate::checks::expect_type;
 use crate::checks::never_run;
 use crate::emit::hygienic;
 use crate::lower::tailrec::hole::has_hole;
-use crate::lower::tailrec::refusal::type_error;
 use crate::visit_mut::{self, VisitMut};
 
 enum Piece {
@@ -226,11 +226,11 @@ impl Dismantling {
             let verdict: TokenStream = quote! {
                 #support::Witness::of(&(&#first, &#second, &#source, &#cell)).look().keeps_order().verdict()
             };
-            never_run(type_error(
+            never_run(expect_type(
                 quote!(#support::Passes),
-                &message,
-                second.span(),
                 verdict,
+                second.span(),
+                &message,
             ))
         };
         self.pairs.iter().map(check).collect()

@@ -62,7 +62,7 @@ pub fn emit(context: Context<'_>, target: &Target, members: &[usize]) -> syn::Re
             quote!(#block)
         };
         (lint_levels(function), run)
-    })?;
+    });
     let driver: Signature = shared.driver(&functions, &state);
     let attributes: Vec<Attribute> = first
         .attrs

@@ -14,12 +14,11 @@ use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote};
 use syn::{Block, Error, Expr, FnArg, Ident, ItemFn, Path, ReturnType, Signature, parse_quote};
 
-use super::own_name::Sibling;
-use super::ties::tie_function;
 use super::{refusal, support};
 use crate::analysis::shapes::{self, bare, has_attribute};
 use crate::analysis::{Analysis, Call, CallForm, Member, Owner, Rewriter, whole_binding};
-use crate::checks::{identity, never_run};
+use crate::checks::bare_names::Sibling;
+use crate::checks::{callee, never_run};
 use crate::emit::{block_of, hygienic, in_place_of};
 use bases::Bases;
 
@@ -126,7 +125,8 @@ impl Recurrence {
         let proof: TokenStream = proof.unwrap_or_else(|| quote!(let #is_own = true;));
         // A debug build would give each inlined copy of the body its own room in the frame.
         let inline: TokenStream = quote!(#[cfg_attr(not(debug_assertions), inline(always))]);
-        let Sibling { item, uses } = Sibling::of(analysis);
+        let Sibling { item, uses } =
+            Sibling::of(analysis, &Vec::from_iter(&analysis.members[0].calls));
         *function.block = block_of(quote! {
             #uses
             #proof
@@ -196,7 +196,7 @@ fn validate_signature(function: &ItemFn) -> Result<(), Unproved> {
 fn proof_of_recursion(analysis: &Analysis, support: &TokenStream) -> Option<TokenStream> {
     let member: &Member = &analysis.members[0];
     let signature: &Signature = &member.function.sig;
-    let name: TokenStream = identity::instance_name(signature);
+    let name: TokenStream = callee::instance_name(signature);
     let path_of = |call: &Call| -> Option<TokenStream> {
         match &call.expr {
             Expr::Call(written) if call.form == CallForm::Qualified => {
@@ -217,9 +217,10 @@ fn proof_of_recursion(analysis: &Analysis, support: &TokenStream) -> Option<Toke
             FnArg::Typed(typed) => typed.pat.to_token_stream(),
         })
         .collect();
-    let witness: Ident = hygienic("callee");
+    let (witness, parameters): (Ident, callee::Parameters) =
+        (hygienic("callee"), (TokenStream::new(), arguments));
     let proofs: Vec<TokenStream> = member.calls.iter().filter_map(path_of).map(|path| {
-        let tie: TokenStream = never_run(tie_function(&witness, path, signature, TokenStream::new(), &arguments));
+        let tie: TokenStream = never_run(callee::tie_function(&witness, path, signature, &parameters));
         quote!(({ let #witness = #support::Witness::NEW; #tie #support::is_caller(#witness, || ()) }))
     }).collect();
     let is_own: Ident = hygienic("is_own");

@@ -11,9 +11,9 @@ use syn::{
 
 use crate::analysis::macros::{self, Arguments, Kind};
 use crate::analysis::shapes::{self, bare};
+use crate::checks::expect_type;
 use crate::checks::never_run;
 use crate::emit::hygienic;
-use crate::lower::tailrec::refusal::type_error;
 use crate::visit_mut::{self, VisitMut};
 
 /// How many types the runtime looks at, in a type such as `Vec<Arc<(A, B)>>`.
@@ -44,11 +44,11 @@ fn check(
     let cells: Option<TokenStream> = (depth == Depth::Everything).then(|| quote!(.hides_no_cell()));
     let steps = std::iter::repeat_n(quote!(.further()), TYPES_LOOKED_AT);
     let message: String = format!("`tabulate` cannot take this function: {problem}\n{WAY_OUT}");
-    let named: TokenStream = type_error(
+    let named: TokenStream = expect_type(
         quote!(#support::Passes),
-        &message,
-        span,
         quote!(#search.found().verdict()),
+        span,
+        &message,
     );
     let in_fields: Option<TokenStream> = (depth != Depth::Containers).then(|| {
         let mut runtime = support.clone().into_iter().collect::<Vec<proc_macro2::TokenTree>>();

@@ -10,7 +10,7 @@ use syn::{
 };
 
 use super::CallForm;
-use super::shapes::{is_capitalized, mentions, name_of};
+use super::shapes::{STD_CRATES, is_capitalized, mentions, name_of, type_name};
 use super::signature::generic_names;
 use crate::Target;
 use crate::visit_mut::VisitMut;
@@ -44,6 +44,8 @@ pub(super) struct Names {
     pub owner: Owner,
     /// The type of the `impl` as text, if writing it out is the same as writing `Self`.
     self_type: Option<String>,
+    /// The name of the module, or of the type of the `impl`.
+    pub block: Option<Ident>,
     signatures: Vec<Signature>,
     by_name: HashMap<String, Vec<usize>>,
 }
@@ -63,6 +65,11 @@ impl Names {
             Target::Impl(block) => Some(block.self_ty.to_token_stream().to_string()),
             _ => None,
         };
+        let block: Option<Ident> = match target {
+            Target::Impl(block) => type_name(&block.self_ty).cloned(),
+            Target::Mod(block) => Some(block.ident.clone()),
+            _ => None,
+        };
         let signatures: Vec<Signature> = functions
             .iter()
             .map(|function| function.sig.clone())
@@ -77,6 +84,7 @@ impl Names {
         Self {
             owner,
             self_type,
+            block,
             signatures,
             by_name,
         }
@@ -169,19 +177,13 @@ impl Names {
 
     /// Rules out the prefixes that cannot lead to a member, to spare rustc the question.
     fn may_qualify(&self, path: &ExprPath, prefix: &[&PathSegment]) -> bool {
-        const STD_CRATES: [&str; 3] = ["std", "core", "alloc"];
-        const STD_TYPES: [&str; 6] = ["Box", "Vec", "String", "Rc", "Arc", "HashMap"];
         let (Some(first), Some(parent)) = (prefix.first(), prefix.last()) else {
             return path.qself.is_none() || !matches!(self.owner, Owner::Module);
         };
         let under_type: bool = path.qself.is_some() || is_capitalized(&parent.ident);
-        let is_foreign_type: bool = STD_TYPES.iter().any(|name| {
-            parent.ident == name && self.self_type.as_ref().is_some_and(|ty| !ty.contains(name))
-        });
-        match self.owner {
-            Owner::Module if under_type => false,
-            _ if under_type => !is_foreign_type,
-            _ => !STD_CRATES.iter().any(|name| first.ident == name),
+        match under_type {
+            true => !matches!(self.owner, Owner::Module),
+            false => !STD_CRATES.iter().any(|name| first.ident == name),
         }
     }
 

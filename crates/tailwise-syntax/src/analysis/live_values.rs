@@ -6,7 +6,7 @@ use proc_macro2::Span;
 use syn::Ident;
 use syn::ext::IdentExt;
 
-use super::{Held, HeldKind};
+use super::{Held, HeldKind, Leftover, MovedIf};
 
 #[derive(Default)]
 pub(super) struct Scope {
@@ -19,9 +19,17 @@ pub(super) struct Scope {
 #[derive(Clone)]
 struct Entry {
     index: usize,
-    moved: bool,
+    moved: Moved,
     /// The span of the code whose edition decides, if edition 2024 has ended it by now.
     ended_since_2024: Option<Span>,
+}
+
+/// How sure it is that a value is gone.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Moved {
+    No,
+    If(MovedIf),
+    Yes,
 }
 
 /// The state at the start of a branch, to return to or to join with.
@@ -47,7 +55,7 @@ impl Scope {
     fn enter(&mut self, index: usize) {
         self.entries.push(Entry {
             index,
-            moved: false,
+            moved: Moved::No,
             ended_since_2024: None,
         });
     }
@@ -84,7 +92,7 @@ impl Scope {
     pub fn last_moved(&self) -> Option<usize> {
         self.entries
             .last()
-            .filter(|entry| entry.moved)
+            .filter(|entry| entry.moved == Moved::Yes)
             .map(|entry| entry.index)
     }
 
@@ -111,13 +119,12 @@ impl Scope {
     }
 
     /// What a pattern left of the old value is gone either way.
-    pub fn set_moved(&mut self, index: usize, moved: bool) {
-        self.held[index].seems_moved = false;
+    pub fn set_moved(&mut self, index: usize, moved: Moved) {
         for entry in &mut self.entries {
             if entry.index == index {
                 entry.moved = moved;
-            } else if whole_of(&self.held[entry.index]) == Some(index) {
-                entry.moved = true;
+            } else if leftover(&self.held[entry.index]).is_some_and(|it| it.of == index) {
+                entry.moved = Moved::Yes;
             }
         }
     }
@@ -130,15 +137,24 @@ impl Scope {
         let unmoved = || {
             self.entries
                 .iter()
-                .filter(|entry| !entry.moved)
+                .filter(|entry| entry.moved != Moved::Yes)
                 .map(|entry| entry.index)
         };
         let taken_apart: Vec<usize> = unmoved()
-            .filter_map(|index| whole_of(&self.held[index]))
+            .filter_map(|index| leftover(&self.held[index]).filter(|it| !it.is_of_target))
+            .map(|it| it.of)
             .collect();
         unmoved()
             .filter(|index| !taken_apart.contains(index))
             .collect()
+    }
+
+    pub fn moved_if(&self) -> Vec<(usize, MovedIf)> {
+        let condition = |entry: &Entry| match entry.moved {
+            Moved::If(condition) => Some((entry.index, condition)),
+            _ => None,
+        };
+        self.entries.iter().filter_map(condition).collect()
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -150,7 +166,7 @@ impl Scope {
         let new = self.entries[start.0.len()..].iter().filter(|entry| {
             matches!(
                 self.held[entry.index].kind,
-                HeldKind::Temporary(_) | HeldKind::Constant(_)
+                HeldKind::Temporary(_) | HeldKind::Constant(_) | HeldKind::Macro(..)
             )
         });
         start.0.extend(new.cloned());
@@ -165,14 +181,23 @@ impl Scope {
     /// Control may also come from `other`: a value is moved only if it is moved on both ways.
     pub fn join(&mut self, other: &Snapshot) {
         for (entry, theirs) in self.entries.iter_mut().zip(&other.0) {
-            entry.moved &= theirs.index != entry.index || theirs.moved;
+            if theirs.index == entry.index
+                && theirs.moved != Moved::Yes
+                && theirs.moved != entry.moved
+            {
+                entry.moved = if entry.moved == Moved::Yes {
+                    theirs.moved
+                } else {
+                    Moved::No
+                };
+            }
         }
     }
 }
 
-fn whole_of(held: &Held) -> Option<usize> {
+fn leftover(held: &Held) -> Option<&Leftover> {
     match &held.kind {
-        HeldKind::Leftover(leftover) => Some(leftover.of),
+        HeldKind::Leftover(leftover) => Some(leftover),
         _ => None,
     }
 }

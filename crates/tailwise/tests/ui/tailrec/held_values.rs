@@ -1,6 +1,6 @@
 use std::cell::RefCell;
 use std::rc::{Rc, Weak};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 
 use tailwise::tailrec;
 
@@ -10,8 +10,6 @@ impl Drop for Span {
     fn drop(&mut self) {}
 }
 
-struct Locked<'a>(MutexGuard<'a, Vec<u64>>);
-
 enum List {
     Nil,
     Cons(Span, Box<List>),
@@ -19,8 +17,8 @@ enum List {
 
 #[tailrec]
 fn shadowed(lock: &Mutex<Vec<u64>>) {
-    let items = Locked(lock.lock().unwrap());
-    let items = items.0.len();
+    let items = lock.lock().unwrap();
+    let items = items.len();
     if items > 0 {
         shadowed(lock)
     }

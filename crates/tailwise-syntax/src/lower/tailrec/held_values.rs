@@ -1,0 +1,376 @@
+//! What a frame holds at a jump. The plain function would drop it after the call, the loop drops it
+//! before, so rustc has to show that nobody could tell.
+
+use std::collections::HashSet;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::{Attribute, Expr, Ident, Path, Signature, Type};
+
+use super::Context;
+use crate::analysis::shapes::{self, bare, bare_type};
+use crate::analysis::{
+    Access, Call, Held, HeldKind, Member, MovedIf, Passing, Use, macros, parameter_types,
+    without_lifetimes,
+};
+use crate::checks::callee::Callees;
+use crate::checks::expect_type;
+use crate::checks::live_values::LiveValues;
+use crate::emit::hygienic;
+
+/// How many types the runtime looks at, in a held value such as `Option<Box<(A, B)>>`, and in an argument.
+const STEPS_FOR_DROPS: usize = 16;
+const STEPS_FOR_POINTERS: usize = 8;
+
+/// Why a held value could make a jump wrong.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Risk {
+    /// Its drop may do more than free memory, unless it is moved after all.
+    Drop(Option<MovedIf>),
+    /// Its fields are gone, but it may have a destructor of its own.
+    OwnDestructor,
+    /// A macro may have declared anything.
+    Hidden,
+    /// The callee is given a reference to it.
+    Lent,
+    /// A pointer is visibly made from it.
+    Exposed,
+    /// A borrow of it has gone into an argument, which may hold a pointer.
+    Borrowed,
+    /// It may own memory, into which an argument may have pointed before this frame began.
+    OwnsTarget,
+}
+
+pub struct Requirement<'a> {
+    jump: &'a Call,
+    held: usize,
+    risk: Risk,
+    witness: TokenStream,
+}
+
+/// What must hold of the types of one function's values for its jumps to be right.
+pub fn requirements<'a>(
+    context: Context<'a>,
+    caller: usize,
+    values: &mut LiveValues<'_>,
+) -> Vec<Requirement<'a>> {
+    let (member, runtime): (&Member, &Path) =
+        (&context.analysis.members[caller], &context.options.runtime);
+    let mut requirements: Vec<Requirement<'a>> = Vec::new();
+    for (jump, outcome) in context.plan.jumps(context.analysis, caller) {
+        let callee: &Signature = context.analysis.callee(jump);
+        let parameters: Vec<(usize, Type)> = may_hold_pointers(callee);
+        let arguments = parameters
+            .iter()
+            .flat_map(|(index, _)| jump.uses.get(*index))
+            .flatten();
+        let uses: Vec<&Use> =
+            member.sources(arguments, &|held| [&held.made_from, &held.passed_with]);
+        let lent: Vec<(&Expr, Risk)> = lent_places(jump, callee);
+        for &index in &jump.scope {
+            let (held, whole): (&Held, &Held) = (&member.held[index], member.whole_of(index));
+            let ty: Option<&Type> = whole.ty.as_ref().map(bare_type);
+            if matches!(ty, Some(Type::Reference(_) | Type::Ptr(_))) {
+                continue;
+            }
+            let is_pending: bool = jump.held.contains(&index)
+                && member.outcomes[outcome].held.contains(&index)
+                && !ty.is_some_and(shapes::is_primitive);
+            // A method may have taken it by value, and then it is no part of this frame.
+            let is_borrowed = |used: &&Use| match used.access {
+                Access::Value => false,
+                Access::Method(_) => used.held == Some(index) && is_pending,
+                Access::Part | Access::Whole => used.held == Some(index),
+            };
+            let lent: Option<Risk> = (lent
+                .iter()
+                .find(|(place, _)| is_place_of(member, jump, held, place)))
+            .map(|it| it.1);
+            let mut risks: Vec<Risk> = Vec::new();
+            match &held.kind {
+                _ if lent == Some(Risk::Lent) => risks.push(Risk::Lent),
+                _ if context.options.early_drops.allows(name_of(whole)) => {}
+                HeldKind::Macro(invocation, _) if macros::is_logging(invocation) => {}
+                HeldKind::Macro(_, Some(variable)) if member.held[*variable].read => {
+                    _ = values.watch(index)
+                }
+                HeldKind::Macro(..) => risks.push(Risk::Hidden),
+                HeldKind::Leftover(part) if part.is_emptied => {
+                    risks.extend(is_pending.then_some(Risk::OwnDestructor))
+                }
+                HeldKind::Constant(_) => risks.push(Risk::Drop(None)),
+                _ => {
+                    let condition = jump.moved_if.iter().find(|(it, _)| *it == index);
+                    risks.extend(is_pending.then(|| Risk::Drop(condition.map(|it| it.1))));
+                    if held.exposed || lent.is_some() {
+                        risks.push(Risk::Exposed);
+                    } else if uses.iter().any(is_borrowed) {
+                        risks.push(Risk::Borrowed);
+                    } else if is_pending
+                        && parameters.iter().any(|(_, ty)| !shapes::is_reference(ty))
+                    {
+                        risks.push(Risk::OwnsTarget);
+                    }
+                }
+            }
+            requirements.extend(risks.into_iter().map(|risk| Requirement {
+                jump,
+                held: index,
+                risk,
+                witness: match risk {
+                    Risk::Hidden => values.unless_ended(
+                        jump,
+                        index,
+                        quote!(#runtime::__checks::Witness::<()>::NEW),
+                    ),
+                    _ => values.watch_at(jump, index),
+                },
+            }));
+        }
+    }
+    requirements
+}
+
+/// Statements for before the loop, and the checks for after the body.
+pub fn checks(
+    context: Context<'_>,
+    caller: usize,
+    requirements: &[Requirement<'_>],
+    callees: &Callees<'_>,
+) -> (TokenStream, TokenStream) {
+    let (member, runtime): (&Member, &Path) =
+        (&context.analysis.members[caller], &context.options.runtime);
+    let (mut declarations, mut checks): (TokenStream, TokenStream) = Default::default();
+    let mut asked: HashSet<(Risk, String)> = HashSet::new();
+    for (number, requirement) in requirements.iter().enumerate() {
+        let Requirement {
+            jump,
+            held,
+            risk,
+            witness,
+        } = requirement;
+        let witness: TokenStream = match callees.route_of(jump) {
+            Some(route) => quote!(#route.if_made(#witness)),
+            None => witness.clone(),
+        };
+        let cfgs: Vec<&Attribute> = member.held[*held].cfgs.iter().chain(&jump.cfgs).collect();
+        let question: TokenStream = requirement.question(context, member, quote!(#witness.look()));
+        if !asked.insert((*risk, quote!(#(#cfgs)* #held #question).to_string())) {
+            continue;
+        }
+        let (found, message): (Ident, String) = (hygienic("found"), requirement.message(member));
+        let passes: TokenStream = quote!(#runtime::__checks::Passes);
+        let check: TokenStream = if matches!(risk, Risk::Drop(_)) {
+            let aside: Ident = hygienic(format!("__aside_{caller}_{number}"));
+            let new: TokenStream = quote!(#runtime::__checks::Witness::NEW);
+            let proof: TokenStream =
+                quote_spanned!(jump.span=> const { (#new).without_drop_glue(#message) });
+            declarations.extend(quote!(#(#cfgs)* let #aside = #proof;));
+            let verdict: TokenStream =
+                expect_type(passes, quote!(#found.verdict()), jump.span, &message);
+            let lint: TokenStream = refuse_drop_glue(quote!(#aside.value()), jump.span, &message);
+            quote!({ let #found = #question; #verdict #aside.tie(&#found.aside().value()); #lint })
+        } else {
+            expect_type(passes, question, jump.span, &message)
+        };
+        checks.extend(quote!(#(#cfgs)* #check));
+    }
+    (declarations, checks)
+}
+
+/// This lint is the one part of `cargo check` that knows drop glue, and that can add a reason.
+fn refuse_drop_glue(value: TokenStream, span: Span, message: &str) -> TokenStream {
+    let message: String =
+        format!("{message}\nnote: this is `#[tailrec]`'s check, and the edits below do not apply");
+    let ignored: TokenStream = quote_spanned!(span=> let _ = { #value };);
+    quote!(#[deny(let_underscore_drop, reason = #message)] #ignored)
+}
+
+impl Requirement<'_> {
+    /// A verdict, or for a drop the end of its steps.
+    fn question(&self, context: Context<'_>, member: &Member, look: TokenStream) -> TokenStream {
+        let steps = |step: TokenStream, count: usize| -> TokenStream {
+            std::iter::repeat_n(step, count).collect()
+        };
+        let runtime: &Path = &context.options.runtime;
+        let no_pointer = |walks: &[TokenStream]| -> TokenStream {
+            let types = may_hold_pointers(context.analysis.callee(self.jump))
+                .into_iter()
+                .map(|(_, ty)| ty);
+            let verdicts = types.flat_map(|ty| {
+                walks.iter().map(move |step| {
+                    let walk: TokenStream = steps(step.clone(), STEPS_FOR_POINTERS);
+                    quote!(.and(#runtime::__checks::Witness::<#ty>::NEW.look() #walk.verdict()))
+                })
+            });
+            quote!(#runtime::__checks::Passes #(#verdicts)*)
+        };
+        let dropping: TokenStream = steps(quote!(.step()), STEPS_FOR_DROPS);
+        match self.risk {
+            Risk::Drop(_)
+                if matches!(member.held[self.held].kind, HeldKind::Constant(_))
+                    && can_confirm_statics(member) =>
+            {
+                quote!(#look.unless_static().dropping() #dropping)
+            }
+            Risk::Drop(None) => quote!(#look.dropping() #dropping),
+            Risk::Drop(Some(MovedIf::Boxed)) => quote!(#look.unless_boxed().dropping() #dropping),
+            Risk::Drop(Some(MovedIf::Iterable)) => {
+                quote!(#look.unless_iterated().dropping() #dropping)
+            }
+            Risk::OwnDestructor => quote!(#look.has_no_destructor().verdict()),
+            Risk::Hidden | Risk::Exposed | Risk::Lent => quote!(#look.points_elsewhere().verdict()),
+            Risk::Borrowed => {
+                let otherwise: TokenStream = no_pointer(&[quote!(.passed()), quote!(.stored())]);
+                quote!(#look.points_elsewhere().verdict().or(#otherwise))
+            }
+            Risk::OwnsTarget => {
+                let otherwise: TokenStream = no_pointer(&[quote!(.passed())]);
+                quote!(#look.owns_no_memory().verdict().or(#otherwise))
+            }
+        }
+    }
+
+    fn message(&self, member: &Member) -> String {
+        let (held, whole): (&Held, &Held) = (&member.held[self.held], member.whole_of(self.held));
+        let own_statement: &str = "take what you need from it in a `let` statement of its own";
+        let (what, release): (String, String) = match (&whole.name, &whole.kind) {
+            (Some(name), _) if held.name.is_none() => (
+                format!("a part of `{name}`"),
+                "bind that part and drop it before the call".to_owned(),
+            ),
+            (Some(name), _) => (
+                format!("`{name}`"),
+                format!("write `drop({name})` before the call"),
+            ),
+            (None, HeldKind::Temporary(expr)) => (
+                format!("the temporary `{}`", shapes::text(expr)),
+                own_statement.to_owned(),
+            ),
+            (None, HeldKind::Constant(path)) => (
+                format!("the constant `{}`", shapes::text(path)),
+                own_statement.to_owned(),
+            ),
+            (None, HeldKind::Iterator(expr)) => (
+                format!("the iterator over `{}`", shapes::text(expr)),
+                "make the call after the loop".to_owned(),
+            ),
+            (None, HeldKind::Macro(invocation, _)) => (
+                format!("whatever `{}!` declares", macros::name(invocation)),
+                "give the macro a statement in a block of its own".to_owned(),
+            ),
+            (None, _) => (
+                "a part of a parameter".to_owned(),
+                "name that part and drop it before the call".to_owned(),
+            ),
+        };
+        let allow: String = match name_of(whole) {
+            Some(name) => format!(
+                "allow the early drop with `#[tailrec(drop_early({name}))]` or all with `#[tailrec(drop_early)]`"
+            ),
+            None => "allow the early drop with `#[tailrec(drop_early)]`".to_owned(),
+        };
+        let (problem, help): (&str, String) = match self.risk {
+            Risk::Drop(_) | Risk::OwnDestructor | Risk::Hidden => (
+                "so its destructor is pending work",
+                format!("{release}, {allow}"),
+            ),
+            Risk::Exposed => (
+                "and a pointer to it would dangle once the frame ends",
+                format!("if none is used after the call, {allow}"),
+            ),
+            Risk::Borrowed | Risk::OwnsTarget => (
+                "and an argument may hold a pointer that would dangle without it",
+                format!("if no argument points into it, {allow}"),
+            ),
+            Risk::Lent => (
+                "which borrows it, so the frame cannot end here",
+                "pass it by value".to_owned(),
+            ),
+        };
+        format!(
+            "{what} is still held at this call, {problem}\nhelp: {help}, or keep the frame with `#[deep]` or `#[cps]`"
+        )
+    }
+}
+
+/// That takes a call which a `const fn` cannot make.
+pub fn can_confirm_statics(member: &Member) -> bool {
+    member.function.sig.constness.is_none()
+}
+
+/// The name by which `drop_early` knows a value.
+pub fn name_of(held: &Held) -> Option<&Ident> {
+    match &held.kind {
+        HeldKind::Constant(path) => path.path.get_ident(),
+        _ => held.name.as_ref(),
+    }
+}
+
+/// The parameters that a pointer could be in, by position. An `impl Trait` cannot have been made here.
+fn may_hold_pointers(callee: &Signature) -> Vec<(usize, Type)> {
+    let types = parameter_types(callee)
+        .into_iter()
+        .map(without_lifetimes)
+        .enumerate();
+    types
+        .filter(|(_, ty)| !shapes::is_primitive(ty) && !shapes::mentions(ty, "impl"))
+        .collect()
+}
+
+/// What the call visibly borrows: `&x`, `&x[1..]` and `x.name()`, which are lent, and the variable in
+/// `Wrapper(&x[0])`, which may become a pointer.
+fn lent_places<'a>(jump: &'a Call, callee: &Signature) -> Vec<(&'a Expr, Risk)> {
+    let mut places: Vec<(&Expr, Risk)> = Vec::new();
+    let mut parts: Vec<(&Expr, Risk)> = jump
+        .arguments()
+        .into_iter()
+        .map(|it| (it, Risk::Lent))
+        .collect();
+    if let Expr::MethodCall(call) = &jump.expr {
+        let borrows: bool = callee
+            .receiver()
+            .is_some_and(|it| Passing::of(it) != Passing::Value);
+        places.extend(borrows.then_some((&*call.receiver, Risk::Lent)));
+    }
+    while let Some((part, risk)) = parts.pop() {
+        match bare(part) {
+            Expr::Reference(reference) => places.push(match bare(&reference.expr) {
+                Expr::Index(slice) if matches!(bare(&slice.index), Expr::Range(_)) => {
+                    (&slice.expr, risk)
+                }
+                Expr::Index(syn::ExprIndex { expr: base, .. })
+                | Expr::Field(syn::ExprField { base, .. })
+                    if risk == Risk::Exposed =>
+                {
+                    (base, risk)
+                }
+                whole => (whole, risk),
+            }),
+            Expr::Call(call) if shapes::path_of(&call.func).is_some_and(is_own_constructor) => {
+                parts.extend(call.args.iter().map(|it| (it, Risk::Exposed)));
+            }
+            Expr::Struct(literal) => {
+                parts.extend(literal.fields.iter().map(|it| (&it.expr, Risk::Exposed)))
+            }
+            _ => {}
+        }
+    }
+    places
+}
+
+fn is_own_constructor(path: &Path) -> bool {
+    shapes::is_constructor(path) && !path.is_ident("Some")
+}
+
+fn is_place_of(member: &Member, jump: &Call, held: &Held, place: &Expr) -> bool {
+    match (&held.kind, shapes::name_of(place)) {
+        // `&[1, 2]` may become a constant, which outlives the frame.
+        (HeldKind::Temporary(made), _) => {
+            !shapes::is_built_in_place(made) && shapes::text(made) == shapes::text(bare(place))
+        }
+        (_, name) => name
+            .and_then(|name| member.local_at(jump, name))
+            .is_some_and(|local| std::ptr::eq(local, held)),
+    }
+}

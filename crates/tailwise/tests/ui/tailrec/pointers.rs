@@ -1,0 +1,38 @@
+//! An argument may not point into the frame.
+
+use std::cell::Cell;
+
+use tailwise::tailrec;
+
+#[derive(Clone, Copy)]
+struct Cursor(*const u8);
+
+fn cursor(at: &u8) -> Cursor {
+    Cursor(at)
+}
+
+#[tailrec]
+fn in_a_newtype(n: u8, _at: Cursor) {
+    let bytes = vec![n];
+    in_a_newtype(n - 1, Cursor(&bytes[0]))
+}
+
+#[tailrec]
+fn made_elsewhere(n: u8, _at: Option<Cursor>) {
+    let made = cursor(&n);
+    made_elsewhere(n - 1, Some(made))
+}
+
+#[tailrec]
+fn stored(n: u8, at: &Cell<Cursor>) {
+    let own = [n];
+    at.set(cursor(&own[0]));
+    stored(n - 1, at)
+}
+
+#[tailrec]
+fn into_a_parameter(bytes: Vec<u8>, at: Cursor) {
+    into_a_parameter(Vec::with_capacity(bytes.len()), at)
+}
+
+fn main() {}
