@@ -1,38 +1,47 @@
-//! Gives the edited packages their dependency on the runtime.
+//! Gives the edited packages their dependency on the runtime, and the features that go with it.
 
-use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use cargo_metadata::{Dependency, DependencyKind};
+use anyhow::{Context, Result, ensure};
+use cargo_metadata::semver::Version;
+use cargo_metadata::{Dependency, DependencyKind, Package};
 use similar::{ChangeTag, TextDiff};
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Value};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike, Value};
 
-use super::files::Change;
+use super::derives::Listed;
+use super::files::{Change, Changes};
+use super::origin;
+use super::runtime::{self, RUNTIME, RuntimeOptions};
 use crate::analysis::Analysis;
-use crate::cargo::{Unit, normalised};
-use crate::repair::{self, Repair};
+use crate::cargo::normalised;
+use crate::repair::{Repair, SERDE_DERIVES, Std};
 
-const RUNTIME: &str = "tailwise";
+/// The first cargo that reads `dep:name` and `name?/feature`.
+const NAMESPACED_FEATURES: Version = Version::new(1, 60, 0);
 
-#[derive(Debug, clap::Args)]
-pub(super) struct RuntimeOptions {
-    /// Where a package lacks the `tailwise` dependency, add it from this checkout
-    #[arg(long, value_name = "PATH")]
-    runtime_path: Option<PathBuf>,
-    /// Where a package lacks the `tailwise` dependency, add it from this git repository
-    #[arg(long, value_name = "URL", conflicts_with = "runtime_path")]
-    runtime_git: Option<String>,
-}
-
-pub(super) struct Dependencies<'a> {
+pub(super) struct Manifests<'a> {
     analysis: &'a Analysis,
     options: &'a RuntimeOptions,
-    /// The manifests as they were found, since those on disk change from one attempt to the next.
+    /// As they were found, since those on disk change from one attempt to the next.
     texts: BTreeMap<PathBuf, String>,
 }
 
-impl<'a> Dependencies<'a> {
+/// What the edits of one package need.
+#[derive(Default)]
+struct Needs {
+    outside_development: bool,
+    /// For each serde derive, the feature that it stands under.
+    serde: BTreeSet<Option<String>>,
+}
+
+/// One manifest, while it is edited.
+struct Draft<'a> {
+    document: DocumentMut,
+    package: &'a Package,
+}
+
+impl<'a> Manifests<'a> {
     pub fn new(analysis: &'a Analysis, options: &'a RuntimeOptions) -> Self {
         let packages = analysis.workspace.packages.iter();
         let texts: BTreeMap<PathBuf, String> = (packages.map(|p| p.manifest_path().to_owned()))
@@ -46,171 +55,218 @@ impl<'a> Dependencies<'a> {
         }
     }
 
-    /// What the package of `repair` calls the runtime in its source.
-    pub fn runtime_name(&self, repair: &Repair) -> String {
-        let declared = self
-            .unit(repair)
-            .package
-            .into_iter()
-            .flat_map(|index| self.declared(index));
-        let rename: Option<&String> = declared.filter_map(|each| each.rename.as_ref()).next();
-        rename.map_or(RUNTIME, String::as_str).replace('-', "_")
-    }
-
-    /// The manifests that must change for `plan` to compile.
-    pub fn manifests(&self, plan: &[Repair]) -> Result<BTreeMap<PathBuf, Change>> {
-        let mut only_development: BTreeMap<usize, bool> = BTreeMap::new();
-        for unit in plan.iter().map(|repair| self.unit(repair)) {
-            if let Some(package) = unit.package {
-                *only_development.entry(package).or_insert(true) &= unit.is_for_development;
+    /// Those that must change for `plan` to compile.
+    pub fn changes(&self, plan: &[Repair]) -> Result<Changes> {
+        let mut needs: BTreeMap<usize, Needs> = BTreeMap::new();
+        for repair in plan {
+            let (unit, package) = runtime::home(self.analysis, repair);
+            let own: &mut Needs = needs.entry(package).or_default();
+            own.outside_development |= !unit.is_for_development;
+            if let Some(name) = SERDE_DERIVES
+                .iter()
+                .find(|it| repair.change.is_derive_of(it))
+            {
+                let listed: Option<Listed> =
+                    Listed::find(&self.analysis.sources, repair.item, name);
+                own.serde.insert(listed.and_then(|it| it.feature()));
             }
         }
-        let mut changes: BTreeMap<PathBuf, Change> = BTreeMap::new();
-        for (package, only_development) in only_development {
-            let path: &Path = self.analysis.workspace.packages[package].manifest_path();
-            let old: &String = self.texts.get(path).context("cannot read a manifest")?;
-            let mut document: DocumentMut = old.parse()?;
-            (self.edit(&mut document, package, only_development))
+        let mut changes: Changes = Changes::new();
+        for (index, needs) in needs {
+            let package: &Package = &self.analysis.workspace.packages[index].manifest;
+            self.options.check_rust_version(package)?;
+            let path: &Path = package.manifest_path.as_std_path();
+            let old: String = self
+                .texts
+                .get(path)
+                .context("cannot read a manifest")?
+                .clone();
+            let mut draft: Draft<'_> = Draft {
+                document: old.parse()?,
+                package,
+            };
+            (self.edit(&mut draft, &Std::of(self.analysis, index), &needs))
                 .with_context(|| format!("in {}", self.analysis.workspace.relative(path)))?;
-            let new: String = with_line_ends_of(old, &document.to_string());
-            if new != *old {
-                changes.insert(
-                    path.to_owned(),
-                    Change {
-                        old: old.clone(),
-                        new,
-                    },
-                );
+            let new: String = with_line_ends_of(&old, &draft.document.to_string());
+            if new != old {
+                changes.insert(path.to_owned(), Change { old, new });
             }
         }
         Ok(changes)
     }
 
-    fn edit(
-        &self,
-        document: &mut DocumentMut,
-        package: usize,
-        only_development: bool,
-    ) -> Result<()> {
-        let std_feature: Option<Option<&str>> = repair::std_feature(self.analysis, package);
-        let is_enough =
-            |each: &&Dependency| only_development || each.kind == DependencyKind::Normal;
-        let name: &str = match self.declared(package).find(is_enough) {
-            Some(existing) => {
-                ensure!(
-                    !existing.optional && existing.target.is_none(),
-                    "`tailwise` is a dependency of some builds only, and the edits would break \
-                     the others; make it a plain dependency, or apply `--diff` under `cfg_attr`"
-                );
-                if existing.uses_default_features || existing.kind != DependencyKind::Normal {
-                    return Ok(());
-                }
-                existing.rename.as_deref().unwrap_or(RUNTIME)
+    fn edit(&self, draft: &mut Draft<'_>, std: &Std, needs: &Needs) -> Result<()> {
+        let package: &Package = draft.package;
+        let gate: Option<&str> = self.options.gate(package);
+        // A dev-dependency cannot be optional.
+        let is_needed: bool = needs.outside_development || gate.is_some();
+        let existing: Option<&Dependency> = runtime::declared(package)
+            .find(|each| !is_needed || each.kind == DependencyKind::Normal);
+        ensure!(
+            existing.is_none_or(|it| it.target.is_none()),
+            "`tailwise` is a dependency on some targets only, and the edits would break the others; \
+             make it a plain or an optional dependency"
+        );
+        let is_normal: bool = existing.map_or(is_needed, |it| it.kind == DependencyKind::Normal);
+        let table: &str = if is_normal {
+            "dependencies"
+        } else {
+            "dev-dependencies"
+        };
+        let name: &str = runtime::declared(package)
+            .next()
+            .map_or(RUNTIME, runtime::key);
+        let is_optional: bool = existing.map_or(gate.is_some(), |it| it.optional);
+        if existing.is_none() {
+            let mut entry: InlineTable =
+                self.entry(package, name, *std == Std::Always || !is_normal)?;
+            entry.extend(is_optional.then_some(("optional", true)));
+            draft.table(table)?.insert(name, toml_edit::value(entry));
+        }
+
+        let is_modern: bool = package
+            .rust_version
+            .as_ref()
+            .is_none_or(|it| *it >= NAMESPACED_FEATURES);
+        if let Some(gate) = gate {
+            // `dep:` would take away the feature that an optional dependency has by itself.
+            let is_implicit: bool = package
+                .features
+                .get(name)
+                .is_some_and(|it| *it == [format!("dep:{name}")]);
+            let entry: String = match is_implicit || !is_modern && existing.is_none() {
+                true => name.to_owned(),
+                false => format!("dep:{name}"),
+            };
+            if entry != gate {
+                draft.enable(gate, is_optional.then_some(&entry))?;
             }
-            None => {
-                let mut source: InlineTable = self.source(package)?;
-                if std_feature.is_some() && !only_development {
-                    source.insert("default-features", false.into());
-                }
-                let table: &str = if only_development {
-                    "dev-dependencies"
-                } else {
-                    "dependencies"
-                };
-                let table: &mut Item = document.entry(table).or_insert_with(toml_edit::table);
-                let table: &mut dyn toml_edit::TableLike = table
-                    .as_table_like_mut()
-                    .context("the dependencies are no table")?;
-                table.insert(RUNTIME, toml_edit::value(source));
-                RUNTIME
+        }
+        // Turns on a feature of the runtime together with one of the package, or else always.
+        let mut tie = |own: Option<&str>, theirs: &str| -> Result<()> {
+            match own.filter(|&it| is_normal && package.features.contains_key(it)) {
+                Some(own) if !is_optional => draft.enable(own, Some(&format!("{name}/{theirs}"))),
+                Some(own) if is_modern => draft.enable(own, Some(&format!("{name}?/{theirs}"))),
+                _ => draft.require(table, name, theirs),
             }
         };
-        if let Some(Some(feature)) = std_feature.filter(|_| !only_development)
-            && let Some(enabled) = (document.get_mut("features"))
-                .and_then(|features| features.get_mut(feature)?.as_array_mut())
+        let has =
+            |theirs: &str| existing.is_some_and(|it| it.features.iter().any(|each| each == theirs));
+        if let Std::With(own) = std
+            && is_normal
+            && !existing.is_some_and(|it| it.uses_default_features || has("std"))
         {
-            add_once(enabled, &format!("{name}/std"));
+            tie(Some(own), "std")?;
+        }
+        for own in needs.serde.iter().filter(|_| !has("serde")) {
+            tie(own.as_deref(), "serde")?;
         }
         Ok(())
     }
 
-    /// Where a new dependency comes from.
-    fn source(&self, package: usize) -> Result<InlineTable> {
-        let root: Option<DocumentMut> = (self
-            .texts
-            .get(&self.analysis.workspace.root.join("Cargo.toml")))
-        .and_then(|text| text.parse().ok());
-        let is_shared: bool = root.is_some_and(|root| {
-            (|| root.get("workspace")?.get("dependencies")?.get(RUNTIME))().is_some()
-        });
-        let entry: (&str, Value) = match self.options {
-            _ if is_shared => ("workspace", true.into()),
-            RuntimeOptions {
-                runtime_git: Some(url),
-                ..
-            } => ("git", url.into()),
-            RuntimeOptions {
-                runtime_path: Some(path),
-                ..
-            } => {
-                let manifest: &Path = self.analysis.workspace.packages[package].manifest_path();
-                ("path", runtime_directory(path, manifest)?.into())
-            }
-            _ => bail!(
-                "the edits need the `tailwise` crate: pass `--runtime-path PATH` with a checkout \
-                 of it, or `--runtime-git URL`, or add the dependency yourself"
-            ),
+    /// A new entry, which is the workspace's if that has one.
+    fn entry(&self, package: &Package, name: &str, has_std: bool) -> Result<InlineTable> {
+        let (root, manifest): (&Path, &Path) = (
+            &self.analysis.workspace.root,
+            package.manifest_path.as_ref(),
+        );
+        let shared = || -> Option<InlineTable> {
+            let root: DocumentMut = self.texts.get(&root.join("Cargo.toml"))?.parse().ok()?;
+            Some(as_table(
+                root.get("workspace")?.get("dependencies")?.get(name)?,
+            ))
         };
-        Ok([entry].into_iter().collect())
-    }
-
-    fn declared(&self, package: usize) -> impl Iterator<Item = &Dependency> {
-        (self.analysis.workspace.packages[package]
-            .manifest
-            .dependencies
-            .iter())
-        .filter(|each| each.name == RUNTIME && each.kind != DependencyKind::Build)
-    }
-
-    fn unit(&self, repair: &Repair) -> &Unit {
-        let units = self
-            .analysis
-            .sources
-            .file_of(repair.item)
-            .units
-            .iter()
-            .map(|&i| &self.analysis.units[i]);
-        units
-            .min_by_key(|unit| unit.is_for_development)
-            .unwrap_or(&self.analysis.units[0])
+        let mut entry: InlineTable = match shared() {
+            None => self.options.origin.entry(manifest)?,
+            Some(mut shared) => {
+                let is_bare: bool =
+                    shared.get("default-features").and_then(Value::as_bool) == Some(false);
+                let lists_std: bool = (shared.get("features").and_then(Value::as_array))
+                    .is_some_and(|list| list.iter().any(|it| it.as_str() == Some("std")));
+                if has_std || is_bare && !lists_std {
+                    let mut entry: InlineTable = [("workspace", true)].into_iter().collect();
+                    entry.extend(
+                        (has_std && is_bare).then(|| ("features", Array::from_iter(["std"]))),
+                    );
+                    return Ok(entry);
+                }
+                // A member cannot turn off what the workspace turns on, so it names the source itself.
+                shared.remove("features");
+                if let Some(path) = shared
+                    .get("path")
+                    .and_then(Value::as_str)
+                    .map(PathBuf::from)
+                {
+                    let from: Option<&Path> = path.is_relative().then_some(manifest);
+                    shared.insert(
+                        "path",
+                        origin::written(&normalised(&root.join(path)), from)?.into(),
+                    );
+                }
+                shared.get_or_insert("version", env!("CARGO_PKG_VERSION"));
+                shared
+            }
+        };
+        entry.extend((name != RUNTIME).then_some(("package", RUNTIME)));
+        entry.extend((!has_std).then_some(("default-features", false)));
+        entry.fmt();
+        Ok(entry)
     }
 }
 
-/// The runtime's directory in or at `given`, from `manifest` if `given` is relative.
-fn runtime_directory(given: &Path, manifest: &Path) -> Result<String> {
-    let is_runtime = |directory: &PathBuf| -> bool {
-        let text: String =
-            std::fs::read_to_string(directory.join("Cargo.toml")).unwrap_or_default();
-        (text.parse::<DocumentMut>().ok()).is_some_and(|found| {
-            found.get("package").and_then(|p| p.get("name")?.as_str()) == Some(RUNTIME)
-        })
-    };
-    let absolute: PathBuf = normalised(&std::path::absolute(given)?);
-    let mut directory: PathBuf = ([absolute.join("crates").join(RUNTIME), absolute].into_iter())
-        .find(is_runtime)
-        .with_context(|| format!("{} holds no `tailwise` crate", given.display()))?;
-    let base: Vec<Component<'_>> = manifest.parent().unwrap_or(manifest).components().collect();
-    let shared: usize = (directory.components().zip(&base))
-        .take_while(|(a, b)| a == *b)
-        .count();
-    if given.is_relative() && shared > 0 {
-        let up = std::iter::repeat_n(Component::ParentDir, base.len() - shared);
-        directory = up.chain(directory.components().skip(shared)).collect();
+impl Draft<'_> {
+    fn table(&mut self, name: &str) -> Result<&mut dyn TableLike> {
+        let table: &mut Item = self.document.entry(name).or_insert_with(toml_edit::table);
+        table
+            .as_table_like_mut()
+            .with_context(|| format!("`{name}` is no table"))
     }
-    let text: &str = directory
-        .to_str()
-        .context("the runtime's path is not UTF-8")?;
-    Ok(text.replace(std::path::MAIN_SEPARATOR, "/"))
+
+    /// Makes `feature` turn on `entry`. One that an optional dependency implies is written out first.
+    fn enable(&mut self, feature: &str, entry: Option<&str>) -> Result<()> {
+        let implied: Array = self
+            .package
+            .features
+            .get(feature)
+            .into_iter()
+            .flatten()
+            .collect();
+        let list: &mut Item = self
+            .table("features")?
+            .entry(feature)
+            .or_insert(toml_edit::value(implied));
+        let list: &mut Array = list.as_array_mut().context("a feature is no list")?;
+        entry.inspect(|entry| add_once(list, entry));
+        Ok(())
+    }
+
+    /// Makes the dependency `name` always have its `feature`.
+    fn require(&mut self, table: &str, name: &str, feature: &str) -> Result<()> {
+        let entry: &mut Item = self
+            .table(table)?
+            .get_mut(name)
+            .context("the dependency is not found")?;
+        if entry.is_str() {
+            *entry = toml_edit::value(as_table(entry));
+        }
+        let list: &mut Item = entry["features"].or_insert(toml_edit::value(Array::new()));
+        add_once(
+            list.as_array_mut().context("its features are no list")?,
+            feature,
+        );
+        if let Some(inline) = entry.as_inline_table_mut() {
+            inline.fmt();
+        }
+        Ok(())
+    }
+}
+
+/// A dependency in any of its spellings.
+fn as_table(entry: &Item) -> InlineTable {
+    let fields = entry.as_table_like().into_iter().flat_map(TableLike::iter);
+    (fields.filter_map(|(key, value)| Some((key, value.as_value()?.clone()))))
+        .chain(entry.as_str().map(|version| ("version", version.into())))
+        .collect()
 }
 
 /// Adds at the front, where no comment or trailing comma is in the way.

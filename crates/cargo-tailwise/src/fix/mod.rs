@@ -1,26 +1,35 @@
 //! `cargo tailwise fix`: makes the planned edits, and keeps those that compile and help.
+//!
+//! A round plans, writes, builds and checks again, and starts over without each edit that has failed.
+//! Rounds follow one another until a plan is empty, so a second run finds nothing to do.
 
+mod blame;
+mod derives;
 mod edit;
 mod files;
+mod journal;
 mod manifest;
+mod origin;
+mod runtime;
+mod tidy;
 mod vcs;
 mod verify;
 
-use std::collections::{BTreeMap, HashSet};
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow, bail};
 
 use crate::analysis::Analysis;
 use crate::cargo::{CargoOptions, Workspace};
 use crate::check::{self, ReportOptions};
-use crate::graph::{Definition, DefinitionId};
-use crate::repair::{self, Limits, Repair};
-use crate::{cycles, terminal, units};
+use crate::repair::{self, Limits, Repair, RepairKey};
+use crate::{terminal, units};
 use edit::EditedFiles;
-use files::Transaction;
-use manifest::{Dependencies, RuntimeOptions};
+use files::{Changes, Transaction};
+use manifest::Manifests;
+use runtime::RuntimeOptions;
 use vcs::VcsOptions;
 use verify::Verifier;
 
@@ -33,6 +42,12 @@ pub struct Fix {
     /// Also make edits that can break the crate's users
     #[arg(long)]
     breaking: bool,
+    /// Return an error after this many nested calls, in each cycle that can
+    #[arg(long, value_name = "N", requires = "error", value_parser = expression)]
+    limit: Option<String>,
+    /// The error that `--limit` returns, such as `crate::Error::TooDeep`
+    #[arg(long, value_name = "EXPR", requires = "limit", value_parser = expression)]
+    error: Option<String>,
     #[command(flatten)]
     runtime: RuntimeOptions,
     #[command(flatten)]
@@ -44,52 +59,201 @@ pub struct Fix {
 }
 
 impl Fix {
-    /// Exits with 1 if cycles are left.
+    /// Exits with 1 if findings are left.
     pub fn run(self) -> Result<ExitCode> {
+        let transaction: Transaction = Transaction::begin(&Workspace::load(&self.cargo)?.root)?;
+        // That may have restored the manifests.
+        let workspace: Workspace = Workspace::load(&self.cargo)?;
         // The build may write `Cargo.lock`, so the working tree is judged before it.
-        let tree_is_safe: Result<()> = self.vcs.check(&Workspace::load(&self.cargo)?.root);
-        let before: Analysis = Analysis::run_with(&self.cargo, &self.report.scope)?;
-        let mut limits: Limits = Limits::new(self.breaking);
-        let plan: Vec<Repair> = repair::plan(&before, &limits);
-        let dependencies: Dependencies<'_> = Dependencies::new(&before, &self.runtime);
+        let tree_is_safe: Result<()> = self.vcs.check(&workspace.root);
+        let mut analysis: Analysis = self.analyse(&workspace, &[])?;
+        let mut limits: Limits = self.limits(&workspace);
+        let plan: Vec<Repair> = repair::plan(&analysis, &limits);
         if self.diff {
-            return show_diff(&before, &plan, &limits, &dependencies);
+            transaction.commit()?;
+            return self.show_diff(&analysis, &plan, &limits);
         }
-        if plan.is_empty() {
-            return check::report(&before, &limits, &self.report);
+        if !plan.is_empty() {
+            tree_is_safe?;
+            // A package that cannot take the dependency ends the run before any edit.
+            Manifests::new(&analysis, &self.runtime).changes(&plan)?;
         }
-        tree_is_safe?;
-        let transaction: Transaction =
-            Transaction::begin(before.workspace.root.join("Cargo.lock"))?;
+        self.find_takers_of_error(&analysis, &mut limits, &transaction)?;
+        let mut done: Vec<(RepairKey, String)> = Vec::new();
+        while let Some((plan, after)) = self.round(&analysis, &mut limits, &transaction)? {
+            transaction.keep();
+            warn_of_foreign_code(&analysis, &plan);
+            for repair in &plan {
+                let path: String = analysis
+                    .workspace
+                    .relative(&analysis.sources.file_of(repair.item).path);
+                done.push((
+                    repair.key(&analysis),
+                    format!("{path}: {}", repair.describe(&analysis)),
+                ));
+            }
+            // No edit is made twice, so the rounds end.
+            for repair in repair::plan(&after, &limits) {
+                if done.iter().any(|(key, _)| *key == repair.key(&after)) {
+                    limits
+                        .refused
+                        .insert(repair.key(&after), "is there already".to_owned());
+                }
+            }
+            analysis = after;
+        }
+        transaction.commit()?;
+        for (_, text) in done {
+            self.status("Fixed", text);
+        }
+        check::report(&analysis, &limits, &self.report)
+    }
+
+    fn limits(&self, workspace: &Workspace) -> Limits {
+        let is_gated = |&index: &usize| {
+            self.runtime
+                .gate(&workspace.packages[index].manifest)
+                .is_some()
+        };
+        Limits {
+            depth: (self.limit.as_ref().zip(self.error.as_ref()))
+                .map(|(limit, error)| format!("limit = {limit}, error = {error}")),
+            gated: (0..workspace.packages.len()).filter(is_gated).collect(),
+            ..Limits::new(self.breaking)
+        }
+    }
+
+    fn analyse(&self, workspace: &Workspace, edited: &[usize]) -> Result<Analysis> {
+        Analysis::run_with(
+            &self.runtime.opened(&self.cargo, workspace, edited),
+            &self.report.scope,
+        )
+    }
+
+    /// Puts the limit on every function that might take it, so that rustc names all that do not.
+    fn find_takers_of_error(
+        &self,
+        analysis: &Analysis,
+        limits: &mut Limits,
+        transaction: &Transaction,
+    ) -> Result<()> {
         let mut verifier: Verifier<'_> =
-            Verifier::new(&before, &self.cargo, &dependencies, &transaction);
-        let (plan, after): (Vec<Repair>, Analysis) = loop {
-            let plan: Vec<Repair> = repair::plan(&before, &limits);
-            self.status("Trying", units::counted(plan.len(), "edit"));
-            let mut refused: Vec<(&Repair, String)> = verifier.apply(&plan)?;
+            Verifier::new(analysis, &self.cargo, &self.runtime, transaction);
+        let mut first_refusal: Option<String> = None;
+        while limits.depth.is_some() {
+            let candidates: Vec<Repair> = repair::limit_candidates(analysis, limits);
+            if candidates.is_empty() {
+                match first_refusal {
+                    Some(text) => bail!(
+                        "no function on a cycle takes that error, so nothing was fixed: {text}"
+                    ),
+                    None => terminal::warning(
+                        "no unprotected cycle has a function that returns a `Result`, so none gets the limit",
+                    ),
+                }
+                break;
+            }
+            let mut refused: Vec<(&Repair, String)> = self.outside_git(analysis, &candidates);
             if refused.is_empty() {
-                let after: Analysis = Analysis::run_with(&self.cargo, &self.report.scope)?;
-                refused = without_effect(&before, &after, &plan);
+                refused = verifier.probe(&candidates)?;
+            }
+            if refused.is_empty() {
+                break;
+            }
+            for (repair, reason) in refused {
+                first_refusal
+                    .get_or_insert_with(|| format!("{} {reason}", repair.describe(analysis)));
+                limits.refused.insert(repair.key(analysis), reason);
+            }
+        }
+        transaction.set(Changes::new())
+    }
+
+    /// Leaves a plan on disk that compiles and helps, and returns it with the analysis that follows.
+    fn round(
+        &self,
+        before: &Analysis,
+        limits: &mut Limits,
+        transaction: &Transaction,
+    ) -> Result<Option<(Vec<Repair>, Analysis)>> {
+        let mut verifier: Verifier<'_> =
+            Verifier::new(before, &self.cargo, &self.runtime, transaction);
+        loop {
+            let plan: Vec<Repair> = repair::plan(before, limits);
+            if plan.is_empty() {
+                return transaction.set(Changes::new()).map(|()| None);
+            }
+            let mut refused: Vec<(&Repair, String)> = self.outside_git(before, &plan);
+            if refused.is_empty() {
+                self.status("Trying", units::counted(plan.len(), "edit"));
+                refused = verifier.apply(&plan)?;
+            }
+            if refused.is_empty() {
+                let edited: Vec<usize> =
+                    plan.iter().map(|it| runtime::home(before, it).1).collect();
+                let after: Analysis = self.analyse(&before.workspace, &edited)?;
+                let useless = repair::ineffective(before, &after, limits, &plan).into_iter();
+                refused.extend(useless.map(|repair| (repair, "does not end the cycle".to_owned())));
                 if refused.is_empty() {
-                    break (plan, after);
+                    return Ok(Some((plan, after)));
                 }
             }
             for (repair, reason) in refused {
                 self.status(
-                    "Taking back",
-                    format!("{}, which {reason}", repair.describe(&before)),
+                    "Leaving out",
+                    format!("{}, which {reason}", repair.describe(before)),
                 );
-                limits.refused.insert(repair.key(&before), reason);
+                limits.refused.insert(repair.key(before), reason);
             }
-        };
-        transaction.commit();
-        for repair in &plan {
-            let path: String = before
-                .workspace
-                .relative(&before.sources.file_of(repair.item).path);
-            self.status("Fixed", format!("{path}: {}", repair.describe(&before)));
         }
-        check::report(&after, &limits, &self.report)
+    }
+
+    /// The repairs in files whose edits git could not undo.
+    fn outside_git<'p>(
+        &self,
+        analysis: &Analysis,
+        plan: &'p [Repair],
+    ) -> Vec<(&'p Repair, String)> {
+        let mut objections: BTreeMap<&Path, Option<String>> = BTreeMap::new();
+        let refusal = |repair: &'p Repair| -> Option<(&Repair, String)> {
+            let package = &analysis.workspace.packages[runtime::home(analysis, repair).1];
+            let mut files = [
+                &analysis.sources.file_of(repair.item).path,
+                package.manifest_path(),
+            ]
+            .into_iter();
+            let cause: String = files.find_map(|it| {
+                objections
+                    .entry(it)
+                    .or_insert_with(|| self.vcs.objection(it))
+                    .clone()
+            })?;
+            Some((repair, format!("needs `--allow-no-vcs`, since {cause}")))
+        };
+        plan.iter().filter_map(refusal).collect()
+    }
+
+    fn show_diff(&self, analysis: &Analysis, plan: &[Repair], limits: &Limits) -> Result<ExitCode> {
+        let mut changes: Changes = EditedFiles::new(analysis, plan, &self.runtime).changes();
+        match Manifests::new(analysis, &self.runtime).changes(plan) {
+            Ok(manifests) => changes.extend(manifests),
+            Err(error) => terminal::warning(format_args!("{error:#}")),
+        }
+        for (path, change) in tidy::formatted(analysis, plan, changes) {
+            terminal::print_verbatim(change.diff(&analysis.workspace.relative(&path)))?;
+        }
+        warn_of_foreign_code(analysis, plan);
+        let left: Vec<bool> = repair::left_over(analysis, plan);
+        for ((finding, suggestion), _) in repair::suggestions(analysis, plan, limits)
+            .zip(&left)
+            .filter(|it| *it.1)
+        {
+            let name: &str = &analysis.definitions[finding.worst().steps[0].0.definition].name;
+            terminal::warning(format_args!(
+                "a finding for `{name}` would be left: {suggestion}"
+            ));
+        }
+        Ok(ExitCode::from(u8::from(left.contains(&true))))
     }
 
     fn status(&self, verb: &str, text: String) {
@@ -99,62 +263,28 @@ impl Fix {
     }
 }
 
-/// The repairs that compiled, but whose members are still on a cycle.
-fn without_effect<'a>(
-    before: &Analysis,
-    after: &Analysis,
-    plan: &'a [Repair],
-) -> Vec<(&'a Repair, String)> {
-    let key = |analysis: &Analysis, id: DefinitionId| -> (PathBuf, String, String) {
-        let definition: &Definition = &analysis.definitions[id];
-        (
-            definition.file.clone(),
-            definition.name.clone(),
-            analysis.path(id),
-        )
-    };
-    let left: HashSet<(PathBuf, String, String)> = (after.findings.iter())
-        .flat_map(|finding| finding.members.iter().map(|&id| key(after, id)))
-        .collect();
-    (plan.iter())
-        .filter(|repair| {
-            repair
-                .protects
-                .iter()
-                .any(|&id| left.contains(&key(before, id)))
-        })
-        .map(|repair| (repair, "does not end the cycle".to_owned()))
-        .collect()
-}
-
-fn show_diff(
-    analysis: &Analysis,
-    plan: &[Repair],
-    limits: &Limits,
-    dependencies: &Dependencies<'_>,
-) -> Result<ExitCode> {
-    let mut changes: BTreeMap<PathBuf, files::Change> =
-        EditedFiles::new(analysis, plan, dependencies).changes();
-    match dependencies.manifests(plan) {
-        Ok(manifests) => changes.extend(manifests),
-        Err(error) => terminal::warning(format_args!("{error:#}")),
-    }
-    for (path, change) in &changes {
-        terminal::print_verbatim(change.diff(&analysis.workspace.relative(path)))?;
-    }
-    let protected: HashSet<&DefinitionId> =
-        plan.iter().flat_map(|repair| &repair.protects).collect();
-    let is_open = |id: DefinitionId| !protected.contains(&id);
-    let mut is_complete: bool = true;
-    for (finding, suggestion) in repair::suggestions(analysis, plan, limits) {
-        if !cycles::groups(&finding.links, is_open).is_empty() {
-            let name: &str = &analysis.definitions[finding.worst().steps[0].0.definition].name;
-
+fn warn_of_foreign_code(analysis: &Analysis, plan: &[Repair]) {
+    for (position, finding) in analysis.findings.iter().enumerate() {
+        let concerns = |repair: &&Repair| {
+            repair.shields.contains(&position) || !repair.protects.is_disjoint(&finding.members)
+        };
+        if repair::crosses_foreign_code(analysis, finding)
+            && let Some(repair) = plan.iter().find(concerns)
+        {
             terminal::warning(format_args!(
-                "a cycle of `{name}` would be left: {suggestion}"
+                "{}: {}",
+                repair.describe(analysis),
+                repair::FOREIGN_CODE
             ));
-            is_complete = false;
         }
     }
-    Ok(ExitCode::from(u8::from(!is_complete)))
+}
+
+/// It goes into an attribute as it is, so it must be one expression, and end in no comment.
+fn expression(text: &str) -> Result<String> {
+    for code in [text, &format!("({text})")] {
+        syn::parse_str::<syn::Expr>(code)
+            .map_err(|error| anyhow!("it is no Rust expression: {error}"))?;
+    }
+    Ok(text.trim().to_owned())
 }

@@ -1,221 +1,334 @@
-//! Writes a plan, builds it, and tells which of its edits do not compile.
+//! Writes a plan, builds it with several sets of features, and tells which of its edits do not compile.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
-use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use anyhow::{Result, bail};
-use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
+use cargo_metadata::diagnostic::Diagnostic;
 use cargo_metadata::{Message, PackageId, Target};
+use tailwise_syntax::Lowering;
 
 use super::edit::EditedFiles;
-use super::files::{self, Transaction};
-use super::manifest::Dependencies;
+use super::files::{Changes, Transaction};
+use super::manifest::Manifests;
+use super::runtime::{self, RuntimeOptions};
+use super::{blame, tidy};
 use crate::analysis::Analysis;
-use crate::cargo::reports::{is_error, with_call_sites};
-use crate::cargo::{self, CargoOptions, normalised};
-use crate::repair::Repair;
-use crate::source::ItemId;
+use crate::cargo::reports::is_error;
+use crate::cargo::{self, CargoOptions, Mode};
+use crate::repair::{Change, Repair};
 
 /// A target of a package, and whether it is built as a test.
 type TargetKey = (PackageId, Target, bool);
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Features {
+    /// The user's, and the gates of the edits.
+    Selected,
+    /// The user's alone.
+    GatesClosed,
+    All,
+    NoDefault,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Depth {
+    /// The targets that the user has selected.
+    Selected,
+    /// Tests and examples too, since an edit can break one.
+    AllTargets,
+    /// The selected targets with their code, since `#[tailrec]` refuses some types only then.
+    Code,
+}
+
+type Configuration = (Features, Depth);
+
 pub(super) struct Verifier<'a> {
     analysis: &'a Analysis,
     options: &'a CargoOptions,
-    dependencies: &'a Dependencies<'a>,
+    runtime: &'a RuntimeOptions,
     transaction: &'a Transaction,
-    /// All targets count, since an edit can break a test, unless those cannot even be fetched.
-    target_flags: Vec<String>,
-    /// The workspace's targets that compile with no edit. It is only needed once a build fails.
-    baseline: Option<HashSet<TargetKey>>,
+    manifests: Manifests<'a>,
+    /// The workspace's targets that compile with no edit. They are only needed once a build fails.
+    baselines: HashMap<Configuration, HashSet<TargetKey>>,
+    /// Those of the last builds that succeeded.
+    warnings: Vec<Diagnostic>,
 }
 
+#[derive(Default)]
 struct Build {
     succeeded: bool,
     compiled: HashSet<TargetKey>,
-    errors: Vec<(PackageId, Target, Diagnostic)>,
+    messages: Vec<(PackageId, Target, Diagnostic)>,
 }
 
 impl<'a> Verifier<'a> {
     pub fn new(
         analysis: &'a Analysis,
         options: &'a CargoOptions,
-        dependencies: &'a Dependencies<'a>,
+        runtime: &'a RuntimeOptions,
         transaction: &'a Transaction,
     ) -> Self {
         Self {
             analysis,
             options,
-            dependencies,
+            runtime,
             transaction,
-            target_flags: vec!["--all-targets".to_owned()],
-            baseline: None,
+            manifests: Manifests::new(analysis, runtime),
+            baselines: HashMap::new(),
+            warnings: Vec::new(),
         }
     }
 
     /// Leaves `plan` on disk if it compiles. Otherwise returns repairs at fault, with the reason.
     pub fn apply<'p>(&mut self, plan: &'p [Repair]) -> Result<Vec<(&'p Repair, String)>> {
-        if plan.is_empty() {
-            return self.transaction.set(BTreeMap::new()).map(|()| Vec::new());
+        self.warnings.clear();
+        for configuration in self.configurations(plan) {
+            let refused: Vec<(&Repair, String)> = self.refusals(plan, configuration)?;
+            if !refused.is_empty() {
+                return Ok(refused);
+            }
         }
-        let Some(errors) = self.attempt(plan, plan.len())? else {
+        let mut changes: Changes = self.changes(plan, plan.len())?;
+        let shorter: Changes = tidy::without_unused_imports(
+            self.analysis,
+            plan,
+            self.runtime,
+            &self.warnings,
+            changes.clone(),
+        );
+        let mut compiles: bool = shorter != changes;
+        for configuration in self.configurations(plan) {
+            compiles = compiles && self.attempt(plan, &shorter, configuration)?.is_none();
+        }
+        if compiles {
+            changes = shorter;
+        }
+        self.transaction
+            .set(tidy::formatted(self.analysis, plan, changes))?;
+        Ok(Vec::new())
+    }
+
+    /// The repairs at fault in one quick build of `plan`.
+    pub fn probe<'p>(&mut self, plan: &'p [Repair]) -> Result<Vec<(&'p Repair, String)>> {
+        self.refusals(plan, (Features::Selected, Depth::Selected))
+    }
+
+    fn configurations(&self, plan: &[Repair]) -> Vec<Configuration> {
+        let has =
+            |is_wanted: fn(&Change) -> bool| plan.iter().any(|repair| is_wanted(&repair.change));
+        let selected = || {
+            (self.analysis.workspace.packages.iter())
+                .filter(|it| it.is_selected)
+                .map(|it| &it.manifest)
+        };
+        let is_gated: bool = selected().any(|package| self.runtime.gate(package).is_some());
+        let has_default: bool = selected().any(|package| package.features.contains_key("default"));
+        let has_features: bool = selected().any(|package| !package.features.is_empty());
+        let others = [
+            (Features::GatesClosed, is_gated),
+            (Features::All, has_features && !self.options.all_features),
+            (
+                Features::NoDefault,
+                has_default || !self.options.features.is_empty() || self.options.all_features,
+            ),
+        ];
+        // Only these two can break code far from the edit.
+        let depth: Depth = match has(|it| it.is_derive_of("Drop") || it.is_derive_of("PartialEq")) {
+            true => Depth::AllTargets,
+            false => Depth::Selected,
+        };
+        let mut all: Vec<Configuration> = vec![(Features::Selected, Depth::AllTargets)];
+        all.extend(
+            (others.into_iter())
+                .filter_map(|(features, differs)| differs.then_some((features, depth))),
+        );
+        if has(|it| *it == Change::Attribute(Lowering::Tailrec)) {
+            let features = all
+                .clone()
+                .into_iter()
+                .filter(|it| it.0 != Features::GatesClosed);
+            all.extend(features.map(|(features, _)| (features, Depth::Code)));
+        }
+        all.retain(|_| !plan.is_empty());
+        all
+    }
+
+    fn refusals<'p>(
+        &mut self,
+        plan: &'p [Repair],
+        configuration: Configuration,
+    ) -> Result<Vec<(&'p Repair, String)>> {
+        let Some(errors) = self.attempt(plan, &self.changes(plan, plan.len())?, configuration)?
+        else {
             return Ok(Vec::new());
         };
-        let edits: EditedFiles<'_> = EditedFiles::new(self.analysis, plan, self.dependencies);
+        let flag: &str = match configuration.0 {
+            Features::Selected => "",
+            Features::GatesClosed => " with its feature off",
+            Features::All => " with `--all-features`",
+            Features::NoDefault => " with `--no-default-features`",
+        };
+        let edits: EditedFiles<'_> = EditedFiles::new(self.analysis, plan, self.runtime);
         let mut blamed: BTreeMap<usize, String> = BTreeMap::new();
         for error in &errors {
-            if let Some(index) = self.blame(error, plan, &edits) {
-                blamed.entry(index).or_insert_with(|| reason(Some(error)));
+            if let Some(index) = blame::culprit(self.analysis, error, plan, &edits) {
+                blamed
+                    .entry(index)
+                    .or_insert_with(|| blame::reason(Some(error), flag));
             }
         }
         if blamed.is_empty() {
-            blamed.extend([self.bisect(plan, errors)?]);
+            let (index, errors): (usize, Vec<Diagnostic>) =
+                self.bisect(plan, errors, configuration, flag)?;
+            blamed.insert(index, blame::reason(errors.first(), flag));
         }
         Ok((blamed.into_iter())
             .map(|(index, reason)| (&plan[index], reason))
             .collect())
     }
 
-    /// Builds with the manifests of `plan` and its first `count` repairs. `None` means success.
-    fn attempt(&mut self, plan: &[Repair], count: usize) -> Result<Option<Vec<Diagnostic>>> {
-        let mut changes: BTreeMap<PathBuf, files::Change> = self.dependencies.manifests(plan)?;
-        changes
-            .extend(EditedFiles::new(self.analysis, &plan[..count], self.dependencies).changes());
-        self.transaction.set(changes.clone())?;
-        let mut build: Build = self.build(Stdio::null())?;
-        if build.succeeded {
-            return Ok(None);
-        }
-        if self.baseline.is_none() {
-            self.transaction.set(BTreeMap::new())?;
-            let mut baseline: Build = self.build(Stdio::null())?;
-            let lacks_dependencies: bool = baseline.compiled.is_empty();
-            if lacks_dependencies {
-                self.target_flags = self.options.target_flags();
-                baseline = self.build(Stdio::null())?;
-            }
-            self.baseline = Some(baseline.compiled);
-            self.transaction.set(changes)?;
-            if lacks_dependencies {
-                build = self.build(Stdio::null())?;
-            }
-        }
-        let broken: Vec<&TargetKey> = (self.baseline.iter().flatten())
-            .filter(|key| !build.compiled.contains(key))
-            .collect();
-        let errors = (build.errors.into_iter())
-            .filter(|(id, target, _)| broken.iter().any(|key| key.0 == *id && key.1 == *target));
-        Ok((!broken.is_empty()).then(|| errors.map(|(_, _, error)| error).collect()))
+    /// The manifests of `plan`, and its first `count` repairs.
+    fn changes(&self, plan: &[Repair], count: usize) -> Result<Changes> {
+        let mut changes: Changes = self.manifests.changes(plan)?;
+        changes.extend(EditedFiles::new(self.analysis, &plan[..count], self.runtime).changes());
+        Ok(changes)
     }
 
-    fn build(&self, stderr: Stdio) -> Result<Build> {
-        let mut cargo: Command = self
-            .options
-            .check(&self.analysis.workspace.scratch_directory("fix"));
-        cargo
-            .args(&self.target_flags)
-            .arg("--keep-going")
-            .stderr(stderr);
+    /// The errors in the targets that compiled without `changes`. `None` means that those still do.
+    fn attempt(
+        &mut self,
+        plan: &[Repair],
+        changes: &Changes,
+        configuration: Configuration,
+    ) -> Result<Option<Vec<Diagnostic>>> {
+        let mut configuration: Configuration = configuration;
+        loop {
+            let never_built: bool = self
+                .baselines
+                .get(&configuration)
+                .is_some_and(HashSet::is_empty);
+            match configuration.1 {
+                // What only the tests depend on may not even be fetched.
+                Depth::AllTargets if never_built => configuration.1 = Depth::Selected,
+                _ if never_built => return Ok(None),
+                _ => {}
+            }
+            self.transaction.set(changes.clone())?;
+            let build: Build = self.build(plan, configuration, Stdio::null())?;
+            if !build.succeeded && !self.baselines.contains_key(&configuration) {
+                self.transaction.set(Changes::new())?;
+                let baseline: Build = self.build(&[], configuration, Stdio::null())?;
+                let is_empty: bool = baseline.compiled.is_empty();
+                self.baselines.insert(configuration, baseline.compiled);
+                if is_empty {
+                    continue;
+                }
+            }
+            let broken: Vec<&TargetKey> =
+                (self.baselines.get(&configuration).into_iter().flatten())
+                    .filter(|key| !build.succeeded && !build.compiled.contains(key))
+                    .collect();
+            if broken.is_empty() {
+                self.warnings
+                    .extend(build.messages.into_iter().map(|(_, _, it)| it));
+                return Ok(None);
+            }
+            let errors = (build.messages.into_iter()).filter(|(id, target, it)| {
+                is_error(it) && broken.iter().any(|key| key.0 == *id && key.1 == *target)
+            });
+            return Ok(Some(errors.map(|(_, _, error)| error).collect()));
+        }
+    }
 
-        let mut build: Build = Build {
-            succeeded: false,
-            compiled: HashSet::new(),
-            errors: Vec::new(),
+    /// Builds what is on disk, which is `plan` or a part of it.
+    fn build(
+        &self,
+        plan: &[Repair],
+        (features, depth): Configuration,
+        stderr: Stdio,
+    ) -> Result<Build> {
+        let workspace = &self.analysis.workspace;
+        let mut options: CargoOptions = self.options.clone();
+        if matches!(features, Features::All | Features::NoDefault) {
+            options.features.clear();
+            options.all_features = features == Features::All;
+            options.no_default_features = features == Features::NoDefault;
+        }
+        // A gate that already exists may turn on more than the runtime, such as `std`.
+        let is_new = |it: &cargo::Package| {
+            (self.runtime.gate(&it.manifest))
+                .is_none_or(|gate| !it.manifest.features.contains_key(gate))
         };
-        let is_member = |id: &PackageId| -> bool { self.analysis.workspace.index_of(id).is_some() };
-        build.succeeded = cargo::run(&mut cargo, |message| match message {
-            Message::CompilerArtifact(artifact) if is_member(&artifact.package_id) => {
-                build.compiled.insert((
-                    artifact.package_id,
-                    artifact.target,
-                    artifact.profile.test,
-                ));
-            }
-            Message::CompilerMessage(each) if is_error(&each.message) => {
-                build
-                    .errors
-                    .push((each.package_id, each.target, each.message));
-            }
-            _ => {}
-        })?;
+        if features == Features::Selected
+            || features == Features::NoDefault && workspace.packages.iter().all(is_new)
+        {
+            let edited: Vec<usize> = plan
+                .iter()
+                .map(|it| runtime::home(self.analysis, it).1)
+                .collect();
+            options = self.runtime.opened(&options, workspace, &edited);
+        }
+        let mut cargo: Command = match depth {
+            Depth::Code => cargo::instrumented(workspace, &options, Mode::Calls)?,
+            _ => options.check(&workspace.scratch_directory("fix")),
+        };
+        match depth {
+            Depth::Selected => cargo.args(options.target_flags()),
+            Depth::AllTargets => cargo.arg("--all-targets"),
+            Depth::Code => &mut cargo,
+        };
+        let mut build: Build = Build::default();
+        let is_member = |id: &PackageId| -> bool { workspace.index_of(id).is_some() };
+        build.succeeded =
+            cargo::run(
+                cargo.arg("--keep-going").stderr(stderr),
+                |message| match message {
+                    Message::CompilerArtifact(it)
+                        if is_member(&it.package_id) && !it.target.is_custom_build() =>
+                    {
+                        build
+                            .compiled
+                            .insert((it.package_id, it.target, it.profile.test));
+                    }
+                    Message::CompilerMessage(it) => {
+                        build.messages.push((it.package_id, it.target, it.message))
+                    }
+                    _ => {}
+                },
+            )?;
         Ok(build)
     }
 
-    /// The index of the repair that `error` is about, if it is plain to see.
-    fn blame(&self, error: &Diagnostic, plan: &[Repair], edits: &EditedFiles<'_>) -> Option<usize> {
-        // These arise where a type is used, far from its derive.
-        let of_trait: Option<&str> = match error.code.as_ref().map(|code| code.code.as_str()) {
-            Some("E0509" | "E0493" | "E0713" | "E0184") => Some("Drop"),
-            _ => error
-                .message
-                .contains("non-structural")
-                .then_some("PartialEq"),
-        };
-        let named: Option<&str> = (error.message.split('`').nth(1))
-            .and_then(|written| written.split('<').next()?.rsplit("::").next());
-        let suspects: Vec<usize> = (0..plan.len())
-            .filter(|&index| match of_trait {
-                Some(of_trait) => {
-                    plan[index].change.is_derive_of(of_trait)
-                        && named == Some(&self.analysis.sources[plan[index].item].name)
-                }
-                None => (error.spans.iter().flat_map(with_call_sites))
-                    .any(|span| self.is_in(span, plan[index].item, edits)),
-            })
-            .collect();
-        let has_drop: bool = plan.iter().any(|repair| repair.change.is_derive_of("Drop"));
-        // A new `Drop` can also upset the borrow checker inside a function that has an attribute.
-        let is_ambiguous: bool = of_trait.is_none() && has_drop && error.code.is_some();
-        match suspects.as_slice() {
-            [only] if !is_ambiguous => Some(*only),
-            _ => None,
-        }
-    }
-
-    fn is_in(&self, span: &DiagnosticSpan, item: ItemId, edits: &EditedFiles<'_>) -> bool {
-        let Analysis {
-            sources, workspace, ..
-        } = self.analysis;
-        let path: PathBuf = normalised(&workspace.root.join(&span.file_name));
-        path == sources.file_of(item).path
-            && (edits.origin(&path, span.byte_start as usize))
-                .is_some_and(|byte| sources[item].bytes.contains(&byte))
-    }
-
-    /// The first repair with which the build fails, and the reason.
-    fn bisect(&mut self, plan: &[Repair], mut errors: Vec<Diagnostic>) -> Result<(usize, String)> {
+    /// The first repair with which the build fails, and its errors.
+    fn bisect(
+        &mut self,
+        plan: &[Repair],
+        mut errors: Vec<Diagnostic>,
+        configuration: Configuration,
+        flag: &str,
+    ) -> Result<(usize, Vec<Diagnostic>)> {
         let mut failing: Range<usize> = 0..plan.len();
         while !failing.is_empty() {
             let middle: usize = failing.start.midpoint(failing.end);
-            match self.attempt(plan, middle)? {
+            match self.attempt(plan, &self.changes(plan, middle)?, configuration)? {
                 Some(found) => (errors, failing.end) = (found, middle),
                 None => failing.start = middle + 1,
             }
         }
+        self.warnings.clear();
         let Some(index) = failing.end.checked_sub(1) else {
-            for (_, _, error) in self.build(Stdio::inherit())?.errors {
+            self.transaction.set(self.changes(plan, 0)?)?;
+            let messages = self
+                .build(plan, configuration, Stdio::inherit())?
+                .messages
+                .into_iter();
+            for (_, _, error) in messages.filter(|(_, _, it)| is_error(it)) {
                 anstream::eprint!("{}", error.rendered.unwrap_or_default());
             }
-            bail!("the build fails once `tailwise` is a dependency, so nothing was fixed");
+            bail!("the build fails{flag} once `tailwise` is a dependency, so nothing was fixed");
         };
-        Ok((index, reason(errors.first())))
+        Ok((index, errors))
     }
-}
-
-fn reason(error: Option<&Diagnostic>) -> String {
-    let Some(error) = error else {
-        return "does not compile".to_owned();
-    };
-    let code: String = error
-        .code
-        .as_ref()
-        .map_or(String::new(), |code| format!("{}: ", code.code));
-    let span: Option<&DiagnosticSpan> = error.spans.iter().find(|span| span.is_primary);
-    let file: String = span.map_or(String::new(), |span| format!(" in {}", span.file_name));
-    format!(
-        "does not compile{file} ({code}{})",
-        error.message.split(['\n', ';']).next().unwrap_or_default()
-    )
 }

@@ -1,125 +1,145 @@
-//! The guard that one member can take: `#[deep]` or a `deep::` derive.
+//! The guard that one member can take: `#[deep]`, with a limit or without, or a `deep::` derive.
 
 use std::path::Path;
 
 use tailwise_syntax::Lowering;
 
-use super::{Change, Repair};
+use super::{Change, Planner, Repair, types};
 use crate::analysis::Analysis;
-use crate::cargo::{Package, Unit};
+use crate::cargo::Package;
 use crate::graph::{Definition, DefinitionId, Role};
-use crate::source::{FileId, Item, ItemId, Kind, WrittenType};
+use crate::source::{Item, ItemId, Kind, WrittenType};
 
-const DERIVES: [&str; 6] = ["Clone", "PartialEq", "PartialOrd", "Ord", "Hash", "Debug"];
+const STD_DERIVES: [&str; 6] = ["Clone", "PartialEq", "PartialOrd", "Ord", "Hash", "Debug"];
+pub const SERDE_DERIVES: [&str; 2] = ["Serialize", "Deserialize"];
 
-/// Why a member can take no guard.
+/// Why a member can take no guard. A help line names the first of those on a cycle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Obstacle {
     StackCannotGrow,
+    /// It has one, which does not end the cycle.
+    Guarded,
     ConstFunction,
     TracksCaller,
     OwnDestructor,
+    MovedOutOf,
+    Pinned,
     OtherDerive,
-    NotEditable,
+    /// A macro that the workspace cannot edit, or a build script, writes it.
+    Generated,
     Closure,
+    NotSelected,
 }
 
-pub(super) fn candidate(analysis: &Analysis, id: DefinitionId) -> Result<Repair, Obstacle> {
-    let definition: &Definition = &analysis.definitions[id];
-    let item_id: ItemId = match definition.item() {
-        Some(item) => item,
-        // One in a `static` or a `const` has no function around it.
-        None if definition.name.starts_with("{closure") => return Err(Obstacle::Closure),
-        None => return Err(Obstacle::NotEditable),
-    };
-    let item: &Item = &analysis.sources[item_id];
-    let change: Change = match &definition.role {
-        _ if !can_grow(analysis, id) => return Err(Obstacle::StackCannotGrow),
-        _ if !is_editable(analysis, id, item_id) => return Err(Obstacle::NotEditable),
-        // The attribute guards the `async` blocks of a function too.
-        Role::Closure(_) if definition.is_async => Change::Attribute(Lowering::Deep),
-        Role::Closure(_) | Role::Generated => return Err(Obstacle::Closure),
-        Role::Function(_) if item.is_const => return Err(Obstacle::ConstFunction),
-        Role::Function(_) if item.has_attribute("track_caller") => {
-            return Err(Obstacle::TracksCaller);
-        }
-        Role::Function(_) => Change::Attribute(Lowering::Deep),
-        Role::Derived(_, of_trait) if DERIVES.contains(&of_trait.as_str()) => {
-            let is_std = |(path, _): WrittenType| -> bool {
-                let root: &str = path.segments().first().map_or("", |root| &root.name);
-                ["std", "core", of_trait].contains(&root)
-            };
-            if !item.derive_of(of_trait).is_some_and(is_std) {
-                return Err(Obstacle::OtherDerive);
+impl Planner<'_> {
+    pub(super) fn guard(&self, id: DefinitionId) -> Result<Repair, Obstacle> {
+        let definition: &Definition = &self.analysis.definitions[id];
+        let item: ItemId = self.editable_item(id)?;
+        let change: Change = match &definition.role {
+            _ if !self.can_grow(id) => return Err(Obstacle::StackCannotGrow),
+            Role::Derived(_, of_trait) => derive(&self.analysis.sources[item], of_trait)?,
+            Role::DropGlue(_) => self.drop_derive(item)?,
+            _ => {
+                takes_attribute(definition, &self.analysis.sources[item])?;
+                Change::Attribute(Lowering::Deep)
             }
-            Change::Derive(of_trait.clone())
+        };
+        let is_breaking: bool = match &change {
+            Change::Derive(of_trait) if of_trait == "Drop" || of_trait == "PartialEq" => {
+                self.analysis.sources[item].is_public
+                    && self.analysis.unit(id).is_library
+                    && types::can_break(&self.analysis.sources, item, of_trait, self.constants())
+            }
+            _ => false,
+        };
+        Ok(Repair {
+            is_breaking,
+            ..Repair::new(item, change, [id].into())
+        })
+    }
+
+    /// `#[deep]` with the user's limit, if the function returns a `Result`. rustc judges its error.
+    pub(super) fn limit(&self, id: DefinitionId) -> Option<Repair> {
+        let options: &String = self.limits.depth.as_ref()?;
+        let (definition, item): (&Definition, ItemId) =
+            (&self.analysis.definitions[id], self.editable_item(id).ok()?);
+        let is_function: bool = matches!(definition.role, Role::Function(_));
+        let has_attribute: bool = self.analysis.sources[item].has_attribute("deep");
+        // The count is a thread-local.
+        (is_function && !has_attribute && self.has_std(id)).then_some(())?;
+        takes_attribute(definition, &self.analysis.sources[item]).ok()?;
+        let function: syn::ImplItemFn = syn::parse_str(self.analysis.sources.text(item)).ok()?;
+        let mut words = crate::source::identifiers(&function.sig.output);
+        words.find(|word| word.to_string().ends_with("Result"))?;
+        Some(Repair::new(
+            item,
+            Change::Limit(options.clone()),
+            [id].into(),
+        ))
+    }
+
+    fn drop_derive(&self, item: ItemId) -> Result<Change, Obstacle> {
+        let derive: Option<WrittenType> = self.analysis.sources[item].derive_of("Drop");
+        if derive.is_some() {
+            Err(Obstacle::Guarded)
+        } else if self.analysis.destructors.get(&item) == Some(&item) {
+            Err(Obstacle::OwnDestructor)
+        } else if types::is_pinned(&self.analysis.sources, item) {
+            Err(Obstacle::Pinned)
+        } else if self.moved_out_of().contains(&item) {
+            Err(Obstacle::MovedOutOf)
+        } else {
+            Ok(Change::Derive("Drop".to_owned()))
         }
-        Role::Derived(..) => return Err(Obstacle::OtherDerive),
-        Role::DropGlue(_) if analysis.destructors.get(&item_id) == Some(&item_id) => {
-            return Err(Obstacle::OwnDestructor);
-        }
-        Role::DropGlue(_) => Change::Derive("Drop".to_owned()),
-    };
-    let can_break: bool = change.is_derive_of("Drop") || change.is_derive_of("PartialEq");
-    Ok(Repair {
-        item: item_id,
-        change,
-        protects: [id].into(),
-        is_breaking: can_break && item.is_public && analysis.unit(id).is_library,
-    })
+    }
+
+    /// The item that a member is written in, if `fix` may edit that.
+    pub(super) fn editable_item(&self, id: DefinitionId) -> Result<ItemId, Obstacle> {
+        let analysis: &Analysis = self.analysis;
+        let package: Option<&Package> =
+            (analysis.unit(id).package).map(|index| &analysis.workspace.packages[index]);
+        let item: ItemId = match analysis.definitions[id].item() {
+            _ if !package.is_some_and(|it| it.is_selected) => return Err(Obstacle::NotSelected),
+            Some(item) => item,
+            // One in a `static` or a `const` has no function around it.
+            None if analysis.definitions[id].name.starts_with("{closure") => {
+                return Err(Obstacle::Closure);
+            }
+            None => return Err(Obstacle::Generated),
+        };
+        let path: &Path = &analysis.sources.file_of(item).path;
+        // Other crates expand such a macro, and they may lack the runtime.
+        let is_exported_macro = |id: ItemId| -> bool {
+            analysis.sources[id].kind == Kind::Macro
+                && analysis.sources[id].has_attribute("macro_export")
+        };
+        let is_own: bool = !analysis.workspace.is_build_output(path)
+            && !analysis.sources.ancestors(item).any(is_exported_macro);
+        is_own.then_some(item).ok_or(Obstacle::Generated)
+    }
 }
 
-/// Whether `deep::Drop` might ask for a leaf for this type.
-pub(super) fn may_lack_leaf(analysis: &Analysis, repair: &Repair) -> bool {
-    let finds_leaf = || -> bool {
-        let input: syn::Result<syn::DeriveInput> =
-            syn::parse_str(analysis.sources.text(repair.item));
-        input.is_ok_and(|input| tailwise_syntax::derive::finds_leaf(&input))
-    };
-    repair.change.is_derive_of("Drop") && !finds_leaf()
+/// Whether `#[deep]` or `#[grow]` on `function` would cover this definition in it.
+pub(super) fn takes_attribute(definition: &Definition, function: &Item) -> Result<(), Obstacle> {
+    match definition.role {
+        // The attributes take the `async` blocks of a function too.
+        Role::Closure(_) if !definition.is_async => Err(Obstacle::Closure),
+        Role::Derived(..) | Role::DropGlue(_) | Role::Generated => Err(Obstacle::Generated),
+        _ if function.is_const => Err(Obstacle::ConstFunction),
+        _ if function.has_attribute("track_caller") => Err(Obstacle::TracksCaller),
+        _ => Ok(()),
+    }
 }
 
-/// Whether the stack would grow in this build, once the package has the runtime.
-pub(super) fn can_grow(analysis: &Analysis, id: DefinitionId) -> bool {
-    let unit: &Unit = analysis.unit(id);
-    let Some(package) = unit.package else {
-        return false;
+fn derive(item: &Item, of_trait: &str) -> Result<Change, Obstacle> {
+    let (path, _): WrittenType = item.derive_of(of_trait).ok_or(Obstacle::OtherDerive)?;
+    let names: Vec<&str> = path.segments().iter().map(|it| &*it.name).collect();
+    let is_known: bool = match names[..] {
+        [.., "deep", _] => return Err(Obstacle::Guarded),
+        [_] => STD_DERIVES.contains(&of_trait) || SERDE_DERIVES.contains(&of_trait),
+        ["std" | "core", ..] => STD_DERIVES.contains(&of_trait),
+        ["serde" | "serde_derive", _] => SERDE_DERIVES.contains(&of_trait),
+        _ => false,
     };
-    let manifest: &cargo_metadata::Package = &analysis.workspace.packages[package].manifest;
-    let has_std: bool = match std_feature(analysis, package) {
-        _ if analysis.growth.with_runtime => true,
-        Some(feature) => unit
-            .features
-            .iter()
-            .any(|each| Some(each.as_str()) == feature),
-        None => (manifest.dependencies.iter())
-            .all(|each| each.name != "tailwise" || each.uses_default_features),
-    };
-    analysis.growth.on_target && has_std
-}
-
-/// For a package that can be `no_std`, the feature that gives it `std`, if it has one.
-pub fn std_feature(analysis: &Analysis, package: usize) -> Option<Option<&'static str>> {
-    let is_no_std = |unit: &Unit| -> bool {
-        let root: Option<FileId> = analysis.sources.file_at(&unit.root_file);
-        unit.package == Some(package) && root.is_some_and(|root| analysis.sources[root].is_no_std)
-    };
-    let manifest: &cargo_metadata::Package = &analysis.workspace.packages[package].manifest;
-    let mut names = ["std", "use_std", "use-std"].into_iter();
-    (analysis.units.iter().any(is_no_std))
-        .then(|| names.find(|&n| manifest.features.contains_key(n)))
-}
-
-/// Whether the item is the package's own text, which no other crate expands.
-pub(super) fn is_editable(analysis: &Analysis, member: DefinitionId, item: ItemId) -> bool {
-    let package: Option<&Package> =
-        (analysis.unit(member).package).map(|i| &analysis.workspace.packages[i]);
-    let path: &Path = &analysis.sources.file_of(item).path;
-    let is_exported_macro = |id: ItemId| -> bool {
-        analysis.sources[id].kind == Kind::Macro
-            && analysis.sources[id].has_attribute("macro_export")
-    };
-    package.is_some_and(|package| package.is_selected)
-        && !analysis.workspace.is_build_output(path)
-        && !analysis.sources.ancestors(item).any(is_exported_macro)
+    (is_known.then(|| Change::Derive(of_trait.to_owned()))).ok_or(Obstacle::OtherDerive)
 }

@@ -1,32 +1,50 @@
 //! Chooses the edits that protect the findings. `check` suggests them, and `fix` makes them.
+//!
+//! Each step takes what those before it have left:
+//!
+//! 1. the user's limit, on the fewest functions that return a `Result` (`guards`, `cover`);
+//! 2. a loop, or continuations on the heap, for a whole group (`loops`, `choice`);
+//! 3. the fewest guards on the cycles (`guards`, `cover`);
+//! 4. `grow` on the fewest functions between the entry points and the rest (`cut`).
 
 pub mod choice;
+mod closures;
 mod cover;
+mod cut;
+mod flow;
 mod growth;
 mod guards;
 mod loops;
+mod moves;
+mod planner;
 mod remedy;
+mod traffic;
+mod types;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use tailwise_syntax::Lowering;
 
 use crate::analysis::Analysis;
-use crate::cycles::{self, Finding};
 use crate::graph::DefinitionId;
 use crate::source::{Item, ItemId, Kind};
+pub use closures::Closure;
 pub use growth::Std;
-pub use guards::std_feature;
-pub use remedy::suggestions;
+pub use guards::SERDE_DERIVES;
+use planner::Planner;
+pub use planner::{ineffective, limit_candidates, plan};
+pub use remedy::{FOREIGN_CODE, crosses_foreign_code, left_over, suggestions};
 
 /// One edit to the source.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Repair {
     pub item: ItemId,
     pub change: Change,
-    /// The members whose cycles it ends.
+    /// The definitions that it covers. The cycles through them end.
     pub protects: BTreeSet<DefinitionId>,
+    /// The positions of the findings that it moves to the large stack.
+    pub shields: BTreeSet<usize>,
     /// Whether the crate's users could stop compiling.
     pub is_breaking: bool,
 }
@@ -34,48 +52,94 @@ pub struct Repair {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
     Attribute(Lowering),
+    /// `#[grow]`.
+    Grow,
+    /// `#[deep]` with these options.
+    Limit(String),
     /// A `deep::` derive of this trait.
     Derive(String),
+    /// `grow` around the body of a closure in the item.
+    Closure(Closure),
 }
 
 impl Change {
     pub fn is_derive_of(&self, of_trait: &str) -> bool {
         matches!(self, Self::Derive(name) if name == of_trait)
     }
+
+    /// Whether it moves its callees to the large stack, and so need not stand on a cycle.
+    pub fn is_grow(&self) -> bool {
+        matches!(self, Self::Grow | Self::Closure(_))
+    }
+
+    /// What one would type inside `#[…]`, or the function to call, with the runtime under this name.
+    pub fn code(&self, runtime: &str) -> String {
+        let (name, options): (&str, Option<&str>) = match self {
+            Self::Attribute(lowering) => (lowering.name(), None),
+            Self::Grow => ("grow", None),
+            Self::Limit(options) => ("deep", Some(options)),
+            Self::Derive(of_trait) => return format!("derive({runtime}::deep::{of_trait})"),
+            Self::Closure(_) => return format!("{runtime}::grow"),
+        };
+        let renamed: Option<String> = (runtime != "tailwise").then(|| format!("crate = {runtime}"));
+        let options: Vec<&str> = options.into_iter().chain(renamed.as_deref()).collect();
+        match options.is_empty() {
+            true => format!("{runtime}::{name}"),
+            false => format!("{runtime}::{name}({})", options.join(", ")),
+        }
+    }
 }
 
 /// Names a repair in a way that outlasts edits to the source.
 pub type RepairKey = (PathBuf, String);
 
-/// What a plan may not use.
-#[derive(Debug)]
+/// What a plan may and may not use.
+#[derive(Debug, Default)]
 pub struct Limits {
     pub allows_breaking: bool,
+    /// `limit = N, error = EXPR`, if the user wants that.
+    pub depth: Option<String>,
+    /// The positions of the packages whose edits stand under `cfg_attr`, which no closure can.
+    pub gated: BTreeSet<usize>,
     /// The repairs that were tried and taken back, each with the reason.
     pub refused: HashMap<RepairKey, String>,
 }
 
+impl Limits {
+    pub fn new(allows_breaking: bool) -> Self {
+        Self {
+            allows_breaking,
+            ..Self::default()
+        }
+    }
+
+    fn refusal(&self, repair: &Repair, analysis: &Analysis) -> Option<&String> {
+        let key: Option<RepairKey> = (!self.refused.is_empty()).then(|| repair.key(analysis));
+        self.refused.get(&key?)
+    }
+
+    fn allow(&self, repair: &Repair, analysis: &Analysis) -> bool {
+        (self.allows_breaking || !repair.is_breaking) && self.refusal(repair, analysis).is_none()
+    }
+}
+
 impl Repair {
-    /// The attribute as one would type it, with the runtime under this name.
-    pub fn attribute(&self, runtime: &str) -> String {
-        match &self.change {
-            Change::Attribute(lowering) if runtime == "tailwise" => {
-                format!("#[tailwise::{}]", lowering.name())
-            }
-            Change::Attribute(lowering) => {
-                format!("#[{runtime}::{}(crate = {runtime})]", lowering.name())
-            }
-            Change::Derive(of_trait) => format!("#[derive({runtime}::deep::{of_trait})]"),
+    fn new(item: ItemId, change: Change, protects: BTreeSet<DefinitionId>) -> Self {
+        Self {
+            item,
+            change,
+            protects,
+            shields: BTreeSet::new(),
+            is_breaking: false,
         }
     }
 
     /// The item, as in messages.
     pub fn subject(&self, analysis: &Analysis) -> String {
         let item: &Item = &analysis.sources[self.item];
-        match (item.kind, &item.header, self.protects.first()) {
-            (Kind::Function, _, Some(&id)) => {
-                analysis.definitions[id].name.replace("::{async block}", "")
-            }
+        let own: Option<&DefinitionId> = analysis.definitions.of_function(self.item).first();
+        match (item.kind, &item.header, own) {
+            (Kind::Function, _, Some(&id)) => analysis.definitions[id].name.clone(),
             (_, Some((Some(of_trait), owner)), _) => format!("impl {of_trait} for {owner}"),
             (_, Some((None, owner)), _) => format!("impl {owner}"),
             (Kind::Module, ..) => format!("mod {}", item.name),
@@ -85,11 +149,14 @@ impl Repair {
 
     /// Such as "`#[tailwise::deep]` on `eval`".
     pub fn describe(&self, analysis: &Analysis) -> String {
-        format!(
-            "`{}` on `{}`",
-            self.attribute("tailwise"),
-            self.subject(analysis)
-        )
+        let (code, subject): (String, String) =
+            (self.change.code("tailwise"), self.subject(analysis));
+        match &self.change {
+            Change::Closure(Closure { number, .. }) => {
+                format!("`{code}` around the body of closure {number} in `{subject}`")
+            }
+            _ => format!("`#[{code}]` on `{subject}`"),
+        }
     }
 
     pub fn key(&self, analysis: &Analysis) -> RepairKey {
@@ -97,103 +164,13 @@ impl Repair {
         let scope: String = analysis.sources.scope(self.item).join("::");
         (file, format!("{scope} {}", self.describe(analysis)))
     }
-}
 
-impl Limits {
-    pub fn new(allows_breaking: bool) -> Self {
-        Self {
-            allows_breaking,
-            refused: HashMap::new(),
-        }
+    /// The same for all repairs that are one edit, such as a derive that writes several methods.
+    fn identity(&self) -> (ItemId, String, usize) {
+        let closure: usize = match &self.change {
+            Change::Closure(closure) => closure.number,
+            _ => 0,
+        };
+        (self.item, self.change.code(""), closure)
     }
-
-    fn guard(&self, analysis: &Analysis, id: DefinitionId) -> Option<Repair> {
-        guards::candidate(analysis, id)
-            .ok()
-            .filter(|repair| self.allow(repair, analysis))
-    }
-
-    fn allow(&self, repair: &Repair, analysis: &Analysis) -> bool {
-        (self.allows_breaking || !repair.is_breaking)
-            && !self.refused.contains_key(&repair.key(analysis))
-    }
-}
-
-/// The fewest repairs that protect all that can be protected, in source order.
-pub fn plan(analysis: &Analysis, limits: &Limits) -> Vec<Repair> {
-    let mut repairs: Vec<Repair> = Vec::new();
-    let mut rest: Vec<&Finding> = Vec::new();
-    let is_own = |each: &&Finding| each.is_cycle() && each.dependency.is_none();
-    for finding in analysis.findings.iter().filter(is_own) {
-        let whole: Vec<Repair> = loops::candidates(analysis, finding);
-        match whole
-            .into_iter()
-            .find(|repair| limits.allow(repair, analysis))
-        {
-            Some(repair) => repairs.push(repair),
-            None => rest.push(finding),
-        }
-    }
-    merge_into_blocks(analysis, &mut repairs);
-    let mut guards: Vec<Repair> = Vec::new();
-    for finding in &rest {
-        // A new `Drop` restricts the type for good. That is not worth it for a part of a group,
-        // whose remedy is then a `Deep<T>` around all of it.
-        let is_curable: bool = incurable(analysis, finding, limits).is_empty();
-        guards.extend(
-            (finding.members.iter())
-                .filter_map(|&id| limits.guard(analysis, id))
-                .filter(|repair| is_curable || !repair.change.is_derive_of("Drop")),
-        );
-    }
-    let place = |repair: &Repair| -> (PathBuf, usize) {
-        let item: &Item = &analysis.sources[repair.item];
-        (analysis.sources[item.file].path.clone(), item.head)
-    };
-    guards.sort_by_cached_key(|repair| (guards::may_lack_leaf(analysis, repair), place(repair)));
-    repairs.extend(cover::smallest(&rest, merged(guards)));
-    repairs.sort_by_cached_key(place);
-    repairs
-}
-
-/// The members of the cycles in `finding` that no allowed guard can end.
-fn incurable(analysis: &Analysis, finding: &Finding, limits: &Limits) -> BTreeSet<DefinitionId> {
-    let is_bare = |&id: &DefinitionId| -> bool { limits.guard(analysis, id).is_none() };
-    let bare: HashSet<DefinitionId> = finding.members.iter().copied().filter(is_bare).collect();
-    let groups = cycles::groups(&finding.links, |id| bare.contains(&id)).into_iter();
-    groups
-        .flatten()
-        .map(|node| finding.links[node].definition)
-        .collect()
-}
-
-/// Lets an attribute on a block do the work of those on the functions in it.
-fn merge_into_blocks(analysis: &Analysis, repairs: &mut Vec<Repair>) {
-    let items: HashSet<(ItemId, String)> =
-        repairs.iter().map(|r| (r.item, r.attribute(""))).collect();
-    for repair in repairs.iter_mut() {
-        let parent: Option<ItemId> = analysis.sources[repair.item].parent;
-        if let Some(block) = parent.filter(|&id| analysis.sources[id].kind != Kind::Function)
-            && analysis.sources[repair.item].kind == Kind::Function
-            && items.contains(&(block, repair.attribute("")))
-        {
-            repair.item = block;
-        }
-    }
-    *repairs = merged(std::mem::take(repairs));
-}
-
-/// Joins the repairs that are one edit, such as a derive that writes several methods.
-fn merged(repairs: Vec<Repair>) -> Vec<Repair> {
-    let mut joined: Vec<Repair> = Vec::new();
-    let mut positions: HashMap<(ItemId, String), usize> = HashMap::new();
-    for repair in repairs {
-        let key: (ItemId, String) = (repair.item, repair.attribute(""));
-        let position: usize = *positions.entry(key).or_insert(joined.len());
-        match joined.get_mut(position) {
-            Some(same) => same.protects.extend(repair.protects),
-            None => joined.push(repair),
-        }
-    }
-    joined
 }

@@ -1,17 +1,22 @@
 //! What to do about a finding, in words.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
-use super::guards::{self, Obstacle};
-use super::{Change, Limits, Repair};
+use petgraph::graph::NodeIndex;
+use tailwise_syntax::Lowering;
+
+use super::guards::Obstacle;
+use super::planner::{protected_by, unguarded};
+use super::{Change, Limits, Planner, Repair, cut, loops};
 use crate::analysis::Analysis;
-use crate::cycles::{self, Finding, Overlaps};
-use crate::graph::{DefinitionId, Role};
+use crate::cycles::{Finding, Overlaps};
+use crate::graph::{DefinitionId, Home, Role};
+use crate::source::{Item, ItemId};
 
 /// More repairs than this are counted, not named.
 const MAX_NAMED: usize = 4;
 
-const WRAP: &str = "wrap the outermost value in `tailwise::Deep<T>` where it is owned";
+const BY_HAND: &str = "run the outermost call in `tailwise::grow(|| …)`";
 
 /// Each finding, with the repairs of `plan` that concern it and the remedy for what they leave.
 pub fn suggestions<'a>(
@@ -19,44 +24,88 @@ pub fn suggestions<'a>(
     plan: &[Repair],
     limits: &Limits,
 ) -> impl Iterator<Item = (&'a Finding, String)> {
-    let protecting: Overlaps = Overlaps::of(plan.iter().map(|repair| &repair.protects));
-    analysis.findings.iter().map(move |finding| {
-        let repairs: Vec<&Repair> = protecting
-            .meeting(&finding.members)
-            .map(|index| &plan[index])
+    let planner: Planner<'_> = Planner::new(analysis, limits);
+    let (grows, guards): (Vec<Repair>, Vec<Repair>) = plan
+        .iter()
+        .cloned()
+        .partition(|repair| repair.change.is_grow());
+    let protecting: Overlaps = Overlaps::of(guards.iter().map(|repair| &repair.protects));
+    let (guarded, left): (HashSet<DefinitionId>, Vec<bool>) =
+        (protected_by(&guards), left_over(analysis, plan));
+    let suggest = |(position, finding): (usize, &Finding)| -> String {
+        let mut repairs: Vec<&Repair> = (protecting.meeting(&finding.members))
+            .filter(|_| cut::is_own_cycle(finding))
+            .map(|index| &guards[index])
             .collect();
-        (finding, suggestion(analysis, finding, &repairs, limits))
-    })
+        repairs.extend(
+            grows
+                .iter()
+                .filter(|repair| repair.shields.contains(&position)),
+        );
+        let mut clauses: Vec<String> = Vec::new();
+        clauses.extend((!repairs.is_empty()).then(|| edits(analysis, &repairs)));
+        if !repairs.is_empty() && crosses_foreign_code(analysis, finding) {
+            clauses.push(FOREIGN_CODE.to_owned());
+        }
+        let is_grown: bool = repairs.iter().any(|repair| repair.change.is_grow());
+        let why: Option<String> = (left[position] || is_grown)
+            .then(|| planner.why_no_guard(finding, &guarded))
+            .flatten();
+        if left[position] {
+            let rest: &str = if repairs.is_empty() {
+                ""
+            } else {
+                "for the rest, "
+            };
+            let remedy: String = planner.by_hand(finding, is_grown);
+            clauses.push(format!("{rest}{remedy}"));
+        }
+        clauses.extend(why);
+        clauses.join("; ")
+    };
+    let texts: Vec<String> = analysis.findings.iter().enumerate().map(suggest).collect();
+    analysis.findings.iter().zip(texts)
 }
 
-fn suggestion(
-    analysis: &Analysis,
-    finding: &Finding,
-    repairs: &[&Repair],
-    limits: &Limits,
-) -> String {
-    if !finding.is_cycle() || finding.dependency.is_some() {
-        return "run the outermost call in `tailwise::grow(|| …)`".to_owned();
-    }
-    let is_open = |id: DefinitionId| !repairs.iter().any(|repair| repair.protects.contains(&id));
-    let mut sentences: Vec<String> = Vec::new();
-    if !repairs.is_empty() {
-        sentences.push(edits(analysis, repairs));
-    }
-    if !cycles::groups(&finding.links, is_open).is_empty() {
-        let mut left: Vec<DefinitionId> = super::incurable(analysis, finding, limits)
-            .into_iter()
-            .collect();
-        let worst: Vec<DefinitionId> = finding.worst().members();
-        left.sort_by_cached_key(|id| !worst.contains(id));
-        let remedy: String = remedy(analysis, finding, &left, limits);
-        sentences.push(if repairs.is_empty() {
-            remedy
-        } else {
-            format!("for the rest, {remedy}")
-        });
-    }
-    sentences.join("; ")
+pub const FOREIGN_CODE: &str = "the cycle runs through foreign code, which would then run on \
+    another stack: that is unsafe to `longjmp` out of, and a runtime that checks its own stack, as \
+    Node and Python do, may refuse it";
+
+/// Whether C code, or a function that is made for C to call, is on the cycle.
+pub fn crosses_foreign_code(analysis: &Analysis, finding: &Finding) -> bool {
+    let is_extern = |item: &Item| -> bool {
+        let qualifiers: &str = &analysis.sources[item.file].text[item.head..item.name_bytes.start];
+        qualifiers.split_whitespace().any(|word| word == "extern")
+    };
+    let mut items = finding
+        .members
+        .iter()
+        .filter_map(|&id| analysis.definitions[id].item());
+    (finding.functions.iter()).any(|&node| analysis.calls[node].home == Home::Native)
+        || items.any(|item| is_extern(&analysis.sources[item]))
+}
+
+/// For each finding, whether something of it would remain after `plan`.
+pub fn left_over(analysis: &Analysis, plan: &[Repair]) -> Vec<bool> {
+    let Analysis { calls, reach, .. } = analysis;
+    let (grows, guards): (Vec<Repair>, Vec<Repair>) = plan
+        .iter()
+        .cloned()
+        .partition(|repair| repair.change.is_grow());
+    let (grown, guarded) = (protected_by(&grows), protected_by(&guards));
+    let is_grown = |node: NodeIndex| calls[node].definition.is_some_and(|it| grown.contains(&it));
+    let roots = reach.roots().iter().copied().filter(|&it| !is_grown(it));
+    let exposed: HashSet<NodeIndex> = cut::reached(roots, |node| {
+        reach.callees(calls, node).filter(|&it| !is_grown(it))
+    });
+    let is_left = |(position, finding): (usize, &Finding)| -> bool {
+        let sinks: Vec<NodeIndex> = cut::sinks(analysis, finding, &guarded);
+        let is_shielded: bool = grows
+            .iter()
+            .any(|repair| repair.shields.contains(&position));
+        !sinks.is_empty() && !is_shielded || sinks.iter().any(|node| exposed.contains(node))
+    };
+    analysis.findings.iter().enumerate().map(is_left).collect()
 }
 
 fn edits(analysis: &Analysis, repairs: &[&Repair]) -> String {
@@ -64,87 +113,182 @@ fn edits(analysis: &Analysis, repairs: &[&Repair]) -> String {
         .map(|repair| repair.describe(analysis))
         .collect();
     if repairs.len() > MAX_NAMED {
-        named.push(format!(
-            "{} more that `fix --diff` shows",
-            repairs.len() - MAX_NAMED
-        ));
+        let more: usize = repairs.len() - MAX_NAMED;
+        named.push(format!("{more} more that `fix --diff` shows"));
     }
     let caution: &str = match repairs.iter().any(|repair| repair.is_breaking) {
         true => " (this can break the crate's users, so `fix` needs `--breaking`)",
         false => "",
     };
-    let leaf: &str = match repairs
-        .iter()
-        .any(|repair| guards::may_lack_leaf(analysis, repair))
-    {
-        true => ", with `#[deep(leaf = …)]` if it asks for one",
-        false => "",
-    };
-    format!("put {}{leaf}{caution}", named.join(", "))
+    format!("put {}{caution}", named.join(", "))
 }
 
-fn remedy(
-    analysis: &Analysis,
-    finding: &Finding,
-    left: &[DefinitionId],
-    limits: &Limits,
-) -> String {
-    let mut obstacles: BTreeSet<Obstacle> = BTreeSet::new();
-    let mut barred: Vec<Repair> = super::loops::candidates(analysis, finding);
-    for &id in left {
-        match guards::candidate(analysis, id) {
-            Ok(repair) => barred.push(repair),
-            Err(obstacle) => drop(obstacles.insert(obstacle)),
+impl Planner<'_> {
+    /// What the user can do where `fix` can do no more.
+    fn by_hand(&self, finding: &Finding, is_grown: bool) -> String {
+        let analysis: &Analysis = self.analysis;
+        let mut own = (finding.members.iter().copied())
+            .chain(finding.approach.iter().map(|(member, _)| member.definition))
+            .filter(|&id| analysis.unit(id).package.is_some());
+        let member: Option<DefinitionId> = own.next();
+        let is_library: bool = member.is_some_and(|id| analysis.unit(id).is_library);
+        let is_drop: bool = finding
+            .worst()
+            .steps
+            .iter()
+            .any(|(member, _)| member.is_drop);
+        let is_exposed: bool = finding
+            .nodes
+            .iter()
+            .any(|&node| analysis.reach.is_exposed(node));
+        let mut items = finding
+            .members
+            .iter()
+            .filter_map(|&id| analysis.definitions[id].item());
+        let is_public: bool = items.any(|item| analysis.sources[item].is_public);
+        let is_gated: bool = !self.limits.gated.is_empty()
+            && finding
+                .members
+                .iter()
+                .any(|&id| analysis.definitions[id].is_closure());
+        match member.map_or(analysis.growth.on_target, |id| self.can_grow(id)) {
+            false => format!(
+                "the stack cannot grow in this build: {}",
+                self.without_growth(finding)
+            ),
+            true if !is_exposed => {
+                "nothing reaches it, so remove it or accept the cycle".to_owned()
+            }
+            true if is_library
+                && !is_gated
+                && (finding.is_left_to_callers || is_grown || is_drop && is_public) =>
+            {
+                let verb: &str = if is_drop {
+                    "drop such a value"
+                } else {
+                    "start it"
+                };
+                format!(
+                    "only the crate's callers can still {verb} on a small stack, and `check` and \
+                     `fix` in their crate cover that"
+                )
+            }
+            true if is_drop => "keep the outermost value in a `tailwise::Deep<T>`".to_owned(),
+            true => BY_HAND.to_owned(),
         }
     }
-    for repair in &barred {
-        if let Some(reason) = limits.refused.get(&repair.key(analysis)) {
-            let instead: &str = match repair.change {
-                Change::Derive(_) => WRAP,
-                Change::Attribute(_) => "run the outermost call in `tailwise::grow(|| …)`",
-            };
-            return format!("{} {reason}; {instead}", repair.describe(analysis));
+
+    fn without_growth(&self, finding: &Finding) -> String {
+        const LIMIT: &str = "limit the depth and accept the cycle with that `depth`";
+        let sources = &self.analysis.sources;
+        let is_function =
+            |&id: &DefinitionId| matches!(self.analysis.definitions[id].role, Role::Function(_));
+        let is_drop: bool = finding
+            .worst()
+            .steps
+            .iter()
+            .any(|(member, _)| member.is_drop);
+
+        match self.direct_group(finding) {
+            _ if !finding.is_cycle() => "make the frames smaller, or the stack larger".to_owned(),
+            _ if finding.dependency.is_some() => format!("bound what it is given, or {LIMIT}"),
+            _ if is_drop => format!("write a `Drop` that unlinks it in a loop, or {LIMIT}"),
+            _ if !finding.members.iter().any(is_function) => {
+                format!("write the impl by hand with a loop, or {LIMIT}")
+            }
+            Some((_, item)) => {
+                let target: ItemId = loops::with_room(sources, item);
+                let repair: Repair =
+                    Repair::new(target, Change::Attribute(Lowering::Cps), [].into());
+                let refusal: Option<String> = match loops::lowered(sources, Lowering::Cps, target) {
+                    Err(error) => error
+                        .to_string()
+                        .lines()
+                        .next()
+                        .map(|it| format!("is refused ({it})")),
+                    Ok(_) => self.limits.refusal(&repair, self.analysis).cloned(),
+                };
+                let refusal: &str = refusal.as_deref().unwrap_or("does not fit");
+                format!("{} {refusal}, so {LIMIT}", repair.describe(self.analysis))
+            }
+            None if loops::has_direct_calls(finding) => format!(
+                "write the functions out in one `impl` or inline `mod` and put `#[tailwise::cps]` \
+                 on that, or {LIMIT}"
+            ),
+            None => format!(
+                "make the calls direct, within one function, `impl` or inline `mod`, and put \
+                 `#[tailwise::cps]` on that, or {LIMIT}"
+            ),
         }
     }
-    if let Some(repair) = barred.first() {
-        let edit: String = repair.describe(analysis);
-        return format!(
-            "pass `--breaking` to put {edit}, which can break the crate's users, or {WRAP}"
-        );
+
+    /// Why no guard stands on the cycle itself, with the way to one if there is any.
+    fn why_no_guard(&self, finding: &Finding, guarded: &HashSet<DefinitionId>) -> Option<String> {
+        let analysis: &Analysis = self.analysis;
+        cut::is_own_cycle(finding).then_some(())?;
+        // What blocks the group is a cycle on which no member could take a guard.
+        let mut possible: HashSet<DefinitionId> = guarded.clone();
+        let is_allowed = |id: &&DefinitionId| {
+            self.guard(**id)
+                .is_ok_and(|it| self.limits.allow(&it, analysis))
+        };
+        possible.extend(finding.members.iter().filter(is_allowed));
+        let mut left: Vec<DefinitionId> = unguarded(finding, &possible).into_iter().collect();
+        let worst: Vec<DefinitionId> = finding.worst().members();
+        left.sort_by_cached_key(|id| !worst.contains(id));
+
+        let mut obstacles: BTreeSet<(Obstacle, usize)> = BTreeSet::new();
+        let mut breaking: Option<Repair> = None;
+        for (position, &id) in left.iter().enumerate() {
+            match self.guard(id) {
+                Ok(repair) => match self.limits.refusal(&repair, analysis) {
+                    Some(reason) => return Some(format!("{} {reason}", repair.describe(analysis))),
+                    None => breaking = breaking.or(Some(repair)),
+                },
+                Err(obstacle) => drop(obstacles.insert((obstacle, position))),
+            }
+        }
+        // The flag is only worth naming if it ends the cycles.
+        possible.extend(left.iter().filter(|&&id| self.guard(id).is_ok()));
+        let blocked: BTreeSet<DefinitionId> = unguarded(finding, &possible);
+        if let Some(repair) = breaking.filter(|_| blocked.is_empty()) {
+            let edit: String = repair.describe(analysis);
+            return Some(format!(
+                "`fix --breaking` would put {edit}, which can break the crate's users"
+            ));
+        }
+        let &(obstacle, position) = obstacles
+            .iter()
+            .find(|(_, at)| blocked.contains(&left[*at]))?;
+        let name: &str = &analysis.definitions[left[position]].name;
+        let item: &str = (analysis.definitions[left[position]].item())
+            .map_or(name, |it| &analysis.sources[it].name);
+        Some(match obstacle {
+            Obstacle::StackCannotGrow | Obstacle::NotSelected => return None,
+            Obstacle::Guarded => format!("the derive on `{item}` does not cover this way round"),
+            Obstacle::ConstFunction => {
+                format!("`{name}` can take no guard while it is a `const fn`")
+            }
+            Obstacle::TracksCaller => {
+                format!("`{name}` can take no guard while it has `#[track_caller]`")
+            }
+            Obstacle::OwnDestructor => {
+                format!("if the `Drop` of `{item}` unlinks it in a loop, accept the cycle instead")
+            }
+            Obstacle::MovedOutOf => {
+                format!("`{item}` cannot have a `Drop`, since code moves a field out of it (E0509)")
+            }
+            Obstacle::Pinned => format!("`deep::Drop` would move `{item}`, which is not `Unpin`"),
+            Obstacle::OtherDerive => {
+                format!("another crate's derive writes `{name}`, so it can take no guard")
+            }
+            Obstacle::Generated => format!(
+                "a macro or a build script writes `{name}`: to guard the cycle itself, have that \
+                 write the guard"
+            ),
+            Obstacle::Closure => {
+                "a closure can take no guard, but a named function in it can".to_owned()
+            }
+        })
     }
-    let is_function =
-        |id: &DefinitionId| matches!(analysis.definitions[*id].role, Role::Function(_));
-    let is_drop: bool = finding
-        .worst()
-        .steps
-        .iter()
-        .all(|(member, _)| member.is_drop);
-    match obstacles.first() {
-        Some(Obstacle::StackCannotGrow) if left.iter().any(is_function) => {
-            "the stack cannot grow in this build: make the calls direct, within one function, \
-             `impl` or inline `mod`, and put `#[tailwise::cps]` on that"
-        }
-        Some(Obstacle::StackCannotGrow) => {
-            "the stack cannot grow in this build: write this by hand with a loop or with \
-             `#[tailwise::cps]`, or limit the depth and accept the cycle"
-        }
-        Some(Obstacle::ConstFunction) => {
-            "a `const fn` cannot grow the stack: make the calls tail calls for \
-             `#[tailwise::tailrec]`, or remove `const` for `#[tailwise::deep]`"
-        }
-        Some(Obstacle::TracksCaller) => "remove `#[track_caller]` and put `#[tailwise::deep]` there",
-        Some(Obstacle::OwnDestructor) => {
-            return format!("if its `Drop` unlinks it in a loop, accept the cycle; else {WRAP}");
-        }
-        Some(Obstacle::OtherDerive) => {
-            return format!("make the recursive field a `tailwise::Deep<T>`, or {WRAP}");
-        }
-        Some(Obstacle::Closure) if is_drop => "capture the inner value in a `tailwise::Deep<T>`",
-        Some(Obstacle::Closure) => "run the closure's body in `tailwise::grow(|| …)`",
-        Some(Obstacle::NotEditable) | None => {
-            "a macro or a build script writes this code: have it write `#[tailwise::deep]` or a \
-             `deep::` derive, or run the outermost call in `tailwise::grow(|| …)` and accept the cycle"
-        }
-    }
-    .to_owned()
 }

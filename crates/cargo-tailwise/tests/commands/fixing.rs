@@ -1,5 +1,8 @@
 //! The edits that `fix` makes, and those that it does not.
 
+mod growing;
+mod safety;
+
 use crate::COUNT;
 use crate::project::{Outcome, Project, RUNTIME, names};
 
@@ -49,7 +52,7 @@ fn line_ends_tabs_and_a_byte_order_mark_are_kept() {
 
 #[test]
 fn edits_that_can_break_users_need_the_flag() {
-    let source = "#[derive(Clone, PartialEq)]\npub struct Tree(pub Vec<Tree>);\n";
+    let source = "#[derive(Clone, PartialEq)]\npub struct Tree(pub Option<Box<Tree>>);\n";
     let project = Project::library("exported", source);
     let left = project.fix("--message-format json").findings();
     assert_eq!(
@@ -60,7 +63,7 @@ fn edits_that_can_break_users_need_the_flag() {
         left[0]["suggestion"]
             .as_str()
             .unwrap()
-            .starts_with("pass `--breaking`")
+            .contains("`fix --breaking` would put")
     );
     assert_eq!(
         project.read("src/lib.rs"),
@@ -86,9 +89,7 @@ fn only_the_edits_that_do_not_compile_are_taken_back() {
     );
     for code in ["E0509", "E0597"] {
         let mut suggestions = left.iter().map(|each| each["suggestion"].as_str().unwrap());
-        assert!(
-            suggestions.any(|text| text.contains(code) && text.contains("`tailwise::Deep<T>`"))
-        );
+        assert!(suggestions.any(|text| text.contains(code)));
     }
     let types = types.replace(
         "pub enum Kept",
@@ -97,13 +98,13 @@ fn only_the_edits_that_do_not_compile_are_taken_back() {
     assert_eq!(
         project.read("src/lib.rs"),
         format!("{types}#[tailwise::deep]\n{COUNT}")
+            .replace("pub fn early", "#[tailwise::grow]\npub fn early")
     );
 }
 
 #[test]
 fn when_no_edit_stays_the_manifest_is_untouched() {
-    let source =
-        "enum List { End, Next(Box<List>) }\nfn _f(l: List) { if let List::Next(_r) = l {} }";
+    let source = "enum List { End, Next(Box<List>) }\n#[test] fn f() { if let List::Next(_r) = List::End {} }";
     let project = Project::library("nothing-stays", source);
     project.tailwise("check").exits_with(1);
     let files = || ["Cargo.toml", "Cargo.lock", "src/lib.rs"].map(|file| project.read(file));
@@ -120,10 +121,13 @@ fn what_no_attribute_can_repair_is_listed_with_its_remedy() {
         pub static STEP: fn(u8) -> u8 = |n| STEP(n) + 1;";
     let project = Project::library("remedies", source);
     let report = project.fix("").exits_with(1).stdout;
-    assert!(
-        report.contains("a `const fn` cannot grow") && report.contains("a macro or a build script")
-    );
-    assert!(report.contains("run the closure's body in"), "{report}");
+    for text in [
+        "while it is a `const fn`",
+        "a macro or a build script",
+        "a closure can take no guard",
+    ] {
+        assert!(report.contains(text), "{report}");
+    }
     assert_eq!(project.read("src/lib.rs"), source);
 }
 

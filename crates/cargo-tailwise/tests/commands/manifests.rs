@@ -16,15 +16,127 @@ fn added_lines(project: &Project, flags: &str) -> Vec<String> {
 }
 
 #[test]
-fn without_a_source_it_says_what_to_pass() {
+fn without_a_flag_the_runtime_is_that_of_the_command() {
     let project = Project::library("no-source", COUNT);
-    project
-        .tailwise("fix --allow-no-vcs")
-        .fails_with("pass `--runtime-path PATH`");
     project
         .tailwise("fix --allow-no-vcs --runtime-path src")
         .fails_with("holds no `tailwise` crate");
-    assert_eq!(project.read("src/lib.rs"), COUNT);
+    let checkout = std::fs::canonicalize(RUNTIME).unwrap();
+    assert_eq!(
+        added_lines(&project, "")[2],
+        format!("tailwise = {{ version = \"0.1.0\", path = {checkout:?} }}")
+    );
+}
+
+#[test]
+fn a_rust_version_below_the_runtimes_stops_it() {
+    let project = Project::library("old-rust", COUNT);
+    project.replace(
+        "Cargo.toml",
+        "\"2024\"",
+        "\"2021\"\nrust-version = \"1.70\"",
+    );
+    let manifest = project.read("Cargo.toml");
+    let refusal = project.fix("").exits_with(2).stderr;
+    for text in [
+        "`--behind FEATURE`",
+        "raise `rust-version` to 1.85",
+        "`--ignore-rust-version`",
+    ] {
+        assert!(refusal.contains(text), "{refusal}");
+    }
+    assert_eq!(
+        (project.read("Cargo.toml"), &*project.read("src/lib.rs")),
+        (manifest, COUNT)
+    );
+    for flag in ["--behind deep", "--ignore-rust-version"] {
+        assert!(
+            added_lines(&project, flag)
+                .iter()
+                .any(|line| line.starts_with("tailwise = "))
+        );
+    }
+}
+
+#[test]
+fn behind_a_feature_the_crate_is_as_before_without_it() {
+    let source = "#[cfg(feature = \"serde\")]
+use serde::Serialize;
+
+/// A tree.
+#[derive(Clone, Default, Debug)]
+#[cfg_attr(feature = \"serde\", derive(Serialize))]
+#[cfg_attr(feature = \"serde\", serde(rename_all = \"UPPERCASE\"))]
+pub struct Tree {
+    children: Vec<Tree>,
+}
+
+pub fn size(tree: &Tree) -> usize {
+    tree.children.iter().map(size).sum::<usize>() + 1
+}
+";
+    let project = Project::library("behind", source);
+    let tables =
+        "[dependencies]\nserde = { version = \"1\", features = [\"derive\"], optional = true }\n";
+    project.append("Cargo.toml", tables);
+    project.fix("--behind deep --features serde").exits_with(0);
+    let files = || {
+        ["Cargo.toml", "src/lib.rs"]
+            .map(|file| project.read(file))
+            .join("\n")
+    };
+    let after = files();
+    let checkout = std::fs::canonicalize(RUNTIME).unwrap();
+    insta::assert_snapshot!(
+        "behind",
+        after.replace(checkout.to_str().unwrap(), "RUNTIME")
+    );
+    project.cargo("fmt --check").exits_with(0);
+    for features in ["serde", "deep", "serde,deep"] {
+        let build = project
+            .cargo(&format!("check --features {features}"))
+            .exits_with(0);
+        assert!(!build.stderr.contains("warning"), "{}", build.stderr);
+        let tree = project.cargo(&format!("tree --features {features}")).stdout;
+        assert_eq!(tree.contains("tailwise"), features.contains("deep"));
+    }
+    // The optional dependency now says which feature the edits go under.
+    project.fix("--features serde").exits_with(0);
+    assert_eq!(files(), after);
+}
+
+#[test]
+fn a_no_std_member_does_not_inherit_std() {
+    let project = Project::empty();
+    let shared = format!("[workspace.dependencies]\ntailwise.path = {RUNTIME:?}\n");
+    project.write(
+        "Cargo.toml",
+        &format!("[workspace]\nresolver = \"3\"\nmembers = [\"bare\"]\n{shared}"),
+    );
+    project.write("bare/Cargo.toml", &manifest("bare"));
+    project.write("bare/src/lib.rs", &format!("#![no_std]\n{COUNT}"));
+    project.pin_versions();
+    project.fix("").exits_with(0);
+    let features = project.cargo("tree --edges features").exits_with(0).stdout;
+    assert!(
+        features.contains("tailwise v") && !features.contains("tailwise feature"),
+        "{features}"
+    );
+}
+
+#[test]
+fn a_no_std_crate_that_always_links_std_gets_the_growing_stack() {
+    let project = Project::library(
+        "links-std",
+        &format!("#![no_std]\nextern crate std;\n{COUNT}"),
+    );
+    let added = added_lines(&project, "");
+    assert!(
+        !added[2].contains("default-features") && added[3] == "#[tailwise::deep]",
+        "{added:?}"
+    );
+    project.replace("src/lib.rs", "extern", "#[cfg(test)] extern");
+    assert_eq!(added_lines(&project, "")[3], "#[tailwise::cps]");
 }
 
 #[test]
@@ -37,7 +149,7 @@ fn a_git_url_stays_text() {
         added[1..],
         [
             "[dependencies]",
-            "tailwise = { git = 'file:///a\"b' }",
+            "tailwise = { version = \"0.1.0\", git = 'file:///a\"b' }",
             "#[tailwise::deep]"
         ]
     );
@@ -56,7 +168,7 @@ fn a_relative_path_starts_at_each_manifest_and_a_shared_dependency_comes_first()
     let added = added_lines(&project, "--runtime-path vendor");
     assert_eq!(
         added[0],
-        "tailwise = { path = \"../vendor/crates/tailwise\" }"
+        "tailwise = { version = \"0.1.0\", path = \"../vendor/crates/tailwise\" }"
     );
     project.append(
         "Cargo.toml",
@@ -112,17 +224,20 @@ fn a_renamed_dependency_is_used_as_it_is() {
     let manifest = project.read("Cargo.toml");
     project.tailwise("fix --allow-no-vcs").exits_with(0);
     assert_eq!(project.read("Cargo.toml"), manifest);
-    let attributes =
-        "#[derive(my_tw::deep::Clone)]\n#[derive(my_tw::deep::Drop)]\n#[deep(crate = my_tw)]\n";
+    let attributes = "#[derive(my_tw::deep::Clone, my_tw::deep::Drop)]\n#[deep(crate = my_tw)]\n";
     let expected = format!("{attributes}struct T(Vec<T>);\n#[my_tw::deep(crate = my_tw)]\n{COUNT}");
     assert_eq!(project.read("src/lib.rs"), expected);
 }
 
 #[test]
-fn an_optional_dependency_is_not_relied_on() {
+fn an_optional_dependency_is_used_behind_its_feature() {
     let project = Project::library("optional", COUNT);
     let dependency =
         format!("[dependencies]\ntailwise = {{ path = {RUNTIME:?}, optional = true }}\n");
     project.append("Cargo.toml", &dependency);
-    project.fix("").fails_with("some builds only");
+    project.append("Cargo.toml", "[features]\nsafe = [\"dep:tailwise\"]\n");
+    assert_eq!(
+        added_lines(&project, ""),
+        ["#[cfg_attr(feature = \"safe\", tailwise::deep)]"]
+    );
 }

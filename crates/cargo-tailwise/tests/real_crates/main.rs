@@ -3,12 +3,12 @@
 //! The repaired copies stay in `target/tmp/real-crates`.
 
 mod everywhere;
+mod packages;
 #[path = "../commands/project.rs"]
 mod project;
 
-use std::path::{Path, PathBuf};
-
-use project::{Outcome, Project, RUNTIME, manifest, names};
+use packages::{download, folder, passed_tests};
+use project::{Project, manifest, names};
 use serde_json::Value;
 
 /// A driver's mode, the members of its cycle, and the depth at which a debug build overflows 2 MiB.
@@ -55,11 +55,14 @@ impl Case {
         if let Some(name) = self.blocked_drop {
             let is_reported = |finding: &Value| {
                 let text = finding["suggestion"].as_str().unwrap();
-                [&format!("on `{name}`"), "E0509", "Deep<T>"]
+                [&format!("`{name}`"), "E0509", "only the crate's callers"]
                     .iter()
                     .all(|part| text.contains(part))
             };
             assert!(left.iter().any(is_reported), "{left:#?}");
+        }
+        if self.blocked_drop.is_some() {
+            driver.fix("").exits_with(0);
         }
         for cycle in self.cycles {
             drive(cycle).exits_with(0);
@@ -71,9 +74,7 @@ impl Case {
     fn driver(&self) -> Project {
         let name = self.name;
         let driver = Project::at(folder(&format!("{name}-driver")));
-        let tables = format!(
-            "[workspace]\n[dependencies]\n{name}.path = \"../{name}\"\ntailwise.path = {RUNTIME:?}\n"
-        );
+        let tables = format!("[workspace]\n[dependencies]\n{name}.path = \"../{name}\"\n");
         driver.write(
             "Cargo.toml",
             &(manifest(&format!("{name}-driver")) + &tables),
@@ -91,49 +92,6 @@ impl Case {
         driver.pin_versions();
         driver
     }
-}
-
-fn download(name: &str, version: &str, into: &str) -> Project {
-    let user = Project::library("download", "");
-    user.append(
-        "Cargo.toml",
-        &format!("[dependencies]\n{name} = \"={version}\"\n"),
-    );
-    let metadata = Outcome::of(&mut user.command(env!("CARGO"), "metadata --format-version 1"));
-    let metadata: Value = serde_json::from_str(&metadata.exits_with(0).stdout).unwrap();
-    let found = metadata["packages"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|each| each["name"] == name);
-    let package = Project::at(folder(into));
-    package.copy_from(
-        Path::new(found.unwrap()["manifest_path"].as_str().unwrap())
-            .parent()
-            .unwrap(),
-    );
-    package.append("Cargo.toml", "\n[workspace]\n");
-    package.pin_versions();
-    package
-}
-
-/// Runs the package's own tests, its doc tests too.
-fn passed_tests(package: &Project) -> usize {
-    let output = package
-        .cargo("test --config profile.test.debug=false")
-        .exits_with(0)
-        .stdout;
-    let passed = output
-        .lines()
-        .filter_map(|line| line.strip_prefix("test result: ok. "));
-    let passed = passed.map(|rest| rest.split(' ').next().unwrap().parse::<usize>().unwrap());
-    passed.sum()
-}
-
-fn folder(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR"))
-        .join("real-crates")
-        .join(name)
 }
 
 /// Some route has exactly the cycle's members, and its depth within 10% if it has a size.

@@ -21,7 +21,7 @@ pub fn run(mode: &str, depth: usize) {
         "eq" => assert!(*value == *build()),
         "debug" => assert_eq!(format!("{:?}", *value).matches("Array(").count(), depth),
         "drop" => {
-            let owner = tailwise::Deep::new(ManuallyDrop::into_inner(value));
+            let owner = ManuallyDrop::into_inner(value);
             assert_eq!(depth_of(&owner), depth);
         }
         _ => unreachable!(),

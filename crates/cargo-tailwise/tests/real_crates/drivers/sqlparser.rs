@@ -29,7 +29,7 @@ pub fn run(mode: &str, depth: usize) {
         "parse" => assert_eq!(depth_of(&parse(&nested)), depth),
         "display" => assert!(parse(&flat).to_string() == flat),
         "drop" => {
-            let owner = tailwise::Deep::new(ManuallyDrop::into_inner(parse(&flat)));
+            let owner = ManuallyDrop::into_inner(parse(&flat));
             assert_eq!(depth_of(&owner), depth);
         }
         _ => unreachable!(),

@@ -1,0 +1,181 @@
+//! Puts `grow` on the fewest functions that cut the findings off from the entry points.
+//!
+//! A way from an entry point that passes no such function, as when a library's caller drops one of
+//! its types, is left as it is. All other ways are cut.
+
+use std::collections::{HashMap, HashSet};
+
+use petgraph::graph::NodeIndex;
+
+use super::flow::{Network, Vertex};
+use super::guards::{Obstacle, takes_attribute};
+use super::planner::unguarded;
+use super::{Change, Closure, Planner, Repair, closures};
+use crate::analysis::Analysis;
+use crate::cycles::Finding;
+use crate::graph::DefinitionId;
+use crate::source::{Item, ItemId};
+
+/// How many functions a closure counts as. Its edit is the larger, and it may run in a hot loop.
+const CLOSURE_COST: u64 = 16;
+
+/// Whether it is a cycle with a member in a selected package.
+pub(super) fn is_own_cycle(finding: &Finding) -> bool {
+    finding.dependency.is_none() && finding.is_cycle()
+}
+
+/// The nodes of `finding` that must not run on a small stack, once `guarded` have their guards.
+pub(super) fn sinks(
+    analysis: &Analysis,
+    finding: &Finding,
+    guarded: &HashSet<DefinitionId>,
+) -> Vec<NodeIndex> {
+    let mut nodes: Vec<NodeIndex> = finding.nodes.clone();
+    if is_own_cycle(finding) && finding.members.iter().any(|id| guarded.contains(id)) {
+        let left = unguarded(finding, guarded);
+        nodes.retain(|&node| {
+            analysis.calls[node]
+                .definition
+                .is_some_and(|id| left.contains(&id))
+        });
+    }
+    nodes
+}
+
+/// Marks what `starts` lead to, themselves included.
+pub(super) fn reached<Next: IntoIterator<Item = NodeIndex>>(
+    starts: impl IntoIterator<Item = NodeIndex>,
+    mut next: impl FnMut(NodeIndex) -> Next,
+) -> HashSet<NodeIndex> {
+    let mut seen: HashSet<NodeIndex> = HashSet::new();
+    let mut pending: Vec<NodeIndex> = starts.into_iter().filter(|&it| seen.insert(it)).collect();
+    while let Some(node) = pending.pop() {
+        pending.extend(next(node).into_iter().filter(|&it| seen.insert(it)));
+    }
+    seen
+}
+
+impl Planner<'_> {
+    /// The repairs for what `guarded` leave. With `again`, a function that has the attribute counts
+    /// as one that could take it.
+    pub(super) fn cut(&self, guarded: &HashSet<DefinitionId>, again: bool) -> Vec<Repair> {
+        let Analysis { calls, reach, .. } = self.analysis;
+        let targets: Vec<Vec<NodeIndex>> = (self.analysis.findings.iter())
+            .map(|finding| sinks(self.analysis, finding, guarded))
+            .collect();
+        if targets.iter().all(Vec::is_empty) {
+            return Vec::new();
+        }
+        let mut callers: Vec<Vec<NodeIndex>> = vec![Vec::new(); calls.node_count()];
+        for node in calls.node_indices().filter(|&node| reach.is_exposed(node)) {
+            (reach.callees(calls, node)).for_each(|callee| callers[callee.index()].push(node));
+        }
+        let above = |node: NodeIndex| callers[node.index()].iter().copied();
+        let region: HashSet<NodeIndex> = reached(targets.iter().flatten().copied(), above);
+
+        let mut network: Network = Network::new();
+        let mut edits: HashMap<(ItemId, String, usize), Vertex> = HashMap::new();
+        let mut repairs: HashMap<Vertex, Repair> = HashMap::new();
+        let mut vertices: HashMap<NodeIndex, Vertex> = HashMap::new();
+        let nodes = || calls.node_indices().filter(|node| region.contains(node));
+        for node in nodes() {
+            let vertex: Vertex = match self.grow(node, again) {
+                None => network.add(None),
+                // All instantiations of a function are one vertex.
+                Some(repair) => {
+                    let cost: u64 = if repair.change == Change::Grow {
+                        1
+                    } else {
+                        CLOSURE_COST
+                    };
+                    let vertex: Vertex = *(edits.entry(repair.identity()))
+                        .or_insert_with(|| network.add(Some(cost)));
+                    let known: &mut Repair = repairs.entry(vertex).or_insert(repair);
+                    known.protects.extend(calls[node].definition);
+                    vertex
+                }
+            };
+            vertices.insert(node, vertex);
+        }
+        let can_cut = |node: &NodeIndex| -> bool { repairs.contains_key(&vertices[node]) };
+        let roots = reach
+            .roots()
+            .iter()
+            .copied()
+            .filter(|it| region.contains(it));
+        let open: HashSet<NodeIndex> = reached(roots, |node| {
+            let passes: bool = !can_cut(&node);
+            (reach.callees(calls, node))
+                .filter(|it| region.contains(it))
+                .filter(move |_| passes)
+        });
+        for node in nodes() {
+            above(node).for_each(|caller| network.link(vertices[&caller], vertices[&node]));
+            if open.contains(&node) && can_cut(&node) {
+                network.start_at(vertices[&node]);
+            }
+        }
+        for nodes in &targets {
+            nodes.iter().for_each(|node| network.end_at(vertices[node]));
+            // Nothing leads to dead code, so there only a member will do.
+            if !nodes.iter().any(|&node| reach.is_exposed(node)) {
+                let member: Option<&NodeIndex> = nodes.iter().find(|node| can_cut(node));
+                member.inspect(|node| network.start_at(vertices[node]));
+            }
+        }
+
+        let is_cut = network.cut();
+        repairs.retain(|&vertex, _| is_cut(vertex));
+        for (position, nodes) in targets.iter().enumerate() {
+            let up_to_cut = |node: NodeIndex| {
+                let passes: bool = !is_cut(vertices[&node]);
+                above(node).filter(move |_| passes)
+            };
+            for node in reached(nodes.iter().copied(), up_to_cut) {
+                if let Some(repair) = repairs.get_mut(&vertices[&node]) {
+                    repair.shields.insert(position);
+                }
+            }
+        }
+        let mut repairs: Vec<Repair> = repairs.into_values().collect();
+        repairs.sort_by_cached_key(Repair::identity);
+        repairs
+    }
+
+    /// The edit that would run `node` on the large stack.
+    fn grow(&self, node: NodeIndex, again: bool) -> Option<Repair> {
+        let analysis: &Analysis = self.analysis;
+        let id: DefinitionId = analysis.calls[node].definition?;
+        let item: ItemId = self.editable_item(id).ok().filter(|_| self.can_grow(id))?;
+        let function: &Item = &analysis.sources[item];
+        let change: Change = match takes_attribute(&analysis.definitions[id], function) {
+            Ok(()) if again || !function.has_attribute("grow") => Change::Grow,
+            Err(Obstacle::Closure) if !self.limits.gated.contains(&analysis.unit(id).package?) => {
+                // The drop of what it has captured is no part of its body.
+                (analysis.calls[node].home == crate::graph::Home::Workspace).then_some(())?;
+                let mut sites = analysis
+                    .calls
+                    .edges(node)
+                    .filter_map(|it| it.weight().site.as_ref());
+                let call: Option<usize> = sites.next().map(|site| site.bytes.start);
+                let line: u32 = analysis.definitions[id].line;
+                let closure: Closure = closures::find(&analysis.sources, item, line, call)?;
+                Change::Closure((again || !closure.is_wrapped).then_some(closure)?)
+            }
+            _ => return None,
+        };
+        Some(Repair::new(item, change, [id].into())).filter(|it| self.limits.allow(it, analysis))
+    }
+
+    /// The members that are called from outside their group.
+    pub(super) fn ways_in(&self, finding: &Finding) -> HashSet<DefinitionId> {
+        let calls = &self.analysis.calls;
+        let inside: HashSet<NodeIndex> = finding.functions.iter().copied().collect();
+        let is_entered = |node: NodeIndex| -> bool {
+            let mut callers = calls.neighbors_directed(node, petgraph::Direction::Incoming);
+            calls[node].entry.is_some() || callers.any(|caller| !inside.contains(&caller))
+        };
+        let entered = finding.nodes.iter().filter(|&&node| is_entered(node));
+        entered.filter_map(|&node| calls[node].definition).collect()
+    }
+}

@@ -1,0 +1,291 @@
+//! The steps of a plan, and the facts that they share.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
+
+use petgraph::unionfind::UnionFind;
+
+use super::cover::Problem;
+use super::{Change, Limits, Repair, RepairKey, Std, moves, traffic, types};
+use crate::analysis::Analysis;
+use crate::cargo::Unit;
+use crate::cycles::{self, Finding};
+use crate::graph::DefinitionId;
+use crate::source::{Item, ItemId, Kind};
+
+/// More than any traffic, so that a breaking edit is the last choice.
+const BREAKING_COST: u64 = 1 << 44;
+
+/// Each fact is worked out when it is first needed.
+pub(super) struct Planner<'a> {
+    pub analysis: &'a Analysis,
+    pub limits: &'a Limits,
+    std: Vec<OnceCell<Std>>,
+    children: OnceCell<HashMap<ItemId, Vec<ItemId>>>,
+    constants: OnceCell<HashSet<String>>,
+    moved_out_of: OnceCell<HashSet<ItemId>>,
+}
+
+/// The fewest repairs that protect all that can be protected, in source order.
+pub fn plan(analysis: &Analysis, limits: &Limits) -> Vec<Repair> {
+    let planner: Planner<'_> = Planner::new(analysis, limits);
+    let is_allowed = |repair: &Repair| -> bool { limits.allow(repair, analysis) };
+    let cycles: Vec<&Finding> = planner.guardable().collect();
+    let mut repairs: Vec<Repair> =
+        planner.cover(&cycles, &HashSet::new(), limit_candidates(analysis, limits));
+    let limited: HashSet<DefinitionId> = protected_by(&repairs);
+    let mut rest: Vec<&Finding> = Vec::new();
+    for finding in cycles {
+        let is_free: bool = !finding.members.iter().any(|id| limited.contains(id));
+        match is_free
+            .then(|| planner.whole(finding, is_allowed))
+            .flatten()
+        {
+            Some(repair) => repairs.push(repair),
+            None => rest.push(finding),
+        }
+    }
+    merge_into_blocks(analysis, &mut repairs);
+    let guards: Vec<Repair> = rest.iter().flat_map(|it| planner.guards(it)).collect();
+    repairs.extend(planner.cover(&rest, &limited, guards));
+    repairs.extend(planner.cut(&protected_by(&repairs), false));
+    in_source_order(analysis, repairs)
+}
+
+/// Every function on a cycle that might take the user's limit, in source order.
+pub fn limit_candidates(analysis: &Analysis, limits: &Limits) -> Vec<Repair> {
+    let planner: Planner<'_> = Planner::new(analysis, limits);
+    let candidates = (planner.guardable().flat_map(|finding| &finding.members))
+        .filter_map(|&id| planner.limit(id))
+        .filter(|repair| limits.allow(repair, analysis));
+    in_source_order(analysis, merged(candidates.collect()))
+}
+
+/// The repairs of `plan` that are in the source of `after`, but whose work is still to be done.
+pub fn ineffective<'p>(
+    before: &Analysis,
+    after: &Analysis,
+    limits: &Limits,
+    plan: &'p [Repair],
+) -> Vec<&'p Repair> {
+    let key = |analysis: &Analysis, id: DefinitionId| -> (PathBuf, String, String) {
+        let definition = &analysis.definitions[id];
+        (
+            definition.file.clone(),
+            definition.name.clone(),
+            analysis.path(id),
+        )
+    };
+    let planner: Planner<'_> = Planner::new(after, limits);
+    let left: HashSet<(PathBuf, String, String)> = (planner.guardable())
+        .flat_map(|finding| finding.members.iter().map(|&id| key(after, id)))
+        .collect();
+    let grows: Vec<Repair> = planner.cut(&HashSet::new(), true);
+    let wanted: HashSet<RepairKey> = grows.iter().map(|repair| repair.key(after)).collect();
+    let is_undone = |repair: &&Repair| match &repair.change {
+        change if change.is_grow() => wanted.contains(&repair.key(before)),
+        // It returns the error all the same, and the finding says what is left to do.
+        Change::Limit(_) => false,
+        _ => (repair.protects.iter()).any(|&id| left.contains(&key(before, id))),
+    };
+    plan.iter().filter(is_undone).collect()
+}
+
+pub(super) fn protected_by(repairs: &[Repair]) -> HashSet<DefinitionId> {
+    repairs
+        .iter()
+        .flat_map(|it| &it.protects)
+        .copied()
+        .collect()
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(analysis: &'a Analysis, limits: &'a Limits) -> Self {
+        Self {
+            analysis,
+            limits,
+            std: vec![OnceCell::new(); analysis.workspace.packages.len()],
+            children: OnceCell::new(),
+            constants: OnceCell::new(),
+            moved_out_of: OnceCell::new(),
+        }
+    }
+
+    /// The findings that an edit on the cycle itself could end.
+    fn guardable(&self) -> impl Iterator<Item = &'a Finding> + use<'a> {
+        (self.analysis.findings.iter()).filter(|finding| super::cut::is_own_cycle(finding))
+    }
+
+    /// The guards that the members of `finding` may take.
+    fn guards(&self, finding: &Finding) -> Vec<Repair> {
+        let mut guards: Vec<Repair> = (finding.members.iter())
+            .filter_map(|&id| self.guard(id).ok())
+            .filter(|repair| self.limits.allow(repair, self.analysis))
+            .collect();
+        // A new `Drop` restricts the type for good, which is not worth it for a part of a group.
+        if !unguarded(finding, &protected_by(&guards)).is_empty() {
+            guards.retain(|repair| !repair.change.is_derive_of("Drop"));
+        }
+        guards
+    }
+
+    /// The fewest `candidates` that end the cycles of `findings` which `ended` leaves.
+    fn cover(
+        &self,
+        findings: &[&Finding],
+        ended: &HashSet<DefinitionId>,
+        candidates: Vec<Repair>,
+    ) -> Vec<Repair> {
+        let candidates: Vec<Repair> = in_source_order(self.analysis, merged(candidates));
+        let owners: HashMap<DefinitionId, usize> = (candidates.iter().enumerate())
+            .flat_map(|(index, repair)| repair.protects.iter().map(move |&id| (id, index)))
+            .collect();
+        let own = |finding: &Finding| -> BTreeSet<usize> {
+            let members = finding.members.iter();
+            members.filter_map(|id| owners.get(id).copied()).collect()
+        };
+        // Findings that share a candidate are one problem.
+        let mut shared: UnionFind<usize> = UnionFind::new(candidates.len());
+        for own in findings.iter().map(|finding| Vec::from_iter(own(finding))) {
+            for pair in own.windows(2) {
+                shared.union(pair[0], pair[1]);
+            }
+        }
+        let mut clusters: BTreeMap<usize, Vec<&Finding>> = BTreeMap::new();
+        for &finding in findings {
+            if let Some(&first) = own(finding).first() {
+                clusters
+                    .entry(shared.find_mut(first))
+                    .or_default()
+                    .push(finding);
+            }
+        }
+        let mut chosen: Vec<Repair> = Vec::new();
+        for cluster in clusters.into_values() {
+            let indices: Vec<usize> = Vec::from_iter(
+                cluster
+                    .iter()
+                    .flat_map(|it| own(it))
+                    .collect::<BTreeSet<usize>>(),
+            );
+            let mut traffic: HashMap<DefinitionId, u64> = HashMap::new();
+            for finding in cluster.iter().filter(|_| indices.len() > 1) {
+                let entries: HashSet<DefinitionId> = self.ways_in(finding);
+                traffic.extend(traffic::of(self.analysis, finding, |id| {
+                    entries.contains(&id)
+                }));
+            }
+            let mut problem: Problem = Problem::default();
+            for repair in indices.iter().map(|&index| &candidates[index]) {
+                let passes: Option<&u64> = repair
+                    .protects
+                    .iter()
+                    .filter_map(|id| traffic.get(id))
+                    .max();
+                let breaks: u64 = BREAKING_COST * u64::from(repair.is_breaking);
+                // Of two equals, an attribute is the smaller change.
+                let is_derive: u64 = matches!(repair.change, Change::Derive(_)).into();
+                problem.add_candidate(breaks + 2 * passes.unwrap_or(&traffic::ALWAYS) + is_derive);
+            }
+            for links in cluster.iter().map(|finding| &finding.links) {
+                let owner = |id: &DefinitionId| indices.binary_search(owners.get(id)?).ok();
+                let nodes: Vec<Option<usize>> = (links.node_weights().map(|it| &it.definition))
+                    .map(|id| (!ended.contains(id)).then(|| problem.add_node(owner(id))))
+                    .collect();
+                for edge in links.raw_edges() {
+                    let ends = nodes[edge.source().index()].zip(nodes[edge.target().index()]);
+                    ends.inspect(|&(caller, callee)| problem.add_call(caller, callee));
+                }
+            }
+            chosen.extend(
+                problem
+                    .solve()
+                    .iter()
+                    .map(|&at| candidates[indices[at]].clone()),
+            );
+        }
+        chosen
+    }
+
+    /// Whether the stack would grow in the build of this member, once its package has the runtime.
+    pub fn can_grow(&self, id: DefinitionId) -> bool {
+        self.analysis.growth.on_target && self.has_std(id)
+    }
+
+    pub fn has_std(&self, id: DefinitionId) -> bool {
+        let unit: &Unit = self.analysis.unit(id);
+        unit.package.is_some_and(|package| {
+            (self.std[package].get_or_init(|| Std::of(self.analysis, package)))
+                .reaches_runtime(self.analysis, unit)
+        })
+    }
+
+    pub fn children(&self, block: ItemId) -> &[ItemId] {
+        let all: &HashMap<ItemId, Vec<ItemId>> = self.children.get_or_init(|| {
+            let mut all: HashMap<ItemId, Vec<ItemId>> = HashMap::new();
+            for (id, item) in self.analysis.sources.items() {
+                item.parent
+                    .inspect(|&parent| all.entry(parent).or_default().push(id));
+            }
+            all
+        });
+        all.get(&block).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn constants(&self) -> &HashSet<String> {
+        (self.constants).get_or_init(|| types::words_in_constants(&self.analysis.sources))
+    }
+
+    pub fn moved_out_of(&self) -> &HashSet<ItemId> {
+        (self.moved_out_of).get_or_init(|| moves::moved_out_of(self.analysis))
+    }
+}
+
+/// The members of the cycles in `finding` that pass none of `guarded`.
+pub(super) fn unguarded(
+    finding: &Finding,
+    guarded: &HashSet<DefinitionId>,
+) -> BTreeSet<DefinitionId> {
+    (cycles::groups(&finding.links, |id| !guarded.contains(&id)).into_iter())
+        .flatten()
+        .map(|node| finding.links[node].definition)
+        .collect()
+}
+
+fn in_source_order(analysis: &Analysis, mut repairs: Vec<Repair>) -> Vec<Repair> {
+    repairs.sort_by_key(|repair| {
+        let item: &Item = &analysis.sources[repair.item];
+        (&analysis.sources[item.file].path, item.head)
+    });
+    repairs
+}
+
+/// Lets an attribute on a block do the work of those on the functions in it.
+fn merge_into_blocks(analysis: &Analysis, repairs: &mut Vec<Repair>) {
+    let all: HashSet<(ItemId, String, usize)> = repairs.iter().map(Repair::identity).collect();
+    for repair in repairs.iter_mut() {
+        let parent: Option<ItemId> = analysis.sources[repair.item].parent;
+        if let Some(block) = parent.filter(|&id| analysis.sources[id].kind != Kind::Function)
+            && analysis.sources[repair.item].kind == Kind::Function
+            && all.contains(&(block, repair.change.code(""), 0))
+        {
+            repair.item = block;
+        }
+    }
+    *repairs = merged(std::mem::take(repairs));
+}
+
+/// Joins the repairs that are one edit.
+fn merged(repairs: Vec<Repair>) -> Vec<Repair> {
+    let mut joined: Vec<Repair> = Vec::new();
+    let mut positions: HashMap<(ItemId, String, usize), usize> = HashMap::new();
+    for repair in repairs {
+        let position: usize = *positions.entry(repair.identity()).or_insert(joined.len());
+        match joined.get_mut(position) {
+            Some(same) => same.protects.extend(repair.protects),
+            None => joined.push(repair),
+        }
+    }
+    joined
+}

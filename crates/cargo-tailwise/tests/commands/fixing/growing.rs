@@ -1,0 +1,169 @@
+//! Where `fix` puts `grow`, and which guards it prefers.
+
+use crate::project::{Project, names};
+
+/// The name of each item that `fix --diff` would put this attribute on.
+fn marked(project: &Project, flags: &str, attribute: &str) -> Vec<String> {
+    let diff = project.fix(&format!("--diff {flags}")).stdout;
+    let line = format!("+#[{attribute}]\n");
+    let after = diff.split(&line).skip(1);
+    let name = |rest: &str| {
+        rest.split(['(', '<', '{'])
+            .next()
+            .unwrap()
+            .split_whitespace()
+            .last()
+            .unwrap()
+            .to_owned()
+    };
+    after.map(name).collect()
+}
+
+#[test]
+fn what_no_guard_can_stand_on_runs_on_the_large_stack() {
+    let project = Project::fixture("beyond_guards");
+    let files = || ["Cargo.toml", "src/main.rs"].map(|file| project.read(file));
+    let diff = project.fix("--diff").exits_with(0).stdout;
+    insta::assert_snapshot!("grown", &diff[diff.find("--- a/src").unwrap()..]);
+
+    // All that the plan promises is kept.
+    let progress = project.fix("").exits_with(0).stderr;
+    assert!(!progress.contains("Leaving out"), "{progress}");
+    let after = files();
+    let run = project.cargo("run").exits_with(0);
+    assert!(!run.stderr.contains("warning"), "{}", run.stderr);
+    project.cargo("fmt --check").exits_with(0);
+    project.fix("").exits_with(0);
+    assert_eq!(files(), after);
+}
+
+#[test]
+fn a_library_protects_its_own_drops_at_the_narrowest_place() {
+    let source = "pub enum Tree { Leaf, Node(Box<Tree>) }
+fn inner(t: Tree) -> Tree { match t { Tree::Node(t) => *t, leaf => leaf } }
+fn count(n: u8) -> u8 { drop(inner(Tree::Leaf)); n }
+pub fn one() -> u8 { count(1) }
+pub fn two() -> u8 { count(2) }
+pub fn unrelated() {}
+";
+    let project = Project::library("own-drops", source);
+    let left = project.fix("--message-format json").findings();
+    assert_eq!(names(&left), ["drop_in_place::<Tree>"]);
+    let help = left[0]["suggestion"].as_str().unwrap();
+    assert!(
+        help.starts_with("only the crate's callers can still drop") && help.contains("E0509"),
+        "{help}"
+    );
+    assert_eq!(
+        project.read("src/lib.rs"),
+        source.replace("fn count", "#[tailwise::grow]\nfn count")
+    );
+}
+
+#[test]
+fn a_pinned_type_gets_no_drop() {
+    let source = "struct Waiter(std::marker::PhantomPinned);
+enum Task { Done, Wait(Waiter, std::pin::Pin<Box<Task>>) }
+pub fn run() { drop(Box::pin(Task::Done)) }
+";
+    let project = Project::library("pinned", source);
+    let help = project.findings("")[0]["suggestion"].to_string();
+    assert!(
+        help.contains("grow]` on `run`") && help.contains("not `Unpin`"),
+        "{help}"
+    );
+}
+
+#[test]
+fn the_guard_goes_where_leaves_do_not_pass() {
+    let source = "pub fn sum(t: &[u8]) -> u8 { term(t) + 1 }
+fn term(t: &[u8]) -> u8 { atom(t) * 2 }
+fn atom(t: &[u8]) -> u8 { if t[0] == b'(' { bracketed(t) + 1 } else { t[0] } }
+fn bracketed(t: &[u8]) -> u8 { inside(&t[1..]) + 1 }
+fn inside(t: &[u8]) -> u8 { sum(t) + 1 }
+";
+    let project = Project::library("leaves", source);
+    assert_eq!(marked(&project, "", "tailwise::deep"), ["bracketed"]);
+}
+
+#[test]
+fn only_what_other_crates_could_notice_needs_the_flag() {
+    let source = "pub struct Private { next: Option<Box<Private>> }
+pub struct Open { pub next: Option<Box<Open>> }
+pub struct Borrows<'a> { text: &'a str, next: Option<Box<Borrows<'a>>> }
+pub struct Generic<T> { item: T, next: Option<Box<Generic<T>>> }
+pub struct Constant { next: Option<Box<Constant>> }
+impl Constant { pub const EMPTY: Self = Self { next: None }; }
+";
+    let project = Project::library("noticed", source);
+    assert_eq!(
+        marked(&project, "", "derive(tailwise::deep::Drop)"),
+        ["Private"]
+    );
+    assert_eq!(
+        marked(&project, "--breaking", "derive(tailwise::deep::Drop)").len(),
+        5
+    );
+
+    let source = "#[derive(PartialEq)]\npub enum Owned { Text(String), List(Vec<Owned>) }
+#[derive(PartialEq)]\npub enum Nullable { Null, List(Vec<Nullable>) }\n";
+    project.write("src/lib.rs", source);
+    assert_eq!(
+        marked(&project, "", "derive(tailwise::deep::PartialEq)"),
+        ["Owned"]
+    );
+}
+
+#[test]
+fn a_body_that_cfg_can_change_gets_no_loop() {
+    let source = "pub fn steady(n: u8) -> u8 { if n == 0 { 0 } else { steady(n - 1) } }
+pub fn traced(n: u8) -> u8 { #[cfg(miri)] let _line = std::io::stdout().lock(); if n == 0 { 0 } else { traced(n - 1) } }
+";
+    let project = Project::library("varies", source);
+    assert_eq!(marked(&project, "", "tailwise::tailrec"), ["steady"]);
+    assert_eq!(marked(&project, "", "tailwise::deep"), ["traced"]);
+}
+
+#[test]
+fn a_cycle_through_foreign_code_gets_a_warning() {
+    let source =
+        "unsafe extern \"C\" { safe fn visit(each: extern \"C\" fn(u8) -> u8, n: u8) -> u8; }
+pub extern \"C\" fn node(n: u8) -> u8 { visit(node, n) + node(n - 1) }\n";
+    let said = Project::library("foreign", source).fix("--diff").stderr;
+    assert!(
+        said.contains("on `node`: the cycle runs through foreign code"),
+        "{said}"
+    );
+}
+
+const PARSER: &str = "#[derive(Debug)]
+pub enum Error { TooDeep }
+fn other(n: u32) -> Result<u32, ()> { if n == 0 { Ok(0) } else { Ok(value(n - 1).map_err(drop)? + 1) } }
+pub fn value(n: u32) -> Result<u32, Error> { Ok(other(n).map_err(|()| Error::TooDeep)? + 0) }
+pub fn depth(n: u32) -> u32 { if n == 0 { 0 } else { depth(n - 1) + 1 } }
+fn main() { println!(\"{:?} {:?} {}\", value(63), value(64), depth(500_000)); }
+";
+
+#[test]
+fn a_limit_goes_on_the_functions_that_take_its_error() {
+    let project = Project::library("limited", "");
+    project.write("src/main.rs", PARSER);
+    project
+        .fix("--limit 64 --error 1+")
+        .fails_with("no Rust expression");
+    project
+        .fix("--limit 64 --error Missing")
+        .fails_with("no function on a cycle takes that error");
+    assert_eq!(project.read("src/main.rs"), PARSER);
+    project
+        .fix("--limit 64 --error Error::TooDeep")
+        .exits_with(0);
+    let expected = PARSER
+        .replace(
+            "pub fn value",
+            "#[tailwise::deep(limit = 64, error = Error::TooDeep)]\npub fn value",
+        )
+        .replace("pub fn depth", "#[tailwise::deep]\npub fn depth");
+    assert_eq!(project.read("src/main.rs"), expected);
+    assert_eq!(project.cargo("run").stdout, "Ok(63) Err(TooDeep) 500000\n");
+}
