@@ -36,6 +36,11 @@ pub fn derive_debug(item: TokenStream) -> TokenStream {
     Derive::Debug.expand(item.into()).into()
 }
 
+#[proc_macro_derive(Deserialize, attributes(deep, serde))]
+pub fn derive_deserialize(item: TokenStream) -> TokenStream {
+    Derive::Deserialize.expand(item.into()).into()
+}
+
 #[proc_macro_derive(Drop, attributes(deep))]
 pub fn derive_drop(item: TokenStream) -> TokenStream {
     Derive::Drop.expand(item.into()).into()
@@ -59,4 +64,9 @@ pub fn derive_partial_eq(item: TokenStream) -> TokenStream {
 #[proc_macro_derive(PartialOrd, attributes(deep))]
 pub fn derive_partial_ord(item: TokenStream) -> TokenStream {
     Derive::PartialOrd.expand(item.into()).into()
+}
+
+#[proc_macro_derive(Serialize, attributes(deep, serde))]
+pub fn derive_serialize(item: TokenStream) -> TokenStream {
+    Derive::Serialize.expand(item.into()).into()
 }

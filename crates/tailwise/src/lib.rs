@@ -24,7 +24,7 @@
 //! # Features
 //!
 //! - `std`, on by default, lets the stack grow.
-//! - `serde` implements `Serialize` and `Deserialize` for [`Deep`].
+//! - `serde` adds `deep::Serialize` and `deep::Deserialize`, and implements those traits for [`Deep`].
 #![no_std]
 
 extern crate alloc;

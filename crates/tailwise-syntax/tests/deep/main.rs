@@ -2,9 +2,8 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::parse_quote;
 use tailwise_syntax::Lowering;
-use tailwise_syntax::derive::{Derive, finds_leaf};
+use tailwise_syntax::derive::Derive;
 
 fn pretty(tokens: TokenStream) -> String {
     prettyplease::unparse(&syn::parse2(tokens).unwrap())
@@ -74,67 +73,28 @@ fn derives() {
 }
 
 #[test]
-fn drops_of_structs() {
-    let items = [
-        quote!(
-            struct Emptied {
-                span: Span,
-                children: Vec<Rc<Emptied>>,
-                guard: Guard,
-            }
-        ),
-        quote!(
-            struct LastNode<T> {
-                value: T,
-                left: Option<Box<Self>>,
-                right: Option<Box<Self>>,
-            }
-        ),
-    ];
-    let expansion = pretty(
-        items
-            .into_iter()
-            .map(|item| Derive::Drop.expand(item))
-            .collect(),
+fn a_drop_that_depends_on_types() {
+    let item = quote!(
+        struct Node<T> {
+            name: Name,
+            value: T,
+            next: Option<Box<Self>>,
+        }
     );
-    insta::assert_snapshot!(expansion);
+    insta::assert_snapshot!(pretty(Derive::Drop.expand(item)));
 }
 
 #[test]
-fn which_types_have_a_leaf() {
-    assert!(finds_leaf(&parse_quote!(
-        enum E {
-            A(Box<E>),
-            B(f64, String, (u8, Vec<E>)),
+fn serde() {
+    let item = quote!(
+        #[serde(tag = "kind")]
+        enum Tree<'a, T> {
+            Leaf { name: &'a str, value: T },
+            Node { children: Vec<Self> },
         }
-    )));
-    assert!(finds_leaf(&parse_quote!(
-        struct S<T> {
-            value: T,
-            children: Vec<S<T>>,
-        }
-    )));
-    assert!(finds_leaf(&parse_quote!(
-        struct S(Rc<RefCell<HashMap<String, S>>>, Guard);
-    )));
-    assert!(finds_leaf(&parse_quote!(
-        #[deep(leaf = E::B(B))]
-        enum E {
-            A(Box<E>),
-            B(B),
-        }
-    )));
-    assert!(!finds_leaf(&parse_quote!(
-        enum E {
-            A(Box<E>),
-            B(Guard),
-        }
-    )));
-    assert!(!finds_leaf(&parse_quote!(
-        struct S(Guard, Option<Rc<S>>);
-    )));
-    assert!(!finds_leaf(&parse_quote!(
-        struct S(Box<Other>);
-    )));
-    assert!(!finds_leaf(&parse_quote!(union U { a: u8 })));
+    );
+    let both = [Derive::Serialize, Derive::Deserialize];
+    insta::assert_snapshot!(pretty(
+        both.iter().map(|it| it.expand(item.clone())).collect()
+    ));
 }

@@ -8,7 +8,7 @@ use alloc::boxed::Box;
 use core::mem::{self, ManuallyDrop, MaybeUninit};
 use core::ptr;
 
-use crate::stack::{GROWS, grow_now, has_grown, has_room_for, switch_for_bytes};
+use crate::stack::{GROWS, apart, grow_now, has_grown, has_room_for, switch_for_bytes};
 
 /// The most bytes for which [`COPIES`] copies fit well into a guard's margin.
 const SMALL: usize = 16 << 10;
@@ -61,12 +61,6 @@ fn grown_large<R>(work: impl FnOnce() -> R) -> R {
     let mut result: Option<Box<R>> = None;
     grow_now(|| result = Some(Box::new(apart(work))));
     *result.expect("a switch runs its work or panics")
-}
-
-/// Keeps the frame of `work` out of its caller's, which may lie on the low stack.
-#[inline(never)]
-fn apart<R>(work: impl FnOnce() -> R) -> R {
-    work()
 }
 
 /// An argument that is passed by address.

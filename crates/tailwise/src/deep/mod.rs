@@ -19,16 +19,20 @@
 //! [`Deep`](crate::Deep).
 
 mod debug;
+#[doc(hidden)]
+pub mod drop;
 pub(crate) mod large;
-mod vacate;
 
 /// What generated code calls.
 pub(crate) mod generated {
     pub use core::mem::{forget, needs_drop};
 
+    #[cfg(feature = "serde")]
+    pub use serde;
+
     pub use super::debug::{debug_struct, debug_tuple};
+    pub use super::drop;
     pub use super::large::{Lent, enter, grown, is_large, room_for};
-    pub use super::vacate::{Field, InertField, Link, drop_all_but_last};
     pub use crate::{__tailwise_enter_if_large as enter_if_large, __tailwise_grown as grown};
 }
 
@@ -50,27 +54,56 @@ pub use tailwise_macros::Clone;
 /// assert_eq!(format!("{:?}", Node(vec![Node(vec![])])), "Node([Node([])])");
 /// ```
 pub use tailwise_macros::Debug;
+/// serde's `Deserialize` at any depth, with the attributes, bounds and errors of serde's derive.
+///
+/// Where serde buffers the input, for `tag`, `untagged` and `flatten`, the call runs as under
+/// [`grow`](crate::grow()), since no guard can stand in serde's own recursion.
+///
+/// ```
+/// #[derive(tailwise::deep::Deserialize)]
+/// #[serde(rename_all = "lowercase")]
+/// enum Rule {
+///     Always,
+///     Not(Box<Rule>),
+/// }
+///
+/// assert!(matches!(serde_json::from_str(r#"{"not":"always"}"#), Ok(Rule::Not(_))));
+/// ```
+#[cfg(feature = "serde")]
+pub use tailwise_macros::Deserialize;
 /// Drops at any depth, and runs each destructor once, in the usual order.
 ///
-/// When the stack runs low, the value is moved to a new stack and a leaf takes its place. For an
-/// enum, the leaf is a variant whose fields are all primitives or empty containers. A struct has its
-/// containers emptied. Where the derive finds no way, it says so, and `#[deep(leaf = EXPR)]` supplies
-/// a value with no children. That value is made and dropped whenever the stack runs low.
+/// When the stack runs low, the value is dropped on a new stack, and something shallow takes its
+/// place: a variant with nothing in it, or the node that would be dropped last. The fields' types
+/// decide which, whatever they are called.
 ///
 /// ```
 /// use tailwise::deep;
 ///
-/// struct Name(String);
-///
 /// #[derive(deep::Drop)]
-/// #[deep(leaf = Term::Variable(Name(String::new())))]
-/// enum Term {
-///     Variable(Name),
-///     Lambda(Name, Box<Term>),
+/// enum Tree<T> {
+///     Leaf(T),
+///     Fork(Box<Tree<T>>, Box<Tree<T>>),
 /// }
 ///
-/// let name = || Name("x".to_owned());
-/// drop((0..1_000_000).fold(Term::Variable(name()), |body, _| Term::Lambda(name(), Box::new(body))));
+/// let leaf = |n: u32| Box::new(Tree::Leaf(n.to_string()));
+/// drop((0..1_000_000).fold(leaf(0), |left, n| Box::new(Tree::Fork(left, leaf(n)))));
+/// ```
+///
+/// Where the derive finds no way, it says so, and `#[deep(leaf = EXPR)]` supplies a value with no
+/// children. That value is made and dropped whenever the stack runs low. A type that is not `Unpin`,
+/// other than through its type parameters, is refused.
+///
+/// ```
+/// #[derive(tailwise::deep::Drop)]
+/// #[deep(leaf = Expr::Number(Default::default()))]
+/// enum Expr {
+///     Number(Number),
+///     Cast(Box<Expr>, Number),
+/// }
+///
+/// #[derive(Default)]
+/// struct Number(String);
 /// ```
 ///
 /// # What a `Drop` impl forbids
@@ -135,3 +168,13 @@ pub use tailwise_macros::PartialEq;
 /// assert!(Node(1.0, vec![]) < Node(2.0, vec![]));
 /// ```
 pub use tailwise_macros::PartialOrd;
+/// serde's `Serialize` at any depth, with the attributes, bounds and output of serde's derive.
+///
+/// ```
+/// #[derive(tailwise::deep::Serialize)]
+/// struct Node(Vec<Node>);
+///
+/// assert_eq!(serde_json::to_string(&Node(vec![Node(vec![])])).unwrap(), "[[]]");
+/// ```
+#[cfg(feature = "serde")]
+pub use tailwise_macros::Serialize;

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use tailwise::deep;
@@ -94,6 +95,91 @@ same_order! {
     grown(None, |next, n| Some(Box::new(Node { span: Span, value: Some(Noisy(n)), next }))),
     #[derive(Clone, Copy)] struct Span;
     type Link = Option<Box<Node>>;
+}
+
+same_order! {
+    a_first_field_and_a_link_behind_an_alias,
+    { struct Node<T> { value: T, next: Link<T> } }
+    grown(None, |next, n| Some(Box::new(Node { value: Noisy(n), next }))),
+    type Link<T> = Option<Box<Node<T>>>;
+}
+
+same_order! {
+    a_list_through_rc,
+    { struct Node { value: Noisy, next: Option<Rc<Node>> } }
+    grown(None, |next, n| Some(Rc::new(Node { value: Noisy(n), next })))
+}
+
+same_order! {
+    a_list_through_arc_whose_first_field_is_shared,
+    { struct Node<T> { value: Arc<T>, next: Option<Arc<Self>> } }
+    grown(None, |next, n| Some(Arc::new(Node { value: Arc::new(Noisy(n)), next })))
+}
+
+same_order! {
+    an_enum_with_no_empty_variant,
+    { enum Tree<T> { Leaf(T), Fork(Box<Tree<T>>, Box<Tree<T>>), Infix(Box<Self>, T, Box<Self>, Span) } }
+    grown(leaf(0), |tree, n| Box::new(match n / 10 % 3 {
+        0 => Tree::Fork(tree, leaf(n)),
+        1 => Tree::Fork(leaf(n), tree),
+        _ => Tree::Infix(tree, Noisy(n), leaf(n + 1), Span),
+    })),
+    struct Span;
+    fn leaf(n: u64) -> Box<Tree<Noisy>> { Box::new(Tree::Leaf(Noisy(n))) }
+}
+
+same_order! {
+    a_value_between_two_children,
+    { struct Node { left: Option<Box<Node>>, value: Noisy, right: Option<Box<Node>> } }
+    grown(None, |tree, n| Some(Box::new(match n / 10_000 % 2 {
+        0 => Node { left: tree, value: Noisy(n), right: None },
+        _ => Node { left: None, value: Noisy(n), right: tree },
+    })))
+}
+
+same_order! {
+    a_way_back_through_a_field_that_can_be_emptied,
+    { struct Statement { next: Option<Box<Statement>>, kinds: Vec<Kind>, label: Noisy } }
+    grown(Vec::new(), |kinds, n| vec![Kind(Statement { next: None, kinds, label: Noisy(n) })]),
+    struct Kind(Statement);
+}
+
+same_order! {
+    a_namesake_of_a_container,
+    { struct Node { value: Vec<u8>, next: Option<Box<Node>> } }
+    grown(None, |next, n| Some(Box::new(Node { value: Vec(0, Noisy(n)), next }))),
+    struct Vec<T>(T, Noisy);
+}
+
+#[test]
+#[allow(dead_code)]
+fn a_way_back_through_a_field_with_the_derive() {
+    #[derive(deep::Drop)]
+    struct Statement {
+        next: Option<Box<Statement>>,
+        kind: Kind,
+    }
+    #[derive(deep::Drop)]
+    enum Kind {
+        Value(Option<Noisy>),
+        Block(Box<Statement>),
+    }
+    let block = |kind, _| Kind::Block(Box::new(Statement { next: None, kind }));
+    assert_eq!(
+        on_usual_stack(|| drops(|| grown(Kind::Value(Some(Noisy(1))), block))),
+        [1]
+    );
+}
+
+same_order! {
+    a_destructor_that_panics_in_a_type_with_no_leaf,
+    { struct Node(Noisy, Bomb, Vec<Node>); }
+    grown(leaf(0), |rest, n| Node(Noisy(n), Bomb(n == 5 * LEVELS), vec![rest, leaf(n + 1)])),
+    fn leaf(n: u64) -> Node { Node(Noisy(n), Bomb(false), Vec::new()) }
+    struct Bomb(bool);
+    impl Drop for Bomb {
+        fn drop(&mut self) { assert!(!self.0) }
+    }
 }
 
 same_order! {

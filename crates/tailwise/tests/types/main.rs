@@ -2,7 +2,10 @@
 
 mod depth;
 mod destructors;
+#[cfg(feature = "serde")]
+mod like_serde;
 mod like_std;
+mod links;
 #[path = "../support/stacks.rs"]
 mod stacks;
 mod wrapper;

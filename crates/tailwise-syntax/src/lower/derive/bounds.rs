@@ -7,9 +7,14 @@ use syn::{Generics, Ident, Type, TypePath, parse_quote};
 use super::shape::Shape;
 use crate::visit_mut::{self, VisitMut};
 
-/// `impl Trait for Type { items }`. Each type parameter must have the trait, and so must each of
-/// their associated types that a field names.
+/// `impl Trait for Type { items }`, where the type's parameters have the trait.
 pub(super) fn implement(shape: &Shape<'_>, name: &TokenStream, items: &TokenStream) -> TokenStream {
+    implement_with(shape, &bounded(shape, name), name, items)
+}
+
+/// The type's generics, with the bound `name` on each type parameter, and on each of their associated
+/// types that a field names.
+pub(super) fn bounded(shape: &Shape<'_>, name: &TokenStream) -> Generics {
     let mut generics: Generics = shape.input.generics.clone();
     let mut bounded: Bounded<'_> = Bounded {
         parameters: shape
@@ -34,7 +39,7 @@ pub(super) fn implement(shape: &Shape<'_>, name: &TokenStream, items: &TokenStre
         let kind: TypePath = kind;
         (generics.make_where_clause().predicates).push(parse_quote!(#kind: #name #copy));
     }
-    implement_with(shape, &generics, name, items)
+    generics
 }
 
 pub(super) fn implement_with(

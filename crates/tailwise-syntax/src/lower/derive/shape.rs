@@ -1,9 +1,10 @@
 //! One view of structs and enums: a struct is an enum with one variant.
 
-use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
-use syn::{Data, DeriveInput, Expr, Field, Fields, Ident, Member, Path, parse_quote};
+use proc_macro2::{Group, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
+use syn::{Attribute, Data, DeriveInput, Expr, Field, Fields, Ident, Member, Path, parse_quote};
 
+use crate::analysis::shapes::mentions;
 use crate::emit::hygienic;
 
 pub(super) struct Shape<'a> {
@@ -23,6 +24,8 @@ pub(super) struct Variant<'a> {
     /// `Self` or `Self::Name`.
     pub path: TokenStream,
     pub fields: &'a Fields,
+    /// Those of an enum's variant.
+    pub attributes: &'a [Attribute],
     pub discriminant: Option<&'a Expr>,
 }
 
@@ -44,7 +47,7 @@ impl<'a> Shape<'a> {
                     .for_each(|token| shape.read_representation(&token.to_string()));
             }
         }
-        refuse_inner_options(input, &shape)?;
+        refuse_inner_options(&shape)?;
         Ok(shape)
     }
 
@@ -69,6 +72,34 @@ impl<'a> Shape<'a> {
         }
     }
 
+    /// The type with its generics, in a form that an expression can use too.
+    pub fn own_type(&self) -> TokenStream {
+        let (name, (_, arguments, _)) = (&self.input.ident, self.input.generics.split_for_impl());
+        let arguments: syn::Turbofish<'_> = arguments.as_turbofish();
+        quote!(#name #arguments)
+    }
+
+    /// `tokens`, with [`own_type`](Self::own_type) for `Self`, so that they can stand outside an impl.
+    pub fn without_self(&self, tokens: impl ToTokens) -> TokenStream {
+        let replace = |token: TokenTree| -> TokenStream {
+            match token {
+                TokenTree::Ident(name) if name == "Self" => self.own_type(),
+                TokenTree::Group(group) if mentions(&group, "Self") => {
+                    let mut inner: Group =
+                        Group::new(group.delimiter(), self.without_self(group.stream()));
+                    inner.set_span(group.span());
+                    inner.into_token_stream()
+                }
+                other => other.into(),
+            }
+        };
+        tokens
+            .into_token_stream()
+            .into_iter()
+            .map(replace)
+            .collect()
+    }
+
     pub fn is_enum(&self) -> bool {
         matches!(self.input.data, Data::Enum(_))
     }
@@ -88,7 +119,7 @@ impl Variant<'_> {
     }
 
     /// The variant with `values` for its fields, as a pattern or an expression.
-    pub fn with<T: quote::ToTokens>(&self, values: impl IntoIterator<Item = T>) -> TokenStream {
+    pub fn with<T: ToTokens>(&self, values: impl IntoIterator<Item = T>) -> TokenStream {
         let path: &TokenStream = &self.path;
         let members: Vec<Member> = self.fields.members().collect();
         let values = values.into_iter();
@@ -102,6 +133,7 @@ fn variants(input: &DeriveInput) -> syn::Result<Vec<Variant<'_>>> {
             name: &input.ident,
             path: quote!(Self),
             fields: &data.fields,
+            attributes: &[],
             discriminant: None,
         }]),
         Data::Enum(data) => Ok((data.variants.iter())
@@ -111,6 +143,7 @@ fn variants(input: &DeriveInput) -> syn::Result<Vec<Variant<'_>>> {
                     name,
                     path: quote!(Self::#name),
                     fields: &variant.fields,
+                    attributes: &variant.attrs,
                     discriminant: variant.discriminant.as_ref().map(|(_, value)| value),
                 }
             })
@@ -122,15 +155,8 @@ fn variants(input: &DeriveInput) -> syn::Result<Vec<Variant<'_>>> {
     }
 }
 
-fn refuse_inner_options(input: &DeriveInput, shape: &Shape<'_>) -> syn::Result<()> {
-    let variants = match &input.data {
-        Data::Enum(data) => Some(&data.variants),
-        _ => None,
-    };
-    let on_variants = variants
-        .into_iter()
-        .flatten()
-        .flat_map(|variant| &variant.attrs);
+fn refuse_inner_options(shape: &Shape<'_>) -> syn::Result<()> {
+    let on_variants = shape.variants.iter().flat_map(|variant| variant.attributes);
     let on_fields = shape.fields().flat_map(|field| &field.attrs);
     match on_variants
         .chain(on_fields)

@@ -1,23 +1,6 @@
 use tailwise::deep;
 
-#[derive(deep::Drop)]
-enum NoLeaf<T> {
-    Leaf(T),
-    Node(Box<NoLeaf<T>>),
-}
-
-#[derive(deep::Drop)]
-struct Stuck {
-    next: Box<Result<Stuck, ()>>,
-}
-
 struct Guard;
-
-#[derive(deep::Drop)]
-struct GuardFirst {
-    guard: Guard,
-    next: Option<std::rc::Rc<GuardFirst>>,
-}
 
 #[derive(deep::Drop)]
 #[deep(leaf = 0)]

@@ -1,0 +1,127 @@
+//! What makes rustc refuse a type that `deep::Drop` cannot guard. None of it runs.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::{Generics, Ident, Path};
+
+use super::fields::{Field, Fields};
+use crate::analysis::shapes::{is_primitive_name, mentions};
+use crate::emit::hygienic;
+use crate::lower::derive::bounds::{bounded, implement_with};
+use crate::lower::derive::shape::Shape;
+
+/// `fields` is `None` for a type whose leaf is known.
+pub(super) fn items(shape: &Shape<'_>, fields: Option<&Fields<'_>>) -> TokenStream {
+    let (runtime, owner): (&Path, TokenStream) = (&shape.runtime, shape.own_type());
+    // What a type parameter brings is the business of the type that it stands for.
+    let generics: Generics = bounded(
+        shape,
+        &quote!(::core::marker::Unpin + ::core::panic::RefUnwindSafe),
+    );
+    let (parameters, _, conditions) = generics.split_for_impl();
+    let parameters: TokenStream = shape.without_self(parameters);
+    let conditions: TokenStream = shape.without_self(conditions.map(|it| &it.predicates));
+    let node: Ident = hygienic("__node");
+    let is_movable: TokenStream = require(
+        runtime,
+        "require_movable",
+        quote!(#node),
+        shape.input.ident.span(),
+    );
+    let Some(fields) = fields else {
+        return quote!(const _: () = { fn _check #parameters (#node: &#owner) where #conditions { #is_movable } };);
+    };
+
+    let asked: Vec<&Field> = fields
+        .all()
+        .filter(|field| is_asked(shape, field))
+        .collect();
+    let answers: Vec<Ident> = (asked.iter())
+        .map(|field| hygienic(format!("{}_while_open", field.sort)))
+        .collect();
+    let (kinds, all) = (
+        asked.iter().map(|it| &it.kind),
+        fields.all().map(|it| &it.kind),
+    );
+    let opaque = asked.iter().map(|_| quote!(impl ::core::marker::Sized));
+    let gate: TokenStream = quote!(#runtime::__stack::drop::Gate<'__gate, #owner, (#(#all,)*)>);
+    let passage: TokenStream = quote!(#runtime::__stack::drop::Passage);
+    let restated: Option<TokenStream> = (!asked.is_empty()).then(|| {
+        let mut generics: Generics = shape.input.generics.clone();
+        generics
+            .make_where_clause()
+            .predicates
+            .push(syn::parse_quote! {
+                for<'__gate> <#gate as #passage>::Behind: ::core::panic::RefUnwindSafe
+            });
+        implement_with(
+            shape,
+            &generics,
+            &quote!(::core::panic::RefUnwindSafe),
+            &quote!(),
+        )
+    });
+
+    // A list of values with cells in them is too common to refuse. So where rustc cannot tell, a struct
+    // with links is left to `cargo tailwise check`.
+    let (if_unknown, leaf): (Ident, Ident) = (hygienic("__if_unknown"), hygienic("__has_leaf"));
+    let guarded = (fields.all().filter(|_| !shape.is_enum())).map(|field| &field.sort);
+    let plans = fields.plans(|field| {
+        let sort: &Ident = &field.sort;
+        match asked.iter().position(|other| other.sort == *sort) {
+            Some(index) => {
+                let answer: &Ident = &answers[index];
+                quote!(#runtime::__stack::drop::way_back(#sort, #answer).may_stay(&#if_unknown))
+            }
+            None if names_owner(shape, field) => quote!(#runtime::__checks::Refused),
+            None => quote!(#runtime::__checks::Passes),
+        }
+    });
+    let verdicts = plans.zip(&shape.variants).map(|(plan, variant)| {
+        require(
+            runtime,
+            "require_no_obstacle",
+            quote!(#leaf.obstacle(#plan)),
+            variant.name.span(),
+        )
+    });
+    let (sorts, has_leaf): (TokenStream, TokenStream) = (fields.sorts(), fields.has_leaf());
+    quote! {
+        #restated
+        const _: () = {
+            fn _while_open #parameters (_: &#owner) -> (#(#opaque,)*) where #conditions {
+                (#(#runtime::__stack::drop::unwind_safety::<#kinds>().answer(),)*)
+            }
+            fn _check #parameters (#node: &#owner)
+            where
+                for<'__gate> #gate: #passage<Behind = #runtime::__stack::drop::Closed>,
+                #conditions
+            {
+                #is_movable
+                #sorts
+                let #leaf = #has_leaf;
+                let #if_unknown = #runtime::__checks::Refused #(.or(#guarded.is_guarded()))*;
+                let (#(#answers,)*) = _while_open(#node);
+                #(#verdicts)*
+            }
+        };
+    }
+}
+
+/// A statement that calls one of the runtime's checks, whose error appears at `span`.
+fn require(runtime: &Path, check: &str, value: TokenStream, span: Span) -> TokenStream {
+    let check: Ident = Ident::new(check, Span::call_site());
+    let checked: TokenStream = quote_spanned!(span=> __checked);
+    quote!({ let #checked = #value; #runtime::__stack::drop::#check(#checked); })
+}
+
+fn names_owner(shape: &Shape<'_>, field: &Field) -> bool {
+    mentions(&field.kind, &shape.input.ident.to_string())
+}
+
+/// Whether it takes rustc to tell if the field leads back to the type.
+fn is_asked(shape: &Shape<'_>, field: &Field) -> bool {
+    let name: String = field.kind.to_string();
+    let is_parameter: bool = (shape.input.generics.type_params()).any(|it| it.ident == name);
+    !(is_parameter || is_primitive_name(&name) || names_owner(shape, field))
+}
