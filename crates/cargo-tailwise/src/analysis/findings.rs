@@ -6,13 +6,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
 
-use super::{Analysis, is_selected};
+use super::{Analysis, is_selected, without_trait};
 use crate::accepted::{self, Entry};
 use crate::cycles::{
     self, Approaches, Bound, Cause, Cycles, Excess, Finding, Group, Links, Overlaps, Reach, Route,
     Stack, Step, Verdict,
 };
 use crate::graph::{CallGraph, Definition, DefinitionId, Limit, Node, Resolver};
+use crate::source::ItemId;
 
 /// A call on wasm also takes room on the engine's own stack, which is about as large as the
 /// module's, and of which the compiler knows nothing.
@@ -162,11 +163,29 @@ impl Analysis {
     fn is_meant(&self, entry: &Entry, id: DefinitionId, path: &str) -> bool {
         let name: &str = &self.definitions[id].name;
         if !self.is_std(id) && self.unit(id).manifest == entry.manifest {
-            return accepted::matches(&entry.pattern, name, path);
+            return accepted::matches(&self.with_macro_type(&entry.pattern, id), name, path);
         }
         entry.is_selected
             && !self.is_selected(id)
             && entry.matches_foreign(self.package(id), name, path)
+    }
+
+    /// A key may name the type of an `impl` in a macro by the macro's variable, as in `$name::parse`.
+    fn with_macro_type(&self, pattern: &str, id: DefinitionId) -> String {
+        let definition: &Definition = &self.definitions[id];
+        let item: Option<ItemId> = definition.item().filter(|_| pattern.contains('$'));
+        let scope: Vec<&str> = item
+            .map(|item| self.sources.scope(item))
+            .unwrap_or_default();
+        let owner: Option<&str> = definition.name.split("::").next().map(without_trait);
+        match scope
+            .into_iter()
+            .find(|name| name.starts_with('$'))
+            .zip(owner)
+        {
+            Some((variable, owner)) => pattern.replace(variable, owner),
+            None => pattern.to_owned(),
+        }
     }
 
     /// A stated depth says nothing about a chain, so only a plain reason accepts one.

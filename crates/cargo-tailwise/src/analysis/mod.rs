@@ -210,12 +210,29 @@ impl Analysis {
         {
             names.push(&self.sources[item].name);
         }
+        // Inside a macro the source has only variables, and the compiled name has their values.
+        if let Some(variable) = names.iter().position(|name| name.starts_with('$')) {
+            names.truncate(variable);
+            let compiled = definition.name.split("::").map(without_trait);
+            names.extend(
+                compiled
+                    .skip_while(|name| names.last() == Some(name))
+                    .collect::<Vec<&str>>(),
+            );
+            return names.join("::");
+        }
         names.extend(match definition.role {
             Role::DropGlue(_) => Some("drop"),
             _ => definition.name.rsplit("::").next(),
         });
         names.join("::")
     }
+}
+
+/// `Expr` for `<Expr as Clone>`.
+fn without_trait(owner: &str) -> &str {
+    let inside: Option<(&str, &str)> = owner.strip_prefix('<').and_then(|it| it.split_once(" as "));
+    inside.map_or(owner, |(owner, _)| owner)
 }
 
 /// Whether the `tailwise` crate is in the build, with its `std` feature.

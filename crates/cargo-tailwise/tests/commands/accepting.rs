@@ -54,3 +54,23 @@ fn an_entry_needs_a_reason() {
         .tailwise("check")
         .fails_with("unknown field `acept`");
 }
+
+#[test]
+fn a_macros_function_goes_by_its_real_name_and_by_the_macros_variable() {
+    let project = Project::library(
+        "in-macro",
+        "macro_rules! walker { ($name:ident) => {
+            pub struct $name;
+            impl $name { pub fn walk(&self, n: u8) -> u8 { self.walk(n) + 1 } }
+        } }
+        walker!(Left);",
+    );
+    assert_eq!(
+        project.findings("")[0]["members"][0]["path"],
+        "in_macro::Left::walk"
+    );
+    project.accept("'Left::walk' = 'x'");
+    project.tailwise("check --deny-unused").exits_with(0);
+    project.replace("Cargo.toml", "Left", "$name");
+    project.tailwise("check --deny-unused").exits_with(0);
+}
