@@ -23,6 +23,7 @@ pub fn reentered(project: &Project, program: &Path, arguments: &str) -> BTreeSet
         );
         let mut shell = project.command("sh", "-c");
         shell.arg(script).arg(program).arg(&profile);
+        shell.env("RUST_BACKTRACE", "0");
         let log = shell.stdin(Stdio::null()).output().unwrap().stderr;
         assert!(profile.exists(), "{}", String::from_utf8_lossy(&log));
     }
@@ -34,7 +35,10 @@ fn read(profile: &str) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     let mut file = "";
     for line in profile.lines() {
-        file = line.strip_prefix("fl=").unwrap_or(file);
+        // A function's file is only named if it differs from the last one, inlined or not.
+        if let Some(("fl" | "fi" | "fe", name)) = line.split_once('=') {
+            file = name;
+        }
         let symbol = (line.strip_prefix("fn=")).and_then(|name| name.strip_suffix("'2"));
         let Some(symbol) = symbol.filter(|symbol| symbol.starts_with("_R")) else {
             continue;

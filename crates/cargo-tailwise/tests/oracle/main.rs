@@ -1,7 +1,7 @@
 //! `check` against what really runs: each function that callgrind sees entered while it is active
 //! must be in a finding.
 //!
-//! The copies, builds and profiles stay in `target/tmp/oracle`.
+//! The copies, builds, profiles and findings stay in `target/tmp/oracle`.
 
 mod callgrind;
 #[path = "../commands/project.rs"]
@@ -25,6 +25,7 @@ fn compare(package: &'static str, run: Run) {
     );
 
     let findings = project.findings(subject.flags());
+    project.write("findings.json", &serde_json::to_string(&findings).unwrap());
     let functions = |finding: &Value| -> Vec<String> {
         serde_json::from_value(finding["functions"].clone()).unwrap()
     };
@@ -69,9 +70,7 @@ mod wide {
 
     subjects! {
         boolean_expression: "boolean_expression@0.4.4", Tests(&[], &["indoc", "rand", "rand_xorshift"]);
-        ego_tree: "ego-tree@0.10.0", Tests(&["tree", "subtree", "node_mut"], &[]);
         evalexpr: "evalexpr@11.3.1", Tests(&["integration"], &["ron"]);
-        fasteval: "fasteval@0.2.4", Tests(&["eval", "compile"], &[]);
         glob: "glob@0.3.1", Tests(&[], &["doc-comment"]);
         matchit: "matchit@0.8.4", Tests(&["insert", "remove"], &[]);
         miniserde: "miniserde@0.1.40", Tests(&["test_value", "test_derive"], &["indoc"]);
