@@ -74,10 +74,6 @@ pub struct Passed {
 }
 
 impl Analysis {
-    pub fn run(options: &CargoOptions) -> Result<Self> {
-        Self::run_with(options, &Scope::default())
-    }
-
     pub fn run_with(options: &CargoOptions, scope: &Scope) -> Result<Self> {
         let workspace: Workspace = Workspace::load(options)?;
         let entries: Vec<Entry> = accepted::of_workspace(&workspace)?;

@@ -16,6 +16,13 @@ use crate::graph::{CallGraph, Definition, DefinitionId, Node, Resolver};
 /// The folders of std whose own recursion halves its input at each level.
 const LOGARITHMIC: [&str; 2] = ["core/src/slice/sort", "alloc/src/collections/btree"];
 
+/// The crates whose cycles are shallow unless another crate's code is on them. They run on threads
+/// that no edit of the user's can reach.
+///
+/// A job that is rayon-core's code alone has a thread waiting for it, so there are no more of those
+/// than threads. crossbeam-epoch pins a thread once more while it ends that thread's last pin.
+const SHALLOW_ALONE: [&str; 2] = ["rayon_core", "crossbeam_epoch"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Layer {
     Workspace,
@@ -73,7 +80,15 @@ impl Cycles {
                         ..Member::new(calls, node, id)
                     });
                 }
-                let is_shallow = || component.iter().all(|&node| is_logarithmic(&calls[node]));
+                let is_alone = |member: &Member| -> bool {
+                    let name: Option<&str> =
+                        resolver.definitions[member.definition].foreign_crate();
+                    name.is_some_and(|name| SHALLOW_ALONE.contains(&name))
+                };
+                let is_shallow = || {
+                    members.iter().all(is_alone)
+                        || component.iter().all(|&node| is_logarithmic(&calls[node]))
+                };
                 if !members.iter().any(|member| member.is_reported) || is_shallow() {
                     continue;
                 }
