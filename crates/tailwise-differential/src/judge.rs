@@ -66,7 +66,7 @@ impl<'a> Judge<'a> {
 
     pub fn verdicts(&self, variant: Variant, slots: &[usize]) -> Result<BTreeMap<usize, Verdict>> {
         let mut verdicts: BTreeMap<usize, Verdict> = BTreeMap::new();
-        let mut to_compile: Vec<usize> = Vec::new();
+        let (mut sure, mut doubtful): (Vec<usize>, Vec<usize>) = (Vec::new(), Vec::new());
         for &slot in slots {
             let case: &Case = &self.batch.cases[slot];
             // What is likely to be refused is tried here first, at a fraction of rustc's cost.
@@ -76,11 +76,15 @@ impl<'a> Judge<'a> {
                 .flatten()
             {
                 Some(messages) => drop(verdicts.insert(slot, refusal(case, variant, &messages))),
-                None => to_compile.push(slot),
+                None if is_doubtful => doubtful.push(slot),
+                None => sure.push(slot),
             }
         }
-        for (slot, fate) in self.batch.run(variant, self.profile, &to_compile)? {
-            verdicts.insert(slot, self.verdict(slot, variant, &fate));
+        // Each round of errors has a program compiled again, so those that should have none go apart.
+        for slots in [sure, doubtful] {
+            for (slot, fate) in self.batch.run(variant, self.profile, &slots)? {
+                verdicts.insert(slot, self.verdict(slot, variant, &fate));
+            }
         }
         Ok(verdicts)
     }
@@ -168,7 +172,8 @@ fn refusal(case: &Case, variant: Variant, messages: &[String]) -> Verdict {
         ));
     }
     let reason: &'static str = reasons[0].unwrap_or_default();
-    let is_excused: bool = case.traits.burdens_namesake && reason == refusals::DOUBTFUL_NAMESAKE;
+    let is_excused: bool = reason == refusals::UNKNOWN_MACRO
+        || case.traits.burdens_namesake && reason == refusals::DOUBTFUL_NAMESAKE;
     match case.fits.contains(&variant) && !is_excused {
         true => Verdict::Fault((
             format!("{}: {reason}", refusals::NEEDLESS),

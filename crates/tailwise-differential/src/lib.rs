@@ -48,6 +48,9 @@ pub struct Settings {
     /// The percentage of the cases to compare under AddressSanitizer too, with rustup's nightly toolchain.
     #[arg(long, default_value_t = 0, value_parser = clap::value_parser!(u8).range(..=100))]
     pub sanitize: u8,
+    /// Build the macros with optimisation, which pays from some thousands of functions on.
+    #[arg(long)]
+    pub optimise_macros: bool,
     /// The editions, which batches take in turn.
     #[arg(long, value_delimiter = ',', default_value = "2021,2024")]
     pub edition: Vec<u32>,
@@ -73,7 +76,7 @@ impl Settings {
 
 /// Runs the comparison, and shows `progress` the report after each batch.
 pub fn compare(settings: &Settings, mut progress: impl FnMut(&Report)) -> Result<Report> {
-    let toolchain: Toolchain = Toolchain::new(settings.profiles())?;
+    let toolchain: Toolchain = Toolchain::new(settings.profiles(), settings.optimise_macros)?;
     let mut report: Report = Report::default();
     let mut seed: u64 = settings.seed;
     let mut editions = settings.edition.iter().copied().cycle();

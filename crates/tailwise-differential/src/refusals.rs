@@ -8,6 +8,7 @@ type Reason = (&'static str, &'static [&'static str]);
 
 pub(crate) const NEEDLESS: &str = "a needless refusal";
 pub(crate) const DOUBTFUL_NAMESAKE: &str = "a namesake that it cannot tell apart";
+pub(crate) const UNKNOWN_MACRO: &str = "what an unknown macro may leave in the frame";
 pub(crate) const MISTAKEN_NAMESAKE: &str = "took this for a recursive call";
 
 const LOOPS: &[Reason] = &[
@@ -15,6 +16,7 @@ const LOOPS: &[Reason] = &[
         "a call with work pending",
         &["is not a tail call", "has no tail call to itself"],
     ),
+    (UNKNOWN_MACRO, &["whatever `after!` declares"]),
     ("a pending destructor", &["its destructor is pending work"]),
     (
         "a borrow of the frame that ends",

@@ -11,7 +11,7 @@ use crate::variant::{Profile, Variant};
 const LEAST_ACCEPTED: [(Variant, usize); 7] = [
     (Variant::Tailrec, 8),
     (Variant::DropEarly, 5),
-    (Variant::Accumulate, 3),
+    (Variant::Accumulate, 2),
     (Variant::Tabulate, 1),
     (Variant::Cps, 80),
     (Variant::Deep, 100),

@@ -30,13 +30,13 @@ pub(crate) struct Diagnostic {
 }
 
 impl Toolchain {
-    pub fn new(profiles: impl Iterator<Item = Profile>) -> Result<Self> {
+    pub fn new(profiles: impl Iterator<Item = Profile>, optimises_macros: bool) -> Result<Self> {
         let mut toolchain: Self = Self {
             folder: TempDir::new()?,
             libraries: Default::default(),
         };
         for profile in profiles {
-            let mut libraries: Vec<String> = build_tailwise(profile)?;
+            let mut libraries: Vec<String> = build_tailwise(profile, optimises_macros)?;
             let support: PathBuf = toolchain.path(&format!("libsupport_{profile:?}.rlib"));
             let mut rustc: Command = rustc(profile);
             rustc.args([
@@ -74,7 +74,9 @@ impl Toolchain {
         rustc.args([
             "--error-format=json",
             "--json=diagnostic-short",
-            "--cap-lints=warn",
+            // Some refusals are denied lints, so only those that generated code may meet are lowered.
+            "-Warithmetic_overflow",
+            "-Wunconditional_panic",
             "-Cstrip=debuginfo",
         ]);
         if profile == Profile::Release {
@@ -134,10 +136,9 @@ fn succeed(command: &mut Command) -> Result<String> {
 }
 
 /// Returns the arguments that link to it. Only the runtime differs between debug and release, so the macros
-/// are built once for both. They are optimised if this program is.
-fn build_tailwise(profile: Profile) -> Result<Vec<String>> {
-    let is_optimised: bool = !cfg!(debug_assertions) && profile != Profile::Sanitized;
-    let cargo_profile: &str = if is_optimised { "release" } else { "dev" };
+/// are built once for both.
+fn build_tailwise(profile: Profile, optimises_macros: bool) -> Result<Vec<String>> {
+    let is_optimised: bool = optimises_macros && profile != Profile::Sanitized;
     let mut cargo: Command = match profile {
         Profile::Sanitized => nightly("cargo"),
         _ => Command::new(env!("CARGO")),
@@ -147,8 +148,6 @@ fn build_tailwise(profile: Profile) -> Result<Vec<String>> {
         "build",
         "--package=tailwise",
         "--message-format=json-render-diagnostics",
-        "--profile",
-        cargo_profile,
     ]);
     if profile == Profile::Sanitized {
         // With a target, the flags stay off the macros, which rustc could not load.
@@ -165,7 +164,7 @@ fn build_tailwise(profile: Profile) -> Result<Vec<String>> {
         format!("package.tailwise.debug-assertions={is_debug}"),
         format!("package.tailwise.overflow-checks={is_debug}"),
     ] {
-        cargo.arg(format!("--config=profile.{cargo_profile}.{setting}"));
+        cargo.arg(format!("--config=profile.dev.{setting}"));
     }
     let messages: String = succeed(&mut cargo)?;
     let artifacts: Vec<Value> = (messages
@@ -194,11 +193,19 @@ fn build_tailwise(profile: Profile) -> Result<Vec<String>> {
 
 fn diagnostic(line: &str, file: &Path) -> Option<Diagnostic> {
     let message: Value = serde_json::from_str(line).ok()?;
+    if message["level"] == "note" {
+        return None;
+    }
     let mut span: &Value = message["spans"]
         .as_array()?
         .iter()
         .find(|span| span["is_primary"] == true)?;
     let label: &str = span["label"].as_str().unwrap_or_default();
+    // A lint gives its reason in a note.
+    let notes = message["children"].as_array().into_iter().flatten();
+    let reason: Option<&str> = (message["code"]["code"] == "let_underscore_drop")
+        .then(|| notes.filter_map(|note| note["message"].as_str()).next())
+        .flatten();
     while span["expansion"].is_object() {
         span = &span["expansion"]["span"];
     }
@@ -213,6 +220,6 @@ fn diagnostic(line: &str, file: &Path) -> Option<Diagnostic> {
             .as_str()
             .unwrap_or_default()
             .to_owned(),
-        message: format!("{} [{label}]", message["message"].as_str()?),
+        message: format!("{} [{label}]", reason.or(message["message"].as_str())?),
     })
 }

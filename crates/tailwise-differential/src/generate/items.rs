@@ -15,7 +15,11 @@ use crate::variant::Variant;
 pub(super) fn case(seed: u64, rng: &mut Rng) -> Case {
     let plan: Plan = Plan::draw(rng);
     let mut traits: Traits = Traits {
-        lends_frame: plan.danger() == Danger::Borrow,
+        lends_frame: plan.danger() == Danger::Borrow
+            || plan
+                .members
+                .iter()
+                .any(|it| it.parameters.contains(&Parameter::Borrowed)),
         is_large: plan.danger() == Danger::Large,
         ..Traits::default()
     };
@@ -58,18 +62,8 @@ pub(super) fn case(seed: u64, rng: &mut Rng) -> Case {
         }
         _ => {}
     }
-    let mut skips: Vec<Variant> = Vec::new();
-    // `drop_early` is asked to end the frame, whatever points into it.
-    skips.extend((plan.danger() == Danger::Pointer).then_some(Variant::DropEarly));
-    skips.extend(
-        fits.contains(&Variant::Tailrec)
-            .then_some(Variant::DropEarly),
-    );
-    // It wraps a body as `#[deep]` does.
-    match !plan.is_async && rng.percent(12) {
-        true => fits.push(Variant::Grow),
-        false => skips.push(Variant::Grow),
-    }
+    let skips: Vec<Variant> = skips(rng, &plan, &fits);
+    fits.extend((!skips.contains(&Variant::Grow)).then_some(Variant::Grow));
     Case {
         seed,
         template: Template(text),
@@ -78,6 +72,27 @@ pub(super) fn case(seed: u64, rng: &mut Rng) -> Case {
         skips,
         traits,
     }
+}
+
+/// An option that is not meant for the case's family mostly repeats another's verdict, so it is tried seldom.
+fn skips(rng: &mut Rng, plan: &Plan, fits: &[Variant]) -> Vec<Variant> {
+    let is_pending: bool = matches!(plan.family, Family::Operator | Family::Constructor);
+    let drop_early: u32 = match plan.family {
+        // It is asked to end the frame, whatever points into it.
+        _ if plan.danger() == Danger::Pointer => 0,
+        Family::Tail if !fits.contains(&Variant::Tailrec) => 100,
+        _ => 10,
+    };
+    let chances: [(Variant, u32); 4] = [
+        (Variant::DropEarly, drop_early),
+        (Variant::Accumulate, if is_pending { 100 } else { 10 }),
+        (Variant::Tabulate, 5),
+        (Variant::Grow, if plan.is_async { 0 } else { 12 }),
+    ];
+    let skipped = chances
+        .into_iter()
+        .filter(|&(_, chance)| !rng.percent(chance));
+    skipped.map(|(variant, _)| variant).collect()
 }
 
 fn declarations(plan: &Plan, member: &Member) -> Vec<Declaration> {
