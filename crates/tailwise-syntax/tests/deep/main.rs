@@ -2,8 +2,8 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use tailwise_syntax::Lowering;
 use tailwise_syntax::derive::Derive;
+use tailwise_syntax::{Lowering, expand_grow};
 
 fn pretty(tokens: TokenStream) -> String {
     prettyplease::unparse(&syn::parse2(tokens).unwrap())
@@ -33,6 +33,31 @@ fn functions() {
         },
     );
     insta::assert_snapshot!(expansion);
+}
+
+#[test]
+fn grow() {
+    let item = quote! {
+        impl Tree {
+            fn print(self, out: &mut String) { body() }
+            async fn fetch(&self) -> u64 { body() }
+            const fn left_alone() {}
+            #[tailrec]
+            fn lowered_first() {}
+        }
+    };
+    insta::assert_snapshot!(pretty(expand_grow(quote!(), item)));
+    let refused = expand_grow(
+        quote!(),
+        quote!(
+            const fn f() {}
+        ),
+    );
+    assert!(
+        refused
+            .to_string()
+            .contains("`#[grow]` cannot take a `const fn`")
+    );
 }
 
 #[test]

@@ -19,8 +19,7 @@
 //! [`Deep`](crate::Deep).
 
 mod debug;
-#[doc(hidden)]
-pub mod drop;
+mod drop;
 pub(crate) mod large;
 
 /// What generated code calls.
@@ -31,7 +30,11 @@ pub(crate) mod generated {
     pub use serde;
 
     pub use super::debug::{debug_struct, debug_tuple};
-    pub use super::drop;
+    /// What `deep::Drop` calls.
+    pub mod drop {
+        pub use crate::deep::drop::*;
+    }
+
     pub use super::large::{Lent, enter, grown, is_large, room_for};
     pub use crate::{__tailwise_enter_if_large as enter_if_large, __tailwise_grown as grown};
 }

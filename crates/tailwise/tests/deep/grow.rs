@@ -6,7 +6,7 @@ use std::hint::black_box;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 
-use tailwise::{deep, grow, tailrec};
+use tailwise::{cps, deep, grow, tailrec};
 
 use crate::stacks::*;
 
@@ -106,6 +106,16 @@ fn beside_the_other_attributes() {
             below(n - 1)
         }
     }
+    #[grow]
+    #[cps]
+    fn on_the_heap(n: u64) -> u64 {
+        if n == 0 {
+            unguarded_depth(DEPTH)
+        } else {
+            1 + on_the_heap(n - 1)
+        }
+    }
+    assert_eq!(on_usual_stack(|| on_the_heap(1)), DEPTH + 1);
     struct Owner;
     #[grow]
     impl Owner {

@@ -54,6 +54,18 @@ fn a_result_of_its_own() {
             }
         }
     }
+    #[deep]
+    fn counted(bytes: &[u8]) -> Option<(usize, impl Iterator<Item = &u8>)> {
+        if bytes.len() < 2 {
+            return Some((0, bytes.iter()));
+        }
+        match counted(&bytes[1..]) {
+            Some((skipped, rest)) => Some((skipped + 1, rest)),
+            None => None,
+        }
+    }
+    let (skipped, rest) = counted(&[1, 2, 3]).unwrap();
+    assert!(skipped == 2 && rest.eq(&[3]));
     let numbers: Vec<u64> = (0..DEPTH).collect();
     assert!(on_small_stack(|| last(&numbers).eq([DEPTH - 2, DEPTH - 1])));
     let list = List(vec![1], Some(Box::new(List(vec![2], None))));

@@ -15,7 +15,7 @@ use syn::{
 };
 
 use super::output::InferOpaque;
-use crate::analysis::shapes::{is_primitive, leaves, mentions};
+use crate::analysis::shapes::{leaves, mentions};
 use crate::emit::hygienic;
 use crate::visit_mut::{self, VisitMut};
 
@@ -41,7 +41,11 @@ pub(super) fn apply(
             #slot.unwrap()
         }));
     }
-    let is_plain = |input: &Pat| matches!(input, Pat::Type(typed) if is_primitive(&typed.ty));
+    // Only an input with no type, or with a lifetime, has anything to learn.
+    let borrows =
+        |token: TokenTree| matches!(token, TokenTree::Punct(it) if "&'".contains(it.as_char()));
+    let is_plain =
+        |input: &Pat| matches!(input, Pat::Type(typed) if !leaves(&typed.ty).any(borrows));
     if closure.inputs.iter().all(is_plain) {
         return None;
     }

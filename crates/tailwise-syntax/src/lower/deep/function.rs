@@ -70,7 +70,7 @@ impl Function<'_> {
         // The body moves to a function that is never inlined, so this would only add a frame.
         (self.attributes).retain(|attribute| !attributes::forbids_inlining(attribute));
         let base_case: Option<TokenStream> = base_case::condition(self.signature, self.body);
-        let own_results: OwnResults = OwnResults::convert(self.signature, self.body);
+        let own_results: OwnResults = OwnResults::convert(runtime, self.signature, self.body);
         let returned: TokenStream = output::closure_type(&self.signature.output);
         let receiver: Option<TokenStream> = detached::capture_receiver(self.signature);
         let parameters: Vec<Parameter> = detached::detach(self.signature);

@@ -5,11 +5,12 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Block, Expr, Ident, Local, Path, ReturnType, Signature, Type, parse_quote};
+use syn::{Block, Expr, Ident, Path, ReturnType, Signature, Type, parse_quote};
 
 use super::bound;
 use super::results::each_result;
-use crate::analysis::shapes::{bare, bare_type, mentions, name_of, path_of, tried, variable_of};
+use crate::analysis::shapes::{bare, bare_type, is_capitalized, mentions, name_of, path_of};
+use crate::analysis::written::calls_in;
 use crate::emit::hygienic;
 use crate::visit_mut::{self, VisitMut};
 
@@ -52,31 +53,34 @@ pub(super) fn hint_returned_closures(runtime: &Path, signature: &Signature, body
 ///
 /// Only the function itself may know that the two are one type, if that has a lifetime (E0792). So
 /// the closure calls a function pointer there, and the function supplies the identity.
-pub(super) struct OwnResults(Vec<(Ident, Vec<Path>)>);
+///
+/// Each comes as its name, and a whole result with a variable in its place.
+pub(super) struct OwnResults(Vec<(Ident, TokenStream)>);
 
 impl OwnResults {
-    pub fn convert(signature: &Signature, body: &mut Block) -> Self {
+    pub fn convert(runtime: &Path, signature: &Signature, body: &mut Block) -> Self {
         let mut found: Self = Self(Vec::new());
         let Some(returned) = opaque_output(signature) else {
             return found;
         };
         let mut values: usize = 0;
-        each_result(body, returned, &mut |_, _| values += 1);
+        each_result(body, returned, &mut |_, place| {
+            values += usize::from(mentions(place.kind, "impl"))
+        });
+        let name: &Ident = &signature.ident;
         // With no other value to stop at, a call of that name is another function's.
-        if values < 2 {
+        if values < 2 || !(calls_in(body.to_token_stream()).iter()).any(|call| call.name == *name) {
             return found;
         }
-        let mut own: OwnCalls<'_> = OwnCalls {
-            name: &signature.ident,
-            variables: Vec::new(),
-        };
-        own.visit_block_mut(body);
+        let (own, filler): (Ident, TokenStream) = (
+            hygienic("__own"),
+            quote!(#runtime::__checks::unreachable_value()),
+        );
         each_result(body, returned, &mut |value, place| {
-            let is_own: bool = mentions(place.kind, "impl") && own.gives(value);
-            if let Some(wrappers) = place.wrappers.clone().filter(|_| is_own) {
+            if mentions(place.kind, "impl") && may_come_from(name, value) {
                 let convert: Ident = hygienic(format!("__convert_{}", found.0.len()));
                 *value = Expr::Verbatim(quote!(#convert(#value)));
-                found.0.push((convert, wrappers));
+                found.0.push((convert, place.whole(quote!(#own), &filler)));
             }
         });
         found
@@ -90,9 +94,7 @@ impl OwnResults {
         }
         let names: Vec<&Ident> = self.0.iter().map(|(name, _)| name).collect();
         let own: Ident = hygienic("__own");
-        let returned = self.0.iter().map(|(_, wrappers)| {
-            (wrappers.iter().rev()).fold(quote!(#own), |inner, wrapper| quote!(#wrapper(#inner)))
-        });
+        let returned = self.0.iter().map(|(_, whole)| whole);
         quote! {
             #(let mut #names: ::core::option::Option<fn(_) -> _> = ::core::option::Option::None;)*
             loop {
@@ -110,33 +112,19 @@ impl OwnResults {
     }
 }
 
-/// Knows calls of the function's name, and the variables that hold their results.
-struct OwnCalls<'a> {
-    name: &'a Ident,
-    variables: Vec<Ident>,
-}
-
-impl OwnCalls<'_> {
-    fn gives(&self, value: &Expr) -> bool {
-        match bare(tried(value).unwrap_or(value)) {
-            Expr::MethodCall(call) => call.method == *self.name,
-            Expr::Call(call) => (path_of(&call.func).and_then(|path| path.segments.last()))
-                .is_some_and(|last| last.ident == *self.name),
-            other => name_of(other).is_some_and(|name| self.variables.contains(name)),
+/// Whether `value` is a call of `name` or a variable, or a part of one.
+fn may_come_from(name: &Ident, value: &Expr) -> bool {
+    match bare(value) {
+        Expr::Try(attempt) => may_come_from(name, &attempt.expr),
+        Expr::Field(field) => may_come_from(name, &field.base),
+        Expr::MethodCall(call) => {
+            call.method == *name
+                || (call.method == "unwrap" || call.method == "expect")
+                    && may_come_from(name, &call.receiver)
         }
-    }
-}
-
-impl VisitMut for OwnCalls<'_> {
-    fn visit_local_mut(&mut self, local: &mut Local) {
-        if local
-            .init
-            .as_ref()
-            .is_some_and(|init| self.gives(&init.expr))
-        {
-            self.variables.extend(variable_of(&local.pat).cloned());
-        }
-        visit_mut::visit_local_mut(self, local);
+        Expr::Call(call) => (path_of(&call.func).and_then(|path| path.segments.last()))
+            .is_some_and(|last| last.ident == *name),
+        other => name_of(other).is_some_and(|variable| !is_capitalized(variable)),
     }
 }
 

@@ -1,6 +1,11 @@
 //! Finds the expressions that give a body its value.
 
-use syn::{Block, Expr, GenericArgument, Item, Path, PathArguments, Stmt, Type};
+use std::iter::{repeat, repeat_n};
+
+use proc_macro2::{Delimiter, Group, TokenStream};
+use quote::{ToTokens, quote};
+use syn::punctuated::Punctuated;
+use syn::{Block, Expr, GenericArgument, Item, Path, PathArguments, Stmt, Token, Type};
 
 use crate::analysis::shapes::{bare_type, path_of};
 use crate::visit_mut::{self, VisitMut};
@@ -56,8 +61,38 @@ fn is_wrapper(callee: &Path) -> bool {
 pub(super) struct Place<'a> {
     /// The part of the return type.
     pub kind: &'a Type,
-    /// The calls around it, such as `Ok`, from the outside in. `None` inside a tuple.
-    pub wrappers: Option<Vec<Path>>,
+    /// What is around it, from the outside in.
+    layers: Vec<Layer>,
+}
+
+#[derive(Clone)]
+enum Layer {
+    /// A wrapper such as `Ok`.
+    Call(Path),
+    /// A tuple or an array, with this many elements before and after.
+    List(Delimiter, usize, usize),
+}
+
+impl<'a> Place<'a> {
+    fn inside(&self, layer: Layer, kind: &'a Type) -> Self {
+        let layers: Vec<Layer> = self.layers.iter().cloned().chain([layer]).collect();
+        Self { kind, layers }
+    }
+
+    /// A whole result, with `part` in this place and `filler` in every other.
+    pub fn whole(&self, part: TokenStream, filler: &TokenStream) -> TokenStream {
+        self.layers
+            .iter()
+            .rev()
+            .fold(part, |inner, layer| match layer {
+                Layer::Call(wrapper) => quote!(#wrapper(#inner)),
+                &Layer::List(delimiter, before, after) => {
+                    let (before, after) = (repeat_n(filler, before), repeat_n(filler, after));
+                    Group::new(delimiter, quote!(#(#before,)* #inner, #(#after,)*))
+                        .into_token_stream()
+                }
+            })
+    }
 }
 
 /// Calls `visit` with each part of each value that `body` may return, as far as both the value and
@@ -69,7 +104,7 @@ pub(super) fn each_result<'a>(
 ) {
     let whole: Place<'a> = Place {
         kind: returned,
-        wrappers: Some(Vec::new()),
+        layers: Vec::new(),
     };
     let mut results: Results<'a, '_> = Results {
         whole: whole.clone(),
@@ -91,6 +126,20 @@ impl<'a> Results<'a, '_> {
         }
     }
 
+    fn list(
+        &mut self,
+        delimiter: Delimiter,
+        elements: &mut Punctuated<Expr, Token![,]>,
+        kinds: &mut dyn Iterator<Item = &'a Type>,
+        place: &Place<'a>,
+    ) {
+        let count: usize = elements.len();
+        for (index, (element, kind)) in elements.iter_mut().zip(kinds).enumerate() {
+            let layer: Layer = Layer::List(delimiter, index, count - index - 1);
+            self.value(element, &place.inside(layer, kind));
+        }
+    }
+
     fn value(&mut self, value: &mut Expr, place: &Place<'a>) {
         match (&mut *value, bare_type(place.kind)) {
             (Expr::Block(inner), _) => self.block(&mut inner.block, place),
@@ -107,33 +156,28 @@ impl<'a> Results<'a, '_> {
                 (choice.arms.iter_mut()).for_each(|arm| self.value(&mut arm.body, place));
             }
             (Expr::Tuple(tuple), Type::Tuple(kinds)) => {
-                for (element, kind) in tuple.elems.iter_mut().zip(&kinds.elems) {
-                    self.value(
-                        element,
-                        &Place {
-                            kind,
-                            wrappers: None,
-                        },
-                    );
-                }
+                self.list(
+                    Delimiter::Parenthesis,
+                    &mut tuple.elems,
+                    &mut kinds.elems.iter(),
+                    place,
+                );
             }
             (Expr::Array(array), Type::Array(kind)) => {
-                let inside: Place<'a> = Place {
-                    kind: &kind.elem,
-                    wrappers: None,
-                };
-                (array.elems.iter_mut()).for_each(|element| self.value(element, &inside));
+                self.list(
+                    Delimiter::Bracket,
+                    &mut array.elems,
+                    &mut repeat(&*kind.elem),
+                    place,
+                );
             }
             (Expr::Call(call), Type::Path(named)) if call.args.len() == 1 => {
                 let wrapper: Option<&Path> = path_of(&call.func).filter(|path| is_wrapper(path));
                 let (Some(wrapper), Some(kind)) = (wrapper, first_argument(&named.path)) else {
                     return (self.visit)(value, place);
                 };
-                let mut wrappers: Option<Vec<Path>> = place.wrappers.clone();
-                wrappers
-                    .iter_mut()
-                    .for_each(|outer| outer.push(wrapper.clone()));
-                self.value(&mut call.args[0], &Place { kind, wrappers });
+                let inside: Place<'a> = place.inside(Layer::Call(wrapper.clone()), kind);
+                self.value(&mut call.args[0], &inside);
             }
             _ => (self.visit)(value, place),
         }

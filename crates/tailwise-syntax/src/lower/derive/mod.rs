@@ -77,8 +77,3 @@ impl Derive {
         })
     }
 }
-
-/// Whether `deep::Drop` may fit the type.
-pub fn finds_leaf(input: &DeriveInput) -> bool {
-    Derive::Drop.lower(input).is_ok()
-}

@@ -46,19 +46,18 @@ quiet_and_empty! {
     [] i8, [] i16, [] i32, [] i64, [] i128, [] isize,
     [] u8, [] u16, [] u32, [] u64, [] u128, [] usize,
     [T: ?Sized] PhantomData<T>,
-    [T] rc::Weak<T>,
 }
 
 implement! {
     Quiet for [T: ?Sized] *const T, [T: ?Sized] *mut T, [T: ?Sized] NonNull<T>,
-    [T: ?Sized + Quiet] Rc<T>,
+    [T: ?Sized + Quiet] Rc<T>, [T: ?Sized] rc::Weak<T>,
 }
 
 implement! {
     Empty for [] String, [] alloc::ffi::CString, [] &str, [] Box<str>, [] Rc<str>,
     [B: ?Sized + ToOwned<Owned: Empty>] Cow<'_, B>,
     [T] &[T], [T] &mut [T], [T] Box<[T]>, [T] Rc<[T]>,
-    [T] Option<T>, [T] OnceCell<T>,
+    [T] Option<T>, [T] rc::Weak<T>, [T] OnceCell<T>,
     [T] Vec<T>, [T] VecDeque<T>, [T] LinkedList<T>, [T: Ord] BinaryHeap<T>,
     [T] BTreeSet<T>, [K, V] BTreeMap<K, V>,
     [T: Empty] Box<T>, [T: Empty] Rc<T>, [T: Empty] Cell<T>, [T: Empty] RefCell<T>,
@@ -72,9 +71,8 @@ impl<T: Empty, const N: usize> Empty for [T; N] where Self: Default {}
 
 #[cfg(target_has_atomic = "ptr")]
 const _: () = {
-    quiet_and_empty!([T] sync::Weak<T>);
-    implement!(Quiet for [T: ?Sized + Quiet] Arc<T>);
-    implement!(Empty for [] Arc<str>, [T] Arc<[T]>, [T: Empty] Arc<T>);
+    implement!(Quiet for [T: ?Sized + Quiet] Arc<T>, [T: ?Sized] sync::Weak<T>);
+    implement!(Empty for [] Arc<str>, [T] Arc<[T]>, [T: Empty] Arc<T>, [T] sync::Weak<T>);
 };
 
 #[cfg(feature = "std")]
