@@ -135,8 +135,8 @@ mod counted {
     /// The bytes of all claims.
     static CLAIMED: AtomicUsize = AtomicUsize::new(0);
 
-    /// Up to this, the system is not asked how much memory there is.
-    const ALWAYS_ALLOWED: usize = 4 * MIB;
+    /// Asking the system how much memory there is opens files, so it waits for a claim of this size.
+    const LEAST_TO_ASK: usize = MIB / 4;
 
     /// Bytes that count towards the limit of all threads, until this is dropped.
     pub(crate) struct Claim(usize);
@@ -148,7 +148,7 @@ mod counted {
         pub fn new(bytes: usize, function: &str) -> Self {
             let total: usize = CLAIMED.fetch_add(bytes, Relaxed).saturating_add(bytes);
             let claim: Self = Self(bytes);
-            if total <= ALWAYS_ALLOWED || IS_SET.load(Relaxed) {
+            if IS_SET.load(Relaxed) || bytes < LEAST_TO_ASK && !memory::is_known() {
                 return claim;
             }
             let limit: usize = memory::usable() / 2 / MIB * MIB;

@@ -3,10 +3,15 @@
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::Relaxed;
 
+static USABLE: AtomicUsize = AtomicUsize::new(0);
+
+pub(super) fn is_known() -> bool {
+    USABLE.load(Relaxed) != 0
+}
+
 /// The machine's memory, or the container's if that is less. The system is asked once.
 pub(super) fn usable() -> usize {
-    static USABLE: AtomicUsize = AtomicUsize::new(0);
-    if USABLE.load(Relaxed) == 0 {
+    if !is_known() {
         // Miri has none of these calls.
         let bytes: Option<u64> = if cfg!(miri) {
             None

@@ -86,3 +86,30 @@ fn after_mlockall_only_what_is_touched_takes_memory() {
         });
     });
 }
+
+#[test]
+fn memory_goes_back_while_a_runaway_unwinds() {
+    struct Measure<'a>(&'a mut usize);
+    impl Drop for Measure<'_> {
+        fn drop(&mut self) {
+            *self.0 = memory("VmRSS");
+        }
+    }
+    #[tailwise::deep]
+    fn descend(frames: usize, resident: &mut usize) {
+        let mut frame = [1u8; FRAME];
+        if frames > 0 {
+            descend(frames - 1, resident);
+        } else {
+            let _measure = Measure(resident);
+            fill(usize::MAX, &mut 0);
+        }
+        black_box(&mut frame);
+    }
+    isolate(|| {
+        tailwise::set_stack_limit(64 * MIB);
+        let (before, mut resident) = (memory("VmRSS"), usize::MAX);
+        panic_message(|| grow(|| descend(10 * MIB / FRAME, &mut resident)));
+        assert!(resident < before + 24 * MIB, "{resident}");
+    });
+}

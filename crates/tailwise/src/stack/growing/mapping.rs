@@ -5,6 +5,7 @@
 
 use core::ffi::{c_int, c_void};
 use core::mem::ManuallyDrop;
+use core::ops::Range;
 use core::ptr;
 
 use corosensei::stack::valgrind::ValgrindStackRegistration;
@@ -116,6 +117,18 @@ impl Mapping {
     fn at_depth(&self, depth: usize) -> *mut c_void {
         ptr::with_exposed_provenance_mut(self.high.get() - depth)
     }
+}
+
+/// Gives back the memory of the whole pages in `range`, whose contents are lost.
+///
+/// # Safety
+///
+/// The range is in a [`Mapping`], and nothing in it is in use.
+pub(super) unsafe fn discard(range: Range<usize>) {
+    let start: usize = range.start.next_multiple_of(GRAIN);
+    let length: usize = range.end.saturating_sub(start) / GRAIN * GRAIN;
+    // SAFETY: the caller's promise. A refusal only keeps the memory.
+    unsafe { libc::madvise(ptr::with_exposed_provenance_mut(start), length, libc::MADV_DONTNEED) };
 }
 
 impl Drop for Mapping {

@@ -190,7 +190,14 @@ impl Visit {
 }
 
 impl Drop for Visit {
+    /// Unwinding is slow, and other threads may take what it no longer claims. So the memory goes back
+    /// room by room, except for the part by which the segment is known to have been used deeply.
     fn drop(&mut self) {
+        #[cfg(unix)]
+        if let Some(unused) = self.from.unused_under(stack_pointer(), segment::KEPT_DEPTH) {
+            // SAFETY: this code runs on that segment, above the range.
+            unsafe { mapping::discard(unused) };
+        }
         self.end();
     }
 }

@@ -56,23 +56,30 @@ std::thread_local! {
     static OWN: Cell<Option<Position>> = const { Cell::new(None) };
 }
 
-/// Whether a guarded function may run here.
+/// Whether the stack pointer is in the current room, whose length the field `$room` gives.
 ///
 /// It checks a range, not a bound, because the caller may be on somebody else's stack.
+macro_rules! is_within {
+    ($room:ident) => {{
+        // Read first, so that the two loads fold into the instructions that use them.
+        let pointer: usize = stack_pointer();
+        // A debug build makes a call for each layer of `LocalKey::get`, and would copy the whole value.
+        let is_within: Result<bool, AccessError> = CURRENT.try_with(
+            #[inline(always)]
+            |current| {
+                // SAFETY: only this thread uses the cell, and nothing writes it during these two reads.
+                let current: &Position = unsafe { &*current.as_ptr() };
+                pointer.wrapping_sub(current.floor) < current.$room
+            },
+        );
+        matches!(is_within, Ok(true))
+    }};
+}
+
+/// Whether a guarded function may run here.
 #[inline]
 pub fn has_room() -> bool {
-    // Read first, so that the two loads fold into the instructions that use them.
-    let pointer: usize = stack_pointer();
-    // A debug build makes a call for each layer of `LocalKey::get`, and would copy the whole value.
-    let is_in_room: Result<bool, AccessError> = CURRENT.try_with(
-        #[inline(always)]
-        |current| {
-            // SAFETY: only this thread uses the cell, and nothing writes it during these two reads.
-            let current: &Position = unsafe { &*current.as_ptr() };
-            pointer.wrapping_sub(current.floor) < current.room
-        },
-    );
-    matches!(is_in_room, Ok(true))
+    is_within!(room)
 }
 
 /// Whether `bytes` more would fit into the room.
@@ -85,8 +92,7 @@ pub fn has_room_for(bytes: usize) -> bool {
 /// Whether this is a room on the large stack.
 #[inline]
 pub fn has_grown() -> bool {
-    let current: Position = Position::current();
-    stack_pointer().wrapping_sub(current.floor) < current.grown_room
+    is_within!(grown_room)
 }
 
 impl Position {
@@ -199,6 +205,13 @@ impl Position {
     /// Whether this is a segment with `room` between `pointer` and its reach.
     pub fn reaches(&self, pointer: usize, room: usize) -> bool {
         self.holds(pointer) && self.top - pointer + room <= self.reach
+    }
+
+    /// The part of this segment that lies below both `pointer` and `depth`, with some to spare.
+    #[cfg(unix)]
+    pub fn unused_under(&self, pointer: usize, depth: usize) -> Option<Range<usize>> {
+        let depth: usize = depth.max(self.top.wrapping_sub(pointer)).checked_add(2 * LEAST_ROOM)?;
+        (self.is_segment() && depth < self.size).then(|| self.top - self.size..self.top - depth)
     }
 
     /// The reach of the segment that `pointer` is on, or zero.

@@ -24,7 +24,7 @@ const WIDEST_MARGIN: usize = 256 * MIB;
 const LARGEST: usize = DEFAULT_LIMIT.saturating_mul(64);
 
 /// A segment that was used deeper than this is unmapped, not kept.
-const KEPT_DEPTH: usize = 4 * MIB;
+pub(super) const KEPT_DEPTH: usize = 4 * MIB;
 
 /// Asking the system how deep a segment was used takes longer than many switches, so it waits for
 /// this many ticks. That is too short a time to touch more than a few MiB of new pages.
