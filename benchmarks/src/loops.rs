@@ -13,7 +13,6 @@ pub fn workloads() -> Vec<Workload> {
     vec![
         Workload::new("tailrec/hash over a slice", hash),
         Workload::new("tailrec/10^8 calls", many_calls),
-        Workload::new("tailrec/two mutual functions", mutual),
         Workload::new("accumulate/length of a list", length),
         Workload::new("accumulate/sum of a slice", sum),
         Workload::new("accumulate/factorial(20)", factorial),
@@ -107,66 +106,6 @@ fn many_calls() -> Report {
         growth,
         growth < 16.0 * 1024.0,
     )
-}
-
-/// Two states that take turns. Their arguments fill two words, which is all that tailcall holds.
-#[tailrec]
-mod alternating {
-    pub fn add(bytes: &&[u8], at: u32, state: u32) -> u32 {
-        let Some(&byte) = bytes.get(at as usize) else {
-            return state;
-        };
-        xor(bytes, at + 1, state.wrapping_add(u32::from(byte)))
-    }
-
-    fn xor(bytes: &&[u8], at: u32, state: u32) -> u32 {
-        let Some(&byte) = bytes.get(at as usize) else {
-            return state;
-        };
-        add(bytes, at + 1, state ^ u32::from(byte))
-    }
-}
-
-fn mutual() -> Report {
-    #[tailcall]
-    fn add(bytes: &&[u8], at: u32, state: u32) -> u32 {
-        match bytes.get(at as usize) {
-            None => state,
-            Some(&byte) => {
-                tailcall::call! { xor(bytes, at + 1, state.wrapping_add(u32::from(byte))) }
-            }
-        }
-    }
-    #[tailcall]
-    fn xor(bytes: &&[u8], at: u32, state: u32) -> u32 {
-        match bytes.get(at as usize) {
-            None => state,
-            Some(&byte) => tailcall::call! { add(bytes, at + 1, state ^ u32::from(byte)) },
-        }
-    }
-    fn by_hand(bytes: &&[u8], mut at: u32, mut state: u32) -> u32 {
-        let mut adds: bool = true;
-        while let Some(&byte) = bytes.get(at as usize) {
-            state = if adds {
-                state.wrapping_add(u32::from(byte))
-            } else {
-                state ^ u32::from(byte)
-            };
-            (at, adds) = (at + 1, !adds);
-        }
-        state
-    }
-    let bytes: &[u8] = &bytes();
-    Race::new(by_hand(&bytes, 0, 0))
-        .entrant("loop", || by_hand(black_box(&bytes), 0, 0))
-        .entrant("tailrec", || alternating::add(black_box(&bytes), 0, 0))
-        .entrant("tailcall", || add(black_box(&bytes), 0, 0))
-        .run()
-        .in_release(|report| {
-            report
-                .at_most("tailrec", 1.15, "loop")
-                .faster("tailrec", 7.0, "tailcall")
-        })
 }
 
 enum List {

@@ -1,12 +1,15 @@
 //! Prints tailwise's ratios to plain code and to its peers, with each target and whether it is met.
 //!
 //! `cargo run --release -p benchmarks -- [FILTER]...` runs the workloads whose names contain a
-//! filter, or all but the slow ones under `adoption/`. `--list` prints the names.
+//! filter, or all but the slow ones under `adoption/`. `--list` prints the names. A nightly compiler
+//! adds `become` to the peers.
+#![cfg_attr(has_become, feature(explicit_tail_calls), allow(incomplete_features))]
 
 mod adoption;
 mod cps;
 mod deep;
 mod derives;
+mod groups;
 mod harness;
 mod loops;
 mod tail;
@@ -24,8 +27,9 @@ fn main() -> ExitCode {
         eprintln!("usage: benchmarks [--list] [FILTER]...");
         return ExitCode::from(2);
     }
-    let areas: [fn() -> Vec<Workload>; 6] = [
+    let areas: [fn() -> Vec<Workload>; 7] = [
         loops::workloads,
+        groups::workloads,
         deep::workloads,
         derives::workloads,
         tail::workloads,

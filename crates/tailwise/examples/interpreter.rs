@@ -1,8 +1,6 @@
 //! A bytecode interpreter in which each instruction ends with a tail call to the next one's handler,
 //! found in a table of function pointers.
 
-use tailwise::Tail;
-
 const ROUNDS: u64 = 1_000_000;
 
 const ADD_COUNTER: u8 = 0;
@@ -11,52 +9,44 @@ const DECREMENT: u8 = 1;
 const JUMP_UNLESS_ZERO: u8 = 2;
 const HALT: u8 = 3;
 
-struct Machine {
-    code: Vec<u8>,
-    counter: u64,
-    total: u64,
-}
+/// Each handler takes the code, the address after its opcode, and the two registers.
+#[tailwise::tailrec]
+mod machine {
+    type Handler = fn(&[u8], usize, u64, u64) -> u64;
 
-type Handler = fn(&mut Machine, usize) -> Tail<'_, u64>;
+    /// Indexed by opcode.
+    static HANDLERS: [Handler; 4] = [add_counter, decrement, jump_unless_zero, halt];
 
-/// Indexed by opcode.
-static HANDLERS: [Handler; 4] = [add_counter, decrement, jump_unless_zero, halt];
+    pub fn run(code: &[u8], counter: u64) -> u64 {
+        HANDLERS[usize::from(code[0])](code, 1, counter, 0)
+    }
 
-fn dispatch(machine: &mut Machine, address: usize) -> Tail<'_, u64> {
-    let handler: Handler = HANDLERS[usize::from(machine.code[address])];
-    Tail::call(move || handler(machine, address))
-}
+    fn add_counter(code: &[u8], at: usize, counter: u64, total: u64) -> u64 {
+        HANDLERS[usize::from(code[at])](code, at + 1, counter, total + counter)
+    }
 
-fn add_counter(machine: &mut Machine, address: usize) -> Tail<'_, u64> {
-    machine.total += machine.counter;
-    dispatch(machine, address + 1)
-}
+    fn decrement(code: &[u8], at: usize, counter: u64, total: u64) -> u64 {
+        HANDLERS[usize::from(code[at])](code, at + 1, counter - 1, total)
+    }
 
-fn decrement(machine: &mut Machine, address: usize) -> Tail<'_, u64> {
-    machine.counter -= 1;
-    dispatch(machine, address + 1)
-}
+    fn jump_unless_zero(code: &[u8], at: usize, counter: u64, total: u64) -> u64 {
+        let next: usize = if counter == 0 {
+            at + 1
+        } else {
+            usize::from(code[at])
+        };
+        HANDLERS[usize::from(code[next])](code, next + 1, counter, total)
+    }
 
-fn jump_unless_zero(machine: &mut Machine, address: usize) -> Tail<'_, u64> {
-    let next: usize = match machine.counter {
-        0 => address + 2,
-        _ => usize::from(machine.code[address + 1]),
-    };
-    dispatch(machine, next)
-}
-
-fn halt(machine: &mut Machine, _address: usize) -> Tail<'_, u64> {
-    Tail::done(machine.total)
+    fn halt(_code: &[u8], _at: usize, _counter: u64, total: u64) -> u64 {
+        total
+    }
 }
 
 /// Runs a loop of three instructions a million times.
 pub fn main() {
-    let mut machine: Machine = Machine {
-        code: vec![ADD_COUNTER, DECREMENT, JUMP_UNLESS_ZERO, 0, HALT],
-        counter: ROUNDS,
-        total: 0,
-    };
-    let total: u64 = dispatch(&mut machine, 0).run();
+    let code: [u8; 5] = [ADD_COUNTER, DECREMENT, JUMP_UNLESS_ZERO, 0, HALT];
+    let total: u64 = machine::run(std::hint::black_box(&code[..]), ROUNDS);
     println!("1 + 2 + … + {ROUNDS} = {total}");
     assert_eq!(total, ROUNDS * (ROUNDS + 1) / 2);
 }

@@ -192,8 +192,7 @@ pub fn crossing(
     let callees: Vec<Vec<usize>> = (sites(&functions).into_iter().enumerate())
         .map(|(caller, all)| all.into_iter().flat_map(|it| likely(caller, it)).collect())
         .collect();
-    let alone: Vec<Vec<usize>> = (0..functions.len()).map(|index| vec![index]).collect();
-    let graph: Graph = Graph::new(callees.clone(), alone);
+    let graph: Graph = Graph::of(callees.clone());
     let name = |index: usize| functions[index].function.sig.ident.clone();
     callees.iter().enumerate().find_map(|(caller, all)| {
         let crosses = |&&callee: &&usize| {

@@ -20,6 +20,22 @@ impl Graph {
         }
     }
 
+    /// The graph of these calls, where no two members have one name.
+    pub(crate) fn of(callees: Vec<Vec<usize>>) -> Self {
+        let alone: Vec<Vec<usize>> = (0..callees.len()).map(|member| vec![member]).collect();
+        Self::new(callees, alone)
+    }
+
+    /// The largest groups of members that reach one another, callers first. Each is in source order.
+    pub(crate) fn components(&self) -> Vec<Vec<usize>> {
+        let mut components: Vec<Vec<usize>> = vec![Vec::new(); self.callees.len()];
+        for (member, &component) in self.component.iter().enumerate() {
+            components[component].push(member);
+        }
+        components.retain(|members| !members.is_empty());
+        components
+    }
+
     /// Whether each of the two can reach the other. A member is always together with itself, and
     /// `second` stands for every member that `cfg` gives its name.
     pub fn together(&self, first: usize, second: usize) -> bool {
@@ -71,7 +87,7 @@ impl Graph {
     }
 }
 
-/// Kosaraju's algorithm: each member's strongly connected component, named by one of its members.
+/// Kosaraju's algorithm: each member's strongly connected component, numbered with callers first.
 fn components(callees: &[Vec<usize>]) -> Vec<usize> {
     let mut callers: Vec<Vec<usize>> = vec![Vec::new(); callees.len()];
     for (caller, its_callees) in callees.iter().enumerate() {
@@ -80,11 +96,11 @@ fn components(callees: &[Vec<usize>]) -> Vec<usize> {
         }
     }
     let mut component: Vec<Option<usize>> = vec![None; callees.len()];
-    for root in finishing_order(callees).into_iter().rev() {
+    for (number, root) in finishing_order(callees).into_iter().rev().enumerate() {
         let mut stack: Vec<usize> = vec![root];
         while let Some(member) = stack.pop() {
             if component[member].is_none() {
-                component[member] = Some(root);
+                component[member] = Some(number);
                 stack.extend(&callers[member]);
             }
         }

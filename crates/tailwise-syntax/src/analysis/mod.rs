@@ -21,8 +21,10 @@ pub mod macros;
 mod model;
 mod names;
 mod patterns;
+pub(crate) mod places;
 pub mod shapes;
 mod signature;
+mod tables;
 pub(crate) mod temporaries;
 mod walk;
 pub(crate) mod written;
@@ -41,14 +43,16 @@ pub(crate) use signature::{
     Passing, generic_names, infers_from_result, is_generic, parameter_types, receiver_type,
     without_lifetimes,
 };
+pub use tables::Table;
 
 use crate::Target;
 use names::Names;
 
 /// The functions of one target, with the calls that they make to one another.
 pub struct Analysis {
-    /// The functions, in the order of [`Target::functions`].
+    /// The functions, in the order of [`Target::functions`], and then the tables.
     pub members: Vec<Member>,
+    tables: Vec<Table>,
     names: Names,
 }
 
@@ -56,13 +60,38 @@ impl Analysis {
     /// Analyses the functions that stand directly in `target`.
     pub fn of(target: &Target) -> Self {
         let functions: Vec<ItemFn> = target.functions();
-        let names: Names = Names::new(target, &functions);
+        Self::walk(Names::new(target, &functions), functions, Vec::new())
+    }
+
+    /// As [`of`](Self::of), with the calls through the target's [tables](Table) too.
+    pub fn with_tables(target: &Target) -> Self {
+        let mut functions: Vec<ItemFn> = target.functions();
+        let mut names: Names = Names::new(target, &functions);
+        let (tables, stand_ins): (Vec<Table>, Vec<ItemFn>) =
+            tables::of(target, &names).into_iter().unzip();
+        stand_ins
+            .iter()
+            .for_each(|function| names.add_table(&function.sig));
+        functions.extend(stand_ins);
+        Self::walk(names, functions, tables)
+    }
+
+    fn walk(names: Names, functions: Vec<ItemFn>, tables: Vec<Table>) -> Self {
         let members: Vec<Member> = functions
             .into_iter()
             .enumerate()
             .map(|(index, function)| walk::run(&names, index, function, &mut Unchanged).0)
             .collect();
-        Self { members, names }
+        Self {
+            members,
+            tables,
+            names,
+        }
+    }
+
+    /// The table that `member` stands for, if it is no function.
+    pub fn table(&self, member: usize) -> Option<&Table> {
+        self.tables.iter().find(|table| table.member == member)
     }
 
     /// What the members belong to, as far as the target shows it.

@@ -135,6 +135,8 @@ pub enum CallForm {
     SelfMethod,
     /// `receiver.name(…)`.
     Method,
+    /// `TABLE[index](…)`.
+    Table,
     /// The function is named without being called, as in `.map(name)`.
     Value,
     /// Tokens that look like a call, in a macro whose arguments are not expressions. A rewriter does

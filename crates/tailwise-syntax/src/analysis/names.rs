@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use proc_macro2::TokenTree;
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::{
@@ -11,7 +12,7 @@ use syn::{
 
 use super::CallForm;
 use super::shapes::{STD_CRATES, is_capitalized, mentions, name_of, type_name};
-use super::signature::generic_names;
+use super::signature::{generic_names, is_generic};
 use crate::Target;
 use crate::visit_mut::VisitMut;
 
@@ -48,6 +49,8 @@ pub(super) struct Names {
     pub block: Option<Ident>,
     signatures: Vec<Signature>,
     by_name: HashMap<String, Vec<usize>>,
+    /// How many members are functions. The others are tables.
+    functions: usize,
 }
 
 impl Names {
@@ -85,9 +88,48 @@ impl Names {
             owner,
             self_type,
             block,
+            functions: signatures.len(),
             signatures,
             by_name,
         }
+    }
+
+    pub fn count(&self) -> usize {
+        self.signatures.len()
+    }
+
+    pub fn add_table(&mut self, stand_in: &Signature) {
+        let twins: &mut Vec<usize> = self
+            .by_name
+            .entry(stand_in.ident.unraw().to_string())
+            .or_default();
+        twins.push(self.signatures.len());
+        self.signatures.push(stand_in.clone());
+    }
+
+    pub fn is_table(&self, member: usize) -> bool {
+        member >= self.functions
+    }
+
+    /// The functions whose names stand anywhere in `tokens`.
+    pub fn members_in(&self, tokens: impl ToTokens) -> Vec<usize> {
+        let named = |token: TokenTree| match token {
+            TokenTree::Ident(name) => self.by_name.get(&name.unraw().to_string()),
+            _ => None,
+        };
+        super::shapes::leaves(tokens)
+            .filter_map(named)
+            .flatten()
+            .copied()
+            .collect()
+    }
+
+    /// The one function that `path` means, outside any body.
+    pub fn surely(&self, path: &ExprPath) -> Option<usize> {
+        let found: Resolution = self.path(0, path)?;
+        let is_plain: bool =
+            self.twins(found.callee).len() == 1 && !is_generic(&self.signatures[found.callee]);
+        (found.certain && is_plain).then_some(found.callee)
     }
 
     pub fn signature(&self, member: usize) -> &Signature {

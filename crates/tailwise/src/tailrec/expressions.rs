@@ -8,6 +8,23 @@
 #[inline(always)]
 pub const unsafe fn unsafe_call() {}
 
+/// Ends a `match` on the loop's state, whose arms have each variant that can arrive there.
+#[cold]
+pub const fn no_such_call() -> ! {
+    unreachable!()
+}
+
+/// Ends a call through a table. Without it, the optimiser merges the ends of all functions into one, and
+/// each call takes three jumps where one would do.
+#[inline(always)]
+pub fn keep_apart<const SITE: usize>() {
+    #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
+    // SAFETY: it is a comment.
+    unsafe {
+        core::arch::asm!("/* tail call {} */", const SITE, options(nomem, nostack, preserves_flags));
+    }
+}
+
 /// Calls a closure as `FnOnce`, so that it may return a borrow of what it captures.
 #[inline]
 pub fn call_once<T>(body: impl FnOnce() -> T) -> T {

@@ -27,10 +27,12 @@ mod constructors;
 mod destructors;
 mod fragments;
 mod groups;
+mod layouts;
 mod methods;
 mod namesakes;
 mod positions;
 mod signatures;
+mod tables;
 mod tabulate;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

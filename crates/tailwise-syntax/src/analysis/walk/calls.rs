@@ -32,6 +32,13 @@ impl Walker<'_> {
         }
         let is_held: bool = usage == Usage::Place && may_be_static(expr);
         let Expr::Path(path) = expr else { return None };
+        let found: Option<Resolution> = self.resolve(path);
+        if found
+            .as_ref()
+            .is_some_and(|it| it.certain && self.names.is_table(it.callee))
+        {
+            return None;
+        }
         let span: Span = path.path.segments.last()?.ident.span();
         if is_held {
             let held: Option<usize> =
@@ -43,7 +50,7 @@ impl Walker<'_> {
         }
         let resolution: Resolution = Resolution {
             form: CallForm::Value,
-            ..self.resolve(path)?
+            ..found.filter(|found| !self.names.is_table(found.callee))?
         };
         let call: Call = self.record(
             resolution,
@@ -99,10 +106,18 @@ impl Walker<'_> {
                 Some((self.names.method(self.caller, call)?, call.method.span()))
             }
             Expr::Call(call) => {
-                let Expr::Path(path) = bare(&call.func) else {
-                    return None;
+                let (named, is_indexed): (&Expr, bool) = match bare(&call.func) {
+                    Expr::Index(element) => (bare(&element.expr), true),
+                    other => (other, false),
                 };
-                let found: Resolution = self.resolve(path)?;
+                let Expr::Path(path) = named else { return None };
+                let mut found: Resolution = self
+                    .resolve(path)
+                    .filter(|it| self.names.is_table(it.callee) == is_indexed)?;
+                if is_indexed {
+                    // Nothing else could show that it is the block's own table.
+                    found.form = found.certain.then_some(CallForm::Table)?;
+                }
                 let fits: bool = self.names.signature(found.callee).inputs.len() == call.args.len();
                 fits.then_some((found, path.path.segments.last()?.ident.span()))
             }

@@ -22,6 +22,7 @@ use super::plan::Plan;
 use super::refusals::NO_RECURSION;
 use super::tail_calls::TailCall;
 use super::two_phase;
+use crate::analysis::places::overlap;
 use crate::analysis::shapes::{leaves, mentions};
 use crate::analysis::temporaries::{has_unknown_macro, leaves_temporaries};
 use crate::analysis::{Call, HeldKind, Passing, Position, parameter_types, without_lifetimes};
@@ -178,9 +179,7 @@ impl Choice<'_> {
             let pairs = function.args.iter_mut().zip(parameter_types(callee));
             let receivers: usize = usize::from(callee.receiver().is_some());
             for (index, (argument, ty)) in pairs.enumerate().skip(receivers) {
-                if may_choose(callee, &ty)
-                    && !two_phase::overlap(written[index], &written[index + 1..])
-                {
+                if may_choose(callee, &ty) && !overlap(written[index], &written[index + 1..]) {
                     *argument = parse_quote!(#route.next_call(#argument));
                 }
             }
@@ -256,7 +255,7 @@ impl Choice<'_> {
         let arguments: Vec<&Expr> = self.call.arguments();
         self.is_rerouted()
             && self.passing() == Some(Passing::Mutable)
-            && two_phase::overlap(arguments[0], &arguments[1..])
+            && overlap(arguments[0], &arguments[1..])
     }
 
     /// Whether an `if` would end no temporary early.

@@ -160,16 +160,9 @@ fn can_replace(plan: &Plan<'_>, caller: usize, call: &Call) -> bool {
             && shapes::text(bare(&outcome.expr)) == shapes::text(&call.expr)
     };
     let is_conditional = |word: &&str| mentions(&callee.inputs, word) || mentions(&call.expr, word);
-    let arguments: Vec<&Expr> = call.arguments();
-    let is_two_phase = |(index, ty): (usize, Type)| {
-        let is_shared: bool =
-            matches!(bare_type(&ty), Type::Reference(it) if it.mutability.is_none());
-        let (argument, later): (&Expr, &[&Expr]) = (arguments[index], &arguments[index + 1..]);
-        let can_wait: bool = match index == 0 && call.form == CallForm::Method {
-            true => two_phase::can_borrow_late(call, callee),
-            false => variable(argument).is_some(),
-        };
-        !(is_shared || shapes::is_primitive(&ty) || can_wait) && two_phase::overlap(argument, later)
+    let can_wait = |index: usize| match index == 0 && call.form == CallForm::Method {
+        true => two_phase::can_borrow_late(call, callee),
+        false => variable(call.arguments()[index]).is_some(),
     };
     call.position == Position::Tail
         && plan.treatment(caller, call) == Treatment::Step
@@ -185,10 +178,11 @@ fn can_replace(plan: &Plan<'_>, caller: usize, call: &Call) -> bool {
             .filter(|it| *it.name() == callee.ident)
             .count()
             == 1
-        && !parameter_types(callee)
+        && plan
+            .analysis
+            .two_phase_arguments(call)
             .into_iter()
-            .enumerate()
-            .any(is_two_phase)
+            .all(can_wait)
 }
 
 /// The held values whose written type does not show that they have no destructor.

@@ -1,68 +1,21 @@
-//! The loop, and each function's body as an arm of it.
+//! A function's body, with its jumps and its checks.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Attribute, Block, Expr, FnArg, Ident, ItemFn, Lifetime, Macro, Path, Stmt, parse_quote};
+use syn::{Block, Expr, FnArg, ItemFn, Macro, Path, Stmt, parse_quote};
 
+use super::driver::Driver;
 use super::held_values::{self, Requirement};
 use super::hole::hole;
 use super::jump::Jump;
 use super::plan::Role;
-use super::state::{self, State};
+use super::state::State;
 use super::{Context, refusal};
 use crate::analysis::{Call, Member, Owner, Rewriter, shapes};
 use crate::checks::callee::{Callees, Instances, Parameters};
 use crate::checks::live_values::LiveValues;
-use crate::checks::{self, bare_names, expect_type};
-use crate::emit::{block_of, parameters, rename_self};
-
-/// The loop over the variable [`state::variable`], which holds the first call. `dress` is given each
-/// member's index and the block that runs it, and returns its arm's attributes and expression.
-pub fn emit_loop(
-    context: Context<'_>,
-    state: &State,
-    mut dress: impl FnMut(usize, TokenStream) -> (Vec<Attribute>, TokenStream),
-) -> TokenStream {
-    let mut declarations: TokenStream = TokenStream::new();
-    let mut arms: TokenStream = TokenStream::new();
-    for member in state.members() {
-        let (witnesses, statements): (TokenStream, TokenStream) =
-            rewrite(context, member, Some(state));
-        let (pattern, arguments): (TokenStream, Vec<TokenStream>) = state.pattern(member);
-        let inputs = context.analysis.members[member]
-            .function
-            .sig
-            .inputs
-            .iter()
-            .enumerate();
-        let inputs = inputs.skip(usize::from(state.keeps_self)).zip(arguments);
-        let bindings =
-            inputs.map(|((index, input), argument)| parameters::rebind(index, input, argument));
-
-        let (attributes, run): (Vec<Attribute>, TokenStream) =
-            dress(member, quote!({ #(#bindings)* #statements }));
-        declarations.extend(witnesses);
-        arms.extend(quote!(#(#attributes)* #pattern => #run));
-    }
-    let (variable, label): (Ident, Lifetime) = (state::variable(), state::label());
-    let shadows: TokenStream = bare_names::shadows(
-        &context.options.runtime,
-        context.analysis,
-        &state.members().collect::<Vec<usize>>(),
-        &|caller, call| matches!(context.plan.roles[caller][call.index], Role::Jump(_)),
-    );
-    let support: TokenStream = context.support();
-    let reborrow: Option<TokenStream> = shapes::mentions(&arms, "__tailwise_reborrow")
-        .then(|| quote!(use #support::Reborrow as _;));
-    quote! {
-        #declarations
-        #label: loop {
-            #reborrow
-            #shadows
-            match #variable { #arms }
-        }
-    }
-}
+use crate::checks::{self, expect_type};
+use crate::emit::{block_of, rename_self};
 
 /// A function on no loop, with checks on those of its calls that must go to namesakes.
 pub fn only_checked(context: Context<'_>, member: usize) -> TokenStream {
@@ -78,11 +31,12 @@ pub fn only_checked(context: Context<'_>, member: usize) -> TokenStream {
 }
 
 /// The witnesses that a member needs declared, and statements that return from it.
-fn rewrite(
+pub fn rewrite(
     context: Context<'_>,
     caller: usize,
-    state: Option<&State>,
+    driver: Option<&Driver<'_>>,
 ) -> (TokenStream, TokenStream) {
+    let state: Option<&State> = driver.map(|driver| driver.state);
     let (member, runtime): (&Member, &Path) =
         (&context.analysis.members[caller], &context.options.runtime);
     let mut values: LiveValues<'_> = LiveValues::new(runtime, caller, member);
@@ -96,7 +50,7 @@ fn rewrite(
     let mut rewriter: Jumps<'_> = Jumps {
         context,
         caller,
-        state,
+        driver,
         callees: Callees::new(
             runtime,
             context.analysis,
@@ -152,7 +106,7 @@ fn require_recursion(
 struct Jumps<'a> {
     context: Context<'a>,
     caller: usize,
-    state: Option<&'a State>,
+    driver: Option<&'a Driver<'a>>,
     callees: Callees<'a>,
     values: LiveValues<'a>,
     /// By outcome: its call, taken out until the whole outcome can be replaced.
@@ -171,13 +125,15 @@ impl Rewriter for Jumps<'_> {
     }
 
     fn outcome(&mut self, index: usize, expr: &mut Expr) {
-        let Some(((call, taken), state)) = self.pending_jumps[index].take().zip(self.state) else {
+        let Some(((call, taken), driver)) = self.pending_jumps[index].take().zip(self.driver)
+        else {
             return;
         };
         let member: &Member = &self.context.analysis.members[self.caller];
         let jump: Jump<'_> = Jump {
             context: self.context,
-            state,
+            state: driver.state,
+            leave: driver.jump(self.context, self.caller, &member.calls[call]),
             caller: self.caller,
             call: &member.calls[call],
             outcome: &member.outcomes[index],

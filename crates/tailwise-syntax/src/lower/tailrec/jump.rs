@@ -2,10 +2,10 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Expr, ExprMethodCall, Ident, Lifetime, Path, Signature};
+use syn::{Expr, ExprMethodCall, Ident, Path, Signature};
 
 use super::state::{self, State};
-use super::{Context, held_values};
+use super::{Context, held_values, tables};
 use crate::analysis::{Call, Member, Outcome, Passing, shapes};
 use crate::checks::callee::{self, Callees, Route};
 use crate::checks::live_values::LiveValues;
@@ -16,6 +16,8 @@ use crate::visit_mut::{self, VisitMut};
 pub struct Jump<'a> {
     pub context: Context<'a>,
     pub state: &'a State,
+    /// The statement that goes to the callee's arm.
+    pub leave: TokenStream,
     pub caller: usize,
     pub call: &'a Call,
     pub outcome: &'a Outcome,
@@ -96,7 +98,14 @@ impl Jump<'_> {
     fn jump(&self, expr: &Expr, around: &Expr, route: Option<&TokenStream>) -> TokenStream {
         let mut next: TokenStream = match expr {
             Expr::MethodCall(method) => self.method_call(method, route),
-            Expr::Call(call) => self.state.call(self.call.callee, &tokens_of(&call.args)),
+            Expr::Call(call) => {
+                let index: Option<TokenStream> = match shapes::bare(&call.func) {
+                    Expr::Index(element) => Some(tables::checked_index(element)),
+                    _ => None,
+                };
+                self.state
+                    .call(self.call.callee, index, &tokens_of(&call.args))
+            }
             _ => TokenStream::new(),
         };
         if let Some(route) = route {
@@ -106,11 +115,9 @@ impl Jump<'_> {
         let support: TokenStream = self.context.support();
         let needs_unsafe: Option<TokenStream> = shapes::is_unsafe(self.callee())
             .then(|| quote_spanned!(self.call.span=> #support::unsafe_call();));
-        let (variable, label): (Ident, Lifetime) = (state::variable(), state::label());
-        let (assignment, leave): (TokenStream, TokenStream) = (
-            quote!(#needs_unsafe #variable = #next;),
-            quote!(continue #label;),
-        );
+        let variable: Ident = state::variable();
+        let (assignment, leave): (TokenStream, TokenStream) =
+            (quote!(#needs_unsafe #variable = #next;), self.leave.clone());
         match self
             .context
             .accumulation
@@ -126,8 +133,9 @@ impl Jump<'_> {
         let [expected, built, field]: [Ident; 3] = ["expected", "next", "field"].map(hygienic);
         let (value, variable): (TokenStream, Ident) =
             (self.state.argument(&field), state::variable());
-        let unused = self.state.other_slots(self.call.callee, &field);
+        let unused: Vec<TokenStream> = self.state.other_slots(self.call.callee, &field);
         let inference: TokenStream = unused
+            .iter()
             .map(|pattern| quote!(if let #pattern = #built { #route.unused(#value); }))
             .collect();
         if inference.is_empty() {
@@ -162,7 +170,7 @@ impl Jump<'_> {
                 }
             }
         }
-        self.state.call(self.call.callee, &arguments)
+        self.state.call(self.call.callee, None, &arguments)
     }
 }
 

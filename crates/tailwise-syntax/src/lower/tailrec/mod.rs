@@ -11,31 +11,34 @@
 //! ```text
 //! fn gcd(a: u64, b: u64) -> u64 {
 //!     let mut call = TailCall::gcd(a, b);
-//!     'tailrec: loop {
+//!     'next: loop {
 //!         match call {
 //!             TailCall::gcd(a, b) => return if b == 0 { a } else {
 //!                 call = TailCall::gcd(b, a % b);
-//!                 continue 'tailrec;
+//!                 continue 'next;
 //!             },
 //!         }
 //!     }
 //! }
 //! ```
 //!
-//! A group of functions is the same loop with an arm for each. The [`plan`] gives each call its
+//! A group of functions has an arm for each, in the nested loops of a [`layout`]. The [`plan`] gives each call its
 //! role, or refuses it. What depends on types is left to rustc: whether a call goes to a
 //! [namesake](crate::checks::callee), and whether a [destructor is pending](held_values).
 
 mod accumulate;
 mod body;
+mod driver;
 mod group;
 mod held_values;
 mod hole;
 mod jump;
+mod layout;
 mod plan;
 mod refusal;
 mod single;
 mod state;
+mod tables;
 mod tabulate;
 
 use proc_macro2::{Span, TokenStream};
@@ -158,7 +161,7 @@ fn lower_block(
     let mut errors: Errors = Errors::default();
     errors.take(crossings::refuse(Lowering::Tailrec, &target));
     target.lower_inner_blocks(&mut |inner| errors.take(lower_block(options, inner, false, found)));
-    let analysis: Analysis = Analysis::of(&target);
+    let analysis: Analysis = Analysis::with_tables(&target);
     let tokens: Option<TokenStream> =
         errors.take(Plan::new(&analysis, None, false).and_then(|plan| {
             found.note(&analysis, !plan.loops.is_empty());

@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{FnArg, Ident, ItemFn, Signature};
 
+use super::driver::Driver;
 use super::state::{self, State};
 use super::{Context, body};
 use crate::analysis::{CallForm, Passing};
@@ -16,8 +17,10 @@ pub fn emit(context: Context<'_>, member: usize) -> syn::Result<TokenStream> {
     body::refuse_conditional_parameters(&function)?;
     let keeps_self: bool = keeps_self(context, member, &function.sig);
     let mut state: State = State::new(
+        context,
+        &[member],
         format_ident!("__TailCall"),
-        function.sig.constness.is_some(),
+        true,
         keeps_self,
     );
     let receiver: Option<FnArg> = function.sig.inputs.first().filter(|_| keeps_self).cloned();
@@ -30,11 +33,17 @@ pub fn emit(context: Context<'_>, member: usize) -> syn::Result<TokenStream> {
         .skip(usize::from(keeps_self))
         .map(|name| quote!(#name))
         .collect();
-    state.add(member, &function.sig.ident, (0..arguments.len()).collect());
+    state.add(
+        member,
+        &function.sig.ident,
+        (0..arguments.len()).collect(),
+        &[],
+    );
 
     let (definition, variable): (TokenStream, Ident) = (state.definition(), state::variable());
-    let first_call: TokenStream = state.call(member, &arguments);
-    let the_loop: TokenStream = body::emit_loop(context, &state, |_, block| (Vec::new(), block));
+    let first_call: TokenStream = state.call(member, None, &arguments);
+    let the_loop: TokenStream =
+        Driver::new(context, &state).emit(context, |block| (Vec::new(), block));
     let mut statements: TokenStream = quote!(let mut #variable = #first_call; #the_loop);
     if let Some(accumulation) = context.accumulation {
         statements = accumulation.around(&context.support(), &function.sig, statements);

@@ -9,8 +9,9 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::{AttrStyle, Attribute, Block, Ident, ItemFn, Signature, parse_quote};
 
+use super::driver::Driver;
 use super::state::State;
-use super::{Context, body};
+use super::{Context, body, tables};
 use crate::analysis::generic_names;
 use crate::analysis::shapes::{self, is_unsafe};
 use crate::attributes::{LINT_LEVELS, allow_expected, is_one_of};
@@ -29,28 +30,28 @@ pub struct Group {
 }
 
 pub fn emit(context: Context<'_>, target: &Target, members: &[usize]) -> syn::Result<Group> {
+    // Tables come last.
     let functions: Vec<&ItemFn> = members
         .iter()
+        .filter(|&&member| context.analysis.table(member).is_none())
         .map(|&member| &context.analysis.members[member].function)
         .collect();
     validate(&functions)?;
     let first: &ItemFn = functions[0];
     let mut shared: Shared = Shared::of(&functions)?;
     let name: Ident = format_ident!("__TailCall_{}", first.sig.ident, span = Span::call_site());
-    let mut state: State = State::new(
-        name,
-        functions
-            .iter()
-            .all(|function| function.sig.constness.is_some()),
-        false,
-    );
+    let is_alike: bool = shared.slots.iter().all(|slots| *slots == shared.slots[0]);
+    let mut state: State = State::new(context, members, name, is_alike, false);
+    tables::add_to(&mut state, context.analysis, members, &shared.slots)?;
     for ((&member, function), slots) in members.iter().zip(&functions).zip(&shared.slots) {
-        state.add(member, &function.sig.ident, slots.clone());
+        if !state.has(member) {
+            state.add(member, &function.sig.ident, slots.clone(), &[]);
+        }
     }
     let mut renamings = std::mem::take(&mut shared.renamings)
         .into_iter()
         .zip(&functions);
-    let the_loop: TokenStream = body::emit_loop(context, &state, |_, block| {
+    let the_loop: TokenStream = Driver::new(context, &state).emit(context, |block| {
         let Some((mut renaming, function)) = renamings.next() else {
             return (Vec::new(), block);
         };
@@ -100,7 +101,7 @@ fn entry(
         .map(ToTokens::to_token_stream)
         .collect();
     let (path, first_call): (&TokenStream, TokenStream) =
-        (&host.path, state.call(member, &arguments));
+        (&host.path, state.call(member, None, &arguments));
     let generics: Vec<&Ident> = generic_names(driver).collect();
     let turbofish: Option<TokenStream> = (!generics.is_empty()).then(|| quote!(::<#(#generics),*>));
     let awaited: Option<TokenStream> = driver.asyncness.map(|_| quote!(.await));

@@ -156,10 +156,11 @@ impl Shared {
                 GenericParam::Const(parameter) => Some(quote!(#parameter)),
                 GenericParam::Lifetime(_) => None,
             });
-        let (variable, state): (Ident, &Ident) = (state::variable(), state.name());
-        let (slots, predicates, output) = (&self.slot_types, &self.predicates, self.output.iter());
+        let (variable, state): (Ident, TokenStream) =
+            (state::variable(), state.type_of(&self.slot_types));
+        let (predicates, output) = (&self.predicates, self.output.iter());
         parse_quote! {
-            #constness #asyncness fn #name<#(#lifetimes,)* #(#generics),*>(#variable: #state<#(#slots),*>) #(-> #output)*
+            #constness #asyncness fn #name<#(#lifetimes,)* #(#generics),*>(#variable: #state) #(-> #output)*
             where #(#predicates),*
         }
     }

@@ -1,0 +1,181 @@
+//! The loop, with each function's body as an arm of it.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Attribute, FnArg, ItemFn, Visibility};
+
+use super::layout::Layout;
+use super::plan::Role;
+use super::state::{self, State};
+use super::{Context, body, tables};
+use crate::analysis::{Call, CallForm, Member, shapes};
+use crate::checks::bare_names;
+use crate::emit::{parameters, rename_self};
+
+/// A loop's state, and where each of its members stands in it.
+pub struct Driver<'a> {
+    pub state: &'a State,
+    layout: Layout,
+    /// By member.
+    stations: BTreeMap<usize, usize>,
+}
+
+impl<'a> Driver<'a> {
+    pub fn new(context: Context<'_>, state: &'a State) -> Self {
+        // Tables have one station, and it is the first.
+        let first_alone: usize = usize::from(state.members().any(|member| state.is_tabled(member)));
+        let mut free = first_alone..;
+        let stations: BTreeMap<usize, usize> = (state.members())
+            .map(|member| {
+                (
+                    member,
+                    if state.is_tabled(member) {
+                        0
+                    } else {
+                        free.next().unwrap_or_default()
+                    },
+                )
+            })
+            .collect();
+        let mut jumps: Vec<Vec<usize>> = vec![Vec::new(); free.start];
+        for (&member, &station) in &stations {
+            let callees = context
+                .plan
+                .jumps(context.analysis, member)
+                .map(|(jump, _)| jump.callee);
+            jumps[station].extend(callees.filter_map(|callee| stations.get(&callee)));
+        }
+        // Most calls from outside start at the head, and so need no test on the way in.
+        let is_public = |member: &usize| {
+            !matches!(
+                context.analysis.members[*member].function.vis,
+                Visibility::Inherited
+            )
+        };
+        let head: usize = state
+            .members()
+            .find(is_public)
+            .map_or(0, |member| stations[&member]);
+        Self {
+            state,
+            layout: Layout::new(&jumps, head),
+            stations,
+        }
+    }
+
+    /// The statements that go on with `call`, which is in [`state::variable`].
+    pub fn jump(&self, context: Context<'_>, caller: usize, call: &Call) -> TokenStream {
+        let (support, site): (TokenStream, usize) = (context.support(), (caller << 8) + call.index);
+        let apart: Option<TokenStream> =
+            (call.form == CallForm::Table).then(|| quote!(#support::keep_apart::<#site>();));
+        let jump: TokenStream = self
+            .layout
+            .jump(self.stations[&caller], self.stations[&call.callee]);
+        quote!(#apart #jump)
+    }
+
+    /// The loop over [`state::variable`], which holds the first call. `dress` is given the block that runs
+    /// each function in turn, and returns its arm's attributes and expression.
+    pub fn emit(
+        &self,
+        context: Context<'_>,
+        mut dress: impl FnMut(TokenStream) -> (Vec<Attribute>, TokenStream),
+    ) -> TokenStream {
+        let count: usize = self.stations.values().max().map_or(0, |last| last + 1);
+        let (mut arms, mut patterns): (Vec<TokenStream>, Vec<Vec<TokenStream>>) =
+            (vec![TokenStream::new(); count], vec![Vec::new(); count]);
+        let (mut declarations, mut functions): (TokenStream, Vec<usize>) = Default::default();
+        for (&index, &station) in &self.stations {
+            let (member, table) = (
+                &context.analysis.members[index],
+                context.analysis.table(index),
+            );
+            if table.is_some() || !self.state.is_tabled(index) {
+                patterns[station].push(self.state.pattern(index, None, &[quote!(..)]));
+            }
+            if let Some(table) = table {
+                declarations.extend(tables::first_index(self.state, table, &context.support()));
+                arms[station].extend(tables::other_arms(
+                    self.state,
+                    table,
+                    member,
+                    context.analysis.is_free(),
+                ));
+                continue;
+            }
+            let (witnesses, statements): (TokenStream, TokenStream) =
+                body::rewrite(context, index, Some(self));
+            let (pattern, bindings): (TokenStream, TokenStream) = self.bind(index, member);
+            let (attributes, run): (Vec<Attribute>, TokenStream) =
+                dress(quote!({ #bindings #statements }));
+            declarations.extend(witnesses);
+            arms[station].extend(quote!(#(#attributes)* #pattern => #run));
+            functions.push(index);
+        }
+        let is_replaced = |caller: usize, call: &Call| {
+            matches!(context.plan.roles[caller][call.index], Role::Jump(_))
+        };
+        let shadows: TokenStream = bare_names::shadows(
+            &context.options.runtime,
+            context.analysis,
+            &functions,
+            &is_replaced,
+        );
+        let support: TokenStream = context.support();
+        let reborrow: Option<TokenStream> = (arms
+            .iter()
+            .any(|arm| shapes::mentions(arm, "__tailwise_reborrow")))
+        .then(|| quote!(use #support::Reborrow as _;));
+        let patterns: Vec<TokenStream> = patterns.iter().map(|all| quote!(#(#all)|*)).collect();
+        let is_lone: bool = self.stations.len() == 1;
+        let otherwise: Option<TokenStream> = (!is_lone)
+            .then(|| quote!(#[allow(unreachable_patterns)] _ => #support::no_such_call(),));
+        let the_loop: TokenStream =
+            self.layout
+                .emit(&state::variable(), &arms, &patterns, &otherwise);
+        quote!(#declarations { #reborrow #shadows #the_loop })
+    }
+
+    /// The pattern of a function's arm, and the statements that bind what that does not.
+    fn bind(&self, index: usize, member: &Member) -> (TokenStream, TokenStream) {
+        let function: &ItemFn = &member.function;
+        let inputs = function
+            .sig
+            .inputs
+            .iter()
+            .enumerate()
+            .skip(usize::from(self.state.keeps_self));
+        // Variables drop in the same order either way, and this spares a debug build a copy of each.
+        let variables: Option<Vec<TokenStream>> =
+            inputs.clone().map(|(_, input)| variable(input)).collect();
+        if let Some(variables) = variables.filter(|_| !self.state.is_const) {
+            return (
+                self.state.pattern(index, None, &variables),
+                TokenStream::new(),
+            );
+        }
+        let (pattern, arguments): (TokenStream, Vec<TokenStream>) = self.state.unpack(index, None);
+        let bindings = inputs
+            .zip(arguments)
+            .map(|((index, input), argument)| parameters::rebind(index, input, argument));
+        (pattern, bindings.collect())
+    }
+}
+
+/// The pattern of `input`, if it is a variable and no more.
+fn variable(input: &FnArg) -> Option<TokenStream> {
+    match input {
+        FnArg::Receiver(receiver) => {
+            let (mutability, name) = (
+                &receiver.mutability,
+                rename_self::new_name(receiver.self_token.span),
+            );
+            Some(quote!(#mutability #name))
+        }
+        FnArg::Typed(typed) => (typed.attrs.is_empty()
+            && shapes::variable_of(&typed.pat).is_some())
+        .then(|| typed.pat.to_token_stream()),
+    }
+}

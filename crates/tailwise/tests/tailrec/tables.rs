@@ -1,0 +1,150 @@
+//! Tail calls through an array of functions.
+
+use tailwise::tailrec;
+
+use crate::MILLION;
+use crate::stacks::{drops, on_small_stack, panic_message};
+
+fn foreign(_: &[u8], total: u64, log: &mut Vec<u64>) -> u64 {
+    log.push(total);
+    total + 1000
+}
+
+twins! {
+    #[tailrec]
+    pub mod machine {
+        use crate::tables::foreign;
+
+        type Op = fn(&[u8], u64, &mut Vec<u64>) -> u64;
+
+        static OPS: [Op; 7] = [halt, add, double as Op, self::add, prefix, foreign, |_, total, _| total * 3];
+        const EXTENDED: &[Op] = &[double, again, halt];
+
+        pub fn run(code: &[u8], total: u64, log: &mut Vec<u64>) -> u64 {
+            OPS[usize::from(code[0])](&code[1..], total, log)
+        }
+
+        fn halt(_: &[u8], total: u64, _: &mut Vec<u64>) -> u64 {
+            total
+        }
+
+        fn add(code: &[u8], total: u64, log: &mut Vec<u64>) -> u64 {
+            run(code, total + 1, log)
+        }
+
+        pub fn double(code: &[u8], total: u64, log: &mut Vec<u64>) -> u64 {
+            self::OPS[{ log.push(1); code[0].into() }]({ log.push(2); &code[1..] }, total * 2 % 1009, log)
+        }
+
+        fn prefix(code: &[u8], total: u64, log: &mut Vec<u64>) -> u64 {
+            match code.split_first() {
+                Some((&op, rest)) => EXTENDED[op as usize](rest, total, log),
+                None => add(&[0], total, log),
+            }
+        }
+
+        fn again(code: &[u8], total: u64, log: &mut Vec<u64>) -> u64 {
+            if total % 4 == 0 { run(code, total, log) } else { again(code, total + 1, log) }
+        }
+    }
+}
+
+#[test]
+fn every_short_program_runs_as_the_plain_one() {
+    for number in 0..8u32.pow(4) {
+        let code = [0, 3, 6, 9].map(|shift| (number >> shift) as u8 % 8);
+        let observe = |run: fn(&[u8], u64, &mut Vec<u64>) -> u64| {
+            let mut log = Vec::new();
+            let result =
+                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(&code, 1, &mut log)));
+            (
+                result.map_err(|panic| panic.downcast::<String>().unwrap()),
+                log,
+            )
+        };
+        assert_eq!(
+            observe(lowered::machine::run),
+            observe(plain::machine::run),
+            "{code:?}"
+        );
+        if number < 64 {
+            assert_eq!(
+                observe(lowered::machine::double),
+                observe(plain::machine::double),
+                "{code:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_long_program_takes_no_stack() {
+    let mut code = [1, 4, 1, 3, 4, 0].repeat(MILLION as usize / 5);
+    code.push(0);
+    let expected = (0..MILLION / 5).fold(0u64, |total, _| {
+        ((total + 1).next_multiple_of(4) + 1) * 2 % 1009
+    });
+    assert_eq!(
+        on_small_stack(|| lowered::machine::run(&code, 0, &mut Vec::new())),
+        expected
+    );
+}
+
+#[test]
+fn an_index_out_of_bounds_panics_before_the_arguments() {
+    let mut log = Vec::new();
+    let message = panic_message(std::panic::AssertUnwindSafe(|| {
+        lowered::machine::double(&[7], 0, &mut log)
+    }));
+    assert_eq!(
+        (&*message, log),
+        (
+            "index out of bounds: the len is 7 but the index is 7",
+            vec![1]
+        )
+    );
+}
+
+#[test]
+fn methods_in_a_constant_of_their_impl() {
+    struct Counter<T>(u64, T);
+    #[tailrec]
+    impl<T> Counter<T> {
+        const STEPS: [fn(&mut Self, u64) -> u64; 2] = [Self::down, Self::done];
+
+        fn next(&mut self, seen: u64) -> u64 {
+            Self::STEPS[usize::from(self.0 == 0)](self, seen + self.0 % 2)
+        }
+
+        fn down(&mut self, seen: u64) -> u64 {
+            self.0 -= 1;
+            self.next(seen)
+        }
+
+        fn done(&mut self, seen: u64) -> u64 {
+            let _ = &self.1;
+            seen
+        }
+    }
+    assert_eq!(on_small_stack(|| Counter(MILLION, ()).next(0)), MILLION / 2);
+}
+
+#[test]
+fn a_value_that_may_drop_early_does_so_at_the_call() {
+    #[tailrec(drop_early)]
+    mod countdown {
+        use crate::stacks::Noisy;
+
+        static NEXT: [fn(u64); 2] = [tick, last];
+
+        pub fn tick(n: u64) {
+            let _held = Noisy(n);
+            NEXT[usize::from(n == 1)](n - 1)
+        }
+
+        fn last(n: u64) {
+            drop(Noisy(n));
+        }
+    }
+    assert_eq!(drops(|| countdown::tick(3)), [3, 2, 1, 0]);
+}
