@@ -162,3 +162,29 @@ with_callbacks! {
     cps_with_callbacks: #[tailwise::cps];
     tailrec_with_callbacks: #[tailwise::tailrec];
 }
+
+#[test]
+fn the_traits_argument_may_be_left_to_inference() {
+    struct Counter;
+    trait Visit<T> {
+        fn visit(&self, node: T) -> u64;
+    }
+    impl Visit<u8> for Counter {
+        fn visit(&self, _: u8) -> u64 {
+            7
+        }
+    }
+    #[tailwise::cps]
+    impl Visit<u64> for Counter {
+        fn visit(&self, n: u64) -> u64 {
+            match n {
+                0 => <Self as Visit<_>>::visit(self, 0u8),
+                _ => 1 + <Self as Visit<_>>::visit(self, n - 1),
+            }
+        }
+    }
+    assert_eq!(
+        stacks::on_small_stack(|| Counter.visit(100_000u64)),
+        100_007
+    );
+}

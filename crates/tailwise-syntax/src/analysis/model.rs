@@ -31,27 +31,6 @@ impl Member {
         }
     }
 
-    /// `uses`, and all that goes into their held values by way of the lists that `follow` gives.
-    pub fn sources<'a>(
-        &'a self,
-        uses: impl IntoIterator<Item = &'a Use>,
-        follow: &dyn Fn(&'a Held) -> [&'a [Use]; 2],
-    ) -> Vec<&'a Use> {
-        let mut found: Vec<&Use> = uses.into_iter().collect();
-        let mut is_followed: Vec<bool> = vec![false; self.held.len()];
-        let mut next: usize = 0;
-        while let Some(used) = found.get(next) {
-            if let Some(held) = used
-                .held
-                .filter(|&held| !std::mem::replace(&mut is_followed[held], true))
-            {
-                found.extend(follow(&self.held[held]).into_iter().flatten());
-            }
-            next += 1;
-        }
-        found
-    }
-
     /// The parameter or local that `name` means at `call`.
     pub fn local_at(&self, call: &Call, name: &Ident) -> Option<&Held> {
         let mut in_scope = call.scope.iter().rev().map(|&index| &self.held[index]);
@@ -250,6 +229,29 @@ pub struct Held {
     pub exposed: bool,
     /// The `cfg` attributes that it stands under.
     pub cfgs: Vec<Attribute>,
+}
+
+impl Held {
+    /// `uses`, and all that goes into their values among `all` by way of the lists that `follow` gives.
+    pub fn sources<'a>(
+        all: &'a [Self],
+        uses: impl IntoIterator<Item = &'a Use>,
+        follow: &dyn Fn(&'a Self) -> [&'a [Use]; 2],
+    ) -> Vec<&'a Use> {
+        let mut found: Vec<&Use> = uses.into_iter().collect();
+        let mut is_followed: Vec<bool> = vec![false; all.len()];
+        let mut next: usize = 0;
+        while let Some(used) = found.get(next) {
+            if let Some(held) = used
+                .held
+                .filter(|&held| !std::mem::replace(&mut is_followed[held], true))
+            {
+                found.extend(follow(&all[held]).into_iter().flatten());
+            }
+            next += 1;
+        }
+        found
+    }
 }
 
 /// The type that a value must have for what looks like a move to be one, and no use of a `Deref`.

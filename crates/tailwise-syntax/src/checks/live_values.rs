@@ -143,7 +143,7 @@ impl<'a> LiveValues<'a> {
                 let tie: TokenStream = never_run(quote!(#witness.tie(&(#original));));
                 quote!({ #tie #expr })
             }
-            _ => quote!(#witness.pass(#expr)),
+            _ => quote!(#witness.pass((#expr))),
         };
         *expr = in_place_of(expr, value);
     }

@@ -33,7 +33,7 @@ twins! {
         }
 
         pub fn double(code: &[u8], total: u64, log: &mut Vec<u64>) -> u64 {
-            self::OPS[{ log.push(1); code[0].into() }]({ log.push(2); &code[1..] }, total * 2 % 1009, log)
+            self::OPS[{ log.push(1); usize::from(code[0]) }]({ log.push(2); &code[1..] }, total * 2 % 1009, log)
         }
 
         fn prefix(code: &[u8], total: u64, log: &mut Vec<u64>) -> u64 {

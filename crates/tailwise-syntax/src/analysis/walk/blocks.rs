@@ -183,6 +183,11 @@ impl Walker<'_> {
         };
         let held: usize = self.hold(HeldKind::Let, Some(name.clone()), name.span());
         self.scope.held[held].ty = ty.cloned();
+        if ty.is_some_and(|ty| matches!(shapes::bare_type(ty), syn::Type::Ptr(_))) {
+            let first_use: usize = self.uses.len();
+            self.uses.extend_from_slice(&matched.uses);
+            self.expose(first_use);
+        }
         self.scope.held[held].made_from = matched.uses;
         if local.init.is_none() {
             self.scope.set_moved(held, Moved::Yes);

@@ -13,8 +13,26 @@ use crate::analysis::{
     Access, Call, CallForm, HeldKind, MovedIf, Passing, Pending, Position, TemporaryScope, Use,
 };
 
-/// Functions and methods of std that make a pointer which does not keep its target alive.
-const EXPOSING: [&str; 5] = ["as_ptr", "as_mut_ptr", "downgrade", "from_ref", "from_mut"];
+/// Whether `call` is to a function or a method of std that makes a pointer, which keeps nothing alive.
+fn exposes(call: &Expr) -> bool {
+    let name: Option<&Ident> = match call {
+        Expr::MethodCall(call) => Some(&call.method),
+        Expr::Call(call) => match shapes::path_of(&call.func) {
+            Some(path) if shapes::mentions(path, "NonNull") => return true,
+            path => path.and_then(|path| Some(&path.segments.last()?.ident)),
+        },
+        _ => None,
+    };
+    let names: [&str; 6] = [
+        "as_ptr",
+        "as_mut_ptr",
+        "as_ptr_range",
+        "as_mut_ptr_range",
+        "from_ref",
+        "from_mut",
+    ];
+    name.is_some_and(|name| names.iter().any(|it| name == it))
+}
 
 impl Walker<'_> {
     /// Visits a path that is not being called.
@@ -75,7 +93,11 @@ impl Walker<'_> {
         };
         let all_uses: Vec<Use> = uses.concat();
         self.pass_together(&all_uses);
+        let first_use: usize = self.uses.len();
         self.uses.extend(all_uses);
+        if exposes(expr) {
+            self.expose(first_use);
+        }
         let Some(((resolution, span), original)) = found.zip(original) else {
             return;
         };
@@ -162,12 +184,6 @@ impl Walker<'_> {
                     held: callable,
                     access: Access::Value,
                 }));
-                let exposes: bool = EXPOSING
-                    .iter()
-                    .any(|name| shapes::ends_with(&path.path, &[name]));
-                if let (true, Some(Expr::Reference(target))) = (exposes, call.args.first()) {
-                    self.note_exposed(&target.expr);
-                }
                 Pending::Argument(name)
             }
             _ => {
@@ -181,9 +197,6 @@ impl Walker<'_> {
     /// Also returns the held value that the receiver is as a whole.
     fn method_arguments(&mut self, call: &mut ExprMethodCall) -> (Vec<Vec<Use>>, Option<usize>) {
         let name: String = call.method.to_string();
-        if EXPOSING.contains(&name.as_str()) {
-            self.note_exposed(&call.receiver);
-        }
         let pending: Pending = Pending::Argument(format!(".{name}()"));
         let (access, mut receiver): (Access, Option<usize>) =
             (Access::Method(call.method.clone()), None);

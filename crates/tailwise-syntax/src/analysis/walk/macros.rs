@@ -39,9 +39,6 @@ impl Walker<'_> {
             self.uses.extend(uses);
         } else {
             for argument in operands {
-                if name.starts_with("addr_of") {
-                    self.note_exposed(argument);
-                }
                 let argument: &mut Expr = match argument {
                     Expr::Assign(named) if kind == Kind::Formatting => &mut named.right,
                     other => other,
@@ -58,6 +55,9 @@ impl Walker<'_> {
         self.within = outer;
         if kind == Kind::Unknown || name == "pin" || name == "format_args" {
             self.borrow_all_named(&invocation.tokens);
+        }
+        if name.starts_with("addr_of") {
+            self.expose(first_use);
         }
         if !macros::is_std(invocation) && !macros::is_logging(invocation) {
             self.pass_together(&self.uses[first_use..].to_vec());

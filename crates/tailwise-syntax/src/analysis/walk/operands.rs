@@ -152,19 +152,19 @@ impl Walker<'_> {
                 operator(&unary.op.to_token_stream().to_string()),
             ),
             Expr::Cast(cast) => {
-                if let (Expr::Reference(reference), syn::Type::Ptr(_)) =
-                    (bare(&cast.expr), &*cast.ty)
-                {
-                    self.note_exposed(&reference.expr);
-                }
+                let first_use: usize = self.uses.len();
                 self.value(&mut cast.expr, operator("as"));
+                if matches!(shapes::bare_type(&cast.ty), syn::Type::Ptr(_)) {
+                    self.expose(first_use);
+                }
             }
             Expr::Reference(reference) => {
                 self.borrow(&mut reference.expr, Access::Whole, operator("&"));
             }
             Expr::RawAddr(address) => {
-                self.note_exposed(&address.expr);
+                let first_use: usize = self.uses.len();
                 self.borrow(&mut address.expr, Access::Whole, operator("&raw"));
+                self.expose(first_use);
             }
             Expr::Field(field) => {
                 self.place(
@@ -258,14 +258,5 @@ impl Walker<'_> {
             }
         };
         parts.into_iter().for_each(|part| self.assignee(part, uses));
-    }
-
-    /// Notes that a pointer is made which does not keep `place` alive.
-    pub(super) fn note_exposed(&mut self, place: &Expr) {
-        // The target of a pointer is no part of the pointer.
-        let is_target: bool = matches!(bare(place), Expr::Unary(_));
-        if let Some(held) = shapes::root_of(place).and_then(|name| self.scope.find(name)) {
-            self.scope.held[held].exposed |= !is_target;
-        }
     }
 }

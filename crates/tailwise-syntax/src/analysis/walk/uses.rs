@@ -6,7 +6,7 @@ use syn::{Expr, Pat};
 
 use super::{Flow, Usage, Walker};
 use crate::analysis::shapes::{bare, is_projection, leaves};
-use crate::analysis::{Access, Pending, Use};
+use crate::analysis::{Access, Held, Pending, Use};
 
 /// What a pattern is matched against.
 #[derive(Default)]
@@ -123,6 +123,20 @@ impl Walker<'_> {
                 Access::Whole => self.scope.held[index].made_from.extend(others),
                 _ => self.scope.held[index].passed_with.extend(others),
             }
+        }
+    }
+
+    /// Notes that a pointer is made of what has been used since `first`. It keeps nothing alive.
+    pub(super) fn expose(&mut self, first: usize) {
+        let uses: Vec<&Use> = Held::sources(&self.scope.held, &self.uses[first..], &|it| {
+            [&it.made_from, &it.passed_with]
+        });
+        let borrowed = uses.into_iter().filter(|used| used.access != Access::Value);
+        for held in borrowed
+            .filter_map(|used| used.held)
+            .collect::<Vec<usize>>()
+        {
+            self.scope.held[held].exposed = true;
         }
     }
 

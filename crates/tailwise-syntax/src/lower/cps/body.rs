@@ -12,7 +12,7 @@ use super::function::step_prefix;
 use super::plan::{Plan, Treatment};
 use super::tail_calls::{TailCall, TailCalls};
 use super::{refusals, step_name};
-use crate::analysis::shapes::{self, bare};
+use crate::analysis::shapes::bare;
 use crate::analysis::{Call, CallForm, Rewriter, TemporaryScope};
 use crate::checks::callee::{Callees, Instances};
 use crate::checks::live_values::LiveValues;
@@ -162,7 +162,7 @@ impl Step<'_> {
         ) {
             let (receiver, rest) = (&call.args[0], call.args.iter().skip(1));
             let method: Option<&PathSegment> =
-                shapes::path_of(&call.func).and_then(|path| path.segments.last());
+                self.call.path().and_then(|it| it.path.segments.last());
             plain = parse_quote!((#receiver).#method(#(#rest),*));
         }
         let arguments = match &mut plain {

@@ -52,7 +52,9 @@ impl TailCalls {
             (&plan.analysis.members[caller], &plan.options.runtime);
         let mut found: Self = Self::default();
         // No borrow checker follows a raw pointer.
-        if member.held.iter().any(|held| held.exposed) || mentions(&member.function, "unsafe") {
+        let is_exposed =
+            |held: &Held| held.exposed && !held.ty.as_ref().is_some_and(shapes::is_reference);
+        if member.held.iter().any(is_exposed) || mentions(&member.function, "unsafe") {
             return found;
         }
         for call in member
@@ -220,22 +222,20 @@ fn conditions(plan: &Plan<'_>, caller: usize, call: &Call) -> Option<Vec<Conditi
         (arguments.iter().zip(parameter_types(callee))).filter(|(_, ty)| !shapes::is_primitive(ty));
     // A parameter's type keeps it from borrowing a local, whatever is done with it.
     let is_parameter = |held: &Held| matches!(held.kind, HeldKind::Parameter(_));
-    let uses: Vec<&Use> =
-        member.sources(
-            may_borrow.flat_map(|(uses, _)| uses),
-            &|held| match is_parameter(held) {
-                true => [&[], &[]],
-                false => [&held.made_from, &[]],
-            },
-        );
+    let uses: Vec<&Use> = Held::sources(
+        &member.held,
+        may_borrow.flat_map(|(uses, _)| uses),
+        &|held| match is_parameter(held) {
+            true => [&[], &[]],
+            false => [&held.made_from, &[]],
+        },
+    );
     let mut conditions: Vec<Condition> = Vec::new();
     for used in uses {
         let (index, held): (usize, &Held) = (used.held?, &member.held[used.held?]);
         let may_be_filled: bool = !is_parameter(held)
-            && (member
-                .sources(&held.passed_with, &|it| [&it.made_from, &[]])
-                .iter())
-            .any(|it| it.access != Access::Value);
+            && (Held::sources(&member.held, &held.passed_with, &|it| [&it.made_from, &[]]).iter())
+                .any(|it| it.access != Access::Value);
         let needed: [Option<Condition>; 2] = [
             match &used.access {
                 Access::Value => None,

@@ -64,8 +64,10 @@ pub fn requirements<'a>(
             .iter()
             .flat_map(|(index, _)| jump.uses.get(*index))
             .flatten();
-        let uses: Vec<&Use> =
-            member.sources(arguments, &|held| [&held.made_from, &held.passed_with]);
+        let uses: Vec<&Use> = Held::sources(&member.held, arguments, &|held| {
+            [&held.made_from, &held.passed_with]
+        });
+        let addressed: Vec<usize> = addressed(member, jump, callee);
         let lent: Vec<(&Expr, Risk)> = lent_places(jump, callee);
         for &index in &jump.scope {
             let (held, whole): (&Held, &Held) = (&member.held[index], member.whole_of(index));
@@ -102,7 +104,7 @@ pub fn requirements<'a>(
                 _ => {
                     let condition = jump.moved_if.iter().find(|(it, _)| *it == index);
                     risks.extend(is_pending.then(|| Risk::Drop(condition.map(|it| it.1))));
-                    if held.exposed || lent.is_some() {
+                    if held.exposed || lent.is_some() || addressed.contains(&index) {
                         risks.push(Risk::Exposed);
                     } else if uses.iter().any(is_borrowed) {
                         risks.push(Risk::Borrowed);
@@ -315,6 +317,27 @@ fn may_hold_pointers(callee: &Signature) -> Vec<(usize, Type)> {
         .enumerate();
     types
         .filter(|(_, ty)| !shapes::is_primitive(ty) && !shapes::mentions(ty, "impl"))
+        .collect()
+}
+
+/// The values that are borrowed on the way to a `usize`, in a function that could read through an address.
+fn addressed(member: &Member, jump: &Call, callee: &Signature) -> Vec<usize> {
+    let is_word = |ty: &Type| shapes::primitive(ty).is_some_and(|name| name == "usize");
+    let words = jump
+        .uses
+        .iter()
+        .zip(parameter_types(callee))
+        .filter(|(_, ty)| is_word(ty));
+    let uses: Vec<&Use> = Held::sources(&member.held, words.flat_map(|(uses, _)| uses), &|held| {
+        [&held.made_from, &[]]
+    });
+    let is_borrow = |used: &&Use| {
+        matches!(used.access, Access::Part | Access::Whole)
+            && shapes::mentions(&member.function, "unsafe")
+    };
+    uses.into_iter()
+        .filter(is_borrow)
+        .filter_map(|used| used.held)
         .collect()
 }
 

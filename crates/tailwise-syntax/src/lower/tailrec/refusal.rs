@@ -127,11 +127,12 @@ pub fn beyond_accumulate(analysis: &Analysis) -> String {
 pub fn any_recursion(member: &Member) -> &'static str {
     let signature: &Signature = &member.function.sig;
     let is_hidden = |call: &Call| {
-        call.certain
-            && matches!(
-                call.position,
-                Position::Pending(Pending::Closure | Pending::Value | Pending::Macro(_))
-            )
+        call.form == CallForm::Table
+            || call.certain
+                && matches!(
+                    call.position,
+                    Position::Pending(Pending::Closure | Pending::Value | Pending::Macro(_))
+                )
     };
     if signature.constness.is_some() {
         "in a `const fn`, pass the pending work on in a parameter"

@@ -35,4 +35,10 @@ fn into_a_parameter(bytes: Vec<u8>, at: Cursor) {
     into_a_parameter(Vec::with_capacity(bytes.len()), at)
 }
 
+#[tailrec]
+fn as_an_address(n: u8, _at: usize) {
+    let view = &n;
+    as_an_address(n - 1, view as *const u8 as usize)
+}
+
 fn main() {}
