@@ -53,7 +53,9 @@ pub use sharing::in_memory;
 /// assert!(parity::is_odd(1_000_001));
 /// ```
 ///
-/// # Destructors
+/// `OPS[index](…)` is a call of such a cycle too, where `OPS` is an array in the block that lists its functions.
+///
+/// # Held values
 ///
 /// The frame ends at the call, so what it holds drops before the callee runs. That is an error, unless the
 /// value has no destructor or only frees memory through std's containers. `drop(x)` before the call settles
@@ -72,7 +74,7 @@ pub use sharing::in_memory;
 /// # `accumulate`
 ///
 /// It also takes a call under one of `+ * & | ^ min max wrapping_add wrapping_mul` on primitive integers,
-/// or under constructors. Whenever the plain function returns, this one returns the same value.
+/// or under constructors. The value, any overflow and the order of drops are the plain function's.
 ///
 /// ```
 /// #[tailwise::tailrec(accumulate)]
@@ -86,7 +88,8 @@ pub use sharing::in_memory;
 /// # `tabulate`
 ///
 /// It takes a recurrence on one integer at constant offsets, and computes it upwards in linear time. The
-/// body runs once for each value, so it should have no side effects.
+/// body runs once for each value, so an effect in it is an error, and so is a result whose clones share
+/// something that can change.
 ///
 /// ```
 /// #[tailwise::tailrec(tabulate)]
