@@ -25,8 +25,11 @@ answers! {
     // These two have drop glue alone. They are named, since an error that a type gives reads better.
     [T: ?Sized, Rest, A] 2, Dropping<Look<Ref<'_, T>, Rest>, A> => step -> Dropping<Refused, ()>;
     [T: ?Sized, Rest, A] 2, Dropping<Look<RefMut<'_, T>, Rest>, A> => step -> Dropping<Refused, ()>;
-    [T, Rest, A] 3, Dropping<Look<T, Rest>, A> => step -> Dropping<Rest, (T, A)>;
-    [Left, A] 4, Dropping<Left, A> => step -> Dropping<Left, A>;
+    [T: Unpin, Rest, A] 3, Dropping<Look<T, Rest>, A> => step -> Dropping<Rest, (T, A)>;
+    // What is left is generic, as a rule, and must be refused here and not where it is instantiated.
+    [T: Copy, Rest, A] 4, Dropping<Look<T, Rest>, A> => step -> Dropping<Rest, A>;
+    [T: ?Sized, Rest, A] 5, Dropping<Look<T, Rest>, A> => step -> Dropping<Refused, ()>;
+    [Left, A] 6, Dropping<Left, A> => step -> Dropping<Left, A>;
 
     [T: Destructor] 0, Look<T> => has_no_destructor -> Refused;
     [T] 1, Look<T> => has_no_destructor -> Passes;

@@ -2,7 +2,6 @@
 #![allow(dead_code)]
 
 use std::cell::{RefCell, RefMut};
-use std::fmt::Debug;
 
 use tailwise::tailrec;
 
@@ -17,7 +16,7 @@ fn in_a_struct(cell: &RefCell<u32>) {
 }
 
 #[tailrec]
-fn generic<T: Debug>(make: fn() -> T, n: u32) {
+fn generic<T: Unpin>(make: fn() -> T, n: u32) {
     let made = vec![make()];
     if n > 0 && !made.is_empty() {
         generic(make, n - 1)

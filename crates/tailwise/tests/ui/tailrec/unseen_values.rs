@@ -52,6 +52,14 @@ fn object(shown: Box<dyn Debug>) {
 }
 
 #[tailrec]
+fn generic<T: Debug>(make: fn() -> T, n: u32) {
+    let made = vec![make()];
+    if n > 0 && !made.is_empty() {
+        generic(make, n - 1)
+    }
+}
+
+#[tailrec]
 fn only_named_like_a_move(span: Span) {
     only_named_like_a_move(Span(span.into_number()))
 }
