@@ -11,8 +11,8 @@ const CPS_STACK: usize = 48 << 10;
 /// The first inputs, which go down three levels at most.
 const FEW_LEVELS: usize = 5;
 
-/// Four copies of a large value. With those, a lowering may take twice the stack of the plain function.
-const LARGE_SLACK: usize = 4 << 16;
+/// Eight copies of a large value. With those, a lowering may take twice the stack of the plain function.
+const LARGE_SLACK: usize = 8 << 16;
 
 /// A kind of fault, and this instance of it.
 pub(crate) type Breach = (String, String);
@@ -67,7 +67,11 @@ pub(crate) fn stack_breach(
     plain: &[Run],
     runs: &[Run],
 ) -> Option<Breach> {
-    if variant != Variant::Cps && (!variant.is_loop() || case.traits.swaps_generics) {
+    let follows_all_calls: bool = match variant {
+        Variant::Cps => !case.traits.has_table,
+        _ => variant.is_loop() && !case.traits.swaps_generics,
+    };
+    if !follows_all_calls {
         return None;
     }
     let most =

@@ -55,6 +55,7 @@ impl Body<'_> {
         self.calls_next |= is_recursive && callee == (self.member + 1) % self.plan.members.len();
         self.budget = self.budget.saturating_sub(1);
         let member: &Member = &self.plan.members[callee];
+        let entry: Option<String> = self.table_entry(callee);
         let receiver: Option<String> = self.receiver(is_last);
         let lends_self: bool =
             self.plan.receiver == Receiver::Unique && self.set_lent(Kind::Node, true);
@@ -102,11 +103,15 @@ impl Body<'_> {
             Generics::Two if self.rng.bool() => ["::<A, B>", "::<B, A>"][usize::from(swaps)],
             _ => "",
         };
-        let call: String = self.spell(
-            &format!("{}{generics}", member.name),
-            receiver,
-            &arguments.join(", "),
-        );
+        let arguments: String = arguments.join(", ");
+        self.note_nesting(&arguments);
+        let call: String = match (entry, receiver) {
+            (Some(entry), Some(receiver)) => format!("{entry}({receiver}, {arguments})"),
+            (Some(entry), None) => format!("{entry}({arguments})"),
+            (None, receiver) => {
+                self.spell(&format!("{}{generics}", member.name), receiver, &arguments)
+            }
+        };
         if self.plan.is_async {
             format!("Box::pin({call}).await")
         } else {
@@ -125,8 +130,19 @@ impl Body<'_> {
         }
     }
 
+    pub fn note_nesting(&mut self, arguments: &str) {
+        let calls = self
+            .plan
+            .members
+            .iter()
+            .map(|member| arguments.matches(&member.name).count());
+        self.traits.burdens_namesake |= calls.sum::<usize>() >= 3;
+    }
+
     fn spell(&mut self, name: &str, receiver: Option<String>, arguments: &str) -> String {
-        let is_trait: bool = matches!(self.plan.host, Host::TraitImpl | Host::TraitDefault);
+        // `#[cps]` does not follow the trait's path if both it and the method are generic.
+        let is_trait: bool = matches!(self.plan.host, Host::TraitImpl | Host::TraitDefault)
+            && (self.plan.other_impls.is_none() || self.plan.generics == Generics::None);
         match (receiver, self.plan.host) {
             (None, Host::Mod) if self.rng.percent(15) => format!("self::{name}({arguments})"),
             (None, Host::Free | Host::Nested | Host::Mod) => format!("{name}({arguments})"),

@@ -315,6 +315,7 @@ impl Body<'_> {
 
     pub fn namesakes_argument(&mut self) -> String {
         let argument: String = self.integer();
+        self.note_nesting(&argument);
         self.traits.burdens_namesake |= ["break", "continue", "after!", "made!"]
             .iter()
             .any(|word| argument.contains(word));

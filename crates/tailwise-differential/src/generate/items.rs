@@ -6,7 +6,7 @@ use super::body::{Allowed, Body, Kind};
 use super::hazards::Danger;
 use super::parameters::{Declaration, Parameter};
 use super::plan::{Family, Generics, Host, Member, Plan, Receiver, Returns};
-use super::{Case, Draw, Traits};
+use super::{Case, Draw, Traits, tables};
 use crate::template::{
     CPS_END, CPS_SITE, DEEP_SITE, FRAGMENT, GROW_SITE, LOOP_END, LOOP_SITE, SLOT, Template,
 };
@@ -21,6 +21,7 @@ pub(super) fn case(seed: u64, rng: &mut Rng) -> Case {
                 .iter()
                 .any(|it| it.parameters.contains(&Parameter::Borrowed)),
         is_large: plan.danger() == Danger::Large,
+        has_table: plan.has_table,
         ..Traits::default()
     };
     let functions: Vec<String> = (0..plan.members.len())
@@ -50,7 +51,7 @@ pub(super) fn case(seed: u64, rng: &mut Rng) -> Case {
         ),
     };
     let mut fits: Vec<Variant> = vec![Variant::Deep];
-    if !(traits.hides_call || plan.is_async || plan.host == Host::TraitDefault) {
+    if !(traits.hides_call || plan.has_table || plan.is_async || plan.host == Host::TraitDefault) {
         fits.push(Variant::Cps);
     }
     match (plan.family, plan.danger()) {
@@ -95,7 +96,7 @@ fn skips(rng: &mut Rng, plan: &Plan, fits: &[Variant]) -> Vec<Variant> {
     skipped.map(|(variant, _)| variant).collect()
 }
 
-fn declarations(plan: &Plan, member: &Member) -> Vec<Declaration> {
+pub(super) fn declarations(plan: &Plan, member: &Member) -> Vec<Declaration> {
     let parameters = member.parameters.iter().enumerate();
     parameters
         .flat_map(|(position, parameter)| parameter.declare(position, plan))
@@ -197,7 +198,7 @@ fn self_type(plan: &Plan) -> &'static str {
 fn host(rng: &mut Rng, plan: &Plan, functions: &[String]) -> String {
     let has_block: bool = !matches!(plan.host, Host::Free | Host::Nested);
     let is_trait: bool = matches!(plan.host, Host::TraitImpl | Host::TraitDefault);
-    let is_group: bool = functions.len() > 1;
+    let is_group: bool = functions.len() > 1 || plan.has_table;
     let (mut outer, mut inner): ([String; 2], [String; 2]) = Default::default();
     for (site, end, on_block) in [
         (
@@ -224,7 +225,8 @@ fn host(rng: &mut Rng, plan: &Plan, functions: &[String]) -> String {
         "Node<u8>" if rng.percent(35) => ("<E: Value>", "Node<E>"),
         ty => ("", ty),
     };
-    let block = |head: &str| format!("{}\n{head}\n{functions}}}{}\n", outer[0], outer[1]);
+    let table: String = tables::item(rng, plan);
+    let block = |head: &str| format!("{}\n{head}\n{table}{functions}}}{}\n", outer[0], outer[1]);
     match plan.host {
         Host::Free | Host::Nested => functions,
         Host::Mod => block("mod group {\nuse super::*;"),
@@ -255,21 +257,7 @@ fn host(rng: &mut Rng, plan: &Plan, functions: &[String]) -> String {
 /// The methods of the trait's `impl` for another argument. They log the call, and return at once.
 fn other_impl(plan: &Plan, argument: &str) -> String {
     let method = |(index, member): (usize, &Member)| -> String {
-        let value: &str = match member.returns {
-            Returns::Integer => "n",
-            Returns::Bool => "true",
-            Returns::Unit => "",
-            Returns::Option | Returns::OptionalNumber => "Some(3)",
-            Returns::Result | Returns::FallibleNumber => "Ok(3)",
-            Returns::Held => "hold(82)",
-            Returns::Borrow => "&3",
-            Returns::Number => "3",
-            Returns::List | Returns::HeldList => "List::Nil",
-            Returns::Links => "None",
-            Returns::Tree => "Tree::Leaf",
-            Returns::LoudList => "Ok(Loud::End)",
-            Returns::Large => "Large::new(n)",
-        };
+        let value: &str = simplest_value(member.returns);
         let signature: String =
             signature(plan, index, false).replace("&Term", &format!("&{argument}"));
         format!(
@@ -278,6 +266,25 @@ fn other_impl(plan: &Plan, argument: &str) -> String {
         )
     };
     plan.members.iter().enumerate().map(method).collect()
+}
+
+/// It may use `n`.
+pub(super) fn simplest_value(returns: Returns) -> &'static str {
+    match returns {
+        Returns::Integer => "n",
+        Returns::Bool => "true",
+        Returns::Unit => "",
+        Returns::Option | Returns::OptionalNumber => "Some(3)",
+        Returns::Result | Returns::FallibleNumber => "Ok(3)",
+        Returns::Held => "hold(82)",
+        Returns::Borrow => "&3",
+        Returns::Number => "3",
+        Returns::List | Returns::HeldList => "List::Nil",
+        Returns::Links => "None",
+        Returns::Tree => "Tree::Leaf",
+        Returns::LoudList => "Ok(Loud::End)",
+        Returns::Large => "Large::new(n)",
+    }
 }
 
 fn helpers(plan: &Plan) -> String {

@@ -14,6 +14,7 @@ mod pending;
 mod plan;
 mod recurrence;
 mod statements;
+mod tables;
 
 use fastrand::Rng;
 
@@ -39,9 +40,11 @@ pub(crate) struct Traits {
     /// An argument may borrow from the frame by a method, which only the borrow checker sees.
     pub lends_frame: bool,
     pub is_large: bool,
+    /// It calls through an array of functions, which only a loop follows.
+    pub has_table: bool,
     /// It calls another instance of itself, which is an ordinary call to a loop.
     pub swaps_generics: bool,
-    /// The argument of a namesake may leave a loop, which `#[cps]` may refuse.
+    /// The argument of a namesake may leave a loop, or calls nest deeply in arguments, which `#[cps]` may refuse.
     pub burdens_namesake: bool,
     /// It has a call that only `#[deep]` can follow.
     pub hides_call: bool,

@@ -89,6 +89,8 @@ pub(super) struct Plan {
     /// If the trait is generic: the arguments for which it has an `impl`, besides `Term`.
     pub other_impls: Option<&'static [&'static str]>,
     pub hazard: Option<Hazard>,
+    /// Whether the members stand in an array, and call one another through it.
+    pub has_table: bool,
     pub members: Vec<Member>,
     /// The type and the operator that `accumulate` is to fold.
     pub number: &'static str,
@@ -185,11 +187,23 @@ impl Plan {
             other_impls: (host == Host::TraitImpl && !is_shadowed && rng.percent(55))
                 .then_some(other_impls),
             hazard,
+            has_table: false,
             members: Vec::new(),
             number: rng.one_of(&["u8", "i8", "i8", "i16", "u32", "i32", "u64", "i64"]),
             operator: rng.one_of(&OPERATORS),
         };
         plan.members = plan.draw_members(rng, size);
+        // Members of one signature have a simpler loop, and can stand in a table.
+        if family == Family::Tail && rng.percent(45) {
+            let parameters: Vec<Parameter> = plan.members[0].parameters.clone();
+            plan.members
+                .iter_mut()
+                .for_each(|member| member.parameters.clone_from(&parameters));
+            plan.has_table = matches!(host, Host::Mod | Host::Impl)
+                && generics == Generics::None
+                && !plan.is_async
+                && rng.percent(60);
+        }
         plan
     }
 
