@@ -59,10 +59,11 @@ fn a_result_of_its_own() {
         if bytes.len() < 2 {
             return Some((0, bytes.iter()));
         }
-        match counted(&bytes[1..]) {
-            Some((skipped, rest)) => Some((skipped + 1, rest)),
-            None => None,
+        if bytes.len() == 2 {
+            return counted(&bytes[1..]).map(|(skipped, rest)| (skipped + 1, rest));
         }
+        let (skipped, rest) = counted(&bytes[1..])?;
+        Some((skipped + 1, rest))
     }
     let (skipped, rest) = counted(&[1, 2, 3]).unwrap();
     assert!(skipped == 2 && rest.eq(&[3]));
@@ -80,7 +81,7 @@ fn closures_behind_a_subtrait() {
         move |text: &str| text.strip_prefix(wanted).map(|rest| (rest, wanted))
     }
     #[grow]
-    fn always<'a, V>(value: &'a V) -> impl Parser<&'a V> + Send
+    fn always<'a, V>(value: &'a V, _other: &u8) -> impl Parser<&'a V> + Send
     where
         V: Sync,
     {
@@ -99,7 +100,7 @@ fn closures_behind_a_subtrait() {
         }
     }
     assert_eq!(letter('a')("ab"), Some(("b", 'a')));
-    assert_eq!(always(&1).all::<0>(" "), Some(&1));
+    assert_eq!(always(&1, &0).all::<0>(" "), Some(&1));
     assert_eq!(Token(&1).itself()(" a"), Some(("a", Token(&1))));
     assert_eq!(Token(&1).inner()("").unwrap().1.0, &1);
 }

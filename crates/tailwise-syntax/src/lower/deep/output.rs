@@ -9,7 +9,7 @@ use syn::{Block, Expr, Ident, Path, ReturnType, Signature, Type, parse_quote};
 
 use super::bound;
 use super::results::each_result;
-use crate::analysis::shapes::{bare, bare_type, is_capitalized, mentions, name_of, path_of};
+use crate::analysis::shapes::{bare, bare_type, is_capitalized, mentions, name_of};
 use crate::analysis::written::calls_in;
 use crate::emit::hygienic;
 use crate::visit_mut::{self, VisitMut};
@@ -69,7 +69,7 @@ impl OwnResults {
         });
         let name: &Ident = &signature.ident;
         // With no other value to stop at, a call of that name is another function's.
-        if values < 2 || !(calls_in(body.to_token_stream()).iter()).any(|call| call.name == *name) {
+        if values < 2 || !has_call(name, &*body) {
             return found;
         }
         let (own, filler): (Ident, TokenStream) = (
@@ -112,20 +112,18 @@ impl OwnResults {
     }
 }
 
-/// Whether `value` is a call of `name` or a variable, or a part of one.
+/// Whether `value` is a variable, a part of one, or made from a call of `name`.
 fn may_come_from(name: &Ident, value: &Expr) -> bool {
     match bare(value) {
         Expr::Try(attempt) => may_come_from(name, &attempt.expr),
         Expr::Field(field) => may_come_from(name, &field.base),
-        Expr::MethodCall(call) => {
-            call.method == *name
-                || (call.method == "unwrap" || call.method == "expect")
-                    && may_come_from(name, &call.receiver)
-        }
-        Expr::Call(call) => (path_of(&call.func).and_then(|path| path.segments.last()))
-            .is_some_and(|last| last.ident == *name),
+        Expr::Call(_) | Expr::MethodCall(_) => has_call(name, value),
         other => name_of(other).is_some_and(|variable| !is_capitalized(variable)),
     }
+}
+
+fn has_call(name: &Ident, code: impl ToTokens) -> bool {
+    (calls_in(code.into_token_stream()).iter()).any(|call| call.name == *name)
 }
 
 /// Replaces each `impl Trait` with `_`.

@@ -34,7 +34,7 @@ macro_rules! __tailwise_take_apart {
 ///
 /// # Safety
 ///
-/// `fields` does what [`Fields`] says, and nothing else with the node.
+/// `fields` calls its second argument once, with every field of the node, and does nothing else.
 pub unsafe fn reduce<N>(node: &mut N, fields: Fields<'_, N>) -> Shared {
     let node: *mut N = node;
     loop {
