@@ -229,7 +229,8 @@ fn remote_types_and_identifiers() {
     #[derive(Debug, PartialEq, deep::Deserialize)]
     #[serde(field_identifier, rename_all = "lowercase")]
     enum Key {
-        Name,
+        #[expect(non_camel_case_types)]
+        name,
         Other(String),
     }
 
@@ -245,7 +246,7 @@ fn remote_types_and_identifiers() {
     );
     assert_eq!(
         serde_json::from_str::<[Key; 2]>(r#"["name","x"]"#).unwrap(),
-        [Key::Name, Key::Other("x".into())]
+        [Key::name, Key::Other("x".into())]
     );
 }
 

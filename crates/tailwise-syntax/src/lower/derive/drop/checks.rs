@@ -62,6 +62,17 @@ pub(super) fn items(shape: &Shape<'_>, fields: Option<&Fields<'_>>) -> TokenStre
         )
     });
 
+    let while_open: Option<TokenStream> = restated.as_ref().map(|_| {
+        quote! {
+            fn _while_open #parameters (_: &#owner) -> (#(#opaque,)*) where #conditions {
+                (#(#runtime::__stack::drop::unwind_safety::<#kinds>().answer(),)*)
+            }
+        }
+    });
+    let answering: Option<TokenStream> = restated
+        .as_ref()
+        .map(|_| quote!(let (#(#answers,)*) = _while_open(#node);));
+
     // A list of values with cells in them is too common to refuse. So where rustc cannot tell, a struct
     // with links is left to `cargo tailwise check`.
     let (if_unknown, leaf): (Ident, Ident) = (hygienic("__if_unknown"), hygienic("__has_leaf"));
@@ -89,9 +100,7 @@ pub(super) fn items(shape: &Shape<'_>, fields: Option<&Fields<'_>>) -> TokenStre
     quote! {
         #restated
         const _: () = {
-            fn _while_open #parameters (_: &#owner) -> (#(#opaque,)*) where #conditions {
-                (#(#runtime::__stack::drop::unwind_safety::<#kinds>().answer(),)*)
-            }
+            #while_open
             fn _check #parameters (#node: &#owner)
             where
                 for<'__gate> #gate: #passage<Behind = #runtime::__stack::drop::Closed>,
@@ -101,7 +110,7 @@ pub(super) fn items(shape: &Shape<'_>, fields: Option<&Fields<'_>>) -> TokenStre
                 #sorts
                 let #leaf = #has_leaf;
                 let #if_unknown = #runtime::__checks::Refused #(.or(#guarded.is_guarded()))*;
-                let (#(#answers,)*) = _while_open(#node);
+                #answering
                 #(#verdicts)*
             }
         };

@@ -8,6 +8,7 @@ use syn::{Attribute, Data, DeriveInput, Fields, Ident, LitStr, Meta, Visibility,
 use super::Direction;
 use super::attributes::{Settings, list, text};
 use crate::analysis::shapes::mentions;
+use crate::attributes::{allow_expected, is_one_of};
 use crate::emit::hygienic;
 use crate::lower::derive::shape::Shape;
 
@@ -98,6 +99,10 @@ pub(super) fn items(
     };
     let packed: Option<TokenStream> = shape.is_packed.then(|| quote!(#[repr(C, packed)]));
     let open: Option<TokenStream> = is_open.then(|| quote!(#[non_exhaustive]));
+    let is_spelled_out: bool =
+        !twin.generics.params.is_empty() && shape.fields().any(|it| mentions(&it.ty, "Self"));
+    let lenient: Option<TokenStream> =
+        is_spelled_out.then(|| quote!(#[allow(clippy::type_complexity)]));
     let conversion: Option<TokenStream> =
         remote.and_then(|remote| conversion(shape, direction, remote));
     Ok(quote! {
@@ -105,15 +110,20 @@ pub(super) fn items(
         #[serde(#(#settings),*)]
         #packed
         #open
+        #lenient
         #twin
         #conversion
     })
 }
 
-/// Leaves those of serde's settings that are `wanted`, and no other attribute.
+/// Leaves those of serde's settings that are `wanted`, and the lints that the user has allowed.
 fn keep(shape: &Shape<'_>, attributes: &mut Vec<Attribute>, wanted: &dyn Fn(&Meta) -> bool) {
-    attributes.retain(|attribute| attribute.path().is_ident("serde"));
+    attributes.retain(|attribute| is_one_of(&attribute.meta, &["allow", "expect", "serde"]));
     for attribute in attributes {
+        if !attribute.path().is_ident("serde") {
+            allow_expected(&mut attribute.meta);
+            continue;
+        }
         let Some(settings) = list(&attribute.meta) else {
             continue;
         };
