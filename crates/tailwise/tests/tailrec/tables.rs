@@ -148,3 +148,24 @@ fn a_value_that_may_drop_early_does_so_at_the_call() {
     }
     assert_eq!(drops(|| countdown::tick(3)), [3, 2, 1, 0]);
 }
+
+#[test]
+fn many_handlers() {
+    macro_rules! handlers {
+        ($($name:ident $step:literal)*) => {
+            twins! {
+                #[tailrec]
+                pub mod wide {
+                    static OPS: &[fn(u64, u64) -> u64] = &[$($name),*];
+
+                    $(pub fn $name(left: u64, sum: u64) -> u64 {
+                        if left == 0 { sum } else { OPS[(sum ^ left) as usize % OPS.len()](left - 1, sum + $step) }
+                    })*
+                }
+            }
+        };
+    }
+    handlers!(a 1 b 2 c 3 d 4 e 5 f 6 g 7 h 8 i 9 j 10 k 11 l 12 m 13 n 14 o 15 p 16 q 17 r 18 s 19 t 20);
+    assert_eq!(lowered::wide::t(2000, 0), plain::wide::t(2000, 0));
+    assert!(on_small_stack(|| lowered::wide::a(MILLION, 0)) > MILLION);
+}

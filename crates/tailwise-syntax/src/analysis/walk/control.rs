@@ -133,7 +133,9 @@ impl Walker<'_> {
         let outer: usize = self.scope.depth();
         let start: Snapshot = self.scope.snapshot();
         let tried: Option<Pat> = match &*branch.cond {
-            Expr::Let(test) if makes_a_value(&test.expr) => Some((*test.pat).clone()),
+            Expr::Let(test) if makes_a_value(&test.expr) && !self.is_arithmetic(&test.expr) => {
+                Some((*test.pat).clone())
+            }
             _ => None,
         };
         let mut on_entry: Vec<Stmt> = self.condition(&mut branch.cond);

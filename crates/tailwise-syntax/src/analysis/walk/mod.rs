@@ -147,7 +147,8 @@ impl Walker<'_> {
                 return walker.expr_in(scope, inner, usage, flow);
             }
             let temporary: Option<Expr> =
-                (usage == Usage::Place && makes_a_value(expr)).then(|| expr.clone());
+                (usage == Usage::Place && makes_a_value(expr) && !walker.is_arithmetic(expr))
+                    .then(|| expr.clone());
             let first_use: usize = walker.uses.len();
             let variable: Option<usize> = match flow {
                 _ if walker.control(expr, usage, &flow) => None,

@@ -91,6 +91,25 @@ impl Walker<'_> {
         uses
     }
 
+    /// Whether `expr` only applies operators to literals and to variables of a written primitive type.
+    pub(super) fn is_arithmetic(&self, expr: &Expr) -> bool {
+        match bare(expr) {
+            Expr::Binary(binary) => {
+                self.is_arithmetic(&binary.left) && self.is_arithmetic(&binary.right)
+            }
+            Expr::Tuple(tuple) => tuple.elems.iter().all(|part| self.is_arithmetic(part)),
+            Expr::Lit(_) => true,
+            other => (shapes::name_of(other).and_then(|name| self.scope.find(name))).is_some_and(
+                |held| {
+                    self.scope.held[held]
+                        .ty
+                        .as_ref()
+                        .is_some_and(shapes::is_primitive)
+                },
+            ),
+        }
+    }
+
     /// The variable `name`, if `expr` is `*name`.
     pub(super) fn dereferenced(&self, expr: &Expr) -> Option<usize> {
         match bare(expr) {

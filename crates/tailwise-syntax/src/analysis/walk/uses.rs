@@ -75,7 +75,10 @@ impl Walker<'_> {
         } else {
             access
         };
-        if matches!(bare(place), Expr::Reference(_)) {
+        if matches!(
+            bare(place),
+            Expr::Reference(_) | Expr::Binary(_) | Expr::Tuple(_)
+        ) {
             self.uses.push(Use {
                 held: None,
                 access: Access::Whole,

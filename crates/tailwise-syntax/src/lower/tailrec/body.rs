@@ -133,7 +133,7 @@ impl Rewriter for Jumps<'_> {
         let jump: Jump<'_> = Jump {
             context: self.context,
             state: driver.state,
-            leave: driver.jump(self.context, self.caller, &member.calls[call]),
+            leave: driver.jump(self.caller, &member.calls[call]),
             caller: self.caller,
             call: &member.calls[call],
             outcome: &member.outcomes[index],

@@ -1,6 +1,7 @@
 //! The loop, with each function's body as an arm of it.
 
 use std::collections::BTreeMap;
+use std::ops::RangeFrom;
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -9,8 +10,9 @@ use syn::{Attribute, FnArg, ItemFn, Visibility};
 use super::layout::Layout;
 use super::plan::Role;
 use super::state::{self, State};
-use super::{Context, body, tables};
-use crate::analysis::{Call, CallForm, Member, shapes};
+use super::tables::{self, Sites};
+use super::{Context, body};
+use crate::analysis::{Call, Member, shapes};
 use crate::checks::bare_names;
 use crate::emit::{parameters, rename_self};
 
@@ -20,25 +22,25 @@ pub struct Driver<'a> {
     layout: Layout,
     /// By member.
     stations: BTreeMap<usize, usize>,
+    sites: Sites,
 }
 
 impl<'a> Driver<'a> {
     pub fn new(context: Context<'_>, state: &'a State) -> Self {
         // Tables have one station, and it is the first.
         let first_alone: usize = usize::from(state.members().any(|member| state.is_tabled(member)));
-        let mut free = first_alone..;
-        let stations: BTreeMap<usize, usize> = (state.members())
-            .map(|member| {
-                (
-                    member,
-                    if state.is_tabled(member) {
-                        0
-                    } else {
-                        free.next().unwrap_or_default()
-                    },
-                )
-            })
-            .collect();
+        let mut free: RangeFrom<usize> = first_alone..;
+        let station = |member: usize| {
+            Some((
+                member,
+                if state.is_tabled(member) {
+                    0
+                } else {
+                    free.next()?
+                },
+            ))
+        };
+        let stations: BTreeMap<usize, usize> = state.members().filter_map(station).collect();
         let mut jumps: Vec<Vec<usize>> = vec![Vec::new(); free.start];
         for (&member, &station) in &stations {
             let callees = context
@@ -62,18 +64,16 @@ impl<'a> Driver<'a> {
             state,
             layout: Layout::new(&jumps, head),
             stations,
+            sites: Sites::of(context, state),
         }
     }
 
     /// The statements that go on with `call`, which is in [`state::variable`].
-    pub fn jump(&self, context: Context<'_>, caller: usize, call: &Call) -> TokenStream {
-        let (support, site): (TokenStream, usize) = (context.support(), (caller << 8) + call.index);
-        let apart: Option<TokenStream> =
-            (call.form == CallForm::Table).then(|| quote!(#support::keep_apart::<#site>();));
+    pub fn jump(&self, caller: usize, call: &Call) -> TokenStream {
         let jump: TokenStream = self
             .layout
             .jump(self.stations[&caller], self.stations[&call.callee]);
-        quote!(#apart #jump)
+        self.sites.leave(caller, call, jump)
     }
 
     /// The loop over [`state::variable`], which holds the first call. `dress` is given the block that runs
@@ -134,7 +134,9 @@ impl<'a> Driver<'a> {
             .then(|| quote!(#[allow(unreachable_patterns)] _ => #support::no_such_call(),));
         let the_loop: TokenStream =
             self.layout
-                .emit(&state::variable(), &arms, &patterns, &otherwise);
+                .emit(&state::variable(), &arms, &patterns, &otherwise, &|code| {
+                    self.sites.with_gates(code, &self.layout.jump(0, 0))
+                });
         quote!(#declarations { #reborrow #shadows #the_loop })
     }
 

@@ -105,13 +105,15 @@ impl Layout {
     }
 
     /// The whole loop over `variable`. Each station has its `arms`, and a pattern for all of them.
-    /// `otherwise` is the last arm of a `match` that has no later level to fall to.
+    /// `otherwise` is the last arm of a `match` that has no later level to fall to. `around_first` may put
+    /// more into the innermost loop of the first station.
     pub fn emit(
         &self,
         variable: &Ident,
         arms: &[TokenStream],
         patterns: &[TokenStream],
         otherwise: &Option<TokenStream>,
+        around_first: &dyn Fn(TokenStream) -> TokenStream,
     ) -> TokenStream {
         let mut emitted: Vec<TokenStream> = vec![TokenStream::new(); self.loops.len()];
         for (index, levels) in self.loops.iter().enumerate().rev() {
@@ -130,6 +132,9 @@ impl Layout {
                     true => quote!(#label: { #code match #variable { #(#arms)* _ => {} } }),
                     false => quote!(#code match #variable { #(#arms)* #otherwise }),
                 };
+            }
+            if self.places[0].last().is_some_and(|place| place.0 == index) {
+                code = around_first(code);
             }
             let label: Lifetime = loop_label(index);
             emitted[index] = quote!(#label: loop { #code });

@@ -3,13 +3,14 @@
 //! The optimiser makes that an indirect jump at the end of each function, as `become` would. Nothing
 //! rests on it: the stack is constant in every profile.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{Error, Expr, ExprIndex, Ident, parse_quote};
+use syn::{Error, Expr, ExprIndex, Ident, Lifetime, parse_quote};
 
+use super::Context;
 use super::state::{self, State};
 use crate::analysis::shapes::{self, has_attribute, is_unsafe};
-use crate::analysis::{Analysis, Member, Table};
+use crate::analysis::{Analysis, Call, CallForm, Member, Table};
 use crate::emit::hygienic;
 use crate::errors::Errors;
 
@@ -66,6 +67,76 @@ pub fn add_to(
         );
     }
     errors.finish()
+}
+
+/// LLVM copies an indirect jump into each block that leads to it, if they are no more than this. The
+/// way into the loop is one of them.
+const MOST_COPIES: usize = 16;
+
+/// The calls from a table's functions through a table, each of which is to end in a jump of its own. Where
+/// they are many, they go through *gates*: the jump is copied into those, and from there into the sites.
+pub struct Sites {
+    support: TokenStream,
+    /// The indices of each caller and its call, in order.
+    calls: Vec<(usize, usize)>,
+}
+
+impl Sites {
+    pub fn of(context: Context<'_>, state: &State) -> Self {
+        let callers = state.members().filter(|&member| state.is_tabled(member));
+        let calls = callers.flat_map(|caller| {
+            let jumps = context.plan.jumps(context.analysis, caller);
+            jumps
+                .filter(|(call, _)| call.form == CallForm::Table)
+                .map(move |(call, _)| (caller, call.index))
+        });
+        Self {
+            support: context.support(),
+            calls: calls.collect(),
+        }
+    }
+
+    /// The statements that end `call`, which would otherwise be `jump`.
+    pub fn leave(&self, caller: usize, call: &Call, jump: TokenStream) -> TokenStream {
+        let Ok(site) = self.calls.binary_search(&(caller, call.index)) else {
+            return jump;
+        };
+        let (apart, gate): (TokenStream, Lifetime) =
+            (self.keep_apart(site), gate(site / MOST_COPIES));
+        if self.gates() == 0 {
+            quote!(#apart #jump)
+        } else {
+            quote!(#apart break #gate;)
+        }
+    }
+
+    /// The body of the tables' loop, with each gate after it. `jump` goes on with that loop.
+    pub fn with_gates(&self, body: TokenStream, jump: &TokenStream) -> TokenStream {
+        (0..self.gates()).fold(body, |inner, index| {
+            let (gate, apart): (Lifetime, TokenStream) =
+                (gate(index), self.keep_apart(self.calls.len() + index));
+            // Too long for LLVM to copy the gate into its sites before it has the jump.
+            quote!(#gate: { #inner } #apart #apart #apart #apart #jump)
+        })
+    }
+
+    fn gates(&self) -> usize {
+        let gates: usize = self.calls.len().div_ceil(MOST_COPIES);
+        if self.calls.len() >= MOST_COPIES && gates < MOST_COPIES {
+            gates
+        } else {
+            0
+        }
+    }
+
+    fn keep_apart(&self, number: usize) -> TokenStream {
+        let support: &TokenStream = &self.support;
+        quote!(#support::keep_apart::<#number>();)
+    }
+}
+
+fn gate(index: usize) -> Lifetime {
+    Lifetime::new(&format!("'gate_{index}"), Span::mixed_site())
 }
 
 /// The index of `OPS[index]`, after the same check of its bounds.
