@@ -3,9 +3,15 @@
 //! A mark is an empty function that says something about its caller. An unoptimised build keeps the
 //! call, and that is the build which `check` reads. Marks stand on cold paths only.
 //!
-//! A generic that nothing instantiates shows no calls below its own. There the command goes by
-//! `tailwise_guard` and `tailwise_grow`, which the attributes nest in a function, and by the types
-//! `Guarded`, `Grown` and `Deep`.
+//! Where no call could say it, a name does:
+//!
+//! | Name | Meaning |
+//! |---|---|
+//! | `tailwise_guard`, `tailwise_grow` | Nested in a function that has that protection |
+//! | `Guarded`, `Grown`, `Deep` | The protected futures and value, in generics with no instance |
+//! | `__cps_NAME`, if it calls into the module `__cps` | A step, which other steps call without nesting |
+//! | `__tailrec_NAME`, `__TailCall…` | The loop of a group, and the arguments of its jumps |
+//! | `is_caller`, `Recursive::jumps` | A call that is made only if one is false never goes to the function itself |
 //!
 //! To add a mark, or to change a name or a meaning, raise the number in [`version_1`]. The command
 //! refuses a runtime whose number it does not know.

@@ -128,16 +128,21 @@ impl Addresses {
         }
     }
 
-    /// What can be called with an address that is only borrowed.
-    pub fn methods(&self, address: Address) -> Vec<NodeIndex> {
+    /// The function, or those that stand directly in the table.
+    pub fn functions(&self, address: Address) -> Vec<NodeIndex> {
         match address {
             Address::Function(function) => vec![function],
-            Address::Table(id) => self.tables[id]
-                .functions()
-                .filter(|each| each.0 > 0)
-                .map(|each| each.1)
-                .collect(),
+            Address::Table(id) => self.tables[id].functions().map(|each| each.1).collect(),
         }
+    }
+
+    /// What can be called with an address that is only borrowed.
+    pub fn methods(&self, address: Address) -> Vec<NodeIndex> {
+        let glue: Option<NodeIndex> = self.target(address, Some(0));
+        self.functions(address)
+            .into_iter()
+            .filter(|&each| Some(each) != glue)
+            .collect()
     }
 
     /// Whether it is that of a function or a vtable, and not of a table that may hold those.

@@ -70,13 +70,6 @@ impl Mir {
             .collect()
     }
 
-    pub(super) fn all_bodies(&self) -> impl Iterator<Item = &Body> {
-        self.units
-            .iter()
-            .flat_map(|unit| &unit.list)
-            .map(|(body, _)| body)
-    }
-
     pub fn bodies(&self, id: DefinitionId) -> impl Iterator<Item = &Body> {
         (self.by_definition.get(&id.template()).into_iter().flatten())
             .map(|&(unit, body)| &self.units[unit].list[body].0)

@@ -1,8 +1,10 @@
 //! The entry points: where a stack starts.
 
+use std::collections::HashSet;
+
 use petgraph::graph::NodeIndex;
 
-use super::{CallGraph, Definition, Entry, Node, Resolver, Role};
+use super::{CallGraph, Definition, DefinitionId, Entry, Node, Resolver, Role};
 use crate::cargo::Unit;
 use crate::source::{Item, ItemId, Kind, Sources};
 
@@ -36,9 +38,17 @@ pub fn mark_entries(
             reach.enter(graph, index, Entry::Public);
         }
     }
-    // What is left may have reached the users as an `impl Trait`, or through a macro.
+    // What is left may have reached the users as an `impl Trait`, or through a macro. A function that
+    // is inlined wherever it is called is not left, though nothing calls its own code.
+    let reached = graph.node_indices().filter(|node| reach.0[node.index()]);
+    let reached: HashSet<DefinitionId> =
+        reached.filter_map(|node| graph[node].definition).collect();
     for index in graph.node_indices() {
-        if !reach.0[index.index()] && is_in_library(&graph[index]) {
+        let node: &Node = &graph[index];
+        if !reach.0[index.index()]
+            && is_in_library(node)
+            && node.definition.is_some_and(|id| !reached.contains(&id))
+        {
             reach.enter(graph, index, Entry::Public);
         }
     }
@@ -88,6 +98,6 @@ fn is_public(definition: &Definition, sources: &Sources) -> bool {
         },
         Role::Derived(id, _) | Role::DropGlue(id) => sources[id].is_public,
         Role::Closure(_) => false,
-        Role::Generated => true,
+        Role::Generated => !definition.name.ends_with('}'),
     }
 }

@@ -11,8 +11,8 @@ use super::call_sites::CallSites;
 use super::dispatch::{Bindings, Callee, Dispatch, any_type};
 use super::protection::InMir;
 use super::{
-    Bodies, CallGraph, DefinitionId, Edge, Growth, Home, Means, Mir, Node, Protection, Resolver,
-    Role, lowered,
+    Bodies, CallGraph, Definition, DefinitionId, Edge, Growth, Home, Means, Mir, Node, Protection,
+    Resolver, Role, lowered,
 };
 use crate::read::mir::{Body, Call};
 use crate::read::types::{Shape, Type};
@@ -76,13 +76,22 @@ pub(super) fn add(
         }
     }
     for (index, (_, definition)) in bodies.list.iter().enumerate() {
-        if definition.is_some_and(|id| !compiled.contains_key(&id.template())) {
+        if definition
+            .is_some_and(|id| !compiled.contains_key(&id.template()) && !is_wrapper(id, resolver))
+        {
             walk.node(index, Vec::new());
         }
     }
     while let Some((node, body, bindings)) = walk.pending.pop() {
         walk.add_calls(node, body, &bindings);
     }
+}
+
+/// Whether it is the closure that an attribute has wrapped a function's body in.
+fn is_wrapper(id: DefinitionId, resolver: &Resolver<'_>) -> bool {
+    let definition: &Definition = &resolver.definitions[id];
+    matches!(definition.role, Role::Closure(function)
+        if definition.line < resolver.sources.file_of(function).line_of(resolver.sources[function].head))
 }
 
 struct Walk<'a> {
@@ -122,7 +131,7 @@ impl<'a> Walk<'a> {
             let binding: Option<&(String, Type)> = bindings.iter().find(|each| each.0 == name);
             Some(binding.map_or(Type::Unknown, |binding| binding.1.clone()))
         };
-        for call in body.calls.iter().filter(|call| !call.is_fallback) {
+        for call in &body.calls {
             if lowered::holds_bodies(call.callee.name()) {
                 if !lowered::holds_bodies(body.function_name()) {
                     for moved in self.moved_bodies(body, call.callee.name()) {
@@ -142,6 +151,9 @@ impl<'a> Walk<'a> {
                 .iter()
                 .all(|callee| self.item(callee.body).is_none());
             for callee in callees {
+                if call.is_fallback && item.is_some() && self.item(callee.body) == item {
+                    continue;
+                }
                 self.add_edge(caller, index, callee, Some(call), path.name());
             }
             if is_foreign {
@@ -320,12 +332,23 @@ impl<'a> Walk<'a> {
             .filter(|_| own.own_type.is_none());
         *self.nodes.entry(key).or_insert_with_key(|(_, bindings)| {
             *count += 1;
+            // A derive may spread one method over several bodies, as that of `deep::Serialize` does.
+            let is_derived = |id: &DefinitionId| {
+                matches!(self.resolver.definitions[*id].role, Role::Derived(..))
+            };
+            let parts = (self.bodies.list[body].1.filter(is_derived).into_iter())
+                .flat_map(|id| self.protection.mir.bodies(id));
             let protection: Protection = (coroutines.into_iter().flatten().chain([&body]))
-                .map(|&index| self.protection.of_body(&self.bodies.list[index].0))
+                .map(|&index| &self.bodies.list[index].0)
+                .chain(parts)
+                .map(|body| self.protection.of_body(body))
                 .find(|protection| *protection != Protection::None)
                 .unwrap_or_default();
             let node: NodeIndex = self.graph.add_node(Node {
                 definition: self.bodies.list[body].1,
+                is_redundant: self.bodies.list[body]
+                    .1
+                    .is_some_and(|id| is_wrapper(id, self.resolver)),
                 unit: self.bodies.unit,
                 home: Home::Workspace,
                 ..Node::default()

@@ -10,7 +10,7 @@ use super::addresses::{Address, Addresses, IndirectCall, Pass, TableId, Value};
 use super::definitions::site_of;
 use super::resolver::dropped_type;
 use super::{CallGraph, DefinitionId, Edge, Home, Limit, Location, Means, Node, Resolver};
-use super::{formatting, lowered, marks, protection};
+use super::{formatting, marks, protection};
 use crate::cargo::Record;
 use crate::read::ir::{Function, Global, Module, Origin, Position, Source, Target, Use};
 use crate::read::types::Type;
@@ -31,6 +31,8 @@ pub(super) struct Instances {
     pub addresses: Addresses,
     /// The drop glue of each coroutine, and of each of the workspace's closures.
     pub glue_of: HashMap<NodeIndex, Vec<NodeIndex>>,
+    /// The addresses that the runtime of `#[cps]` takes, which are in no pool.
+    pub frame_kinds: Vec<(NodeIndex, Address)>,
     /// The names of all type parameters in the program.
     pub parameters: HashSet<String>,
     /// The calls that are never made. They stay until the end, since removal renumbers edges.
@@ -126,7 +128,7 @@ impl Instances {
         let mut values: Vec<Option<Value>> = Vec::new();
         let mut edges: Vec<(&Use, EdgeIndex)> = Vec::new();
         let mut indirect: Vec<(usize, &[Source])> = Vec::new();
-        let follows_addresses: bool = !lowered::is_machinery(origin);
+
         for each in &function.uses {
             let (caller, edge): (NodeIndex, Edge) = self.caller(host, each, &mut inlined, resolver);
             let origin: &Rc<Origin> = each.positions.last().map_or(origin, |at| &at.function);
@@ -153,9 +155,14 @@ impl Instances {
                         );
                         None
                     }
-                    None => follows_addresses.then(|| Value::Address(self.address(symbol, scope))),
+                    None if marks::is_cps_runtime(origin) => {
+                        let kind: Address = self.address(symbol, scope);
+                        self.frame_kinds.push((caller, kind));
+                        None
+                    }
+                    None => Some(Value::Address(self.address(symbol, scope))),
                 },
-                Target::Indirect { .. } if !follows_addresses => None,
+                Target::Indirect { .. } if marks::is_cps_runtime(origin) => None,
                 Target::Indirect {
                     slot,
                     field,
@@ -370,9 +377,12 @@ impl Instances {
     }
 
     pub fn finish(mut self) -> CallGraph {
-        // What only std calls, and what LLVM calls for it, is as much std's as its precompiled code.
+        // The calls of std and of the runtime into the system lead back to nothing.
         for node in self.graph.node_indices() {
-            let is_own = |caller: NodeIndex| self.graph[caller].home != Home::Std;
+            let is_own = |caller: NodeIndex| {
+                self.origin(caller)
+                    .is_some_and(|it| !is_std(it) && it.crate_name != marks::RUNTIME)
+            };
             if self.graph[node].home == Home::Native
                 && (BUILT_IN.contains(&&*self.graph[node].symbol)
                     || !self.graph.neighbors_directed(node, Incoming).any(is_own))

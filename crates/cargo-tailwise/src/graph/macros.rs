@@ -9,7 +9,7 @@ use crate::cargo::Unit;
 use crate::read::ir::Origin;
 use crate::read::mir::Body;
 use crate::read::types::Type;
-use crate::source::{FileId, Sources};
+use crate::source::{FileId, ItemId, Kind, Sources};
 
 /// Where each word first stands in the files of a unit.
 pub(super) type Words = HashMap<String, (FileId, u32)>;
@@ -70,6 +70,27 @@ impl Resolver<'_> {
         )
     }
 
+    /// A type's name. That of a `$name` is taken from the first call of its macro.
+    pub(super) fn name_of_type(&self, id: ItemId) -> String {
+        let written: &str = &self.sources[id].name;
+        let mut around = self.sources.ancestors(id).map(|each| &self.sources[each]);
+        let Some(rules) = around
+            .find(|item| item.kind == Kind::Macro)
+            .filter(|_| written.starts_with('$'))
+        else {
+            return written.to_owned();
+        };
+        let call: String = format!("{}!", rules.name);
+        let text: &str = &self.sources[rules.file].text[rules.bytes.end..];
+        let mut words = text
+            .split_once(&call)
+            .into_iter()
+            .flat_map(|(_, rest)| rest.split(is_between_words));
+        words
+            .find(|word| word.starts_with(char::is_uppercase))
+            .map_or(call.clone(), str::to_owned)
+    }
+
     /// A definition for something that is not in the source, where `word` was given to its macro.
     pub(super) fn generated_at(&mut self, name: String, word: &str, unit: usize) -> DefinitionId {
         let words: &Words = (self.definitions.words.entry(unit))
@@ -105,7 +126,7 @@ fn words_of(unit: &Unit, sources: &Sources) -> Words {
             .zip(sources[file].text.lines())
             .filter(|(_, line)| !line.trim_start().starts_with("//"));
         for (number, line) in code {
-            for word in line.split(|each: char| !each.is_alphanumeric() && each != '_') {
+            for word in line.split(is_between_words) {
                 if !words.contains_key(word) {
                     words.insert(word.to_owned(), (file, number));
                 }
@@ -113,4 +134,8 @@ fn words_of(unit: &Unit, sources: &Sources) -> Words {
         }
     }
     words
+}
+
+fn is_between_words(each: char) -> bool {
+    !each.is_alphanumeric() && each != '_'
 }

@@ -16,6 +16,13 @@ const VERSION: &str = "version_1";
 pub(super) const TAKES_EVERY_WAY_BACK: &str = "takes_every_way_back";
 pub(super) const LEAVES_BEHIND: &str = "leaves_behind";
 
+/// How the function starts that holds a body under `#[cps]`.
+pub(super) const STEP: &str = "__cps_";
+/// How the one starts that holds the loop of a `#[tailrec]` group.
+pub(super) const DRIVER: &str = "__tailrec_";
+/// How the type starts that holds the arguments of a jump.
+pub(super) const JUMPS: &str = "__TailCall";
+
 pub(super) const GUARD: Protection = Protection::Guard {
     margin: Some(640 << 10),
 };
@@ -100,6 +107,21 @@ impl Marks {
 /// Whether an attribute nests a function of this name in the one that it protects.
 pub(super) fn is_nested(name: &str) -> bool {
     NAMES.iter().any(|names| names.2 == name)
+}
+
+/// Whether it is a closure in such a function. The user's body is no part of that.
+pub(super) fn is_in_nested(origin: &Origin) -> bool {
+    origin.name.starts_with('{')
+        && origin.symbol.contains(RUNTIME)
+        && Type::of_symbol(&origin.symbol)
+            .segments()
+            .iter()
+            .any(|each| is_nested(&each.name))
+}
+
+/// Whether the function is in the runtime's module that keeps steps on the heap and resumes them.
+pub(super) fn is_cps_runtime(origin: &Origin) -> bool {
+    origin.crate_name == RUNTIME && origin.module == "__cps"
 }
 
 /// The limit that a call checks, if it is to that mark.

@@ -76,11 +76,14 @@ pub fn add_generics(graph: &mut CallGraph, mir: &Mir, growth: Growth, resolver: 
     for node in graph.node_indices().filter(|&node| !graph[node].is_copy) {
         // An `async fn` is compiled as two functions, and its body only if something polls it.
         let is_body = |id: &DefinitionId| -> bool {
-            !resolver.definitions[*id].is_async
-                || graph[node]
-                    .origin
+            !mir.bodies(*id).any(|body| {
+                body.own_type
                     .as_ref()
-                    .is_some_and(|it| it.name.starts_with('{'))
+                    .is_some_and(|text| text.starts_with("async fn"))
+            }) || graph[node]
+                .origin
+                .as_ref()
+                .is_some_and(|it| it.name.starts_with('{'))
         };
         if let Some(id) = graph[node].definition.filter(is_body) {
             compiled.entry(id.template()).or_default().push(node);

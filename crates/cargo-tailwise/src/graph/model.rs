@@ -63,8 +63,6 @@ pub enum Protection {
     Guard { margin: Option<u64> },
     /// It moves to the large stack at once, so all that it calls runs there.
     LargeStack,
-    /// An attribute has made a loop of the calls that it seems to make to itself.
-    Loop,
 }
 
 /// How many calls of a function can be active before the next returns an error.

@@ -25,12 +25,27 @@ pub(super) fn add(graph: &mut CallGraph, mir: &Mir, grows: bool, resolver: &mut 
         };
         nodes.insert(*id, graph.add_node(node));
     }
+    // A guarded type gets a second node with no guard, which drops only what is left behind.
+    let mut unguarded: HashMap<ItemId, (NodeIndex, Contents)> = HashMap::new();
     for (id, definition) in resolver.definitions.iter().filter(|_| grows) {
-        let mut calls = mir.bodies(id).flat_map(|body| &body.calls);
+        let mark = |name: &str| {
+            mir.bodies(id)
+                .flat_map(|body| &body.calls)
+                .find(|call| call.callee.name() == name)
+        };
         if let Role::Derived(item, _) = definition.role
             && let Some(&glue) = nodes.get(&item)
-            && calls.any(|call| call.callee.name() == marks::TAKES_EVERY_WAY_BACK)
+            && mark(marks::TAKES_EVERY_WAY_BACK).is_some()
         {
+            if let Some(left) =
+                mark(marks::LEAVES_BEHIND).and_then(|call| call.callee.arguments().first())
+            {
+                let copy: NodeIndex = graph.add_node(Node {
+                    is_copy: true,
+                    ..graph[glue].clone()
+                });
+                unguarded.insert(item, (copy, owned.contents(left, item)));
+            }
             graph[glue].protect(marks::GUARD);
         }
     }
@@ -40,17 +55,19 @@ pub(super) fn add(graph: &mut CallGraph, mir: &Mir, grows: bool, resolver: &mut 
                 file: sources[*id].file,
                 bytes: bytes.clone(),
             };
-            for inner in owned
-                .contents(field, *id)
-                .types
-                .iter()
-                .filter_map(|id| nodes.get(id))
-            {
-                graph.add_edge(
-                    nodes[id],
-                    *inner,
-                    Edge::new(Some(site.clone()), Means::Name),
-                );
+            for inner in owned.contents(field, *id).types {
+                let left = unguarded
+                    .get(id)
+                    .filter(|(_, left)| left.types.contains(&inner));
+                for &outer in [&nodes[id]].into_iter().chain(left.map(|each| &each.0)) {
+                    for &inner in nodes
+                        .get(&inner)
+                        .into_iter()
+                        .chain(unguarded.get(&inner).map(|each| &each.0))
+                    {
+                        graph.add_edge(outer, inner, Edge::new(Some(site.clone()), Means::Name));
+                    }
+                }
             }
         }
     }
@@ -134,7 +151,9 @@ impl<'a> Ownership<'a> {
                 .position(|p| each.as_parameter() == Some(p))
             {
                 contents.parameters.insert(index);
-            } else if each.as_parameter() == Some("Self") {
+            } else if each.as_parameter() == Some("Self")
+                || name.starts_with('$') && name == self.sources[holder].name
+            {
                 contents.types.insert(holder);
             } else if let Some(id) = self.sources.resolve(each, holder) {
                 let known: Option<&Contents> = self.known.get(&id);

@@ -181,11 +181,9 @@ impl InMir<'_> {
     pub fn of_body(&self, body: &Body) -> Protection {
         let is_runtime = |path: &[Segment]| -> bool { self.is_in(path, marks::RUNTIME) };
         let mut calls = body.calls.iter().filter(|_| self.growth.with_runtime);
-        match calls.find_map(|call| self.mir.marks.of_caller(&call.callee, is_runtime)) {
-            Some(protection) => protection,
-            None if lowered::is_async_loop(body) => Protection::Loop,
-            None => Protection::None,
-        }
+        calls
+            .find_map(|call| self.mir.marks.of_caller(&call.callee, is_runtime))
+            .unwrap_or_default()
     }
 
     /// What a function of another crate gives to the closure that it runs.

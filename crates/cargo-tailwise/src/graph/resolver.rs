@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::definitions::site_at;
 use super::foreign::Names;
-use super::{Definition, DefinitionId, Definitions, Node, Role, lowered, protection};
+use super::{Definition, DefinitionId, Definitions, Node, Role, lowered, marks, protection};
 use crate::cargo::Unit;
 use crate::read::ir::Origin;
 use crate::read::mir::{Body, Place};
@@ -74,7 +74,7 @@ impl Resolver<'_> {
 
     fn written_for_origin(&mut self, origin: &Origin) -> Option<DefinitionId> {
         let unit: usize = self.members_named(&origin.crate_name).next()?;
-        if protection::is_scaffolding(&origin.name) {
+        if protection::is_scaffolding(&origin.name) || marks::is_in_nested(origin) {
             return None;
         }
         let Some(file) = self.sources.file_at(&origin.file) else {
@@ -282,7 +282,7 @@ impl Resolver<'_> {
     }
 
     pub fn drop_glue(&mut self, id: ItemId) -> DefinitionId {
-        let name: String = format!("drop_in_place::<{}>", self.sources[id].name);
+        let name: String = format!("drop_in_place::<{}>", self.name_of_type(id));
         self.at_item(id, name, Role::DropGlue(id), None)
     }
 

@@ -1,7 +1,7 @@
 //! The metadata at the end of an LLVM module: which source each instruction came from.
 
 use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -9,7 +9,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 
 use super::ir::{Origin, Position};
-use super::types::Type;
+use super::types::{Shape, Type};
 use super::{leading_number, split_list};
 
 /// The kinds of node that places and names lead through. The rest are most of the file.
@@ -80,15 +80,22 @@ impl DebugInfo {
         }
         let file: Rc<Path> = self.file_of(id)?;
         let node: &str = self.node(id)?;
-        let root: &str = self.climb(id, |node| link(node, "scope: !").is_none())?.1;
+        let (root_id, root): (u32, &str) =
+            self.climb(id, |node| link(node, "scope: !").is_none())?;
+        let module: Option<(u32, &str)> = self
+            .climb(id, |node| link(node, "scope: !") == Some(root_id))
+            .ok();
         let name: String = string(node, "(name: \"").unwrap_or_default();
         let origin: Rc<Origin> = Rc::new(Origin {
             symbol: string(node, " linkageName: \"").unwrap_or_else(|| name.clone()),
             name: last_name(&name),
             crate_name: string(root, "(name: \"").unwrap_or_default(),
+            module: module
+                .and_then(|(_, node)| string(node, "(name: \""))
+                .unwrap_or_default(),
             file,
             line: link(node, " line: ").unwrap_or(0),
-            result: self.result(node),
+            output: self.output(node, &last_name(&name)),
             is_main: node.contains("DISPFlagMainSubprogram"),
         });
         self.origins.insert(id, Rc::clone(&origin));
@@ -120,11 +127,24 @@ impl DebugInfo {
         Ok(positions)
     }
 
-    fn result(&self, function: &str) -> Option<u64> {
+    fn output(&self, function: &str, name: &str) -> Option<Type> {
+        let wrappers: &[&str] = match name {
+            "next" => &["Option"],
+            "poll_next" => &["Poll", "Option"],
+            _ if name == "poll" || name.starts_with("{async") => &["Poll"],
+            _ => return None,
+        };
         let list: u32 = link(self.node(link(function, " type: !")?).ok()?, "types: !")?;
         let result: &str = self.node(link(self.node(list).ok()?, "!{!")?).ok()?;
-        let name: &str = result.split('"').nth(1)?;
-        Some(BuildHasherDefault::<DefaultHasher>::default().hash_one(name))
+        let result: Type = as_in_symbols(&Type::parse(&string(result, " name: \"")?));
+        let inside = |outer: Type, name: &&str| {
+            outer
+                .arguments()
+                .first()
+                .filter(|_| outer.name() == *name)
+                .cloned()
+        };
+        wrappers.iter().try_fold(result, inside)
     }
 
     fn file_of(&mut self, scope: u32) -> Result<Rc<Path>> {
@@ -178,6 +198,23 @@ fn last_name(name: &str) -> String {
         Some((sort, number)) => format!("{{{sort}#{number}}}"),
         None => name.to_owned(),
     }
+}
+
+/// A type without the spellings that only debug info has, which become unknown if need be.
+fn as_in_symbols(written: &Type) -> Type {
+    written.substitute(&|each| {
+        let built =
+            |shape: Shape| Type::Built(shape, each.arguments().iter().map(as_in_symbols).collect());
+        match each.name() {
+            "enum2$" => each.arguments().first().map(as_in_symbols),
+            "tuple$" => Some(built(Shape::Tuple)),
+            "ref$" => Some(built(Shape::Reference)),
+            "ref_mut$" => Some(built(Shape::MutReference)),
+            "str$" => Some(Type::named("str")),
+            name if name.contains(['$', '{']) => Some(Type::Unknown),
+            _ => matches!(each, Type::Built(Shape::FunctionPointer, _)).then_some(Type::Unknown),
+        }
+    })
 }
 
 fn link(node: &str, key: &str) -> Option<u32> {

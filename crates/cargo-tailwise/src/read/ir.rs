@@ -5,6 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 pub use super::ir_reader::read;
+use super::types::Type;
 
 /// The code of one crate.
 #[derive(Debug, Default)]
@@ -50,14 +51,16 @@ pub struct Origin {
     pub name: String,
     /// The crate that defines it, which for a generic is not always the one that holds it.
     pub crate_name: String,
+    /// The outermost module or item around it in that crate.
+    pub module: String,
     /// The file of its definition.
     pub file: Rc<Path>,
     /// The line of its definition.
     pub line: u32,
     /// Whether a program starts with it.
     pub is_main: bool,
-    /// A hash of the name of its result's type, if that is a struct or an enum.
-    pub result: Option<u64>,
+    /// What it yields, if it is named as the method of a future, an iterator or a stream.
+    pub output: Option<Type>,
 }
 
 /// A place in a function.

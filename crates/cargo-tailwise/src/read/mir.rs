@@ -48,7 +48,7 @@ pub struct Call {
     pub order: u32,
     /// Whether the result is returned with no call, drop or other work in between.
     pub is_tail: bool,
-    /// Whether an attribute left it in a branch that is never taken.
+    /// Whether an attribute makes it only if it does not lead to the function that it stands in.
     pub is_fallback: bool,
 }
 

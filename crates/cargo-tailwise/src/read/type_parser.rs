@@ -1,6 +1,6 @@
 //! From text to a [`Type`]. It never fails: what it cannot read is [`Type::Unknown`].
 
-use super::types::{Segment, Shape, Type};
+use super::types::{Segment, Shape, Type, WITH_OUTPUT};
 use super::{character_length, find_outside};
 
 /// Anything nested deeper is unknown, which bounds every recursion over a [`Type`].
@@ -119,7 +119,7 @@ impl<'a> Parser<'a> {
             let mut arguments: Vec<Type> = Vec::new();
             let mut goes_on: bool = self.eat("::");
             if !(goes_on && self.is_at_impl_block()) && self.eat("<") {
-                arguments = self.list(">");
+                arguments = self.arguments(">", WITH_OUTPUT.contains(&&*name));
                 goes_on = self.eat("::");
             } else if matches!(&*name, "Fn" | "FnMut" | "FnOnce") && self.eat("(") {
                 arguments.push(Type::Built(Shape::Tuple, self.list(")")));
@@ -159,12 +159,18 @@ impl<'a> Parser<'a> {
 
     /// The types up to and including `close`.
     fn list(&mut self, close: &str) -> Vec<Type> {
+        self.arguments(close, false)
+    }
+
+    fn arguments(&mut self, close: &str, keeps_bindings: bool) -> Vec<Type> {
         let mut types: Vec<Type> = Vec::new();
         while !self.eat(close) && !self.rest.is_empty() {
             if !self.eat_lifetime() {
                 let each: Type = self.any();
                 if !self.eat("=") {
                     types.push(each);
+                } else if keeps_bindings {
+                    types.push(self.any());
                 }
             }
             let end: Option<usize> = find_outside(self.rest, &[b',', close.as_bytes()[0]]);

@@ -4,6 +4,9 @@ use std::fmt::{self, Display, Formatter};
 
 use super::{demangled, type_parser};
 
+/// The traits whose associated type is kept as an argument, since it tells their objects apart.
+pub const WITH_OUTPUT: [&str; 3] = ["Future", "Iterator", "Stream"];
+
 /// A type or a path to a function, without its lifetimes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
@@ -31,7 +34,7 @@ pub enum Type {
 pub struct Segment {
     /// An identifier, or a name such as `{closure#0}`.
     pub name: String,
-    /// The arguments. Those of `Fn(A, B)` are one tuple, and `Item = T` is left out.
+    /// The arguments. Those of `Fn(A, B)` are one tuple, and `Item = T` is left out, but see [`WITH_OUTPUT`].
     pub arguments: Vec<Type>,
 }
 

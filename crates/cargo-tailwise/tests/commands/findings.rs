@@ -55,7 +55,7 @@ fn each_kind_of_cycle_is_found_and_nothing_else() {
 #[test]
 #[ignore = "needs TAILWISE_OTHER_RUSTC"]
 fn other_compilers_give_the_same_findings() {
-    for name in ["cycles", "generics", "protected"] {
+    for name in ["cycles", "generics", "macros", "protected"] {
         let project = Project::fixture(name);
         project.replace("Cargo.toml", &format!("\"{name}\""), "\"other-compilers\"");
         let expected = outline(&project.findings(""));
@@ -65,6 +65,116 @@ fn other_compilers_give_the_same_findings() {
             assert_eq!(outline(&found), expected, "{name} with {rustc:?}");
         }
     }
+}
+
+/// The target needs its std, but no linker.
+#[test]
+#[ignore = "needs `rustup target add x86_64-pc-windows-msvc`"]
+fn the_findings_for_msvc_are_the_same() {
+    for name in ["cycles", "generics", "indirect", "macros", "protected"] {
+        let project = Project::fixture(name);
+        project.replace("Cargo.toml", &format!("\"{name}\""), "\"for-msvc\"");
+        let found = project.findings("--target x86_64-pc-windows-msvc");
+        assert_eq!(outline(&found), outline(&project.findings("")), "{name}");
+    }
+}
+
+#[test]
+fn a_call_on_an_object_or_a_pointer_leads_to_all_that_can_be_there_and_no_more() {
+    let findings = Project::fixture("indirect").findings("");
+    let (own, in_std): (Vec<_>, Vec<_>) = findings
+        .into_iter()
+        .partition(|each| each["package"] == "indirect");
+    insta::assert_snapshot!("indirect", outline(&own));
+    let in_std = names(&in_std);
+    assert!(
+        matches!(&in_std[..], [next, drop] if next.contains("<Chain as Iterator>::next") && drop.contains("drop_in_place::<Chain>")),
+        "{in_std:?}"
+    );
+}
+
+#[test]
+fn objects_and_pointers_are_followed_inside_a_dependency() {
+    let pool = "use std::{pin::Pin, sync::Mutex};
+        struct Job(unsafe fn(*mut ()), *mut ());
+        unsafe impl Send for Job {}
+        static JOBS: Mutex<Vec<Job>> = Mutex::new(Vec::new());
+        pub fn queue<F: FnOnce()>(work: F) {
+            unsafe fn run<F: FnOnce()>(work: *mut ()) { unsafe { Box::from_raw(work.cast::<F>())() } }
+            JOBS.lock().unwrap().push(Job(run::<F>, Box::into_raw(Box::new(work)).cast()));
+        }
+        pub fn help() {
+            let job = JOBS.lock().unwrap().pop();
+            if let Some(Job(run, work)) = job { unsafe { run(work) } }
+        }
+        pub async fn all(futures: Vec<Pin<Box<dyn Future<Output = u8>>>>) -> u8 {
+            for each in futures { each.await; }
+            0
+        }";
+    let program = "use std::{pin::Pin, task::{Context, Waker}};
+        fn walk() -> Pin<Box<dyn Future<Output = u8>>> { Box::pin(async { pool::all(vec![walk()]).await }) }
+        fn job() { pool::help() }
+        fn main() {
+            pool::queue(job);
+            pool::help();
+            let _ = walk().as_mut().poll(&mut Context::from_waker(Waker::noop()));
+        }";
+    let project = Project::program("uses-pool", program).with_dependency("pool", pool);
+    assert_eq!(names(&project.findings("")), ["job", "walk::{async block}"]);
+}
+
+#[test]
+fn what_a_macro_wrote_is_followed_and_has_its_real_name() {
+    insta::assert_snapshot!(
+        "written_by_macros",
+        outline(&Project::fixture("macros").findings(""))
+    );
+}
+
+#[test]
+fn no_number_of_instances_hides_a_cycle() {
+    let user = |n| {
+        format!(
+            "pub struct Leaf{n}; impl Visit for Leaf{n} {{ fn visit<V>(&self) {{}} }}
+        pub fn user{n}<V>(leaves: Vec<(Leaf{n},)>) {{ leaves.visit::<V>() }}\n"
+        )
+    };
+    let source = "pub trait Visit { fn visit<V>(&self); }
+        impl<T: Visit> Visit for Vec<T> { fn visit<V>(&self) { self[0].visit::<V>() } }
+        impl<T: Visit> Visit for (T,) { fn visit<V>(&self) { self.0.visit::<V>() } }
+        pub struct Tree(pub &'static Vec<(Tree,)>);
+        impl Visit for Tree { fn visit<V>(&self) { self.0.visit::<V>() } }\n";
+    let project = Project::library(
+        "many-instances",
+        &(source.to_owned() + &(0..2100).map(user).collect::<String>()),
+    );
+    let cycles = names(&project.findings(""));
+    assert!(
+        cycles
+            .iter()
+            .any(|members| members.contains("<Tree as Visit>::visit")),
+        "{cycles:?}"
+    );
+}
+
+#[test]
+fn among_namesakes_in_a_generic_the_recursive_call_is_underlined() {
+    let project = Project::library(
+        "underlined",
+        "use std::hash::{Hash, Hasher};
+pub enum Value { None, List(&'static Value), Text(String) }
+impl Hash for Value {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Value::None => 0u8.hash(state),
+            Value::List(each) => each.hash(state),
+            Value::Text(each) => each.hash(state),
+        }
+    }
+}",
+    );
+    let report = project.tailwise("check").exits_with(1).stdout;
+    assert!(report.contains("src/lib.rs:7:39"), "{report}");
 }
 
 #[test]

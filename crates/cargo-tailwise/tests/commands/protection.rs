@@ -33,6 +33,15 @@ fn stacker_protects_too() {
     );
     project.append("Cargo.toml", "[dependencies]\nstacker = \"0.1\"\n");
     project.tailwise("check").exits_with(0);
+
+    project.append(
+        "src/lib.rs",
+        "pub fn wide(n: u8) -> u8 { stacker::maybe_grow(32 * 1024, 1 << 20, || level(n)) }
+        fn level(n: u8) -> u8 { std::hint::black_box(&[n; 40_000])[1] + wide(n) }",
+    );
+    assert_eq!(project.findings("")[0]["kind"], "margin");
+    project.replace("src/lib.rs", "32 * 1024", "48 * 1024");
+    project.tailwise("check").exits_with(0);
 }
 
 #[test]
@@ -72,4 +81,102 @@ fn a_namesake_under_cps_is_no_cycle_unless_it_leads_back() {
         matches!(&cycles[..], [only] if only.contains("Other::len") && only.contains("Scope::len") && !only.contains('#')),
         "{cycles:?}"
     );
+}
+
+fn with_runtime(name: &str, source: &str) -> Project {
+    let project = Project::library(name, source);
+    project.append(
+        "Cargo.toml",
+        &format!("[dependencies]\ntailwise.path = {RUNTIME:?}\n"),
+    );
+    project
+}
+
+#[test]
+fn a_guarded_drop_does_not_cover_the_fields_that_it_leaves_behind() {
+    let project = with_runtime(
+        "left-behind",
+        "#[derive(tailwise::deep::Drop)]
+        pub struct Node<T> { pub item: T, pub next: Option<Box<Node<T>>> }
+        pub struct Names(pub Node<String>);
+        pub struct Back(pub Option<Box<Node<Back>>>);
+
+        #[derive(tailwise::deep::Drop)]
+        pub struct Unused<T> { pub item: Holder<T>, pub next: Option<Box<Unused<T>>> }
+        pub struct Holder<T>(pub T, pub std::cell::RefCell<Option<Box<Unused<T>>>>);",
+    );
+    assert_eq!(
+        names(&project.findings("")),
+        [
+            "drop_in_place::<Back> drop_in_place::<Node>",
+            "drop_in_place::<Holder> drop_in_place::<Unused>"
+        ]
+    );
+}
+
+#[test]
+fn what_a_library_keeps_below_grow_is_no_entry_point() {
+    let project = with_runtime(
+        "private-below-grow",
+        "enum List { End, Next(Box<List>) }
+        fn plain(n: u8) -> u8 { plain(n) + 1 }
+        fn generic<T>(value: T) -> u8 { generic(value) + plain(0) }
+        #[tailwise::grow] pub fn on_one_line() { drop(List::End) }
+        #[tailwise::grow]
+        pub fn compiled() -> u8 { plain(1) }
+        #[tailwise::grow]
+        pub fn not_compiled<T>(value: T) -> u8 { generic(value) }",
+    );
+    project.tailwise("check").exits_with(0);
+    project.replace("src/lib.rs", "fn plain", "pub fn plain");
+    assert_eq!(names(&project.findings("")), ["plain"]);
+}
+
+#[test]
+fn names_like_those_of_the_runtime_protect_nothing() {
+    let project = Project::library(
+        "lookalikes",
+        "pub fn by_grow<T>(value: T) -> u8 { garden::grow(|| by_grow(value)) + 1 }
+        pub fn by_maybe_grow<T>(value: T) -> u8 { garden::maybe_grow(|| by_maybe_grow(value)) + 1 }
+        pub fn by_has_room<T>(value: T) -> u8 { garden::switch(garden::has_room); by_has_room(value) + 1 }
+        pub fn keep__cps_safe(n: u8) -> u8 { keep__cps_safe(n) + 1 }",
+    );
+    let garden = "pub fn grow<R>(work: impl FnOnce() -> R) -> R { work() }
+        pub fn maybe_grow<R>(work: impl FnOnce() -> R) -> R { work() }
+        pub fn switch<R>(work: impl FnOnce() -> R) -> R { work() }
+        pub fn has_room() -> bool { true }";
+    let project = project.with_dependency("garden", garden);
+    project.append("Cargo.toml", &format!("tailwise.path = {RUNTIME:?}\n"));
+    assert_eq!(project.findings("").len(), 4);
+}
+
+#[test]
+fn a_runtime_with_unknown_marks_is_refused() {
+    let project =
+        Project::library("other-runtime", "").with_dependency("tailwise", "pub fn version_2() {}");
+    project
+        .tailwise("check")
+        .fails_with("does not know the marks of tailwise 0.1.0");
+}
+
+#[test]
+fn a_guarded_impl_covers_the_inherent_method_that_serde_derives() {
+    let project = with_runtime(
+        "remote-self",
+        "#[derive(serde::Serialize)]
+        #[serde(remote = \"Self\")]
+        pub enum Tree { Leaf, Node(&'static Tree) }
+
+        impl serde::Serialize for Tree {
+            #[tailwise::deep]
+            fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> { Tree::serialize(self, to) }
+        }",
+    );
+    project.append(
+        "Cargo.toml",
+        "serde = { version = \"1\", features = [\"derive\"] }\n",
+    );
+    project.tailwise("check").exits_with(0);
+    project.replace("src/lib.rs", "#[tailwise::deep]", "");
+    project.tailwise("check").exits_with(1);
 }

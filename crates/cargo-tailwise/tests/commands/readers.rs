@@ -17,7 +17,7 @@ fn types_are_read_in_every_spelling() {
         ),
         (
             "Pin<Box<(dyn Future<Output = u8> + 'static)>>",
-            "Pin<Box<dyn Future>>",
+            "Pin<Box<dyn Future<u8>>>",
         ),
         ("[(*const u8, r#type); 1 + 2]", "[(*const u8, type); _]"),
         (

@@ -409,5 +409,7 @@ fn may_keep(callee: &Node) -> bool {
         path => path,
     };
     let root: &str = scope.segments().first().map_or("core", |root| &root.name);
-    callee.home == Home::Native || !(matches!(root, "core" | "hashbrown") || scope.name() == "Once")
+    callee.home == Home::Native
+        || !(matches!(root, "core" | "hashbrown")
+            || scope.segments().iter().any(|each| each.name == "Once"))
 }

@@ -9,7 +9,7 @@ use crate::graph::addresses::{IndirectCall, Table};
 use crate::graph::instances::{Instances, is_std};
 use crate::read::ir::Origin;
 use crate::read::outline::Outline;
-use crate::read::types::{Shape, Type};
+use crate::read::types::{Shape, Type, WITH_OUTPUT};
 
 /// What a call needs of its target. Calls that need the same share one node.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -22,8 +22,6 @@ pub(super) struct Need {
     pub methods: Vec<(Type, String)>,
     /// The offset of the pointer in a hand-made vtable.
     field: Option<u32>,
-    /// As [`Origin::result`], where the caller only forwards the call.
-    result: Option<u64>,
 }
 
 /// What is known of a function that is in the pool.
@@ -44,7 +42,6 @@ impl Need {
             types: Vec::new(),
             methods: Vec::new(),
             field: None,
-            result: None,
         };
         let symbol: Type = Type::of_symbol(&call.origin.symbol);
         match call.slot {
@@ -66,11 +63,6 @@ impl Need {
         let origin: &Origin = &call.origin;
         self.types = objects(symbol);
         if is_std(origin) {
-            let forwards: bool = symbol.as_trait_item().is_some_and(|(owner, _)| {
-                matches!(owner.name(), "" | "Box" | "Pin")
-                    && matches!(&*origin.name, "poll" | "next" | "next_back")
-            });
-            self.result = origin.result.filter(|_| forwards);
             // A `Formatter` writes to what was given to `fmt::write`.
             return (!self.types.is_empty()
                 || !origin.file.components().any(|it| it.as_os_str() == "fmt"))
@@ -146,11 +138,6 @@ impl Need {
         instances: &Instances,
         has_methods: impl Fn(&str) -> bool,
     ) -> bool {
-        let agree =
-            |left: Option<u64>, right: Option<u64>| left.zip(right).is_none_or(|(a, b)| a == b);
-        let result: Option<u64> = instances
-            .origin(candidate.function)
-            .and_then(|it| it.result);
         let is_parameter = |name: &str| name == "Self" || instances.parameters.contains(name);
         let fits = |needed: &Type| -> bool {
             let is_open = |own: &Type| *own == Type::Unknown;
@@ -159,8 +146,9 @@ impl Need {
                 false => needed.resembles(own, is_parameter),
             })
         };
-        agree(self.result, result)
-            && agree(self.field.map(u64::from), candidate.field.map(u64::from))
+        self.field
+            .zip(candidate.field)
+            .is_none_or(|(needed, own)| needed == own)
             && (self.types.is_empty() || candidate.types.is_empty() || self.types.iter().any(fits))
     }
 }
@@ -199,8 +187,19 @@ pub(super) fn traits_of(vtable: &Table, instances: &Instances) -> Vec<Type> {
                 _ => Type::named("Future"),
             },
         };
-        if !traits.contains(&of_trait) {
-            traits.push(of_trait);
+        let output: Option<&Type> = instances
+            .origin(method)
+            .and_then(|origin| origin.output.as_ref());
+        let is_known = |known: &Type| known.name() == of_trait.name();
+        match output {
+            _ if !WITH_OUTPUT.contains(&of_trait.name()) => {
+                traits.extend((!traits.contains(&of_trait)).then_some(of_trait))
+            }
+            _ if traits.iter().any(is_known) => {}
+            output => traits.push(Type::generic(
+                of_trait.name(),
+                output.into_iter().cloned().collect(),
+            )),
         }
     }
     match &vtable.of_trait {

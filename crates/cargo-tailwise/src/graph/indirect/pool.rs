@@ -12,7 +12,7 @@ use super::fit::{self, Candidate, Need};
 use crate::graph::addresses::{Address, Table, TableId};
 use crate::graph::instances::Instances;
 use crate::graph::{Edge, Entry, Home, Means, Mir, Node, Resolver, formatting};
-use crate::read::types::Type;
+use crate::read::types::{Type, WITH_OUTPUT};
 
 pub(super) struct Linked {
     /// The node that each indirect call leads to.
@@ -84,7 +84,7 @@ fn is_root(node: &Node) -> bool {
 }
 
 fn is_builtin(of_trait: &Type) -> bool {
-    matches!(of_trait.name(), "Fn" | "FnMut" | "Future")
+    matches!(of_trait.name(), "Fn" | "FnMut") || WITH_OUTPUT.contains(&of_trait.name())
 }
 
 struct Pool<'a> {
