@@ -39,6 +39,9 @@ impl Planner<'_> {
             _ if !self.can_grow(id) => return Err(Obstacle::StackCannotGrow),
             Role::Derived(_, of_trait) => derive(&self.analysis.sources[item], of_trait)?,
             Role::DropGlue(_) => self.drop_derive(item)?,
+            _ if self.analysis.sources[item].has_attribute("deep") => {
+                return Err(Obstacle::Guarded);
+            }
             _ => {
                 takes_attribute(definition, &self.analysis.sources[item])?;
                 Change::Attribute(Lowering::Deep)
@@ -54,6 +57,8 @@ impl Planner<'_> {
         };
         Ok(Repair {
             is_breaking,
+            is_doubtful: change.is_derive_of("Drop")
+                && !types::surely_takes_drop(&self.analysis.sources, item),
             ..Repair::new(item, change, [id].into())
         })
     }

@@ -47,6 +47,8 @@ pub struct Repair {
     pub shields: BTreeSet<usize>,
     /// Whether the crate's users could stop compiling.
     pub is_breaking: bool,
+    /// Whether only a build can tell if it fits.
+    pub is_doubtful: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -131,6 +133,7 @@ impl Repair {
             protects,
             shields: BTreeSet::new(),
             is_breaking: false,
+            is_doubtful: false,
         }
     }
 

@@ -14,8 +14,9 @@ use crate::cycles::{self, Finding};
 use crate::graph::DefinitionId;
 use crate::source::{Item, ItemId, Kind};
 
-/// More than any traffic, so that a breaking edit is the last choice.
-const BREAKING_COST: u64 = 1 << 44;
+/// More than any traffic, so that a doubtful edit comes after a sure one, and a breaking one last.
+const DOUBT_COST: u64 = 1 << 36;
+const BREAKING_COST: u64 = 1 << 46;
 
 /// Each fact is worked out when it is first needed.
 pub(super) struct Planner<'a> {
@@ -183,10 +184,11 @@ impl<'a> Planner<'a> {
                     .iter()
                     .filter_map(|id| traffic.get(id))
                     .max();
-                let breaks: u64 = BREAKING_COST * u64::from(repair.is_breaking);
+                let risk: u64 = BREAKING_COST * u64::from(repair.is_breaking)
+                    + DOUBT_COST * u64::from(repair.is_doubtful);
                 // Of two equals, an attribute is the smaller change.
                 let is_derive: u64 = matches!(repair.change, Change::Derive(_)).into();
-                problem.add_candidate(breaks + 2 * passes.unwrap_or(&traffic::ALWAYS) + is_derive);
+                problem.add_candidate(risk + 2 * passes.unwrap_or(&traffic::ALWAYS) + is_derive);
             }
             for links in cluster.iter().map(|finding| &finding.links) {
                 let owner = |id: &DefinitionId| indices.binary_search(owners.get(id)?).ok();

@@ -120,7 +120,11 @@ fn edits(analysis: &Analysis, repairs: &[&Repair]) -> String {
         true => " (this can break the crate's users, so `fix` needs `--breaking`)",
         false => "",
     };
-    format!("put {}{caution}", named.join(", "))
+    let doubt: &str = match repairs.iter().any(|repair| repair.is_doubtful) {
+        true => " if it compiles there, or else `#[tailwise::grow]` where the value is dropped",
+        false => "",
+    };
+    format!("put {}{doubt}{caution}", named.join(", "))
 }
 
 impl Planner<'_> {
@@ -161,7 +165,10 @@ impl Planner<'_> {
             }
             true if is_library
                 && !is_gated
-                && (finding.is_left_to_callers || is_grown || is_drop && is_public) =>
+                && (finding.is_left_to_callers
+                    || is_grown
+                    || is_public && is_drop
+                    || finding.dependency.is_some()) =>
             {
                 let verb: &str = if is_drop {
                     "drop such a value"
@@ -172,6 +179,14 @@ impl Planner<'_> {
                     "only the crate's callers can still {verb} on a small stack, and `check` and \
                      `fix` in their crate cover that"
                 )
+            }
+            true if finding.dependency.is_some()
+                && !is_library
+                && self.limits.refused.is_empty() =>
+            {
+                "it can run where none of your functions is above it, as on a dependency's own \
+                 thread: give that a larger stack, or accept the cycle"
+                    .to_owned()
             }
             true if is_drop => "keep the outermost value in a `tailwise::Deep<T>`".to_owned(),
             true => BY_HAND.to_owned(),
@@ -265,7 +280,7 @@ impl Planner<'_> {
             .map_or(name, |it| &analysis.sources[it].name);
         Some(match obstacle {
             Obstacle::StackCannotGrow | Obstacle::NotSelected => return None,
-            Obstacle::Guarded => format!("the derive on `{item}` does not cover this way round"),
+            Obstacle::Guarded => format!("the guard on `{item}` does not cover this way round"),
             Obstacle::ConstFunction => {
                 format!("`{name}` can take no guard while it is a `const fn`")
             }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use proc_macro2::{Delimiter, TokenTree};
+use quote::ToTokens;
 use syn::{Data, DeriveInput, Fields, GenericParam, Visibility};
 
 use crate::read::types::Type;
@@ -28,6 +29,16 @@ const NEVER_IN_PATTERNS: [&str; 12] = [
 /// The pointers that are `Unpin` whatever they point at.
 const POINTERS: [&str; 4] = ["Box", "Rc", "Arc", "Weak"];
 
+const WRAPPERS: [&str; 6] = ["Box", "Rc", "Arc", "RefCell", "Mutex", "RwLock"];
+const MAX_WRAPPERS: usize = 6;
+
+#[rustfmt::skip]
+const CAN_BE_EMPTY: [&str; 25] = [
+    "bool", "char", "f32", "f64", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32",
+    "u64", "u128", "usize", "String", "Option", "Vec", "VecDeque", "LinkedList", "HashMap",
+    "HashSet", "BTreeMap", "BTreeSet",
+];
+
 /// Whether a field holds a `PhantomPinned` in place, also through the workspace's other types.
 pub(super) fn is_pinned(sources: &Sources, item: ItemId) -> bool {
     let mut seen: HashSet<ItemId> = [item].into();
@@ -48,6 +59,66 @@ pub(super) fn is_pinned(sources: &Sources, item: ItemId) -> bool {
         }
     }
     false
+}
+
+/// Whether the spelling of the fields shows that `deep::Drop` takes the type. The derive goes by
+/// their types, so it may take others too.
+pub(super) fn surely_takes_drop(sources: &Sources, item: ItemId) -> bool {
+    let Ok(input) = syn::parse_str::<DeriveInput>(sources.text(item)) else {
+        return false;
+    };
+    let variants: Vec<&Fields> = match &input.data {
+        Data::Struct(data) => vec![&data.fields],
+        Data::Enum(data) => data.variants.iter().map(|it| &it.fields).collect(),
+        Data::Union(_) => return false,
+    };
+    // What a field holds inside its pointers and cells.
+    let core = |field: &syn::Field| -> Type {
+        let mut held: Type = Type::parse(&field.ty.to_token_stream().to_string());
+        for _ in 0..MAX_WRAPPERS {
+            let alias =
+                (sources.resolve(&held, item)).filter(|&it| sources[it].kind == Kind::Alias);
+            let inner: Option<Type> = match alias {
+                Some(alias) => sources[alias].field_types().pop().map(|(meant, _)| meant),
+                None => {
+                    (held.arguments().first().cloned()).filter(|_| WRAPPERS.contains(&held.name()))
+                }
+            };
+            held = inner.unwrap_or(held);
+        }
+        held
+    };
+    let can_be_empty = |field: &syn::Field| CAN_BE_EMPTY.contains(&core(field).name());
+    let is_parameter = |field: &syn::Field| {
+        sources[item]
+            .parameters
+            .iter()
+            .any(|it| it == core(field).name())
+    };
+    let is_link = |field: &syn::Field| {
+        let held: Type = core(field);
+        let inner: Vec<&Type> = held.flatten();
+        inner
+            .iter()
+            .any(|it| it.name() == "Self" || it.name() == sources[item].name)
+            && (sources.resolve(&held, item).is_none_or(|it| it == item))
+            && (can_be_empty(field) || inner.len() <= 1 + sources[item].parameters.len())
+    };
+    let ends_in_links = |fields: &&Fields| {
+        let mut rest = fields
+            .iter()
+            .skip_while(|it| !is_link(it) && (is_parameter(it) || is_plain(&core(it))));
+        rest.all(|field| is_link(field) || is_plain(&core(field)))
+    };
+    // What it borrows must outlive a type with a `Drop`, which code may not have seen to.
+    input.generics.lifetimes().next().is_none()
+        && (variants.iter().any(|it| it.iter().all(can_be_empty))
+            || variants.iter().all(ends_in_links))
+}
+
+/// Whether it is a primitive or a string.
+fn is_plain(field: &Type) -> bool {
+    CAN_BE_EMPTY.contains(&field.name()) && field.arguments().is_empty()
 }
 
 /// Whether code in another crate could stop compiling once this public type has the derive.

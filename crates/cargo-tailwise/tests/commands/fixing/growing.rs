@@ -167,3 +167,25 @@ fn a_limit_goes_on_the_functions_that_take_its_error() {
     assert_eq!(project.read("src/main.rs"), expected);
     assert_eq!(project.cargo("run").stdout, "Ok(63) Err(TooDeep) 500000\n");
 }
+
+#[test]
+fn a_drop_is_only_promised_where_the_fields_show_that_it_fits() {
+    let source = "type Link<T> = Option<Box<Node<T>>>;
+struct Node<T> { item: T, next: Link<T> }
+enum Tree<T> { Leaf(T), Fork(Box<Tree<T>>, Box<Tree<T>>) }
+enum Cast { Of(std::fs::File), To(Box<Cast>, std::fs::File) }
+pub fn run() { drop((None::<Node<u8>>, None::<Tree<u8>>, None::<Cast>)) }
+";
+    let findings = Project::library("promises", source).findings("");
+    assert_eq!(findings.len(), 3);
+    for help in findings
+        .iter()
+        .map(|finding| finding["suggestion"].to_string())
+    {
+        assert_eq!(
+            help.contains("if it compiles"),
+            help.contains("`Cast`"),
+            "{help}"
+        );
+    }
+}
