@@ -6,13 +6,15 @@ use std::collections::HashMap;
 use petgraph::graph::{DiGraph, NodeIndex};
 use proc_macro2::TokenStream;
 use tailwise_syntax::Lowering;
+use tailwise_syntax::analysis::Analysis as Written;
 
 use super::{Change, Planner, Repair, choice};
 use crate::analysis::Analysis;
 use crate::components::components;
-use crate::cycles::Finding;
+use crate::cycles::{Finding, Link};
 use crate::graph::{DefinitionId, Means, Role};
-use crate::read::types::Type;
+use crate::read::mir::Call;
+use crate::read::types::{Shape, Type};
 use crate::source::{Item, ItemId, Kind, Sources};
 
 impl Planner<'_> {
@@ -22,11 +24,14 @@ impl Planner<'_> {
         finding: &Finding,
         is_allowed: impl Fn(&Repair) -> bool,
     ) -> Option<Repair> {
-        let (member, item): (DefinitionId, ItemId) = self.direct_group(finding)?;
+        let (member, item): (DefinitionId, ItemId) = self.home(finding)?;
+        if !has_direct_calls(finding) {
+            return self.through_tables(finding, item).filter(is_allowed);
+        }
         let mut repair: Option<Repair> = None;
         choice::first_fit(|lowering| {
             let target: Option<ItemId> = match lowering {
-                Lowering::Tailrec => self.has_only_tail_calls(item).then_some(item),
+                Lowering::Tailrec => self.has_only_tail_calls(item, &[]).then_some(item),
                 Lowering::Cps => Some(with_room(&self.analysis.sources, item)),
                 _ => return self.can_grow(member),
             };
@@ -38,8 +43,42 @@ impl Planner<'_> {
         repair
     }
 
-    /// A member, and the function or block that holds all members, if all their calls are direct.
-    pub(super) fn direct_group(&self, finding: &Finding) -> Option<(DefinitionId, ItemId)> {
+    /// `#[tailrec]` on the block, if each call by a pointer goes through one of the block's tables.
+    fn through_tables(&self, finding: &Finding, home: ItemId) -> Option<Repair> {
+        let sources: &Sources = &self.analysis.sources;
+        let is_plain = |link: &Link| link.folded.is_empty() && link.means != Means::Object;
+        finding.links.edge_weights().all(is_plain).then_some(())?;
+        let block: ItemId = (sources.ancestors(home).take(2))
+            .find(|&it| matches!(sources[it].kind, Kind::Impl | Kind::Module))?;
+        let written: Written = Written::with_tables(&syn::parse_str(sources.text(block)).ok()?);
+        let entries: Vec<String> = (0..written.members.len())
+            .filter_map(|member| written.table(member))
+            .flat_map(|table| table.entries.iter().filter_map(|(_, member)| *member))
+            .map(|member| written.members[member].name().to_string())
+            .collect();
+        let by_table = |name: &str| -> usize {
+            let members = written.members.iter().filter(|it| it.name() == name);
+            (members.flat_map(|it| &it.calls))
+                .filter(|it| written.table(it.callee).is_some())
+                .count()
+        };
+        let has_only_tables = |&id: &DefinitionId| -> bool {
+            let name: &str = self.analysis.definitions[id]
+                .item()
+                .map_or("", |it| &sources[it].name);
+            (self.analysis.mir.bodies(id)).all(|body| {
+                body.calls.iter().filter(|it| is_by_pointer(it)).count() <= by_table(name)
+            })
+        };
+        let is_loop: bool = finding.members.iter().all(has_only_tables)
+            && self.has_only_tail_calls(block, &entries)
+            && fits(sources, Lowering::Tailrec, block);
+        let change: Change = Change::Attribute(Lowering::Tailrec);
+        is_loop.then(|| Repair::new(block, change, finding.members.clone()))
+    }
+
+    /// A member, and the function or block that holds all members.
+    pub(super) fn home(&self, finding: &Finding) -> Option<(DefinitionId, ItemId)> {
         let analysis: &Analysis = self.analysis;
         let function = |&id: &DefinitionId| -> Option<ItemId> {
             let item: ItemId = self.editable_item(id).ok()?;
@@ -55,12 +94,13 @@ impl Planner<'_> {
                 .filter(|&block| all.iter().all(|each| parent(each) == Some(block)))
                 .filter(|&it| matches!(analysis.sources[it].kind, Kind::Impl | Kind::Module))?,
         };
-        has_direct_calls(finding).then_some((*finding.members.first()?, item))
+        Some((*finding.members.first()?, item))
     }
 
     /// Whether MIR shows nothing pending at any call that `#[tailrec]` on `target` would turn into a
     /// jump. On a block those are the calls of all its cycles, protected and accepted ones too.
-    fn has_only_tail_calls(&self, target: ItemId) -> bool {
+    /// A call by a pointer may go to any of the `entries` of its tables.
+    fn has_only_tail_calls(&self, target: ItemId, entries: &[String]) -> bool {
         let (analysis, sources): (&Analysis, &Sources) = (self.analysis, &self.analysis.sources);
         let mut calls: DiGraph<(), bool> = DiGraph::new();
         let mut functions: Vec<(ItemId, DefinitionId, NodeIndex)> = Vec::new();
@@ -81,6 +121,10 @@ impl Planner<'_> {
         }
         for &(_, id, caller) in &functions {
             for call in analysis.mir.bodies(id).flat_map(|body| &body.calls) {
+                let listed = entries.iter().filter(|_| is_by_pointer(call));
+                for &(_, callee) in listed.filter_map(|name| by_name.get(&**name)).flatten() {
+                    calls.add_edge(caller, callee, call.is_tail);
+                }
                 for &(item, callee) in by_name.get(call.callee.name()).into_iter().flatten() {
                     if may_name(sources, &call.callee, item) {
                         calls.add_edge(caller, callee, call.is_tail);
@@ -110,6 +154,10 @@ impl Planner<'_> {
                 .filter(is_recursive)
                 .all(|edge| edge.weight)
     }
+}
+
+fn is_by_pointer(call: &Call) -> bool {
+    matches!(call.callee, Type::Built(Shape::FunctionPointer, _))
 }
 
 pub(super) fn has_direct_calls(finding: &Finding) -> bool {

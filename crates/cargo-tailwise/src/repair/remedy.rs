@@ -69,7 +69,7 @@ pub fn suggestions<'a>(
 
 pub const FOREIGN_CODE: &str = "the cycle runs through foreign code, which would then run on \
     another stack: that is unsafe to `longjmp` out of, and a runtime that checks its own stack, as \
-    Node and Python do, may refuse it";
+    Node and Python do, may refuse it (`#[tailwise::cps]` stays on the thread's stack)";
 
 /// Whether C code, or a function that is made for C to call, is on the cycle.
 pub fn crosses_foreign_code(analysis: &Analysis, finding: &Finding) -> bool {
@@ -204,7 +204,10 @@ impl Planner<'_> {
             .iter()
             .any(|(member, _)| member.is_drop);
 
-        match self.direct_group(finding) {
+        match self
+            .home(finding)
+            .filter(|_| loops::has_direct_calls(finding))
+        {
             _ if !finding.is_cycle() => "make the frames smaller, or the stack larger".to_owned(),
             _ if finding.dependency.is_some() => format!("bound what it is given, or {LIMIT}"),
             _ if is_drop => format!("write a `Drop` that unlinks it in a loop, or {LIMIT}"),

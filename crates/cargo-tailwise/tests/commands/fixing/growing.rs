@@ -189,3 +189,20 @@ pub fn run() { drop((None::<Node<u8>>, None::<Tree<u8>>, None::<Cast>)) }
         );
     }
 }
+
+#[test]
+fn tail_calls_through_a_table_become_a_loop() {
+    let source = "pub mod machine {
+    static STEPS: [fn(&[u8], u64) -> u64; 2] = [stop, add];
+    fn stop(_: &[u8], total: u64) -> u64 { total }
+    pub fn add(code: &[u8], total: u64) -> u64 { STEPS[code[1] as usize](&code[1..], total + 1) }
+}\n";
+    let project = Project::library("tables", source);
+    project.fix("").exits_with(0);
+    assert_eq!(
+        project.read("src/lib.rs"),
+        format!("#[tailwise::tailrec]\n{source}")
+    );
+    project.write("src/lib.rs", &source.replace("total + 1)", "total) + 1"));
+    assert_eq!(marked(&project, "", "tailwise::deep"), ["add"]);
+}
