@@ -124,6 +124,16 @@ impl<'a> Planner<'a> {
             .filter_map(|&id| self.guard(id).ok())
             .filter(|repair| self.limits.allow(repair, self.analysis))
             .collect();
+        // The guard of an `async` block covers the drop of its locals, and not of what it captures.
+        let dropped = finding.links.node_weights().filter(|member| member.is_drop);
+        let dropped: HashSet<DefinitionId> = dropped.map(|member| member.definition).collect();
+        for repair in guards.iter_mut() {
+            let is_block = |id: &DefinitionId| self.analysis.definitions[*id].is_closure();
+            repair.is_doubtful |= repair
+                .protects
+                .iter()
+                .any(|id| dropped.contains(id) && is_block(id));
+        }
         // A new `Drop` restricts the type for good, which is not worth it for a part of a group.
         if !unguarded(finding, &protected_by(&guards)).is_empty() {
             guards.retain(|repair| !repair.change.is_derive_of("Drop"));
@@ -285,7 +295,10 @@ fn merged(repairs: Vec<Repair>) -> Vec<Repair> {
     for repair in repairs {
         let position: usize = *positions.entry(repair.identity()).or_insert(joined.len());
         match joined.get_mut(position) {
-            Some(same) => same.protects.extend(repair.protects),
+            Some(same) => {
+                same.is_doubtful |= repair.is_doubtful;
+                same.protects.extend(repair.protects);
+            }
             None => joined.push(repair),
         }
     }

@@ -69,7 +69,7 @@ pub fn suggestions<'a>(
 
 pub const FOREIGN_CODE: &str = "the cycle runs through foreign code, which would then run on \
     another stack: that is unsafe to `longjmp` out of, and a runtime that checks its own stack, as \
-    Node and Python do, may refuse it (`#[tailwise::cps]` stays on the thread's stack)";
+    Node and Python do, may refuse it";
 
 /// Whether C code, or a function that is made for C to call, is on the cycle.
 pub fn crosses_foreign_code(analysis: &Analysis, finding: &Finding) -> bool {
@@ -121,7 +121,7 @@ fn edits(analysis: &Analysis, repairs: &[&Repair]) -> String {
         false => "",
     };
     let doubt: &str = match repairs.iter().any(|repair| repair.is_doubtful) {
-        true => " if it compiles there, or else `#[tailwise::grow]` where the value is dropped",
+        true => " if it fits there, or else `#[tailwise::grow]` where the value is dropped",
         false => "",
     };
     format!("put {}{doubt}{caution}", named.join(", "))

@@ -183,7 +183,7 @@ pub fn run() { drop((None::<Node<u8>>, None::<Tree<u8>>, None::<Cast>)) }
         .map(|finding| finding["suggestion"].to_string())
     {
         assert_eq!(
-            help.contains("if it compiles"),
+            help.contains("if it fits"),
             help.contains("`Cast`"),
             "{help}"
         );
