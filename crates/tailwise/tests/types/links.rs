@@ -217,7 +217,7 @@ fn auto_traits_stay_as_they_were() {
     mod public {
         #[derive(tailwise::deep::Drop)]
         #[allow(dead_code)]
-        pub struct Node<'a, T>(Private<'a>, T, Vec<Self>);
+        pub struct Node<'a, T: Send>(Private<'a>, T, Vec<Self>);
         struct Private<'a>(#[allow(dead_code)] std::borrow::Cow<'a, str>);
     }
     fn has<T: UnwindSafe + RefUnwindSafe + Send + Sync + Unpin>() {}

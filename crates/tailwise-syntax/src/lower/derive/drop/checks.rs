@@ -2,7 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
-use syn::{Generics, Ident, Path};
+use syn::{Generics, Ident, Path, WherePredicate};
 
 use super::fields::{Field, Fields};
 use crate::analysis::shapes::{is_primitive_name, mentions};
@@ -14,10 +14,19 @@ use crate::lower::derive::shape::Shape;
 pub(super) fn items(shape: &Shape<'_>, fields: Option<&Fields<'_>>) -> TokenStream {
     let (runtime, owner): (&Path, TokenStream) = (&shape.runtime, shape.own_type());
     // What a type parameter brings is the business of the type that it stands for.
-    let generics: Generics = bounded(
+    let mut generics: Generics = bounded(
         shape,
         &quote!(::core::marker::Unpin + ::core::panic::RefUnwindSafe),
     );
+    // Clippy wants a function's bounds on one parameter in one place.
+    let inline: Vec<WherePredicate> = (generics.type_params_mut())
+        .filter(|it| it.colon_token.is_some())
+        .map(|it| {
+            let (name, bounds) = (&it.ident, std::mem::take(&mut it.bounds));
+            syn::parse_quote!(#name: #bounds)
+        })
+        .collect();
+    generics.make_where_clause().predicates.extend(inline);
     let (parameters, _, conditions) = generics.split_for_impl();
     let parameters: TokenStream = shape.without_self(parameters);
     let conditions: TokenStream = shape.without_self(conditions.map(|it| &it.predicates));
