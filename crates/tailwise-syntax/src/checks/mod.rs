@@ -41,7 +41,7 @@ pub fn edited_macro(copy: Macro) -> TokenStream {
 
 /// Statements that return `body`. `checks` follow it, where every type is known and nothing runs.
 pub fn after_body(body: &dyn ToTokens, checks: &TokenStream) -> TokenStream {
-    quote!(#[allow(unreachable_code, unused_braces)] { return #body; { #checks }; })
+    quote!(#[allow(unreachable_code, unused_braces, clippy::diverging_sub_expression)] { return #body; { #checks }; })
 }
 
 /// Statements that fail to compile at `span`, unless `value` has the type `expected`. The first line of

@@ -171,14 +171,14 @@ same!(
                 let _own = Noisy::new("small", n);
                 match n {
                     0 => crate::oracle::fail(),
-                    _ if n.is_multiple_of(50) => large(n - 1) as u8,
+                    _ if n % 50 == 0 => large(n - 1) as u8,
                     _ => small(n - 1) + 1,
                 }
             }
 
             fn large(n: u64) -> u64 {
                 let block = [n; 900];
-                log(if n.is_multiple_of(2) { 0 } else { large(0) });
+                log(if n % 2 == 0 { 0 } else { large(0) });
                 if n == 0 {
                     0
                 } else {

@@ -65,6 +65,7 @@ impl Rope {
         self.text.chars()
     }
 
+    #[allow(clippy::incompatible_msrv)]
     const fn is_empty(&self) -> bool {
         self.marks.is_empty()
     }
@@ -115,7 +116,7 @@ impl Level for Both {
     fn level(&self, n: u64) -> u64 {
         match n {
             0 => self.level(1) + Self::level(self, 2) + Both.level(3),
-            _ if n.is_multiple_of(2) => Level::level(self, n - 1) + 1,
+            _ if n % 2 == 0 => Level::level(self, n - 1) + 1,
             _ => <Self as Level>::level(self, n - 1) + 1,
         }
     }

@@ -32,7 +32,7 @@ same!(
         }
         fn by_let(n: u64, at: &&u64) -> u64 {
             let own = &**at;
-            let view = Some(own.as_slice());
+            let view = std::hint::black_box(Some(own.as_slice()));
             log(own);
             if n == 0 {
                 **at

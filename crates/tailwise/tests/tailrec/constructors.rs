@@ -120,7 +120,7 @@ twins! {
             u64::MAX => Ok(Nil),
             _ if n >= end && fails => Err(n),
             _ if n >= end => panic!("at the end"),
-            _ if n.is_multiple_of(3) => Ok(Cons(Noisy(n), Box::new(Cons(Noisy(n + 1), Box::new(count_to(n + 2, end, fails)?))))),
+            _ if n % 3 == 0 => Ok(Cons(Noisy(n), Box::new(Cons(Noisy(n + 1), Box::new(count_to(n + 2, end, fails)?))))),
             _ => Ok(Cons(Noisy(n), Box::new(count_to(n + 1, end, fails)?))),
         }
     }
@@ -130,7 +130,7 @@ twins! {
         match n {
             u64::MAX => Path::End,
             0 => panic!("at the end"),
-            _ if n.is_multiple_of(3) => Path::Fork(Noisy(n), Box::new(zigzag(n - 1)), Box::new(Path::End)),
+            _ if n % 3 == 0 => Path::Fork(Noisy(n), Box::new(zigzag(n - 1)), Box::new(Path::End)),
             _ => Path::Fork(Noisy(n), Box::new(Path::End), Box::new(zigzag(n - 1))),
         }
     }

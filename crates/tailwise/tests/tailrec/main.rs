@@ -59,7 +59,8 @@ fn outcome<T>(job: impl FnOnce() -> T) -> Option<T> {
         let usual = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             if !panic
-                .payload_as_str()
+                .payload()
+                .downcast_ref::<&str>()
                 .is_some_and(|message| message.ends_with("with overflow"))
             {
                 usual(panic);

@@ -66,7 +66,7 @@ impl Node {
     fn by_paths(&self, n: u64) -> u64 {
         match self.next.as_deref() {
             None => n,
-            Some(next) if n.is_multiple_of(2) => Self::by_paths(next, n + 1),
+            Some(next) if n % 2 == 0 => Self::by_paths(next, n + 1),
             Some(next) => Node::by_paths(next, n + 1),
         }
     }
@@ -250,7 +250,7 @@ fn trait_impls_and_defaults() {
         #[tailrec]
         fn next(&mut self) -> Option<u64> {
             self.0 += 1;
-            if self.0.is_multiple_of(LENGTH) {
+            if self.0 % LENGTH == 0 {
                 Some(self.0)
             } else {
                 self.next()

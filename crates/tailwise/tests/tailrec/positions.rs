@@ -10,7 +10,7 @@ twins! {
     #[tailrec]
     pub fn branches(n: u64, sum: u64) -> u64 {
         let Some(rest) = n.checked_sub(1) else { return sum };
-        if n.is_multiple_of(5) {
+        if n % 5 == 0 {
             branches(rest, sum + 5)
         } else if let 1 | 2 = n % 5 {
             let next = sum + 1;
@@ -87,7 +87,7 @@ twins! {
             return;
         }
         *sum += n;
-        if n.is_multiple_of(2) {
+        if n % 2 == 0 {
             last_statement(n - 1, sum);
             return;
         }

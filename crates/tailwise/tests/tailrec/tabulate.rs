@@ -245,7 +245,7 @@ mod unchanging {
                 _ => {
                     #[cfg(any())]
                     MISSING.get();
-                    f(weighed(n - 1, rules, f) * WEIGHTS[n % 3] + rules.step).min(u64::MAX) % LIMITS.most
+                    f(weighed(n - 1, rules, f) * WEIGHTS[n % 3] + rules.step).min(u64::MAX - 1) % LIMITS.most
                 }
             }
         }

@@ -11,7 +11,7 @@ use crate::analysis::macros::{self, Arguments, Kind};
 use crate::analysis::names::Resolution;
 use crate::analysis::shapes::leaves;
 use crate::analysis::written::{Prefix, WrittenCall, calls_in};
-use crate::analysis::{CallForm, HeldKind, Pending, Position, TemporaryScope, Within};
+use crate::analysis::{CallForm, HeldKind, Pending, Position, TemporaryScope, Use, Within};
 
 impl Walker<'_> {
     /// Visits a macro's arguments. If the rewriter edits those of an unknown macro, this leaves the
@@ -35,7 +35,7 @@ impl Walker<'_> {
         let operands = arguments.exprs.iter_mut().map(|(argument, _)| argument);
         // What is pinned lives on in the frame, as a temporary does.
         if kind == Kind::Vec && name != "pin" {
-            let uses: Vec<_> = self.operands(operands.collect(), &pending).concat();
+            let uses: Vec<Use> = self.operands(operands.collect(), &pending).concat();
             self.uses.extend(uses);
         } else {
             for argument in operands {
@@ -60,7 +60,8 @@ impl Walker<'_> {
             self.expose(first_use);
         }
         if !macros::is_std(invocation) && !macros::is_logging(invocation) {
-            self.pass_together(&self.uses[first_use..].to_vec());
+            let uses: Vec<Use> = self.uses[first_use..].into();
+            self.pass_together(&uses);
             self.forget_moves(&invocation.tokens);
         }
         self.note_reads(&invocation.tokens);

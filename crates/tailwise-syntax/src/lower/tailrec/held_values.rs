@@ -184,7 +184,7 @@ pub fn checks(
 fn refuse_drop_glue(value: TokenStream, span: Span, message: &str) -> TokenStream {
     let message: String =
         format!("{message}\nnote: this is `#[tailrec]`'s check, and the edits below do not apply");
-    let ignored: TokenStream = quote_spanned!(span=> let _ = { #value };);
+    let ignored: TokenStream = quote_spanned!(span=> let _ = (#value, 0););
     quote!(#[deny(let_underscore_drop, reason = #message)] #ignored)
 }
 
