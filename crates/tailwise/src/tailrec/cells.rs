@@ -52,7 +52,7 @@ pub struct Partial<T, S: Shapes<T>, const SHAPES: usize> {
     trail: Trail<SHAPES>,
 }
 
-/// No cells yet. The arguments are the methods of [`Shapes`].
+/// No cells yet. The arguments are the methods of `Shapes`.
 #[inline]
 pub fn partial<T, const SHAPES: usize>(
     placeholder: impl Fn() -> T,
