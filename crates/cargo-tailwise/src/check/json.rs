@@ -24,6 +24,8 @@ struct Finding<'a> {
     suggestion: &'a str,
     routes: Vec<Route<'a>>,
     functions: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    through: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     path: Option<Vec<Call>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -156,6 +158,9 @@ pub(super) fn finding(report: &Report<'_>) -> Result<String> {
             .collect(),
         package: report.package(),
         functions: symbols.into_iter().map(plain_name).collect(),
+        through: (worst.steps.iter().flat_map(|(_, link)| link.folded.iter()))
+            .map(|symbol| plain_name(symbol))
+            .collect(),
         path: report.finding.dependency.is_some().then(path),
         new_calls: report.new_calls.iter().map(new_call).collect(),
         need,
