@@ -1,151 +1,161 @@
 //! One call, from the caller's frame to the callee's output.
 
-use core::mem::MaybeUninit;
-use core::pin::pin;
+use core::marker::PhantomData;
+use core::mem::{self, ManuallyDrop, MaybeUninit};
+use core::ptr;
 use core::task::Poll;
 
-use super::heap::{self, Slot};
-use super::mailbox::{self, Arguments, Receive};
-use super::run::{Run, STACK_BUDGET};
+use super::heap;
+use super::large::{self, Owned};
+use super::mailbox::{self, Arguments, Expected};
+use super::run::Run;
+use super::slot::Slot;
 
 /// What a running body knows of itself.
 #[derive(Clone, Copy)]
 pub struct Frame {
-    run: *const Run,
-    is_on_heap: bool,
+    pub(super) run: *const Run,
+    /// Whether this frame has to suspend for its calls.
+    pub is_on_heap: bool,
 }
 
 /// The right to make one call from a frame.
-pub struct Caller(Frame);
+///
+/// Whoever makes one promises that this frame is the one that is running, and uses it at once. A frame
+/// on the heap then awaits the [`Called`] before it does anything else. One on the stack never does.
+#[repr(transparent)]
+pub struct Caller(pub(super) Frame);
 
 /// A call that has returned if it was made from the stack, and has yet to start if from the heap.
-pub struct Called<T>(MaybeUninit<T>);
+#[repr(transparent)]
+pub struct Called<T> {
+    value: MaybeUninit<T>,
+    /// What a frame on the heap awaits.
+    pub output: Expected<T>,
+}
+
+/// The calls of a function whose output is `T` and whose arguments are `A`. `B` makes its frame, `F`.
+pub struct Function<T, A, F, B>(PhantomData<(T, A, F, B)>);
+
+type Call<T, A, B> = fn(Caller, &'static &'static str, A, B) -> Called<T>;
 
 impl Frame {
-    #[inline(always)]
-    pub(super) fn on_stack(run: *const Run) -> Self {
-        Self {
-            run,
-            is_on_heap: false,
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn on_heap(run: &Run) -> Self {
-        Self {
-            run,
-            is_on_heap: true,
-        }
-    }
-
-    /// Whether this frame has to suspend for its calls.
-    #[inline(always)]
-    pub fn is_on_heap(self) -> bool {
-        self.is_on_heap
-    }
-
-    /// # Safety
-    ///
-    /// This frame is the one that is running. It uses the result at once, and if it is on the heap
-    /// it then awaits [`Called::receive`] before it does anything else.
-    #[inline(always)]
-    pub unsafe fn caller(self) -> Caller {
-        Caller(self)
-    }
-
     /// Lets the frame that was just pushed replace this one, which is then dropped and not resumed.
     ///
     /// # Safety
     ///
     /// This frame is on the heap and is about to await its callee, which borrows nothing from it and
     /// has the same output type.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn give_way(self) {
         // SAFETY: a run outlives its frames. The rest is the caller's promise.
         unsafe { heap::mark_tail_call(&*self.run) }
     }
 }
 
-impl Caller {
-    /// Calls the function `name`, whose frame `body` makes.
+impl<T, A, F: Future<Output = T>, B: FnOnce(Arguments<A, T>) -> F> Function<T, A, F, B> {
+    /// Makes a call, given the function's name, the arguments and what makes the frame.
     ///
     /// The frame receives its arguments when it starts. Captured, they would take room in it for good.
-    #[inline(always)]
-    pub fn call_cps_body<T, A, F: Future<Output = T>>(
-        self,
-        name: &'static str,
-        arguments: A,
-        body: impl FnOnce(Arguments<A, T>) -> F,
-    ) -> Called<T> {
-        // SAFETY: a run outlives its frames.
-        let run: &Run = unsafe { &*self.0.run };
-        if self.0.is_on_heap {
-            // SAFETY: `Frame::caller` was promised that the caller now waits.
-            unsafe { Slot::push(run, name, arguments, body) };
-            return Called(MaybeUninit::uninit());
-        }
-        if const { size_of::<F>() + size_of::<A>() > STACK_BUDGET } {
-            // SAFETY: the running frame is on the stack, so none of this run's is on the heap.
-            return Called(MaybeUninit::new(unsafe {
-                heap::call_on_heap(run, name, arguments, body)
-            }));
-        }
-        // SAFETY: as above.
-        Called(MaybeUninit::new(unsafe {
-            call_from_stack(run, name, arguments, body)
-        }))
-    }
-}
+    ///
+    /// As a pointer, it can wrap them in `ManuallyDrop` where they lie. Any other way copies them twice.
+    // SAFETY: `ManuallyDrop` is transparent, so it is passed as its contents are.
+    pub const CALL: Call<T, A, B> = unsafe {
+        mem::transmute::<Call<T, ManuallyDrop<A>, ManuallyDrop<B>>, _>({
+            #[cfg(debug_assertions)]
+            let call = Self::call;
+            #[cfg(not(debug_assertions))]
+            let call = Self::push_or_call;
+            call
+        })
+    };
 
-/// The one function of a recursion on the stack that is not inlined. The optimiser sees that the
-/// future never suspends, and leaves the plain function behind one comparison.
-///
-/// # Safety
-///
-/// None of the run's frames is on the heap.
-#[inline]
-unsafe fn call_from_stack<A, F: Future>(
-    run: &Run,
-    name: &'static str,
-    arguments: A,
-    body: impl FnOnce(Arguments<A, F::Output>) -> F,
-) -> F::Output {
-    if !run.has_stack_left() {
-        // SAFETY: the caller's promise.
-        return unsafe { heap::call_on_heap(run, name, arguments, body) };
+    /// Keeps calls from the heap out of [`call`](Self::call), for the optimiser.
+    #[cfg(not(debug_assertions))]
+    #[inline(always)]
+    fn push_or_call(
+        caller: Caller,
+        name: &'static &'static str,
+        arguments: ManuallyDrop<A>,
+        body: ManuallyDrop<B>,
+    ) -> Called<T> {
+        if !caller.0.is_on_heap || const { Slot::<A, F>::SHAPE.is_large } {
+            return Self::call(caller, name, arguments, body);
+        }
+        let (arguments, body): (A, B) = (
+            ManuallyDrop::into_inner(arguments),
+            ManuallyDrop::into_inner(body),
+        );
+        // SAFETY: a run outlives its frames, and a `Caller` on the heap now waits.
+        unsafe { Slot::push(&*caller.0.run, name, arguments, body) };
+        Called::NOT_YET
     }
-    let mut arguments: MaybeUninit<A> = MaybeUninit::new(arguments);
-    let letter: *mut u8 = (&raw mut arguments).cast();
-    let frame: Frame = Frame::on_stack(run);
-    // SAFETY: a new frame expects its arguments, which nothing else drops.
-    match unsafe { mailbox::deliver(pin!(body(Arguments::new())), frame, letter) } {
-        Poll::Ready(output) => output,
-        Poll::Pending => mailbox::awaited_something_else(),
+
+    /// The one function of a recursion on the stack that is not inlined. The optimiser sees that the
+    /// future never suspends, and leaves the plain function behind one comparison.
+    #[inline]
+    fn call(
+        caller: Caller,
+        name: &'static &'static str,
+        mut arguments: ManuallyDrop<A>,
+        mut body: ManuallyDrop<B>,
+    ) -> Called<T> {
+        // SAFETY: a run outlives its frames, and each path takes the arguments and the body once. The
+        // future stays here until it is dropped, and a new one expects its arguments.
+        unsafe {
+            if const { Slot::<A, F>::SHAPE.is_large } {
+                let arguments: Owned<A> = Owned::new(&mut arguments);
+                return large::call(caller, name, arguments, Owned::new(&mut body));
+            }
+            let run: *const Run = caller.0.run;
+            let body: B = ptr::read(&raw const body as *const B);
+            if cfg!(debug_assertions) && caller.0.is_on_heap || !Run::has_stack_left(run) {
+                let caller: Caller = Caller(Frame {
+                    run,
+                    is_on_heap: cfg!(debug_assertions) && caller.0.is_on_heap,
+                });
+                let arguments: A = ptr::read(&raw const arguments as *const A);
+                return Slot::call_on_heap(caller, name, arguments, body);
+            }
+            let mut future: F = body(Arguments::NEW);
+            Called::returned(mailbox::deliver!(
+                &raw mut arguments as *mut u8,
+                Frame { run, is_on_heap: false },
+                &raw mut future => F
+            ))
+        }
     }
 }
 
 impl<T> Called<T> {
-    /// # Safety
-    ///
-    /// The call was made from the stack.
-    #[inline(always)]
-    pub unsafe fn into_output(self) -> T {
-        // SAFETY: the caller's promise.
-        unsafe { self.0.assume_init() }
+    pub(super) const NOT_YET: Self = Self {
+        value: MaybeUninit::uninit(),
+        output: Expected::NEXT,
+    };
+
+    #[inline]
+    fn returned(poll: Poll<T>) -> Self {
+        match poll {
+            Poll::Ready(output) => Self {
+                value: MaybeUninit::new(output),
+                output: Expected::NEXT,
+            },
+            Poll::Pending => mailbox::awaited_something_else(),
+        }
     }
 
     /// # Safety
     ///
-    /// The call was made from the heap, by the frame that awaits the result at once.
-    #[inline(always)]
-    pub unsafe fn receive(self) -> Receive<T> {
-        // SAFETY: the next letter to that frame is the callee's output.
-        unsafe { Receive::new() }
+    /// The call was made from the stack, and this is the only use of its result.
+    #[inline]
+    pub unsafe fn take(&self) -> T {
+        // SAFETY: the caller's promise.
+        unsafe { ptr::read(&raw const self.value as *const T) }
     }
 }
 
 /// Takes an argument out of the temporary in which it has waited for the others.
-#[inline(always)]
+#[inline]
 pub fn unpark<T>(slot: &mut Option<T>) -> T {
     slot.take().expect("each argument is taken once")
 }

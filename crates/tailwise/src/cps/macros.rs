@@ -6,12 +6,12 @@
 #[macro_export]
 macro_rules! __cps_start {
     ($caller:ident => $call:expr) => {{
-        let __run: $crate::__cps::Run = ::core::default::Default::default();
+        let __run: $crate::__cps::Run = $crate::__cps::Run::NEW;
         // SAFETY: `$call` uses it once, while `run` stays where it is.
         let $caller: $crate::__cps::Caller = unsafe { __run.first_caller() };
         let __called = $call;
         // SAFETY: the first caller is not on the heap, so the call has returned.
-        unsafe { __called.into_output() }
+        unsafe { __called.take() }
     }};
 }
 
@@ -24,8 +24,8 @@ macro_rules! __cps_receive {
         if false {
             return $arguments.output();
         }
-        // SAFETY: this is the frame that was made with them, and it has done nothing yet.
-        let (__letter, mut $frame) = unsafe { $arguments.receive() }.await;
+        let __letter = $arguments.await;
+        let mut $frame = __letter.0.frame;
         // SAFETY: it has just arrived.
         let $names = unsafe { __letter.open() };
     };
@@ -37,7 +37,7 @@ macro_rules! __cps_receive {
 macro_rules! __cps_caller {
     ($frame:ident) => {
         // SAFETY: no argument is left to evaluate, and `__cps_finish!` takes the result.
-        unsafe { $frame.caller() }
+        unsafe { ::core::mem::transmute::<$crate::__cps::Frame, $crate::__cps::Caller>($frame) }
     };
 }
 
@@ -54,40 +54,59 @@ macro_rules! __cps_finish {
     ($value:expr) => {
         $value
     };
-    (
-        $call:expr, $frame:ident, $body:lifetime
-        $(, tail($arguments:ident, $nothing_pending:expr, $outliving:ident = $proof:ident $(, $variable:expr)*))?
-    ) => {
-        match (
-            $($(if false {
-                $proof.passes(&$variable);
-                $outliving = $proof.outliving();
-                break $body;
-            },)*)?
-            $call,
-        ) {
-            (.., __called) => {
+    ($call:expr, $frame:ident, $body:lifetime) => {
+        match $call {
+            __called => {
                 if false {
-                    $($arguments.has_output_of(__called); $outliving = $proof.outliving();)?
                     // A label cannot be reached from a closure or an `async` block.
                     break $body;
                 }
-                if $frame.is_on_heap() {
-                    $(if $proof.replaces() && $nothing_pending {
-                        // SAFETY: each `if false` above proves a part of what it asks.
-                        unsafe { $frame.give_way() };
-                    })?
-                    // SAFETY: the callee is on the heap, and this is its caller's own `await`.
-                    let (__letter, __frame) = unsafe { __called.receive() }.await;
-                    // Taken anew each time, so that it takes no room while this frame waits.
-                    $frame = __frame;
-                    // SAFETY: it has just arrived.
-                    unsafe { __letter.open() }
-                } else {
-                    // SAFETY: a call from the stack has returned.
-                    unsafe { __called.into_output() }
-                }
+                $crate::__cps_output!(__called, $frame)
             }
+        }
+    };
+    (
+        $call:expr, $frame:ident, $body:lifetime,
+        tail($arguments:ident, $nothing_pending:expr, $outliving:ident = $proof:ident $(, $variable:expr)*)
+    ) => {
+        match (
+            if false {
+                $($proof.passes(&$variable);)*
+                $outliving = $proof.outliving();
+                break $body;
+            },
+            $call,
+        ) {
+            (_, __called) => {
+                if false {
+                    $arguments.has_output_of(__called);
+                    $outliving = $proof.outliving();
+                    break $body;
+                }
+                $crate::__cps_output!(__called, $frame, if $proof.replaces() && $nothing_pending {
+                    // SAFETY: each `if false` above proves a part of what it asks.
+                    unsafe { $frame.give_way() }
+                })
+            }
+        }
+    };
+}
+
+/// The output of `$called`, which `$frame` has just made. On the heap, `$first` comes before the wait.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __cps_output {
+    ($called:ident, $frame:ident $(, $first:expr)?) => {
+        if $frame.is_on_heap {
+            $($first;)?
+            let __letter = $called.output.await;
+            // Taken anew each time, so that it takes no room while this frame waits.
+            $frame = __letter.0.frame;
+            // SAFETY: it has just arrived.
+            unsafe { __letter.open() }
+        } else {
+            // SAFETY: a call from the stack has returned.
+            unsafe { $called.take() }
         }
     };
 }

@@ -3,53 +3,65 @@
 //! The value's address travels in the waker, so the future that awaits it has no size.
 
 use core::marker::PhantomData;
-use core::mem::ManuallyDrop;
+use core::mem;
 use core::pin::Pin;
 use core::ptr;
-use core::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
+use core::task::{Context, Poll, RawWaker, RawWakerVTable};
 
 use super::arena;
 use super::call::{Called, Frame};
 use crate::__checks::unreachable_value;
 
-struct Mailbox {
-    frame: Frame,
-    /// Null once it is taken.
-    letter: *mut u8,
+/// What a frame is polled with.
+pub struct Mailbox {
+    /// The frame that is polled.
+    pub frame: Frame,
+    pub(super) is_empty: bool,
+    pub(super) letter: *mut u8,
 }
+
+/// The next letter, which is a `T`.
+pub struct Expected<T>(PhantomData<fn(T) -> T>);
 
 /// Waits for the next letter, which is a `T`.
 pub struct Receive<T>(PhantomData<fn(T) -> T>);
 
 /// A value that has arrived. It is read once, where it is needed: a debug build copies at each move.
-pub struct Letter<T>(*mut u8, PhantomData<*mut T>);
+///
+/// The mailbox lasts only until the frame suspends or returns.
+pub struct Letter<T>(pub &'static Mailbox, PhantomData<*mut T>);
 
 /// The first letter to a frame whose output is `T`.
 pub struct Arguments<A, T>(PhantomData<(*mut A, *mut T)>);
 
-impl<T> Receive<T> {
-    /// # Safety
-    ///
-    /// Only [`deliver`] polls it, and the next letter is a `T`.
+impl<T> Expected<T> {
+    /// Only for a future that [`deliver`] polls, and whose next letter is a `T`.
+    pub(super) const NEXT: Self = Self(PhantomData);
+}
+
+/// Unlike that of a future, this `into_future` is no call in a debug build.
+impl<T> IntoFuture for Expected<T> {
+    type Output = Letter<T>;
+    type IntoFuture = Receive<T>;
+
     #[inline(always)]
-    pub(super) unsafe fn new() -> Self {
-        Self(PhantomData)
+    fn into_future(self) -> Receive<T> {
+        Receive(PhantomData)
     }
 }
 
 impl<T> Future for Receive<T> {
-    type Output = (Letter<T>, Frame);
+    type Output = Letter<T>;
 
-    #[inline(always)]
-    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        // SAFETY: `new` was promised that the waker is `deliver`'s.
-        let mailbox: &mut Mailbox = unsafe { &mut *context.waker().data().cast_mut().cast() };
-        let letter: *mut u8 = mailbox.letter;
-        if letter.addr() == 0 {
+    #[inline]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Letter<T>> {
+        // SAFETY: only a frame has one of these, and only `deliver` polls a frame.
+        let mailbox: &mut Mailbox = unsafe { mem::transmute(context.waker().data()) };
+        if mailbox.is_empty {
             return Poll::Pending;
         }
-        mailbox.letter = const { ptr::null_mut() };
-        Poll::Ready((Letter(letter, PhantomData), mailbox.frame))
+        mailbox.is_empty = true;
+        Poll::Ready(Letter(mailbox, PhantomData))
     }
 }
 
@@ -57,10 +69,10 @@ impl<T> Letter<T> {
     /// # Safety
     ///
     /// The frame has made no call since the letter arrived.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn open(self) -> T {
-        // SAFETY: `Receive::new` was promised a `T`, and `deliver` that it may be moved out.
-        unsafe { arena::read(self.0) }
+        // SAFETY: `deliver` was promised a `T` that may be moved out.
+        unsafe { arena::read(self.0.letter) }
     }
 }
 
@@ -73,55 +85,60 @@ impl<A, T> Clone for Arguments<A, T> {
 impl<A, T> Copy for Arguments<A, T> {}
 
 impl<A, T> Arguments<A, T> {
-    #[inline(always)]
-    pub(super) fn new() -> Self {
-        Self(PhantomData)
-    }
+    pub(super) const NEW: Self = Self(PhantomData);
 
     /// A value of the frame's output type, for code that never runs.
     pub fn output(self) -> T {
         unreachable_value()
     }
 
-    /// Returns `body`. Only as an argument may an `async` block have an attribute.
-    #[inline(always)]
-    pub fn frame<F: Future<Output = T>>(self, body: F) -> F {
-        body
-    }
-
     /// Compiles only if the callee's output needs no coercion to be this frame's.
     pub fn has_output_of(self, _: Called<T>) {}
+}
 
-    /// # Safety
-    ///
-    /// The frame that was made with these arguments awaits the result, before it does anything else.
+/// A frame's first letter is its arguments, so it awaits this before it does anything else.
+impl<A, T> IntoFuture for Arguments<A, T> {
+    type Output = Letter<A>;
+    type IntoFuture = Receive<A>;
+
     #[inline(always)]
-    pub unsafe fn receive(self) -> Receive<A> {
-        // SAFETY: a frame's first letter is its arguments.
-        unsafe { Receive::new() }
+    fn into_future(self) -> Receive<A> {
+        Receive(PhantomData)
     }
 }
 
-/// Polls `future` once, with a letter.
+pub(super) static INERT: RawWakerVTable =
+    RawWakerVTable::new(|_| RawWaker::new(ptr::null(), &INERT), drop, drop, drop);
+
+/// Polls the `$type` at `$future` once, with a letter.
 ///
 /// # Safety
 ///
-/// `letter` points to a value of the type that the future waits for, as [`arena::read`] takes it. The future takes
-/// ownership of it.
-#[inline(always)]
-pub(super) unsafe fn deliver<F: Future>(
-    future: Pin<&mut F>,
-    frame: Frame,
-    letter: *mut u8,
-) -> Poll<F::Output> {
-    static INERT: RawWakerVTable =
-        RawWakerVTable::new(|_| RawWaker::new(ptr::null(), &INERT), drop, drop, drop);
-    let mut mailbox: Mailbox = Mailbox { frame, letter };
-    // SAFETY: no function in the table touches the data.
-    let waker: ManuallyDrop<Waker> =
-        ManuallyDrop::new(unsafe { Waker::new((&raw mut mailbox).cast(), &INERT) });
-    future.poll(&mut Context::from_waker(&waker))
+/// The future stays in place until it is dropped. `$letter` points to a value of the type that it
+/// waits for, as [`arena::read`] takes it. The future takes ownership of that.
+macro_rules! deliver {
+    ($letter:expr, $frame:expr, $future:expr => $type:ty) => {{
+        use core::mem::{ManuallyDrop, transmute};
+        use core::pin::Pin;
+        use core::task::{Context, Waker};
+        use $crate::__cps::mailbox::{INERT, Mailbox};
+
+        let mut mailbox: Mailbox = Mailbox {
+            frame: $frame,
+            is_empty: false,
+            letter: $letter,
+        };
+        // No function in the table touches the data. `ManuallyDrop` and `Pin` are transparent.
+        let waker: ManuallyDrop<Waker> =
+            transmute::<Waker, _>(Waker::new(&raw mut mailbox as *const (), &INERT));
+        <$type>::poll(
+            transmute::<*mut $type, Pin<&mut $type>>($future),
+            &mut Context::from_waker(transmute::<&ManuallyDrop<Waker>, &Waker>(&waker)),
+        )
+    }};
 }
+
+pub(super) use deliver;
 
 /// A macro can hide an `await` from the attribute, in code that would not compile without it.
 #[cold]

@@ -5,7 +5,10 @@
 //! pushes the future onto an arena and suspends its caller, and one loop polls
 //! whichever frame is on top.
 //!
-//! Addresses are raw pointers, since a debug build makes a call for each method of `NonNull` or `Option`.
+//! A debug build shapes the code. It makes a call for each method of a pointer, so addresses are raw
+//! and cast with `as`. It gives each inlined function's copies a place in the caller's frame for good,
+//! so what takes a user's value is not `inline(always)` there. And it compiles whatever names a frame's
+//! type once for each annotated function, so little does.
 //!
 //! A frame may borrow from the frames below it, in ways that the compiler does not see. That is
 //! sound because of these obligations:
@@ -23,14 +26,16 @@ mod arena;
 mod call;
 mod frames;
 mod heap;
+mod large;
 mod macros;
 mod mailbox;
 mod run;
+mod slot;
 mod tail_call;
 
-pub use call::{Called, Caller, Frame, unpark};
+pub use call::{Called, Caller, Frame, Function, unpark};
 pub use macros::{receive, start};
-pub use mailbox::{Arguments, Letter, Receive};
+pub use mailbox::{Arguments, Expected, Letter, Mailbox, Receive};
 pub use run::Run;
 pub use tail_call::{TailCall, has_no_destructor};
 

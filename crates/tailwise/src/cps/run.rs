@@ -1,52 +1,81 @@
 //! What the calls under one outermost call share.
 
-use core::cell::UnsafeCell;
-use core::hint;
-use core::mem::ManuallyDrop;
-use core::ptr;
+use core::cell::{Cell, UnsafeCell};
+use core::mem::{self, MaybeUninit};
 
 use super::call::{Caller, Frame};
 use super::frames::Frames;
 
 /// How much stack the first levels may take, besides the frame that crosses the line.
-pub(super) const STACK_BUDGET: usize = if cfg!(target_family = "wasm") {
+const STACK_BUDGET: usize = if cfg!(target_family = "wasm") {
     // Only the stack in linear memory can be measured. The engine's own fills up faster.
     2 << 10
+} else if cfg!(all(debug_assertions, feature = "std")) {
+    // A level takes ten times the stack there, and the heap is much slower.
+    32 << 10
 } else {
     8 << 10
 };
 
 /// It lives in the outermost call's frame, so it needs no thread-local and is re-entrant. Its address
 /// tells where the stack stood then.
-#[derive(Default)]
+#[repr(C)]
 pub struct Run {
     /// Kept between visits to the heap, so that a loop of calls at the crossing allocates once.
-    frames: UnsafeCell<ManuallyDrop<Option<Frames>>>,
+    frames: UnsafeCell<MaybeUninit<Frames>>,
+    is_open: Cell<bool>,
 }
 
 impl Run {
+    /// A run that has made no call.
+    #[expect(
+        clippy::declare_interior_mutable_const,
+        reason = "each use is a new run"
+    )]
+    pub const NEW: Self = Self {
+        frames: UnsafeCell::new(MaybeUninit::uninit()),
+        is_open: Cell::new(false),
+    };
+
     /// # Safety
     ///
     /// Call this once, and use the result before the run moves or drops.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn first_caller(&self) -> Caller {
-        // SAFETY: the caller's promise. Nothing has to wait for a call from the stack.
-        unsafe { Frame::on_stack(self).caller() }
+        Caller(Frame {
+            run: self,
+            is_on_heap: false,
+        })
     }
 
     /// A distance, so it is also false where a sanitizer has moved the run off the stack.
     #[inline]
-    pub(super) fn has_stack_left(&self) -> bool {
-        above_stack_pointer(ptr::from_ref(self).addr().wrapping_add(STACK_BUDGET))
-            <= const { 2 * STACK_BUDGET }
+    pub(super) fn has_stack_left(run: *const Self) -> bool {
+        #[cfg(all(target_arch = "x86_64", target_pointer_width = "64", not(miri)))]
+        {
+            let distance: usize;
+            // SAFETY: the instruction only reads the stack pointer, and writes the named register.
+            unsafe {
+                core::arch::asm!("sub {}, rsp", inout(reg) run as usize => distance, options(nomem, nostack));
+            }
+            distance <= STACK_BUDGET
+        }
+        #[cfg(not(all(target_arch = "x86_64", target_pointer_width = "64", not(miri))))]
+        {
+            // Where the stack pointer is the address of a local, the run may lie on either side of it.
+            let line: usize = run.addr().wrapping_add(STACK_BUDGET);
+            line.wrapping_sub(crate::stack::stack_pointer()) <= const { 2 * STACK_BUDGET }
+        }
     }
 
     /// # Safety
     ///
     /// None of the run's frames is on the heap.
     pub(super) unsafe fn open_heap(&self) {
-        // SAFETY: references to the frames exist only while some are on the heap.
-        unsafe { &mut *self.frames.get() }.get_or_insert_with(Frames::new);
+        if !self.is_open.replace(true) {
+            // SAFETY: references to the frames exist only while some are on the heap.
+            unsafe { self.frames.get().write(MaybeUninit::new(Frames::new())) };
+        }
     }
 
     /// # Safety
@@ -55,49 +84,25 @@ impl Run {
     #[inline(always)]
     #[expect(clippy::mut_from_ref, reason = "the caller ensures that it is unique")]
     pub(super) unsafe fn frames(&self) -> &mut Frames {
-        // SAFETY: the caller's promise.
-        match unsafe { &mut **self.frames.get() } {
-            Some(frames) => frames,
-            // SAFETY: as above.
-            None => unsafe { hint::unreachable_unchecked() },
-        }
+        // SAFETY: the caller's promise. They are the first field, in a cell.
+        unsafe { mem::transmute(&raw const *self) }
     }
 }
 
 impl Drop for Run {
     /// Each annotated function gets a copy of this, so the rare part stays out of line.
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         #[cold]
         #[inline(never)]
-        fn free(frames: &mut Option<Frames>) {
-            *frames = None;
+        unsafe fn free(run: &mut Run) {
+            // SAFETY: the caller's promise.
+            unsafe { run.frames.get_mut().assume_init_drop() }
         }
 
-        if self.frames.get_mut().is_some() {
-            free(self.frames.get_mut());
+        if *self.is_open.get_mut() {
+            // SAFETY: the heap is open, and is not used again.
+            unsafe { free(self) }
         }
     }
-}
-
-/// `address` less the stack pointer, with wrapping.
-///
-/// Unlike the growing stack's reading, this one is `pure`. Nothing else in the check changes, so where
-/// the optimiser turns a call into a loop, it can lift the whole check out.
-#[inline(always)]
-fn above_stack_pointer(address: usize) -> usize {
-    #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
-    {
-        let mut distance: usize = address;
-        // SAFETY: the instructions only read the stack pointer, and write the named registers.
-        unsafe {
-            #[cfg(target_arch = "x86_64")]
-            core::arch::asm!("sub {:r}, rsp", inout(reg) distance, options(pure, nomem, nostack));
-            #[cfg(target_arch = "aarch64")]
-            core::arch::asm!("sub {0:x}, sp, {0:x}", "neg {0:x}, {0:x}", inout(reg) distance, options(pure, nomem, nostack, preserves_flags));
-        }
-        distance
-    }
-    #[cfg(not(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri))))]
-    address.wrapping_sub(crate::stack::stack_pointer())
 }

@@ -148,3 +148,45 @@ fn runaway_recursion_panics_by_name_at_a_gibibyte_and_frees_it() {
     );
     assert_eq!(sum(1000), 500_500);
 }
+
+/// Each plain function here survives three levels on this thread, and the first only just.
+#[test]
+fn a_few_levels_of_large_values_fit_where_the_plain_function_does() {
+    #[cps]
+    fn mark<const SIZE: usize>(n: usize, mut grid: [u8; SIZE]) -> [u8; SIZE] {
+        grid[n] = 1;
+        if n == 0 { grid } else { mark(n - 1, grid) }
+    }
+    #[cps]
+    fn make<const SIZE: usize>(n: usize) -> [u8; SIZE] {
+        if n == 0 { [1; SIZE] } else { make(n - 1) }
+    }
+    #[cps]
+    fn hold<const SIZE: usize>(n: usize) -> u8 {
+        let mut block = [0u8; SIZE];
+        black_box(&mut block)[n] = 1;
+        if n == 0 {
+            0
+        } else {
+            hold::<SIZE>(n - 1) + block[n]
+        }
+    }
+    struct Grid<const SIZE: usize>([u8; SIZE]);
+    impl<const SIZE: usize> Grid<SIZE> {
+        #[cps]
+        fn mark(mut self, n: usize) -> u8 {
+            self.0[n] = 1;
+            if n == 0 { self.0[1] } else { self.mark(n - 1) }
+        }
+    }
+    fn check<const SIZE: usize>() {
+        assert_eq!(on_stack(2 << 20, || mark(2, [0; SIZE])[1]), 1);
+        assert_eq!(on_stack(2 << 20, || make::<SIZE>(2)[1]), 1);
+        assert_eq!(on_stack(2 << 20, || hold::<SIZE>(2)), 2);
+        assert_eq!(on_stack(2 << 20, || Grid([0; SIZE]).mark(2)), 1);
+    }
+    check::<100_000>();
+    if tailwise::GROWS {
+        check::<400_000>();
+    }
+}

@@ -166,13 +166,12 @@ impl Parts<'_> {
             .push(parse_quote!(#caller: #runtime::__cps::Caller));
 
         // Inlined, the stack's copy of the body is as fast as the plain function. Without the
-        // optimiser, a second copy would only take time to compile.
+        // optimiser, a second copy would only take stack, and time to compile.
         let has_features: bool = attributes::find(&self.function.attrs, "target_feature").is_some();
-        let inline: Option<Attribute> = (!has_features).then(|| parse_quote!(#[inline(always)]));
-        let inline_body: Option<Attribute> = (!has_features)
+        let inline: Option<Attribute> = (!has_features)
             .then(|| parse_quote!(#[cfg_attr(not(debug_assertions), inline(always))]));
         let mut attrs: Vec<Attribute> = attributes::for_step(&self.function.attrs);
-        attrs.extend(inline);
+        attrs.extend(inline.clone());
         attrs.push(parse_quote! {
             #[allow(clippy::await_holding_lock, clippy::await_holding_refcell_ref, clippy::too_many_arguments)]
         });
@@ -196,10 +195,11 @@ impl Parts<'_> {
             sig,
             block: Box::new(block_of(quote! {
                 #use_of_entry
-                #caller.call_cps_body::<#output, _, _>(
-                    #name,
+                #runtime::__cps::Function::<#output, _, _, _>::CALL(
+                    #caller,
+                    &#name,
                     (#(#sent,)*),
-                    move |#arguments| #arguments.frame(#inline_body async move { #frame }),
+                    move |#arguments| { #inline async move { #frame } },
                 )
             })),
         }
@@ -235,7 +235,7 @@ impl Parts<'_> {
             #declarations
             #(#parameters)*
             #count
-            #[allow(unreachable_code)]
+            #[allow(unreachable_code, clippy::diverging_sub_expression)]
             {
                 #body: { #shadows return #block; }
                 #checks
