@@ -124,12 +124,14 @@ impl<'a> Advisor<'a> {
                 .first()
         };
         let written: Option<Written> = group.written(self.source);
+        // The verdicts are those of the attributes without further options.
+        let fault: Option<&Refusal> = (written.as_ref())
+            .filter(|it| it.options.to_string() == it.attribute.options().to_string())
+            .and_then(|it| refusal(it.attribute));
         let as_written: String = match &written {
             Some(written) => {
                 let text: &str = &self.source.text[written.bytes.clone()];
-                let has_no_options: bool =
-                    written.options.to_string() == written.attribute.options().to_string();
-                match refusal(written.attribute).filter(|_| has_no_options) {
+                match fault {
                     Some(refusal) => format!("{text} does not compile: {}", refusal.cause()),
                     None => format!("{text} leaves {}", cost(written.attribute)),
                 }
@@ -137,6 +139,8 @@ impl<'a> Advisor<'a> {
             None if is_tail => "O(depth) stack, as Rust does not promise to reuse the frame".into(),
             None => "O(depth) stack".to_owned(),
         };
+        let working: Option<Attribute> =
+            (written.as_ref().map(|it| it.attribute)).filter(|_| fault.is_none());
         let mut lines: Vec<(String, String)> = vec![("as written".to_owned(), as_written)];
         let mut offer = |heading: &str, attribute: Attribute| -> Option<Attribute> {
             let place: String = self.place(group, attribute)?;
@@ -144,7 +148,12 @@ impl<'a> Advisor<'a> {
                 .condition()
                 .map_or(String::new(), |it| format!(", {it}"));
             let text: String = format!("{}{place} leaves {}", attribute.in_full(), cost(attribute));
-            lines.push((format!("{heading}{condition}"), text));
+            match working {
+                None => lines.push((format!("{heading}{condition}"), text)),
+                // It needs no remedy.
+                Some(own) if attribute < own => lines.push((format!("cheaper{condition}"), text)),
+                Some(_) => {}
+            }
             Some(attribute)
         };
         let remedy: Option<Attribute> = self.remedy(group).and_then(|it| offer("remedy", it));
@@ -166,7 +175,7 @@ impl<'a> Advisor<'a> {
             _ => None,
         };
         let (heading, near_miss): (&str, Option<Attribute>) = match remedy.or(on_heap) {
-            _ if as_loop.is_some() => ("", None),
+            _ if as_loop.or(working).is_some() => ("", None),
             Some(_) => ("does not fit", tempting(group)),
             None if self.can_grow => ("nothing fits", Some(Attribute::Deep)),
             None => ("nothing fits without std", Some(Attribute::Cps)),

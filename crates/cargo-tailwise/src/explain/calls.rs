@@ -49,9 +49,7 @@ pub(super) fn marks(group: &Group, fitting: &Fitting<'_>) -> Vec<Mark> {
                 format!("{}: {pending}, in a loop", heading(pending))
             }
             (Position::Pending(pending), _) => format!("{}: {pending}", heading(pending)),
-            (Position::Tail, Some(name)) => {
-                format!("pending destructor: {name} is dropped after it returns")
-            }
+            (Position::Tail, Some(label)) => label.clone(),
             (Position::Tail, None) if may_hold => {
                 "tail call, unless a local has a destructor to run".to_owned()
             }
@@ -87,9 +85,13 @@ fn heading(pending: &Pending) -> &'static str {
     }
 }
 
-/// What `#[tailrec]` says is still held, if its error is about this call.
+fn destructor(held: &str) -> String {
+    format!("pending destructor: {held} is dropped after it returns")
+}
+
+/// The label for what `#[tailrec]` says is still held, if its error is about this call.
 fn held_in(refusal: &Refusal, member: &Recursive, site: &Site, held: &[&Held]) -> Option<String> {
-    let (name, _): (&str, &str) = refusal.message.split_once(" is still held")?;
+    let name: &str = refusal.held()?;
     let is_at = |site: &Site| refusal.at.is_some_and(|at| site.bytes().contains(&at));
     let is_meant = |held: &&Held| {
         refusal
@@ -105,15 +107,21 @@ fn held_in(refusal: &Refusal, member: &Recursive, site: &Site, held: &[&Held]) -
     } else {
         held.iter().any(is_meant)
     };
-    applies.then(|| name.to_owned())
+    applies.then(|| match refusal.cause().contains("destructor") {
+        true => destructor(name),
+        false => format!("pending borrow: {name} has to stay where it is until it returns"),
+    })
 }
 
 /// A value that is bound and never read is there for its destructor.
 fn evidently_dropped(held: &Held) -> Option<String> {
     match (&held.kind, &held.name) {
-        (HeldKind::Let, Some(name)) if !held.read => Some(format!("`{name}`")),
+        (HeldKind::Let, Some(name)) if !held.read => Some(destructor(&format!("`{name}`"))),
         (HeldKind::Macro(invocation, None), _) if !macros::is_logging(invocation) => {
-            Some(format!("whatever `{}!` declares", macros::name(invocation)))
+            Some(destructor(&format!(
+                "whatever `{}!` declares",
+                macros::name(invocation)
+            )))
         }
         _ => None,
     }

@@ -1,11 +1,11 @@
 //! Makes an expansion fit to read.
 //!
-//! An attribute emits code that only puts questions to rustc, names that cannot clash, and names
+//! An attribute emits code that rustc only checks, names that cannot clash, and names
 //! that only hygiene keeps apart from the user's. On paper, none of that helps.
 
 use std::collections::{BTreeSet, HashSet};
 
-use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
@@ -44,8 +44,12 @@ pub(super) fn print(expansion: TokenStream, written: &str) -> syn::Result<String
 }
 
 /// The user's tokens were parsed from text, and so have a length.
-fn is_generated(name: &Ident) -> bool {
-    name.span().byte_range().is_empty()
+fn is_generated(span: Span) -> bool {
+    span.byte_range().is_empty()
+}
+
+fn is_one_of(name: &Ident, generated: &[&str]) -> bool {
+    is_generated(name.span()) && generated.iter().any(|it| name == it)
 }
 
 fn without_underscores(name: &Ident) -> Ident {
@@ -61,7 +65,7 @@ struct Bindings {
 
 impl Visit<'_> for Bindings {
     fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
-        let names: &mut HashSet<String> = if is_generated(&binding.ident) {
+        let names: &mut HashSet<String> = if is_generated(binding.ident.span()) {
             &mut self.generated
         } else {
             &mut self.written
@@ -77,7 +81,7 @@ struct Tidy {
 
 impl Tidy {
     fn keep_apart(&self, name: &mut Ident) {
-        if is_generated(name) && self.clashes.contains(&name.to_string()) {
+        if is_generated(name.span()) && self.clashes.contains(&name.to_string()) {
             *name = format_ident!("{name}_");
         }
     }
@@ -85,24 +89,26 @@ impl Tidy {
 
 impl VisitMut for Tidy {
     fn visit_file_mut(&mut self, file: &mut syn::File) {
-        file.items.retain(|item| !is_question(item));
+        file.items.retain(|item| !is_check_item(item));
         visit_mut::visit_file_mut(self, file);
     }
 
     fn visit_block_mut(&mut self, block: &mut Block) {
-        block.stmts.retain(|statement| match statement {
-            Stmt::Item(item) => !is_question(item),
-            Stmt::Local(local) => !is_question_name(&local.to_token_stream()) && !is_mention(local),
-            Stmt::Expr(expr, _) => !is_never_run(expr) && !is_requirement(expr),
-            Stmt::Macro(_) => true,
-        });
+        // What follows a generated `return` is only there to be checked.
+        let is_return = |it: &Stmt| matches!(it, Stmt::Expr(Expr::Return(exit), _) if is_generated(exit.return_token.span));
+        let end: Option<usize> = block.stmts.iter().position(is_return);
+        block
+            .stmts
+            .truncate(end.map_or(usize::MAX, |index| index + 1));
+        block.stmts.retain(|statement| !is_check(statement));
         visit_mut::visit_block_mut(self, block);
-        // Without the questions, most witnesses have no use.
+        // Without the checks, most witnesses have no use.
         for index in (0..block.stmts.len()).rev() {
-            if let Some(name) = witness_name(&block.stmts[index])
-                && !block.stmts[index + 1..]
-                    .iter()
-                    .any(|later| shapes::mentions(later, &name))
+            if let Stmt::Local(local) = &block.stmts[index]
+                && is_generated(local.let_token.span)
+                && shapes::mentions(local, "Witness")
+                && let Some(name) = shapes::variable_of(&local.pat).map(Ident::to_string)
+                && !(block.stmts[index + 1..].iter()).any(|later| shapes::mentions(later, &name))
             {
                 block.stmts.remove(index);
             }
@@ -118,12 +124,7 @@ impl VisitMut for Tidy {
     }
 
     fn visit_attributes_mut(&mut self, attributes: &mut Vec<Attribute>) {
-        let is_noise = |name: &Ident| {
-            is_generated(name)
-                && ["allow", "cfg_attr", "inline", "doc"]
-                    .iter()
-                    .any(|it| name == it)
-        };
+        let is_noise = |name: &Ident| is_one_of(name, &["allow", "cfg_attr", "inline", "doc"]);
         attributes.retain(|attribute| !attribute.path().get_ident().is_some_and(is_noise));
     }
 
@@ -168,6 +169,16 @@ impl VisitMut for Tidy {
             Expr::Match(choice) if shapes::is_unit(&choice.expr) && choice.arms.len() == 1 => {
                 *expr = (*choice.arms[0].body).clone()
             }
+            // These hand their last argument back, once rustc has checked it.
+            Expr::MethodCall(call) if is_one_of(&call.method, &["pass", "next_call"]) => {
+                *expr = call.args[0].clone()
+            }
+            Expr::Call(call)
+                if shapes::text(&call.func).ends_with("__checks::after")
+                    && shapes::is_unit(&call.args[0]) =>
+            {
+                *expr = call.args[1].clone()
+            }
             Expr::Path(path) if path.path.segments.len() == 1 => {
                 self.keep_apart(&mut path.path.segments[0].ident)
             }
@@ -183,8 +194,29 @@ impl VisitMut for Tidy {
     }
 }
 
-/// Whether the item is there only to make a mistake fail to compile.
-fn is_question(item: &Item) -> bool {
+/// Whether the statement does nothing at run time, and is there only for rustc to check.
+fn is_check(statement: &Stmt) -> bool {
+    match statement {
+        Stmt::Item(item) => is_check_item(item),
+        Stmt::Local(local) if is_generated(local.let_token.span) => {
+            let text: String = shapes::text(local);
+            text.starts_with("let _ = &") || text.starts_with("let () = __IN_AN_IMPL")
+        }
+        Stmt::Expr(Expr::MethodCall(call), _) => is_one_of(&call.method, &["stay", "enter"]),
+        Stmt::Expr(Expr::If(choice), _) => {
+            shapes::text(&choice.cond) == "false"
+                && matches!(
+                    choice.then_branch.stmts.first(),
+                    Some(Stmt::Expr(Expr::Loop(_), _))
+                )
+        }
+        Stmt::Expr(Expr::Block(inner), _) => matches!(inner.block.stmts.first(),
+            Some(Stmt::Item(Item::Trait(item))) if is_one_of(&item.ident, &["Accepted"])),
+        _ => false,
+    }
+}
+
+fn is_check_item(item: &Item) -> bool {
     match item {
         // The stand-in for a namesake's step.
         Item::Struct(syn::ItemStruct { ident, .. }) | Item::Trait(syn::ItemTrait { ident, .. }) => {
@@ -192,48 +224,13 @@ fn is_question(item: &Item) -> bool {
         }
         Item::Impl(block) => shapes::mentions(&block.self_ty, "__CpsSite"),
         Item::Fn(function) => shapes::mentions(&function.sig, "HiddenCall"),
+        Item::Use(import) => shapes::mentions(import, "__checks"),
         Item::Const(constant) => {
-            is_question_name(&constant.ident.to_token_stream())
+            constant.ident.to_string().starts_with("__IN_AN_IMPL")
                 || (constant.ident == "_" && shapes::is_unit(&constant.expr))
         }
         _ => false,
     }
-}
-
-fn is_question_name(tokens: &TokenStream) -> bool {
-    let last: Option<TokenTree> = tokens
-        .clone()
-        .into_iter()
-        .filter(|it| matches!(it, TokenTree::Ident(_)))
-        .last();
-    last.is_some_and(|name| name.to_string().starts_with("__IN_AN_IMPL"))
-}
-
-/// `let _ = &name;`, which only keeps a variable in use.
-fn is_mention(local: &syn::Local) -> bool {
-    local.let_token.span.byte_range().is_empty() && shapes::text(local).starts_with("let _ = &")
-}
-
-/// `if false { loop {} … }`
-fn is_never_run(expr: &Expr) -> bool {
-    matches!(expr, Expr::If(choice) if choice.else_branch.is_none()
-        && shapes::text(&choice.cond) == "false"
-        && matches!(choice.then_branch.stmts.first(), Some(Stmt::Expr(Expr::Loop(_), _))))
-}
-
-/// A block that declares a trait only for the error that it gives.
-fn is_requirement(expr: &Expr) -> bool {
-    matches!(expr, Expr::Block(block) if matches!(block.block.stmts.first(),
-        Some(Stmt::Item(Item::Trait(item))) if is_generated(&item.ident) && item.ident == "Accepted"))
-}
-
-fn witness_name(statement: &Stmt) -> Option<String> {
-    let Stmt::Local(local) = statement else {
-        return None;
-    };
-    shapes::text(&local.init.as_ref()?.expr)
-        .ends_with("Witness::NEW")
-        .then(|| shapes::text(&local.pat))
 }
 
 struct Names {

@@ -14,6 +14,9 @@ use crate::edits::{Edited, Edits};
 use crate::scratch::{Compiled, Scratch};
 use crate::source::Source;
 
+/// What follows the name of a held value in a refusal.
+const HELD: &str = " is still held";
+
 pub type Verdict = Result<Placement, Vec<Refusal>>;
 
 /// One error that the attribute would cause.
@@ -25,6 +28,11 @@ pub struct Refusal {
 }
 
 impl Refusal {
+    /// The held value that it is about.
+    pub fn held(&self) -> Option<&str> {
+        Some(self.message.split_once(HELD)?.0)
+    }
+
     /// The message without its advice.
     pub fn cause(&self) -> &str {
         self.message.lines().next().unwrap_or_default()
@@ -155,13 +163,19 @@ impl<'a> Fitting<'a> {
                 .zip(copies)
                 .zip(results)
             {
-                let refusal = |error: &Diagnostic| Refusal {
-                    message: error.message.clone(),
-                    at: scratch
-                        .bytes_of(error)
-                        .map(|bytes| copy.origin(bytes.start).0),
+                let refusal = |(report, message): (&Diagnostic, &String)| Refusal {
+                    message: message
+                        .trim_start_matches("evaluation panicked: ")
+                        .to_owned(),
+                    at: (scratch.bytes_of(report)).map(|bytes| copy.origin(bytes.start).0),
                 };
-                trials.extend(self.blame(trial, compiled.errors.iter().map(refusal).collect()));
+                let errors = compiled.errors.iter().map(|error| (error, &error.message));
+                // A generic held value is refused by a lint, and a copy's lints only warn.
+                let lints = compiled.warnings.iter().filter_map(|lint| {
+                    let mut notes = lint.children.iter().map(|note| &note.message);
+                    Some((lint, notes.find(|note| note.contains(HELD))?))
+                });
+                trials.extend(self.blame(trial, lints.chain(errors).map(refusal).collect()));
             }
         }
         Ok(())

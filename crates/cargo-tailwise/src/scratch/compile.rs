@@ -36,8 +36,8 @@ impl Compiled {
 }
 
 impl Scratch {
-    /// Checks the types and borrows of the crate, with `text` as the file. Of all warnings, only
-    /// those about deprecated items come back.
+    /// Checks the types and borrows of the crate, with `text` as the file. Warnings about deprecated
+    /// items always come back.
     pub fn check(&self, text: &str) -> Result<Compiled> {
         let flags: [&str; 3] = [
             "--crate-type=lib",
@@ -106,7 +106,7 @@ impl Scratch {
             .envs(invocation.environment.iter().cloned())
             .env("TMPDIR", self.directory.path());
         rustc.args([
-            "--cap-lints=allow",
+            "--cap-lints=warn",
             "--error-format=json",
             "--json=diagnostic-rendered-ansi",
         ]);

@@ -122,8 +122,11 @@ fn no_expansion_shows_its_checks() {
             "HiddenCall",
             "on_unimplemented",
             "if false",
-            "__IN_AN",
+            "IN_AN_IMPL",
             "__self",
+            "is still held at this call, so its destructor is pending work\\n",
+            ".step()",
+            ".stay()",
         ] {
             assert!(!text.contains(noise), "{noise} in:\n{text}");
         }
@@ -231,4 +234,35 @@ fn names_the_same_remedy_as_check() {
             assert_has(&about(&checked, "= help"), &[&attribute]);
         }
     }
+}
+
+#[test]
+fn names_each_held_value_that_the_loop_refuses() {
+    let text = file(
+        "struct Node(String);
+        fn glue(n: u32) -> u32 { let node = Node(n.to_string()); if node.0.len() == 1 { 1 } else { glue(n / 10) } }
+        fn generic<T: Clone>(x: T, n: u32) -> u32 { let y = x.clone(); if n == 0 { 0 } else { generic(y, n - 1) } }
+        fn pointer(p: *const u8, n: u8) -> u8 { let local = n; if n == 0 { 0 } else { pointer(&local, n - 1) } }",
+    )
+    .ok(&["explain", "a.rs"]);
+    assert_has(
+        &text,
+        &[
+            "pending destructor: `node`",
+            "pending destructor: `x`",
+            "pending borrow: `local`",
+        ],
+    );
+    assert!(!text.contains("#[tailwise::tailrec] leaves"), "{text}");
+}
+
+#[test]
+fn a_protected_function_needs_no_remedy() {
+    let text =
+        file("#[tailwise::deep] fn down(n: u64) -> u64 { if n == 0 { 0 } else { down(n - 1) } }")
+            .ok(&["explain", "a.rs"]);
+    assert!(
+        text.contains("= cheaper: #[tailwise::tailrec]") && !text.contains("remedy"),
+        "{text}"
+    );
 }
