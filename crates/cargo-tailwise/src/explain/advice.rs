@@ -107,7 +107,11 @@ impl<'a> Advisor<'a> {
         let jumps = |bodies: &Vec<Body>| -> usize {
             let calls = bodies.iter().filter(is_own).flat_map(|body| &body.calls);
             calls
-                .filter(|it| it.is_tail && is_member(it.callee.name()))
+                .filter(|it| {
+                    it.is_tail
+                        && (is_member(it.callee.name())
+                            || group.has_table() && it.callee.name().is_empty())
+                })
                 .count()
         };
         !choice::varies_with_cfg(&function.item.block.to_token_stream())

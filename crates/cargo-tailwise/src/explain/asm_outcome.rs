@@ -8,6 +8,7 @@ use std::path::Path;
 use tailwise_syntax::analysis::CallForm;
 
 use crate::edits::bytes;
+use crate::inspect::attribute;
 use crate::inspect::recursion::{Group, Located, Recursive, Site};
 use crate::read::assembly::{self, Flow, Line, Listing, Place, Routine};
 use crate::source::{Function, Source};
@@ -110,9 +111,12 @@ impl<'a> Reader<'a> {
                 .iter()
                 .any(|it| line.flow.target() == Some(&it.symbol))
         };
-        let is_direct: bool =
-            site.is_certain && !site.call.within.closure && site.call.form != CallForm::Value;
-        let is_computed = |line: &Line| !is_direct && line.flow == Flow::Call(None);
+        let is_direct: bool = site.is_certain
+            && !site.call.within.closure
+            && !matches!(site.call.form, CallForm::Value | CallForm::Table);
+        let is_computed = |line: &Line| {
+            !is_direct && matches!(line.flow, Flow::Call(_)) && has_no_fixed_target(line)
+        };
         let is_exact = |line: &Line| {
             (goes_to_callee(line)
                 || is_computed(line)
@@ -126,6 +130,24 @@ impl<'a> Reader<'a> {
             (goes_to_callee(line) || is_on_cycle || is_computed(line))
                 && !self.group.sites().any(|other| self.is_at(line, other))
         };
+        let rows: RangeInclusive<u32> = rows(self.source, site.bytes());
+        let is_here = |line: &Line| is_within(line.place, &self.files, &rows);
+        // The jump through a table has no place of its own, but it ends the code of the call's line.
+        let dispatches = |block: &&[Line]| {
+            let is_jump =
+                |line: &Line| matches!(line.flow, Flow::Jump(_)) && has_no_fixed_target(line);
+            site.call.form == CallForm::Table
+                && block.last().is_some_and(is_jump)
+                && block.iter().any(is_here)
+        };
+        let mut blocks = (self.reachable.iter()).flat_map(|routine| {
+            routine
+                .lines
+                .split(|line| matches!(line.flow, Flow::Label(_)))
+        });
+        if let Some(block) = blocks.find(dispatches) {
+            return AsmOutcome::Jump(block.iter().collect());
+        }
         let found: Option<(&[Line], usize)> = find(&self.listing.routines, is_exact)
             .or_else(|| find(self.reachable.iter().copied(), is_unclaimed));
         if let Some((lines, index)) = found {
@@ -139,21 +161,22 @@ impl<'a> Reader<'a> {
                 AsmOutcome::Jump(around)
             };
         }
-        let rows: RangeInclusive<u32> = rows(self.source, site.bytes());
-        let loops = own.iter().chain(&callees).flat_map(|&routine| {
-            let lines = |indices: Vec<usize>| {
-                indices
-                    .into_iter()
-                    .map(|it| &routine.lines[it])
-                    .collect::<Vec<&Line>>()
-            };
-            routine.loops().into_iter().map(lines)
-        });
-        let is_elsewhere = |lines: &Vec<&Line>| {
-            !lines
-                .iter()
-                .any(|line| is_within(line.place, &self.files, &rows))
-        };
+        // The attribute on a block moves the bodies into one function.
+        let merged = (self.reachable.iter()).filter(|it| it.name().contains("::__tailrec_"));
+        let loops = own
+            .iter()
+            .chain(&callees)
+            .chain(merged)
+            .flat_map(|&routine| {
+                let lines = |indices: Vec<usize>| {
+                    indices
+                        .into_iter()
+                        .map(|it| &routine.lines[it])
+                        .collect::<Vec<&Line>>()
+                };
+                routine.loops().into_iter().map(lines)
+            });
+        let is_elsewhere = |lines: &Vec<&Line>| !lines.iter().copied().any(is_here);
         match loops.min_by_key(|lines| (is_elsewhere(lines), lines.len())) {
             Some(lines) => AsmOutcome::Loop(lines),
             None => AsmOutcome::Gone(own[0].lines.iter().collect()),
@@ -184,6 +207,11 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// Whether a call or jump goes to a register's value, or to an element of an array.
+fn has_no_fixed_target(line: &Line) -> bool {
+    line.flow.target().is_none() || line.text.contains('*')
+}
+
 /// A routine's lines and the index of a wanted one, which is a call if there is such a one.
 fn find<'a>(
     routines: impl IntoIterator<Item = &'a Routine>,
@@ -195,20 +223,29 @@ fn find<'a>(
         .min_by_key(|&(lines, index)| !matches!(lines[index].flow, Flow::Call(_)))
 }
 
-/// In a debug build, a function's routines begin at its signature and bear its name.
+/// In a debug build, a function's routines bear its name, and begin at its signature or its attribute.
 pub fn names_of(source: &Source, function: usize, debug: &Listing) -> Vec<String> {
+    let attributes = attribute::written(source, function).map(|it| rows(source, it.bytes));
+    let mut starts: Vec<RangeInclusive<u32>> = attributes.collect();
     let function: &Function = &source.functions[function];
     let files: HashSet<u32> = numbers_of(source, debug);
-    let rows: RangeInclusive<u32> =
-        rows(source, function.bytes.start..bytes(&function.item.sig).end);
+    starts.push(rows(
+        source,
+        function.bytes.start..bytes(&function.item.sig).end,
+    ));
     let name: String = format!("::{}", function.name());
     // `#[no_mangle]` leaves the bare name.
     let is_named = |path: String| -> bool {
         format!("::{path}").ends_with(&name) || path.contains(&format!("{name}::<"))
     };
     (debug.routines.iter())
-        .filter(|routine| is_within(routine.place, &files, &rows) && is_named(routine.name()))
+        .filter(|routine| {
+            starts
+                .iter()
+                .any(|rows| is_within(routine.place, &files, rows))
+        })
         .map(Routine::name)
+        .filter(|name| is_named(name.clone()))
         .collect()
 }
 

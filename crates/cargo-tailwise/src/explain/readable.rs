@@ -200,15 +200,20 @@ fn is_check(statement: &Stmt) -> bool {
         Stmt::Item(item) => is_check_item(item),
         Stmt::Local(local) if is_generated(local.let_token.span) => {
             let text: String = shapes::text(local);
-            text.starts_with("let _ = &") || text.starts_with("let () = __IN_AN_IMPL")
+            text.starts_with("let _ = &") || text.contains("= __IN_AN_IMPL")
         }
         Stmt::Expr(Expr::MethodCall(call), _) => is_one_of(&call.method, &["stay", "enter"]),
-        Stmt::Expr(Expr::If(choice), _) => {
-            shapes::text(&choice.cond) == "false"
-                && matches!(
-                    choice.then_branch.stmts.first(),
-                    Some(Stmt::Expr(Expr::Loop(_), _))
-                )
+        // These two only guide the optimiser.
+        Stmt::Expr(Expr::Call(call), _) => {
+            shapes::text(&call.func).contains("__tailrec::keep_apart")
+        }
+        Stmt::Expr(Expr::If(choice), _) if choice.else_branch.is_none() => {
+            shapes::text(&choice.then_branch).ends_with("no_such_call() }")
+                || shapes::text(&choice.cond) == "false"
+                    && matches!(
+                        choice.then_branch.stmts.first(),
+                        Some(Stmt::Expr(Expr::Loop(_), _))
+                    )
         }
         Stmt::Expr(Expr::Block(inner), _) => matches!(inner.block.stmts.first(),
             Some(Stmt::Item(Item::Trait(item))) if is_one_of(&item.ident, &["Accepted"])),

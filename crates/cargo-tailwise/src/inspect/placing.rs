@@ -28,6 +28,12 @@ impl Attribute {
                 .is_some_and(|it| it.kind == Kind::Trait);
         let is_alone: bool = group.members.len() == 1 && !(self == Self::Cps && is_in_trait);
         match scope.map(|id| (id, source.items[id].kind)) {
+            // Only a loop around the table too can follow it.
+            block if group.has_table() && self != Self::Deep => Vec::from_iter(
+                block
+                    .filter(|_| self.is_loop())
+                    .map(|(id, _)| Placement::Around(id)),
+            ),
             _ if self == Self::Deep || is_alone => vec![Placement::EachFunction],
             _ if group
                 .functions()

@@ -266,3 +266,30 @@ fn a_protected_function_needs_no_remedy() {
         "{text}"
     );
 }
+
+#[test]
+fn follows_a_table_of_functions() {
+    let folder = file(
+        "mod machine {
+            static OPS: [fn(u64) -> u64; 2] = [halt, down];
+            fn halt(_: u64) -> u64 { 7 }
+            pub fn down(n: u64) -> u64 { OPS[usize::from(n > 1)](n - 1) }
+        }",
+    );
+    let text = folder.ok(&["explain", "a.rs", "--expand"]);
+    assert_has(
+        &text,
+        &[
+            "tail recursion: `machine::down`",
+            "remedy: #[tailwise::tailrec] on `mod machine`",
+        ],
+    );
+    assert!(
+        !text.contains("if let") && !text.contains("keep_apart"),
+        "{text}"
+    );
+    assert_has(
+        &folder.ok(&["trace", "a.rs", "machine::down(2)"]),
+        &["down(2)\ndown(1)\n", "\n7\n"],
+    );
+}

@@ -5,15 +5,16 @@
 
 mod branches;
 mod namesakes;
+mod tables;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use anyhow::Result;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, Reversed, Walker};
-use tailwise_syntax::analysis::Member;
 use tailwise_syntax::analysis::across::{self, Placed};
+use tailwise_syntax::analysis::{Call, CallForm, Member};
 
 use crate::components::component_indices;
 use crate::edits::{bytes, encloses};
@@ -66,6 +67,10 @@ impl Group {
         self.members.iter().flat_map(|member| &member.sites)
     }
 
+    pub fn has_table(&self) -> bool {
+        self.sites().any(|site| site.call.form == CallForm::Table)
+    }
+
     pub fn forks(&self) -> bool {
         self.members.iter().any(|member| member.forks)
     }
@@ -82,6 +87,11 @@ impl Recursion {
     pub fn of(source: &Source, scratch: &Scratch) -> Result<Self> {
         let placed: Vec<Placed> = placed(source);
         let mut sites: Vec<Vec<Site>> = across::sites(&placed);
+        let mut with_tables: HashMap<usize, Member> = HashMap::new();
+        for (function, (analysis, through_tables)) in tables::of(source) {
+            sites[function].extend(through_tables);
+            with_tables.insert(function, analysis);
+        }
         let in_doubt: Vec<usize> = (component_indices(&graph_of(&sites)).into_iter())
             .filter(|cycle| {
                 cycle.iter().flat_map(|&caller| &sites[caller]).any(|site| {
@@ -96,7 +106,7 @@ impl Recursion {
         let graph: DiGraph<(), ()> = graph_of(&sites);
         let group = |cycle: Vec<usize>| Group {
             members: (cycle.iter())
-                .map(|&function| member(&placed, function, &cycle, &sites[function]))
+                .map(|&it| member(&placed, it, &cycle, &sites[it], with_tables.remove(&it)))
                 .collect(),
         };
         Ok(Self {
@@ -168,18 +178,32 @@ fn graph_of(sites: &[Vec<Site>]) -> DiGraph<(), ()> {
 }
 
 /// Analyses a function again beside its cycle alone, so that no helper passes for a second call.
-fn member(placed: &[Placed], function: usize, cycle: &[usize], all_sites: &[Site]) -> Recursive {
+fn member(
+    placed: &[Placed],
+    function: usize,
+    cycle: &[usize],
+    all_sites: &[Site],
+    with_tables: Option<Member>,
+) -> Recursive {
     let mut sites: Vec<Site> = all_sites.to_vec();
     sites
         .iter_mut()
         .for_each(|site| site.callees.retain(|callee| cycle.contains(callee)));
     sites.retain(|site| !site.callees.is_empty());
     let callees: BTreeSet<usize> = sites.iter().flat_map(|site| site.callees.clone()).collect();
-    let (analysis, again): (Option<Member>, Vec<Site>) =
-        across::analyse(placed, function, &callees);
+    let mut calls: Vec<Call> = with_tables.iter().flat_map(|it| it.calls.clone()).collect();
+    let analysis: Member = with_tables.unwrap_or_else(|| {
+        let (analysis, again): (Option<Member>, Vec<Site>) =
+            across::analyse(placed, function, &callees);
+        calls.extend(again.into_iter().map(|site| site.call));
+        analysis.expect("a member of a cycle has a callee")
+    });
     for site in &mut sites {
-        if let Some(same) = again.iter().find(|it| it.name_bytes() == site.name_bytes()) {
-            site.call = same.call.clone();
+        if let Some(call) = calls
+            .iter()
+            .find(|it| it.span.byte_range() == site.name_bytes())
+        {
+            site.call = call.clone();
         }
     }
     sites.sort_by_key(|site| site.bytes().end);
@@ -192,7 +216,7 @@ fn member(placed: &[Placed], function: usize, cycle: &[usize], all_sites: &[Site
     });
     Recursive {
         function,
-        analysis: analysis.expect("a member of a cycle has a callee"),
+        analysis,
         sites,
         forks,
     }
