@@ -74,7 +74,7 @@ pub fn read(text: &str) -> Listing {
     for raw in text.lines() {
         let mut words = raw
             .split_whitespace()
-            .take_while(|word| !["#", "##", "//", ";"].contains(word));
+            .take_while(|word| !["#", "##", "//", ";", "#APP", "#NO_APP"].contains(word));
         let Some(first) = words.next() else { continue };
         let rest: Vec<&str> = words.collect();
         let number = |index: usize| rest.get(index).and_then(|word| word.parse::<u32>().ok());
