@@ -108,6 +108,12 @@ pub(crate) fn reason(case: &Case, variant: Variant, message: &str) -> Option<&'s
     if variant.is_loop() && case.traits.swaps_generics && mismatches {
         return Some("a call to another instance");
     }
+    if variant == Variant::Cps
+        && case.traits.burdens_namesake
+        && message.contains("expected `&Term`")
+    {
+        return Some(DOUBTFUL_NAMESAKE);
+    }
     let outlives: bool = ["E0597", "E0716", "E0505", "E0506", "E0515"]
         .iter()
         .any(|code| message.starts_with(code));
