@@ -81,8 +81,8 @@ pub mod __stack {
 ///
 /// It goes on a function, or on an `impl`, a `trait` or an inline `mod` for every function inside.
 /// Signatures, values, the order of drops and panics stay as they are. The recursion may run through
-/// anything: closures, macros, trait objects, other functions, `async`. One guarded function on
-/// each cycle is enough.
+/// closures, macros, trait objects, other functions and `async`. One guarded function on each cycle
+/// is enough. Foreign code that calls `longjmp` or checks its own stack does not expect the switch.
 ///
 /// ```
 /// #[tailwise::deep]

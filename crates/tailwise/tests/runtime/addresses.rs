@@ -149,6 +149,16 @@ fn a_huge_thread_keeps_its_margin() {
 }
 
 #[test]
+fn but_not_at_the_cost_of_its_depth() {
+    isolate(|| {
+        on_huge_stack(|| {
+            allow_only("VmSize", 100 * MIB);
+            fill(60 * MIB / FRAME, &mut 0);
+        });
+    });
+}
+
+#[test]
 fn with_little_address_space() {
     #[deep]
     fn nested_grows(frames: usize) {

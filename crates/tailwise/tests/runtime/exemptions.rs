@@ -25,7 +25,7 @@ fn destructors_and_the_cleanup_after_a_panic_pass_the_limit() {
         black_box(&mut frame);
     }
     #[derive(deep::Drop)]
-    struct Derived(#[expect(dead_code)] Option<Box<Derived>>);
+    struct Derived(Option<Box<Derived>>);
     struct ByHand(Option<Box<ByHand>>);
     #[deep]
     impl Drop for ByHand {

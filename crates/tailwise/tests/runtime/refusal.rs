@@ -34,7 +34,7 @@ fn a_pinned_future_is_dropped_in_place() {
 #[test]
 fn every_other_destructor_runs_too() {
     #[derive(deep::Drop)]
-    struct Derived(#[expect(dead_code)] Vec<Noisy>, Option<Box<Derived>>);
+    struct Derived(Vec<Noisy>, Option<Box<Derived>>);
     struct ByHand(u64);
     impl Drop for ByHand {
         #[deep]

@@ -5,7 +5,8 @@
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
-use core::mem;
+use core::sync::atomic::AtomicBool;
+use core::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::processor::ticks;
@@ -32,13 +33,11 @@ struct Pool {
     idle: Vec<Box<Segment>>,
     /// The addresses that are unused or in large segments, and when that was measured.
     available: Option<(usize, u64)>,
-    has_warned: bool,
 }
 
 static POOL: Mutex<Pool> = Mutex::new(Pool {
     idle: Vec::new(),
     available: None,
-    has_warned: false,
 });
 
 fn pool() -> MutexGuard<'static, Pool> {
@@ -49,7 +48,14 @@ fn pool() -> MutexGuard<'static, Pool> {
 #[cold]
 pub(super) fn take(order: &Order<'_>) -> Option<Box<Segment>> {
     if order.is_large {
-        return pool().take_large(order);
+        let segment: Option<Box<Segment>> = pool().take_large(order);
+        // The pool is unlocked by now, since a thread that holds stderr may be waiting for it.
+        match &segment {
+            Some(segment) => note_if_far_smaller(segment.size, order),
+            None if order.request.drops => note_if_far_smaller(0, order),
+            None => {}
+        }
+        return segment;
     }
     let (reach, margin): (usize, usize) = (order.wanted_reach(), order.wanted_margin());
     if reach.saturating_add(margin) > FIRST_SIZE {
@@ -105,7 +111,8 @@ impl Pool {
             return None;
         }
         self.map_at_most(size, order, |size| {
-            let reach: usize = size.saturating_sub(margin).max(order.least_size() - MARGIN);
+            let margin: usize = if size < wanted { margin.min(size / 4).max(MARGIN) } else { margin };
+            let reach: usize = (size - margin).max(order.least_size() - MARGIN);
             Segment::map(size, reach, false, is_scarce(unused))
         })
     }
@@ -134,9 +141,7 @@ impl Pool {
         }
         self.idle.retain(|idle| !idle.is_large);
 
-        let expected: usize = limit::of_thread().min(segment::promised());
-        let is_far_smaller = |size: usize| -> bool { size < expected / 3 };
-        let segment: Option<Box<Segment>> = self.map_at_most(size, order, |size| {
+        self.map_at_most(size, order, |size| {
             // A nested `grow` finds half of the stack left. Once the note is out, none is wasted.
             let reach: usize = if is_far_smaller(size) {
                 size - MARGIN
@@ -145,21 +150,7 @@ impl Pool {
             };
             let is_shared: bool = size < full || is_scarce(available) || busy > available / 8;
             Segment::map(size, reach, true, is_shared)
-        });
-        let size: usize = segment.as_ref().map_or(0, |segment| segment.size);
-        // Otherwise the caller panics.
-        let runs: bool = segment.is_some() || order.request.drops;
-        if runs && is_far_smaller(size) && !mem::replace(&mut self.has_warned, true) {
-            limit::say(format_args!(
-                "note: tailwise could reserve only {} MiB of stack for `{}`, and not {}; let the \
-                 process map more (`ulimit -v`, `ulimit -d`), or ask for less with \
-                 `tailwise::set_stack_limit`",
-                size / MIB,
-                function_name(order.request.closure),
-                Bytes(expected)
-            ));
-        }
-        segment
+        })
     }
 
     /// Some limits show only in a refusal. Then it frees what is idle, and asks for less and less.
@@ -196,6 +187,28 @@ impl Pool {
                 bytes
             }
         }
+    }
+}
+
+/// The large stack that the user expects.
+fn expected() -> usize {
+    limit::of_thread().min(segment::promised())
+}
+
+fn is_far_smaller(size: usize) -> bool {
+    size < expected() / 3
+}
+
+fn note_if_far_smaller(size: usize, order: &Order<'_>) {
+    static HAS_NOTED: AtomicBool = AtomicBool::new(false);
+    if is_far_smaller(size) && !HAS_NOTED.swap(true, Relaxed) {
+        limit::say(format_args!(
+            "note: tailwise could reserve only {} MiB of stack for `{}`, and not {}; let the process \
+             map more (`ulimit -v`, `ulimit -d`), or ask for less with `tailwise::set_stack_limit`",
+            size / MIB,
+            function_name(order.request.closure),
+            Bytes(expected())
+        ));
     }
 }
 
