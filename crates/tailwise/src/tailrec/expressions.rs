@@ -1,5 +1,7 @@
 //! Functions that let generated code keep the types, scopes and lints of the code that it replaces.
 
+use crate::deep::large;
+
 /// Stands where a call to an `unsafe fn` was, so that the place still needs and uses `unsafe`.
 ///
 /// # Safety
@@ -22,6 +24,20 @@ pub fn keep_apart<const SITE: usize>() {
     // SAFETY: it is a comment.
     unsafe {
         core::arch::asm!("/* tail call {} */", const SITE, options(nomem, nostack, preserves_flags));
+    }
+}
+
+/// Starts a group's loop, on another stack if its values are large and this one lacks the room for `WEIGHT`
+/// calls with them.
+#[inline(always)]
+pub fn with_room<const WEIGHT: usize, Call, R, Driver: FnOnce(Call) -> R>(
+    first: Call,
+    driver: Driver,
+) -> R {
+    if const { large::is_large::<[(Call, R); WEIGHT]>() } {
+        large::enter::<Driver, [(Call, R); WEIGHT], R>(move || driver(first))
+    } else {
+        driver(first)
     }
 }
 

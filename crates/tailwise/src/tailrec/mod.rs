@@ -13,7 +13,7 @@ pub use crate::{
     __tabulate_cannot_share_a_lock_or_an_atomic_so_use_deep, __take_fields as take_fields,
 };
 pub use cells::{Unique, misshapen, never_built, partial};
-pub use expressions::{Success, call_once, keep_apart, no_such_call, unsafe_call};
+pub use expressions::{Success, call_once, keep_apart, no_such_call, unsafe_call, with_room};
 pub use fold::{Folded, Operator, operand};
 pub use recurrence::{Recurrence, earlier};
 pub use sharing::in_memory;

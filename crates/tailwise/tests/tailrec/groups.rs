@@ -289,3 +289,41 @@ fn a_module_with_an_impl_futures_and_other_attributes() {
         assert_eq!(nested::sum(MILLION), MILLION * (MILLION + 1) / 2);
     });
 }
+
+#[test]
+fn large_values_fit_where_they_fit_the_plain_functions() {
+    type Grid = [u8; 200_000];
+    trait Paint {
+        fn first(&self, n: usize, grid: Grid) -> Grid;
+        fn second(&self, n: usize, grid: Grid, with: u8) -> Grid;
+        fn third(&self, n: usize, grid: Grid) -> Grid;
+    }
+    #[tailrec]
+    impl Paint for u8 {
+        fn first(&self, n: usize, mut grid: Grid) -> Grid {
+            grid[n] = *self;
+            if n % 2 == 0 {
+                self.second(n, grid, 2)
+            } else {
+                self.third(n, grid)
+            }
+        }
+
+        fn second(&self, n: usize, mut grid: Grid, with: u8) -> Grid {
+            grid[n] += with;
+            self.third(n, grid)
+        }
+
+        fn third(&self, n: usize, grid: Grid) -> Grid {
+            if n == 0 {
+                grid
+            } else {
+                self.first(n - 1, grid)
+            }
+        }
+    }
+    assert_eq!(
+        crate::stacks::on_usual_stack(|| 1.first(1, [0; 200_000])[..2].to_vec()),
+        [3, 1]
+    );
+}

@@ -7,13 +7,13 @@ mod signature;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
-use syn::{AttrStyle, Attribute, Block, Ident, ItemFn, Signature, parse_quote};
+use syn::{AttrStyle, Attribute, Block, Ident, ItemFn, ReturnType, Signature, Type, parse_quote};
 
 use super::driver::Driver;
 use super::state::State;
 use super::{Context, body, tables};
-use crate::analysis::generic_names;
 use crate::analysis::shapes::{self, is_unsafe};
+use crate::analysis::{generic_names, parameter_types};
 use crate::attributes::{LINT_LEVELS, allow_expected, is_one_of};
 use crate::emit::parameters;
 use crate::errors::Errors;
@@ -72,10 +72,11 @@ pub fn emit(context: Context<'_>, target: &Target, members: &[usize]) -> syn::Re
         .cloned()
         .collect();
     let host: Host = Host::new(target, &driver, &attributes, state.definition(), the_loop)?;
+    let with_room: Option<TokenStream> = with_room(context, members, &functions);
     let entries = members
         .iter()
         .zip(&functions)
-        .map(|(&member, function)| entry(function, member, &state, &host, &driver));
+        .map(|(&member, function)| entry(function, member, &state, &host, &driver, &with_room));
     let mut members: Vec<TokenStream> = entries.collect();
     members[0].extend(host.inside);
     Ok(Group {
@@ -91,6 +92,7 @@ fn entry(
     state: &State,
     host: &Host,
     driver: &Signature,
+    with_room: &Option<TokenStream>,
 ) -> TokenStream {
     let mut entry: ItemFn = function.clone();
     for attribute in &mut entry.attrs {
@@ -105,9 +107,40 @@ fn entry(
     let generics: Vec<&Ident> = generic_names(driver).collect();
     let turbofish: Option<TokenStream> = (!generics.is_empty()).then(|| quote!(::<#(#generics),*>));
     let awaited: Option<TokenStream> = driver.asyncness.map(|_| quote!(.await));
-    *entry.block = parse_quote!({ #path #turbofish(#first_call) #awaited });
+    *entry.block = match with_room {
+        Some(with_room) => parse_quote!({ #with_room(#first_call, #path #turbofish) }),
+        None => parse_quote!({ #path #turbofish(#first_call) #awaited }),
+    };
     // Its only callers may have been the calls that are now jumps.
     quote!(#[allow(dead_code)] #entry)
+}
+
+/// The function through which to call the driver, if its values may be large. A debug build gives its one
+/// frame room for copies of them in every member and at every jump.
+fn with_room(
+    context: Context<'_>,
+    members: &[usize],
+    functions: &[&ItemFn],
+) -> Option<TokenStream> {
+    let is_small = |ty: &Type| shapes::is_primitive(ty) || shapes::is_reference(ty);
+    let may_be_large = |function: &&ItemFn| {
+        !parameter_types(&function.sig).iter().all(is_small)
+            || matches!(&function.sig.output, ReturnType::Type(_, ty) if !is_small(ty))
+    };
+    let first: &ItemFn = functions[0];
+    let can_move: bool = first.sig.asyncness.is_none()
+        && functions
+            .iter()
+            .all(|function| function.sig.constness.is_none())
+        && !["track_caller", "target_feature"]
+            .iter()
+            .any(|name| shapes::has_attribute(&first.attrs, name));
+    let jumps = members
+        .iter()
+        .flat_map(|&member| context.plan.jumps(context.analysis, member));
+    let (support, weight): (TokenStream, usize) = (context.support(), jumps.count().div_ceil(3));
+    (can_move && functions.iter().any(may_be_large))
+        .then(|| quote!(#support::with_room::<#weight, _, _, _>))
 }
 
 /// Attributes that the driver needs too, so that all members must agree on them.
