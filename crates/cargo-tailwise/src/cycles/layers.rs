@@ -10,6 +10,7 @@ use std::path::Path;
 use petgraph::graph::NodeIndex;
 
 use super::{Links, Member, Reach, links};
+use crate::cargo::Unit;
 use crate::components::components;
 use crate::graph::{CallGraph, Definition, DefinitionId, Node, Resolver};
 
@@ -54,7 +55,10 @@ impl Cycles {
             .filter_map(|node| calls[node].definition)
             .collect();
         let mut cycles: Self = Self::default();
-        let mut is_left: Vec<bool> = calls.node_weights().map(|node| !node.is_guard).collect();
+        let mut is_left: Vec<bool> = calls
+            .node_weights()
+            .map(|node| !node.is_guard && !is_worker_loop(node))
+            .collect();
         for layer in [Layer::Workspace, Layer::Dependency, Layer::Std] {
             let found: Vec<Vec<NodeIndex>> = components(calls, |node| is_left[node.index()]);
             is_left.fill(false);
@@ -130,8 +134,18 @@ impl Layer {
 }
 
 /// Whether it is std's, or that of a crate inside std.
-pub fn is_std(definition: &Definition, units: &[crate::cargo::Unit]) -> bool {
+pub fn is_std(definition: &Definition, units: &[Unit]) -> bool {
     (definition.foreign_crate()).is_some_and(|name| name != units[definition.unit].crate_name)
+}
+
+/// A worker of tokio runs as a task, so by the types it could run itself. It never does: it panics
+/// on a thread that is already in a runtime.
+fn is_worker_loop(node: &Node) -> bool {
+    node.origin.as_ref().is_some_and(|origin| {
+        origin.crate_name == "tokio"
+            && origin.name == "run"
+            && origin.file.ends_with("multi_thread/worker.rs")
+    })
 }
 
 fn is_logarithmic(node: &Node) -> bool {
