@@ -1,18 +1,17 @@
 //! A stack of bytes, in chunks that never move.
 
 use alloc::vec::Vec;
-use core::mem::MaybeUninit;
+use core::ops::Range;
 use core::ptr;
 
+use super::block::{Block, HAS_HUGE_PAGES, HUGE_BLOCK};
 use crate::stack::limit::{self, FrameClaim};
 
 /// Every size is a multiple of this, and so is every address.
-pub(super) const UNIT: usize = size_of::<Unit>();
-
-#[repr(align(8))]
-struct Unit(#[expect(dead_code, reason = "only its size counts")] MaybeUninit<u64>);
+pub(super) const UNIT: usize = 8;
 
 const FIRST_CHUNK: usize = 2 << 10;
+/// Chunks double up to this size. Only huge pages make them larger.
 const LARGEST_CHUNK: usize = 1 << 20;
 
 /// Moves a value out of an address that is a multiple of [`UNIT`], or is aligned for it.
@@ -50,9 +49,10 @@ pub(super) unsafe fn write<T>(address: *mut u8, value: T) {
 }
 
 pub(super) struct Arena {
-    /// The bounds of the current chunk, and the first free byte in it.
-    base: *mut u8,
-    top: *mut u8,
+    /// The current chunk lies from here to `end`, and is free from `top` on.
+    pub base: *mut u8,
+    /// To undo a push in the current chunk, set this to its start.
+    pub top: *mut u8,
     end: *mut u8,
     /// How many chunks are in use, the current one included. The others wait to be used again.
     chunks_in_use: usize,
@@ -62,17 +62,10 @@ pub(super) struct Arena {
 }
 
 struct Chunk {
-    /// Only its spare capacity is used.
-    memory: Vec<Unit>,
+    memory: Block,
     /// Where the chunk before this one was left.
     previous_top: *mut u8,
     _claim: FrameClaim,
-}
-
-impl Chunk {
-    fn bytes(&self) -> usize {
-        self.memory.capacity() * UNIT
-    }
 }
 
 impl Arena {
@@ -93,7 +86,7 @@ impl Arena {
     /// Panics, in the name of `function`, where the limit or the memory ends.
     #[inline(always)]
     pub fn push(&mut self, size: usize, room: usize, function: &str) -> *mut u8 {
-        if self.end.addr() - self.top.addr() < room {
+        if (self.end as usize - self.top as usize) < room {
             self.enter_next_chunk(room, function);
         }
         let start: *mut u8 = self.top;
@@ -102,23 +95,13 @@ impl Arena {
         start
     }
 
-    /// The end of the latest push, or null if all have been popped.
+    /// The end of the latest push, whose chunk becomes the current one. Null if all have been undone.
     #[inline(always)]
-    pub fn top(&mut self) -> *mut u8 {
+    pub fn last_end(&mut self) -> *mut u8 {
         if self.top == self.base {
             return self.leave_empty_chunks();
         }
         self.top
-    }
-
-    /// Undoes the latest push.
-    ///
-    /// # Safety
-    ///
-    /// `start` is what that push returned, and [`top`](Self::top) has been called since the pop before.
-    #[inline(always)]
-    pub unsafe fn pop(&mut self, start: *mut u8) {
-        self.top = start;
     }
 
     /// Frees what a deep recursion left behind, as the rest of the run may be long and shallow.
@@ -126,23 +109,21 @@ impl Arena {
         let mut kept: usize = 0;
         let surplus: Option<usize> = self.chunks.iter().position(|chunk| {
             let is_enough: bool = kept > 2 * LARGEST_CHUNK;
-            kept += chunk.bytes();
+            kept += chunk.memory.size();
             is_enough
         });
         if let Some(first) = surplus {
-            self.free_from(first.max(self.chunks_in_use));
+            self.free(first.max(self.chunks_in_use)..self.chunks.len());
         }
     }
 
     #[cold]
     fn enter_next_chunk(&mut self, room: usize, function: &str) {
         let next: usize = self.chunks_in_use;
-        if self
-            .chunks
-            .get(next)
-            .is_none_or(|chunk| chunk.bytes() < room)
-        {
-            self.free_from(next);
+        let spare = self.chunks[next..].iter();
+        let too_small: usize = spare.take_while(|chunk| chunk.memory.size() < room).count();
+        self.free(next..next + too_small);
+        if next == self.chunks.len() {
             self.allocate(room, function);
         }
         self.chunks[next].previous_top = self.top;
@@ -163,29 +144,29 @@ impl Arena {
     }
 
     fn enter(&mut self, index: usize) {
-        let chunk: &mut Chunk = &mut self.chunks[index];
-        self.base = chunk.memory.as_mut_ptr().cast();
-        // SAFETY: the capacity of a `Vec` lies within its allocation.
-        self.end = unsafe { self.base.add(chunk.bytes()) };
+        let chunk: &Chunk = &self.chunks[index];
+        self.base = chunk.memory.start;
+        // SAFETY: that is the end of its allocation.
+        self.end = unsafe { self.base.add(chunk.memory.size()) };
         self.chunks_in_use = index + 1;
     }
 
     fn allocate(&mut self, room: usize, function: &str) {
         let used: usize = self.bytes.max(FrameClaim::on_thread());
         let allowed: usize = limit::left(used, room, function);
-        let usual: usize = self.bytes.clamp(FIRST_CHUNK, LARGEST_CHUNK);
+        let usual: usize = match HAS_HUGE_PAGES && self.bytes >= HUGE_BLOCK {
+            true => HUGE_BLOCK,
+            false => self.bytes.clamp(FIRST_CHUNK, LARGEST_CHUNK),
+        };
         // A whole number of frames like this one, so that large ones leave no gap.
         let size: usize = usual.next_multiple_of(room).min(allowed);
         let _claim: FrameClaim = FrameClaim::new(size, function);
-        let mut memory: Vec<Unit> = Vec::new();
-        if memory.try_reserve_exact(size.div_ceil(UNIT)).is_err()
-            || self.chunks.try_reserve(1).is_err()
-        {
+        let (Ok(()), Some(memory)) = (self.chunks.try_reserve(1), Block::new(size)) else {
             limit::stop(format_args!(
                 "recursion in `{function}` has run out of memory, at {used} bytes of frames"
             ))
-        }
-        self.bytes += memory.capacity() * UNIT;
+        };
+        self.bytes += memory.size();
         self.chunks.push(Chunk {
             memory,
             previous_top: self.top,
@@ -193,11 +174,11 @@ impl Arena {
         });
     }
 
-    fn free_from(&mut self, first: usize) {
+    fn free(&mut self, chunks: Range<usize>) {
         self.bytes -= self
             .chunks
-            .drain(first..)
-            .map(|chunk| chunk.bytes())
+            .drain(chunks)
+            .map(|chunk| chunk.memory.size())
             .sum::<usize>();
     }
 }

@@ -5,16 +5,18 @@ use core::mem::{self, ManuallyDrop, MaybeUninit};
 use core::ptr;
 use core::task::Poll;
 
-use super::heap;
-use super::large::{self, Owned};
+use super::frames::Frames;
+use super::heap::{self, Heap};
+use super::kind::Of;
+use super::large;
 use super::mailbox::{self, Arguments, Expected};
 use super::run::Run;
-use super::slot::Slot;
 
 /// What a running body knows of itself.
 #[derive(Clone, Copy)]
 pub struct Frame {
-    pub(super) run: *const Run,
+    /// The [`Run`] of a frame on the stack, or the [`Frames`] of one on the heap. They outlive it.
+    pub(super) place: *const (),
     /// Whether this frame has to suspend for its calls.
     pub is_on_heap: bool,
 }
@@ -48,8 +50,22 @@ impl Frame {
     /// has the same output type.
     #[inline]
     pub unsafe fn give_way(self) {
-        // SAFETY: a run outlives its frames. The rest is the caller's promise.
-        unsafe { heap::mark_tail_call(&*self.run) }
+        // SAFETY: the caller's promise.
+        unsafe { Heap(self.place as *mut Frames).mark_tail_call() }
+    }
+
+    /// The heap for this frame's call to `function`.
+    ///
+    /// # Safety
+    ///
+    /// This frame is running.
+    #[inline]
+    pub(super) unsafe fn heap(self, function: &str) -> Heap {
+        if self.is_on_heap {
+            return Heap(self.place as *mut Frames);
+        }
+        // SAFETY: a run outlives its frames.
+        unsafe { &*(self.place as *const Run) }.heap(function)
     }
 }
 
@@ -61,17 +77,18 @@ impl<T, A, F: Future<Output = T>, B: FnOnce(Arguments<A, T>) -> F> Function<T, A
     /// As a pointer, it can wrap them in `ManuallyDrop` where they lie. Any other way copies them twice.
     // SAFETY: `ManuallyDrop` is transparent, so it is passed as its contents are.
     pub const CALL: Call<T, A, B> = unsafe {
-        mem::transmute::<Call<T, ManuallyDrop<A>, ManuallyDrop<B>>, _>({
-            #[cfg(debug_assertions)]
-            let call = Self::call;
-            #[cfg(not(debug_assertions))]
-            let call = Self::push_or_call;
-            call
-        })
+        mem::transmute::<Call<T, ManuallyDrop<A>, ManuallyDrop<B>>, _>(
+            if Of::<A, F>::KIND.room > large::BYTES {
+                large::call
+            } else if cfg!(debug_assertions) {
+                Self::call
+            } else {
+                Self::push_or_call
+            },
+        )
     };
 
     /// Keeps calls from the heap out of [`call`](Self::call), for the optimiser.
-    #[cfg(not(debug_assertions))]
     #[inline(always)]
     fn push_or_call(
         caller: Caller,
@@ -79,15 +96,15 @@ impl<T, A, F: Future<Output = T>, B: FnOnce(Arguments<A, T>) -> F> Function<T, A
         arguments: ManuallyDrop<A>,
         body: ManuallyDrop<B>,
     ) -> Called<T> {
-        if !caller.0.is_on_heap || const { Slot::<A, F>::SHAPE.is_large } {
+        if !caller.0.is_on_heap {
             return Self::call(caller, name, arguments, body);
         }
         let (arguments, body): (A, B) = (
             ManuallyDrop::into_inner(arguments),
             ManuallyDrop::into_inner(body),
         );
-        // SAFETY: a run outlives its frames, and a `Caller` on the heap now waits.
-        unsafe { Slot::push(&*caller.0.run, name, arguments, body) };
+        // SAFETY: a `Caller` on the heap now waits.
+        unsafe { heap::push(caller.0, name, arguments, body) };
         Called::NOT_YET
     }
 
@@ -98,32 +115,46 @@ impl<T, A, F: Future<Output = T>, B: FnOnce(Arguments<A, T>) -> F> Function<T, A
         caller: Caller,
         name: &'static &'static str,
         mut arguments: ManuallyDrop<A>,
-        mut body: ManuallyDrop<B>,
+        body: ManuallyDrop<B>,
     ) -> Called<T> {
-        // SAFETY: a run outlives its frames, and each path takes the arguments and the body once. The
-        // future stays here until it is dropped, and a new one expects its arguments.
+        // SAFETY: a `Caller` is running, and each path takes the arguments and the body once. The future
+        // stays here until it is dropped, and a new one expects its arguments.
         unsafe {
-            if const { Slot::<A, F>::SHAPE.is_large } {
-                let arguments: Owned<A> = Owned::new(&mut arguments);
-                return large::call(caller, name, arguments, Owned::new(&mut body));
-            }
-            let run: *const Run = caller.0.run;
             let body: B = ptr::read(&raw const body as *const B);
-            if cfg!(debug_assertions) && caller.0.is_on_heap || !Run::has_stack_left(run) {
-                let caller: Caller = Caller(Frame {
-                    run,
-                    is_on_heap: cfg!(debug_assertions) && caller.0.is_on_heap,
-                });
+            let place: *const () = caller.0.place;
+            #[cfg(debug_assertions)]
+            if caller.0.is_on_heap || !Run::has_stack_left(mem::transmute(place)) {
                 let arguments: A = ptr::read(&raw const arguments as *const A);
-                return Slot::call_on_heap(caller, name, arguments, body);
+                return heap::finish(caller.0, name, heap::push(caller.0, name, arguments, body));
+            }
+            #[cfg(not(debug_assertions))]
+            if !Run::has_stack_left(mem::transmute(place)) {
+                return Self::cross(place, name, ManuallyDrop::into_inner(arguments), body);
             }
             let mut future: F = body(Arguments::NEW);
             Called::returned(mailbox::deliver!(
                 &raw mut arguments as *mut u8,
-                Frame { run, is_on_heap: false },
+                Frame { place, is_on_heap: false },
                 &raw mut future => F
             ))
         }
+    }
+
+    /// Makes a call on the heap, out of line.
+    ///
+    /// # Safety
+    ///
+    /// `place` is that of the running frame, which is on the stack.
+    #[cfg(not(debug_assertions))]
+    #[cold]
+    #[inline(never)]
+    unsafe fn cross(place: *const (), name: &&str, arguments: A, body: B) -> Called<T> {
+        let caller: Frame = Frame {
+            place,
+            is_on_heap: false,
+        };
+        // SAFETY: the caller's promise.
+        unsafe { heap::finish(caller, name, heap::push(caller, name, arguments, body)) }
     }
 }
 

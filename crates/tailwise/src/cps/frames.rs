@@ -11,16 +11,7 @@
 use core::ptr;
 
 use super::arena::{self, Arena, UNIT};
-use super::run::Run;
-
-/// What can be done with the frame on top. Each function takes the end of that frame.
-pub(super) struct Kind {
-    /// Takes the frame's letter, and returns the letter for the frame that is then on top.
-    pub resume: unsafe fn(&Run, *mut u8, *mut u8) -> *mut u8,
-    pub discard: unsafe fn(&Run, *mut u8),
-    /// The kind of such a frame while it has yet to replace its caller.
-    pub after_tail_call: Option<&'static Kind>,
-}
+use super::kind::Kind;
 
 pub(super) struct Frames {
     pub arena: Arena,
@@ -28,6 +19,8 @@ pub(super) struct Frames {
     pub kind: *const Kind,
     /// The end of the latest change, or null.
     changed_at: *mut u8,
+    /// The real kind of a tail call's frame, while it has yet to replace its caller.
+    pub tail_callee: *const Kind,
 }
 
 /// The state of [`Frames`] to go back to.
@@ -44,25 +37,38 @@ impl Frames {
             arena: Arena::new(),
             kind: ptr::null(),
             changed_at: ptr::null_mut(),
+            tail_callee: ptr::null(),
         }
     }
 
-    /// As [`Arena::push`], for a frame of this kind.
+    /// As [`Arena::push`], for a frame of this kind. Returns its end.
     #[inline]
-    pub fn push(
-        &mut self,
-        kind: &'static Kind,
-        size: usize,
-        room: usize,
-        function: &str,
-    ) -> *mut u8 {
-        if self.kind != kind {
+    pub fn push(&mut self, kind: &'static Kind, function: &str) -> *mut u8 {
+        if self.kind != kind as *const Kind {
             self.change_to(kind, function);
         }
-        self.arena.push(size, room, function)
+        self.arena.push(kind.size, kind.room, function);
+        self.arena.top
     }
 
+    /// Pops a frame without dropping it, and returns its start.
+    ///
+    /// # Safety
+    ///
+    /// The frame on top is of this kind and has this end, in the arena's current chunk.
     #[inline]
+    pub unsafe fn pop(&mut self, kind: &Kind, end: *mut u8) -> *mut u8 {
+        // SAFETY: the caller's promise.
+        self.arena.top = unsafe { end.sub(kind.size) };
+        self.arena.top
+    }
+
+    /// Whether a frame of the current kind ends at the top of the current chunk.
+    #[inline]
+    pub fn ends_with_a_frame(&self) -> bool {
+        self.arena.top != self.changed_at && self.arena.top != self.arena.base
+    }
+
     fn change_to(&mut self, kind: &'static Kind, function: &str) {
         let start: *mut u8 = self.arena.push(CHANGE, CHANGE, function);
         let change: Change = Change {
@@ -80,8 +86,8 @@ impl Frames {
     #[inline]
     pub fn top(&mut self) -> Option<(&'static Kind, *mut u8)> {
         loop {
-            let end: *mut u8 = self.arena.top();
-            if end.addr() == 0 {
+            let end: *mut u8 = self.arena.last_end();
+            if end as usize == 0 {
                 return None;
             }
             if end != self.changed_at {
@@ -95,7 +101,7 @@ impl Frames {
                     kind: self.kind,
                     changed_at: self.changed_at,
                 } = arena::read(start);
-                self.arena.pop(start);
+                self.arena.top = start;
             }
         }
     }

@@ -7,213 +7,192 @@
 //!          ↑ top
 //! ```
 
+use core::mem;
 use core::ptr;
 use core::task::Poll;
 
-use super::arena::{self, UNIT};
-use super::call::Called;
-use super::frames::{Frames, Kind};
-use super::run::Run;
-use super::{large, mailbox};
+use super::arena;
+use super::call::{Called, Frame};
+use super::frames::Frames;
+use super::kind::{Kind, Of};
+use super::mailbox::{self, Arguments};
 
-/// The layout of one function's frames. It is a constant, which the optimiser folds into the methods.
-pub(super) struct Shape {
-    kind: Kind,
-    /// The future, with slack to align it, so that each frame of a kind has the same size.
-    size: usize,
-    /// What a frame needs at its start: first for itself and its arguments, and at last for its output.
-    pub room: usize,
-    future_size: usize,
-    future_alignment: usize,
-    arguments_size: usize,
-    /// Whether its calls go through [`large`].
-    pub is_large: bool,
+/// The frames of one run. It is valid for as long as the run.
+#[derive(Clone, Copy)]
+pub(super) struct Heap(pub *mut Frames);
+
+/// What comes after a poll.
+pub(super) struct Next {
+    /// For the frame that is now on top.
+    pub letter: *mut u8,
+    /// If true, that frame is of the kind that was polled, and ends where its letter starts.
+    pub is_same_kind: bool,
 }
 
-impl Shape {
-    pub const fn new(
-        kind: Kind,
-        future_size: usize,
-        future_alignment: usize,
-        arguments_size: usize,
-        output_size: usize,
-    ) -> Self {
-        assert!(future_size > 0);
-        // A size is a multiple of its alignment.
-        let size: usize = match future_alignment > UNIT {
-            true => future_size + future_alignment - UNIT,
-            false => (future_size + UNIT - 1) & !(UNIT - 1),
-        };
-        let room: usize = match size + arguments_size {
-            first if first < output_size => output_size,
-            first => first,
-        };
-        Self {
-            kind,
-            size,
-            room,
-            future_size,
-            future_alignment,
-            arguments_size,
-            is_large: room > large::BYTES,
-        }
-    }
+/// Stands for the kind of a frame that has yet to replace its caller. Such a frame is resumed at once.
+static TAIL_CALL: Kind = Kind::new(replace_caller, |_| {}, (1, 1), (0, 0));
 
-    /// Pushes the bytes for a frame, and returns their end.
-    ///
+/// Pushes a frame for a call from `caller`, and returns the address of its arguments.
+///
+/// # Safety
+///
+/// `caller` is running, and the new frame is resumed next.
+#[inline]
+pub(super) unsafe fn push<A, F: Future>(
+    caller: Frame,
+    name: &&str,
+    arguments: A,
+    body: impl FnOnce(Arguments<A, F::Output>) -> F,
+) -> *mut u8 {
+    let kind: &'static Kind = Of::<A, F>::KIND;
+    // SAFETY: the caller's promise, and both writes are within the room of the kind.
+    unsafe {
+        let end: *mut u8 = caller.heap(name).frames().push(kind, name);
+        arena::write(end, arguments);
+        ptr::write(kind.future(end) as *mut F, body(Arguments::NEW));
+        end
+    }
+}
+
+/// What becomes of a call that `caller` has pushed. A frame on the heap waits for it. One on the stack
+/// runs it, and all calls under it.
+///
+/// # Safety
+///
+/// `arguments` is what [`push`] returned, for a frame whose output is `T`.
+#[inline]
+pub(super) unsafe fn finish<T>(caller: Frame, name: &&str, arguments: *mut u8) -> Called<T> {
+    if caller.is_on_heap {
+        return Called::NOT_YET;
+    }
+    // SAFETY: the last letter is the output of the bottom frame, and is read before any trimming.
+    unsafe {
+        let unwinder: Unwinder = Unwinder(caller.heap(name));
+        arena::read(unwinder.0.run(arguments))
+    }
+}
+
+impl Heap {
     /// # Safety
     ///
-    /// The heap is open.
-    #[inline]
-    pub unsafe fn reserve(&'static self, run: &Run, name: &str) -> *mut u8 {
-        // SAFETY: the caller's promise. The push has made room for `size`.
-        unsafe {
-            let start: *mut u8 = run.frames().push(&self.kind, self.size, self.room, name);
-            start.add(self.size)
-        }
-    }
-
-    /// # Safety
-    ///
-    /// `end` is the end of a frame of this shape. The same goes for the methods below, for which it
-    /// must be on top.
-    #[inline]
-    pub unsafe fn future(&self, end: *mut u8) -> *mut u8 {
-        // SAFETY: `size` allows for the padding.
-        unsafe {
-            let start: *mut u8 = end.sub(self.size);
-            if self.future_alignment <= UNIT {
-                return start;
-            }
-            start.add(start.addr().wrapping_neg() % self.future_alignment)
-        }
-    }
-
-    /// Pops a frame without dropping it, and returns its start.
-    #[inline]
-    pub unsafe fn pop(&self, run: &Run, end: *mut u8) -> *mut u8 {
+    /// The result is not held while a frame is polled or dropped.
+    #[inline(always)]
+    unsafe fn frames<'run>(self) -> &'run mut Frames {
         // SAFETY: the caller's promise.
-        unsafe {
-            let start: *mut u8 = end.sub(self.size);
-            run.frames().arena.pop(start);
-            start
-        }
+        unsafe { mem::transmute(self.0) }
     }
 
-    /// The letter for the frame that is on top once this one has been polled: its output for its
-    /// caller, or the arguments of its callee.
+    /// Resumes the frame on top until there is none, and returns the last letter.
+    ///
+    /// # Safety
+    ///
+    /// `letter` is for the frame on top.
+    pub unsafe fn run(self, mut letter: *mut u8) -> *mut u8 {
+        // SAFETY: each `resume` returns the letter for the frame that it leaves on top.
+        unsafe {
+            while let Some((kind, end)) = self.frames().top() {
+                letter = (kind.resume)(self, end, letter);
+            }
+        }
+        letter
+    }
+
+    /// Leaves a frame's output for its caller, or finds the arguments of its callee.
+    ///
+    /// # Safety
+    ///
+    /// The frame of this kind that ends at `end` was on top, and has just been polled.
     #[inline]
-    pub unsafe fn next_letter<T>(&self, run: &Run, end: *mut u8, poll: Poll<T>) -> *mut u8 {
+    pub unsafe fn after_poll<T>(self, kind: &Kind, end: *mut u8, poll: Poll<T>) -> Next {
+        // SAFETY: the poll is over.
+        let frames: &mut Frames = unsafe { self.frames() };
         match poll {
-            // SAFETY: a finished `async` block has nothing left to drop, and `reserve` left room here.
+            // SAFETY: a finished `async` block has nothing left to drop, and the kind has room for this.
             Poll::Ready(output) => unsafe {
-                let start: *mut u8 = self.pop(run, end);
+                let start: *mut u8 = frames.pop(kind, end);
                 arena::write(start, output);
-                start
+                Next {
+                    letter: start,
+                    is_same_kind: frames.ends_with_a_frame(),
+                }
             },
             Poll::Pending => {
-                // SAFETY: the heap is open.
-                let arguments: *mut u8 = unsafe { run.frames() }.arena.top();
-                if arguments == end {
+                let letter: *mut u8 = frames.arena.top;
+                if letter == end {
                     mailbox::awaited_something_else();
                 }
-                arguments
+                Next {
+                    letter,
+                    is_same_kind: frames.kind == kind as *const Kind,
+                }
             }
         }
     }
 
-    /// Drops the caller of a tail call's frame, moves that to its place, and returns its new end.
+    /// # Safety
+    ///
+    /// As for [`Frame::give_way`].
+    #[inline]
+    pub unsafe fn mark_tail_call(self) {
+        // SAFETY: the reference ends before the frame goes on.
+        let frames: &mut Frames = unsafe { self.frames() };
+        frames.tail_callee = frames.kind;
+        frames.kind = &TAIL_CALL;
+    }
+
+    /// Drops the frame on top, and returns whether there was one.
     ///
     /// # Safety
     ///
-    /// No frame is running, and `spare` has room for the future and the arguments.
+    /// No frame is running.
     #[inline]
-    pub unsafe fn replace_caller(
-        &'static self,
-        run: &Run,
-        end: *mut u8,
-        spare: *mut u8,
-    ) -> *mut u8 {
-        // SAFETY: a future that has not been polled may move. It borrows nothing from its caller,
-        // and its output suits the frame below that, as `mark_tail_call` was promised.
+    unsafe fn discard_top(self) -> bool {
+        // SAFETY: it is popped first, so that a panic cannot drop it twice. Its destructors push
+        // nothing over it, as a call in them starts another run.
         unsafe {
-            let arguments: *mut u8 = spare.add(self.future_size);
-            ptr::copy_nonoverlapping(self.future(end), spare, self.future_size);
-            ptr::copy_nonoverlapping(end, arguments, self.arguments_size);
-            run.frames().kind = &self.kind;
-            self.pop(run, end);
-            discard_top(run);
-            // Takes off the change of kind that the caller may have left.
-            run.frames().top();
-            let end: *mut u8 = self.reserve(run, "a tail call");
-            ptr::copy_nonoverlapping(spare, self.future(end), self.future_size);
-            ptr::copy_nonoverlapping(arguments, end, self.arguments_size);
-            end
+            let Some((kind, end)) = self.frames().top() else {
+                return false;
+            };
+            self.frames().pop(kind, end);
+            (kind.drop_future)(kind.future(end));
         }
+        true
     }
 }
 
-/// Returns whether there was a frame.
+/// Drops the caller of the tail call on top, and moves the callee down.
 ///
 /// # Safety
 ///
-/// The heap is open, and no frame is running.
-#[inline]
-unsafe fn discard_top(run: &Run) -> bool {
-    // SAFETY: the caller's promise.
+/// [`Heap::mark_tail_call`] has marked the frame on top, which has this end.
+unsafe fn replace_caller(heap: Heap, end: *mut u8, _arguments: *mut u8) -> *mut u8 {
+    // SAFETY: a future that has not been polled may move. It borrows nothing from its caller, and its
+    // output suits the frame below that, as `mark_tail_call` was promised.
+    //
+    // Its bytes outlast the pop. A push takes the first place that fits and frees only chunks before
+    // that, so the frame and any change of kind before it land where they were, or earlier.
     unsafe {
-        let Some((kind, end)) = run.frames().top() else {
-            return false;
-        };
-        (kind.discard)(run, end);
+        let kind: &'static Kind = mem::transmute(heap.frames().tail_callee);
+        heap.frames().kind = kind;
+        heap.frames().pop(kind, end);
+        heap.discard_top();
+        // Takes off the change of kind that the caller may have left.
+        heap.frames().top();
+        let new_end: *mut u8 = heap.frames().push(kind, "a tail call");
+        ptr::copy(kind.future(end), kind.future(new_end), kind.future_size);
+        ptr::copy(end, new_end, kind.arguments_size);
+        new_end
     }
-    true
-}
-
-/// # Safety
-///
-/// As for [`Frame::give_way`](super::Frame::give_way).
-#[inline]
-pub(super) unsafe fn mark_tail_call(run: &Run) {
-    // SAFETY: the running frame is on the heap, so that is open, and its callee has just been pushed.
-    let (kind, frames): (&Kind, &mut Frames) = unsafe { (&*run.frames().kind, run.frames()) };
-    if let Some(replacing) = kind.after_tail_call {
-        frames.kind = replacing;
-    }
-}
-
-/// Runs the frames, and returns the output of the bottom one.
-///
-/// # Safety
-///
-/// As for [`run_frames`], and that output is a `T`.
-pub(super) unsafe fn finish<T>(run: &Run, letter: *mut u8) -> Called<T> {
-    let _unwinder: Unwinder<'_> = Unwinder(run);
-    // SAFETY: the last letter is that output, and is read before any trimming.
-    unsafe { arena::read(run_frames(run, letter)) }
-}
-
-/// # Safety
-///
-/// The heap is open, and `letter` is for the frame on top.
-pub(super) unsafe fn run_frames(run: &Run, mut letter: *mut u8) -> *mut u8 {
-    // SAFETY: each `resume` returns the letter for the frame that it leaves on top.
-    unsafe {
-        while let Some((kind, end)) = run.frames().top() {
-            letter = (kind.resume)(run, end, letter);
-        }
-    }
-    letter
 }
 
 /// Drops the frames that a panic leaves, from the top, while the thread is still panicking.
-pub(super) struct Unwinder<'run>(pub &'run Run);
+pub(super) struct Unwinder(pub Heap);
 
-impl Drop for Unwinder<'_> {
+impl Drop for Unwinder {
     fn drop(&mut self) {
-        // SAFETY: the heap is open, and the loop has ended.
+        // SAFETY: the loop has ended.
         unsafe {
-            while discard_top(self.0) {}
+            while self.0.discard_top() {}
             self.0.frames().arena.trim();
         }
     }

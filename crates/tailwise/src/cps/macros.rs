@@ -6,7 +6,7 @@
 #[macro_export]
 macro_rules! __cps_start {
     ($caller:ident => $call:expr) => {{
-        let __run: $crate::__cps::Run = $crate::__cps::Run::NEW;
+        let __run: $crate::__cps::Run = $crate::__cps::Run::start();
         // SAFETY: `$call` uses it once, while `run` stays where it is.
         let $caller: $crate::__cps::Caller = unsafe { __run.first_caller() };
         let __called = $call;

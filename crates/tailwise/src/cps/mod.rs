@@ -23,14 +23,15 @@
 //!    each argument, through [`TailCall`].
 
 mod arena;
+mod block;
 mod call;
 mod frames;
 mod heap;
+mod kind;
 mod large;
 mod macros;
 mod mailbox;
 mod run;
-mod slot;
 mod tail_call;
 
 pub use call::{Called, Caller, Frame, Function, unpark};

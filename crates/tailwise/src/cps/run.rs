@@ -1,10 +1,14 @@
 //! What the calls under one outermost call share.
 
-use core::cell::{Cell, UnsafeCell};
-use core::mem::{self, MaybeUninit};
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+use core::cell::Cell;
+use core::ptr;
 
 use super::call::{Caller, Frame};
 use super::frames::Frames;
+use super::heap::Heap;
+use crate::stack::limit;
 
 /// How much stack the first levels may take, besides the frame that crosses the line.
 const STACK_BUDGET: usize = if cfg!(target_family = "wasm") {
@@ -17,25 +21,30 @@ const STACK_BUDGET: usize = if cfg!(target_family = "wasm") {
     8 << 10
 };
 
-/// It lives in the outermost call's frame, so it needs no thread-local and is re-entrant. Its address
-/// tells where the stack stood then.
-#[repr(C)]
+/// Whether [`stack_pointer`] reads the register.
+const IS_EXACT: bool = cfg!(all(
+    any(target_arch = "x86_64", target_arch = "aarch64"),
+    not(miri)
+));
+
+/// It lives in the outermost call's frame, so it needs no thread-local and is re-entrant.
 pub struct Run {
-    /// Kept between visits to the heap, so that a loop of calls at the crossing allocates once.
-    frames: UnsafeCell<MaybeUninit<Frames>>,
-    is_open: Cell<bool>,
+    /// The lowest stack pointer at which a call stays on the stack.
+    floor: usize,
+    /// Null, or a box. It is kept between visits to the heap, so that a loop of calls at the crossing
+    /// allocates once.
+    frames: Cell<*mut Frames>,
 }
 
 impl Run {
-    /// A run that has made no call.
-    #[expect(
-        clippy::declare_interior_mutable_const,
-        reason = "each use is a new run"
-    )]
-    pub const NEW: Self = Self {
-        frames: UnsafeCell::new(MaybeUninit::uninit()),
-        is_open: Cell::new(false),
-    };
+    /// A run that starts where the stack now stands.
+    #[inline]
+    pub fn start() -> Self {
+        Self {
+            floor: stack_pointer().wrapping_sub(STACK_BUDGET),
+            frames: const { Cell::new(ptr::null_mut()) },
+        }
+    }
 
     /// # Safety
     ///
@@ -43,49 +52,35 @@ impl Run {
     #[inline]
     pub unsafe fn first_caller(&self) -> Caller {
         Caller(Frame {
-            run: self,
+            place: self as *const Self as *const (),
             is_on_heap: false,
         })
     }
 
-    /// A distance, so it is also false where a sanitizer has moved the run off the stack.
     #[inline]
-    pub(super) fn has_stack_left(run: *const Self) -> bool {
-        #[cfg(all(target_arch = "x86_64", target_pointer_width = "64", not(miri)))]
-        {
-            let distance: usize;
-            // SAFETY: the instruction only reads the stack pointer, and writes the named register.
-            unsafe {
-                core::arch::asm!("sub {}, rsp", inout(reg) run as usize => distance, options(nomem, nostack));
+    pub(super) fn has_stack_left(&self) -> bool {
+        if IS_EXACT {
+            stack_pointer() >= self.floor
+        } else {
+            // A distance, so it is also false where a sanitizer has moved the locals off the stack.
+            stack_pointer().wrapping_sub(self.floor) <= const { 2 * STACK_BUDGET }
+        }
+    }
+
+    /// Panics, in the name of `function`, if the heap has to be made and the memory has ended.
+    pub(super) fn heap(&self, function: &str) -> Heap {
+        if self.frames.get().is_null() {
+            let mut frames: Vec<Frames> = Vec::new();
+            if frames.try_reserve_exact(1).is_err() {
+                limit::stop(format_args!(
+                    "recursion in `{function}` has run out of memory"
+                ))
             }
-            distance <= STACK_BUDGET
+            frames.push(Frames::new());
+            self.frames
+                .set(Box::into_raw(frames.into_boxed_slice()).cast());
         }
-        #[cfg(not(all(target_arch = "x86_64", target_pointer_width = "64", not(miri))))]
-        {
-            // Where the stack pointer is the address of a local, the run may lie on either side of it.
-            let line: usize = run.addr().wrapping_add(STACK_BUDGET);
-            line.wrapping_sub(crate::stack::stack_pointer()) <= const { 2 * STACK_BUDGET }
-        }
-    }
-
-    /// # Safety
-    ///
-    /// None of the run's frames is on the heap.
-    pub(super) unsafe fn open_heap(&self) {
-        if !self.is_open.replace(true) {
-            // SAFETY: references to the frames exist only while some are on the heap.
-            unsafe { self.frames.get().write(MaybeUninit::new(Frames::new())) };
-        }
-    }
-
-    /// # Safety
-    ///
-    /// The heap is open, and the result is not held while a frame is polled or dropped.
-    #[inline(always)]
-    #[expect(clippy::mut_from_ref, reason = "the caller ensures that it is unique")]
-    pub(super) unsafe fn frames(&self) -> &mut Frames {
-        // SAFETY: the caller's promise. They are the first field, in a cell.
-        unsafe { mem::transmute(&raw const *self) }
+        Heap(self.frames.get())
     }
 }
 
@@ -95,14 +90,34 @@ impl Drop for Run {
     fn drop(&mut self) {
         #[cold]
         #[inline(never)]
-        unsafe fn free(run: &mut Run) {
-            // SAFETY: the caller's promise.
-            unsafe { run.frames.get_mut().assume_init_drop() }
+        unsafe fn free(frames: *mut Frames) {
+            // SAFETY: the caller's promise. A box of one value is laid out as one of a slice of it.
+            drop(unsafe { Box::from_raw(frames) });
         }
 
-        if *self.is_open.get_mut() {
-            // SAFETY: the heap is open, and is not used again.
-            unsafe { free(self) }
+        if !self.frames.get().is_null() {
+            // SAFETY: it is a box, and no frame outlives its run.
+            unsafe { free(self.frames.get()) }
         }
     }
+}
+
+/// Also without `std`, this is the register where it can be. The address of a local would keep the
+/// optimiser from turning a call into a loop.
+#[inline(always)]
+fn stack_pointer() -> usize {
+    #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
+    {
+        let pointer: usize;
+        // SAFETY: the instruction only copies the stack pointer to the output register.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            core::arch::asm!("mov {:r}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags));
+            #[cfg(target_arch = "aarch64")]
+            core::arch::asm!("mov {:x}, sp", out(reg) pointer, options(nomem, nostack, preserves_flags));
+        }
+        pointer
+    }
+    #[cfg(not(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri))))]
+    crate::stack::stack_pointer()
 }

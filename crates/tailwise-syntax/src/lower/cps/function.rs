@@ -130,7 +130,7 @@ impl Parts<'_> {
             sig: without_mut_self(self.function.sig.clone()),
             block: Box::new(Block {
                 brace_token: self.function.block.brace_token,
-                stmts: parse_quote!(#uses #check #runtime::__cps::start!(#caller => #call)),
+                ..block_of(quote!(#uses #check #runtime::__cps::start!(#caller => #call)))
             }),
         }
     }
