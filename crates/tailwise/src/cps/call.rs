@@ -37,7 +37,9 @@ pub struct Called<T> {
 }
 
 /// The calls of a function whose output is `T` and whose arguments are `A`. `B` makes its frame, `F`.
-pub struct Function<T, A, F, B>(PhantomData<(T, A, F, B)>);
+///
+/// `Callees` is a tuple of the outputs of the other functions that it calls, as far as they can be named.
+pub struct Function<T, Callees, A, F, B>(PhantomData<(T, Callees, A, F, B)>);
 
 type Call<T, A, B> = fn(Caller, &'static &'static str, A, B) -> Called<T>;
 
@@ -69,7 +71,9 @@ impl Frame {
     }
 }
 
-impl<T, A, F: Future<Output = T>, B: FnOnce(Arguments<A, T>) -> F> Function<T, A, F, B> {
+impl<T, Callees, A, F: Future<Output = T>, B: FnOnce(Arguments<A, T>) -> F>
+    Function<T, Callees, A, F, B>
+{
     /// Makes a call, given the function's name, the arguments and what makes the frame.
     ///
     /// The frame receives its arguments when it starts. Captured, they would take room in it for good.
@@ -78,8 +82,8 @@ impl<T, A, F: Future<Output = T>, B: FnOnce(Arguments<A, T>) -> F> Function<T, A
     // SAFETY: `ManuallyDrop` is transparent, so it is passed as its contents are.
     pub const CALL: Call<T, A, B> = unsafe {
         mem::transmute::<Call<T, ManuallyDrop<A>, ManuallyDrop<B>>, _>(
-            if Of::<A, F>::KIND.room > large::BYTES {
-                large::call
+            if large::is_large::<Callees>(Of::<A, F>::KIND) {
+                large::call::<Callees, A, F, B>
             } else if cfg!(debug_assertions) {
                 Self::call
             } else {

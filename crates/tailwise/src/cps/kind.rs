@@ -6,7 +6,7 @@ use core::ptr;
 use super::arena::UNIT;
 use super::call::Frame;
 use super::heap::{Heap, Next};
-use super::mailbox;
+use super::{large, mailbox};
 
 /// Polls the frame on top, given its end and its letter. Returns the letter for the frame that is then on top.
 pub(super) type Resume = unsafe fn(Heap, *mut u8, *mut u8) -> *mut u8;
@@ -29,13 +29,19 @@ pub(super) struct Kind {
 pub(super) struct Of<A, F>(A, F);
 
 impl<A, F: Future> Of<A, F> {
-    pub const KIND: &'static Kind = &Kind::new(
-        resume::<A, F>,
-        // SAFETY: thin pointers are passed alike.
-        unsafe { mem::transmute::<unsafe fn(*mut F), unsafe fn(*mut u8)>(ptr::drop_in_place) },
-        (size_of::<F>(), align_of::<F>()),
-        (size_of::<A>(), size_of::<F::Output>()),
-    );
+    pub const KIND: &'static Kind = &{
+        let mut kind: Kind = Kind::new(
+            resume::<A, F>,
+            // SAFETY: thin pointers are passed alike.
+            unsafe { mem::transmute::<unsafe fn(*mut F), unsafe fn(*mut u8)>(ptr::drop_in_place) },
+            (size_of::<F>(), align_of::<F>()),
+            (size_of::<A>(), size_of::<F::Output>()),
+        );
+        if large::is_large::<()>(&kind) {
+            kind.resume = large::resume::<A, F>;
+        }
+        kind
+    };
 }
 
 impl Kind {
@@ -82,7 +88,11 @@ impl Kind {
 /// # Safety
 ///
 /// The frame on top is of this kind, and has this end and this letter.
-unsafe fn resume<A, F: Future>(heap: Heap, mut end: *mut u8, mut letter: *mut u8) -> *mut u8 {
+pub(super) unsafe fn resume<A, F: Future>(
+    heap: Heap,
+    mut end: *mut u8,
+    mut letter: *mut u8,
+) -> *mut u8 {
     let kind: &'static Kind = Of::<A, F>::KIND;
     loop {
         // SAFETY: the future stays in place until it is dropped, and the letter is its own.

@@ -8,13 +8,13 @@ use core::ptr;
 
 use super::arena;
 use super::call::{Called, Caller, Frame};
-use super::heap::{self, Unwinder};
-use super::kind::Of;
+use super::heap::{self, Heap, Unwinder};
+use super::kind::{self, Kind, Of};
 use super::mailbox::Arguments;
-use crate::stack::{has_room_for, switch_for_bytes};
+use crate::stack::{apart, has_room_for, switch_for_bytes};
 
 /// A frame that takes more than this is large.
-pub(super) const BYTES: usize = if cfg!(target_family = "wasm") {
+const BYTES: usize = if cfg!(target_family = "wasm") {
     2 << 10
 } else {
     8 << 10
@@ -42,33 +42,53 @@ impl<T> Drop for Owned<'_, T> {
     }
 }
 
+/// Whether a function's calls go through this module. `Callees` are the outputs of the others that it
+/// calls, which its code copies too.
+pub(super) const fn is_large<Callees>(kind: &Kind) -> bool {
+    // They are summed, and a small function may call many.
+    kind.room > BYTES || size_of::<Callees>() > 8 * BYTES
+}
+
 /// Makes a call, and all calls under it, on the heap.
 #[inline(never)]
-pub(super) fn call<A, F: Future, B: FnOnce(Arguments<A, F::Output>) -> F>(
+pub(super) fn call<Callees, A, F: Future, B: FnOnce(Arguments<A, F::Output>) -> F>(
     Caller(caller): Caller,
     name: &'static &'static str,
     mut arguments: ManuallyDrop<A>,
     mut body: ManuallyDrop<B>,
 ) -> Called<F::Output> {
     let (arguments, body): (Owned<'_, A>, Owned<'_, B>) = (Owned(&mut arguments), Owned(&mut body));
+    let bytes: usize = Of::<A, F>::KIND.room + size_of::<Callees>();
     // SAFETY: a `Caller` is running, and on the heap it now waits. With one on the stack, the new frame is
     // the bottom one, so the last letter is its output. That is read before any trimming.
     unsafe {
+        let push = || push(caller, name, arguments, body);
         if caller.is_on_heap {
-            push(caller, name, arguments, body);
+            with_room::<B>(bytes, push);
             return Called::NOT_YET;
         }
         let unwinder: Unwinder = Unwinder(caller.heap(name));
-        let bytes: usize = Of::<A, F>::KIND.room.saturating_mul(COPIES);
-        let work = || unwinder.0.run(push(caller, name, arguments, body));
-        let mut output: *mut u8 = ptr::null_mut();
-        if has_room_for(bytes) {
-            output = work();
-        } else {
-            switch_for_bytes::<B>(bytes, || output = work());
-        }
-        arena::read(output)
+        arena::read(with_room::<B>(bytes, || unwinder.0.run(push())))
     }
+}
+
+/// As [`kind::resume`]. The loop may have been started for a small frame of the same cycle.
+pub(super) unsafe fn resume<A, F: Future>(heap: Heap, end: *mut u8, letter: *mut u8) -> *mut u8 {
+    // SAFETY: the caller's promise.
+    with_room::<F>(Of::<A, F>::KIND.room, || unsafe {
+        kind::resume::<A, F>(heap, end, letter)
+    })
+}
+
+/// Runs `work` where the copies of `bytes` fit, on behalf of the function around `Closure`.
+fn with_room<Closure>(bytes: usize, work: impl FnOnce() -> *mut u8) -> *mut u8 {
+    let bytes: usize = bytes.saturating_mul(COPIES);
+    if has_room_for(bytes) {
+        return apart(work);
+    }
+    let mut letter: *mut u8 = ptr::null_mut();
+    switch_for_bytes::<Closure>(bytes, || letter = work());
+    letter
 }
 
 /// As [`heap::push`]. Its copies are gone once it returns.

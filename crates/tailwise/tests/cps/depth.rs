@@ -190,3 +190,72 @@ fn a_few_levels_of_large_values_fit_where_the_plain_function_does() {
         check::<400_000>();
     }
 }
+
+#[test]
+fn a_small_function_may_call_a_large_one() {
+    #[cps]
+    mod cycle {
+        pub fn both(n: usize) -> u8 {
+            if n == 0 {
+                0
+            } else {
+                grid(n - 1)[0] + grid(0)[1]
+            }
+        }
+        fn grid(n: usize) -> [u8; 300_000] {
+            [both(n) + 1; 300_000]
+        }
+        pub fn descend(n: usize) -> u8 {
+            if n == 0 {
+                hold(0)
+            } else {
+                descend(n - 1).pow(1)
+            }
+        }
+        fn hold(n: usize) -> u8 {
+            let mut block = [1u8; 1_200_000];
+            if n > 0 {
+                descend(n);
+            }
+            std::hint::black_box(&mut block)[n]
+        }
+    }
+    if tailwise::GROWS {
+        assert_eq!(on_stack(2 << 20, || cycle::both(2)), 4);
+        assert_eq!(on_stack(2 << 20, || cycle::descend(2000)), 1);
+    }
+}
+
+#[test]
+fn tail_calls_of_every_size_move_down_across_chunks() {
+    #[cps]
+    mod cycle {
+        #[derive(Clone, Copy)]
+        #[repr(align(64))]
+        struct Aligned([u64; 8]);
+        pub fn padded(depth: u64) -> u64 {
+            if depth == 0 {
+                small(30, 0)
+            } else {
+                padded(depth - 1) ^ 1
+            }
+        }
+        fn small(n: u64, sum: u64) -> u64 {
+            match n {
+                0 => sum,
+                u64::MAX => padded(0),
+                _ => wide(n, [sum; 700]),
+            }
+        }
+        fn wide(n: u64, sums: [u64; 700]) -> u64 {
+            aligned(n, Aligned([sums[0] + sums[699]; 8]))
+        }
+        fn aligned(n: u64, sums: Aligned) -> u64 {
+            small(n - 1, (sums.0[0] + sums.0[7]) / 4 + n)
+        }
+    }
+    // The last frames lie at every distance from the ends of the first chunks.
+    for depth in 0..1500 {
+        assert_eq!(cycle::padded(depth), 465 ^ (depth % 2));
+    }
+}

@@ -1,5 +1,7 @@
 //! The entry and the step of one function.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
@@ -12,7 +14,8 @@ use super::body::{self, Body, Names};
 use super::plan::{Plan, Treatment};
 use super::{attributes, step_name, trait_impl};
 use crate::Target;
-use crate::analysis::shapes::{cfgs, is_unsafe};
+use crate::analysis::shapes::{cfgs, is_unsafe, mentions, text};
+use crate::analysis::{is_generic, without_lifetimes};
 use crate::checks::bare_names::{self, Sibling};
 use crate::checks::callee::{instance_name, own_path};
 use crate::checks::{self, never_run};
@@ -47,6 +50,7 @@ pub(super) fn lower(plan: &Plan<'_>, member: usize) -> Lowered {
     let parameters: Vec<Parameter> = detach(&mut function.sig);
     let parts: Parts<'_> = Parts {
         plan,
+        member,
         cycle,
         function,
         parameters,
@@ -98,6 +102,7 @@ fn shadows(plan: &Plan<'_>, cycle: &[usize]) -> TokenStream {
 
 struct Parts<'a> {
     plan: &'a Plan<'a>,
+    member: usize,
     cycle: usize,
     /// With its calls rewritten, and a plain name for each parameter.
     function: ItemFn,
@@ -188,6 +193,7 @@ impl Parts<'_> {
         let name: String = self.function.sig.ident.unraw().to_string();
         let use_of_entry: Option<TokenStream> = self.use_of_entry();
         let frame: TokenStream = self.frame(&sent);
+        let callees: Vec<Type> = self.outputs_of_callees();
         ItemFn {
             attrs,
             vis: Visibility::Inherited,
@@ -195,7 +201,7 @@ impl Parts<'_> {
             sig,
             block: Box::new(block_of(quote! {
                 #use_of_entry
-                #runtime::__cps::Function::<#output, _, _, _>::CALL(
+                #runtime::__cps::Function::<#output, (#(#callees,)*), _, _, _>::CALL(
                     #caller,
                     &#name,
                     (#(#sent,)*),
@@ -203,6 +209,19 @@ impl Parts<'_> {
                 )
             })),
         }
+    }
+
+    /// The other return types of the steps that this one calls, but for those that it may not be able to
+    /// name. The runtime makes room for large ones.
+    fn outputs_of_callees(&self) -> Vec<Type> {
+        let mut seen: BTreeSet<String> = BTreeSet::from([text(&self.function.sig.output)]);
+        let calls = self.plan.analysis.members[self.member].calls.iter();
+        calls
+            .filter(|call| self.plan.treatment(self.member, call) == Treatment::Step)
+            .map(|call| self.plan.function(call.callee))
+            .filter(|callee| seen.insert(text(&callee.sig.output)))
+            .filter_map(output_for_others)
+            .collect()
     }
 
     /// The statements of the future. The parameters are bound in order, so they drop as they would.
@@ -285,6 +304,21 @@ impl Parts<'_> {
     fn step_name(&self) -> Ident {
         step_name(&self.function.sig.ident, Span::call_site())
     }
+}
+
+/// The return type of `function`, if another function of its block can write it without an error or a warning.
+fn output_for_others(function: &ItemFn) -> Option<Type> {
+    let (ReturnType::Type(_, output), generics) = (&function.sig.output, &function.sig.generics)
+    else {
+        return None;
+    };
+    let output: Type = without_lifetimes((**output).clone());
+    let is_its_own: bool = is_generic(&function.sig)
+        || generics.where_clause.is_some()
+        || (generics.lifetimes()).any(|it| mentions(&output, &it.lifetime.ident.to_string()))
+        || !attributes::for_step(&function.attrs).is_empty()
+        || attributes::find(&function.attrs, "deprecated").is_some();
+    (!is_its_own).then_some(output)
 }
 
 /// The signature for a function that does not change `self`, or has no body.
