@@ -14,6 +14,7 @@ const THREAD: usize = 2 << 20;
 pub fn workloads() -> Vec<Workload> {
     vec![
         Workload::new("deep/fib(30)", fib),
+        Workload::new("deep/fib(30), checked at every call", checked_fib),
         Workload::new("deep/evaluator on a bushy tree", bushy),
         Workload::new("deep/evaluator on a chain of 10^6", chain),
         Workload::new("deep/loop at the switching point", switching_point),
@@ -29,6 +30,12 @@ macro_rules! rivals {
 
             protect!($name, fn fib(n: u64) {
                 if n < 2 { n } else { fib(n - 1) + fib(n - 2) }
+            });
+
+            // `#[deep]` skips its check for a leading base case, and the `let` hides this one.
+            protect!($name, fn checked_fib(argument: u64) {
+                let n: u64 = argument;
+                if n < 2 { n } else { checked_fib(n - 1) + checked_fib(n - 2) }
             });
 
             protect!($name, fn evaluate(expr: &Expr) {
@@ -101,6 +108,16 @@ fn fib() -> Report {
             .faster("deep", 4.0, "recursive")
             .faster("deep", 4.0, "stacksafe")
     })
+}
+
+fn checked_fib() -> Report {
+    let race: Race<'_, u64> = Race::new(832_040)
+        .entrant("plain", || plain::checked_fib(black_box(30)))
+        .entrant("deep", || with_deep::checked_fib(black_box(30)))
+        .entrant("stacker", || with_stacker::checked_fib(black_box(30)))
+        .entrant("recursive", || with_recursive::checked_fib(black_box(30)))
+        .entrant("stacksafe", || with_stacksafe::checked_fib(black_box(30)));
+    judge(race.run(), |report| report.at_most("deep", 1.2, "plain"))
 }
 
 fn bushy() -> Report {
