@@ -2,19 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::impls::{Bindings, Method, any_type, bind};
 use super::libraries::{STRUCTURAL, call_back, passes_on};
 use super::{Bodies, Definition, Means, Resolver, Role};
 use crate::read::mir::Body;
 use crate::read::types::{Segment, Shape, Type};
 use crate::source::{Item, ItemId, Kind, Sources};
-
-/// What the generic parameters of a body stand for.
-pub(super) type Bindings = Vec<(String, Type)>;
-
-/// Stands for a type that was too large to keep. It can be any, so it hides no cycle.
-pub(super) fn any_type() -> Type {
-    Type::Anonymous("any".to_owned())
-}
 
 /// A body that a call runs.
 pub(super) struct Callee {
@@ -22,19 +15,6 @@ pub(super) struct Callee {
     pub bindings: Bindings,
     pub means: Means,
     pub is_certain: bool,
-}
-
-/// A method's `impl`, or what a derive would have written for it.
-struct Method {
-    body: usize,
-    /// [`Type::Unknown`] where a macro hides it, which fits every trait and none.
-    of_trait: Option<Type>,
-    owner: Type,
-    /// The item that `owner` names.
-    owner_item: Option<ItemId>,
-    parameters: Vec<String>,
-    /// A derive may write an inherent method instead, as serde's does under `remote`.
-    is_derived: bool,
 }
 
 pub(super) struct Dispatch<'a> {
@@ -111,13 +91,9 @@ impl<'a> Dispatch<'a> {
                 .iter()
                 .any(|each| each.name().starts_with('$'))
         };
-        let of_trait: Option<Type> = of_trait.map(|each| {
-            if is_hidden(&each) {
-                Type::Unknown
-            } else {
-                each
-            }
-        });
+        let argument: Option<&Type> = of_trait.as_ref().and_then(|each| each.arguments().first());
+        let argument_item: Option<ItemId> =
+            argument.and_then(|each| self.sources.resolve(each, block));
         if is_hidden(&owner) {
             let mut method: Method = self.hidden(index, body, of_trait);
             if !body.has_receiver && !owner.name().starts_with('$') {
@@ -140,6 +116,7 @@ impl<'a> Dispatch<'a> {
             of_trait,
             owner_item: self.sources.resolve(&owner, block),
             owner,
+            argument_item,
             parameters: self.sources[block].parameters.clone(),
             is_derived: matches!(definition.role, Role::Derived(..)),
         };
@@ -165,6 +142,7 @@ impl<'a> Dispatch<'a> {
             owner_item: self.item_of(&owner),
             parameters: parameters.map(str::to_owned).collect(),
             owner,
+            argument_item: None,
             is_derived: false,
         }
     }
@@ -362,6 +340,8 @@ impl<'a> Dispatch<'a> {
     fn method(&self, owner: &Type, of_trait: Option<&Type>, name: &str) -> Option<Callee> {
         let methods: &[Method] = self.methods.get(name)?;
         let item: Option<ItemId> = self.item_of(owner);
+        let argument_item: Option<ItemId> =
+            of_trait.and_then(|each| self.item_of(each.arguments().first().unwrap_or(owner)));
         let owners = [Some(item), item.map(|_| None)].into_iter().flatten();
         let positions = owners
             .filter_map(|owner| self.by_owner.get(&(name, owner)))
@@ -379,7 +359,12 @@ impl<'a> Dispatch<'a> {
                     }
                     false => method.owner_item == item,
                 };
-                if !can_be || !method.is_of(of_trait) {
+                let is_other = |own: ItemId| {
+                    self.sources[own].kind == Kind::Type
+                        && argument_item.is_some_and(|given| given != own)
+                };
+                if !can_be || !method.is_of(of_trait) || method.argument_item.is_some_and(is_other)
+                {
                     return None;
                 }
                 let mut pairs: Vec<(&Type, &Type)> = vec![(&method.owner, owner)];
@@ -408,18 +393,6 @@ impl<'a> Dispatch<'a> {
     }
 }
 
-impl Method {
-    /// Whether it can be a method of that trait, or an inherent one.
-    fn is_of(&self, of_trait: Option<&Type>) -> bool {
-        match (&self.of_trait, of_trait) {
-            (Some(Type::Unknown), _) | (None, None) => true,
-            (Some(own), Some(given)) => own.name() == given.name(),
-            (Some(_), None) => self.is_derived,
-            (None, Some(_)) => false,
-        }
-    }
-}
-
 impl Callee {
     pub fn new(body: usize, bindings: Bindings) -> Self {
         Self {
@@ -436,41 +409,4 @@ impl Callee {
         }
         self
     }
-}
-
-/// What the parameters stand for, if each pattern can become the type beside it.
-fn bind(mut pairs: Vec<(&Type, &Type)>, parameters: &[String]) -> Option<Bindings> {
-    let mut bindings: Bindings = Vec::new();
-    while let Some((pattern, given)) = pairs.pop() {
-        match (pattern, given) {
-            _ if parameters
-                .iter()
-                .any(|name| pattern.as_parameter() == Some(name)) =>
-            {
-                match bindings.iter().find(|(name, _)| name == pattern.name()) {
-                    Some((_, earlier))
-                        if earlier != given && ![earlier, given].contains(&&any_type()) =>
-                    {
-                        return None;
-                    }
-                    Some(_) => {}
-                    None => bindings.push((pattern.name().to_owned(), given.clone())),
-                }
-            }
-            (Type::Unknown | Type::Member { .. }, _) => {}
-            (_, Type::Anonymous(_)) if *given == any_type() => {
-                pairs.extend(pattern.parts().into_iter().map(|part| (part, given)));
-            }
-            (Type::Path(_), Type::Path(_)) if pattern.name() == given.name() => {
-                pairs.extend(pattern.arguments().iter().zip(given.arguments()));
-            }
-            (Type::Built(shape, parts), Type::Built(other, others))
-                if shape == other && parts.len() == others.len() =>
-            {
-                pairs.extend(parts.iter().zip(others));
-            }
-            _ => return None,
-        }
-    }
-    Some(bindings)
 }

@@ -8,7 +8,8 @@ use std::collections::HashMap;
 use petgraph::graph::NodeIndex;
 
 use super::call_sites::CallSites;
-use super::dispatch::{Bindings, Callee, Dispatch, any_type};
+use super::dispatch::{Callee, Dispatch};
+use super::impls::{Bindings, any_type};
 use super::protection::InMir;
 use super::{
     Bodies, CallGraph, Definition, DefinitionId, Edge, Growth, Home, Means, Mir, Node, Protection,

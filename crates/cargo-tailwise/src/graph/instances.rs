@@ -8,6 +8,7 @@ use petgraph::graph::{EdgeIndex, NodeIndex};
 
 use super::addresses::{Address, Addresses, IndirectCall, Pass, TableId, Value};
 use super::definitions::site_of;
+use super::precompiled::{is_std, modelled_call};
 use super::resolver::dropped_type;
 use super::{CallGraph, DefinitionId, Edge, Home, Limit, Location, Means, Node, Resolver};
 use super::{formatting, marks, protection};
@@ -141,7 +142,12 @@ impl Instances {
                     protection::note_call(&mut self.graph[callee], each);
                     Some(Value::ResultOf(callee))
                 }
-                Target::Address(symbol) => match modelled_call(symbol, origin, function, scope) {
+                Target::Address(symbol) => match modelled_call(
+                    symbol,
+                    origin,
+                    function,
+                    scope.globals.get(&**symbol).map(|each| each.0),
+                ) {
                     Some((callee, means, extra_bytes)) => {
                         let callee: NodeIndex = self.node(callee);
                         self.graph.add_edge(
@@ -402,27 +408,3 @@ impl Instances {
 
 /// The inlined functions of one host, by their caller, their symbol and the place of the call.
 type Inlined<'a> = HashMap<(NodeIndex, &'a str, u32, u32), NodeIndex>;
-
-/// The call that precompiled code is known to make with an address, and the frames before it.
-fn modelled_call<'a>(
-    symbol: &'a str,
-    origin: &Origin,
-    function: &Function,
-    scope: &Scope<'a>,
-) -> Option<(&'a str, Means, u32)> {
-    if let Some((global, _)) = scope.globals.get(symbol) {
-        let (method, frames): (&str, u32) = formatting::debug_call(global, function)?;
-        Some((method, Means::Format, frames))
-    } else if formatting::is_method(symbol) {
-        Some((symbol, Means::Format, formatting::WRITE_FRAMES))
-    } else {
-        // The intrinsic behind `catch_unwind` takes the closure's caller by its address.
-        let is_try: bool =
-            is_std(origin) && (symbol.contains("7do_call") || symbol.contains("8do_catch"));
-        is_try.then_some((symbol, Means::Name, 16))
-    }
-}
-
-pub(super) fn is_std(origin: &Origin) -> bool {
-    matches!(&*origin.crate_name, "core" | "alloc" | "std")
-}

@@ -1,11 +1,14 @@
 //! The call graph: from the compiler's output to who calls whom.
 //!
+//! - `model`: what the graph says about each function and each call.
 //! - `instances`: the compiled functions and their direct calls, from IR.
 //! - `indirect`: the calls through vtables and pointers.
 //! - `generics`: the generic functions that nothing instantiates, from MIR.
 //! - `ownership`: the drop of such generic types, from their definitions.
-//! - `protection`: the guards that move to a larger stack.
+//! - `protection`: the guards and the moves to the large stack, by the runtime's `marks`.
 //! - `lowered`: the calls that loops and heap continuations leave behind.
+//! - `entries`: where a stack starts.
+//! - `resolver`: from a compiled function to its name and its place.
 
 mod addresses;
 mod agreement;
@@ -17,6 +20,7 @@ mod entries;
 mod foreign;
 mod formatting;
 mod generics;
+mod impls;
 mod indirect;
 mod instances;
 mod libraries;
@@ -26,6 +30,7 @@ mod marks;
 mod model;
 mod outlines;
 mod ownership;
+mod precompiled;
 mod protection;
 mod resolver;
 

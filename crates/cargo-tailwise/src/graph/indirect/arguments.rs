@@ -12,7 +12,8 @@ use petgraph::visit::EdgeRef;
 
 use super::Open;
 use crate::graph::addresses::{Address, Pass, Value};
-use crate::graph::instances::{Instances, is_std};
+use crate::graph::instances::Instances;
+use crate::graph::precompiled::{calls_back, is_std, may_keep};
 use crate::graph::{Edge, Entry, Home, Means, Node, formatting};
 use crate::read::types::Type;
 
@@ -389,27 +390,4 @@ impl Walk<'_> {
         let methods = self.instances.addresses.methods(address).into_iter();
         (self.instances.graph[maker].hands_over).extend(methods.map(|method| (method, entry)));
     }
-}
-
-/// Whether a function without IR may call what it is given before it returns.
-fn calls_back(callee: &Node) -> bool {
-    match callee.home {
-        Home::Native => !["thread", "Thread", "exit", "signal", "atfork"]
-            .iter()
-            .any(|word| callee.symbol.contains(word)),
-        _ => !may_keep(callee),
-    }
-}
-
-/// Whether it may keep that for later. `core` has nowhere to put it, and `Once` only borrows.
-fn may_keep(callee: &Node) -> bool {
-    let symbol: Type = Type::of_symbol(&callee.symbol);
-    let scope: &Type = match &symbol {
-        Type::Member { owner, .. } => owner,
-        path => path,
-    };
-    let root: &str = scope.segments().first().map_or("core", |root| &root.name);
-    callee.home == Home::Native
-        || !(matches!(root, "core" | "hashbrown")
-            || scope.segments().iter().any(|each| each.name == "Once"))
 }

@@ -6,10 +6,15 @@ use petgraph::graph::NodeIndex;
 
 use crate::graph::Mir;
 use crate::graph::addresses::{IndirectCall, Table};
-use crate::graph::instances::{Instances, is_std};
+use crate::graph::instances::Instances;
+use crate::graph::precompiled::{HASHBROWN, is_std};
 use crate::read::ir::Origin;
 use crate::read::outline::Outline;
 use crate::read::types::{Shape, Type, WITH_OUTPUT};
+
+/// The crates whose hand-made vtables are those of tasks. They never poll or drop one task inside
+/// another, which their types cannot show, so each task is an entry point.
+const EXECUTORS: [&str; 2] = ["tokio", "async_task"];
 
 /// What a call needs of its target. Calls that need the same share one node.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -34,7 +39,7 @@ pub(super) struct Candidate {
 }
 
 impl Need {
-    /// None for the calls inside std whose targets are linked where their address is taken.
+    /// None for a call whose targets are linked, or handed over, where their address is taken.
     pub fn of(call: &IndirectCall, instances: &Instances, mir: &Mir) -> Option<Self> {
         let mut need: Self = Self {
             slot: call.slot,
@@ -100,7 +105,9 @@ impl Need {
 
     fn of_pointer(&mut self, call: &IndirectCall, symbol: &Type, mir: &Mir) -> Option<()> {
         let is_pointer = |each: &Type| matches!(each, Type::Built(Shape::FunctionPointer, _));
-        if !is_std(&call.origin) {
+        if call.origin.crate_name == HASHBROWN {
+            return None;
+        } else if !is_std(&call.origin) {
             let outlines: Vec<&Outline> =
                 mir.outlines_of(&call.origin, |each| !each.pointers.is_empty());
             let written = outlines.iter().flat_map(|each| &each.pointers);
@@ -111,6 +118,9 @@ impl Need {
             self.field = call
                 .field
                 .filter(|_| outlines.iter().any(|each| each.has_table));
+            if self.field.is_some() && EXECUTORS.contains(&&*call.origin.crate_name) {
+                return None;
+            }
         } else if call.origin.file.ends_with("task/wake.rs") {
             self.types = vec![Type::Built(
                 Shape::FunctionPointer,

@@ -8,6 +8,7 @@ mod arguments;
 mod fit;
 mod narrow;
 mod pool;
+mod unmade;
 
 use std::collections::{HashMap, HashSet};
 

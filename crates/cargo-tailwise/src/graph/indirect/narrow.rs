@@ -10,7 +10,8 @@ use petgraph::visit::EdgeRef;
 
 use super::pool::Linked;
 use crate::graph::addresses::{Address, IndirectCall, Value};
-use crate::graph::instances::{Instances, is_std};
+use crate::graph::instances::Instances;
+use crate::graph::precompiled::is_std;
 use crate::graph::{Edge, Mir, Node};
 use crate::read::ir::Origin;
 use crate::read::types::Type;
