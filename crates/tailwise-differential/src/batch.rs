@@ -55,11 +55,13 @@ pub(crate) struct Run {
 
 impl Batch<'_> {
     /// The fate of each of `slots`. A case that does not compile is taken out, and the rest go on.
+    /// `rooms` gives some of them a small stack for their first inputs.
     pub fn run(
         &self,
         variant: Variant,
         profile: Profile,
         slots: &[usize],
+        rooms: &[(usize, usize)],
     ) -> Result<BTreeMap<usize, Fate>> {
         let mut fates: BTreeMap<usize, Fate> =
             slots.iter().map(|&slot| (slot, Fate::default())).collect();
@@ -87,7 +89,7 @@ impl Batch<'_> {
                 }
             }
             if !has_failed {
-                self.execute(variant, &slots, &mut fates)?;
+                self.execute(variant, &slots, rooms, &mut fates)?;
                 break;
             }
             slots.retain(|slot| fates[slot].errors.is_empty());
@@ -126,6 +128,7 @@ impl Batch<'_> {
         &self,
         variant: Variant,
         mut slots: &[usize],
+        rooms: &[(usize, usize)],
         fates: &mut BTreeMap<usize, Fate>,
     ) -> Result<()> {
         let output: PathBuf = self.toolchain.path("runs");
@@ -134,6 +137,7 @@ impl Batch<'_> {
             let mut program: Command = Command::new(self.toolchain.executable());
             program
                 .arg(first.to_string())
+                .args(rooms.iter().map(|(slot, bytes)| format!("{slot}={bytes}")))
                 .args((variant == Variant::Deep).then_some("edge"))
                 // That check moves locals to the heap, where no run can tell how much stack it has used.
                 .env("ASAN_OPTIONS", "detect_stack_use_after_return=0");
@@ -161,7 +165,7 @@ impl Batch<'_> {
             let said: String = fs::read_to_string(&errors)?;
             let summary: &str = said
                 .lines()
-                .find(|line| line.contains("SUMMARY"))
+                .find(|line| line.contains("SUMMARY") || line.contains("overflowed"))
                 .unwrap_or_default();
             fates.entry(slots[crashed]).or_default().crash =
                 Some(status.map_or("a hang".to_owned(), |it| format!("{it} {summary}")));

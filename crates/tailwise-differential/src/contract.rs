@@ -60,48 +60,32 @@ pub(crate) fn breach(variant: Variant, plain: &Run, run: &Run) -> Option<Breach>
     }
 }
 
-/// Holds a case's use of the stack, over all its inputs, to what the attribute promises.
-pub(crate) fn stack_breach(
-    case: &Case,
-    variant: Variant,
-    plain: &[Run],
-    runs: &[Run],
-) -> Option<Breach> {
-    let follows_all_calls: bool = match variant {
-        Variant::Cps => !case.traits.has_table,
-        _ => variant.is_loop() && !case.traits.swaps_generics,
-    };
-    if !follows_all_calls {
-        return None;
-    }
-    let most =
-        |runs: &[Run], measure: fn(&Run) -> usize| runs.iter().map(measure).max().unwrap_or(0);
-    let (kind, used, allowed): (&str, usize, usize) = if case.traits.is_large {
-        let few_levels: usize = most(&plain[..FEW_LEVELS], |run| run.reach);
-        let used: usize = most(&runs[..FEW_LEVELS], |run| run.reach);
-        (
-            "many copies of a large value",
-            used,
-            2 * few_levels + LARGE_SLACK,
-        )
+/// The stack on which the first inputs of a case with a large value must run.
+pub(crate) fn room(case: &Case, variant: Variant, plain: &[Run]) -> Option<usize> {
+    let reach: usize = plain.iter().take(FEW_LEVELS).map(|run| run.reach).max()?;
+    (case.traits.is_large && follows_all_calls(case, variant)).then_some(2 * reach + LARGE_SLACK)
+}
+
+pub(crate) fn stack_breach(case: &Case, variant: Variant, runs: &[Run]) -> Option<Breach> {
+    let used: usize = runs.iter().map(|run| run.stack).max()?;
+    let allowed: usize = if variant == Variant::Cps {
+        CPS_STACK
     } else {
-        let allowed: usize = if variant == Variant::Cps {
-            CPS_STACK
-        } else {
-            LOOP_STACK
-        };
-        (
-            "recursion left on the stack",
-            most(runs, |run| run.stack),
-            allowed,
-        )
+        LOOP_STACK
     };
-    (used > allowed).then(|| {
+    (used > allowed && !case.traits.is_large && follows_all_calls(case, variant)).then(|| {
         (
-            kind.to_owned(),
-            format!("{used} bytes, where {allowed} would do"),
+            "recursion left on the stack".to_owned(),
+            format!("{used} bytes"),
         )
     })
+}
+
+fn follows_all_calls(case: &Case, variant: Variant) -> bool {
+    match variant {
+        Variant::Cps => !case.traits.has_table,
+        _ => variant.is_loop() && !case.traits.swaps_generics,
+    }
 }
 
 fn without_place(run: &Run) -> &str {

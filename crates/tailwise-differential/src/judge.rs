@@ -37,7 +37,7 @@ pub(crate) struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(batch: &'a Batch<'a>, profile: Profile, slots: &[usize]) -> Result<Self> {
-        let plain: BTreeMap<usize, Fate> = batch.run(Variant::Plain, profile, slots)?;
+        let plain: BTreeMap<usize, Fate> = batch.run(Variant::Plain, profile, slots, &[])?;
         Ok(Self {
             batch,
             profile,
@@ -80,9 +80,19 @@ impl<'a> Judge<'a> {
                 None => sure.push(slot),
             }
         }
+        // The sanitizer pads every frame.
+        let rooms: Vec<(usize, usize)> =
+            (slots.iter().filter(|_| self.profile != Profile::Sanitized))
+                .filter_map(|&slot| {
+                    Some((
+                        slot,
+                        contract::room(&self.batch.cases[slot], variant, &self.plain[&slot].runs)?,
+                    ))
+                })
+                .collect();
         // Each round of errors has a program compiled again, so those that should have none go apart.
         for slots in [sure, doubtful] {
-            for (slot, fate) in self.batch.run(variant, self.profile, &slots)? {
+            for (slot, fate) in self.batch.run(variant, self.profile, &slots, &rooms)? {
                 verdicts.insert(slot, self.verdict(slot, variant, &fate));
             }
         }
@@ -109,7 +119,7 @@ impl<'a> Judge<'a> {
         }
         // The sanitizer pads every frame.
         if self.profile != Profile::Sanitized
-            && let Some(breach) = contract::stack_breach(case, variant, &plain.runs, &fate.runs)
+            && let Some(breach) = contract::stack_breach(case, variant, &fate.runs)
         {
             return Verdict::Fault(breach);
         }

@@ -12,6 +12,9 @@ const DEPTHS: [u32; 22] = [
     0, 1, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 24, 24, 24, 160, 160, 160, 160, 160, 700, 700,
 ];
 
+/// The first inputs, which go down three levels at most.
+const FEW_LEVELS: u32 = 5;
+
 /// How far above the point where `#[deep]` switches stacks a run may start.
 const HEADROOM: usize = 4096;
 
@@ -19,7 +22,7 @@ const HEADROOM: usize = 4096;
 type Case = (usize, fn(u32));
 
 /// Arguments: the first slot to run, then `edge` to run where `#[deep]` is about to switch stacks,
-/// and `events` to print the log in words.
+/// `events` to print the log in words, and `SLOT=BYTES` to give that case's first inputs so small a stack.
 pub fn main(cases: &'static [Case]) {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let first: usize = arguments[0].parse().unwrap();
@@ -34,7 +37,11 @@ pub fn main(cases: &'static [Case]) {
         let edge: Option<usize> = (at_edge && tailwise::GROWS).then(|| find_edge(stack_address()));
         descend(edge.map(|edge| edge + HEADROOM), &mut || {
             for &case in cases.iter().filter(|(slot, _)| *slot >= first) {
-                run_case(case, edge, in_words);
+                let prefix: String = format!("{}=", case.0);
+                let room = arguments
+                    .iter()
+                    .find_map(|it| it.strip_prefix(&prefix)?.parse().ok());
+                run_case(case, edge, room, in_words);
             }
         });
     };
@@ -63,11 +70,11 @@ fn descend(address: Option<usize>, then: &mut dyn FnMut()) {
     }
 }
 
-fn run_case((slot, call): Case, edge: Option<usize>, in_words: bool) {
+fn run_case((slot, call): Case, edge: Option<usize>, room: Option<usize>, in_words: bool) {
     let mut out: BufWriter<_> = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
     for (input, depth) in (0..).zip(DEPTHS) {
         let seed: u64 = scramble(1, input.into());
-        RUN.set(Run {
+        let first: Run = Run {
             input,
             seed,
             fuel: depth + 40,
@@ -75,15 +82,27 @@ fn run_case((slot, call): Case, edge: Option<usize>, in_words: bool) {
             panic_at_tick: (input % 3 == 1).then(|| 1 + seed as u32 % (2 * depth + 1)),
             events: in_words.then(String::new),
             ..Run::default()
-        });
-        let top: usize = stack_address();
-        descend(
-            edge.map(|edge| edge + (seed >> 32) as usize % HEADROOM),
-            &mut || {
-                drop(std::panic::catch_unwind(|| call(depth)));
-            },
-        );
-        let run: Run = RUN.take();
+        };
+        let run_here = move || -> (Run, usize) {
+            RUN.set(first);
+            let top: usize = stack_address();
+            descend(
+                edge.map(|edge| edge + (seed >> 32) as usize % HEADROOM),
+                &mut || {
+                    drop(std::panic::catch_unwind(|| call(depth)));
+                },
+            );
+            (RUN.take(), top)
+        };
+        let (run, top): (Run, usize) = match room.filter(|_| input < FEW_LEVELS) {
+            Some(room) => std::thread::Builder::new()
+                .stack_size(room)
+                .spawn(run_here)
+                .unwrap()
+                .join()
+                .unwrap(),
+            None => run_here(),
+        };
         let result: String = match run.result.len() {
             0..=160 => run.result,
             _ => format!(

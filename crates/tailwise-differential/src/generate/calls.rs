@@ -105,6 +105,9 @@ impl Body<'_> {
         };
         let arguments: String = arguments.join(", ");
         self.note_nesting(&arguments);
+        if !is_recursive {
+            self.note_exits(&arguments);
+        }
         let call: String = match (entry, receiver) {
             (Some(entry), Some(receiver)) => format!("{entry}({receiver}, {arguments})"),
             (Some(entry), None) => format!("{entry}({arguments})"),

@@ -316,10 +316,14 @@ impl Body<'_> {
     pub fn namesakes_argument(&mut self) -> String {
         let argument: String = self.integer();
         self.note_nesting(&argument);
-        self.traits.burdens_namesake |= ["break", "continue", "after!", "made!"]
-            .iter()
-            .any(|word| argument.contains(word));
+        self.note_exits(&argument);
         argument
+    }
+
+    pub fn note_exits(&mut self, namesakes_arguments: &str) {
+        self.traits.burdens_namesake |= ["break", "continue", "after!", "made!", "keep!"]
+            .iter()
+            .any(|word| namesakes_arguments.contains(word));
     }
 
     /// An integer in a closure or in an unknown macro.
