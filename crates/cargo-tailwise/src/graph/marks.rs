@@ -109,6 +109,11 @@ pub(super) fn is_nested(name: &str) -> bool {
     NAMES.iter().any(|names| names.2 == name)
 }
 
+/// Whether it is the one that `#[grow]` nests.
+pub(super) fn is_nested_grow(name: &str) -> bool {
+    name == NAMES[1].2
+}
+
 /// Whether it is a closure in such a function. The user's body is no part of that.
 pub(super) fn is_in_nested(origin: &Origin) -> bool {
     origin.name.starts_with('{')

@@ -114,6 +114,9 @@ pub(super) fn mark_instances(
                 .neighbors_directed(node, Incoming)
                 .filter(|_| growth.with_runtime);
             protected.extend(callers.map(|caller| (caller, protection)));
+        } else if growth.with_runtime && marks::is_nested_grow(&origin.name) {
+            // It drops the arguments only on unwinding from calls that cannot panic.
+            protected.push((node, Protection::LargeStack));
         } else if growth.with_runtime && takes_fields(origin, mir) {
             protected.extend(glue_around(instances, node).map(|glue| (glue, marks::GUARD)));
         }
