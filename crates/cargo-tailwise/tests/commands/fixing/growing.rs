@@ -5,7 +5,7 @@ use crate::project::{Project, names};
 /// The name of each item that `fix --diff` would put this attribute on.
 fn marked(project: &Project, flags: &str, attribute: &str) -> Vec<String> {
     let diff = project.fix(&format!("--diff {flags}")).stdout;
-    let line = format!("+#[{attribute}]\n");
+    let line = format!("#[{attribute}]\n");
     let after = diff.split(&line).skip(1);
     let name = |rest: &str| {
         rest.split(['(', '<', '{'])
