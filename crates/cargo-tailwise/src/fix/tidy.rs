@@ -104,14 +104,24 @@ pub(super) fn without_unused_imports(
                 (at, at, attribute + &separator(new, at))
             }));
         } else {
-            let suggested = warning.children.iter().flat_map(|child| &child.spans);
-            own.extend(suggested.filter_map(|it| {
-                Some((
-                    bytes(it).start,
-                    bytes(it).end,
-                    it.suggested_replacement.clone()?,
-                ))
-            }));
+            let suggested: Vec<(usize, usize, String)> =
+                (warning.children.iter().flat_map(|child| &child.spans))
+                    .filter_map(|it| {
+                        Some((
+                            bytes(it).start,
+                            bytes(it).end,
+                            it.suggested_replacement.clone()?,
+                        ))
+                    })
+                    .collect();
+            // rustc does not always suggest the edit.
+            let names = warning.spans.iter().filter(|_| suggested.is_empty());
+            own.extend(
+                names
+                    .filter_map(|it| with_comma(new, bytes(it)))
+                    .map(|it| (it.start, it.end, String::new())),
+            );
+            own.extend(suggested);
         }
     }
     for (path, edits) in edits {
@@ -128,4 +138,12 @@ pub(super) fn without_unused_imports(
         }
     }
     changes
+}
+
+/// A name in a list, with the comma that parts it from its neighbour.
+fn with_comma(text: &str, name: Range<usize>) -> Option<Range<usize>> {
+    match text[name.end..].strip_prefix(',') {
+        Some(rest) => Some(name.start..text.len() - rest.trim_start_matches(' ').len()),
+        None => Some(text[..name.start].trim_end().strip_suffix(',')?.len()..name.end),
+    }
 }
