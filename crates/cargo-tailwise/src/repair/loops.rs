@@ -40,7 +40,11 @@ impl Planner<'_> {
                 .filter(&is_allowed);
             repair.is_some()
         });
-        repair
+        repair.map(|repair| Repair {
+            is_doubtful: repair.change == Change::Attribute(Lowering::Tailrec)
+                && may_lend_locals(self.analysis.sources.text(repair.item)),
+            ..repair
+        })
     }
 
     /// `#[tailrec]` on the block, if each call by a pointer goes through one of the block's tables.
@@ -154,6 +158,11 @@ impl Planner<'_> {
                 .filter(is_recursive)
                 .all(|edge| edge.weight)
     }
+}
+
+/// Whether an argument might point into the frame, which `#[tailrec]` refuses and MIR does not show.
+fn may_lend_locals(code: &str) -> bool {
+    code.contains("let ") && code.contains(['&', '*'])
 }
 
 fn is_by_pointer(call: &Call) -> bool {

@@ -120,9 +120,14 @@ fn edits(analysis: &Analysis, repairs: &[&Repair]) -> String {
         true => " (this can break the crate's users, so `fix` needs `--breaking`)",
         false => "",
     };
-    let doubt: &str = match repairs.iter().any(|repair| repair.is_doubtful) {
-        true => " if it fits there, or else `#[tailwise::grow]` where the value is dropped",
-        false => "",
+    let doubt: &str = match repairs
+        .iter()
+        .find(|it| it.is_doubtful)
+        .map(|it| &it.change)
+    {
+        Some(Change::Attribute(Lowering::Tailrec)) => " if it fits there, or else a guard",
+        Some(_) => " if it fits there, or else `#[tailwise::grow]` where the value is dropped",
+        None => "",
     };
     format!("put {}{doubt}{caution}", named.join(", "))
 }
@@ -167,7 +172,7 @@ impl Planner<'_> {
                 && !is_gated
                 && (finding.is_left_to_callers
                     || is_grown
-                    || is_public && is_drop
+                    || is_public
                     || finding.dependency.is_some()) =>
             {
                 let verb: &str = if is_drop {

@@ -41,9 +41,9 @@ fn what_no_guard_can_stand_on_runs_on_the_large_stack() {
 fn a_library_protects_its_own_drops_at_the_narrowest_place() {
     let source = "pub enum Tree { Leaf, Node(Box<Tree>) }
 fn inner(t: Tree) -> Tree { match t { Tree::Node(t) => *t, leaf => leaf } }
-fn count(n: u8) -> u8 { drop(inner(Tree::Leaf)); n }
-pub fn one() -> u8 { count(1) }
-pub fn two() -> u8 { count(2) }
+fn count(t: Tree) { drop(inner(t)) }
+pub fn one() { count(Tree::Leaf) }
+pub fn two() { count(Tree::Leaf) }
 pub fn unrelated() {}
 ";
     let project = Project::library("own-drops", source);
