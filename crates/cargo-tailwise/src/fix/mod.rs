@@ -78,6 +78,8 @@ impl Fix {
             // A package that cannot take the dependency ends the run before any edit.
             Manifests::new(&analysis, &self.runtime).changes(&plan)?;
         }
+        // The lock file is now up to date, and each attempt starts from that.
+        transaction.keep();
         self.find_takers_of_error(&analysis, &mut limits, &transaction)?;
         let mut done: Vec<(RepairKey, String)> = Vec::new();
         while let Some((plan, after)) = self.round(&analysis, &mut limits, &transaction)? {

@@ -52,7 +52,7 @@ pub(super) struct Verifier<'a> {
     manifests: Manifests<'a>,
     /// The workspace's targets that compile with no edit. They are only needed once a build fails.
     baselines: HashMap<Configuration, HashSet<TargetKey>>,
-    /// Those of the last builds that succeeded.
+    /// Those of the last build that succeeded.
     warnings: Vec<Diagnostic>,
 }
 
@@ -83,14 +83,31 @@ impl<'a> Verifier<'a> {
 
     /// Leaves `plan` on disk if it compiles. Otherwise returns repairs at fault, with the reason.
     pub fn apply<'p>(&mut self, plan: &'p [Repair]) -> Result<Vec<(&'p Repair, String)>> {
-        self.warnings.clear();
-        for configuration in self.configurations(plan) {
+        let mut changes: Changes = self.changes(plan, plan.len())?;
+        let configurations: Vec<Configuration> = self.configurations(plan);
+        for (index, &configuration) in configurations.iter().enumerate() {
             let refused: Vec<(&Repair, String)> = self.refusals(plan, configuration)?;
             if !refused.is_empty() {
                 return Ok(refused);
             }
+            // The first build shows the unused imports. If all compile without those, that is enough.
+            if index == 0
+                && let Some(shorter) = self.without_unused_imports(plan, &changes)?
+            {
+                changes = shorter;
+                break;
+            }
         }
-        let mut changes: Changes = self.changes(plan, plan.len())?;
+        self.transaction
+            .set(tidy::formatted(self.analysis, plan, changes))?;
+        Ok(Vec::new())
+    }
+
+    fn without_unused_imports(
+        &mut self,
+        plan: &[Repair],
+        changes: &Changes,
+    ) -> Result<Option<Changes>> {
         let shorter: Changes = tidy::without_unused_imports(
             self.analysis,
             plan,
@@ -98,16 +115,11 @@ impl<'a> Verifier<'a> {
             &self.warnings,
             changes.clone(),
         );
-        let mut compiles: bool = shorter != changes;
+        let mut compiles: bool = shorter != *changes;
         for configuration in self.configurations(plan) {
             compiles = compiles && self.attempt(plan, &shorter, configuration)?.is_none();
         }
-        if compiles {
-            changes = shorter;
-        }
-        self.transaction
-            .set(tidy::formatted(self.analysis, plan, changes))?;
-        Ok(Vec::new())
+        Ok(compiles.then_some(shorter))
     }
 
     /// The repairs at fault in one quick build of `plan`.
@@ -151,7 +163,6 @@ impl<'a> Verifier<'a> {
                 .filter(|it| it.0 != Features::GatesClosed);
             all.extend(features.map(|(features, _)| (features, Depth::Code)));
         }
-        all.retain(|_| !plan.is_empty());
         all
     }
 
@@ -231,8 +242,7 @@ impl<'a> Verifier<'a> {
                     .filter(|key| !build.succeeded && !build.compiled.contains(key))
                     .collect();
             if broken.is_empty() {
-                self.warnings
-                    .extend(build.messages.into_iter().map(|(_, _, it)| it));
+                self.warnings = build.messages.into_iter().map(|(_, _, it)| it).collect();
                 return Ok(None);
             }
             let errors = (build.messages.into_iter()).filter(|(id, target, it)| {
@@ -317,7 +327,6 @@ impl<'a> Verifier<'a> {
                 None => failing.start = middle + 1,
             }
         }
-        self.warnings.clear();
         let Some(index) = failing.end.checked_sub(1) else {
             self.transaction.set(self.changes(plan, 0)?)?;
             let messages = self

@@ -30,14 +30,22 @@ impl Planner<'_> {
         }
         let mut repair: Option<Repair> = None;
         choice::first_fit(|lowering| {
-            let target: Option<ItemId> = match lowering {
-                Lowering::Tailrec => self.has_only_tail_calls(item, &[]).then_some(item),
-                Lowering::Cps => Some(with_room(&self.analysis.sources, item)),
+            let target: ItemId = match lowering {
+                Lowering::Tailrec => item,
+                Lowering::Cps => with_room(&self.analysis.sources, item),
                 _ => return self.can_grow(member),
             };
-            repair = (target.filter(|&target| fits(&self.analysis.sources, lowering, target)))
-                .map(|it| Repair::new(it, Change::Attribute(lowering), finding.members.clone()))
-                .filter(&is_allowed);
+            let is_taken = || -> bool {
+                (lowering == Lowering::Cps || self.has_only_tail_calls(target, &[]))
+                    && fits(&self.analysis.sources, lowering, target)
+            };
+            let verdicts: &mut HashMap<(ItemId, &str), bool> = &mut self.verdicts.borrow_mut();
+            repair = (verdicts
+                .entry((target, lowering.name()))
+                .or_insert_with(is_taken)
+                .then_some(target))
+            .map(|it| Repair::new(it, Change::Attribute(lowering), finding.members.clone()))
+            .filter(&is_allowed);
             repair.is_some()
         });
         repair.map(|repair| Repair {

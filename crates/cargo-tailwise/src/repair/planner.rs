@@ -1,6 +1,6 @@
 //! The steps of a plan, and the facts that they share.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
@@ -22,6 +22,8 @@ const BREAKING_COST: u64 = 1 << 46;
 pub(super) struct Planner<'a> {
     pub analysis: &'a Analysis,
     pub limits: &'a Limits,
+    /// Whether an attribute fits an item. A block can hold many groups.
+    pub verdicts: RefCell<HashMap<(ItemId, &'static str), bool>>,
     std: Vec<OnceCell<Std>>,
     children: OnceCell<HashMap<ItemId, Vec<ItemId>>>,
     constants: OnceCell<HashSet<String>>,
@@ -106,6 +108,7 @@ impl<'a> Planner<'a> {
         Self {
             analysis,
             limits,
+            verdicts: RefCell::default(),
             std: vec![OnceCell::new(); analysis.workspace.packages.len()],
             children: OnceCell::new(),
             constants: OnceCell::new(),

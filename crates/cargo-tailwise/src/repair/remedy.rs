@@ -7,7 +7,7 @@ use tailwise_syntax::Lowering;
 
 use super::guards::Obstacle;
 use super::planner::{protected_by, unguarded};
-use super::{Change, Limits, Planner, Repair, cut, loops};
+use super::{Change, Limits, Planner, Repair, Std, cut, loops};
 use crate::analysis::Analysis;
 use crate::cycles::{Finding, Overlaps};
 use crate::graph::{DefinitionId, Home, Role};
@@ -160,7 +160,19 @@ impl Planner<'_> {
                 .members
                 .iter()
                 .any(|&id| analysis.definitions[id].is_closure());
+        let feature: Option<String> = (member.and_then(|id| analysis.unit(id).package))
+            .filter(|_| analysis.growth.on_target)
+            .and_then(|package| match Std::of(analysis, package) {
+                Std::With(feature) => Some(feature),
+                _ => None,
+            });
         match member.map_or(analysis.growth.on_target, |id| self.can_grow(id)) {
+            false if feature.is_some() => format!(
+                "the stack cannot grow without the feature `{}`, so run `fix` with that on; \
+                 for builds without it, {}",
+                feature.unwrap_or_default(),
+                self.without_growth(finding)
+            ),
             false => format!(
                 "the stack cannot grow in this build: {}",
                 self.without_growth(finding)

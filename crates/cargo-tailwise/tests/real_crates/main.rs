@@ -46,7 +46,9 @@ impl Case {
             );
         }
 
-        let left = package.fix("--breaking --message-format json").findings();
+        let left = package
+            .fix("--breaking --ignore-rust-version --message-format json")
+            .findings();
         assert_eq!(left.is_empty(), self.blocked_drop.is_none(), "{left:#?}");
         assert!(
             left.iter().all(|finding| finding["kind"] == "drop"),
