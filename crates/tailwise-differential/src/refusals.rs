@@ -114,6 +114,10 @@ pub(crate) fn reason(case: &Case, variant: Variant, message: &str) -> Option<&'s
     {
         return Some(DOUBTFUL_NAMESAKE);
     }
+    // A macro that names a variable may fill it again after its `drop`.
+    if message.contains("`held` is still held") && case.template.0.contains("after!") {
+        return Some(UNKNOWN_MACRO);
+    }
     let outlives: bool = ["E0597", "E0716", "E0505", "E0506", "E0515"]
         .iter()
         .any(|code| message.starts_with(code));
