@@ -52,7 +52,8 @@ fn read(profile: &str) -> BTreeSet<String> {
                         .chars()
                         .all(|each| each.is_alphanumeric() || each == '_')
             }
-            None => ["/rustc/", "/rust/deps/", "/library/"]
+            // Precompiled code may have no line tables that valgrind can read.
+            None => ["???", "/rustc/", "/rust/deps/", "/library/"]
                 .iter()
                 .any(|part| file.contains(part)),
         };
