@@ -1,7 +1,7 @@
 //! Decides which cycles and chains are findings: those that nothing protects, accepts or limits.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
 use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
@@ -13,6 +13,7 @@ use crate::cycles::{
     Stack, Step, Verdict,
 };
 use crate::graph::{CallGraph, Definition, DefinitionId, Limit, Node, Resolver};
+use crate::read::demangled;
 use crate::source::ItemId;
 
 /// A call on wasm also takes room on the engine's own stack, which is about as large as the
@@ -134,17 +135,11 @@ impl Analysis {
         };
         let mut limits: BTreeMap<DefinitionId, u64> = BTreeMap::new();
         for node in self.calls.node_indices() {
-            if let Some(Limit::Calls(depth)) = self.calls[node].limit {
-                // The count may be kept by a function that the attribute has written.
-                let callers = self.calls.neighbors_directed(node, Incoming);
-                let owner =
-                    (std::iter::once(node).chain(callers)).find_map(|it| self.calls[it].definition);
-                if let Some(id) = owner.filter(|id| members.contains(id)) {
-                    limits
-                        .entry(id)
-                        .and_modify(|known| *known = depth.max(*known))
-                        .or_insert(depth);
-                }
+            if let Some(Limit::Calls(depth)) = self.calls[node].limit
+                && let Some(id) = self.written_in(node).filter(|id| members.contains(id))
+            {
+                let known: &mut u64 = limits.entry(id).or_default();
+                *known = depth.max(*known);
             }
         }
         let of_limit = |(id, depth): (DefinitionId, u64)| -> Allowance {
@@ -157,6 +152,24 @@ impl Analysis {
         (entries.into_iter().map(of_entry))
             .chain(limits.into_iter().map(of_limit))
             .collect()
+    }
+
+    /// The function that an attribute has written `node` into: a caller whose name its own starts with.
+    fn written_in(&self, node: NodeIndex) -> Option<DefinitionId> {
+        let name: String = demangled(&self.calls[node].symbol);
+        let mut seen: HashSet<NodeIndex> = HashSet::from([node]);
+        let mut pending: VecDeque<NodeIndex> = VecDeque::from([node]);
+        while let Some(each) = pending.pop_front() {
+            let Some(id) = self.calls[each].definition else {
+                let callers = self.calls.neighbors_directed(each, Incoming);
+                pending.extend(callers.filter(|&caller| seen.insert(caller)));
+                continue;
+            };
+            if each == node || name.starts_with(&(demangled(&self.calls[each].symbol) + "::")) {
+                return Some(id);
+            }
+        }
+        None
     }
 
     /// An entry speaks of its own package's functions, or names the crate of another's.
