@@ -76,7 +76,10 @@ impl Surroundings {
         cargo.args((!self.options.release).then_some("--profile=dev"));
         cargo.args(["--", "--cfg", WANTED]);
         let is_self_contained: bool = self.package.dependencies.is_empty();
-        let was_locked: bool = self.lock_file.exists();
+        let new_lock: Option<PathBuf> =
+            (is_self_contained && !self.lock_file.exists()).then(|| self.lock_file.clone());
+        let remove_lock = move || _ = new_lock.as_ref().map(fs::remove_file);
+        process::at_interrupt(remove_lock.clone())?;
         if is_self_contained {
             super::build_into(&mut cargo, spare);
         } else {
@@ -88,9 +91,7 @@ impl Surroundings {
         if invocation.as_ref().is_ok_and(is_cross) {
             invocation = self.ask(cargo.env("CARGO_BUILD_TARGET", "host-tuple"));
         }
-        if is_self_contained && !was_locked {
-            _ = fs::remove_file(&self.lock_file);
-        }
+        remove_lock();
         invocation
     }
 

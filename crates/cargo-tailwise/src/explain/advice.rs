@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use quote::ToTokens;
 use tailwise_syntax::Lowering;
-use tailwise_syntax::analysis::{Pending, Position};
+use tailwise_syntax::analysis::{Pending, Position, shapes};
 
 use crate::inspect::attribute::{self, Attribute, Placement, Written};
 use crate::inspect::fitting::{Fitting, Refusal};
@@ -132,6 +132,10 @@ impl<'a> Advisor<'a> {
         let fault: Option<&Refusal> = (written.as_ref())
             .filter(|it| it.options.to_string() == it.attribute.options().to_string())
             .and_then(|it| refusal(it.attribute));
+        let items: &Sources = &self.source.items;
+        let has_grow: bool = (group.functions().map(|it| self.source.functions[it].id))
+            .flat_map(|id| items.ancestors(id).flat_map(|it| items[it].attributes()))
+            .any(|it| shapes::ends_with(it.path(), &["grow"]));
         let as_written: String = match &written {
             Some(written) => {
                 let text: &str = &self.source.text[written.bytes.clone()];
@@ -140,11 +144,13 @@ impl<'a> Advisor<'a> {
                     None => format!("{text} leaves {}", cost(written.attribute)),
                 }
             }
+            None if has_grow => "#[grow] leaves O(depth) stack, on the large one".to_owned(),
             None if is_tail => "O(depth) stack, as Rust does not promise to reuse the frame".into(),
             None => "O(depth) stack".to_owned(),
         };
-        let working: Option<Attribute> =
-            (written.as_ref().map(|it| it.attribute)).filter(|_| fault.is_none());
+        let working: Option<Attribute> = (written.as_ref().map(|it| it.attribute))
+            .filter(|_| fault.is_none())
+            .or(has_grow.then_some(Attribute::Deep));
         let mut lines: Vec<(String, String)> = vec![("as written".to_owned(), as_written)];
         let mut offer = |heading: &str, attribute: Attribute| -> Option<Attribute> {
             let place: String = self.place(group, attribute)?;

@@ -204,6 +204,11 @@ fn names_the_same_remedy_as_check() {
         pub fn odd(n: u64) -> bool { n != 0 && even(n - 1) }
         pub fn named(n: u32) -> u32 { let name = n.to_string(); if name.len() == 1 { 1 } else { named(n / 10) } }
         pub fn varies(n: u32) -> u32 { #[cfg(unix)] let n = n / 2; if n == 0 { 0 } else { varies(n - 1) } }
+        pub mod machine {
+            static OPS: [fn(u64) -> u64; 2] = [halt, down];
+            fn halt(_: u64) -> u64 { 7 }
+            pub fn down(n: u64) -> u64 { OPS[usize::from(n > 1)](n - 1) }
+        }
         pub struct List(Vec<u8>, Option<&'static List>);
         impl List {
             pub fn last(&self) -> Option<&u8> { match self.1 { Some(next) => next.last(), None => self.0.first() } }
@@ -213,7 +218,7 @@ fn names_the_same_remedy_as_check() {
     for (source, expected) in [
         (
             functions,
-            "gcd tailrec, fact deep, fib deep, even deep, named deep, varies deep, List::last tailrec",
+            "gcd tailrec, fact deep, fib deep, even deep, named deep, varies deep, List::last tailrec, down tailrec",
         ),
         (without_std, "fact cps"),
     ] {
@@ -223,7 +228,7 @@ fn names_the_same_remedy_as_check() {
         let checked = folder.run(&["check", "--quiet"]).stdout;
         for (name, attribute) in expected.split(", ").flat_map(|it| it.split_once(' ')) {
             let about = |text: &str, heading: &str| -> String {
-                let rest = &text[text.find(&format!("`{name}`")).expect(text)..];
+                let rest = &text[text.find(&format!("{name}`")).expect(text)..];
                 rest.lines()
                     .find(|line| line.contains(heading))
                     .expect(text)
@@ -258,9 +263,11 @@ fn names_each_held_value_that_the_loop_refuses() {
 
 #[test]
 fn a_protected_function_needs_no_remedy() {
-    let text =
-        file("#[tailwise::deep] fn down(n: u64) -> u64 { if n == 0 { 0 } else { down(n - 1) } }")
-            .ok(&["explain", "a.rs"]);
+    let text = file(
+        "#[tailwise::deep] fn down(n: u64) -> u64 { if n == 0 { 0 } else { down(n - 1) } }
+        #[tailwise::grow] fn sum(n: u64) -> u64 { if n == 0 { 0 } else { n + sum(n - 1) } }",
+    )
+    .ok(&["explain", "a.rs"]);
     assert!(
         text.contains("= cheaper: #[tailwise::tailrec]") && !text.contains("remedy"),
         "{text}"
