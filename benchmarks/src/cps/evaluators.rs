@@ -1,4 +1,4 @@
-//! One evaluator of expression trees, written five ways.
+//! Evaluators of expression trees: one written five ways, and two more with and without `#[cps]`.
 
 use decurse::decurse_unsound;
 use reblessive::{Stack, Stk};
@@ -17,6 +17,61 @@ pub const ON_THE_HEAP: [(&str, Evaluator); 4] = [
     ("decurse", decurse_value),
     ("reblessive", reblessive_value),
 ];
+
+/// One evaluator, without the attribute and with it.
+pub struct Pair {
+    pub plain: Evaluator,
+    pub cps: Evaluator,
+}
+
+pub const FALLIBLE: Pair = Pair {
+    plain: |expr| plain::fallible(expr).expect("no number is the largest"),
+    cps: |expr| lowered::fallible(expr).expect("no number is the largest"),
+};
+
+pub const IN_A_GROUP: Pair = Pair {
+    plain: plain::expression,
+    cps: lowered::expression,
+};
+
+macro_rules! more_evaluators {
+    ($(#[$attribute:meta])? $module:ident) => {
+        $(#[$attribute])?
+        mod $module {
+            use super::Expr;
+
+            pub fn fallible(expr: &Expr) -> Result<u64, String> {
+                Ok(match expr {
+                    Expr::Number(u64::MAX) => return Err("too large".to_owned()),
+                    Expr::Number(value) => *value,
+                    Expr::Negate(inner) => fallible(inner)?.wrapping_neg(),
+                    Expr::Add(left, right) => fallible(left)?.wrapping_add(fallible(right)?),
+                    Expr::Multiply(left, right) => fallible(left)?.wrapping_mul(fallible(right)?),
+                })
+            }
+
+            pub fn expression(expr: &Expr) -> u64 {
+                match expr {
+                    Expr::Number(value) => *value,
+                    Expr::Negate(inner) => expression(inner).wrapping_neg(),
+                    Expr::Add(left, right) => operation(left, right, true),
+                    Expr::Multiply(left, right) => operation(left, right, false),
+                }
+            }
+
+            fn operation(left: &Expr, right: &Expr, adds: bool) -> u64 {
+                let (left, right): (u64, u64) = (expression(left), expression(right));
+                if adds { left.wrapping_add(right) } else { left.wrapping_mul(right) }
+            }
+        }
+    };
+}
+
+more_evaluators!(plain);
+more_evaluators!(
+    #[cps]
+    lowered
+);
 
 macro_rules! evaluator {
     ($(#[$attribute:meta])? $name:ident) => {

@@ -1,6 +1,7 @@
 //! `#[cps]` beside decurse, reblessive and a hand-written stack.
 
 mod evaluators;
+mod reentry;
 
 use std::hint::black_box;
 
@@ -10,13 +11,23 @@ use tailwise::cps;
 
 use crate::harness::{DEBUG, Race, Report, Workload, on_thread};
 use crate::trees::{self, BUSHY_LEVELS, CHAIN_LEVELS, Tree};
-use evaluators::{ON_THE_HEAP, PLAIN};
+use evaluators::{FALLIBLE, IN_A_GROUP, ON_THE_HEAP, PLAIN, Pair};
 
 pub fn workloads() -> Vec<Workload> {
     vec![
         Workload::new("cps/fib(30)", fib),
         Workload::new("cps/evaluator on a bushy tree", bushy),
         Workload::new("cps/evaluator on a chain", chain),
+        Workload::new("cps/fallible evaluator on a chain", || {
+            pair_on_chain(FALLIBLE)
+        }),
+        Workload::new("cps/group of evaluators on a chain", || {
+            pair_on_chain(IN_A_GROUP)
+        }),
+        Workload::new(
+            "cps/stack bytes a level when re-entered",
+            reentry::stack_bytes,
+        ),
     ]
 }
 
@@ -49,7 +60,7 @@ async fn reblessive_fib(stack: &mut Stk, n: u64) -> u64 {
 
 fn fib() -> Report {
     let (n, answer): (u64, u64) = if DEBUG { (24, 46_368) } else { (30, 832_040) };
-    Race::new(answer)
+    let report: Report = Race::new(answer)
         .entrant("plain", || plain_fib(black_box(n)))
         .entrant("cps", || cps_fib(black_box(n)))
         .entrant("decurse", || decurse_fib(black_box(n)))
@@ -59,8 +70,8 @@ fn fib() -> Report {
                 .enter(|stack| reblessive_fib(stack, black_box(n)))
                 .finish()
         })
-        .run()
-        .in_release(|report| report.at_most("cps", 1.3, "plain"))
+        .run();
+    report.at_most("cps", if DEBUG { 12.0 } else { 1.3 }, "plain")
 }
 
 fn bushy() -> Report {
@@ -93,8 +104,17 @@ fn chain() -> Report {
         .run()
         .in_release(|report| {
             report
-                .at_most("cps", 1.2, "plain")
+                .at_most("cps", 0.6, "plain")
                 .at_most("cps", 0.9, "decurse")
                 .at_most("cps", 0.9, "reblessive")
         })
+}
+
+fn pair_on_chain(Pair { plain, cps }: Pair) -> Report {
+    let tree: &Tree = &trees::chain(CHAIN_LEVELS);
+    Race::new(tree.value)
+        .entrant("plain", || on_thread(1 << 30, || plain(tree)))
+        .entrant("cps", || on_thread(256 << 10, || cps(tree)))
+        .run()
+        .in_release(|report| report.at_most("cps", 0.6, "plain"))
 }

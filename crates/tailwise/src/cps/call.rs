@@ -126,13 +126,15 @@ impl<T, Callees, A, F: Future<Output = T>, B: FnOnce(Arguments<A, T>) -> F>
         unsafe {
             let body: B = ptr::read(&raw const body as *const B);
             let place: *const () = caller.0.place;
+            // A debug build saves a layer of stack here, and a function to compile.
             #[cfg(debug_assertions)]
-            if caller.0.is_on_heap || !Run::has_stack_left(mem::transmute(place)) {
+            if caller.0.is_on_heap || !Run::has_stack_left(mem::transmute::<*const (), &Run>(place))
+            {
                 let arguments: A = ptr::read(&raw const arguments as *const A);
                 return heap::finish(caller.0, name, heap::push(caller.0, name, arguments, body));
             }
             #[cfg(not(debug_assertions))]
-            if !Run::has_stack_left(mem::transmute(place)) {
+            if !Run::has_stack_left(mem::transmute::<*const (), &Run>(place)) {
                 return Self::cross(place, name, ManuallyDrop::into_inner(arguments), body);
             }
             let mut future: F = body(Arguments::NEW);

@@ -69,6 +69,7 @@ impl Frames {
         self.arena.top != self.changed_at && self.arena.top != self.arena.base
     }
 
+    #[inline]
     fn change_to(&mut self, kind: &'static Kind, function: &str) {
         let start: *mut u8 = self.arena.push(CHANGE, CHANGE, function);
         let change: Change = Change {

@@ -172,7 +172,7 @@ unsafe fn replace_caller(heap: Heap, end: *mut u8, _arguments: *mut u8) -> *mut 
     // Its bytes outlast the pop. A push takes the first place that fits and frees only chunks before
     // that, so the frame and any change of kind before it land where they were, or earlier.
     unsafe {
-        let kind: &'static Kind = mem::transmute(heap.frames().tail_callee);
+        let kind: &'static Kind = &*heap.frames().tail_callee;
         heap.frames().kind = kind;
         heap.frames().pop(kind, end);
         heap.discard_top();

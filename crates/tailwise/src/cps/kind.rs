@@ -1,4 +1,4 @@
-//! What the heap knows of one function's frames. Only [`resume`] is compiled for each function.
+//! What the heap knows of one function's frames. Of this, only [`resume`] is compiled for each function.
 
 use core::mem;
 use core::ptr;

@@ -16,11 +16,18 @@
 //! 1. A caller suspends as soon as it has pushed a frame. `__cps_finish!` awaits at once, and refuses to
 //!    compile in a closure or an `async` block of the user's.
 //! 2. A frame is resumed or dropped only when it is on top, also after a panic. The loop does that.
-//! 3. A frame does not move once it has been polled. The arena grows by whole chunks.
+//! 3. A frame does not move once it has been polled. The arena grows by whole chunks, and a tail call's
+//!    frame moves down before its first poll.
 //! 4. A frame receives the type that it expects. One [`Caller`] pays for one call, whose [`Called`]
-//!    and [`Receive`] carry the callee's output type.
+//!    carries the callee's output type to the [`Letter`] that it awaits.
 //! 5. A tail call borrows nothing from the frame that it replaces. The borrow checker proves that of
 //!    each argument, through [`TailCall`].
+
+#![allow(
+    clippy::ptr_eq,
+    clippy::transmute_ptr_to_ref,
+    reason = "a debug build makes a call for `ptr::eq`, and checks each `&*pointer`"
+)]
 
 mod arena;
 mod block;
@@ -44,7 +51,8 @@ pub use tail_call::{TailCall, has_no_destructor};
 ///
 /// It goes on a function or an inherent method, or on an inline `mod` or an `impl` for mutual
 /// recursion and for trait methods. Signatures, values, the order of effects and drops, and panics
-/// stay as they are. The first 8 KiB of levels run on the stack, at close to plain speed.
+/// stay as they are. The first 8 KiB of levels (32 KiB in a debug build) run on the stack, at close to
+/// plain speed.
 ///
 /// ```
 /// #[tailwise::cps]
@@ -55,8 +63,8 @@ pub use tail_call::{TailCall, has_no_destructor};
 /// assert_eq!(sum(1_000_000), 500_000_500_000);
 /// ```
 ///
-/// Runaway recursion panics at 1 GiB of frames; [`set_stack_limit`](crate::set_stack_limit) changes
-/// that.
+/// Runaway recursion panics at 1 GiB of frames on a thread, or at half of the process's memory; see
+/// [`set_stack_limit`](crate::set_stack_limit).
 ///
 /// # Options
 ///
