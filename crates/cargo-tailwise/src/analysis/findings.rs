@@ -202,7 +202,7 @@ impl Analysis {
     }
 
     /// A stated depth says nothing about a chain, so only a plain reason accepts one.
-    fn accept_chains(&mut self, chains: &mut Vec<Finding>, allowances: &mut Vec<Allowance>) {
+    fn accept_chains(&mut self, chains: &mut Vec<Finding>, allowances: &mut [Allowance]) {
         let before: usize = chains.len();
         for allowance in allowances.iter_mut().filter(|each| each.depth.is_none()) {
             let Some(entry) = &allowance.entry else {

@@ -100,7 +100,7 @@ impl Report<'_> {
         let mut notes: Vec<String> = match self.finding.cause {
             Cause::Cycle => self.size_notes(),
             Cause::Limit { excess, .. } => vec![format!(
-                "the worst level takes {} bytes, and all of them with the frames above and below take {}",
+                "the worst level takes {} bytes, and all of them with the frames and stated depths above and below take {}",
                 grouped(excess.level),
                 grouped(excess.bytes)
             )],
