@@ -10,7 +10,7 @@ use super::addresses::{Address, Addresses, IndirectCall, Pass, TableId, Value};
 use super::definitions::site_of;
 use super::precompiled::{is_std, modelled_call};
 use super::resolver::dropped_type;
-use super::{CallGraph, DefinitionId, Edge, Home, Limit, Location, Means, Node, Resolver};
+use super::{CallGraph, DefinitionId, Edge, Home, Limit, Means, Node, Resolver};
 use super::{formatting, marks, protection};
 use crate::cargo::Record;
 use crate::read::ir::{Function, Global, Module, Origin, Position, Source, Target, Use};
@@ -44,14 +44,13 @@ pub(super) struct Instances {
 
 /// The module that is being added.
 struct Scope<'a> {
-    unit: usize,
     globals: HashMap<&'a str, (&'a Global, TableId)>,
 }
 
 impl Instances {
     pub fn add(&mut self, module: Module, record: &Record, unit: usize, to: &mut Resolver<'_>) {
         let is_library: bool = to.units[unit].package.is_some() && to.units[unit].is_library;
-        let scope: Scope<'_> = self.add_globals(&module.globals, unit, is_library);
+        let scope: Scope<'_> = self.add_globals(&module.globals, is_library);
         // The call instruction pushes the return address, which LLVM does not count.
         let return_address: u32 = match module.triple.split('-').next() {
             Some("x86_64") => 8,
@@ -83,15 +82,9 @@ impl Instances {
         self.parameters.extend(module.parameters);
     }
 
-    fn add_globals<'a>(
-        &mut self,
-        globals: &'a [Global],
-        unit: usize,
-        is_library: bool,
-    ) -> Scope<'a> {
+    fn add_globals<'a>(&mut self, globals: &'a [Global], is_library: bool) -> Scope<'a> {
         let tables = globals.iter().filter(|global| !global.is_alias);
         let scope: Scope<'_> = Scope {
-            unit,
             globals: tables
                 .map(|global| (&*global.symbol, (global, self.addresses.table(global))))
                 .collect(),
@@ -299,14 +292,7 @@ impl Instances {
 
     fn edge(&self, caller: NodeIndex, at: Option<&Position>, to: &Resolver<'_>) -> Edge {
         let own: Option<&Position> = at.filter(|_| self.graph[caller].home == Home::Workspace);
-        Edge {
-            location: at.map(|at| Location {
-                file: Rc::clone(&at.file),
-                line: at.line,
-                column: at.column,
-            }),
-            ..Edge::new(own.and_then(|at| site_of(to.sources, at)), Means::Name)
-        }
+        Edge::new(own.and_then(|at| site_of(to.sources, at)), Means::Name)
     }
 
     fn address(&mut self, symbol: &str, scope: &Scope<'_>) -> Address {

@@ -47,7 +47,7 @@ pub use bodies::Mir;
 pub use definitions::{Definition, DefinitionId, Definitions, Role};
 pub use entries::mark_entries;
 use instances::Instances;
-pub use model::{CallGraph, Edge, Entry, Home, Limit, Location, Means, Node, Protection};
+pub use model::{CallGraph, Edge, Entry, Home, Limit, Means, Node, Protection};
 pub use ownership::types_with_destructors;
 pub use protection::{Growth, target_grows};
 pub use resolver::Resolver;

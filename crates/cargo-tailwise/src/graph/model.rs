@@ -1,6 +1,5 @@
 //! What the graph says about each function and each call.
 
-use std::path::Path;
 use std::rc::Rc;
 
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -91,22 +90,11 @@ pub enum Entry {
 pub struct Edge {
     /// The place of the call, if it is in the workspace.
     pub site: Option<Site>,
-    /// The place of a compiled call, in any crate.
-    pub location: Option<Location>,
     pub means: Means,
     /// Whether the call can really lead there, or only seems to fit.
     pub is_certain: bool,
     /// The frames between caller and callee that no node stands for.
     pub extra_bytes: u32,
-}
-
-/// A place in a file that need not be at hand.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Location {
-    pub file: Rc<Path>,
-    pub line: u32,
-    /// From 1, or 0 if unknown.
-    pub column: u32,
 }
 
 /// How a call finds its callee, from plain to obscure.
@@ -135,7 +123,7 @@ impl Edge {
     pub(super) fn new(site: Option<Site>, means: Means) -> Self {
         Self {
             site,
-            location: None,
+
             means,
             is_certain: means != Means::Pointer,
             extra_bytes: 0,
