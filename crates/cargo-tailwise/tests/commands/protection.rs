@@ -16,10 +16,12 @@ fn only_the_cycles_that_pass_no_guard_are_left() {
     let (guards, lowered): (Vec<_>, Vec<_>) = findings
         .into_iter()
         .partition(|each| each["members"][0]["file"] == "src/guards.rs");
+    // The runtime guards a large frame itself, where it can.
+    let mut more = names(&lowered);
+    more.retain(|members| !leaks.contains(members));
     assert!(
-        names(&lowered)
-            .iter()
-            .all(|members| leaks.contains(members))
+        matches!(&more[..], [only] if only.contains("leak_past_a_large_frame")),
+        "{more:?}"
     );
     insta::assert_snapshot!("without_growth", names(&guards).join("\n"));
 }
