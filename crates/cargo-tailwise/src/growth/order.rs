@@ -12,7 +12,7 @@ pub const LEAST_SIZES: usize = 3;
 const EXACT: f64 = 0.03;
 
 /// A single step in heap bytes up to this is a one-off, such as the record of a new stack.
-const BOOKKEEPING: f64 = 256.0;
+const BOOKKEEPING: f64 = 4096.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Order {
@@ -76,6 +76,10 @@ impl Order {
                 .all(|(_, y)| (y - y_last).abs() <= y_last * 0.01)
         {
             return Some(Self::Constant);
+        }
+        // One value after nothing but zeros lies on any curve that is steep enough.
+        if y_first == 0.0 && y_before == 0.0 {
+            return None;
         }
         let mut candidates: Vec<Self> = vec![
             Self::Logarithmic,
@@ -216,6 +220,12 @@ mod tests {
         let levels = |n: f64| (n.log2() as u64).next_power_of_two() as f64 * 800.0;
         let sizes = [1 << 3, 1 << 6, 1 << 12, 1 << 24];
         assert_eq!(order(&sizes, Grain::Coarse, levels), "O(log n)");
+    }
+
+    #[test]
+    fn one_step_is_no_curve() {
+        let step = |bytes| Order::of(&[(20, 0), (80, 0), (320, 0), (4000, bytes)], Grain::Coarse);
+        assert_eq!((step(636), step(1 << 20)), (Some(Order::Constant), None));
     }
 
     #[test]
