@@ -56,7 +56,7 @@ fn compare(name: &str, version: &str, program: &str) -> Report {
     Report::default()
         .figure("published", published / 1e6, "M instructions")
         .figure("after fix", repaired / 1e6, "M instructions")
-        .at_most("after fix", 1.01, "published")
+        .at_most("after fix", 1.005, "published")
 }
 
 /// What the package's program costs, and what it prints.
