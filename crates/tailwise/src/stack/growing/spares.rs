@@ -49,7 +49,7 @@ pub(super) fn keep_one(order: Order<'_>) {
 #[inline(always)]
 pub(super) fn give_back(mut segment: Box<Segment>) {
     if segment.was_used_deeply() {
-        return end_deep_run(segment);
+        return unmap_successors(&segment);
     }
     if segment.is_shared {
         return pool::give_back(segment);
@@ -66,9 +66,9 @@ fn keep_as_other(segment: Box<Segment>) {
     SPARES.with(|spares| spares[usize::from(segment.is_large)][1].set(Some(segment)));
 }
 
-/// Unmaps the segment. A guard's successor is larger yet, and of no use until the next deep run.
+/// What follows a guard's segment is larger yet, and of no use until the next deep run.
 #[cold]
-fn end_deep_run(segment: Box<Segment>) {
+fn unmap_successors(segment: &Segment) {
     if !segment.is_large {
         let is_successor = |other: &Segment| !other.is_large && other.size >= segment.size;
         unmap(is_successor);
