@@ -70,4 +70,6 @@ pub fn thousand_functions() -> Report {
                 .len();
             report.figure(name, bytes as f64 / 1024.0, "KiB")
         })
+        // A name stands for its first figure, the debug build's time.
+        .at_most("cps", 2.0, "deep")
 }
