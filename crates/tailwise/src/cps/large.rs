@@ -74,10 +74,15 @@ pub(super) fn call<Callees, A, F: Future, B: FnOnce(Arguments<A, F::Output>) -> 
 
 /// As [`kind::resume`]. The loop may have been started for a small frame of the same cycle.
 pub(super) unsafe fn resume<A, F: Future>(heap: Heap, end: *mut u8, letter: *mut u8) -> *mut u8 {
+    let bytes: usize = Of::<A, F>::KIND.room;
     // SAFETY: the caller's promise.
-    with_room::<F>(Of::<A, F>::KIND.room, || unsafe {
-        kind::resume::<A, F>(heap, end, letter)
-    })
+    unsafe {
+        // By this direct call, `cargo tailwise check` sees that the two do not call each other.
+        if has_room_for(bytes.saturating_mul(COPIES)) {
+            return kind::resume::<A, F>(heap, end, letter);
+        }
+        with_room::<F>(bytes, || kind::resume::<A, F>(heap, end, letter))
+    }
 }
 
 /// Runs `work` where the copies of `bytes` fit, on behalf of the function around `Closure`.
