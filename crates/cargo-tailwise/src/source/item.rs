@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::parse::Parser;
 
@@ -85,12 +85,6 @@ impl Item {
             TokenTree::Group(body) => Some(body),
             _ => None,
         }
-    }
-
-    /// The first word of its body that `is_wanted`.
-    pub fn find_word(&self, is_wanted: impl Fn(&str) -> bool) -> Option<Range<usize>> {
-        let word: Ident = identifiers(self.body()?).find(|word| is_wanted(&word.to_string()))?;
-        Some(word.span().byte_range())
     }
 
     /// Whether `word` stands anywhere in its attributes.
