@@ -66,7 +66,9 @@ pub fn confirm(graph: &CallGraph, mir: &Mir, resolver: &Resolver<'_>) -> Result<
             .map(|&id| &*resolver.definitions[id].name)
             .collect();
         let calls_another = |id: &DefinitionId| -> bool {
-            let mut calls = mir.bodies(*id).flat_map(|body| &body.calls);
+            // The body of an `async fn` need not be compiled along with it.
+            let bodies = mir.bodies(*id).filter(|body| body.own_type.is_none());
+            let mut calls = bodies.flat_map(|body| &body.calls);
             calls.any(|call| {
                 call.callee
                     .as_parameter()

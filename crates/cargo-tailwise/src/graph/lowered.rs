@@ -11,7 +11,7 @@ use petgraph::graph::{EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
 
 use super::instances::Instances;
-use super::marks::{DRIVER, JUMPS, STEP, is_cps_runtime};
+use super::marks::{DRIVER, JUMPS, RUNTIME, STEP, is_cps_runtime};
 use super::{CallGraph, DefinitionId, Edge, Home, Means, Mir, Resolver};
 use crate::read::mir::Call;
 use crate::read::types::Type;
@@ -118,21 +118,31 @@ fn without_closures(symbol: &Type) -> Type {
 /// Leads the code that puts a step on the heap to the functions that will resume and drop it.
 fn link_frames(instances: &mut Instances) {
     for (maker, address) in std::mem::take(&mut instances.frame_kinds) {
-        // A function in such a table may name the table again, but calls nothing by that.
-        let functions: Vec<NodeIndex> = instances.addresses.functions(address);
-        let is_listed = |function: &NodeIndex| {
-            *function == maker || instances.graph.contains_edge(*function, maker)
-        };
-        for function in if functions.iter().any(is_listed) {
-            Vec::new()
-        } else {
-            functions
-        } {
-            instances
-                .graph
-                .add_edge(maker, function, Edge::new(None, Means::Name));
+        for function in instances.addresses.functions(address) {
+            // Below a function of such a table, the runtime may name the table again, but not to call that.
+            if !leads_within_runtime(instances, function, maker) {
+                instances
+                    .graph
+                    .add_edge(maker, function, Edge::new(None, Means::Name));
+            }
         }
     }
+}
+
+fn leads_within_runtime(instances: &Instances, from: NodeIndex, to: NodeIndex) -> bool {
+    let is_runtime = |node: &NodeIndex| {
+        instances
+            .origin(*node)
+            .is_some_and(|it| it.crate_name == RUNTIME)
+    };
+    let mut seen: HashSet<NodeIndex> = HashSet::new();
+    let mut pending: Vec<NodeIndex> = vec![from];
+    while let Some(node) = pending.pop() {
+        if seen.insert(node) {
+            pending.extend(instances.graph.neighbors(node).filter(is_runtime));
+        }
+    }
+    seen.contains(&to)
 }
 
 /// The calls from step to step, and for each function that starts a run, the steps of that run.
