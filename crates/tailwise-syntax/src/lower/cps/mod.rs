@@ -14,7 +14,7 @@
 //! }
 //!
 //! fn __cps_sum(n: u64, caller: Caller) -> Called<u64> {
-//!     Function::CALL(caller, &"sum", (n,), move |arguments| async move {
+//!     Function::<u64, (), _, _, _>::CALL(caller, &"sum", (n,), move |arguments| async move {
 //!         receive!(arguments => (n,), frame);
 //!         'body: {
 //!             if n == 0 { 0 } else { n + finish!(__cps_sum(n - 1, caller!(frame)), frame, 'body) }
