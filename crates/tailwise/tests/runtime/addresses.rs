@@ -14,7 +14,10 @@ use crate::stacks::*;
 /// the function that it is given, in which they wait.
 fn on_waiting_threads(threads: usize, job: impl Fn(&dyn Fn()) + Sync, meanwhile: impl FnOnce()) {
     let (arrived, released) = (Barrier::new(2), Barrier::new(threads + 1));
-    let wait = || drop((arrived.wait(), released.wait()));
+    let wait = || {
+        arrived.wait();
+        released.wait();
+    };
     // A panic would leave the others waiting.
     std::panic::set_hook(Box::new(|panic| {
         eprintln!("{panic}");
