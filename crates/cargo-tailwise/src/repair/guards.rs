@@ -107,7 +107,7 @@ impl Planner<'_> {
             _ if !package.is_some_and(|it| it.is_selected) => return Err(Obstacle::NotSelected),
             Some(item) => item,
             // One in a `static` or a `const` has no function around it.
-            None if analysis.definitions[id].name.starts_with("{closure") => {
+            None if analysis.definitions[id].name.ends_with("{closure}") => {
                 return Err(Obstacle::Closure);
             }
             None => return Err(Obstacle::Generated),
