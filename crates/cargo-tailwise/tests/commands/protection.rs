@@ -16,13 +16,9 @@ fn only_the_cycles_that_pass_no_guard_are_left() {
     let (guards, lowered): (Vec<_>, Vec<_>) = findings
         .into_iter()
         .partition(|each| each["members"][0]["file"] == "src/guards.rs");
-    // The runtime guards a large frame itself, where it can.
     let mut more = names(&lowered);
     more.retain(|members| !leaks.contains(members));
-    assert!(
-        matches!(&more[..], [only] if only.contains("leak_past_a_large_frame")),
-        "{more:?}"
-    );
+    assert!(more.is_empty(), "{more:?}");
     insta::assert_snapshot!("without_growth", names(&guards).join("\n"));
 }
 
