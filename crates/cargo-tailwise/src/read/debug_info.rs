@@ -156,8 +156,9 @@ impl DebugInfo {
             let directory: PathBuf = string(node, " directory: \"").unwrap_or_default().into();
             let name: String = string(node, "(filename: \"").unwrap_or_default();
             let mut path: PathBuf = directory.join(name);
-            // std's paths have the separator of the system that it was built on.
-            if let Some(text) = path.to_str().filter(|text| text.starts_with("/rustc/")) {
+            // std's paths have the separator of the system that it was built on, behind `/rustc/`
+            // or the folder of an installed rust-src.
+            if let Some(text) = path.to_str().filter(|text| text.contains("library\\")) {
                 path = text.replace('\\', "/").into();
             }
             self.files.insert(id, path.into());
