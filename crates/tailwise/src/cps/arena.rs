@@ -1,6 +1,7 @@
 //! A stack of bytes, in chunks that never move.
 
 use alloc::vec::Vec;
+use core::mem::{self, MaybeUninit};
 use core::ops::Range;
 use core::ptr;
 
@@ -24,7 +25,7 @@ pub(super) unsafe fn read<T>(address: *mut u8) -> T {
     // SAFETY: the caller's promise.
     unsafe {
         if const { align_of::<T>() <= UNIT } {
-            ptr::read(address.cast())
+            mem::transmute::<*mut u8, &MaybeUninit<T>>(address).assume_init_read()
         } else {
             ptr::read_unaligned(address.cast())
         }
@@ -50,8 +51,8 @@ pub(super) unsafe fn write<T>(address: *mut u8, value: T) {
 
 pub(super) struct Arena {
     /// The current chunk lies from here to `end`, and is free from `top` on.
-    pub base: *mut u8,
-    /// To undo a push in the current chunk, set this to its start.
+    base: *mut u8,
+    /// The end of the latest push that has not been undone. To push, move it into the room that was found.
     pub top: *mut u8,
     end: *mut u8,
     /// How many chunks are in use, the current one included. The others wait to be used again.
@@ -80,28 +81,28 @@ impl Arena {
         }
     }
 
-    /// Pushes `size` bytes and returns their start. The `room` bytes from there, which are no fewer, can
-    /// be used until the next push, also once they are popped.
+    /// The start of `room` free bytes: `top`, which is the arena's, or else that of a new chunk. They can be
+    /// used until the next push, also once they are popped.
     ///
     /// Panics, in the name of `function`, where the limit or the memory ends.
     #[inline(always)]
-    pub fn push(&mut self, size: usize, room: usize, function: &str) -> *mut u8 {
-        if (self.end as usize - self.top as usize) < room {
+    pub fn find_room(&mut self, top: *mut u8, room: usize, function: &str) -> *mut u8 {
+        if (self.end as usize - top as usize) < room {
             self.enter_next_chunk(room, function);
+            return self.top;
         }
-        let start: *mut u8 = self.top;
-        // SAFETY: the chunk has that room.
-        self.top = unsafe { start.add(size) };
-        start
+        top
     }
 
-    /// The end of the latest push, whose chunk becomes the current one. Null if all have been undone.
+    /// Undoes the latest push, which has this start. Returns whether the one before it ends there.
     #[inline(always)]
-    pub fn last_end(&mut self) -> *mut u8 {
-        if self.top == self.base {
-            return self.leave_empty_chunks();
+    pub fn pop(&mut self, start: *mut u8) -> bool {
+        self.top = start;
+        if start == self.base {
+            self.leave_empty_chunks();
+            return false;
         }
-        self.top
+        true
     }
 
     /// Frees what a deep recursion left behind, as the rest of the run may be long and shallow.
@@ -132,15 +133,11 @@ impl Arena {
     }
 
     #[cold]
-    fn leave_empty_chunks(&mut self) -> *mut u8 {
-        while self.top == self.base {
-            let Some(previous) = self.chunks_in_use.checked_sub(2) else {
-                return ptr::null_mut();
-            };
-            self.top = self.chunks[previous + 1].previous_top;
-            self.enter(previous);
+    fn leave_empty_chunks(&mut self) {
+        while self.top == self.base && self.chunks_in_use > 1 {
+            self.top = self.chunks[self.chunks_in_use - 1].previous_top;
+            self.enter(self.chunks_in_use - 2);
         }
-        self.top
     }
 
     fn enter(&mut self, index: usize) {

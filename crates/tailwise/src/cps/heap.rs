@@ -7,19 +7,30 @@
 //!          ↑ top
 //! ```
 
-use core::mem;
+use core::marker::PhantomData;
+use core::mem::{self, ManuallyDrop};
 use core::ptr;
 use core::task::Poll;
 
 use super::arena;
-use super::call::{Called, Frame};
-use super::frames::Frames;
+use super::call::Frame;
+use super::frames::{Frames, Top};
 use super::kind::{Kind, Of};
 use super::mailbox::{self, Arguments};
+use super::profile;
 
 /// The frames of one run. It is valid for as long as the run.
 #[derive(Clone, Copy)]
 pub(super) struct Heap(pub *mut Frames);
+
+/// One poll of a frame. As a local of the loop, it lets the optimiser know the kinds of caller and callee.
+pub(super) struct Turn {
+    pub heap: Heap,
+    /// The frame that is polled, until that has pushed its callee.
+    pub top: Top,
+    /// Whether the callee is to replace it.
+    pub is_tail_call: bool,
+}
 
 /// What comes after a poll.
 pub(super) struct Next {
@@ -29,46 +40,72 @@ pub(super) struct Next {
     pub is_same_kind: bool,
 }
 
-/// Stands for the kind of a frame that has yet to replace its caller. Such a frame is resumed at once.
-static TAIL_CALL: Kind = Kind::new(replace_caller, |_| {}, (1, 1), (0, 0));
-
-/// Pushes a frame for a call from `caller`, and returns the address of its arguments.
+/// Pushes a frame for a call from `caller`.
 ///
 /// # Safety
 ///
-/// `caller` is running, and the new frame is resumed next.
+/// `caller` is running, and the new frame is resumed next. Nothing else takes the arguments.
 #[inline]
 pub(super) unsafe fn push<A, F: Future>(
-    caller: Frame,
+    caller: &Frame,
     name: &&str,
-    arguments: A,
+    arguments: *mut ManuallyDrop<A>,
     body: impl FnOnce(Arguments<A, F::Output>) -> F,
-) -> *mut u8 {
+) {
     let kind: &'static Kind = Of::<A, F>::KIND;
     // SAFETY: the caller's promise, and both writes are within the room of the kind.
     unsafe {
-        let end: *mut u8 = caller.heap(name).frames().push(kind, name);
-        arena::write(end, arguments);
-        ptr::write(kind.future(end) as *mut F, body(Arguments::NEW));
-        end
+        let (end, first_letter): (*mut u8, Arguments<A, F::Output>) =
+            push_arguments(caller, kind, name, arguments);
+        ptr::write(kind.future(end) as *mut F, body(first_letter));
     }
 }
 
-/// What becomes of a call that `caller` has pushed. A frame on the heap waits for it. One on the stack
-/// runs it, and all calls under it.
+/// The part of [`push`] that does not name the future's type.
 ///
 /// # Safety
 ///
-/// `arguments` is what [`push`] returned, for a frame whose output is `T`.
-#[inline]
-pub(super) unsafe fn finish<T>(caller: Frame, name: &&str, arguments: *mut u8) -> Called<T> {
-    if caller.is_on_heap {
-        return Called::NOT_YET;
+/// As for [`push`].
+#[cfg_attr(not(debug_assertions), inline(always))]
+#[cfg_attr(debug_assertions, inline)]
+unsafe fn push_arguments<A, T>(
+    caller: &Frame,
+    kind: &'static Kind,
+    name: &&str,
+    arguments: *mut ManuallyDrop<A>,
+) -> (*mut u8, Arguments<A, T>) {
+    // SAFETY: a frame on the heap runs only during its turn.
+    unsafe {
+        let arguments: A = ptr::read(arguments as *mut A);
+        let heap: Heap = caller.heap(name);
+        let frames: &mut Frames = heap.frames();
+        let top: &mut Top = match caller.is_on_heap {
+            true => &mut (*(caller.place as *mut Turn)).top,
+            false => &mut frames.top(),
+        };
+        frames.push(top, kind, name);
+        arena::write(top.end, arguments);
+        (
+            top.end,
+            Arguments {
+                address: profile::address(heap),
+                types: PhantomData,
+            },
+        )
     }
+}
+
+/// Runs the call that `caller` has pushed from the stack, and all calls under it.
+///
+/// # Safety
+///
+/// Its output is `T`.
+#[inline]
+pub(super) unsafe fn finish<T>(caller: Frame, name: &&str) -> T {
     // SAFETY: the last letter is the output of the bottom frame, and is read before any trimming.
     unsafe {
         let unwinder: Unwinder = Unwinder(caller.heap(name));
-        arena::read(unwinder.0.run(arguments))
+        arena::read(unwinder.0.run())
     }
 }
 
@@ -86,113 +123,98 @@ impl Heap {
     ///
     /// # Safety
     ///
-    /// `letter` is for the frame on top.
-    pub unsafe fn run(self, mut letter: *mut u8) -> *mut u8 {
+    /// The frame on top has just been pushed.
+    unsafe fn run(self) -> *mut u8 {
         // SAFETY: each `resume` returns the letter for the frame that it leaves on top.
         unsafe {
-            while let Some((kind, end)) = self.frames().top() {
-                letter = (kind.resume)(self, end, letter);
+            let mut letter: *mut u8 = self.frames().arena.top;
+            while let Some(kind) = self.frames().kind.as_ref() {
+                letter = (kind.resume)(self, self.frames().arena.top, letter);
             }
+            letter
         }
-        letter
     }
 
+    /// Drops the caller of the tail call on top, and moves the callee down. Its arguments stay.
+    ///
+    /// # Safety
+    ///
+    /// The frame on top is `callee`. Its caller, of this kind and with this end, has [given way](Frame::give_way).
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    unsafe fn replace(self, caller: &Kind, caller_end: *mut u8, callee: Top) {
+        // SAFETY: a future that has not been polled may move. It borrows nothing from its caller, and its
+        // output suits the frame below that, as `give_way` was promised.
+        //
+        // Its bytes outlast the pop. A push takes the first place that fits and frees only chunks before
+        // that, so the frame and any change of kind before it land where they were, or earlier.
+        unsafe {
+            let (kind, end): (&'static Kind, *mut u8) = (&*callee.kind, callee.end);
+            self.frames().pop(end.sub(kind.size));
+            self.discard(caller, caller_end);
+            let mut top: Top = self.frames().top();
+            self.frames().push(&mut top, kind, "a tail call");
+            ptr::copy(kind.future(end), kind.future(top.end), kind.future_size);
+        }
+    }
+
+    /// Drops the frame on top.
+    ///
+    /// # Safety
+    ///
+    /// It has this kind and this end, and is not running.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    unsafe fn discard(self, kind: &Kind, end: *mut u8) {
+        // SAFETY: it is popped first, so that a panic cannot drop it twice. Its destructors push
+        // nothing over it, as a call in them starts another run.
+        unsafe {
+            self.frames().pop(end.sub(kind.size));
+            (kind.drop_future)(kind.future(end));
+        }
+    }
+}
+
+impl Turn {
     /// Leaves a frame's output for its caller, or finds the arguments of its callee.
     ///
     /// # Safety
     ///
-    /// The frame of this kind that ends at `end` was on top, and has just been polled.
-    #[inline]
-    pub unsafe fn after_poll<T>(self, kind: &Kind, end: *mut u8, poll: Poll<T>) -> Next {
-        // SAFETY: the poll is over.
-        let frames: &mut Frames = unsafe { self.frames() };
-        match poll {
-            // SAFETY: a finished `async` block has nothing left to drop, and the kind has room for this.
-            Poll::Ready(output) => unsafe {
-                let start: *mut u8 = frames.pop(kind, end);
-                arena::write(start, output);
-                Next {
-                    letter: start,
-                    is_same_kind: frames.ends_with_a_frame(),
+    /// The turn was that of the frame of this kind that ends at `end`, and is over.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(debug_assertions, inline)]
+    pub unsafe fn finish<T>(&self, kind: &Kind, end: *mut u8, poll: Poll<T>) -> Next {
+        // SAFETY: a finished `async` block has nothing left to drop, and its kind has room for its output.
+        unsafe {
+            let (letter, is_same_kind): (*mut u8, bool) = match poll {
+                Poll::Ready(output) => {
+                    let start: *mut u8 = end.sub(kind.size);
+                    arena::write(start, output);
+                    (start, self.heap.frames().pop(start))
                 }
-            },
-            Poll::Pending => {
-                let letter: *mut u8 = frames.arena.top;
-                if letter == end {
-                    mailbox::awaited_something_else();
+                Poll::Pending if self.top.end == end => mailbox::awaited_something_else(),
+                Poll::Pending if self.is_tail_call => {
+                    self.heap.replace(kind, end, self.top);
+                    (self.top.end, false)
                 }
-                Next {
-                    letter,
-                    is_same_kind: frames.kind == kind as *const Kind,
-                }
+                Poll::Pending => (self.top.end, self.top.kind == kind as *const Kind),
+            };
+            Next {
+                letter,
+                is_same_kind,
             }
         }
-    }
-
-    /// # Safety
-    ///
-    /// As for [`Frame::give_way`].
-    #[inline]
-    pub unsafe fn mark_tail_call(self) {
-        // SAFETY: the reference ends before the frame goes on.
-        let frames: &mut Frames = unsafe { self.frames() };
-        frames.tail_callee = frames.kind;
-        frames.kind = &TAIL_CALL;
-    }
-
-    /// Drops the frame on top, and returns whether there was one.
-    ///
-    /// # Safety
-    ///
-    /// No frame is running.
-    #[inline]
-    unsafe fn discard_top(self) -> bool {
-        // SAFETY: it is popped first, so that a panic cannot drop it twice. Its destructors push
-        // nothing over it, as a call in them starts another run.
-        unsafe {
-            let Some((kind, end)) = self.frames().top() else {
-                return false;
-            };
-            self.frames().pop(kind, end);
-            (kind.drop_future)(kind.future(end));
-        }
-        true
-    }
-}
-
-/// Drops the caller of the tail call on top, and moves the callee down.
-///
-/// # Safety
-///
-/// [`Heap::mark_tail_call`] has marked the frame on top, which has this end.
-unsafe fn replace_caller(heap: Heap, end: *mut u8, _arguments: *mut u8) -> *mut u8 {
-    // SAFETY: a future that has not been polled may move. It borrows nothing from its caller, and its
-    // output suits the frame below that, as `mark_tail_call` was promised.
-    //
-    // Its bytes outlast the pop. A push takes the first place that fits and frees only chunks before
-    // that, so the frame and any change of kind before it land where they were, or earlier.
-    unsafe {
-        let kind: &'static Kind = &*heap.frames().tail_callee;
-        heap.frames().kind = kind;
-        heap.frames().pop(kind, end);
-        heap.discard_top();
-        // Takes off the change of kind that the caller may have left.
-        heap.frames().top();
-        let new_end: *mut u8 = heap.frames().push(kind, "a tail call");
-        ptr::copy(kind.future(end), kind.future(new_end), kind.future_size);
-        ptr::copy(end, new_end, kind.arguments_size);
-        new_end
     }
 }
 
 /// Drops the frames that a panic leaves, from the top, while the thread is still panicking.
-pub(super) struct Unwinder(pub Heap);
+struct Unwinder(Heap);
 
 impl Drop for Unwinder {
     fn drop(&mut self) {
         // SAFETY: the loop has ended.
         unsafe {
-            while self.0.discard_top() {}
+            while let Some(kind) = self.0.frames().kind.as_ref() {
+                self.0.discard(kind, self.0.frames().arena.top);
+            }
             self.0.frames().arena.trim();
         }
     }

@@ -2,11 +2,13 @@
 
 use core::mem;
 use core::ptr;
+use core::task::Poll;
 
 use super::arena::UNIT;
 use super::call::Frame;
-use super::heap::{Heap, Next};
-use super::{large, mailbox};
+use super::frames::Top;
+use super::heap::{Heap, Next, Turn};
+use super::{large, profile};
 
 /// Polls the frame on top, given its end and its letter. Returns the letter for the frame that is then on top.
 pub(super) type Resume = unsafe fn(Heap, *mut u8, *mut u8) -> *mut u8;
@@ -20,7 +22,6 @@ pub(super) struct Kind {
     /// What a frame needs at its start: first for itself and its arguments, and at last for its output.
     pub room: usize,
     pub future_size: usize,
-    pub arguments_size: usize,
     /// The bits that must be clear in the future's address, beyond those that are in any frame's.
     alignment_mask: usize,
 }
@@ -64,7 +65,6 @@ impl Kind {
             size,
             room,
             future_size,
-            arguments_size,
             alignment_mask,
         }
     }
@@ -95,17 +95,20 @@ pub(super) unsafe fn resume<A, F: Future>(
 ) -> *mut u8 {
     let kind: &'static Kind = Of::<A, F>::KIND;
     loop {
+        let mut turn: Turn = Turn {
+            heap,
+            top: Top { kind, end },
+            is_tail_call: false,
+        };
         // SAFETY: the future stays in place until it is dropped, and the letter is its own.
         let next: Next = unsafe {
-            heap.after_poll(
-                kind,
-                end,
-                mailbox::deliver!(
-                    letter,
-                    Frame { place: heap.0 as *const (), is_on_heap: true },
-                    kind.future(end) as *mut F => F
-                ),
-            )
+            let frame: Frame = Frame {
+                place: &raw mut turn as *const (),
+                is_on_heap: true,
+            };
+            let poll: Poll<F::Output> =
+                profile::poll(heap, frame, letter, kind.future(end) as *mut F);
+            turn.finish(kind, end, poll)
         };
         if !next.is_same_kind {
             return next.letter;

@@ -3,14 +3,15 @@
 //! A debug build copies each of them several times on the way through the heap. So they go by address
 //! until the stack has room for that, which it makes where it can grow.
 
-use core::mem::{self, ManuallyDrop};
+use alloc::boxed::Box;
+use core::mem::{self, ManuallyDrop, MaybeUninit};
 use core::ptr;
 
-use super::arena;
-use super::call::{Called, Caller, Frame};
-use super::heap::{self, Heap, Unwinder};
+use super::call::{Caller, Frame};
+use super::heap::{self, Heap};
 use super::kind::{self, Kind, Of};
 use super::mailbox::Arguments;
+use super::profile::{self, Outcome};
 use crate::stack::{apart, has_room_for, switch_for_bytes};
 
 /// A frame that takes more than this is large.
@@ -56,19 +57,20 @@ pub(super) fn call<Callees, A, F: Future, B: FnOnce(Arguments<A, F::Output>) -> 
     name: &'static &'static str,
     mut arguments: ManuallyDrop<A>,
     mut body: ManuallyDrop<B>,
-) -> Called<F::Output> {
+) -> MaybeUninit<Outcome<F::Output>> {
     let (arguments, body): (Owned<'_, A>, Owned<'_, B>) = (Owned(&mut arguments), Owned(&mut body));
     let bytes: usize = Of::<A, F>::KIND.room + size_of::<Callees>();
-    // SAFETY: a `Caller` is running, and on the heap it now waits. With one on the stack, the new frame is
-    // the bottom one, so the last letter is its output. That is read before any trimming.
+    // SAFETY: a `Caller` is running, and on the heap it now waits.
     unsafe {
         let push = || push(caller, name, arguments, body);
         if caller.is_on_heap {
-            with_room::<B>(bytes, push);
-            return Called::NOT_YET;
+            with_room::<B, _>(bytes, push);
+            return MaybeUninit::uninit();
         }
-        let unwinder: Unwinder = Unwinder(caller.heap(name));
-        arena::read(with_room::<B>(bytes, || unwinder.0.run(push())))
+        *with_room::<B, _>(bytes, || {
+            push();
+            Box::new(profile::returned(heap::finish(caller, name)))
+        })
     }
 }
 
@@ -81,19 +83,19 @@ pub(super) unsafe fn resume<A, F: Future>(heap: Heap, end: *mut u8, letter: *mut
         if has_room_for(bytes.saturating_mul(COPIES)) {
             return kind::resume::<A, F>(heap, end, letter);
         }
-        with_room::<F>(bytes, || kind::resume::<A, F>(heap, end, letter))
+        with_room::<F, _>(bytes, || kind::resume::<A, F>(heap, end, letter))
     }
 }
 
 /// Runs `work` where the copies of `bytes` fit, on behalf of the function around `Closure`.
-fn with_room<Closure>(bytes: usize, work: impl FnOnce() -> *mut u8) -> *mut u8 {
+fn with_room<Closure, R>(bytes: usize, work: impl FnOnce() -> R) -> R {
     let bytes: usize = bytes.saturating_mul(COPIES);
     if has_room_for(bytes) {
         return apart(work);
     }
-    let mut letter: *mut u8 = ptr::null_mut();
-    switch_for_bytes::<Closure>(bytes, || letter = work());
-    letter
+    let mut result: Option<R> = None;
+    switch_for_bytes::<Closure>(bytes, || result = Some(work()));
+    result.expect("a switch runs its work or panics")
 }
 
 /// As [`heap::push`]. Its copies are gone once it returns.
@@ -103,7 +105,14 @@ unsafe fn push<A, F: Future>(
     name: &&str,
     arguments: Owned<'_, A>,
     body: Owned<'_, impl FnOnce(Arguments<A, F::Output>) -> F>,
-) -> *mut u8 {
+) {
     // SAFETY: the caller's promise.
-    unsafe { heap::push(caller, name, arguments.take(), body.take()) }
+    unsafe {
+        heap::push(
+            &caller,
+            name,
+            &mut ManuallyDrop::new(arguments.take()),
+            body.take(),
+        )
+    }
 }

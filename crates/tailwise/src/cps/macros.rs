@@ -1,18 +1,31 @@
 //! The unsafe steps of generated code. In macros of this crate, they compile under the user's
 //! `forbid(unsafe_code)`. No expression of the user's stands inside an `unsafe` block.
 
-/// The body of an annotated function: `$call` calls its step, with `$caller` as the last argument.
+/// The body of an annotated function: `$call` calls its step, with `first_caller!($run)` as the last argument.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __cps_start {
-    ($caller:ident => $call:expr) => {{
-        let __run: $crate::__cps::Run = $crate::__cps::Run::start();
-        // SAFETY: `$call` uses it once, while `run` stays where it is.
-        let $caller: $crate::__cps::Caller = unsafe { __run.first_caller() };
+    ($run:ident => $call:expr) => {{
+        let $run: $crate::__cps::Run = $crate::__cps::Run::start();
         let __called = $call;
         // SAFETY: the first caller is not on the heap, so the call has returned.
         unsafe { __called.take() }
     }};
+}
+
+/// The right to make the outermost call. In a variable, it would take stack in a debug build.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __cps_first_caller {
+    ($run:ident) => {
+        // SAFETY: `__cps_start!` uses it once, while the run stays where it is.
+        unsafe {
+            ::core::mem::transmute::<_, $crate::__cps::Caller>($crate::__cps::Frame {
+                place: &raw const $run as *const (),
+                is_on_heap: false,
+            })
+        }
+    };
 }
 
 /// The first statements of a frame, which bind its arguments and its [`Frame`](super::Frame).
@@ -24,7 +37,7 @@ macro_rules! __cps_receive {
         if false {
             return $arguments.output();
         }
-        let __letter = $arguments.await;
+        let __letter = $crate::__cps_first_letter!($arguments);
         let mut $frame = __letter.0.frame;
         // SAFETY: it has just arrived.
         let $names = unsafe { __letter.open() };
@@ -111,4 +124,4 @@ macro_rules! __cps_output {
     };
 }
 
-pub use {__cps_receive as receive, __cps_start as start};
+pub use {__cps_first_caller as first_caller, __cps_receive as receive, __cps_start as start};

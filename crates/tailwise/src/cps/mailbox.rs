@@ -3,13 +3,14 @@
 //! The value's address travels in the waker, so the future that awaits it has no size.
 
 use core::marker::PhantomData;
-use core::mem;
+use core::mem::{self, ManuallyDrop};
 use core::pin::Pin;
 use core::ptr;
-use core::task::{Context, Poll, RawWaker, RawWakerVTable};
+use core::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 
 use super::arena;
 use super::call::{Called, Frame};
+use super::profile::Address;
 use crate::__checks::unreachable_value;
 
 /// What a frame is polled with.
@@ -21,7 +22,7 @@ pub struct Mailbox {
 }
 
 /// The next letter, which is a `T`.
-pub struct Expected<T>(PhantomData<fn(T) -> T>);
+pub struct Expected<T>(pub(super) PhantomData<fn(T) -> T>);
 
 /// Waits for the next letter, which is a `T`.
 pub struct Receive<T>(PhantomData<fn(T) -> T>);
@@ -29,14 +30,29 @@ pub struct Receive<T>(PhantomData<fn(T) -> T>);
 /// A value that has arrived. It is read once, where it is needed: a debug build copies at each move.
 ///
 /// The mailbox lasts only until the frame suspends or returns.
+#[repr(transparent)]
 pub struct Letter<T>(pub &'static Mailbox, PhantomData<*mut T>);
 
 /// The first letter to a frame whose output is `T`.
-pub struct Arguments<A, T>(PhantomData<(*mut A, *mut T)>);
+pub struct Arguments<A, T> {
+    #[cfg_attr(not(debug_assertions), expect(dead_code, reason = "it is `()` there"))]
+    pub(super) address: Address,
+    pub(super) types: PhantomData<(*mut A, *mut T)>,
+}
 
-impl<T> Expected<T> {
-    /// Only for a future that [`deliver`] polls, and whose next letter is a `T`.
-    pub(super) const NEXT: Self = Self(PhantomData);
+impl Mailbox {
+    /// # Safety
+    ///
+    /// The result polls only the mailbox's frame, while the mailbox lasts. Its letter points to a value of the
+    /// type that the frame waits for, as [`arena::read`] takes it. The frame takes ownership of that.
+    #[inline]
+    pub(super) unsafe fn waker(mailbox: *mut Self) -> ManuallyDrop<Waker> {
+        static INERT: RawWakerVTable =
+            RawWakerVTable::new(|_| RawWaker::new(ptr::null(), &INERT), drop, drop, drop);
+
+        // SAFETY: no function in the table touches the data.
+        ManuallyDrop::new(unsafe { Waker::new(mailbox as *const (), &INERT) })
+    }
 }
 
 /// Unlike that of a future, this `into_future` is no call in a debug build.
@@ -55,7 +71,7 @@ impl<T> Future for Receive<T> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Letter<T>> {
-        // SAFETY: only a frame has one of these, and only `deliver` polls a frame.
+        // SAFETY: only a frame has one of these, and one that awaits it is polled with `Mailbox::waker`.
         let mailbox: &mut Mailbox = unsafe { mem::transmute(context.waker().data()) };
         if mailbox.is_empty {
             return Poll::Pending;
@@ -71,7 +87,7 @@ impl<T> Letter<T> {
     /// The frame has made no call since the letter arrived.
     #[inline]
     pub unsafe fn open(self) -> T {
-        // SAFETY: `deliver` was promised a `T` that may be moved out.
+        // SAFETY: whoever has filled the mailbox has promised a `T` that may be moved out.
         unsafe { arena::read(self.0.letter) }
     }
 }
@@ -85,8 +101,6 @@ impl<A, T> Clone for Arguments<A, T> {
 impl<A, T> Copy for Arguments<A, T> {}
 
 impl<A, T> Arguments<A, T> {
-    pub(super) const NEW: Self = Self(PhantomData);
-
     /// A value of the frame's output type, for code that never runs.
     pub fn output(self) -> T {
         unreachable_value()
@@ -95,50 +109,6 @@ impl<A, T> Arguments<A, T> {
     /// Compiles only if the callee's output needs no coercion to be this frame's.
     pub fn has_output_of(self, _: Called<T>) {}
 }
-
-/// A frame's first letter is its arguments, so it awaits this before it does anything else.
-impl<A, T> IntoFuture for Arguments<A, T> {
-    type Output = Letter<A>;
-    type IntoFuture = Receive<A>;
-
-    #[inline(always)]
-    fn into_future(self) -> Receive<A> {
-        Receive(PhantomData)
-    }
-}
-
-pub(super) static INERT: RawWakerVTable =
-    RawWakerVTable::new(|_| RawWaker::new(ptr::null(), &INERT), drop, drop, drop);
-
-/// Polls the `$type` at `$future` once, with a letter.
-///
-/// # Safety
-///
-/// The future stays in place until it is dropped. `$letter` points to a value of the type that it
-/// waits for, as [`arena::read`] takes it. The future takes ownership of that.
-macro_rules! deliver {
-    ($letter:expr, $frame:expr, $future:expr => $type:ty) => {{
-        use core::mem::{ManuallyDrop, transmute};
-        use core::pin::Pin;
-        use core::task::{Context, Waker};
-        use $crate::__cps::mailbox::{INERT, Mailbox};
-
-        let mut mailbox: Mailbox = Mailbox {
-            frame: $frame,
-            is_empty: false,
-            letter: $letter,
-        };
-        // No function in the table touches the data. `ManuallyDrop` and `Pin` are transparent.
-        let waker: ManuallyDrop<Waker> =
-            transmute::<Waker, _>(Waker::new(&raw mut mailbox as *const (), &INERT));
-        <$type>::poll(
-            transmute::<*mut $type, Pin<&mut $type>>($future),
-            &mut Context::from_waker(transmute::<&ManuallyDrop<Waker>, &Waker>(&waker)),
-        )
-    }};
-}
-
-pub(super) use deliver;
 
 /// A macro can hide an `await` from the attribute, in code that would not compile without it.
 #[cold]

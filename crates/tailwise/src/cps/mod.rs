@@ -5,7 +5,8 @@
 //! pushes the future onto an arena and suspends its caller, and one loop polls
 //! whichever frame is on top.
 //!
-//! A debug build shapes the code. It makes a call for each method of a pointer, so addresses are raw
+//! What differs between a debug build and an optimised one is in `profile`. The rest suits both, and the
+//! debug build shapes it. That makes a call for each method of a pointer, so addresses are raw
 //! and cast with `as`. It gives each inlined function's copies a place in the caller's frame for good,
 //! so what takes a user's value is not `inline(always)` there. And it compiles whatever names a frame's
 //! type once for each annotated function, so little does.
@@ -38,11 +39,14 @@ mod kind;
 mod large;
 mod macros;
 mod mailbox;
+#[cfg_attr(debug_assertions, path = "profile/unoptimised.rs")]
+#[cfg_attr(not(debug_assertions), path = "profile/optimised.rs")]
+mod profile;
 mod run;
 mod tail_call;
 
 pub use call::{Called, Caller, Frame, Function, unpark};
-pub use macros::{receive, start};
+pub use macros::{first_caller, receive, start};
 pub use mailbox::{Arguments, Expected, Letter, Mailbox, Receive};
 pub use run::Run;
 pub use tail_call::{TailCall, has_no_destructor};

@@ -5,7 +5,6 @@ use alloc::vec::Vec;
 use core::cell::Cell;
 use core::ptr;
 
-use super::call::{Caller, Frame};
 use super::frames::Frames;
 use super::heap::Heap;
 use crate::stack::limit;
@@ -44,17 +43,6 @@ impl Run {
             floor: stack_pointer().wrapping_sub(STACK_BUDGET),
             frames: const { Cell::new(ptr::null_mut()) },
         }
-    }
-
-    /// # Safety
-    ///
-    /// Call this once, and use the result before the run moves or drops.
-    #[inline]
-    pub unsafe fn first_caller(&self) -> Caller {
-        Caller(Frame {
-            place: self as *const Self as *const (),
-            is_on_heap: false,
-        })
     }
 
     #[inline]

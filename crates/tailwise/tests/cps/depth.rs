@@ -15,10 +15,11 @@ fn sum(n: u64) -> u64 {
 }
 
 #[test]
-fn a_million_levels_take_two_words_each_and_are_freed() {
+fn a_million_levels_take_a_few_words_each_and_are_freed() {
     let (total, usage) = on_small_stack(|| measure(|| sum(MILLION)));
     assert_eq!((total, usage.live_bytes), (MILLION * (MILLION + 1) / 2, 0));
-    assert!(usage.peak_bytes < 18 * MILLION as isize, "{usage:?}");
+    let bytes = if cfg!(debug_assertions) { 26 } else { 18 };
+    assert!(usage.peak_bytes < bytes * MILLION as isize, "{usage:?}");
 }
 
 #[test]

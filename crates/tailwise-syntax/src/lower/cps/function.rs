@@ -114,7 +114,7 @@ struct Parts<'a> {
 impl Parts<'_> {
     fn entry(&self) -> ItemFn {
         let runtime: &Path = &self.plan.options.runtime;
-        let caller: Ident = hygienic("__caller");
+        let run: Ident = hygienic("__run");
         let step: Signature = Signature {
             ident: self.step_name(),
             ..self.function.sig.clone()
@@ -122,7 +122,10 @@ impl Parts<'_> {
         let (prefix, name): (TokenStream, TokenStream) =
             (step_prefix(self.plan), instance_name(&step));
         let none_active: Option<TokenStream> = self.plan.options.limit.as_ref().map(|_| quote!(0,));
-        let call: TokenStream = self.forward(quote!(#prefix #name), quote!(#none_active #caller));
+        let call: TokenStream = self.forward(
+            quote!(#prefix #name),
+            quote!(#none_active #runtime::__cps::first_caller!(#run)),
+        );
         let check: Option<TokenStream> =
             trait_impl::refuse_inherent(self.plan, &self.function.sig, |function| {
                 self.forward(quote!(#function), quote!())
@@ -135,7 +138,7 @@ impl Parts<'_> {
             sig: without_mut_self(self.function.sig.clone()),
             block: Box::new(Block {
                 brace_token: self.function.block.brace_token,
-                ..block_of(quote!(#uses #check #runtime::__cps::start!(#caller => #call)))
+                ..block_of(quote!(#uses #check #runtime::__cps::start!(#run => #call)))
             }),
         }
     }

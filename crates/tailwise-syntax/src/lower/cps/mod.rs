@@ -10,7 +10,7 @@
 //!
 //! ```text
 //! fn sum(n: u64) -> u64 {
-//!     start!(caller => __cps_sum(n, caller))
+//!     start!(run => __cps_sum(n, first_caller!(run)))
 //! }
 //!
 //! fn __cps_sum(n: u64, caller: Caller) -> Called<u64> {
