@@ -29,7 +29,9 @@ answers! {
     // What is left is generic, as a rule, and must be refused here and not where it is instantiated.
     [T: Copy, Rest, A] 4, Dropping<Look<T, Rest>, A> => step -> Dropping<Rest, A>;
     [T: ?Sized, Rest, A] 5, Dropping<Look<T, Rest>, A> => step -> Dropping<Refused, ()>;
-    [Left, A] 6, Dropping<Left, A> => step -> Dropping<Left, A>;
+    // Most steps come after the end. In the first tier, they are quick to compile.
+    [A] 0, Dropping<Passes, A> => step -> Dropping<Passes, A>;
+    [A] 0, Dropping<Refused, A> => step -> Dropping<Refused, A>;
 
     [T: Destructor] 0, Look<T> => has_no_destructor -> Refused;
     [T] 1, Look<T> => has_no_destructor -> Passes;

@@ -21,10 +21,11 @@
 mod debug;
 mod drop;
 pub(crate) mod large;
+mod lending;
 
 /// What generated code calls.
 pub(crate) mod generated {
-    pub use core::mem::{forget, needs_drop};
+    pub use core::mem::forget;
 
     #[cfg(feature = "serde")]
     pub use serde;
@@ -35,8 +36,9 @@ pub(crate) mod generated {
         pub use crate::deep::drop::*;
     }
 
-    pub use super::large::{Lent, enter, grown, is_large, room_for};
-    pub use crate::{__tailwise_enter_if_large as enter_if_large, __tailwise_grown as grown};
+    pub use super::large::{enter, is_large, room_for};
+    pub use super::lending::{Lending, Lent};
+    pub use crate::{__tailwise_grown as grown, __tailwise_lend as lend};
 }
 
 /// `Clone` at any depth.

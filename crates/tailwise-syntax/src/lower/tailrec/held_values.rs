@@ -198,7 +198,8 @@ impl Requirement<'_> {
         let no_pointer = |walks: &[TokenStream]| -> TokenStream {
             let types = may_hold_pointers(context.analysis.callee(self.jump))
                 .into_iter()
-                .map(|(_, ty)| ty);
+                .map(|(_, ty)| ty)
+                .filter(|ty| !borrows_only_primitives(ty));
             let verdicts = types.flat_map(|ty| {
                 walks.iter().map(move |step| {
                     let walk: TokenStream = steps(step.clone(), STEPS_FOR_POINTERS);
@@ -318,6 +319,18 @@ fn may_hold_pointers(callee: &Signature) -> Vec<(usize, Type)> {
     types
         .filter(|(_, ty)| !shapes::is_primitive(ty) && !shapes::mentions(ty, "impl"))
         .collect()
+}
+
+/// Whether `ty` is `&str`, `&[u8]` or the like, which rustc need not be asked about.
+fn borrows_only_primitives(ty: &Type) -> bool {
+    let Type::Reference(reference) = bare_type(ty) else {
+        return false;
+    };
+    match bare_type(&reference.elem) {
+        Type::Slice(slice) => shapes::is_primitive(&slice.elem),
+        Type::Path(named) if named.path.is_ident("str") => true,
+        other => shapes::is_primitive(other),
+    }
 }
 
 /// The values that are borrowed on the way to a `usize`, in a function that could read through an address.

@@ -220,7 +220,7 @@ macro_rules! __tailwise_guard {
         fn $name<$($generic,)* Body: ::core::ops::FnOnce($($type),*) -> R, R>(
             $($argument: $type,)* __body: Body
         ) -> R {
-            $crate::__stack::enter_if_large!(__body($($argument: $type),*));
+            $crate::__stack::lend!(ENTER, __body: Body $(, $argument: $type)*);
             if $($calls_nothing ||)? $crate::__stack::has_room() {
                 __body($($argument),*)
             } else {
