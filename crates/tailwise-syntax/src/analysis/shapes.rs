@@ -280,14 +280,19 @@ impl Iterator for Leaves {
 }
 
 impl Leaves {
-    fn has_word(mut self, word: &str) -> bool {
-        self.any(|token| matches!(token, TokenTree::Ident(ident) if ident == word))
+    fn has_any(mut self, words: &[&str]) -> bool {
+        self.any(|token| matches!(token, TokenTree::Ident(ident) if words.contains(&&*ident.to_string())))
     }
 }
 
 /// Whether `word` is an identifier or keyword anywhere in `tokens`.
 pub fn mentions(tokens: impl ToTokens, word: &str) -> bool {
-    leaves(tokens).has_word(word)
+    mentions_any(tokens, &[word])
+}
+
+/// As [`mentions`], for several words in one pass.
+pub fn mentions_any(tokens: impl ToTokens, words: &[&str]) -> bool {
+    leaves(tokens).has_any(words)
 }
 
 /// The `cfg` attributes among `attributes`.

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Attribute, Expr, Ident, Pat, Path, Stmt, parse_quote};
+use syn::{Attribute, Expr, Ident, Pat, Path, Stmt};
 
 use super::callee::has_own_type;
 use super::{by_edition, never_run};
@@ -165,7 +165,10 @@ impl<'a> LiveValues<'a> {
             (name, _) => tie(name.as_ref()?),
         };
         let statement: TokenStream = never_run(quote!(#statement;));
-        Some(parse_quote!(#(#cfgs)* #statement))
+        Some(Stmt::Expr(
+            Expr::Verbatim(quote!(#(#cfgs)* #statement)),
+            None,
+        ))
     }
 
     /// Whether a call around `value` would keep it from becoming a constant, or end a temporary in it

@@ -42,18 +42,6 @@ pub struct Function<T, Callees, A, F, B>(PhantomData<(T, Callees, A, F, B)>);
 type Call<A, B, Result> = fn(Caller, &'static &'static str, A, B) -> Result;
 
 impl Frame {
-    /// Lets the frame that was just pushed replace this one, which is then dropped and not resumed.
-    ///
-    /// # Safety
-    ///
-    /// This frame is on the heap and is about to await its callee, which borrows nothing from it and
-    /// has the same output type.
-    #[inline]
-    pub unsafe fn give_way(self) {
-        // SAFETY: the caller's promise.
-        unsafe { (*(self.place as *mut Turn)).is_tail_call = true }
-    }
-
     /// The heap for this frame's call to `function`.
     ///
     /// # Safety

@@ -139,7 +139,7 @@ impl Heap {
     ///
     /// # Safety
     ///
-    /// The frame on top is `callee`. Its caller, of this kind and with this end, has [given way](Frame::give_way).
+    /// The frame on top is `callee`. Its caller, of this kind and with this end, has [given way](super::TailCall::give_way).
     #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn replace(self, caller: &Kind, caller_end: *mut u8, callee: Top) {
         // SAFETY: a future that has not been polled may move. It borrows nothing from its caller, and its

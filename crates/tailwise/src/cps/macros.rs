@@ -56,8 +56,8 @@ macro_rules! __cps_caller {
 
 /// The value of a recursive call, in the block `$body`.
 ///
-/// With `tail`, the callee takes the place of this frame if `$nothing_pending` and the
-/// [`TailCall`](super::TailCall) `$proof` allows it. Each argument has gone through that, or is a `$variable`.
+/// With `tail`, the callee takes the place of this frame if the [`TailCall`](super::TailCall) `$proof` allows it.
+/// Each argument has gone through that.
 ///
 /// A `match` keeps the temporaries of the arguments for as long as the plain call would.
 #[doc(hidden)]
@@ -67,59 +67,27 @@ macro_rules! __cps_finish {
     ($value:expr) => {
         $value
     };
-    ($call:expr, $frame:ident, $body:lifetime) => {
+    ($call:expr, $frame:ident, $body:lifetime $(, tail($arguments:ident, $proof:ident))?) => {
         match $call {
             __called => {
                 if false {
+                    $($arguments.has_output_of(__called);)?
                     // A label cannot be reached from a closure or an `async` block.
                     break $body;
                 }
-                $crate::__cps_output!(__called, $frame)
-            }
-        }
-    };
-    (
-        $call:expr, $frame:ident, $body:lifetime,
-        tail($arguments:ident, $nothing_pending:expr, $outliving:ident = $proof:ident $(, $variable:expr)*)
-    ) => {
-        match (
-            if false {
-                $($proof.passes(&$variable);)*
-                $outliving = $proof.outliving();
-                break $body;
-            },
-            $call,
-        ) {
-            (_, __called) => {
-                if false {
-                    $arguments.has_output_of(__called);
-                    $outliving = $proof.outliving();
-                    break $body;
+                if $frame.is_on_heap {
+                    // SAFETY: the `if false` above proves the type, and leads to the end of `$proof`.
+                    $(unsafe { $proof.give_way($frame) };)?
+                    let __letter = __called.output.await;
+                    // Taken anew each time, so that it takes no room while this frame waits.
+                    $frame = __letter.0.frame;
+                    // SAFETY: it has just arrived.
+                    unsafe { __letter.open() }
+                } else {
+                    // SAFETY: a call from the stack has returned.
+                    unsafe { __called.take() }
                 }
-                $crate::__cps_output!(__called, $frame, if $proof.replaces() && $nothing_pending {
-                    // SAFETY: each `if false` above proves a part of what it asks.
-                    unsafe { $frame.give_way() }
-                })
             }
-        }
-    };
-}
-
-/// The output of `$called`, which `$frame` has just made. On the heap, `$first` comes before the wait.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __cps_output {
-    ($called:ident, $frame:ident $(, $first:expr)?) => {
-        if $frame.is_on_heap {
-            $($first;)?
-            let __letter = $called.output.await;
-            // Taken anew each time, so that it takes no room while this frame waits.
-            $frame = __letter.0.frame;
-            // SAFETY: it has just arrived.
-            unsafe { __letter.open() }
-        } else {
-            // SAFETY: a call from the stack has returned.
-            unsafe { $called.take() }
         }
     };
 }

@@ -49,7 +49,7 @@ pub use call::{Called, Caller, Frame, Function, unpark};
 pub use macros::{first_caller, receive, start};
 pub use mailbox::{Arguments, Expected, Letter, Mailbox, Receive};
 pub use run::Run;
-pub use tail_call::{TailCall, has_no_destructor};
+pub use tail_call::TailCall;
 
 /// Lets visible recursion continue on the heap, on every target with `alloc`: wasm and `no_std` too.
 ///

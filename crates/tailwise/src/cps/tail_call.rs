@@ -3,14 +3,17 @@
 use core::marker::PhantomData;
 use core::mem;
 
-use crate::__checks::{Passes, Refused, Witness};
+use super::call::Frame;
+use super::heap::Turn;
+use crate::__checks::{Passes, Refused};
 
-/// A tail call. If `Verdict` passes, all that goes through it must be valid for `'borrow`.
-pub struct TailCall<'borrow, Verdict>(PhantomData<fn(&'borrow (), Verdict) -> &'borrow ()>);
-
-/// Keeps `'borrow` alive until it drops. Declared before a body's locals, it makes the borrow checker
-/// refuse an argument that borrows one of them.
-pub struct Outliving<'borrow>(PhantomData<fn(&'borrow ()) -> &'borrow ()>);
+/// A tail call, at which the frame holds the types in `Held`.
+///
+/// If `Verdict` passes, all that goes through it must be valid for `'borrow`. That lasts until it
+/// [`ends`](Self::ends), after the body's locals, so the borrow checker refuses an argument that borrows one.
+pub struct TailCall<'borrow, Verdict, Held>(
+    PhantomData<fn(&'borrow (), Verdict, Held) -> &'borrow ()>,
+);
 
 /// Whether the types show that the borrow checker will agree. If not, it is not asked.
 pub trait Verdict {
@@ -31,19 +34,20 @@ pub trait Takes<'borrow, T: ?Sized> {}
 impl<'borrow, T: ?Sized + 'borrow> Takes<'borrow, T> for Passes {}
 impl<T: ?Sized> Takes<'_, T> for Refused {}
 
-impl<V> Clone for TailCall<'_, V> {
+impl<V, Held> Clone for TailCall<'_, V, Held> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<V> Copy for TailCall<'_, V> {}
+impl<V, Held> Copy for TailCall<'_, V, Held> {}
 
-impl<'borrow, V: Verdict> TailCall<'borrow, V> {
-    #[inline(always)]
-    pub fn new(_: Witness<V>) -> Self {
-        Self(PhantomData)
-    }
+impl<'borrow, V: Verdict, Held> TailCall<'borrow, V, Held> {
+    pub const NEW: Self = Self(PhantomData);
+    const REPLACES: bool = V::REPLACES && !mem::needs_drop::<Held>();
+
+    /// Gives it its types, in code that never runs.
+    pub fn settle(self, _: V, _: Held) {}
 
     /// An argument, on its way to the callee.
     #[inline(always)]
@@ -61,23 +65,18 @@ impl<'borrow, V: Verdict> TailCall<'borrow, V> {
     {
     }
 
-    /// For code that never runs.
-    pub fn outliving(self) -> Outliving<'borrow> {
-        Outliving(PhantomData)
+    /// The last use, for code that never runs.
+    pub fn ends(self) {}
+
+    /// Lets the frame that was just pushed replace `caller`, if both proofs hold.
+    ///
+    /// # Safety
+    ///
+    /// `caller` is on the heap and is about to await its callee, which has the same output type. Each of
+    /// its arguments has gone through this.
+    #[inline]
+    pub unsafe fn give_way(self, caller: Frame) {
+        // SAFETY: a frame on the heap runs only during its turn.
+        unsafe { (*(caller.place as *mut Turn)).is_tail_call = Self::REPLACES }
     }
-
-    #[inline(always)]
-    pub fn replaces(self) -> bool {
-        V::REPLACES
-    }
-}
-
-impl Drop for Outliving<'_> {
-    fn drop(&mut self) {}
-}
-
-/// Whether nobody can tell when a value of this type goes away.
-#[inline(always)]
-pub const fn has_no_destructor<T>(_: Witness<T>) -> bool {
-    !mem::needs_drop::<T>()
 }

@@ -93,9 +93,7 @@ pub(super) fn run(
         items: Vec::new(),
         breakable: Vec::new(),
         tail_node: None,
-        has_exits: ["return", "break"]
-            .iter()
-            .any(|word| shapes::mentions(&function.block, word)),
+        has_exits: shapes::mentions_any(&function.block, &["return", "break"]),
         uses: Vec::new(),
         captures: (Vec::new(), false),
         calls: Vec::new(),

@@ -3,7 +3,8 @@
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{
-    Block, Expr, Ident, Lifetime, Macro, Path, PathSegment, Stmt, parse_quote, parse_quote_spanned,
+    Block, Expr, ExprMacro, Ident, Lifetime, Macro, Path, PathSegment, Stmt, parse_quote,
+    parse_quote_spanned,
 };
 
 use super::argument_drops::Parking;
@@ -25,7 +26,6 @@ pub(super) struct Names {
     pub frame: Ident,
     /// How many calls count towards `limit`.
     pub active: Ident,
-    pub outliving: Ident,
     pub body: Lifetime,
 }
 
@@ -35,7 +35,6 @@ impl Names {
             arguments: hygienic("__arguments"),
             frame: hygienic("__frame"),
             active: hygienic("__active"),
-            outliving: hygienic("__outliving"),
             body: Lifetime::new("'__body", Span::mixed_site()),
         }
     }
@@ -47,6 +46,8 @@ pub(super) struct Body {
     /// For before it, and for after it.
     pub declarations: TokenStream,
     pub checks: TokenStream,
+    /// For after the parameters have ended.
+    pub ends: TokenStream,
 }
 
 pub(super) fn rewrite(plan: &Plan<'_>, member: usize) -> Body {
@@ -77,6 +78,7 @@ pub(super) fn rewrite(plan: &Plan<'_>, member: usize) -> Body {
         block,
         declarations,
         checks,
+        ends: rewriter.tail_calls.ends,
     }
 }
 
@@ -107,8 +109,9 @@ impl Rewriter for Calls<'_> {
                     self.values.constants(call, &|_, _| TokenStream::new());
                 *expr = Choice::settle(&step, expr.clone(), &mut self.callees);
                 if let Some(tail) = step.tail {
-                    let start: TokenStream = tail.start(&self.plan.options.runtime);
-                    *expr = parse_quote!({ #constants #start #expr });
+                    let variables: Option<TokenStream> =
+                        tail.pass_variables(&step.arguments_as_written());
+                    *expr = Expr::Verbatim(quote!({ #constants #variables #expr }));
                 }
                 if !matches!(expr, Expr::Macro(_)) {
                     *expr = finish_at(call, quote!(#expr));
@@ -132,7 +135,11 @@ impl Rewriter for Calls<'_> {
 
 /// An invocation of `finish!` in the place of `call`.
 fn finish_at(call: &Call, arguments: TokenStream) -> Expr {
-    parse_quote_spanned!(start_of(&call.expr)=> __cps_finish!(#arguments))
+    let span: Span = start_of(&call.expr);
+    let mut invocation: ExprMacro = parse_quote_spanned!(span=> __cps_finish!());
+    // Parsing would copy all of them.
+    invocation.mac.tokens = arguments;
+    Expr::Macro(invocation)
 }
 
 /// Builds the call to a step.
@@ -176,14 +183,14 @@ impl Step<'_> {
             }
             _ => unreachable!("the plan refuses other uses of a member"),
         };
-        if self.tail.is_some() {
+        if let Some(tail) = self.tail {
             let pairs = self
                 .call
                 .arguments()
                 .into_iter()
                 .rev()
                 .zip(arguments.iter_mut().rev());
-            pairs.for_each(|(written, argument)| TailCall::pass(written, argument));
+            pairs.for_each(|(written, argument)| tail.pass(written, argument));
         }
         arguments.extend(hidden);
         plain
@@ -194,14 +201,7 @@ impl Step<'_> {
         let runtime: &Path = &self.plan.options.runtime;
         let Names { frame, body, .. }: Names = Names::new();
         let finish = |call: Expr| {
-            let mut arguments: Vec<&Expr> = self.call.arguments();
-            if self.adjusts_receiver() {
-                arguments.remove(0);
-            }
-            let proof = self
-                .tail
-                .map(|tail| tail.ending(runtime, &arguments))
-                .into_iter();
+            let proof = self.tail.map(TailCall::ending).into_iter();
             finish_at(self.call, quote!(#call, #frame, #body #(, #proof)*))
         };
         let Some(parking) = Parking::of(self.call, &self.plan.function(self.call.callee).sig)
@@ -216,6 +216,13 @@ impl Step<'_> {
             self.call,
             by_edition(runtime, braces, &finish(call), &parked),
         )
+    }
+
+    /// The arguments, without a receiver that has to be adjusted.
+    fn arguments_as_written(&self) -> Vec<&Expr> {
+        self.call
+            .arguments()
+            .split_off(usize::from(self.adjusts_receiver()))
     }
 
     /// Whether the call is to a method, whose receiver may have to be borrowed or dereferenced first.

@@ -20,10 +20,9 @@ use syn::{
 use super::body::Step;
 use super::plan::Plan;
 use super::refusals::NO_RECURSION;
-use super::tail_calls::TailCall;
 use super::two_phase;
 use crate::analysis::places::overlap;
-use crate::analysis::shapes::{leaves, mentions};
+use crate::analysis::shapes::{leaves, mentions_any};
 use crate::analysis::temporaries::{has_unknown_macro, leaves_temporaries};
 use crate::analysis::{Call, HeldKind, Passing, Position, parameter_types, without_lifetimes};
 use crate::checks::callee::{self, Callees, Route, may_choose};
@@ -197,9 +196,9 @@ impl Choice<'_> {
             Some(Passing::Value) => quote!(#receiver),
             _ => callee::adjusted(receiver, callee, route),
         };
-        if self.step.tail.is_some() && self.step.adjusts_receiver() {
+        if let Some(tail) = self.step.tail.filter(|_| self.step.adjusts_receiver()) {
             let declared: Type = without_lifetimes(parameter_types(callee).swap_remove(0));
-            let checked: TokenStream = TailCall::pass_receiver(adjusted);
+            let checked: TokenStream = tail.pass_receiver(adjusted);
             adjusted =
                 quote!(#route.expecting(#runtime::__checks::Witness::<#declared>::NEW, #checked));
         }
@@ -265,9 +264,9 @@ impl Choice<'_> {
 
     /// Whether the arguments may hold a `break` or a `continue`, which needs a label in a labelled block.
     fn may_leave_a_loop(&self) -> bool {
-        let is_exit = |word: &&str| mentions(&self.call.expr, word);
         self.call.within.repeated
-            && (has_unknown_macro(&self.call.expr) || ["break", "continue"].iter().any(is_exit))
+            && (has_unknown_macro(&self.call.expr)
+                || mentions_any(&self.call.expr, &["break", "continue"]))
     }
 
     /// Whether nothing runs between the call and the end of its temporaries, in any edition.

@@ -35,6 +35,7 @@ pub(super) fn lower(plan: &Plan<'_>, member: usize) -> Lowered {
         block,
         declarations,
         checks,
+        ends,
     }: Body = body::rewrite(plan, member);
     *function.block = block;
     let Some(cycle) = plan.cycle_of(member) else {
@@ -56,6 +57,7 @@ pub(super) fn lower(plan: &Plan<'_>, member: usize) -> Lowered {
         parameters,
         declarations,
         checks,
+        ends,
     };
     Lowered {
         entry: parts.entry(),
@@ -109,6 +111,7 @@ struct Parts<'a> {
     parameters: Vec<Parameter>,
     declarations: TokenStream,
     checks: TokenStream,
+    ends: TokenStream,
 }
 
 impl Parts<'_> {
@@ -245,8 +248,11 @@ impl Parts<'_> {
             }
         };
         let receiver: Option<TokenStream> = capture_receiver(&self.function.sig);
-        let (declarations, checks): (&TokenStream, &TokenStream) =
-            (&self.declarations, &never_run(self.checks.clone()));
+        let Self {
+            declarations, ends, ..
+        }: &Self = self;
+        let checks: Option<TokenStream> =
+            (!self.checks.is_empty()).then(|| never_run(self.checks.clone()));
         let parameters = self.parameters.iter().map(Parameter::rebind);
         let count: Option<TokenStream> = self.count();
         let block: TokenStream = as_body(&self.function.block);
@@ -255,12 +261,15 @@ impl Parts<'_> {
             #runtime::__cps::receive!(#arguments => (#(#sent,)*), #frame);
             #receiver
             #declarations
-            #(#parameters)*
-            #count
             #[allow(unreachable_code, clippy::diverging_sub_expression)]
             {
-                #body: { #shadows return #block; }
-                #checks
+                {
+                    #(#parameters)*
+                    #count
+                    #body: { #shadows return #block; }
+                    #checks
+                }
+                #ends
                 #runtime::__checks::unreachable_value()
             }
         }

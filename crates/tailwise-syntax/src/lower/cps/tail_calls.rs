@@ -6,13 +6,13 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Expr, Ident, Path, Signature, Type, parse_quote};
+use syn::{Expr, Ident, Lifetime, Path, Signature, Type, parse_quote};
 
 use super::body::Names;
 use super::plan::{Plan, Treatment};
 use super::two_phase;
 use crate::Target;
-use crate::analysis::shapes::{self, bare, bare_type, mentions};
+use crate::analysis::shapes::{self, bare, bare_type, mentions, mentions_any};
 use crate::analysis::{
     Access, Call, CallForm, Held, HeldKind, Member, Outcome, Passing, Position, Use,
     parameter_types,
@@ -20,21 +20,21 @@ use crate::analysis::{
 use crate::checks::live_values::LiveValues;
 use crate::emit::hygienic;
 
+const CONDITIONS: &[&str] = &["cfg", "cfg_attr"];
+
 /// A member's tail calls.
 #[derive(Default)]
 pub(super) struct TailCalls {
     calls: Vec<TailCall>,
-    /// For before the parameters are bound, and for after the body.
+    /// For before the parameters are bound, for after the body, and for after the parameters have ended.
     pub declarations: TokenStream,
     pub checks: TokenStream,
+    pub ends: TokenStream,
 }
 
 pub(super) struct TailCall {
     call: usize,
-    /// The witness of whether the borrow checker is asked.
-    verdict: Ident,
-    /// Witnesses of what the frame holds.
-    held: Vec<TokenStream>,
+    proof: Ident,
 }
 
 /// What must hold of a type for no argument to borrow from the frame.
@@ -76,29 +76,23 @@ impl TailCalls {
             {
                 continue;
             }
-            let verdict: Ident = hygienic(format!("__verdict_{}", call.index));
+            let proof: Ident = hygienic(format!("__proof_{}", call.index));
             let answers: Vec<TokenStream> = conditions
                 .iter()
                 .map(|it| it.verdict(runtime, values))
                 .collect();
+            let held = held.into_iter().map(|index| values.watch_at(call, index));
             found
                 .declarations
-                .extend(quote!(let #verdict = #runtime::__checks::Witness::NEW;));
-            found
-                .checks
-                .extend(quote!(#verdict.tie(&#runtime::__checks::Passes #(.and(#answers))*);));
+                .extend(quote!(let #proof = #runtime::__cps::TailCall::NEW;));
+            found.checks.extend(quote! {
+                #proof.settle(#runtime::__checks::Passes #(.and(#answers))*, (#(#held.value(),)*));
+            });
+            found.ends.extend(quote!(#proof.ends();));
             found.calls.push(TailCall {
                 call: call.index,
-                verdict,
-                held: held
-                    .into_iter()
-                    .map(|index| values.watch_at(call, index))
-                    .collect(),
+                proof,
             });
-        }
-        if !found.calls.is_empty() {
-            let outliving: Ident = Names::new().outliving;
-            found.declarations.extend(quote!(let #outliving;));
         }
         found
     }
@@ -109,44 +103,35 @@ impl TailCalls {
 }
 
 impl TailCall {
-    /// The statement that declares the proof, which stands just before the call.
-    pub fn start(&self, runtime: &Path) -> TokenStream {
-        let (proof, verdict): (Ident, &Ident) = (proof(), &self.verdict);
-        quote!(let #proof = #runtime::__cps::TailCall::new(#verdict);)
+    /// A statement that shows the proof those of `arguments` that are variables. It stands before the call, since
+    /// a call around a variable would end a two-phase borrow.
+    pub fn pass_variables(&self, arguments: &[&Expr]) -> Option<TokenStream> {
+        let (proof, body): (&Ident, Lifetime) = (&self.proof, Names::new().body);
+        let variables: Vec<&Ident> = arguments.iter().filter_map(|it| variable(it)).collect();
+        // With the `break`, no variable counts as borrowed afterwards, which would give it room in the frame.
+        (!variables.is_empty())
+            .then(|| quote!(if false { #(#proof.passes(&#variables);)* break #body; }))
     }
 
     /// Passes `argument`, which was written as `original`, through the proof.
-    pub fn pass(original: &Expr, argument: &mut Expr) {
+    pub fn pass(&self, original: &Expr, argument: &mut Expr) {
         if variable(original).is_none() && !matches!(bare(original), Expr::Lit(_)) {
-            let proof: Ident = proof();
+            let proof: &Ident = &self.proof;
             *argument = parse_quote!(#proof.pass(#argument));
         }
     }
 
     /// The same for a receiver, once it has the type that the step takes.
-    pub fn pass_receiver(receiver: TokenStream) -> TokenStream {
-        let proof: Ident = proof();
+    pub fn pass_receiver(&self, receiver: TokenStream) -> TokenStream {
+        let proof: &Ident = &self.proof;
         quote!(#proof.pass(#receiver))
     }
 
-    /// The last argument of `finish!`. `arguments` are those that were not [passed](Self::pass) as a receiver.
-    pub fn ending(&self, runtime: &Path, arguments: &[&Expr]) -> TokenStream {
-        let Names {
-            arguments: letter,
-            outliving,
-            ..
-        }: Names = Names::new();
-        let (held, proof): (&[TokenStream], Ident) = (&self.held, proof());
-        // A variable is checked where it stands, since a call around it would end a two-phase borrow.
-        let variables = arguments.iter().filter_map(|argument| variable(argument));
-        quote! {
-            tail(#letter, true #(&& #runtime::__cps::has_no_destructor(#held))*, #outliving = #proof #(, #variables)*)
-        }
+    /// The last argument of `finish!`.
+    pub fn ending(&self) -> TokenStream {
+        let (arguments, proof): (Ident, &Ident) = (Names::new().arguments, &self.proof);
+        quote!(tail(#arguments, #proof))
     }
-}
-
-fn proof() -> Ident {
-    hygienic("__proof")
 }
 
 fn variable(argument: &Expr) -> Option<&Ident> {
@@ -161,7 +146,6 @@ fn can_replace(plan: &Plan<'_>, caller: usize, call: &Call) -> bool {
         outcome.last_call == Some(call.index)
             && shapes::text(bare(&outcome.expr)) == shapes::text(&call.expr)
     };
-    let is_conditional = |word: &&str| mentions(&callee.inputs, word) || mentions(&call.expr, word);
     let can_wait = |index: usize| match index == 0 && call.form == CallForm::Method {
         true => two_phase::can_borrow_late(call, callee),
         false => variable(call.arguments()[index]).is_some(),
@@ -172,7 +156,8 @@ fn can_replace(plan: &Plan<'_>, caller: usize, call: &Call) -> bool {
         && call.cfgs.is_empty()
         && member.outcomes.iter().any(is_returned)
         && shapes::text(&callee.output) == shapes::text(&member.function.sig.output)
-        && !["cfg", "cfg_attr"].iter().any(is_conditional)
+        && !mentions_any(&callee.inputs, CONDITIONS)
+        && !mentions_any(&call.expr, CONDITIONS)
         && plan
             .analysis
             .members
