@@ -55,6 +55,13 @@ pub fn peek(target: *const u32) {
     tick(0, unsafe { target.read_volatile() });
 }
 
+/// Logs the target of the target.
+#[inline(never)]
+pub fn peek_through(target: *const &'static u32) {
+    // SAFETY: as above.
+    peek(unsafe { target.read_volatile() });
+}
+
 #[inline(never)]
 pub fn first_of(items: &[u32]) -> &u32 {
     &items[0]

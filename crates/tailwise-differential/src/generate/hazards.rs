@@ -242,6 +242,20 @@ const POINTERS: &[Hazard] = &[
             ),
         ],
     ),
+    passed(
+        Danger::Pointer,
+        ["*const &'static u32", "&&7", "peek_through(lent);"],
+        &[
+            (
+                "let source: &'static u32 = [&1, &2, &3][n as usize % 3];",
+                "&source",
+            ),
+            (
+                "let source = [&1, &2, &3][n as usize % 3];",
+                "&raw const source",
+            ),
+        ],
+    ),
 ];
 
 const COUNTS: &[Hazard] = &[

@@ -217,7 +217,7 @@ pub struct Held {
     pub name: Option<Ident>,
     /// Where it is bound or made.
     pub span: Span,
-    /// Its type, where the source gives it.
+    /// Its type, where the source gives it. It is `&_` for what a pattern is sure to bind by reference.
     pub ty: Option<Type>,
     /// Whether anything uses it by name.
     pub read: bool,
@@ -227,6 +227,8 @@ pub struct Held {
     pub passed_with: Vec<Use>,
     /// Whether a raw pointer or a `Weak` is visibly made from it.
     pub exposed: bool,
+    /// Whether that may point at the variable itself. Else, if it is a reference, it points outside the frame.
+    pub pointed_at: bool,
     /// The `cfg` attributes that it stands under.
     pub cfgs: Vec<Attribute>,
 }

@@ -1,9 +1,10 @@
 //! What a pattern binds, and what it leaves of the value that it takes apart.
 
+use proc_macro2::TokenTree;
 use syn::{Attribute, Expr, FieldPat, Ident, Pat, PatIdent, Type, parse_quote};
 
 use super::Leftover;
-use super::shapes::{cfgs, ends_with, is_capitalized, variable_of};
+use super::shapes::{cfgs, ends_with, is_capitalized, leaves, variable_of};
 use crate::visit_mut::{self, VisitMut};
 
 /// The variables that `pattern` binds, each with the `cfg` attributes of the fields around it.
@@ -43,6 +44,24 @@ impl VisitMut for Names {
     }
 
     fn visit_expr_mut(&mut self, _: &mut Expr) {}
+}
+
+/// Whether each variable of `pattern` is a reference if the matched value is one.
+pub(super) fn keeps_binding_mode(pattern: &Pat) -> bool {
+    let pattern: &Pat = match pattern {
+        Pat::Guard(guarded) => &guarded.pat,
+        other => other,
+    };
+    !leaves(pattern).any(|token| match token {
+        TokenTree::Punct(sign) => matches!(sign.as_char(), '&' | '!'),
+        TokenTree::Ident(word) => word == "mut" || word == "box",
+        _ => false,
+    })
+}
+
+/// `&_`, as the type of a variable that is known only to be a reference.
+pub(super) fn some_reference() -> Type {
+    parse_quote!(&_)
 }
 
 /// The parts of the held value `of` that `pattern` does not move out.

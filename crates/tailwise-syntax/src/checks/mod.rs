@@ -6,6 +6,7 @@
 pub mod bare_names;
 pub mod callee;
 pub mod live_values;
+pub mod pointers;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};

@@ -317,6 +317,31 @@ same!(
             log(unsafe { *above.replace(&raw const n) });
             if n == 0 { 0 } else { by_pointer(n - 1, above) }
         }
+        fn stored_by_a_helper(items: &[u64], above: &Cell<*const ()>) -> u64 {
+            log(exchange(above, &items));
+            if items.is_empty() {
+                0
+            } else {
+                stored_by_a_helper(&items[1..], above)
+            }
+        }
+        fn stored_by_another_name(items: &[u64], above: &Cell<*const ()>) -> u64 {
+            let slot = above;
+            log(exchange(slot, &items));
+            if items.is_empty() {
+                0
+            } else {
+                stored_by_another_name(&items[1..], above)
+            }
+        }
+        fn at_a_reference(items: &[u64], above: &Cell<*const ()>) -> u64 {
+            log(length_at(above.replace((&raw const items).cast())));
+            if items.is_empty() {
+                0
+            } else {
+                at_a_reference(&items[1..], above)
+            }
+        }
     },
     |n| (
         direct(&n),
@@ -328,8 +353,20 @@ same!(
         }),
         assigned(&n, &1),
         by_pointer(n, &Cell::new(&n)),
+        stored_by_a_helper(&Vec::from_iter(0..n), &Cell::new(std::ptr::null())),
+        stored_by_another_name(&Vec::from_iter(0..n), &Cell::new(std::ptr::null())),
+        at_a_reference(&Vec::from_iter(0..n), &Cell::new(std::ptr::null())),
     )
 );
+
+fn exchange(above: &Cell<*const ()>, own: &&[u64]) -> usize {
+    length_at(above.replace(std::ptr::from_ref(own).cast()))
+}
+
+fn length_at(slice: *const ()) -> usize {
+    // SAFETY: it is null, or points to a variable in a caller's frame.
+    unsafe { slice.cast::<&[u64]>().as_ref() }.map_or(0, |items| items.len())
+}
 
 same!(
     a_result_that_is_coerced_or_dropped_needs_its_caller,

@@ -161,6 +161,30 @@ fn arguments_and_results_coerce() {
 }
 
 #[test]
+fn pointers_through_a_pointer_or_a_reference_lead_out_of_the_frame() {
+    #[tailrec]
+    unsafe fn zeros(cell: *const [u8; 2], left: &[u8], seen: usize) -> usize {
+        // SAFETY: `cell` is valid.
+        unsafe {
+            let second = std::ptr::addr_of!((*cell)[1]);
+            match left {
+                [] => seen,
+                [first, rest @ ..] => {
+                    let first = first as *const u8;
+                    zeros(
+                        second.sub(1).cast(),
+                        rest,
+                        seen + usize::from(*first == *second),
+                    )
+                }
+            }
+        }
+    }
+    // SAFETY: the array outlives the call.
+    assert_eq!(unsafe { zeros(&[7, 0], &[0, 1, 0], 0) }, 2);
+}
+
+#[test]
 fn unsafe_extern_and_diverging() {
     #[tailrec]
     unsafe extern "C" fn length(text: *const u8, seen: usize) -> usize {

@@ -11,7 +11,7 @@ use crate::analysis::macros::{self, Arguments, Kind};
 use crate::analysis::names::Resolution;
 use crate::analysis::shapes::leaves;
 use crate::analysis::written::{Prefix, WrittenCall, calls_in};
-use crate::analysis::{CallForm, HeldKind, Pending, Position, TemporaryScope, Use, Within};
+use crate::analysis::{Access, CallForm, HeldKind, Pending, Position, TemporaryScope, Use, Within};
 
 impl Walker<'_> {
     /// Visits a macro's arguments. If the rewriter edits those of an unknown macro, this leaves the
@@ -33,8 +33,11 @@ impl Walker<'_> {
             || ["format_args", "matches", "pin", "write", "writeln"].contains(&name.as_str());
         let (depth, first_use): (usize, usize) = (self.scope.depth(), self.uses.len());
         let operands = arguments.exprs.iter_mut().map(|(argument, _)| argument);
+        let is_address: bool = name.starts_with("addr_of") && macros::is_std(invocation);
+        if is_address {
+            operands.for_each(|place| _ = self.borrow(place, Access::Whole, pending.clone()));
         // What is pinned lives on in the frame, as a temporary does.
-        if kind == Kind::Vec && name != "pin" {
+        } else if kind == Kind::Vec && name != "pin" {
             let uses: Vec<Use> = self.operands(operands.collect(), &pending).concat();
             self.uses.extend(uses);
         } else {
@@ -53,7 +56,7 @@ impl Walker<'_> {
             }
         }
         self.within = outer;
-        if kind == Kind::Unknown || name == "pin" || name == "format_args" {
+        if kind == Kind::Unknown && !is_address || name == "pin" || name == "format_args" {
             self.borrow_all_named(&invocation.tokens);
         }
         if name.starts_with("addr_of") {

@@ -10,7 +10,7 @@ mod uses;
 
 use proc_macro2::Span;
 use syn::spanned::Spanned;
-use syn::{AttrStyle, Attribute, Block, Expr, FnArg, Ident, ItemFn, Lifetime, Pat, Stmt};
+use syn::{AttrStyle, Attribute, Block, Expr, FnArg, Ident, ItemFn, Lifetime, Pat, Stmt, Type};
 
 use super::live_values::{Moved, Scope, Snapshot};
 use super::names::Names;
@@ -244,6 +244,7 @@ impl Walker<'_> {
             made_from: Vec::new(),
             passed_with: Vec::new(),
             exposed: false,
+            pointed_at: false,
             cfgs,
         })
     }
@@ -304,6 +305,10 @@ impl Walker<'_> {
                 statements.extend(self.rewriter.binding(held));
             }
         }
+        let matched_type: Option<&Type> =
+            matched.held.and_then(|it| self.scope.held[it].ty.as_ref());
+        let binds_references: bool =
+            matched_type.is_some_and(shapes::is_reference) && patterns::keeps_binding_mode(pattern);
         for (
             syn::PatIdent {
                 ident: name,
@@ -318,6 +323,8 @@ impl Walker<'_> {
                 walker.hold(HeldKind::Part, Some(name), span)
             });
             self.scope.held[held].made_from = matched.bound_by(pattern, by_ref.is_some());
+            self.scope.held[held].ty =
+                (binds_references || by_ref.is_some()).then(patterns::some_reference);
             statements.extend(self.rewriter.binding(held));
         }
         statements

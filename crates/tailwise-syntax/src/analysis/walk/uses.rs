@@ -1,12 +1,14 @@
 //! What goes into each value, so that a lowering can ask what an argument may borrow.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::TokenTree;
 use quote::ToTokens;
 use syn::{Expr, Pat};
 
 use super::{Flow, Usage, Walker};
 use crate::analysis::shapes::{bare, is_projection, leaves};
-use crate::analysis::{Access, Held, Pending, Use};
+use crate::analysis::{Access, Held, HeldKind, Pending, Use};
 
 /// What a pattern is matched against.
 #[derive(Default)]
@@ -122,11 +124,27 @@ impl Walker<'_> {
         for target in uses {
             let Some(index) = target.held else { continue };
             let others = uses.iter().filter(|it| it.held != target.held).cloned();
+            // `target` may be another name for what a parameter leads to.
+            for parameter in self.parameters_behind(index) {
+                self.scope.held[parameter]
+                    .passed_with
+                    .extend(others.clone());
+            }
             match target.access {
                 Access::Whole => self.scope.held[index].made_from.extend(others),
                 _ => self.scope.held[index].passed_with.extend(others),
             }
         }
+    }
+
+    /// The parameters that a held value is made from.
+    fn parameters_behind(&self, held: usize) -> BTreeSet<usize> {
+        let all: &[Held] = &self.scope.held;
+        let sources: Vec<&Use> =
+            Held::sources(all, &all[held].made_from, &|it| [&it.made_from, &[]]);
+        (sources.iter().filter_map(|used| used.held))
+            .filter(|&index| matches!(all[index].kind, HeldKind::Parameter(_)))
+            .collect()
     }
 
     /// Notes that a pointer is made of what has been used since `first`. It keeps nothing alive.
@@ -135,11 +153,12 @@ impl Walker<'_> {
             [&it.made_from, &it.passed_with]
         });
         let borrowed = uses.into_iter().filter(|used| used.access != Access::Value);
-        for held in borrowed
-            .filter_map(|used| used.held)
-            .collect::<Vec<usize>>()
-        {
+        let borrowed: Vec<(usize, bool)> = borrowed
+            .filter_map(|used| Some((used.held?, used.access == Access::Whole)))
+            .collect();
+        for (held, is_whole) in borrowed {
             self.scope.held[held].exposed = true;
+            self.scope.held[held].pointed_at |= is_whole;
         }
     }
 

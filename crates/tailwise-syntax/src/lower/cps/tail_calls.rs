@@ -5,7 +5,7 @@
 //! call should keep its frame. So it is asked only if the types of the variables show that it will agree.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::{Expr, Ident, Lifetime, Path, Signature, Type, parse_quote};
 
 use super::body::Names;
@@ -18,6 +18,7 @@ use crate::analysis::{
     parameter_types,
 };
 use crate::checks::live_values::LiveValues;
+use crate::checks::pointers;
 use crate::emit::hygienic;
 
 const CONDITIONS: &[&str] = &["cfg", "cfg_attr"];
@@ -44,6 +45,8 @@ enum Condition {
     Reference(usize),
     /// This method takes this held value as it is.
     TakenAsItIs(usize, Ident),
+    /// No raw pointer can have been stored through this held value.
+    NoPointer(usize),
 }
 
 impl TailCalls {
@@ -52,8 +55,9 @@ impl TailCalls {
             (&plan.analysis.members[caller], &plan.options.runtime);
         let mut found: Self = Self::default();
         // No borrow checker follows a raw pointer.
-        let is_exposed =
-            |held: &Held| held.exposed && !held.ty.as_ref().is_some_and(shapes::is_reference);
+        let is_exposed = |held: &Held| {
+            held.pointed_at || held.exposed && !held.ty.as_ref().is_some_and(shapes::is_reference)
+        };
         if member.held.iter().any(is_exposed) || mentions(&member.function, "unsafe") {
             return found;
         }
@@ -66,9 +70,11 @@ impl TailCalls {
             let Some(conditions) = conditions(plan, caller, call) else {
                 continue;
             };
-            let asked = conditions
-                .iter()
-                .map(|(Condition::Reference(it) | Condition::TakenAsItIs(it, _))| it);
+            let asked = conditions.iter().map(
+                |(Condition::Reference(it)
+                 | Condition::TakenAsItIs(it, _)
+                 | Condition::NoPointer(it))| it,
+            );
             if !held
                 .iter()
                 .chain(asked)
@@ -205,7 +211,7 @@ fn conditions(plan: &Plan<'_>, caller: usize, call: &Call) -> Option<Vec<Conditi
     }
     let may_borrow =
         (arguments.iter().zip(parameter_types(callee))).filter(|(_, ty)| !shapes::is_primitive(ty));
-    // A parameter's type keeps it from borrowing a local, whatever is done with it.
+    // A parameter's type keeps it from borrowing a local, but not from holding a pointer to one.
     let is_parameter = |held: &Held| matches!(held.kind, HeldKind::Parameter(_));
     let uses: Vec<&Use> = Held::sources(
         &member.held,
@@ -221,7 +227,12 @@ fn conditions(plan: &Plan<'_>, caller: usize, call: &Call) -> Option<Vec<Conditi
         let may_be_filled: bool = !is_parameter(held)
             && (Held::sources(&member.held, &held.passed_with, &|it| [&it.made_from, &[]]).iter())
                 .any(|it| it.access != Access::Value);
-        let needed: [Option<Condition>; 2] = [
+        let neighbours = held.passed_with.iter().chain(&held.made_from);
+        let may_get_address: bool =
+            Held::sources(&member.held, neighbours, &|it| [&it.made_from, &[]])
+                .iter()
+                .any(|it| may_borrow_frame(member, it));
+        let needed: [Option<Condition>; 3] = [
             match &used.access {
                 Access::Value => None,
                 _ if matches!(held.kind, HeldKind::Constant(_)) => return None,
@@ -230,6 +241,7 @@ fn conditions(plan: &Plan<'_>, caller: usize, call: &Call) -> Option<Vec<Conditi
                 Access::Method(name) => Some(Condition::TakenAsItIs(index, name.clone())),
             },
             may_be_filled.then_some(Condition::Reference(index)),
+            may_get_address.then_some(Condition::NoPointer(index)),
         ];
         for condition in needed.into_iter().flatten() {
             let is_written: bool = matches!(condition, Condition::Reference(_))
@@ -242,12 +254,25 @@ fn conditions(plan: &Plan<'_>, caller: usize, call: &Call) -> Option<Vec<Conditi
     Some(conditions)
 }
 
+/// Whether `used` may give an address in the frame, and not only one behind a reference.
+fn may_borrow_frame(member: &Member, used: &Use) -> bool {
+    let ty: Option<&Type> = used.held.and_then(|held| member.held[held].ty.as_ref());
+    match used.access {
+        Access::Value => false,
+        Access::Whole => true,
+        Access::Part | Access::Method(_) => !ty.is_some_and(shapes::is_reference),
+    }
+}
+
 impl Condition {
     fn verdict(&self, runtime: &Path, values: &mut LiveValues<'_>) -> TokenStream {
         match self {
             Self::Reference(held) => {
                 let witness: Ident = values.watch(*held);
                 quote!(#witness.look().is_reference().verdict())
+            }
+            Self::NoPointer(held) => {
+                pointers::none_stored(&values.watch(*held).into_token_stream())
             }
             Self::TakenAsItIs(held, name) => {
                 let (witness, mut name): (Ident, Ident) = (values.watch(*held), name.clone());

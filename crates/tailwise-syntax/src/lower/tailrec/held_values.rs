@@ -2,6 +2,7 @@
 //! before, so rustc has to show that nobody could tell.
 
 use std::collections::HashSet;
+use std::iter::repeat_n;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -16,11 +17,14 @@ use crate::analysis::{
 use crate::checks::callee::Callees;
 use crate::checks::expect_type;
 use crate::checks::live_values::LiveValues;
+use crate::checks::pointers::{none_passed, none_stored};
 use crate::emit::hygienic;
 
-/// How many types the runtime looks at, in a held value such as `Option<Box<(A, B)>>`, and in an argument.
+/// How many types the runtime looks at, in a held value such as `Option<Box<(A, B)>>`.
 const STEPS_FOR_DROPS: usize = 16;
-const STEPS_FOR_POINTERS: usize = 8;
+
+/// Asks for pointers in the type of a witness.
+type Walk = fn(&TokenStream) -> TokenStream;
 
 /// Why a held value could make a jump wrong.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -41,10 +45,21 @@ enum Risk {
     OwnsTarget,
 }
 
+/// What is done with a variable's own address. That is in the frame even if the variable is a reference.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Address {
+    Unused,
+    /// It has gone into an argument. As a rule that is only on the way to the reference's target.
+    Borrowed,
+    /// It has become a pointer.
+    Exposed,
+}
+
 pub struct Requirement<'a> {
     jump: &'a Call,
     held: usize,
     risk: Risk,
+    address: Address,
     witness: TokenStream,
 }
 
@@ -67,12 +82,20 @@ pub fn requirements<'a>(
         let uses: Vec<&Use> = Held::sources(&member.held, arguments, &|held| {
             [&held.made_from, &held.passed_with]
         });
-        let addressed: Vec<usize> = addressed(member, jump, callee);
+        let addressed: Vec<&Use> = addressed(member, jump, callee);
         let lent: Vec<(&Expr, Risk)> = lent_places(jump, callee);
         for &index in &jump.scope {
             let (held, whole): (&Held, &Held) = (&member.held[index], member.whole_of(index));
             let ty: Option<&Type> = whole.ty.as_ref().map(bare_type);
-            if matches!(ty, Some(Type::Reference(_) | Type::Ptr(_))) {
+            let is_whole = |used: &&Use| used.held == Some(index) && used.access == Access::Whole;
+            let address: Address = if held.pointed_at || addressed.iter().any(is_whole) {
+                Address::Exposed
+            } else if uses.iter().any(is_whole) {
+                Address::Borrowed
+            } else {
+                Address::Unused
+            };
+            if address == Address::Unused && matches!(ty, Some(Type::Reference(_) | Type::Ptr(_))) {
                 continue;
             }
             let is_pending: bool = jump.held.contains(&index)
@@ -104,7 +127,10 @@ pub fn requirements<'a>(
                 _ => {
                     let condition = jump.moved_if.iter().find(|(it, _)| *it == index);
                     risks.extend(is_pending.then(|| Risk::Drop(condition.map(|it| it.1))));
-                    if held.exposed || lent.is_some() || addressed.contains(&index) {
+                    if held.exposed
+                        || lent.is_some()
+                        || addressed.iter().any(|used| used.held == Some(index))
+                    {
                         risks.push(Risk::Exposed);
                     } else if uses.iter().any(is_borrowed) {
                         risks.push(Risk::Borrowed);
@@ -119,6 +145,7 @@ pub fn requirements<'a>(
                 jump,
                 held: index,
                 risk,
+                address,
                 witness: match risk {
                     Risk::Hidden => values.unless_ended(
                         jump,
@@ -150,6 +177,7 @@ pub fn checks(
             held,
             risk,
             witness,
+            ..
         } = requirement;
         let witness: TokenStream = match callees.route_of(jump) {
             Some(route) => quote!(#route.if_made(#witness)),
@@ -191,24 +219,20 @@ fn refuse_drop_glue(value: TokenStream, span: Span, message: &str) -> TokenStrea
 impl Requirement<'_> {
     /// A verdict, or for a drop the end of its steps.
     fn question(&self, context: Context<'_>, member: &Member, look: TokenStream) -> TokenStream {
-        let steps = |step: TokenStream, count: usize| -> TokenStream {
-            std::iter::repeat_n(step, count).collect()
-        };
         let runtime: &Path = &context.options.runtime;
-        let no_pointer = |walks: &[TokenStream]| -> TokenStream {
+        let no_pointer = |walks: &[Walk]| -> TokenStream {
             let types = may_hold_pointers(context.analysis.callee(self.jump))
                 .into_iter()
                 .map(|(_, ty)| ty)
                 .filter(|ty| !borrows_only_primitives(ty));
             let verdicts = types.flat_map(|ty| {
-                walks.iter().map(move |step| {
-                    let walk: TokenStream = steps(step.clone(), STEPS_FOR_POINTERS);
-                    quote!(.and(#runtime::__checks::Witness::<#ty>::NEW.look() #walk.verdict()))
-                })
+                let witness: TokenStream = quote!(#runtime::__checks::Witness::<#ty>::NEW);
+                walks.iter().map(move |walk| walk(&witness))
             });
-            quote!(#runtime::__checks::Passes #(#verdicts)*)
+            quote!(#runtime::__checks::Passes #(.and(#verdicts))*)
         };
-        let dropping: TokenStream = steps(quote!(.step()), STEPS_FOR_DROPS);
+        let anywhere: [Walk; 2] = [none_passed, none_stored];
+        let dropping: TokenStream = repeat_n(quote!(.step()), STEPS_FOR_DROPS).collect();
         match self.risk {
             Risk::Drop(_)
                 if matches!(member.held[self.held].kind, HeldKind::Constant(_))
@@ -222,13 +246,23 @@ impl Requirement<'_> {
                 quote!(#look.unless_iterated().dropping() #dropping)
             }
             Risk::OwnDestructor => quote!(#look.has_no_destructor().verdict()),
-            Risk::Hidden | Risk::Exposed | Risk::Lent => quote!(#look.points_elsewhere().verdict()),
+            Risk::Hidden => quote!(#look.points_elsewhere().verdict()),
+            Risk::Exposed | Risk::Lent => {
+                let also: Option<TokenStream> = match self.address {
+                    Address::Unused => None,
+                    Address::Borrowed => Some(no_pointer(&anywhere)),
+                    Address::Exposed => Some(quote!(#runtime::__checks::Refused)),
+                };
+                let also = also.iter();
+                quote!(#look.points_elsewhere().verdict() #(.and(#also))*)
+            }
+            Risk::Borrowed if self.address != Address::Unused => no_pointer(&anywhere),
             Risk::Borrowed => {
-                let otherwise: TokenStream = no_pointer(&[quote!(.passed()), quote!(.stored())]);
+                let otherwise: TokenStream = no_pointer(&anywhere);
                 quote!(#look.points_elsewhere().verdict().or(#otherwise))
             }
             Risk::OwnsTarget => {
-                let otherwise: TokenStream = no_pointer(&[quote!(.passed())]);
+                let otherwise: TokenStream = no_pointer(&[none_passed]);
                 quote!(#look.owns_no_memory().verdict().or(#otherwise))
             }
         }
@@ -334,7 +368,7 @@ fn borrows_only_primitives(ty: &Type) -> bool {
 }
 
 /// The values that are borrowed on the way to a `usize`, in a function that could read through an address.
-fn addressed(member: &Member, jump: &Call, callee: &Signature) -> Vec<usize> {
+fn addressed<'a>(member: &'a Member, jump: &'a Call, callee: &Signature) -> Vec<&'a Use> {
     let is_word = |ty: &Type| shapes::primitive(ty).is_some_and(|name| name == "usize");
     let words = jump
         .uses
@@ -348,10 +382,7 @@ fn addressed(member: &Member, jump: &Call, callee: &Signature) -> Vec<usize> {
         matches!(used.access, Access::Part | Access::Whole)
             && shapes::mentions(&member.function, "unsafe")
     };
-    uses.into_iter()
-        .filter(is_borrow)
-        .filter_map(|used| used.held)
-        .collect()
+    uses.into_iter().filter(is_borrow).collect()
 }
 
 /// What the call visibly borrows: `&x`, `&x[1..]` and `x.name()`, which are lent, and the variable in
