@@ -56,13 +56,23 @@ pub fn thousand_functions() -> Report {
     let (debug, release): (&[&str], &[&str]) = (&["build"], &["build", "--release"]);
     package.seconds_for(debug);
     package.seconds_for(release);
+    let mut best: [f64; ATTRIBUTES.len()] = [f64::INFINITY; ATTRIBUTES.len()];
+    for _ in 0..ROUNDS {
+        for ((_, attribute), best) in ATTRIBUTES.into_iter().zip(&mut best) {
+            package.set_main(&program(attribute));
+            *best = best.min(package.seconds_for(debug));
+        }
+    }
     ATTRIBUTES
         .into_iter()
-        .fold(Report::default(), |report, (name, attribute)| {
+        .zip(best)
+        .fold(Report::default(), |report, ((name, attribute), best)| {
             package.set_main(&program(attribute));
-            let report: Report = report
-                .figure(name, package.seconds_for(debug), "s, debug")
-                .figure(name, package.seconds_for(release), "s, release");
+            let report: Report = report.figure(name, best, "s, debug").figure(
+                name,
+                package.seconds_for(release),
+                "s, release",
+            );
             let bytes: u64 = package
                 .release_program()
                 .metadata()

@@ -228,7 +228,6 @@ fn is_check_item(item: &Item) -> bool {
             ident.to_string().starts_with("__Cps")
         }
         Item::Impl(block) => shapes::mentions(&block.self_ty, "__CpsSite"),
-        Item::Fn(function) => shapes::mentions(&function.sig, "HiddenCall"),
         Item::Use(import) => shapes::mentions(import, "__checks"),
         Item::Const(constant) => {
             constant.ident.to_string().starts_with("__IN_AN_IMPL")

@@ -119,7 +119,7 @@ fn no_expansion_shows_its_checks() {
         let text = file(source).ok(&["explain", "a.rs", "--expand"]);
         for noise in [
             "has no expansion",
-            "HiddenCall",
+            "hidden::",
             "on_unimplemented",
             "if false",
             "IN_AN_IMPL",

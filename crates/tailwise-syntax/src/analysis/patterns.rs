@@ -61,7 +61,13 @@ pub(super) fn keeps_binding_mode(pattern: &Pat) -> bool {
 
 /// `&_`, as the type of a variable that is known only to be a reference.
 pub(super) fn some_reference() -> Type {
-    parse_quote!(&_)
+    Type::Reference(syn::TypeReference {
+        attrs: Vec::new(),
+        and_token: Default::default(),
+        lifetime: None,
+        mutability: None,
+        elem: Box::new(Type::Verbatim(quote::quote!(_))),
+    })
 }
 
 /// The parts of the held value `of` that `pattern` does not move out.

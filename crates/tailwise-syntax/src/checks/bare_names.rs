@@ -8,7 +8,7 @@ use syn::{ExprPath, Ident, ItemFn, Path};
 use crate::analysis::shapes::cfgs;
 use crate::analysis::{Analysis, Call, CallForm, Member, Owner};
 
-/// Functions that take the names of `members` inside their bodies, so that a call in a `macro_rules!`,
+/// Imports that take the names of `members` inside their bodies, so that a call in a `macro_rules!`,
 /// say, fails to compile. A name that some call keeps, since it is not `is_replaced`, has none.
 pub fn shadows(
     runtime: &Path,
@@ -27,18 +27,9 @@ pub fn shadows(
         let conditions = cfgs(&function.attrs);
         let mut name: Ident = function.sig.ident.clone();
         name.set_span(Span::call_site());
-        let inputs = function
-            .sig
-            .inputs
-            .iter()
-            .map(|_| quote!(_: impl ::core::marker::Sized));
-        // With no type of the call in the bound, rustc reports it at the whole call.
-        quote! {
-            #(#conditions)*
-            pub fn #name<Output>(#(#inputs),*) -> Output where for<'a> &'a (): #runtime::__checks::HiddenCall {
-                #runtime::__checks::unreachable_value()
-            }
-        }
+        // With more, a hidden call is still an error, in rustc's words.
+        let hidden: Ident = format_ident!("call{}", function.sig.inputs.len().min(12));
+        quote!(#(#conditions)* pub use #runtime::__checks::hidden::#hidden as #name;)
     };
     let shadowed = members.iter().filter(|&&member| is_shadowed[member]);
     shadowed

@@ -16,6 +16,41 @@ use super::witness::Witness;
 )]
 pub trait HiddenCall {}
 
+/// One such function for each number of parameters, up to twelve.
+#[allow(
+    clippy::too_many_arguments,
+    reason = "as many as the user's function has"
+)]
+pub mod hidden {
+    macro_rules! hidden {
+        ($($name:ident($($parameter:tt)*))*) => {$(
+            // With no type of the call in the bound, rustc reports it at the whole call.
+            pub fn $name<Output>($($parameter: impl Sized),*) -> Output
+            where
+                for<'a> &'a (): super::HiddenCall,
+            {
+                crate::__checks::unreachable_value()
+            }
+        )*};
+    }
+
+    hidden! {
+        call0()
+        call1(_)
+        call2(_ _)
+        call3(_ _ _)
+        call4(_ _ _ _)
+        call5(_ _ _ _ _)
+        call6(_ _ _ _ _ _)
+        call7(_ _ _ _ _ _ _)
+        call8(_ _ _ _ _ _ _ _)
+        call9(_ _ _ _ _ _ _ _ _)
+        call10(_ _ _ _ _ _ _ _ _ _)
+        call11(_ _ _ _ _ _ _ _ _ _ _)
+        call12(_ _ _ _ _ _ _ _ _ _ _ _)
+    }
+}
+
 /// Are these the same type? Each function has a type of its own, for each of its instances.
 pub struct Same<A, B>(PhantomData<(A, B)>);
 

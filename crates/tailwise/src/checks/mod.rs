@@ -13,7 +13,7 @@ pub(crate) mod verdict;
 mod witness;
 
 pub use borrows::methods;
-pub use callee::{HiddenCall, accepts, is_caller, same};
+pub use callee::{accepts, hidden, is_caller, same};
 pub use edition::by_edition;
 pub use receiver::{NoNamesake, Reborrow, receiver};
 pub use route::{Forwarded, Other, Recursive, StandIn};

@@ -15,7 +15,7 @@ use core::task::Poll;
 use super::arena;
 use super::call::Frame;
 use super::frames::{Frames, Top};
-use super::kind::{Kind, Of};
+use super::kind::{Kind, Of, PollFuture};
 use super::mailbox::{self, Arguments};
 use super::profile;
 
@@ -27,17 +27,9 @@ pub(super) struct Heap(pub *mut Frames);
 pub(super) struct Turn {
     pub heap: Heap,
     /// The frame that is polled, until that has pushed its callee.
-    pub top: Top,
+    top: Top,
     /// Whether the callee is to replace it.
     pub is_tail_call: bool,
-}
-
-/// What comes after a poll.
-pub(super) struct Next {
-    /// For the frame that is now on top.
-    pub letter: *mut u8,
-    /// If true, that frame is of the kind that was polled, and ends where its letter starts.
-    pub is_same_kind: bool,
 }
 
 /// Pushes a frame for a call from `caller`.
@@ -52,16 +44,15 @@ pub(super) unsafe fn push<A, F: Future>(
     arguments: *mut ManuallyDrop<A>,
     body: impl FnOnce(Arguments<A, F::Output>) -> F,
 ) {
-    let kind: &'static Kind = Of::<A, F>::KIND;
     // SAFETY: the caller's promise, and both writes are within the room of the kind.
     unsafe {
-        let (end, first_letter): (*mut u8, Arguments<A, F::Output>) =
-            push_arguments(caller, kind, name, arguments);
-        ptr::write(kind.future(end) as *mut F, body(first_letter));
+        let (future, first_letter): (*mut u8, Arguments<A, F::Output>) =
+            push_arguments(caller, Of::<A, F>::KIND, name, arguments);
+        ptr::write(future as *mut F, body(first_letter));
     }
 }
 
-/// The part of [`push`] that does not name the future's type.
+/// The part of [`push`] that does not name the future's type. Returns the future's place, and what it is made of.
 ///
 /// # Safety
 ///
@@ -86,7 +77,7 @@ unsafe fn push_arguments<A, T>(
         frames.push(top, kind, name);
         arena::write(top.end, arguments);
         (
-            top.end,
+            kind.future(top.end),
             Arguments {
                 address: profile::address(heap),
                 types: PhantomData,
@@ -135,6 +126,58 @@ impl Heap {
         }
     }
 
+    /// Polls for as long as a frame of this kind is on top, which spares a function that calls itself the
+    /// calls through a pointer. Returns the letter for the frame that is then on top.
+    ///
+    /// # Safety
+    ///
+    /// The frame on top has this kind, this end and this letter, and `poll` is that of its future.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(debug_assertions, inline)]
+    pub unsafe fn take_turns<T>(
+        self,
+        kind: &'static Kind,
+        poll: PollFuture<T>,
+        mut end: *mut u8,
+        mut letter: *mut u8,
+    ) -> *mut u8 {
+        loop {
+            let mut turn: Turn = Turn {
+                heap: self,
+                top: Top { kind, end },
+                is_tail_call: false,
+            };
+            let frame: Frame = Frame {
+                place: &raw mut turn as *const (),
+                is_on_heap: true,
+            };
+            // SAFETY: the future stays in place until it is dropped, and the letter is its own. A finished
+            // `async` block has nothing left to drop, and its kind has room for its output.
+            let is_same_kind: bool = unsafe {
+                match profile::poll(self, frame, letter, poll, kind.future(end)) {
+                    Poll::Ready(output) => {
+                        letter = end.sub(kind.size);
+                        arena::write(letter, output);
+                        self.frames().pop(letter)
+                    }
+                    Poll::Pending if turn.top.end == end => mailbox::awaited_something_else(),
+                    Poll::Pending if turn.is_tail_call => {
+                        self.replace(kind, end, turn.top);
+                        return turn.top.end;
+                    }
+                    Poll::Pending => {
+                        letter = turn.top.end;
+                        turn.top.kind == kind as *const Kind
+                    }
+                }
+            };
+            if !is_same_kind {
+                return letter;
+            }
+            end = letter;
+        }
+    }
+
     /// Drops the caller of the tail call on top, and moves the callee down. Its arguments stay.
     ///
     /// # Safety
@@ -169,38 +212,6 @@ impl Heap {
         unsafe {
             self.frames().pop(end.sub(kind.size));
             (kind.drop_future)(kind.future(end));
-        }
-    }
-}
-
-impl Turn {
-    /// Leaves a frame's output for its caller, or finds the arguments of its callee.
-    ///
-    /// # Safety
-    ///
-    /// The turn was that of the frame of this kind that ends at `end`, and is over.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    #[cfg_attr(debug_assertions, inline)]
-    pub unsafe fn finish<T>(&self, kind: &Kind, end: *mut u8, poll: Poll<T>) -> Next {
-        // SAFETY: a finished `async` block has nothing left to drop, and its kind has room for its output.
-        unsafe {
-            let (letter, is_same_kind): (*mut u8, bool) = match poll {
-                Poll::Ready(output) => {
-                    let start: *mut u8 = end.sub(kind.size);
-                    arena::write(start, output);
-                    (start, self.heap.frames().pop(start))
-                }
-                Poll::Pending if self.top.end == end => mailbox::awaited_something_else(),
-                Poll::Pending if self.is_tail_call => {
-                    self.heap.replace(kind, end, self.top);
-                    (self.top.end, false)
-                }
-                Poll::Pending => (self.top.end, self.top.kind == kind as *const Kind),
-            };
-            Next {
-                letter,
-                is_same_kind,
-            }
         }
     }
 }

@@ -1,17 +1,19 @@
 //! What the heap knows of one function's frames. Of this, only [`resume`] is compiled for each function.
 
 use core::mem;
+use core::pin::Pin;
 use core::ptr;
-use core::task::Poll;
+use core::task::{Context, Poll};
 
 use super::arena::UNIT;
-use super::call::Frame;
-use super::frames::Top;
-use super::heap::{Heap, Next, Turn};
-use super::{large, profile};
+use super::heap::Heap;
+use super::large;
 
 /// Polls the frame on top, given its end and its letter. Returns the letter for the frame that is then on top.
 pub(super) type Resume = unsafe fn(Heap, *mut u8, *mut u8) -> *mut u8;
+
+/// `Future::poll`, for a future of any type at this address.
+pub(super) type PollFuture<T> = unsafe fn(*mut u8, &mut Context<'_>) -> Poll<T>;
 
 /// It is a constant, which the optimiser folds into the code that uses it.
 pub(super) struct Kind {
@@ -82,37 +84,16 @@ impl Kind {
     }
 }
 
-/// A [`Resume`]. It goes on for as long as a frame of this kind is on top, which spares a function
-/// that calls itself the calls through a pointer.
+/// A [`Resume`].
 ///
 /// # Safety
 ///
 /// The frame on top is of this kind, and has this end and this letter.
-pub(super) unsafe fn resume<A, F: Future>(
-    heap: Heap,
-    mut end: *mut u8,
-    mut letter: *mut u8,
-) -> *mut u8 {
-    let kind: &'static Kind = Of::<A, F>::KIND;
-    loop {
-        let mut turn: Turn = Turn {
-            heap,
-            top: Top { kind, end },
-            is_tail_call: false,
-        };
-        // SAFETY: the future stays in place until it is dropped, and the letter is its own.
-        let next: Next = unsafe {
-            let frame: Frame = Frame {
-                place: &raw mut turn as *const (),
-                is_on_heap: true,
-            };
-            let poll: Poll<F::Output> =
-                profile::poll(heap, frame, letter, kind.future(end) as *mut F);
-            turn.finish(kind, end, poll)
-        };
-        if !next.is_same_kind {
-            return next.letter;
-        }
-        (end, letter) = (next.letter, next.letter);
+pub(super) unsafe fn resume<A, F: Future>(heap: Heap, end: *mut u8, letter: *mut u8) -> *mut u8 {
+    // SAFETY: the caller's promise. `Pin` is transparent, and thin pointers are passed alike.
+    unsafe {
+        let poll: PollFuture<F::Output> =
+            mem::transmute(F::poll as fn(Pin<&mut F>, &mut Context<'_>) -> Poll<F::Output>);
+        heap.take_turns(Of::<A, F>::KIND, poll, end, letter)
     }
 }

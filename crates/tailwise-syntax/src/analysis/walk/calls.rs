@@ -92,7 +92,10 @@ impl Walker<'_> {
             _ => return,
         };
         let all_uses: Vec<Use> = uses.concat();
-        self.pass_together(&all_uses);
+        // What a tail call stores reaches no later call, though it may change a local's type.
+        if !is_tail || all_uses.iter().any(|used| used.access == Access::Whole) {
+            self.pass_together(&all_uses);
+        }
         let first_use: usize = self.uses.len();
         self.uses.extend(all_uses);
         if exposes(expr) {

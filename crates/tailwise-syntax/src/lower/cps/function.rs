@@ -159,7 +159,10 @@ impl Parts<'_> {
         let mut sig: Signature = Signature {
             abi: None,
             ident: self.step_name(),
-            output: parse_quote!(-> #runtime::__cps::Called<#output>),
+            output: ReturnType::Type(
+                Default::default(),
+                Box::new(Type::Verbatim(quote!(#runtime::__cps::Called<#output>))),
+            ),
             ..self.function.sig.clone()
         };
         // One under `cfg` cannot stand in a tuple, so the frame captures it.

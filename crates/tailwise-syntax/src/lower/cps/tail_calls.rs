@@ -6,7 +6,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Expr, Ident, Lifetime, Path, Signature, Type, parse_quote};
+use syn::{Expr, Ident, Lifetime, Path, Signature, Type};
 
 use super::body::Names;
 use super::plan::{Plan, Treatment};
@@ -123,7 +123,7 @@ impl TailCall {
     pub fn pass(&self, original: &Expr, argument: &mut Expr) {
         if variable(original).is_none() && !matches!(bare(original), Expr::Lit(_)) {
             let proof: &Ident = &self.proof;
-            *argument = parse_quote!(#proof.pass(#argument));
+            *argument = Expr::Verbatim(quote!(#proof.pass(#argument)));
         }
     }
 

@@ -8,6 +8,7 @@ use core::task::{Context, Poll, Waker};
 
 use super::call::{Caller, Frame};
 use super::heap::{self, Heap};
+use super::kind::PollFuture;
 use super::mailbox::{self, Arguments, Expected, Mailbox};
 use super::run::Run;
 
@@ -45,23 +46,15 @@ pub(super) unsafe fn address(_: Heap) -> Address {}
 ///
 /// # Safety
 ///
-/// As for [`deliver`].
+/// As for [`Mailbox::waker`]. The future stays in place until it is dropped.
 #[inline(always)]
-pub(super) unsafe fn poll<F: Future>(
+pub(super) unsafe fn poll<T>(
     _: Heap,
     frame: Frame,
     letter: *mut u8,
-    future: *mut F,
-) -> Poll<F::Output> {
-    // SAFETY: the caller's promise.
-    unsafe { deliver(frame, letter, future) }
-}
-
-/// # Safety
-///
-/// As for [`Mailbox::waker`]. The future stays in place until it is dropped.
-#[inline(always)]
-unsafe fn deliver<F: Future>(frame: Frame, letter: *mut u8, future: *mut F) -> Poll<F::Output> {
+    poll: PollFuture<T>,
+    future: *mut u8,
+) -> Poll<T> {
     let mut mailbox: Mailbox = Mailbox {
         frame,
         is_empty: false,
@@ -69,8 +62,10 @@ unsafe fn deliver<F: Future>(frame: Frame, letter: *mut u8, future: *mut F) -> P
     };
     // SAFETY: the caller's promise.
     unsafe {
-        let waker: ManuallyDrop<Waker> = Mailbox::waker(&raw mut mailbox);
-        Pin::new_unchecked(&mut *future).poll(&mut Context::from_waker(&waker))
+        poll(
+            future,
+            &mut Context::from_waker(&Mailbox::waker(&raw mut mailbox)),
+        )
     }
 }
 
@@ -133,7 +128,13 @@ unsafe fn call_from_stack<A, F: Future, B: FnOnce(Arguments<A, F::Output>) -> F>
             address: (),
             types: PhantomData,
         });
-        match deliver(frame_of(run), (&raw mut arguments).cast(), &raw mut future) {
+        let mut mailbox: Mailbox = Mailbox {
+            frame: frame_of(run),
+            is_empty: false,
+            letter: (&raw mut arguments).cast(),
+        };
+        let waker: ManuallyDrop<Waker> = Mailbox::waker(&raw mut mailbox);
+        match Pin::new_unchecked(&mut future).poll(&mut Context::from_waker(&waker)) {
             Poll::Ready(output) => output,
             Poll::Pending => mailbox::awaited_something_else(),
         }

@@ -7,6 +7,7 @@ use core::task::{Context, Poll, Waker};
 
 use super::call::{Caller, Frame};
 use super::heap::{self, Heap};
+use super::kind::PollFuture;
 use super::mailbox::{self, Arguments, Letter, Mailbox};
 use super::run::Run;
 
@@ -61,26 +62,14 @@ pub(super) unsafe fn address(heap: Heap) -> Address {
 ///
 /// As for [`Mailbox::waker`]. The future stays in place until it is dropped.
 #[inline(always)]
-pub(super) unsafe fn poll<F: Future>(
+pub(super) unsafe fn poll<T>(
     heap: Heap,
     frame: Frame,
     letter: *mut u8,
-    future: *mut F,
-) -> Poll<F::Output> {
-    // SAFETY: the caller's promise. `Pin` and `ManuallyDrop` are transparent.
-    unsafe {
-        let waker: ManuallyDrop<Waker> = post(heap, frame, letter);
-        F::poll(
-            mem::transmute::<*mut F, Pin<&mut F>>(future),
-            &mut Context::from_waker(mem::transmute::<&ManuallyDrop<Waker>, &Waker>(&waker)),
-        )
-    }
-}
-
-/// Fills the mailbox of `heap`, and returns its waker.
-#[inline]
-unsafe fn post(heap: Heap, frame: Frame, letter: *mut u8) -> ManuallyDrop<Waker> {
-    // SAFETY: the promise to `poll`.
+    poll: PollFuture<T>,
+    future: *mut u8,
+) -> Poll<T> {
+    // SAFETY: the caller's promise.
     unsafe {
         let mailbox: *mut Mailbox = address(heap);
         *mailbox = Mailbox {
@@ -88,7 +77,7 @@ unsafe fn post(heap: Heap, frame: Frame, letter: *mut u8) -> ManuallyDrop<Waker>
             is_empty: false,
             letter,
         };
-        Mailbox::waker(mailbox)
+        poll(future, &mut Context::from_waker(&Mailbox::waker(mailbox)))
     }
 }
 
