@@ -65,6 +65,11 @@ impl Parameter {
         self.attributes.iter().any(is_condition)
     }
 
+    /// Whether it is one variable, with no attributes.
+    pub fn is_plain(&self) -> bool {
+        self.attributes.is_empty() && variable_of(&self.pattern).is_some()
+    }
+
     /// Statements that capture the value and bind the pattern.
     pub fn rebind(&self) -> TokenStream {
         bind(

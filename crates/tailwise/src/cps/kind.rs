@@ -1,4 +1,4 @@
-//! What the heap knows of one function's frames. Of this, only [`resume`] is compiled for each function.
+//! What the heap knows of one function's frames.
 
 use core::mem;
 use core::pin::Pin;
@@ -18,6 +18,8 @@ pub(super) type PollFuture<T> = unsafe fn(*mut u8, &mut Context<'_>) -> Poll<T>;
 /// It is a constant, which the optimiser folds into the code that uses it.
 pub(super) struct Kind {
     pub resume: Resume,
+    /// The [`PollFuture`] for [`resume_any`]. An optimised build has none, which would cost it a copy of the body.
+    poll: Option<fn()>,
     pub drop_future: unsafe fn(*mut u8),
     /// The future, with slack to align it, so that each frame of a kind has the same size.
     pub size: usize,
@@ -42,9 +44,17 @@ impl<A, F: Future> Of<A, F> {
         );
         if large::is_large::<()>(&kind) {
             kind.resume = large::resume::<A, F>;
+        } else if cfg!(debug_assertions) {
+            kind.resume = resume_any::<F::Output>;
+            // SAFETY: it is turned back before it is called.
+            kind.poll = Some(unsafe { mem::transmute::<PollFuture<F::Output>, fn()>(Self::POLL) });
         }
         kind
     };
+
+    // SAFETY: `Pin` is transparent, and thin pointers are passed alike.
+    const POLL: PollFuture<F::Output> =
+        unsafe { mem::transmute(F::poll as fn(Pin<&mut F>, &mut Context<'_>) -> Poll<F::Output>) };
 }
 
 impl Kind {
@@ -63,6 +73,7 @@ impl Kind {
         };
         Self {
             resume,
+            poll: None,
             drop_future,
             size,
             room,
@@ -90,10 +101,20 @@ impl Kind {
 ///
 /// The frame on top is of this kind, and has this end and this letter.
 pub(super) unsafe fn resume<A, F: Future>(heap: Heap, end: *mut u8, letter: *mut u8) -> *mut u8 {
-    // SAFETY: the caller's promise. `Pin` is transparent, and thin pointers are passed alike.
+    // SAFETY: the caller's promise.
+    unsafe { heap.take_turns(Of::<A, F>::KIND, Of::<A, F>::POLL, end, letter) }
+}
+
+/// As [`resume`], for any frame whose output is `T`. It leaves a debug build one function less to compile for each.
+unsafe fn resume_any<T>(heap: Heap, end: *mut u8, letter: *mut u8) -> *mut u8 {
+    // SAFETY: the kind that has this function has such a `poll`.
     unsafe {
-        let poll: PollFuture<F::Output> =
-            mem::transmute(F::poll as fn(Pin<&mut F>, &mut Context<'_>) -> Poll<F::Output>);
-        heap.take_turns(Of::<A, F>::KIND, poll, end, letter)
+        let kind: &'static Kind = &*(*heap.0).kind;
+        heap.take_turns(
+            kind,
+            mem::transmute::<Option<fn()>, PollFuture<T>>(kind.poll),
+            end,
+            letter,
+        )
     }
 }

@@ -42,6 +42,11 @@ impl<V, Held> Clone for TailCall<'_, V, Held> {
 
 impl<V, Held> Copy for TailCall<'_, V, Held> {}
 
+impl TailCall<'_, Passes, ()> {
+    /// One of which the written types leave nothing to ask.
+    pub const SETTLED: Self = Self::NEW;
+}
+
 impl<'borrow, V: Verdict, Held> TailCall<'borrow, V, Held> {
     pub const NEW: Self = Self(PhantomData);
     const REPLACES: bool = V::REPLACES && !mem::needs_drop::<Held>();

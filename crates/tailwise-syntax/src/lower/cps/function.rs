@@ -256,17 +256,26 @@ impl Parts<'_> {
         }: &Self = self;
         let checks: Option<TokenStream> =
             (!self.checks.is_empty()).then(|| never_run(self.checks.clone()));
-        let parameters = self.parameters.iter().map(Parameter::rebind);
+        let mut received: Vec<TokenStream> = sent.iter().map(ToTokens::to_token_stream).collect();
+        let mut parameters: Vec<TokenStream> = Vec::new();
+        // Binding them again would cost a debug build a copy of each.
+        if self.parameters.iter().all(Parameter::is_plain) {
+            for (name, parameter) in received.iter_mut().zip(&self.parameters) {
+                *name = parameter.pattern.to_token_stream();
+            }
+        } else {
+            parameters.extend(self.parameters.iter().map(Parameter::rebind));
+        }
         let count: Option<TokenStream> = self.count();
         let block: TokenStream = as_body(&self.function.block);
         quote! {
             use #runtime::{__cps_caller, __cps_finish};
-            #runtime::__cps::receive!(#arguments => (#(#sent,)*), #frame);
-            #receiver
             #declarations
             #[allow(unreachable_code, clippy::diverging_sub_expression)]
             {
                 {
+                    #runtime::__cps::receive!(#arguments => (#(#received,)*), #frame);
+                    #receiver
                     #(#parameters)*
                     #count
                     #body: { #shadows return #block; }

@@ -87,13 +87,19 @@ impl TailCalls {
                 .iter()
                 .map(|it| it.verdict(runtime, values))
                 .collect();
-            let held = held.into_iter().map(|index| values.watch_at(call, index));
-            found
-                .declarations
-                .extend(quote!(let #proof = #runtime::__cps::TailCall::NEW;));
-            found.checks.extend(quote! {
-                #proof.settle(#runtime::__checks::Passes #(.and(#answers))*, (#(#held.value(),)*));
-            });
+            if answers.is_empty() && held.is_empty() {
+                found
+                    .declarations
+                    .extend(quote!(let #proof = #runtime::__cps::TailCall::SETTLED;));
+            } else {
+                let held = held.into_iter().map(|index| values.watch_at(call, index));
+                found
+                    .declarations
+                    .extend(quote!(let #proof = #runtime::__cps::TailCall::NEW;));
+                found.checks.extend(quote! {
+                    #proof.settle(#runtime::__checks::Passes #(.and(#answers))*, (#(#held.value(),)*));
+                });
+            }
             found.ends.extend(quote!(#proof.ends();));
             found.calls.push(TailCall {
                 call: call.index,
