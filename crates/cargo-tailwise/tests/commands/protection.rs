@@ -178,3 +178,31 @@ fn a_guarded_impl_covers_the_inherent_method_that_serde_derives() {
     project.replace("src/lib.rs", "#[tailwise::deep]", "");
     project.tailwise("check").exits_with(1);
 }
+
+#[test]
+fn a_deep_field_does_not_cover_the_copy_that_serde_makes_before_it() {
+    let project = Project::program(
+        "buffered",
+        r##"#[derive(serde::Deserialize)]
+        #[serde(untagged)]
+        enum Tree { Leaf(u8), Node(Vec<tailwise::Deep<Tree>>) }
+
+        fn main() { serde_json::from_str::<Tree>("1").unwrap(); }"##,
+    );
+    let runtime = format!("tailwise = {{ path = {RUNTIME:?}, features = ['serde'] }}");
+    let serde = "serde = { version = '1', features = ['derive'] }\nserde_json = '1'";
+    project.append(
+        "Cargo.toml",
+        &format!("[dependencies]\n{runtime}\n{serde}\n"),
+    );
+    let found = names(&project.findings(""));
+    assert!(
+        found
+            .iter()
+            .any(|members| members.contains("ContentVisitor")),
+        "{found:?}"
+    );
+
+    project.replace("src/main.rs", "fn main", "#[tailwise::grow] fn main");
+    project.tailwise("check").exits_with(0);
+}

@@ -3,6 +3,7 @@
 //! The repaired copies stay in `target/tmp/real-crates`.
 
 mod everywhere;
+mod executors;
 mod packages;
 #[path = "../commands/project.rs"]
 mod project;

@@ -1,0 +1,43 @@
+//! Code that a thread pool runs is found, and the pool's own loops are not taken for recursion.
+
+use crate::project::{Project, RUNTIME, names};
+
+const COUNT: &str = "fn count(n: u64) -> u64 { if n == 0 { 0 } else { 1 + count(n - 1) } }";
+
+fn program(name: &str, dependency: &str, main: &str) -> Project {
+    let project = Project::program(name, &format!("{COUNT}\n#[tailwise::grow]\n{main}"));
+    project.append(
+        "Cargo.toml",
+        &format!("[dependencies]\ntailwise.path = {RUNTIME:?}\n{dependency}\n"),
+    );
+    project
+}
+
+#[test]
+#[ignore = "needs the registry"]
+fn a_task_of_tokio_is_an_entry_point() {
+    let project = program(
+        "on_tokio",
+        r#"tokio = { version = "=1.47.1", features = ["rt-multi-thread"] }"#,
+        "fn main() {
+            let runtime = tokio::runtime::Runtime::new().unwrap();
+            let outer = async { tokio::spawn(async { count(3) }).await.unwrap() };
+            runtime.block_on(runtime.spawn(outer)).unwrap();
+        }",
+    );
+    // By the types, the drop of a runtime may wake something that holds another runtime.
+    let mut found = names(&project.findings(""));
+    found.retain(|members| !members.contains("drop_in_place::<Handle>"));
+    assert_eq!(found, ["count"]);
+}
+
+#[test]
+#[ignore = "needs the registry"]
+fn the_scheduler_of_rayon_is_no_finding_by_itself() {
+    let project = program(
+        "on_rayon",
+        r#"rayon-core = "=1.13.0""#,
+        "fn main() { rayon_core::spawn(|| _ = count(3)); }",
+    );
+    assert_eq!(names(&project.findings("")), ["count"]);
+}
