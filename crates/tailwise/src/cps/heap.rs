@@ -52,7 +52,8 @@ pub(super) unsafe fn push<A, F: Future>(
     }
 }
 
-/// The part of [`push`] that does not name the future's type. Returns the future's place, and what it is made of.
+/// The part of [`push`] that does not name the future's type. Returns the future's place, and what
+/// `body` takes.
 ///
 /// # Safety
 ///

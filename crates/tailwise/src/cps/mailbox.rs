@@ -1,6 +1,7 @@
 //! How a value gets into a frame: its arguments at the first poll, and a callee's output at each later one.
 //!
-//! The value's address travels in the waker, so the future that awaits it has no size.
+//! The value's address travels in the waker, so the future that awaits it has no size. In a debug build, a
+//! frame is made with the address of its first mailbox, and does not await that.
 
 use core::marker::PhantomData;
 use core::mem::{self, ManuallyDrop};

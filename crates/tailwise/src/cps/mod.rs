@@ -5,8 +5,8 @@
 //! pushes the future onto an arena and suspends its caller, and one loop polls
 //! whichever frame is on top.
 //!
-//! What differs between a debug build and an optimised one is in `profile`. The rest suits both, and the
-//! debug build shapes it. That makes a call for each method of a pointer, so addresses are raw
+//! What differs between a debug build and an optimised one is in `profile`. The rest has to suit
+//! both. A debug build makes a call for each method of a pointer, so addresses are raw
 //! and cast with `as`. It gives each inlined function's copies a place in the caller's frame for good,
 //! so what takes a user's value is not `inline(always)` there. And it compiles whatever names a frame's
 //! type once for each annotated function, so little does.

@@ -36,8 +36,8 @@ impl Walker<'_> {
         let is_address: bool = name.starts_with("addr_of") && macros::is_std(invocation);
         if is_address {
             operands.for_each(|place| _ = self.borrow(place, Access::Whole, pending.clone()));
-        // What is pinned lives on in the frame, as a temporary does.
         } else if kind == Kind::Vec && name != "pin" {
+            // Not `pin!`, whose value lives on in the frame, as a temporary does.
             let uses: Vec<Use> = self.operands(operands.collect(), &pending).concat();
             self.uses.extend(uses);
         } else {

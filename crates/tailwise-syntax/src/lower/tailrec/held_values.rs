@@ -9,11 +9,11 @@ use quote::{quote, quote_spanned};
 use syn::{Attribute, Expr, Ident, Path, Signature, Type};
 
 use super::Context;
-use crate::analysis::shapes::{self, bare, bare_type};
-use crate::analysis::{
-    Access, Call, Held, HeldKind, Member, MovedIf, Passing, Use, macros, parameter_types,
-    without_lifetimes,
+use super::borrows::{
+    Borrow, addressed, borrows_only_primitives, is_place_of, lent_places, may_hold_pointers,
 };
+use crate::analysis::shapes::{self, bare_type};
+use crate::analysis::{Access, Call, Held, HeldKind, Member, MovedIf, Use, macros};
 use crate::checks::callee::Callees;
 use crate::checks::expect_type;
 use crate::checks::live_values::LiveValues;
@@ -83,7 +83,7 @@ pub fn requirements<'a>(
             [&held.made_from, &held.passed_with]
         });
         let addressed: Vec<&Use> = addressed(member, jump, callee);
-        let lent: Vec<(&Expr, Risk)> = lent_places(jump, callee);
+        let lent: Vec<(&Expr, Borrow)> = lent_places(jump, callee);
         for &index in &jump.scope {
             let (held, whole): (&Held, &Held) = (&member.held[index], member.whole_of(index));
             let ty: Option<&Type> = whole.ty.as_ref().map(bare_type);
@@ -107,13 +107,13 @@ pub fn requirements<'a>(
                 Access::Method(_) => used.held == Some(index) && is_pending,
                 Access::Part | Access::Whole => used.held == Some(index),
             };
-            let lent: Option<Risk> = (lent
+            let lent: Option<Borrow> = (lent
                 .iter()
                 .find(|(place, _)| is_place_of(member, jump, held, place)))
             .map(|it| it.1);
             let mut risks: Vec<Risk> = Vec::new();
             match &held.kind {
-                _ if lent == Some(Risk::Lent) => risks.push(Risk::Lent),
+                _ if lent == Some(Borrow::Lent) => risks.push(Risk::Lent),
                 _ if context.options.early_drops.allows(name_of(whole)) => {}
                 HeldKind::Macro(invocation, _) if macros::is_logging(invocation) => {}
                 HeldKind::Macro(_, Some(variable)) if member.held[*variable].read => {
@@ -341,103 +341,5 @@ pub fn name_of(held: &Held) -> Option<&Ident> {
     match &held.kind {
         HeldKind::Constant(path) => path.path.get_ident(),
         _ => held.name.as_ref(),
-    }
-}
-
-/// The parameters that a pointer could be in, by position. An `impl Trait` cannot have been made here.
-fn may_hold_pointers(callee: &Signature) -> Vec<(usize, Type)> {
-    let types = parameter_types(callee)
-        .into_iter()
-        .map(without_lifetimes)
-        .enumerate();
-    types
-        .filter(|(_, ty)| !shapes::is_primitive(ty) && !shapes::mentions(ty, "impl"))
-        .collect()
-}
-
-/// Whether `ty` is `&str`, `&[u8]` or the like, which rustc need not be asked about.
-fn borrows_only_primitives(ty: &Type) -> bool {
-    let Type::Reference(reference) = bare_type(ty) else {
-        return false;
-    };
-    match bare_type(&reference.elem) {
-        Type::Slice(slice) => shapes::is_primitive(&slice.elem),
-        Type::Path(named) if named.path.is_ident("str") => true,
-        other => shapes::is_primitive(other),
-    }
-}
-
-/// The values that are borrowed on the way to a `usize`, in a function that could read through an address.
-fn addressed<'a>(member: &'a Member, jump: &'a Call, callee: &Signature) -> Vec<&'a Use> {
-    let is_word = |ty: &Type| shapes::primitive(ty).is_some_and(|name| name == "usize");
-    let words = jump
-        .uses
-        .iter()
-        .zip(parameter_types(callee))
-        .filter(|(_, ty)| is_word(ty));
-    let uses: Vec<&Use> = Held::sources(&member.held, words.flat_map(|(uses, _)| uses), &|held| {
-        [&held.made_from, &[]]
-    });
-    let is_borrow = |used: &&Use| {
-        matches!(used.access, Access::Part | Access::Whole)
-            && shapes::mentions(&member.function, "unsafe")
-    };
-    uses.into_iter().filter(is_borrow).collect()
-}
-
-/// What the call visibly borrows: `&x`, `&x[1..]` and `x.name()`, which are lent, and the variable in
-/// `Wrapper(&x[0])`, which may become a pointer.
-fn lent_places<'a>(jump: &'a Call, callee: &Signature) -> Vec<(&'a Expr, Risk)> {
-    let mut places: Vec<(&Expr, Risk)> = Vec::new();
-    let mut parts: Vec<(&Expr, Risk)> = jump
-        .arguments()
-        .into_iter()
-        .map(|it| (it, Risk::Lent))
-        .collect();
-    if let Expr::MethodCall(call) = &jump.expr {
-        let borrows: bool = callee
-            .receiver()
-            .is_some_and(|it| Passing::of(it) != Passing::Value);
-        places.extend(borrows.then_some((&*call.receiver, Risk::Lent)));
-    }
-    while let Some((part, risk)) = parts.pop() {
-        match bare(part) {
-            Expr::Reference(reference) => places.push(match bare(&reference.expr) {
-                Expr::Index(slice) if matches!(bare(&slice.index), Expr::Range(_)) => {
-                    (&slice.expr, risk)
-                }
-                Expr::Index(syn::ExprIndex { expr: base, .. })
-                | Expr::Field(syn::ExprField { base, .. })
-                    if risk == Risk::Exposed =>
-                {
-                    (base, risk)
-                }
-                whole => (whole, risk),
-            }),
-            Expr::Call(call) if shapes::path_of(&call.func).is_some_and(is_own_constructor) => {
-                parts.extend(call.args.iter().map(|it| (it, Risk::Exposed)));
-            }
-            Expr::Struct(literal) => {
-                parts.extend(literal.fields.iter().map(|it| (&it.expr, Risk::Exposed)))
-            }
-            _ => {}
-        }
-    }
-    places
-}
-
-fn is_own_constructor(path: &Path) -> bool {
-    shapes::is_constructor(path) && !path.is_ident("Some")
-}
-
-fn is_place_of(member: &Member, jump: &Call, held: &Held, place: &Expr) -> bool {
-    match (&held.kind, shapes::name_of(place)) {
-        // `&[1, 2]` may become a constant, which outlives the frame.
-        (HeldKind::Temporary(made), _) => {
-            !shapes::is_built_in_place(made) && shapes::text(made) == shapes::text(bare(place))
-        }
-        (_, name) => name
-            .and_then(|name| member.local_at(jump, name))
-            .is_some_and(|local| std::ptr::eq(local, held)),
     }
 }

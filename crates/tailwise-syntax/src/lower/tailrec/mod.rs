@@ -28,6 +28,7 @@
 
 mod accumulate;
 mod body;
+mod borrows;
 mod driver;
 mod group;
 mod held_values;

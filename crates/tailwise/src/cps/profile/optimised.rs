@@ -39,6 +39,10 @@ impl<A, T> Arguments<A, T> {
 }
 
 /// For a frame that is to start on a heap.
+///
+/// # Safety
+///
+/// Only a debug build asks anything of the caller.
 #[inline(always)]
 pub(super) unsafe fn address(_: Heap) -> Address {}
 
