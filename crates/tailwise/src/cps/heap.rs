@@ -87,17 +87,18 @@ unsafe fn push_arguments<A, T>(
     }
 }
 
-/// Runs the call that `caller` has pushed from the stack, and all calls under it.
+/// Runs the call that `caller` has pushed from the stack, and all calls under it. `take` gets the address
+/// of its output, and owns that.
 ///
 /// # Safety
 ///
-/// Its output is `T`.
+/// `take` is safe to call with that.
 #[inline]
-pub(super) unsafe fn finish<T>(caller: Frame, name: &&str) -> T {
+pub(super) unsafe fn finish<T>(caller: Frame, name: &&str, take: impl FnOnce(*mut u8) -> T) -> T {
     // SAFETY: the last letter is the output of the bottom frame, and is read before any trimming.
     unsafe {
         let unwinder: Unwinder = Unwinder(caller.heap(name));
-        arena::read(unwinder.0.run())
+        take(unwinder.0.run())
     }
 }
 
@@ -152,25 +153,11 @@ impl Heap {
                 place: &raw mut turn as *const (),
                 is_on_heap: true,
             };
-            // SAFETY: the future stays in place until it is dropped, and the letter is its own. A finished
-            // `async` block has nothing left to drop, and its kind has room for its output.
-            let is_same_kind: bool = unsafe {
-                match profile::poll(self, frame, letter, poll, kind.future(end)) {
-                    Poll::Ready(output) => {
-                        letter = end.sub(kind.size);
-                        arena::write(letter, output);
-                        self.frames().pop(letter)
-                    }
-                    Poll::Pending if turn.top.end == end => mailbox::awaited_something_else(),
-                    Poll::Pending if turn.is_tail_call => {
-                        self.replace(kind, end, turn.top);
-                        return turn.top.end;
-                    }
-                    Poll::Pending => {
-                        letter = turn.top.end;
-                        turn.top.kind == kind as *const Kind
-                    }
-                }
+            let is_same_kind: bool;
+            // SAFETY: the future stays in place until it is dropped, and the letter is its own.
+            (letter, is_same_kind) = unsafe {
+                let result: Poll<T> = profile::poll(self, frame, letter, poll, kind.future(end));
+                turn.finish(kind, end, result)
             };
             if !is_same_kind {
                 return letter;
@@ -213,6 +200,35 @@ impl Heap {
         unsafe {
             self.frames().pop(end.sub(kind.size));
             (kind.drop_future)(kind.future(end));
+        }
+    }
+}
+
+impl Turn {
+    /// Leaves a frame's output for its caller, or finds the arguments of its callee. Returns that letter, and
+    /// whether the frame that is now on top has the same kind and ends where the letter starts.
+    ///
+    /// # Safety
+    ///
+    /// The turn was that of the frame of this kind that ends at `end`, and is over.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(debug_assertions, inline)]
+    unsafe fn finish<T>(&self, kind: &Kind, end: *mut u8, result: Poll<T>) -> (*mut u8, bool) {
+        // SAFETY: a finished `async` block has nothing left to drop, and its kind has room for its output.
+        unsafe {
+            match result {
+                Poll::Ready(output) => {
+                    let start: *mut u8 = end.sub(kind.size);
+                    arena::write(start, output);
+                    (start, self.heap.frames().pop(start))
+                }
+                Poll::Pending if self.top.end == end => mailbox::awaited_something_else(),
+                Poll::Pending if self.is_tail_call => {
+                    self.heap.replace(kind, end, self.top);
+                    (self.top.end, false)
+                }
+                Poll::Pending => (self.top.end, self.top.kind == kind as *const Kind),
+            }
         }
     }
 }

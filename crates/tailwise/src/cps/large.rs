@@ -7,6 +7,7 @@ use alloc::boxed::Box;
 use core::mem::{self, ManuallyDrop, MaybeUninit};
 use core::ptr;
 
+use super::arena;
 use super::call::{Caller, Frame};
 use super::heap::{self, Heap};
 use super::kind::{self, Kind, Of};
@@ -29,16 +30,20 @@ struct Owned<'place, T>(&'place mut ManuallyDrop<T>);
 
 impl<T> Owned<'_, T> {
     fn take(self) -> T {
-        let value: *const T = &raw const **self.0;
-        mem::forget(self);
         // SAFETY: its owner has just given it up, and the place is still borrowed.
-        unsafe { ptr::read(value) }
+        unsafe { ptr::read(self.give_up().cast()) }
+    }
+
+    fn give_up(self) -> *mut ManuallyDrop<T> {
+        let value: *mut ManuallyDrop<T> = self.0;
+        mem::forget(self);
+        value
     }
 }
 
 impl<T> Drop for Owned<'_, T> {
     fn drop(&mut self) {
-        // SAFETY: `take` would have forgotten `self`.
+        // SAFETY: `give_up` would have forgotten `self`.
         unsafe { ManuallyDrop::drop(self.0) }
     }
 }
@@ -69,7 +74,10 @@ pub(super) fn call<Callees, A, F: Future, B: FnOnce(Arguments<A, F::Output>) -> 
         }
         *with_room::<B, _>(bytes, || {
             push();
-            Box::new(profile::returned(heap::finish(caller, name)))
+            // These copies are made only once the frames' own are gone.
+            heap::finish(caller, name, |output| {
+                Box::new(profile::returned(arena::read(output)))
+            })
         })
     }
 }
@@ -107,12 +115,5 @@ unsafe fn push<A, F: Future>(
     body: Owned<'_, impl FnOnce(Arguments<A, F::Output>) -> F>,
 ) {
     // SAFETY: the caller's promise.
-    unsafe {
-        heap::push(
-            &caller,
-            name,
-            &mut ManuallyDrop::new(arguments.take()),
-            body.take(),
-        )
-    }
+    unsafe { heap::push(&caller, name, arguments.give_up(), body.take()) }
 }

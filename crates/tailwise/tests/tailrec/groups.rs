@@ -292,7 +292,9 @@ fn a_module_with_an_impl_futures_and_other_attributes() {
 
 #[test]
 fn large_values_fit_where_they_fit_the_plain_functions() {
-    type Grid = [u8; 200_000];
+    // Where the stack cannot grow, the thread has to hold the copies of every member.
+    const SIZE: usize = if tailwise::GROWS { 200_000 } else { 50_000 };
+    type Grid = [u8; SIZE];
     trait Paint {
         fn first(&self, n: usize, grid: Grid) -> Grid;
         fn second(&self, n: usize, grid: Grid, with: u8) -> Grid;
@@ -323,7 +325,7 @@ fn large_values_fit_where_they_fit_the_plain_functions() {
         }
     }
     assert_eq!(
-        crate::stacks::on_usual_stack(|| 1.first(1, [0; 200_000])[..2].to_vec()),
+        crate::stacks::on_usual_stack(|| 1.first(1, [0; SIZE])[..2].to_vec()),
         [3, 1]
     );
 }

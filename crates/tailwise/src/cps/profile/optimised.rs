@@ -6,6 +6,7 @@ use core::pin::Pin;
 use core::ptr;
 use core::task::{Context, Poll, Waker};
 
+use super::arena;
 use super::call::{Caller, Frame};
 use super::heap::{self, Heap};
 use super::kind::PollFuture;
@@ -170,6 +171,6 @@ unsafe fn cross<A, F: Future>(
     // SAFETY: the caller's promise.
     unsafe {
         heap::push(&caller, name, &raw mut arguments, body);
-        heap::finish(caller, name)
+        heap::finish(caller, name, |output| arena::read(output))
     }
 }

@@ -5,6 +5,7 @@ use core::mem::{self, ManuallyDrop, MaybeUninit};
 use core::pin::Pin;
 use core::task::{Context, Poll, Waker};
 
+use super::arena;
 use super::call::{Caller, Frame};
 use super::heap::{self, Heap};
 use super::kind::PollFuture;
@@ -143,6 +144,6 @@ unsafe fn finish<T>(caller: &Frame, name: &&str) -> Outcome<T> {
     match caller.is_on_heap {
         true => Poll::Pending,
         // SAFETY: the caller's promise.
-        false => Poll::Ready(unsafe { heap::finish(*caller, name) }),
+        false => Poll::Ready(unsafe { heap::finish(*caller, name, |output| arena::read(output)) }),
     }
 }
