@@ -12,6 +12,9 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Block, Expr, Item, Pat, Stmt};
 use tailwise_syntax::analysis::shapes;
 
+/// How the name of a module starts that catches a group's hidden calls.
+const SHADOWS: &str = "__shadows_of_";
+
 /// `written` is the code that `expansion` was made from.
 pub(super) fn print(expansion: TokenStream, written: &str) -> syn::Result<String> {
     let words = shapes::leaves(written.parse::<TokenStream>()?).map(|token| token.to_string());
@@ -91,6 +94,13 @@ impl VisitMut for Tidy {
     fn visit_file_mut(&mut self, file: &mut syn::File) {
         file.items.retain(|item| !is_check_item(item));
         visit_mut::visit_file_mut(self, file);
+    }
+
+    fn visit_item_mod_mut(&mut self, module: &mut syn::ItemMod) {
+        if let Some((_, items)) = &mut module.content {
+            items.retain(|item| !is_check_item(item));
+        }
+        visit_mut::visit_item_mod_mut(self, module);
     }
 
     fn visit_block_mut(&mut self, block: &mut Block) {
@@ -202,18 +212,16 @@ fn is_check(statement: &Stmt) -> bool {
             let text: String = shapes::text(local);
             text.starts_with("let _ = &") || text.contains("= __IN_AN_IMPL")
         }
-        Stmt::Expr(Expr::MethodCall(call), _) => is_one_of(&call.method, &["stay", "enter"]),
+        Stmt::Expr(Expr::MethodCall(call), _) => {
+            is_one_of(&call.method, &["stay", "enter", "ends"])
+        }
         // These two only guide the optimiser.
         Stmt::Expr(Expr::Call(call), _) => {
             shapes::text(&call.func).contains("__tailrec::keep_apart")
         }
         Stmt::Expr(Expr::If(choice), _) if choice.else_branch.is_none() => {
             shapes::text(&choice.then_branch).ends_with("no_such_call() }")
-                || shapes::text(&choice.cond) == "false"
-                    && matches!(
-                        choice.then_branch.stmts.first(),
-                        Some(Stmt::Expr(Expr::Loop(_), _))
-                    )
+                || is_generated(choice.if_token.span) && shapes::text(&choice.cond) == "false"
         }
         Stmt::Expr(Expr::Block(inner), _) => matches!(inner.block.stmts.first(),
             Some(Stmt::Item(Item::Trait(item))) if is_one_of(&item.ident, &["Accepted"])),
@@ -228,7 +236,10 @@ fn is_check_item(item: &Item) -> bool {
             ident.to_string().starts_with("__Cps")
         }
         Item::Impl(block) => shapes::mentions(&block.self_ty, "__CpsSite"),
-        Item::Use(import) => shapes::mentions(import, "__checks"),
+        Item::Use(import) => {
+            shapes::mentions(import, "__checks") || shapes::text(import).contains(SHADOWS)
+        }
+        Item::Mod(module) => module.ident.to_string().starts_with(SHADOWS),
         Item::Const(constant) => {
             constant.ident.to_string().starts_with("__IN_AN_IMPL")
                 || (constant.ident == "_" && shapes::is_unit(&constant.expr))

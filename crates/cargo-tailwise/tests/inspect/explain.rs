@@ -115,7 +115,12 @@ fn no_expansion_shows_its_checks() {
         impl Rope {
             fn len(&self) -> usize { self.0.trim().len() + if let Some(next) = &self.1 { next.len() } else { 0 } }
         }";
-    for source in [NUMBERS, STRUCTURES, namesakes] {
+    let group = "#[tailwise::cps]
+        mod sums {
+            pub fn all(items: &[u8]) -> u64 { match items { [] => 0, [first, rest @ ..] => add(rest, *first) } }
+            fn add(rest: &[u8], first: u8) -> u64 { all(rest) + u64::from(first) }
+        }";
+    for source in [NUMBERS, STRUCTURES, namesakes, group] {
         let text = file(source).ok(&["explain", "a.rs", "--expand"]);
         for noise in [
             "has no expansion",
@@ -127,6 +132,8 @@ fn no_expansion_shows_its_checks() {
             "is still held at this call, so its destructor is pending work\\n",
             ".step()",
             ".stay()",
+            ".ends()",
+            "shadows_of",
         ] {
             assert!(!text.contains(noise), "{noise} in:\n{text}");
         }
