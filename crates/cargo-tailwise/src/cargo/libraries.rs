@@ -29,6 +29,8 @@ workspace = {}
 pub enum Library {
     /// The `tailwise` crate, with the real attributes.
     Tailwise,
+    /// The same as a debug build has it, where guards and `#[cps]` take other ways.
+    DebugTailwise,
     /// What measures a scratch program. It has no dependencies.
     Probe,
 }
@@ -71,6 +73,11 @@ impl Library {
     pub fn build(self, rustc: &Path) -> Result<Built> {
         let (folder, package, name): (&str, &str, &str) = match self {
             Self::Tailwise => ("bundled", "tailwise", "tailwise's attributes"),
+            Self::DebugTailwise => (
+                "bundled",
+                "tailwise",
+                "tailwise's attributes for debug builds",
+            ),
             Self::Probe => ("probe", "tailwise-probe", "the probe"),
         };
         let cache: PathBuf = cache_directory()?;
@@ -80,7 +87,7 @@ impl Library {
                 cache.display()
             )
         })?;
-        let stamp: PathBuf = sources.join(format!("built-{:x}", hash(rustc)));
+        let stamp: PathBuf = sources.join(format!("built-{:x}", hash((rustc, name))));
         if !stamp.exists() {
             terminal::status(
                 "Compiling",
@@ -90,6 +97,17 @@ impl Library {
         let build = |network: &[&str]| -> Result<Finished> {
             let mut cargo: Command = CargoOptions::default().cargo("build");
             cargo.args(["--release", "--target=host-tuple", "--package", package]);
+            if matches!(self, Self::DebugTailwise) {
+                // Unlike another profile, this shares the macros and their dependencies.
+                let settings: [&str; 3] = [
+                    "opt-level=0",
+                    "debug-assertions=true",
+                    "overflow-checks=true",
+                ];
+                cargo.args(
+                    settings.map(|it| format!("--config=profile.release.package.tailwise.{it}")),
+                );
+            }
             cargo.arg("--message-format=json-render-diagnostics");
             super::build_into(&mut cargo, &cache.join(format!("{folder}-target")));
             cargo.args(network).current_dir(&sources);

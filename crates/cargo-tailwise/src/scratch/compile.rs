@@ -44,13 +44,25 @@ impl Scratch {
             "--emit=metadata",
             "--force-warn=deprecated",
         ];
-        self.compile(&self.new_folder()?, text, &str::to_owned, &flags)
+        self.compile(
+            &self.new_folder()?,
+            text,
+            &str::to_owned,
+            self.is_release,
+            &flags,
+        )
     }
 
     /// As [`Self::check`], with MIR as the output, and with the errors that only generating code finds.
     pub fn mir(&self, text: &str) -> Result<Compiled> {
         let flags: [&str; 3] = ["--crate-type=lib", "--emit=mir", "-Clink-dead-code"];
-        self.compile(&self.new_folder()?, text, &str::to_owned, &flags)
+        self.compile(
+            &self.new_folder()?,
+            text,
+            &str::to_owned,
+            self.is_release,
+            &flags,
+        )
     }
 
     /// The crate's assembly, with `text` as the file, and with the functions that nothing calls.
@@ -75,7 +87,13 @@ impl Scratch {
         if cfg!(any(target_arch = "x86_64", target_arch = "x86")) {
             flags.push("-Cllvm-args=-x86-asm-syntax=intel");
         }
-        let compiled: Compiled = self.compile(&self.new_folder()?, text, &str::to_owned, &flags)?;
+        let compiled: Compiled = self.compile(
+            &self.new_folder()?,
+            text,
+            &str::to_owned,
+            is_release,
+            &flags,
+        )?;
         Ok(fs::read_to_string(
             compiled.or_fail(&self.does_not_compile())?,
         )?)
@@ -90,7 +108,7 @@ impl Scratch {
     }
 
     /// rustc with the crate's flags, and with the libraries that `text` mentions.
-    pub(super) fn rustc(&self, text: &str) -> Result<Command> {
+    pub(super) fn rustc(&self, text: &str, is_release: bool) -> Result<Command> {
         let invocation: &Invocation = self
             .invocation
             .as_ref()
@@ -116,10 +134,15 @@ impl Scratch {
             .any(|(_, value)| value.starts_with("tailwise="));
         let wants_ours: bool =
             !has_own && (text.contains("tailwise::") || text.contains("crate tailwise"));
+        let tailwise: Library = if is_release {
+            Library::Tailwise
+        } else {
+            Library::DebugTailwise
+        };
         let build = |library: Library| library.build(&self.rustc).map_err(|it| format!("{it:#}"));
         for (is_wanted, name, library) in [
-            (wants_ours, "tailwise", Library::Tailwise),
-            (text.contains(RUNTIME), RUNTIME, Library::Tailwise),
+            (wants_ours, "tailwise", tailwise),
+            (text.contains(RUNTIME), RUNTIME, tailwise),
             (text.contains(PROBE), PROBE, Library::Probe),
         ] {
             if is_wanted {
@@ -136,6 +159,7 @@ impl Scratch {
         folder: &Path,
         text: &str,
         edit_root: &dyn Fn(&str) -> String,
+        is_release: bool,
         flags: &[&str],
     ) -> Result<Compiled> {
         let mirror: PathBuf = folder.join("copy");
@@ -167,7 +191,7 @@ impl Scratch {
         let output: PathBuf = folder
             .join("output")
             .with_extension(std::env::consts::EXE_EXTENSION);
-        let mut rustc: Command = self.rustc(text)?;
+        let mut rustc: Command = self.rustc(text, is_release)?;
         rustc
             .arg(copy_of(&self.root))
             .args(flags)

@@ -54,7 +54,7 @@ pub struct Scratch {
     invocation: Result<Invocation, String>,
     is_release: bool,
     /// By their `Library`.
-    libraries: [OnceLock<Result<Built, String>>; 2],
+    libraries: [OnceLock<Result<Built, String>>; 3],
 }
 
 impl Scratch {
@@ -145,7 +145,7 @@ impl Scratch {
     /// Asks rustc what it reads for the crate, and returns whether the file is among that.
     fn list_inputs(&mut self) -> Result<bool> {
         let list: PathBuf = self.new_folder()?.join("inputs");
-        let mut rustc: Command = self.rustc(&read_as_rustc(&self.file)?)?;
+        let mut rustc: Command = self.rustc(&read_as_rustc(&self.file)?, self.is_release)?;
         process::output(
             rustc
                 .arg(&self.root)

@@ -64,6 +64,7 @@ impl Scratch {
             &folder,
             &text,
             &edit_root,
+            self.is_release,
             &["--crate-type=bin", "-Cstrip=debuginfo", profile],
         )
     }

@@ -18,6 +18,15 @@ fn fibonacci() {
 }
 
 #[test]
+fn a_debug_build_has_the_runtime_of_a_debug_build() {
+    let table = file(NUMBERS).ok(&["growth", "a.rs", "fib(n)", "--n=6,12,24"]);
+    let (_, rows) = table.split_once("#[cps]").unwrap();
+    // These levels fit the 32 KiB of a debug build, and not the 8 KiB of the other.
+    let row = rows.lines().find(|row| row.contains("150,049")).unwrap();
+    assert!(row.contains(" 0 B"), "{table}");
+}
+
+#[test]
 fn attributes_go_on_where_plain_code_overflows() {
     let output = file(NUMBERS).run(&["growth", "a.rs", "is_even(n)", "--n=2000,8000,32000,400000"]);
     assert_eq!(output.code, 1);

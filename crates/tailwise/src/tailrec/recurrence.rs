@@ -2,6 +2,8 @@
 
 use alloc::vec::Vec;
 
+use crate::stack::apart;
+
 /// The bytes of the largest window that stands on the stack. The plain function may hold far fewer results.
 const LARGEST_ON_STACK: usize = 4096;
 
@@ -47,7 +49,7 @@ impl<const WIDTH: usize> Recurrence<WIDTH> {
             return body(n, &[]);
         };
         let mut window: Vec<T> = filled(WIDTH, || body(start.argument(start.lowest_read), &[]));
-        self.climb(&start, n, &mut window, &mut body)
+        apart(|| self.climb(&start, n, &mut window, &mut body))
     }
 
     /// `None` if the body only has to run once.
@@ -68,7 +70,7 @@ impl<const WIDTH: usize> Recurrence<WIDTH> {
     }
 
     /// `window` is full of the lowest result that is read, which stays in the places that no call reads.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn add_bases<N: Counter, T>(
         &self,
         start: &Start<N>,
@@ -82,7 +84,8 @@ impl<const WIDTH: usize> Recurrence<WIDTH> {
         }
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    /// Inlined, all runs of the body start from one frame, and `cargo tailwise growth` sees that none is in another.
+    #[inline(always)]
     fn climb<N: Counter, T>(
         &self,
         start: &Start<N>,
