@@ -13,7 +13,7 @@ use super::run::Run;
 /// What a running body knows of itself.
 #[derive(Clone, Copy)]
 pub struct Frame {
-    /// The [`Run`] of a frame on the stack, or the [`Turn`] of one on the heap.
+    /// The [`Run`] of a frame on the stack, or the `Turn` of one on the heap.
     pub place: *const (),
     /// Whether this frame has to suspend for its calls.
     pub is_on_heap: bool,
