@@ -39,36 +39,19 @@ impl Scratch {
     /// Checks the types and borrows of the crate, with `text` as the file. Warnings about deprecated
     /// items always come back.
     pub fn check(&self, text: &str) -> Result<Compiled> {
-        let flags: [&str; 3] = [
-            "--crate-type=lib",
-            "--emit=metadata",
-            "--force-warn=deprecated",
-        ];
-        self.compile(
-            &self.new_folder()?,
-            text,
-            &str::to_owned,
-            self.is_release,
-            &flags,
-        )
+        let flags: [&str; 2] = ["--emit=metadata", "--force-warn=deprecated"];
+        self.compile_as_library(text, self.is_release, &flags)
     }
 
     /// As [`Self::check`], with MIR as the output, and with the errors that only generating code finds.
     pub fn mir(&self, text: &str) -> Result<Compiled> {
-        let flags: [&str; 3] = ["--crate-type=lib", "--emit=mir", "-Clink-dead-code"];
-        self.compile(
-            &self.new_folder()?,
-            text,
-            &str::to_owned,
-            self.is_release,
-            &flags,
-        )
+        let flags: [&str; 2] = ["--emit=mir", "-Clink-dead-code"];
+        self.compile_as_library(text, self.is_release, &flags)
     }
 
     /// The crate's assembly, with `text` as the file, and with the functions that nothing calls.
     pub fn assembly(&self, text: &str, is_release: bool) -> Result<String> {
         let mut flags: Vec<&str> = vec![
-            "--crate-type=lib",
             "--emit=asm",
             "-Cdebuginfo=1",
             "-Ccodegen-units=1",
@@ -87,16 +70,21 @@ impl Scratch {
         if cfg!(any(target_arch = "x86_64", target_arch = "x86")) {
             flags.push("-Cllvm-args=-x86-asm-syntax=intel");
         }
-        let compiled: Compiled = self.compile(
+        let compiled: Compiled = self.compile_as_library(text, is_release, &flags)?;
+        Ok(fs::read_to_string(
+            compiled.or_fail(&self.does_not_compile())?,
+        )?)
+    }
+
+    fn compile_as_library(&self, text: &str, is_release: bool, flags: &[&str]) -> Result<Compiled> {
+        let flags: Vec<&str> = [&["--crate-type=lib"], flags].concat();
+        self.compile(
             &self.new_folder()?,
             text,
             &str::to_owned,
             is_release,
             &flags,
-        )?;
-        Ok(fs::read_to_string(
-            compiled.or_fail(&self.does_not_compile())?,
-        )?)
+        )
     }
 
     /// The bytes of the compiled text that a diagnostic is about, or that its macro was called at.
