@@ -21,6 +21,7 @@ mod limit;
 mod namesakes;
 mod signatures;
 mod tail_arguments;
+mod tail_borrows;
 mod tail_calls;
 
 #[path = "../support/allocations.rs"]
