@@ -4,7 +4,7 @@
 
 use proc_macro::TokenStream;
 use tailwise_syntax::derive::Derive;
-use tailwise_syntax::Lowering;
+use tailwise_syntax::{without_alloc, Lowering};
 
 #[proc_macro_attribute]
 pub fn tailrec(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -69,4 +69,19 @@ pub fn derive_partial_ord(item: TokenStream) -> TokenStream {
 #[proc_macro_derive(Serialize, attributes(deep, serde))]
 pub fn derive_serialize(item: TokenStream) -> TokenStream {
     Derive::Serialize.expand(item.into()).into()
+}
+
+#[proc_macro_attribute]
+pub fn tailrec_without_alloc(options: TokenStream, item: TokenStream) -> TokenStream {
+    without_alloc::tailrec(options.into(), item.into()).into()
+}
+
+#[proc_macro_attribute]
+pub fn cps_without_alloc(_options: TokenStream, item: TokenStream) -> TokenStream {
+    without_alloc::cps(item.into()).into()
+}
+
+#[proc_macro_derive(DropWithoutAlloc, attributes(deep))]
+pub fn derive_drop_without_alloc(_item: TokenStream) -> TokenStream {
+    without_alloc::derive_drop().into()
 }

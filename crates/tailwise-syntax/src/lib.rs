@@ -29,6 +29,7 @@ mod lowering;
 mod options;
 mod target;
 mod visit_mut;
+pub mod without_alloc;
 
 pub use lower::derive;
 pub use lowering::{Lowering, expand_grow};

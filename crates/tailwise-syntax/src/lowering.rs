@@ -67,7 +67,7 @@ pub fn expand_grow(options: TokenStream, item: TokenStream) -> TokenStream {
     or_plain(lowered, item)
 }
 
-fn parse(
+pub(crate) fn parse(
     attribute: &str,
     options: TokenStream,
     item: TokenStream,
@@ -76,7 +76,7 @@ fn parse(
     Ok((options, syn::parse2(parenthesize(item))?))
 }
 
-fn or_plain(lowered: syn::Result<TokenStream>, item: TokenStream) -> TokenStream {
+pub(crate) fn or_plain(lowered: syn::Result<TokenStream>, item: TokenStream) -> TokenStream {
     lowered.unwrap_or_else(|error| {
         let mut tokens: TokenStream = compile_error(error);
         tokens.extend(item);

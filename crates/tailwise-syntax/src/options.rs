@@ -16,6 +16,8 @@ pub(crate) struct Options {
     pub limit: Option<Limit>,
     pub early_drops: DropEarly,
     pub form: Form,
+    /// Whether the runtime has its feature `alloc`.
+    pub has_alloc: bool,
 }
 
 /// The held values that `#[tailrec]` may drop at a call, before the plain function would.
@@ -72,6 +74,7 @@ impl Options {
             limit: None,
             early_drops: DropEarly::Named(Vec::new()),
             form: Form::TailCalls,
+            has_alloc: true,
         };
         let mut calls: Option<Expr> = None;
         let mut error: Option<Expr> = None;

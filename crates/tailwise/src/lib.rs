@@ -18,21 +18,33 @@
 //! | Cloning, comparing, printing or dropping your type | The [`deep`](mod@deep) derives | A stack that grows |
 //! | Another crate's type or function | [`Deep`], [`#[grow]`](macro@grow), [`grow()`] | A large stack |
 //!
-//! The first three work on every target with `alloc`. The others work where [`GROWS`] is true, and
-//! are the plain code elsewhere.
+//! The first three work on every target. The others work where [`GROWS`] is true, and are the plain
+//! code elsewhere.
 //!
 //! # Features
 //!
-//! - `std`, on by default, lets the stack grow.
+//! - `std`, on by default, lets the stack grow. It implies `alloc`.
+//! - `alloc` adds `#[cps]`, [`Tail`] and `deep::Drop`, and lets `#[tailrec]` know `Box`, `Vec` and their kin.
+//!   Without it, a program needs no allocator.
 //! - `serde` adds `deep::Serialize` and `deep::Deserialize`, and implements those traits for [`Deep`].
 #![no_std]
 
+#[cfg(feature = "alloc")]
 extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
 pub mod deep;
+#[cfg_attr(
+    not(feature = "alloc"),
+    allow(
+        dead_code,
+        unused_imports,
+        reason = "parts of it serve what needs a heap"
+    )
+)]
 mod stack;
+#[cfg(feature = "alloc")]
 mod tail;
 mod wrapper;
 
@@ -40,6 +52,7 @@ mod wrapper;
 #[doc(hidden)]
 #[path = "checks/mod.rs"]
 pub mod __checks;
+#[cfg(feature = "alloc")]
 #[doc(hidden)]
 #[path = "cps/mod.rs"]
 pub mod __cps;
@@ -52,12 +65,17 @@ pub mod __tailrec;
 #[doc(hidden)]
 pub use stack::__stack;
 
+#[cfg(feature = "alloc")]
 #[doc(inline)]
 pub use __cps::cps;
 #[doc(inline)]
 pub use __tailrec::tailrec;
 pub use stack::{GROWS, deep, grow, set_stack_limit};
+#[cfg(feature = "alloc")]
 pub use tail::Tail;
+#[cfg(not(feature = "alloc"))]
+#[doc(hidden)]
+pub use tailwise_macros::cps_without_alloc as cps;
 /// Runs each call of a function on the large stack, as [`grow()`] runs a closure.
 ///
 /// It is for recursion on which no guard can stand: in a dependency, in another crate's derive, in the

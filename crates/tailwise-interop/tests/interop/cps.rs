@@ -4,12 +4,12 @@ use tailwise::cps;
 use tracing::instrument;
 
 use crate::attributes::assert_traced;
-use crate::consumers::{assert_prints, run};
+use crate::consumers::{With, assert_prints, run};
 
 #[test]
 fn every_edition_without_std() {
     for edition in ["2015", "2018", "2021", "2024"] {
-        assert_prints(&run("cps", edition, false), "same");
+        assert_prints(&run("cps", edition, With::Alloc), "same");
     }
 }
 

@@ -4,19 +4,22 @@ use async_trait::async_trait;
 use tailwise::tailrec;
 use tracing::instrument;
 
-use crate::consumers::{assert_prints, run};
+use crate::consumers::{With, assert_prints, run};
 
 #[test]
 fn every_edition_without_std() {
     for edition in ["2015", "2018", "2021", "2024"] {
-        assert_prints(&run("tailrec", edition, false), "500000 500000 500000 true");
+        assert_prints(
+            &run("tailrec", edition, With::Alloc),
+            "500000 500000 500000 true",
+        );
     }
 }
 
 #[test]
 fn the_edition_decides_which_temporaries_are_held() {
-    assert_prints(&run("if_let", "2024", true), "0");
-    let errors = String::from_utf8(run("if_let", "2021", true).stderr).unwrap();
+    assert_prints(&run("if_let", "2024", With::Std), "0");
+    let errors = String::from_utf8(run("if_let", "2021", With::Std).stderr).unwrap();
     assert_eq!(errors.matches("is still held at this call").count(), 4);
     assert!(errors.contains("due to 4 previous errors"), "{errors}");
 }

@@ -1,14 +1,5 @@
 //! The one list of std's containers.
 
-use alloc::borrow::{Cow, ToOwned};
-use alloc::boxed::Box;
-use alloc::collections::{
-    BTreeMap, BTreeSet, BinaryHeap, LinkedList, VecDeque, btree_map, btree_set, linked_list,
-    vec_deque,
-};
-use alloc::ffi::CString;
-use alloc::string::String;
-use alloc::vec::{self, Vec};
 use core::cell::{Cell, OnceCell, RefCell};
 use core::ffi::CStr;
 use core::iter;
@@ -38,11 +29,7 @@ macro_rules! containers {
 
 containers! {
     [] str;
-    [] String;
     [] CStr;
-    [] CString;
-    [B: ?Sized + ToOwned] Cow<'_, B> => B::Owned;
-    [T: ?Sized] Box<T> => T;
     [T: ?Sized] Cell<T> => T;
     [T: ?Sized] RefCell<T> => T;
     [T] OnceCell<T> => T;
@@ -57,17 +44,6 @@ containers! {
     [A, B] (A, B) => A, B;
     [A, B, C] (A, B, C) => A, B, C;
     [A, B, C, D] (A, B, C, D) => A, B, C, D;
-    [T] Vec<T> => T;
-    [T] VecDeque<T> => T;
-    [T] LinkedList<T> => T;
-    [T] BinaryHeap<T> => T;
-    [T] BTreeSet<T> => T;
-    [K, V] BTreeMap<K, V> => K, V;
-    [T] vec::IntoIter<T> => T;
-    [T] vec_deque::IntoIter<T> => T;
-    [T] linked_list::IntoIter<T> => T;
-    [T] btree_set::IntoIter<T> => T;
-    [K, V] btree_map::IntoIter<K, V> => K, V;
     [T, const N: usize] core::array::IntoIter<T, N> => T;
     [T] core::option::IntoIter<T> => T;
     [I] iter::Enumerate<I> => I;
@@ -80,6 +56,37 @@ containers! {
     [A, B] iter::Chain<A, B> => A, B;
     [A, B] iter::Zip<A, B> => A, B;
 }
+
+#[cfg(feature = "alloc")]
+const _: () = {
+    use alloc::borrow::{Cow, ToOwned};
+    use alloc::boxed::Box;
+    use alloc::collections::{
+        BTreeMap, BTreeSet, BinaryHeap, LinkedList, VecDeque, btree_map, btree_set, linked_list,
+        vec_deque,
+    };
+    use alloc::ffi::CString;
+    use alloc::string::String;
+    use alloc::vec::{self, Vec};
+
+    containers! {
+        [] String;
+        [] CString;
+        [B: ?Sized + ToOwned] Cow<'_, B> => B::Owned;
+        [T: ?Sized] Box<T> => T;
+        [T] Vec<T> => T;
+        [T] VecDeque<T> => T;
+        [T] LinkedList<T> => T;
+        [T] BinaryHeap<T> => T;
+        [T] BTreeSet<T> => T;
+        [K, V] BTreeMap<K, V> => K, V;
+        [T] vec::IntoIter<T> => T;
+        [T] vec_deque::IntoIter<T> => T;
+        [T] linked_list::IntoIter<T> => T;
+        [T] btree_set::IntoIter<T> => T;
+        [K, V] btree_map::IntoIter<K, V> => K, V;
+    }
+};
 
 #[cfg(feature = "std")]
 containers! {

@@ -4,6 +4,7 @@
 //! No bound says that a type has no drop glue, so the types that were set aside are judged together
 //! afterwards: by a lint under `cargo check`, and by [`Witness::without_drop_glue`] in any case.
 
+#[cfg(feature = "alloc")]
 use alloc::boxed::Box;
 use core::cell::{Ref, RefMut};
 use core::marker::PhantomData;
@@ -39,7 +40,6 @@ answers! {
     [T: IntoIterator] 0, Look<T> => unless_iterated -> Passes;
     [T] 1, Look<T> => unless_iterated -> Look<T>;
 
-    [T: ?Sized] 0, Look<Box<T>> => unless_boxed -> Passes;
     [T] 1, Look<T> => unless_boxed -> Look<T>;
 
     [T: ForStatics] 0, Look<T> => unless_static -> Passes;
@@ -62,6 +62,12 @@ impl<Left, Aside> Tier<1, Dropping<Left, Aside>> {
     }
 }
 
+#[cfg(feature = "alloc")]
+answers! {
+    [T: ?Sized] 0, Look<Box<T>> => unless_boxed -> Passes;
+}
+
+#[cfg(feature = "alloc")]
 impl<T: ?Sized> Tier<0, Look<Box<T>>> {
     /// `part`, since only a box lets a pattern take its target apart.
     pub fn if_boxed<P: ?Sized>(&self, part: Witness<P>) -> Witness<P> {

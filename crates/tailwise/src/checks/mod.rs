@@ -1,6 +1,7 @@
 //! What generated code cannot tell from syntax, and asks rustc. Most of it is never run.
 
 pub(crate) mod autoref;
+#[cfg(feature = "alloc")]
 mod borrows;
 mod callee;
 pub(crate) mod containers;
@@ -12,6 +13,7 @@ mod route;
 pub(crate) mod verdict;
 mod witness;
 
+#[cfg(feature = "alloc")]
 pub use borrows::methods;
 pub use callee::{accepts, hidden, is_caller, same};
 pub use edition::by_edition;

@@ -3,7 +3,6 @@
 //! Auto traits see through structs. A raw pointer is neither `Send` nor `Sync`, and it is `Unpin`, which
 //! tells it from a generic or `dyn` type. A struct around an `Rc` looks the same, and is refused too.
 
-use alloc::rc::{self, Rc};
 use core::cell::{Cell, RefCell};
 use core::fmt::Formatter;
 use core::panic::RefUnwindSafe;
@@ -59,8 +58,10 @@ pub trait Checked {}
 
 impl<T: ?Sized> Checked for &T {}
 impl<T: ?Sized> Checked for &mut T {}
-impl<T: ?Sized> Checked for Rc<T> {}
-impl<T: ?Sized> Checked for rc::Weak<T> {}
+#[cfg(feature = "alloc")]
+impl<T: ?Sized> Checked for alloc::rc::Rc<T> {}
+#[cfg(feature = "alloc")]
+impl<T: ?Sized> Checked for alloc::rc::Weak<T> {}
 impl Checked for Formatter<'_> {}
 
 /// A reference through which its target can be changed.

@@ -1,10 +1,7 @@
 //! Follows a receiver's `Deref` chain, to learn which type's method a call finds.
 
-use alloc::boxed::Box;
-use alloc::rc::Rc;
 use core::marker::PhantomData;
 use core::ops::Deref;
-use core::pin::Pin;
 
 use super::autoref::{Ask, Tier, answers, ask};
 use super::route::{Forwarded, Other, Recursive};
@@ -81,13 +78,20 @@ impl<Route> Tier<0, Ended<Route>> {
 /// A pointer whose methods mostly pass the call on to its target.
 pub trait StdPointer {}
 
-impl<P: StdPointer> StdPointer for &P {}
-impl<P: StdPointer> StdPointer for &mut P {}
-impl<T: ?Sized> StdPointer for Box<T> {}
-impl<T: ?Sized> StdPointer for Rc<T> {}
-#[cfg(target_has_atomic = "ptr")]
-impl<T: ?Sized> StdPointer for alloc::sync::Arc<T> {}
-impl<P> StdPointer for Pin<P> {}
+#[cfg(feature = "alloc")]
+const _: () = {
+    impl<P: StdPointer> StdPointer for &P {}
+    impl<P: StdPointer> StdPointer for &mut P {}
+    impl<T: ?Sized> StdPointer for alloc::boxed::Box<T> {}
+    impl<T: ?Sized> StdPointer for alloc::rc::Rc<T> {}
+    #[cfg(target_has_atomic = "ptr")]
+    impl<T: ?Sized> StdPointer for alloc::sync::Arc<T> {}
+    impl<P> StdPointer for core::pin::Pin<P> {}
+};
+
+/// Any pointer may be a `Box`, where that type cannot be named.
+#[cfg(not(feature = "alloc"))]
+impl<P: Deref> StdPointer for P {}
 
 /// References with no other pointer between them and `T`. Their methods pass calls on too.
 pub trait ReferenceTo<T: ?Sized> {}

@@ -4,6 +4,7 @@
 //! route has the same methods, and those of [`Other`] accept anything. The copy that the route does not
 //! take starts with a call that diverges, so rustc neither checks its borrows nor generates its code.
 
+#[cfg(feature = "alloc")]
 use alloc::boxed::Box;
 use core::marker::PhantomData;
 
@@ -176,6 +177,7 @@ impl<T> Take<T, ()> for T {
     }
 }
 
+#[cfg(feature = "alloc")]
 impl<T, Inner: Take<T, Layers>, Layers> Take<T, Box<Layers>> for Box<Inner> {
     fn take(self) -> T {
         (*self).take()

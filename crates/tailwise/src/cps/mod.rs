@@ -51,7 +51,7 @@ pub use mailbox::{Arguments, Expected, Letter, Mailbox, Receive};
 pub use run::Run;
 pub use tail_call::TailCall;
 
-/// Lets visible recursion continue on the heap, on every target with `alloc`: wasm and `no_std` too.
+/// Lets visible recursion continue on the heap, on every target, given the feature `alloc`: wasm and `no_std` too.
 ///
 /// It goes on a function or an inherent method, or on an inline `mod` or an `impl` for mutual
 /// recursion and for trait methods. Signatures, values, the order of effects and drops, and panics

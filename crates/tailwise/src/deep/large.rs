@@ -4,9 +4,12 @@
 //! has run. So a large call [lends](super::lending) its arguments by address, asks for room in proportion to their size,
 //! and gets its result from another stack through the heap.
 
+#[cfg(feature = "alloc")]
 use alloc::boxed::Box;
 
-use crate::stack::{GROWS, apart, grow_now, has_grown, has_room_for, switch_for_bytes};
+use crate::stack::{GROWS, apart};
+#[cfg(feature = "alloc")]
+use crate::stack::{grow_now, has_grown, has_room_for, switch_for_bytes};
 
 /// The most bytes for which [`COPIES`] copies fit well into a guard's margin.
 const SMALL: usize = 16 << 10;
@@ -31,6 +34,7 @@ pub const fn room_for<Values>() -> usize {
 }
 
 /// Runs `work` where there is room for `Values`, on behalf of the function around `Closure`.
+#[cfg(feature = "alloc")]
 pub fn enter<Closure, Values, R>(work: impl FnOnce() -> R) -> R {
     if has_room_for(room_for::<Values>()) {
         return apart(work);
@@ -42,16 +46,23 @@ pub fn enter<Closure, Values, R>(work: impl FnOnce() -> R) -> R {
     *result.expect("a switch runs its work or panics")
 }
 
+/// Without a heap the stack cannot grow.
+#[cfg(not(feature = "alloc"))]
+pub fn enter<Closure, Values, R>(work: impl FnOnce() -> R) -> R {
+    apart(work)
+}
+
 /// As [`grow`](crate::grow()), for a result of any size.
 #[inline(always)]
 pub(crate) fn grown<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(feature = "alloc")]
     if const { is_large::<R>() } {
-        grown_large(work)
-    } else {
-        crate::grow(work)
+        return grown_large(work);
     }
+    crate::grow(work)
 }
 
+#[cfg(feature = "alloc")]
 fn grown_large<R>(work: impl FnOnce() -> R) -> R {
     if has_grown() {
         return apart(work);

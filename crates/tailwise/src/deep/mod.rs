@@ -19,9 +19,19 @@
 //! [`Deep`](crate::Deep).
 
 mod debug;
+#[cfg(feature = "alloc")]
 mod drop;
 pub(crate) mod large;
+#[cfg(feature = "alloc")]
 mod lending;
+
+/// Without a heap the stack cannot grow, so no call is a large one.
+#[cfg(not(feature = "alloc"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __tailwise_lend {
+    ($($call:tt)*) => {};
+}
 
 /// What generated code calls.
 pub(crate) mod generated {
@@ -32,11 +42,13 @@ pub(crate) mod generated {
 
     pub use super::debug::{debug_struct, debug_tuple};
     /// What `deep::Drop` calls.
+    #[cfg(feature = "alloc")]
     pub mod drop {
         pub use crate::deep::drop::*;
     }
 
     pub use super::large::{enter, is_large, room_for};
+    #[cfg(feature = "alloc")]
     pub use super::lending::{Lending, Lent};
     pub use crate::{__tailwise_grown as grown, __tailwise_lend as lend};
 }
@@ -127,7 +139,11 @@ pub use tailwise_macros::Deserialize;
 ///     node.next
 /// }
 /// ```
+#[cfg(feature = "alloc")]
 pub use tailwise_macros::Drop;
+#[cfg(not(feature = "alloc"))]
+#[doc(hidden)]
+pub use tailwise_macros::DropWithoutAlloc as Drop;
 /// `Hash` at any depth, with the hashes of std's derive.
 ///
 /// ```

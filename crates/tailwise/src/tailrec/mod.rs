@@ -1,17 +1,21 @@
 //! What the code of `#[tailrec]` calls.
 
+#[cfg(feature = "alloc")]
 mod cells;
 mod expressions;
 mod fold;
+#[cfg(feature = "alloc")]
 mod late_fields;
 mod recurrence;
 mod sharing;
+#[cfg(feature = "alloc")]
 mod trail;
 
 pub use crate::__checks::*;
-pub use crate::{
-    __tabulate_cannot_share_a_lock_or_an_atomic_so_use_deep, __take_fields as take_fields,
-};
+pub use crate::__tabulate_cannot_share_a_lock_or_an_atomic_so_use_deep;
+#[cfg(feature = "alloc")]
+pub use crate::__take_fields as take_fields;
+#[cfg(feature = "alloc")]
 pub use cells::{Unique, misshapen, never_built, partial};
 pub use expressions::{Success, call_once, keep_apart, no_such_call, unsafe_call, with_room};
 pub use fold::{Folded, Operator, operand};
@@ -101,4 +105,8 @@ pub use sharing::in_memory;
 /// ```
 ///
 /// Where the dependency is renamed, add `crate = path`.
+#[cfg(feature = "alloc")]
 pub use tailwise_macros::tailrec;
+/// Turns tail calls into a loop. Without the feature `alloc`, it knows none of that crate's types.
+#[cfg(not(feature = "alloc"))]
+pub use tailwise_macros::tailrec_without_alloc as tailrec;

@@ -1,8 +1,7 @@
 //! Runs a recurrence's body upwards, for just the arguments that the plain function would reach.
 
-use alloc::vec::Vec;
-
-use crate::stack::apart;
+#[cfg(feature = "alloc")]
+use {crate::stack::apart, alloc::vec::Vec};
 
 /// The bytes of the largest window that stands on the stack. The plain function may hold far fewer results.
 const LARGEST_ON_STACK: usize = 4096;
@@ -25,11 +24,17 @@ impl<const WIDTH: usize> Recurrence<WIDTH> {
     /// `body` is given an argument, and the results for those below it, nearest first.
     #[inline(always)]
     pub fn tabulate<N: Counter, T: Clone>(&self, n: N, body: impl FnMut(N, &[T]) -> T) -> T {
-        if const { size_of::<T>() <= LARGEST_ON_STACK / WIDTH } {
-            self.with_array(n, body)
-        } else {
-            self.with_vector(n, body)
+        #[cfg(feature = "alloc")]
+        if const { size_of::<T>() > LARGEST_ON_STACK / WIDTH } {
+            return self.with_vector(n, body);
         }
+        const {
+            assert!(
+                cfg!(feature = "alloc") || size_of::<T>() <= LARGEST_ON_STACK / WIDTH,
+                "`tabulate` keeps over 4 KiB of earlier results on the heap, which needs tailwise's `alloc` feature"
+            );
+        }
+        self.with_array(n, body)
     }
 
     // In a debug build, an inlined function takes its room in the frame whether it runs or not.
@@ -43,6 +48,7 @@ impl<const WIDTH: usize> Recurrence<WIDTH> {
         self.climb(&start, n, &mut window, &mut body)
     }
 
+    #[cfg(feature = "alloc")]
     #[inline(never)]
     fn with_vector<N: Counter, T: Clone>(&self, n: N, mut body: impl FnMut(N, &[T]) -> T) -> T {
         let Some(start) = self.start(n) else {
@@ -145,6 +151,7 @@ impl<N: Counter> Start<N> {
 }
 
 /// Keeps the copies that a debug build makes out of the caller's frame.
+#[cfg(feature = "alloc")]
 #[inline(never)]
 fn filled<T: Clone>(length: usize, make: impl FnOnce() -> T) -> Vec<T> {
     let mut window: Vec<T> = Vec::with_capacity(length);

@@ -11,9 +11,6 @@ use core::ops::Deref;
 use core::panic::RefUnwindSafe;
 use core::sync::atomic;
 
-use alloc::string::String;
-use alloc::vec::Vec;
-
 use crate::__checks::autoref::{Tier, answers};
 use crate::__checks::containers::Container;
 use crate::__checks::verdict::{Look, Passes, Refused};
@@ -98,6 +95,10 @@ mod with_std {
 }
 
 /// What `write!` may write to.
+#[cfg_attr(
+    not(feature = "alloc"),
+    diagnostic::on_unimplemented(note = "those two pass only with tailwise's `alloc` feature")
+)]
 #[diagnostic::on_unimplemented(
     message = "`tabulate` cannot take this function: it writes to a `{Self}`, which would happen only once for each value",
     label = "only a `String` or a `Vec<u8>` is sure to be no output",
@@ -105,10 +106,12 @@ mod with_std {
 )]
 pub trait InMemory {}
 
+#[cfg(feature = "alloc")]
 #[diagnostic::do_not_recommend]
-impl InMemory for String {}
+impl InMemory for alloc::string::String {}
+#[cfg(feature = "alloc")]
 #[diagnostic::do_not_recommend]
-impl<T> InMemory for Vec<T> {}
+impl<T> InMemory for alloc::vec::Vec<T> {}
 #[diagnostic::do_not_recommend]
 impl<T: InMemory> InMemory for &mut T {}
 

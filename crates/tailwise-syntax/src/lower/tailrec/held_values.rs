@@ -19,6 +19,7 @@ use crate::checks::expect_type;
 use crate::checks::live_values::LiveValues;
 use crate::checks::pointers::{none_passed, none_stored};
 use crate::emit::hygienic;
+use crate::without_alloc::TURN_ON_ALLOC;
 
 /// How many types the runtime looks at, in a held value such as `Option<Box<(A, B)>>`.
 const STEPS_FOR_DROPS: usize = 16;
@@ -188,7 +189,12 @@ pub fn checks(
         if !asked.insert((*risk, quote!(#(#cfgs)* #held #question).to_string())) {
             continue;
         }
-        let (found, message): (Ident, String) = (hygienic("found"), requirement.message(member));
+        let (found, mut message): (Ident, String) =
+            (hygienic("found"), requirement.message(member));
+        if !context.options.has_alloc && matches!(risk, Risk::Drop(_)) {
+            message +=
+                &format!("\nnote: for a `Box`, a `Vec`, a `String` or their kin, {TURN_ON_ALLOC}");
+        }
         let passes: TokenStream = quote!(#runtime::__checks::Passes);
         let check: TokenStream = if matches!(risk, Risk::Drop(_)) {
             let aside: Ident = hygienic(format!("__aside_{caller}_{number}"));

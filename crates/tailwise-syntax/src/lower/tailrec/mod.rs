@@ -50,6 +50,7 @@ use super::crossings;
 use crate::analysis::{Analysis, shapes};
 use crate::errors::Errors;
 use crate::options::{Form, Options};
+use crate::without_alloc::needs_alloc;
 use crate::{Lowering, Target};
 use accumulate::Accumulation;
 use plan::Plan;
@@ -138,6 +139,13 @@ fn lower_function(
             return Ok(tabulate::Recurrence::plan(analysis)?.emit(analysis, &options.runtime));
         }
     };
+    if !options.has_alloc
+        && accumulation
+            .as_ref()
+            .is_some_and(Accumulation::builds_cells)
+    {
+        return Err(needs_alloc("`accumulate` under a constructor"));
+    }
     let plan: Plan = Plan::new(analysis, accumulation.as_ref(), true)?;
     if plan.loops.is_empty() {
         return Err(refusal::no_loop(analysis));

@@ -178,6 +178,10 @@ impl Accumulation {
         Ok(())
     }
 
+    pub fn builds_cells(&self) -> bool {
+        matches!(self.accumulator, Accumulator::Cells(_))
+    }
+
     pub fn takes(&self, call: &Call) -> bool {
         matches!(self.calls[call.index], Some(Ok(())))
     }
