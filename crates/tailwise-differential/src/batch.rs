@@ -134,7 +134,7 @@ impl Batch<'_> {
         let output: PathBuf = self.toolchain.path("runs");
         let errors: PathBuf = self.toolchain.path("errors");
         while let Some(first) = slots.first() {
-            let mut program: Command = Command::new(self.toolchain.executable());
+            let mut program: Command = self.toolchain.program();
             program
                 .arg(first.to_string())
                 .args(rooms.iter().map(|(slot, bytes)| format!("{slot}={bytes}")))

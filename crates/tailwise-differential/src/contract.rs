@@ -17,7 +17,8 @@ const LARGE_SLACK: usize = 8 << 16;
 /// A kind of fault, and this instance of it.
 pub(crate) type Breach = (String, String);
 
-pub(crate) fn breach(variant: Variant, plain: &Run, run: &Run) -> Option<Breach> {
+/// Unless a panic `unwinds`, it drops nothing of what the frames hold.
+pub(crate) fn breach(variant: Variant, plain: &Run, run: &Run, unwinds: bool) -> Option<Breach> {
     let results = |kind: &str| {
         Some((
             kind.to_owned(),
@@ -48,12 +49,15 @@ pub(crate) fn breach(variant: Variant, plain: &Run, run: &Run) -> Option<Breach>
     }
     // One operator stands for all those that `accumulate` folds.
     let may_move: bool = variant == Variant::Accumulate && plain.result.contains("with overflow");
+    let drops_all: bool = unwinds || !plain.result.starts_with("panic");
     match variant {
         _ if without_place(plain) != without_place(run) => results("another result"),
         Variant::DropEarly if plain.log_without_drops != run.log_without_drops => {
             events("other events")
         }
-        Variant::DropEarly if plain.dropped != run.dropped => events("other values dropped"),
+        Variant::DropEarly if drops_all && plain.dropped != run.dropped => {
+            events("other values dropped")
+        }
         _ if variant != Variant::DropEarly && plain.log != run.log => events("other events"),
         _ if plain.result != run.result && !may_move => results("a panic on another line"),
         _ => None,

@@ -15,6 +15,7 @@ use crate::variant::{Profile, Variant};
 
 /// What `#[cps]` lets the first levels take.
 const FIRST_LEVELS: usize = 8 << 10;
+const FIRST_LEVELS_ON_WASM: usize = 2 << 10;
 
 /// Only another stack is this far away.
 const ANOTHER_STACK: usize = 64 << 20;
@@ -112,8 +113,9 @@ impl<'a> Judge<'a> {
         if let Some(crash) = &fate.crash {
             return Verdict::Fault(("a crash".to_owned(), crash.clone()));
         }
+        let is_wasm: bool = self.batch.toolchain.is_wasm;
         for (input, (expected, run)) in plain.runs.iter().zip(&fate.runs).enumerate() {
-            if let Some((kind, detail)) = contract::breach(variant, expected, run) {
+            if let Some((kind, detail)) = contract::breach(variant, expected, run, !is_wasm) {
                 return Verdict::Fault((kind, format!("on input {input}: {detail}")));
             }
         }
@@ -132,6 +134,11 @@ impl<'a> Judge<'a> {
         if let Some(new) = fate.warnings.iter().find(is_new) {
             return Verdict::Fault((format!("a new warning, {}", new.code), new.message.clone()));
         }
+        let first_levels: usize = if is_wasm {
+            FIRST_LEVELS_ON_WASM
+        } else {
+            FIRST_LEVELS
+        };
         let went_deep: bool = match variant {
             Variant::Deep => fate.runs.iter().any(|run| run.stack > ANOTHER_STACK),
             Variant::Grow => fate.runs.iter().any(|run| run.reach > ANOTHER_STACK),
@@ -139,7 +146,7 @@ impl<'a> Judge<'a> {
                 .runs
                 .iter()
                 .zip(&fate.runs)
-                .any(|(plain, run)| plain.stack > 2 * FIRST_LEVELS || run.stack > FIRST_LEVELS),
+                .any(|(plain, run)| plain.stack > 2 * first_levels || run.stack > first_levels),
         };
         Verdict::Agrees { went_deep }
     }

@@ -48,6 +48,9 @@ pub struct Settings {
     /// The percentage of the cases to compare under AddressSanitizer too, with rustup's nightly toolchain.
     #[arg(long, default_value_t = 0, value_parser = clap::value_parser!(u8).range(..=100))]
     pub sanitize: u8,
+    /// Compare on wasm32-unknown-unknown under Node.js, with the `cargo` and `rustc` on the `PATH`.
+    #[arg(long, conflicts_with = "sanitize")]
+    pub wasm: bool,
     /// Build the macros with optimisation, which pays from some thousands of functions on.
     #[arg(long)]
     pub optimise_macros: bool,
@@ -67,6 +70,12 @@ impl Settings {
         usize::from([100, self.release, self.sanitize][profile as usize])
     }
 
+    /// On wasm the stack cannot grow, so a guard is the plain function.
+    fn wants(&self, variant: Variant) -> bool {
+        (self.only.is_empty() || self.only.contains(&variant))
+            && !(self.wasm && variant.lowering().is_none())
+    }
+
     fn profiles(&self) -> impl Iterator<Item = Profile> {
         Profile::ALL
             .into_iter()
@@ -76,7 +85,7 @@ impl Settings {
 
 /// Runs the comparison, and shows `progress` the report after each batch.
 pub fn compare(settings: &Settings, mut progress: impl FnMut(&Report)) -> Result<Report> {
-    let toolchain: Toolchain = Toolchain::new(settings.profiles(), settings.optimise_macros)?;
+    let toolchain: Toolchain = Toolchain::new(settings)?;
     let mut report: Report = Report::default();
     let mut seed: u64 = settings.seed;
     let mut editions = settings.edition.iter().copied().cycle();
@@ -115,11 +124,12 @@ pub fn compare(settings: &Settings, mut progress: impl FnMut(&Report)) -> Result
 }
 
 fn compare_batch(batch: &Batch<'_>, settings: &Settings, report: &mut Report) -> Result<()> {
-    let is_wanted =
-        |variant: &&Variant| settings.only.is_empty() || settings.only.contains(variant);
     let mut sound: Vec<usize> = (0..batch.cases.len()).collect();
     let mut left: Vec<(Variant, Vec<usize>)> = Vec::new();
-    for &variant in Variant::value_variants().iter().filter(is_wanted) {
+    for &variant in Variant::value_variants()
+        .iter()
+        .filter(|it| settings.wants(**it))
+    {
         let is_tried = |slot: &usize| !batch.cases[*slot].skips.contains(&variant);
         left.push((variant, sound.iter().copied().filter(is_tried).collect()));
     }

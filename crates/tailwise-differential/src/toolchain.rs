@@ -8,13 +8,17 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::Settings;
 use crate::variant::Profile;
 
 const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
 
 const SANITIZER: &str = "-Zsanitizer=address";
 
+const WASM: &str = "--target=wasm32-unknown-unknown";
+
 pub(crate) struct Toolchain {
+    pub is_wasm: bool,
     folder: TempDir,
     /// The arguments that link a program, for each profile.
     libraries: [Vec<String>; Profile::ALL.len()],
@@ -30,13 +34,15 @@ pub(crate) struct Diagnostic {
 }
 
 impl Toolchain {
-    pub fn new(profiles: impl Iterator<Item = Profile>, optimises_macros: bool) -> Result<Self> {
+    pub fn new(settings: &Settings) -> Result<Self> {
         let mut toolchain: Self = Self {
+            is_wasm: settings.wasm,
             folder: TempDir::new()?,
             libraries: Default::default(),
         };
-        for profile in profiles {
-            let mut libraries: Vec<String> = build_tailwise(profile, optimises_macros)?;
+        for profile in settings.profiles() {
+            let mut libraries: Vec<String> = build_tailwise(profile, settings)?;
+            libraries.extend(settings.wasm.then(|| WASM.to_owned()));
             let support: PathBuf = toolchain.path(&format!("libsupport_{profile:?}.rlib"));
             let mut rustc: Command = rustc(profile);
             rustc.args([
@@ -62,8 +68,20 @@ impl Toolchain {
         self.folder.path().join(name)
     }
 
-    /// Where [`compile`](Self::compile) leaves the program.
-    pub fn executable(&self) -> PathBuf {
+    /// Starts the program that [`compile`](Self::compile) has left.
+    pub fn program(&self) -> Command {
+        if !self.is_wasm {
+            return Command::new(self.executable());
+        }
+        let mut node: Command = Command::new("node");
+        // In KiB. The engine's stack has to hold the plain function too.
+        node.arg("--stack-size=4000")
+            .arg(format!("{PACKAGE}/support/harness/wasm.mjs"))
+            .arg(self.executable());
+        node
+    }
+
+    fn executable(&self) -> PathBuf {
         self.path(&format!("program{}", std::env::consts::EXE_SUFFIX))
     }
 
@@ -81,6 +99,9 @@ impl Toolchain {
         ]);
         if profile == Profile::Release {
             rustc.arg("-Copt-level=3");
+        }
+        if self.is_wasm {
+            rustc.arg(format!("-Clink-arg=-zstack-size={}", 128 << 20));
         }
         rustc
             .arg(format!("--edition={edition}"))
@@ -137,10 +158,11 @@ fn succeed(command: &mut Command) -> Result<String> {
 
 /// Returns the arguments that link to it. Only the runtime differs between debug and release, so the macros
 /// are built once for both.
-fn build_tailwise(profile: Profile, optimises_macros: bool) -> Result<Vec<String>> {
-    let is_optimised: bool = optimises_macros && profile != Profile::Sanitized;
+fn build_tailwise(profile: Profile, settings: &Settings) -> Result<Vec<String>> {
+    let is_optimised: bool = settings.optimise_macros && profile != Profile::Sanitized;
     let mut cargo: Command = match profile {
         Profile::Sanitized => nightly("cargo"),
+        _ if settings.wasm => Command::new("cargo"),
         _ => Command::new(env!("CARGO")),
     };
     cargo.current_dir(PACKAGE);
@@ -149,6 +171,7 @@ fn build_tailwise(profile: Profile, optimises_macros: bool) -> Result<Vec<String
         "--package=tailwise",
         "--message-format=json-render-diagnostics",
     ]);
+    cargo.args(settings.wasm.then_some(WASM));
     if profile == Profile::Sanitized {
         // With a target, the flags stay off the macros, which rustc could not load.
         cargo.args(["--target=host-tuple", "--features=corosensei/sanitizer"]);

@@ -10,6 +10,7 @@ fn generated_functions_keep_their_behaviour() {
         batch: 150,
         release: 20,
         sanitize: 0,
+        wasm: false,
         optimise_macros: false,
         edition: vec![2021, 2024],
         only: Vec::new(),

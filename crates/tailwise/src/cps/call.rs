@@ -1,7 +1,7 @@
 //! One call, from the caller's frame to the callee's output.
 
 use core::marker::PhantomData;
-use core::mem::{self, ManuallyDrop, MaybeUninit};
+use core::mem::{self, ManuallyDrop};
 
 use super::heap::{Heap, Turn};
 use super::kind::Of;
@@ -29,7 +29,7 @@ pub struct Caller(pub(super) Frame);
 /// A call that has returned if it was made from the stack, and has yet to start if from the heap.
 #[repr(transparent)]
 pub struct Called<T> {
-    outcome: MaybeUninit<Outcome<T>>,
+    outcome: ManuallyDrop<Outcome<T>>,
     /// What a frame on the heap awaits.
     pub output: Expected<T>,
 }
@@ -66,13 +66,15 @@ impl<T, Callees, A, F: Future<Output = T>, B: FnOnce(Arguments<A, T>) -> F>
     /// The frame receives its arguments when it starts. Captured, they would take room in it for good.
     ///
     /// As a pointer, it can wrap and unwrap values where they lie. Any other way copies them twice.
-    // SAFETY: `ManuallyDrop`, `MaybeUninit` and `Called` are transparent, so they are passed as their contents are.
+    // SAFETY: `ManuallyDrop` and `Called` are transparent, so they are passed as their contents are. `MaybeUninit`
+    // would not do: rustc returns a `Poll<()>` as a bit and that of it as a byte, and on wasm such a call traps.
     pub const CALL: Call<A, B, Called<T>> = unsafe {
         if large::is_large::<Callees>(Of::<A, F>::KIND) {
-            let call: Call<ManuallyDrop<A>, ManuallyDrop<B>, _> = large::call::<Callees, A, F, B>;
+            let call: Call<ManuallyDrop<A>, ManuallyDrop<B>, Outcome<T>> =
+                large::call::<Callees, A, F, B>;
             mem::transmute::<*const (), Call<A, B, Called<T>>>(call as *const ())
         } else {
-            let call: Call<ManuallyDrop<A>, B, _> = profile::call::<A, F, B>;
+            let call: Call<ManuallyDrop<A>, B, Outcome<T>> = profile::call::<A, F, B>;
             mem::transmute::<*const (), Call<A, B, Called<T>>>(call as *const ())
         }
     };

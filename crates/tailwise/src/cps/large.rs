@@ -4,7 +4,7 @@
 //! until the stack has room for that, which it makes where it can grow.
 
 use alloc::boxed::Box;
-use core::mem::{self, ManuallyDrop, MaybeUninit};
+use core::mem::{self, ManuallyDrop};
 use core::ptr;
 
 use super::arena;
@@ -62,7 +62,7 @@ pub(super) fn call<Callees, A, F: Future, B: FnOnce(Arguments<A, F::Output>) -> 
     name: &'static &'static str,
     mut arguments: ManuallyDrop<A>,
     mut body: ManuallyDrop<B>,
-) -> MaybeUninit<Outcome<F::Output>> {
+) -> Outcome<F::Output> {
     let (arguments, body): (Owned<'_, A>, Owned<'_, B>) = (Owned(&mut arguments), Owned(&mut body));
     let bytes: usize = Of::<A, F>::KIND.room + size_of::<Callees>();
     // SAFETY: a `Caller` is running, and on the heap it now waits.
@@ -70,7 +70,7 @@ pub(super) fn call<Callees, A, F: Future, B: FnOnce(Arguments<A, F::Output>) -> 
         let push = || push(caller, name, arguments, body);
         if caller.is_on_heap {
             with_room::<B, _>(bytes, push);
-            return MaybeUninit::uninit();
+            return profile::waiting();
         }
         *with_room::<B, _>(bytes, || {
             push();

@@ -31,6 +31,7 @@ function reach(name) {
 
 const depths = {
   with_cps: MILLION,
+  with_cps_unit: MILLION,
   with_cps_group: MILLION,
   with_cps_limit: MILLION,
   with_tailrec: MILLION,

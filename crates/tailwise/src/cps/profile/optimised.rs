@@ -14,7 +14,7 @@ use super::mailbox::{self, Arguments, Expected, Mailbox};
 use super::run::Run;
 
 /// With no tag, it is returned as the plain function's output is.
-pub(super) type Outcome<T> = T;
+pub(super) type Outcome<T> = MaybeUninit<T>;
 
 /// A frame awaits its arguments as it does any other letter, which takes no room in it.
 pub(super) type Address = ();
@@ -75,15 +75,21 @@ pub(super) unsafe fn poll<T>(
 }
 
 #[inline]
-pub(super) fn returned<T>(output: T) -> MaybeUninit<Outcome<T>> {
+pub(super) fn returned<T>(output: T) -> Outcome<T> {
     MaybeUninit::new(output)
+}
+
+/// The outcome of a call that a frame on the heap has yet to wait for.
+#[inline(always)]
+pub(super) fn waiting<T>() -> Outcome<T> {
+    MaybeUninit::uninit()
 }
 
 /// # Safety
 ///
 /// As for [`Called::take`](super::Called::take).
 #[inline(always)]
-pub(super) unsafe fn output<T>(outcome: &MaybeUninit<Outcome<T>>) -> T {
+pub(super) unsafe fn output<T>(outcome: &ManuallyDrop<Outcome<T>>) -> T {
     // SAFETY: the caller's promise.
     unsafe { outcome.assume_init_read() }
 }
@@ -95,7 +101,7 @@ pub(super) fn call<A, F: Future, B: FnOnce(Arguments<A, F::Output>) -> F>(
     name: &'static &'static str,
     mut arguments: ManuallyDrop<A>,
     body: B,
-) -> MaybeUninit<Outcome<F::Output>> {
+) -> Outcome<F::Output> {
     // SAFETY: a `Caller` is running, and on the heap it now waits.
     unsafe {
         if !caller.is_on_heap {
@@ -108,7 +114,7 @@ pub(super) fn call<A, F: Future, B: FnOnce(Arguments<A, F::Output>) -> F>(
         }
         heap::push(&caller, name, &raw mut arguments, body);
     }
-    MaybeUninit::uninit()
+    waiting()
 }
 
 /// The one function of a recursion on the stack that is not inlined. The optimiser sees that the future never

@@ -83,18 +83,24 @@ pub(super) unsafe fn poll<T>(
 }
 
 #[inline]
-pub(super) fn returned<T>(output: T) -> MaybeUninit<Outcome<T>> {
-    MaybeUninit::new(Poll::Ready(output))
+pub(super) fn returned<T>(output: T) -> Outcome<T> {
+    Poll::Ready(output)
+}
+
+/// The outcome of a call that a frame on the heap has yet to wait for.
+#[inline]
+pub(super) fn waiting<T>() -> Outcome<T> {
+    Poll::Pending
 }
 
 /// # Safety
 ///
 /// As for [`Called::take`](super::Called::take).
 #[inline(always)]
-pub(super) unsafe fn output<T>(outcome: &MaybeUninit<Outcome<T>>) -> T {
+pub(super) unsafe fn output<T>(outcome: &ManuallyDrop<Outcome<T>>) -> T {
     // SAFETY: the caller's promise. Unlike `ptr::read`, `assume_init_read` is no call.
     unsafe {
-        match mem::transmute::<&MaybeUninit<Poll<T>>, &Poll<T>>(outcome) {
+        match mem::transmute::<&ManuallyDrop<Poll<T>>, &Poll<T>>(outcome) {
             Poll::Ready(output) => mem::transmute::<&T, &MaybeUninit<T>>(output).assume_init_read(),
             Poll::Pending => mailbox::awaited_something_else(),
         }

@@ -29,6 +29,20 @@ pub fn with_cps(n: u32) -> u32 {
     if n == 0 { 0 } else { climb(with_cps(n - 1), n) }
 }
 
+#[unsafe(no_mangle)]
+pub fn with_cps_unit(n: u32) -> u32 {
+    #[cps]
+    fn descend(level: u32, below: &mut u32) {
+        if level > 0 {
+            descend(level - 1, below);
+            *below = climb(*below, level);
+        }
+    }
+    let mut total: u32 = 0;
+    descend(n, &mut total);
+    total
+}
+
 #[cps]
 mod borrowing {
     pub fn wide(n: &u64) -> u64 {
