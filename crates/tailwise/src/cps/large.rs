@@ -4,7 +4,7 @@
 //! until the stack has room for that, which it makes where it can grow.
 
 use alloc::boxed::Box;
-use core::mem::{self, ManuallyDrop};
+use core::mem::ManuallyDrop;
 use core::ptr;
 
 use super::arena;
@@ -35,9 +35,8 @@ impl<T> Owned<'_, T> {
     }
 
     fn give_up(self) -> *mut ManuallyDrop<T> {
-        let value: *mut ManuallyDrop<T> = self.0;
-        mem::forget(self);
-        value
+        // To move `self` after taking the pointer would invalidate that.
+        &raw mut *ManuallyDrop::new(self).0
     }
 }
 

@@ -4,12 +4,8 @@
 //! has run. So a large call [lends](super::lending) its arguments by address, asks for room in proportion to their size,
 //! and gets its result from another stack through the heap.
 
-#[cfg(feature = "alloc")]
-use alloc::boxed::Box;
-
-use crate::stack::{GROWS, apart};
-#[cfg(feature = "alloc")]
-use crate::stack::{grow_now, has_grown, has_room_for, switch_for_bytes};
+use super::parked::Parked;
+use crate::stack::{GROWS, apart, grow_now_for, has_grown, has_room_for, switch_for_bytes};
 
 /// The most bytes for which [`COPIES`] copies fit well into a guard's margin.
 const SMALL: usize = 16 << 10;
@@ -34,42 +30,35 @@ pub const fn room_for<Values>() -> usize {
 }
 
 /// Runs `work` where there is room for `Values`, on behalf of the function around `Closure`.
-#[cfg(feature = "alloc")]
 pub fn enter<Closure, Values, R>(work: impl FnOnce() -> R) -> R {
     if has_room_for(room_for::<Values>()) {
         return apart(work);
     }
-    let mut result: Option<Box<R>> = None;
+    let mut result: Option<Parked<R>> = None;
     switch_for_bytes::<Closure>(room_for::<Values>(), || {
-        result = Some(Box::new(apart(work)))
+        result = Some(Parked::new(apart(work)))
     });
-    *result.expect("a switch runs its work or panics")
-}
-
-/// Without a heap the stack cannot grow.
-#[cfg(not(feature = "alloc"))]
-pub fn enter<Closure, Values, R>(work: impl FnOnce() -> R) -> R {
-    apart(work)
+    result.expect("a switch runs its work or panics").take()
 }
 
 /// As [`grow`](crate::grow()), for a result of any size.
 #[inline(always)]
-pub(crate) fn grown<R>(work: impl FnOnce() -> R) -> R {
-    #[cfg(feature = "alloc")]
+pub(crate) fn grown<R, F: FnOnce() -> R>(work: F) -> R {
     if const { is_large::<R>() } {
-        return grown_large(work);
+        grown_large::<F, R>(work)
+    } else {
+        crate::grow(work)
     }
-    crate::grow(work)
 }
 
-#[cfg(feature = "alloc")]
-fn grown_large<R>(work: impl FnOnce() -> R) -> R {
+/// Runs `work` on the large stack, on behalf of the function around `Closure`.
+pub(super) fn grown_large<Closure, R>(work: impl FnOnce() -> R) -> R {
     if has_grown() {
         return apart(work);
     }
-    let mut result: Option<Box<R>> = None;
-    grow_now(|| result = Some(Box::new(apart(work))));
-    *result.expect("a switch runs its work or panics")
+    let mut result: Option<Parked<R>> = None;
+    grow_now_for::<Closure>(|| result = Some(Parked::new(apart(work))));
+    result.expect("a switch runs its work or panics").take()
 }
 
 /// Declares a function that calls the body with the arguments, on the large stack.
@@ -87,12 +76,14 @@ macro_rules! __tailwise_grown {
     };
 }
 
-/// `$value` as a `$wrapper` of the same layout, with one copy where a debug build would make three.
+/// `$value` as a `$wrapper` of the same layout, with fewer copies than a debug build would make.
+///
+/// The value is given up before it is read, since to move it afterwards would invalidate any `Box` or
+/// `&mut` in the copy.
 macro_rules! rewrap {
     ($value:ident as $wrapper:ty) => {{
-        let wrapped: $wrapper = (&raw const $value).cast::<$wrapper>().read();
-        ::core::mem::forget($value);
-        wrapped
+        let given_up: ::core::mem::ManuallyDrop<_> = ::core::mem::ManuallyDrop::new($value);
+        (&raw const given_up).cast::<$wrapper>().read()
     }};
 }
 

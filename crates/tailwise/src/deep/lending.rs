@@ -4,12 +4,12 @@
 //! also in a branch that is never taken, but not what a constant only might have pointed to. So the
 //! path is reached through constants.
 
-use alloc::boxed::Box;
+use core::alloc::Layout;
 use core::marker::PhantomData;
-use core::mem::{self, ManuallyDrop, MaybeUninit};
-use core::ptr;
+use core::mem::{self, ManuallyDrop};
 
-use super::large::{enter, grown, is_large};
+use super::large::{enter, grown_large, is_large};
+use super::parked::Parked;
 
 /// A tuple of the addresses of a body and of its arguments.
 pub trait Addresses: Copy {
@@ -18,16 +18,9 @@ pub trait Addresses: Copy {
     type Values;
     type Output;
 
-    /// Takes over the values, and returns where they now are.
-    ///
     /// # Safety
     ///
-    /// The caller at once forgets each that needs a drop. It leaves the others alone and in place.
-    unsafe fn take_over(self) -> Self;
-
-    /// # Safety
-    ///
-    /// This is the one use of what [`take_over`](Self::take_over) returned.
+    /// Each address is as [`Lent`] describes, and this is its one use.
     unsafe fn into_call(self) -> impl FnOnce() -> Self::Output;
 }
 
@@ -37,12 +30,6 @@ macro_rules! addresses {
             type Body = Body;
             type Values = (Body, $($type,)* R);
             type Output = R;
-
-            unsafe fn take_over(self) -> Self {
-                let (body, $($argument,)*): Self = self;
-                // SAFETY: the caller's promise.
-                unsafe { (Lent::take_over(body), $(Lent::take_over($argument),)*) }
-            }
 
             unsafe fn into_call(self) -> impl FnOnce() -> R {
                 let (body, $($argument,)*): Self = self;
@@ -83,8 +70,6 @@ fn never_called() {}
 impl<P: Addresses> Lending<P> {
     /// If it is false, none of the others may be called.
     pub const IS_LARGE: bool = is_large::<P::Values>();
-    /// See [`Addresses::take_over`].
-    pub const TAKE_OVER: unsafe fn(P) -> P = if_large!(P::take_over => unsafe fn(P) -> P);
     /// Makes the call where there is room.
     pub const ENTER: unsafe fn(P) -> P::Output =
         if_large!(Self::enter => unsafe fn(P) -> P::Output);
@@ -92,54 +77,45 @@ impl<P: Addresses> Lending<P> {
     pub const GROW: unsafe fn(P) -> P::Output = if_large!(Self::grow => unsafe fn(P) -> P::Output);
 
     unsafe fn enter(addresses: P) -> P::Output {
-        // SAFETY: `__tailwise_lend!` passes what it took over, once.
+        // SAFETY: `__tailwise_lend!` passes what it has lent, once.
         enter::<P::Body, P::Values, P::Output>(unsafe { addresses.into_call() })
     }
 
     unsafe fn grow(addresses: P) -> P::Output {
         // SAFETY: as above.
-        grown(unsafe { addresses.into_call() })
+        grown_large::<P::Body, P::Output>(unsafe { addresses.into_call() })
     }
 }
 
 /// An argument that is passed by address.
 ///
-/// One with no destructor stays where it is. Any other moves to the heap, since its variable has to
-/// be forgotten, and may not be read after that.
+/// One with no destructor stays in its variable, which is not used again. Any other has to leave its
+/// variable, and is [parked](super::parked).
 pub struct Lent<T>(*mut T);
 
 impl<T> Lent<T> {
-    /// Whether the variable has to be forgotten.
+    /// Whether it is parked.
     pub const MOVES: bool = mem::needs_drop::<T>();
-
-    /// # Safety
-    ///
-    /// As for [`Addresses::take_over`].
-    unsafe fn take_over(value: *const T) -> *const T {
-        if !Self::MOVES {
-            return value;
-        }
-        let place: *mut T = Box::into_raw(Box::<T>::new_uninit()).cast();
-        // SAFETY: `value` is valid by the caller's promise, and `place` is a new allocation for a `T`.
-        unsafe { ptr::copy_nonoverlapping(value, place, 1) };
-        place
-    }
+    /// The place that it then needs.
+    pub const LAYOUT: Layout = Layout::new::<T>();
 
     fn take(self) -> T {
         let place: *mut T = ManuallyDrop::new(self).0;
-        // SAFETY: `take_over` has boxed such a value, and `self` is not dropped.
-        let _allocation: Option<Box<MaybeUninit<T>>> =
-            Self::MOVES.then(|| unsafe { Box::from_raw(place.cast()) });
         // SAFETY: `self` owned the value, and is gone.
-        unsafe { place.read() }
+        unsafe {
+            match Self::MOVES {
+                true => Parked::from_raw(place).take(),
+                false => place.read(),
+            }
+        }
     }
 }
 
 impl<T> Drop for Lent<T> {
     fn drop(&mut self) {
         if Self::MOVES {
-            // SAFETY: `take_over` has boxed such a value, and `take` has not run.
-            drop(unsafe { Box::from_raw(self.0) });
+            // SAFETY: such a value is parked, and `take` has not run.
+            drop(unsafe { Parked::from_raw(self.0) });
         }
     }
 }
@@ -150,13 +126,17 @@ impl<T> Drop for Lent<T> {
 macro_rules! __tailwise_lend {
     ($step:ident, $($parameter:ident: $type:ty),*) => {
         if $crate::__stack::Lending::<($(*const $type,)*)>::IS_LARGE {
-            // SAFETY: each parameter is forgotten if it needs a drop, and else stays in place and unused.
+            // SAFETY: each parameter is parked if it needs a drop, and else stays in place and unused.
             unsafe {
-                let __addresses = $crate::__stack::Lending::TAKE_OVER(($(&raw const $parameter,)*));
-                $(if $crate::__stack::Lent::<$type>::MOVES {
-                    $crate::__stack::forget($parameter);
-                })*
-                return $crate::__stack::Lending::$step(__addresses);
+                return $crate::__stack::Lending::$step(($(
+                    if $crate::__stack::Lent::<$type>::MOVES {
+                        let __place = $crate::__stack::reserve($crate::__stack::Lent::<$type>::LAYOUT);
+                        $crate::__stack::write(__place as *mut $type, $parameter);
+                        __place as *const $type
+                    } else {
+                        &raw const $parameter
+                    },
+                )*));
             }
         }
     };

@@ -22,20 +22,12 @@ mod debug;
 #[cfg(feature = "alloc")]
 mod drop;
 pub(crate) mod large;
-#[cfg(feature = "alloc")]
 mod lending;
-
-/// Without a heap the stack cannot grow, so no call is a large one.
-#[cfg(not(feature = "alloc"))]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __tailwise_lend {
-    ($($call:tt)*) => {};
-}
+mod parked;
 
 /// What generated code calls.
 pub(crate) mod generated {
-    pub use core::mem::forget;
+    pub use core::ptr::write;
 
     #[cfg(feature = "serde")]
     pub use serde;
@@ -48,8 +40,8 @@ pub(crate) mod generated {
     }
 
     pub use super::large::{enter, is_large, room_for};
-    #[cfg(feature = "alloc")]
     pub use super::lending::{Lending, Lent};
+    pub use super::parked::reserve;
     pub use crate::{__tailwise_grown as grown, __tailwise_lend as lend};
 }
 

@@ -18,7 +18,7 @@ pub use limit::set_stack_limit;
 pub(crate) use backend::stack_pointer;
 pub(crate) use {
     backend::{has_grown, has_room_for},
-    switch::{grow_now, switch_for_bytes, switch_to_drop_for_bytes},
+    switch::{grow_now_for, switch_for_bytes, switch_to_drop_for_bytes},
 };
 
 macro_rules! grows_if {

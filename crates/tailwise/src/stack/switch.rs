@@ -132,8 +132,14 @@ pub(crate) fn switch_to_drop_for_bytes<F: FnOnce()>(bytes: usize, work: F) {
 }
 
 #[inline(never)]
-pub(crate) fn grow_now<R, F: FnOnce() -> R>(work: F) -> R {
+pub(super) fn grow_now<R, F: FnOnce() -> R>(work: F) -> R {
     run!(work() in F, switches_to_large_stack, drops: false)
+}
+
+/// As [`grow_now`], with the name of `Closure`.
+#[inline(never)]
+pub(crate) fn grow_now_for<Closure>(work: impl FnOnce()) {
+    run!(work() in Closure, switches_to_large_stack, drops: false)
 }
 
 #[inline(never)]
