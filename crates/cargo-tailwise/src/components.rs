@@ -1,5 +1,8 @@
 //! The cycles of any graph: of calls, of routines or of instructions.
 
+use std::collections::HashSet;
+use std::hash::Hash;
+
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::NodeFiltered;
@@ -25,4 +28,17 @@ pub fn component_indices<N, E>(graph: &DiGraph<N, E>) -> Vec<Vec<usize>> {
     (components(graph, |_| true).into_iter())
         .map(|nodes| nodes.into_iter().map(NodeIndex::index).collect())
         .collect()
+}
+
+/// All that `starts` lead to, themselves included.
+pub fn reached<T: Copy + Eq + Hash, Next: IntoIterator<Item = T>>(
+    starts: impl IntoIterator<Item = T>,
+    mut next: impl FnMut(T) -> Next,
+) -> HashSet<T> {
+    let mut seen: HashSet<T> = HashSet::new();
+    let mut pending: Vec<T> = starts.into_iter().filter(|&it| seen.insert(it)).collect();
+    while let Some(node) = pending.pop() {
+        pending.extend(next(node).into_iter().filter(|&it| seen.insert(it)));
+    }
+    seen
 }

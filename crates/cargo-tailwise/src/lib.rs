@@ -26,4 +26,4 @@ pub mod terminal;
 pub mod trace;
 mod units;
 
-pub use cargo::wrapper;
+pub use cargo::{doc_tests, wrapper};

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 use std::thread;
 
-use cargo_tailwise::{check, explain, fix, growth, terminal, trace, wrapper};
+use cargo_tailwise::{check, doc_tests, explain, fix, growth, terminal, trace, wrapper};
 use clap::{Parser, Subcommand};
 
 /// syn recurses as deeply as a file's expressions nest.
@@ -41,7 +41,7 @@ fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
     let outcome: anyhow::Result<ExitCode> = match wrapper::Mode::of_this_process() {
         Some(mode) => wrapper::run(mode, &words),
-        None => run(words),
+        None => doc_tests::stand_in(&words).unwrap_or_else(|| run(words)),
     };
     outcome.unwrap_or_else(|error| {
         terminal::error(&error);

@@ -85,5 +85,10 @@ fn try_in(directory: &Path, options: &CargoOptions) -> Result<()> {
          `cargo +stable tailwise check`",
         listed(missed)
     );
+    let is_cloned = |(tree, _)| canary.derives.get(tree, "Clone").is_some();
+    ensure!(
+        canary.sources.named("Tree").any(is_cloned),
+        "std's derives are not recognised"
+    );
     Ok(())
 }

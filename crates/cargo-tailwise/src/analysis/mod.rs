@@ -1,6 +1,7 @@
 //! Everything that `check` and `fix` know about a workspace: build, graph, findings.
 
 mod canary;
+mod derives;
 mod findings;
 
 use std::collections::HashMap;
@@ -18,6 +19,7 @@ use crate::graph::{
 };
 use crate::source::{ItemId, Sources};
 use crate::{terminal, units};
+pub use derives::{SERDE_DERIVES, StandardDerive, StandardDerives};
 
 /// The stack of a thread that std spawns.
 const THREAD_STACK: u64 = 2 << 20;
@@ -54,6 +56,7 @@ pub struct Analysis {
     pub growth: Growth,
     /// For each type that a hand-written `Drop` can take apart, the type with that `Drop`.
     pub destructors: HashMap<ItemId, ItemId>,
+    pub derives: StandardDerives,
 }
 
 /// What is no finding, but worth a word.
@@ -147,6 +150,7 @@ impl Analysis {
                 THREAD_STACK
             }),
             with_dependencies: !scope.no_deps,
+            derives: StandardDerives::default(),
             findings: Vec::new(),
             passed: Passed::default(),
             workspace,
@@ -159,6 +163,7 @@ impl Analysis {
             growth,
         };
         analysis.find(entries, optimised.as_ref());
+        analysis.derives = StandardDerives::of(&analysis)?;
         drop(progress);
         if !options.quiet {
             let count: String = units::counted(analysis.calls.node_count(), "function");

@@ -74,7 +74,6 @@ impl Surroundings {
         }
         // A test's target would otherwise be built with the profile for tests.
         cargo.args((!self.options.release).then_some("--profile=dev"));
-        cargo.args(["--", "--cfg", WANTED]);
         let is_self_contained: bool = self.package.dependencies.is_empty();
         let new_lock: Option<PathBuf> =
             (is_self_contained && !self.lock_file.exists()).then(|| self.lock_file.clone());
@@ -86,6 +85,7 @@ impl Surroundings {
             let name: &str = &self.package.name;
             terminal::status("Compiling", format_args!("the dependencies of {name}"));
         }
+        cargo.args(["--", "--cfg", WANTED]);
         let mut invocation: Result<Invocation> = self.ask(&mut cargo);
         let is_cross = |it: &Invocation| it.flags.iter().any(|(flag, _)| flag == "--target");
         if invocation.as_ref().is_ok_and(is_cross) {

@@ -5,10 +5,13 @@
 //! the user's flags and cache stay as they are, nothing is linked, and the code that only runs during
 //! the build (build scripts, and what they and macros need) is left alone.
 
+pub mod doc_tests;
 mod group;
 mod invocation;
 pub mod libraries;
+mod mirror;
 mod options;
+mod probe;
 pub mod process;
 pub mod reports;
 mod workspace;
@@ -26,6 +29,7 @@ use cargo_metadata::cargo_platform::Cfg;
 use cargo_metadata::{Artifact, Message};
 
 pub use invocation::Surroundings;
+pub use mirror::Mirror;
 pub use options::CargoOptions;
 use reports::{inputs, is_error};
 pub use workspace::{Package, Workspace};
@@ -59,6 +63,30 @@ pub struct Unit {
 }
 
 impl Unit {
+    /// The crate behind `artifact`, unless it was built to run during the build.
+    pub fn of(workspace: &Workspace, artifact: Artifact) -> Option<Self> {
+        let [metadata] = artifact.filenames.as_slice() else {
+            return None;
+        };
+        let stem: &str = (metadata.file_name()?.strip_suffix(".rmeta"))?.strip_prefix("lib")?;
+        let target: &cargo_metadata::Target = &artifact.target;
+        let is_for_development: bool = target.is_example() || target.is_test() || target.is_bench();
+        let (package_name, version): (&str, &str) = name_and_version(&artifact.package_id.repr);
+        Some(Self {
+            package_name: package_name.to_owned(),
+            version: version.to_owned(),
+            manifest: artifact.manifest_path.into(),
+            crate_name: target.name.replace('-', "_"),
+            package: workspace.index_of(&artifact.package_id),
+            root_file: normalised(target.src_path.as_std_path()),
+            is_library: !(is_for_development || target.is_bin() || target.is_proc_macro()),
+            is_for_development,
+            is_optimised: artifact.profile.opt_level != "0",
+            stem: metadata.with_file_name(stem).into(),
+            features: artifact.features,
+        })
+    }
+
     /// The output with this extension.
     pub fn output(&self, extension: &str) -> PathBuf {
         self.stem.with_added_extension(extension)
@@ -137,15 +165,18 @@ pub fn hash(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
+/// By flags, since a build script that runs cargo would inherit variables, and wait for this build's lock.
 fn build_into(cargo: &mut Command, directory: &Path) {
-    cargo.env("CARGO_TARGET_DIR", directory);
-    cargo.env("CARGO_BUILD_BUILD_DIR", directory);
+    let quoted: toml_edit::Value = directory.to_string_lossy().as_ref().into();
+    cargo.arg("--target-dir").arg(directory);
+    cargo.arg(format!("--config=build.build-dir={quoted}"));
 }
 
 /// The command that [`compile`] runs.
 pub fn instrumented(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Result<Command> {
     // Cargo does not know the wrapper's flags, and would keep what other ones have made.
-    let flags: u64 = hash([true, false].map(|is_member| wrapper::added_flags(mode, is_member)));
+    let flags: [Vec<&str>; 2] = [true, false].map(|it| wrapper::added_flags(mode, it));
+    let flags: u64 = hash((flags, wrapper::RECORD_EXTENSION));
     let directory: PathBuf = workspace.scratch_directory(mode.name());
     let made_with: PathBuf = directory.join(format!("flags-{flags:x}"));
     if !made_with.exists() {
@@ -168,7 +199,7 @@ pub fn compile(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Res
     let mut units: Vec<Unit> = Vec::new();
     let mut shown: HashSet<String> = HashSet::new();
     let succeeded: bool = run(&mut cargo, |message| match message {
-        Message::CompilerArtifact(artifact) => units.extend(unit(workspace, artifact)),
+        Message::CompilerArtifact(artifact) => units.extend(Unit::of(workspace, artifact)),
         Message::CompilerMessage(message) if is_error(&message.message) => {
             let text: String = message.message.rendered.unwrap_or_default();
             if shown.insert(text.clone()) {
@@ -202,28 +233,4 @@ fn name_and_version(id: &str) -> (&str, &str) {
     let (url, rest): (&str, &str) = id.rsplit_once('#').unwrap_or((id, ""));
     let path: &str = url.split('?').next().unwrap_or(url);
     (rest.split_once('@')).unwrap_or((path.rsplit('/').next().unwrap_or(path), rest))
-}
-
-/// The crate behind `artifact`, unless it was built to run during the build.
-fn unit(workspace: &Workspace, artifact: Artifact) -> Option<Unit> {
-    let [metadata] = artifact.filenames.as_slice() else {
-        return None;
-    };
-    let stem: &str = (metadata.file_name()?.strip_suffix(".rmeta"))?.strip_prefix("lib")?;
-    let target: &cargo_metadata::Target = &artifact.target;
-    let is_for_development: bool = target.is_example() || target.is_test() || target.is_bench();
-    let (package_name, version): (&str, &str) = name_and_version(&artifact.package_id.repr);
-    Some(Unit {
-        package_name: package_name.to_owned(),
-        version: version.to_owned(),
-        manifest: artifact.manifest_path.into(),
-        crate_name: target.name.replace('-', "_"),
-        package: workspace.index_of(&artifact.package_id),
-        root_file: normalised(target.src_path.as_std_path()),
-        is_library: !(is_for_development || target.is_bin() || target.is_proc_macro()),
-        is_for_development,
-        is_optimised: artifact.profile.opt_level != "0",
-        stem: metadata.with_file_name(stem).into(),
-        features: artifact.features,
-    })
 }

@@ -22,3 +22,11 @@ pub fn inputs(rules: &str) -> impl Iterator<Item = PathBuf> {
     (rules.lines().filter(|line| !line.starts_with('#')))
         .filter_map(|line| Some(line.strip_suffix(':')?.replace("\\ ", " ").into()))
 }
+
+/// The variables that `env!` has read, from the same output.
+pub fn variables_read(rules: &str) -> impl Iterator<Item = (&str, String)> {
+    rules.lines().filter_map(|line| {
+        let (name, value) = line.strip_prefix("# env-dep:")?.split_once('=')?;
+        Some((name, value.replace("\\\\", "\\")))
+    })
+}

@@ -10,9 +10,11 @@ use std::process::{Child, Command, ExitCode, ExitStatus, Output, Stdio};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::probe::CommandLine;
+
 const MODE_VARIABLE: &str = "CARGO_TAILWISE_WRAPPER";
 pub(super) const STAMP_VARIABLE: &str = "CARGO_TAILWISE_STAMP";
-pub(super) const RECORD_EXTENSION: &str = "frames.json";
+pub(super) const RECORD_EXTENSION: &str = "record.json";
 
 /// The `--cfg` that marks the crate whose [`Invocation`] is wanted, and the start of the answer.
 pub(super) const WANTED: &str = "TAILWISE_INSPECT";
@@ -53,6 +55,7 @@ pub struct Record {
     /// For a member of the workspace, what `rustc -vV` prints.
     pub compiler: String,
     pub(super) cfg: Vec<String>,
+    pub(super) command_line: CommandLine,
 }
 
 impl Mode {
@@ -66,8 +69,7 @@ impl Mode {
 
     /// Has `cargo` run this program in place of rustc.
     pub(super) fn wrap(self, cargo: &mut Command) -> Result<()> {
-        let program: PathBuf =
-            std::env::current_exe().context("cannot find this program's path")?;
+        let program: PathBuf = this_program()?;
         // Otherwise the dependencies are those of the user's own builds.
         if self != Self::Invocation {
             cargo.env("RUSTC_WRAPPER", &program);
@@ -84,6 +86,10 @@ impl Mode {
             .into_iter()
             .find(|mode| name == mode.name())
     }
+}
+
+pub(super) fn this_program() -> Result<PathBuf> {
+    std::env::current_exe().context("cannot find this program's path")
 }
 
 /// Runs the compiler that `words` name, after this program's own path.
@@ -121,6 +127,7 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
         command.args(&arguments);
     }
     if is_member {
+        record.command_line = CommandLine::new(rustc.as_ref(), &arguments);
         let mut query: Command = Command::new(rustc);
         let cfg: Output = query.args(command.get_args()).arg("--print=cfg").output()?;
         record.cfg = cfg.stdout.lines().collect::<Result<_, _>>()?;
@@ -171,11 +178,14 @@ fn invocation(arguments: Vec<String>) -> Invocation {
             flags.extend((linkable.into_iter().chain([value])).map(|it| (flag.to_owned(), it)));
         }
     }
-    let environment: Vec<(String, String)> = std::env::vars_os()
+    let environment: Vec<(String, String)> = environment().collect();
+    Invocation { flags, environment }
+}
+
+pub(super) fn environment() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
         .filter(|(name, _)| !name.ends_with("MAKEFLAGS"))
-        .collect();
-    Invocation { flags, environment }
 }
 
 pub(super) fn added_flags(mode: Mode, is_member: bool) -> Vec<&'static str> {
@@ -251,7 +261,7 @@ fn frame_size(line: &str) -> Option<(&str, u32)> {
     ))
 }
 
-fn exit_code(status: ExitStatus) -> ExitCode {
+pub(super) fn exit_code(status: ExitStatus) -> ExitCode {
     let code: Option<u8> = status.code().and_then(|code| code.try_into().ok());
     code.map_or(ExitCode::FAILURE, ExitCode::from)
 }

@@ -117,10 +117,13 @@ impl Report<'_> {
         let site: Option<Site> = match &caller.role {
             _ if !self.finding.is_cycle() => None,
             Role::Derived(item, of_trait) => {
-                (sources[*item].derive_of(of_trait)).map(|(_, bytes)| Site {
-                    file: sources[*item].file,
-                    bytes,
-                })
+                let standard = self.analysis.derives.get(*item, of_trait);
+                (standard.map(|it| it.written.clone()))
+                    .or_else(|| sources[*item].derive_of(of_trait))
+                    .map(|(_, bytes)| Site {
+                        file: sources[*item].file,
+                        bytes,
+                    })
             }
             _ => link.site.clone(),
         };

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use proc_macro2::{Group, TokenStream, TokenTree};
 
+use crate::analysis::Analysis;
 use crate::source::{Item, ItemId, Sources};
 
 /// One `derive(…)`. All ranges are bytes of the file.
@@ -76,10 +77,10 @@ impl Listed {
     }
 
     /// The list that has this trait.
-    pub fn find(sources: &Sources, id: ItemId, of_trait: &str) -> Option<Self> {
-        let (_, bytes) = sources[id].derive_of(of_trait)?;
-        (Self::all(sources, id).into_iter())
-            .find(|list| list.paths.iter().any(|(it, _)| *it == bytes))
+    pub fn find(analysis: &Analysis, id: ItemId, of_trait: &str) -> Option<Self> {
+        let (_, bytes) = &analysis.derives.get(id, of_trait)?.written;
+        (Self::all(&analysis.sources, id).into_iter())
+            .find(|list| list.paths.iter().any(|(it, _)| it == bytes))
     }
 
     /// The feature that it stands under, if that is all of its condition.

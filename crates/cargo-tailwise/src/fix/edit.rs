@@ -9,7 +9,7 @@ use cargo_metadata::Package;
 use super::derives::Listed;
 use super::files::{self, Changes};
 use super::runtime::{self, RUNTIME, RuntimeOptions};
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, StandardDerives};
 use crate::edits::Edits;
 use crate::repair::{Change, Closure, Repair, Std};
 use crate::source::{Item, ItemId, SourceFile, Sources};
@@ -20,6 +20,7 @@ pub(super) struct EditedFiles<'a>(BTreeMap<&'a Path, Edits<'a>>);
 /// Edits one item.
 struct Editor<'a, 'e> {
     sources: &'a Sources,
+    derives: &'a StandardDerives,
     id: ItemId,
     edits: &'e mut Edits<'a>,
     runtime: String,
@@ -37,6 +38,7 @@ impl<'a> EditedFiles<'a> {
             let package: &Package = &analysis.workspace.packages[index].manifest;
             let mut editor: Editor<'_, '_> = Editor {
                 sources: &analysis.sources,
+                derives: &analysis.derives,
                 id: repairs[0].item,
                 edits: files
                     .entry(&file.path)
@@ -113,7 +115,12 @@ impl Editor<'_, '_> {
         let lists: Vec<Listed> = Listed::all(self.sources, self.id);
         let deep: String = format!("{}::deep", self.runtime);
         let written: Vec<(Range<usize>, String)> = (traits.iter())
-            .filter_map(|name| Some((item.derive_of(name)?.1, format!("{deep}::{name}"))))
+            .filter_map(|name| {
+                Some((
+                    self.derives.get(self.id, name)?.written.1.clone(),
+                    format!("{deep}::{name}"),
+                ))
+            })
             .collect();
         match self.gate.clone() {
             None => written

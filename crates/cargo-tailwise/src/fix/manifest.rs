@@ -7,15 +7,16 @@ use anyhow::{Context, Result, ensure};
 use cargo_metadata::semver::Version;
 use cargo_metadata::{Dependency, DependencyKind, Package};
 use similar::{ChangeTag, TextDiff};
+use tailwise_syntax::Lowering;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike, Value};
 
 use super::derives::Listed;
 use super::files::{Change, Changes};
 use super::origin;
 use super::runtime::{self, RUNTIME, RuntimeOptions};
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, SERDE_DERIVES};
 use crate::cargo::normalised;
-use crate::repair::{Repair, SERDE_DERIVES, Std};
+use crate::repair::{self, Repair, Std};
 
 /// The first cargo that reads `dep:name` and `name?/feature`.
 const NAMESPACED_FEATURES: Version = Version::new(1, 60, 0);
@@ -31,6 +32,8 @@ pub(super) struct Manifests<'a> {
 #[derive(Default)]
 struct Needs {
     outside_development: bool,
+    /// `#[cps]` keeps its frames on the heap.
+    heap: bool,
     /// For each serde derive, the feature that it stands under.
     serde: BTreeSet<Option<String>>,
 }
@@ -55,19 +58,21 @@ impl<'a> Manifests<'a> {
         }
     }
 
-    /// Those that must change for `plan` to compile.
-    pub fn changes(&self, plan: &[Repair]) -> Result<Changes> {
+    /// Those that must change for `plan` to compile. An allocator is asked for only by the first
+    /// `made` repairs, so that a build without the others tells whether the need of one is at fault.
+    pub fn changes(&self, plan: &[Repair], made: usize) -> Result<Changes> {
         let mut needs: BTreeMap<usize, Needs> = BTreeMap::new();
-        for repair in plan {
+        for (position, repair) in plan.iter().enumerate() {
             let (unit, package) = runtime::home(self.analysis, repair);
             let own: &mut Needs = needs.entry(package).or_default();
             own.outside_development |= !unit.is_for_development;
+            own.heap |=
+                position < made && repair.change == repair::Change::Attribute(Lowering::Cps);
             if let Some(name) = SERDE_DERIVES
                 .iter()
                 .find(|it| repair.change.is_derive_of(it))
             {
-                let listed: Option<Listed> =
-                    Listed::find(&self.analysis.sources, repair.item, name);
+                let listed: Option<Listed> = Listed::find(self.analysis, repair.item, name);
                 own.serde.insert(listed.and_then(|it| it.feature()));
             }
         }
@@ -157,6 +162,12 @@ impl<'a> Manifests<'a> {
             && !existing.is_some_and(|it| it.uses_default_features || has("std"))
         {
             tie(Some(own), "std")?;
+        }
+        let has_std: bool = existing.map_or(*std == Std::Always || !is_normal, |it| {
+            it.uses_default_features || has("std")
+        });
+        if needs.heap && !has_std && !has("alloc") {
+            tie(None, "alloc")?;
         }
         for own in needs.serde.iter().filter(|_| !has("serde")) {
             tie(own.as_deref(), "serde")?;

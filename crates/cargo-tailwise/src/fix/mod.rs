@@ -4,6 +4,7 @@
 //! Rounds follow one another until a plan is empty, so a second run finds nothing to do.
 
 mod blame;
+mod builds;
 mod derives;
 mod edit;
 mod files;
@@ -31,7 +32,7 @@ use files::{Changes, Transaction};
 use manifest::Manifests;
 use runtime::RuntimeOptions;
 use vcs::VcsOptions;
-use verify::Verifier;
+use verify::{Refusals, Verifier};
 
 /// The arguments of `fix`.
 #[derive(Debug, clap::Args)]
@@ -76,7 +77,7 @@ impl Fix {
         if !plan.is_empty() {
             tree_is_safe?;
             // A package that cannot take the dependency ends the run before any edit.
-            Manifests::new(&analysis, &self.runtime).changes(&plan)?;
+            Manifests::new(&analysis, &self.runtime).changes(&plan, plan.len())?;
         }
         // The lock file is now up to date, and each attempt starts from that.
         transaction.keep();
@@ -84,7 +85,6 @@ impl Fix {
         let mut done: Vec<(RepairKey, String)> = Vec::new();
         while let Some((plan, after)) = self.round(&analysis, &mut limits, &transaction)? {
             transaction.keep();
-            warn_of_foreign_code(&analysis, &plan);
             for repair in &plan {
                 let path: String = analysis
                     .workspace
@@ -155,7 +155,7 @@ impl Fix {
                 }
                 break;
             }
-            let mut refused: Vec<(&Repair, String)> = self.outside_git(analysis, &candidates);
+            let mut refused: Refusals<'_> = self.outside_git(analysis, &candidates);
             if refused.is_empty() {
                 refused = verifier.probe(&candidates)?;
             }
@@ -185,7 +185,7 @@ impl Fix {
             if plan.is_empty() {
                 return transaction.set(Changes::new()).map(|()| None);
             }
-            let mut refused: Vec<(&Repair, String)> = self.outside_git(before, &plan);
+            let mut refused: Refusals<'_> = self.outside_git(before, &plan);
             if refused.is_empty() {
                 self.status("Trying", units::counted(plan.len(), "edit"));
                 refused = verifier.apply(&plan)?;
@@ -194,7 +194,7 @@ impl Fix {
                 let edited: Vec<usize> =
                     plan.iter().map(|it| runtime::home(before, it).1).collect();
                 let after: Analysis = self.analyse(&before.workspace, &edited)?;
-                let useless = repair::ineffective(before, &after, limits, &plan).into_iter();
+                let useless = repair::ineffective(before, &after, &plan).into_iter();
                 refused.extend(useless.map(|repair| (repair, "does not end the cycle".to_owned())));
                 if refused.is_empty() {
                     return Ok(Some((plan, after)));
@@ -211,11 +211,7 @@ impl Fix {
     }
 
     /// The repairs in files whose edits git could not undo.
-    fn outside_git<'p>(
-        &self,
-        analysis: &Analysis,
-        plan: &'p [Repair],
-    ) -> Vec<(&'p Repair, String)> {
+    fn outside_git<'p>(&self, analysis: &Analysis, plan: &'p [Repair]) -> Refusals<'p> {
         let mut objections: BTreeMap<&Path, Option<String>> = BTreeMap::new();
         let refusal = |repair: &'p Repair| -> Option<(&Repair, String)> {
             let package = &analysis.workspace.packages[runtime::home(analysis, repair).1];
@@ -237,14 +233,13 @@ impl Fix {
 
     fn show_diff(&self, analysis: &Analysis, plan: &[Repair], limits: &Limits) -> Result<ExitCode> {
         let mut changes: Changes = EditedFiles::new(analysis, plan, &self.runtime).changes();
-        match Manifests::new(analysis, &self.runtime).changes(plan) {
+        match Manifests::new(analysis, &self.runtime).changes(plan, plan.len()) {
             Ok(manifests) => changes.extend(manifests),
             Err(error) => terminal::warning(format_args!("{error:#}")),
         }
         for (path, change) in tidy::formatted(analysis, plan, changes) {
             terminal::print_verbatim(change.diff(&analysis.workspace.relative(&path)))?;
         }
-        warn_of_foreign_code(analysis, plan);
         let left: Vec<bool> = repair::left_over(analysis, plan);
         for ((finding, suggestion), _) in repair::suggestions(analysis, plan, limits)
             .zip(&left)
@@ -261,23 +256,6 @@ impl Fix {
     fn status(&self, verb: &str, text: String) {
         if !self.cargo.quiet {
             terminal::status(verb, text);
-        }
-    }
-}
-
-fn warn_of_foreign_code(analysis: &Analysis, plan: &[Repair]) {
-    for (position, finding) in analysis.findings.iter().enumerate() {
-        let concerns = |repair: &&Repair| {
-            repair.shields.contains(&position) || !repair.protects.is_disjoint(&finding.members)
-        };
-        if repair::crosses_foreign_code(analysis, finding)
-            && let Some(repair) = plan.iter().find(concerns)
-        {
-            terminal::warning(format_args!(
-                "{}: {}",
-                repair.describe(analysis),
-                repair::FOREIGN_CODE
-            ));
         }
     }
 }

@@ -89,7 +89,7 @@ pub(super) fn without_unused_imports(
         let is_replaced = |span: &DiagnosticSpan| -> bool {
             let name: &str = new
                 .get(bytes(span))
-                .and_then(|it| it.rsplit("::").next())
+                .and_then(|it| it.split_whitespace().next()?.rsplit("::").next())
                 .unwrap_or("");
             plan.iter().any(|repair| repair.change.is_derive_of(name))
         };

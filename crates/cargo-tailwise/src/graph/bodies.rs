@@ -70,6 +70,12 @@ impl Mir {
             .collect()
     }
 
+    /// Whether a compiled function may call a pointer to a foreign function.
+    pub fn calls_foreign_pointer(&self, origin: &Origin) -> bool {
+        let is_foreign = |it: &Outline| it.pointers.iter().any(|it| it.contains("extern \""));
+        !self.outlines_of(origin, is_foreign).is_empty()
+    }
+
     pub fn bodies(&self, id: DefinitionId) -> impl Iterator<Item = &Body> {
         (self.by_definition.get(&id.template()).into_iter().flatten())
             .map(|&(unit, body)| &self.units[unit].list[body].0)

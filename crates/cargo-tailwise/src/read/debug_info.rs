@@ -25,6 +25,12 @@ const KEPT: [&str; 9] = [
     "!DIGlobalVariable",
 ];
 
+/// The type `&Location`, and MSVC's spelling of it.
+const LOCATION: [&str; 2] = [
+    "!DIDerivedType(tag: DW_TAG_pointer_type, name: \"&core::panic::location::Location\"",
+    "!DIDerivedType(tag: DW_TAG_pointer_type, name: \"ref$<core::panic::location::Location>\"",
+];
+
 /// No real chain of scopes or inlined calls is this long, so a longer one is a loop.
 const MAX_CHAIN: usize = 4096;
 
@@ -51,7 +57,8 @@ impl DebugInfo {
         let node: &str = node.strip_prefix("= ").unwrap_or(node);
         let node: &str = node.strip_prefix("distinct ").unwrap_or(node);
         let start: usize = self.text.len();
-        if KEPT.iter().any(|kind| node.starts_with(kind)) {
+        let is_location = || LOCATION.iter().any(|start| node.starts_with(start));
+        if KEPT.iter().any(|kind| node.starts_with(kind)) || is_location() {
             self.text.push_str(node);
         } else if let Some(rest) = node.strip_prefix("!DITemplateTypeParameter(name: \"") {
             let name: &str = rest.split('"').next().unwrap_or_default();
@@ -97,6 +104,7 @@ impl DebugInfo {
             line: link(node, " line: ").unwrap_or(0),
             output: self.output(node, &last_name(&name)),
             is_main: node.contains("DISPFlagMainSubprogram"),
+            parameters_up_to_location: self.parameters_up_to_location(node),
         });
         self.origins.insert(id, Rc::clone(&origin));
         Ok(origin)
@@ -127,6 +135,18 @@ impl DebugInfo {
         Ok(positions)
     }
 
+    /// The list of a function's types: its result, and then its parameters.
+    fn signature(&self, function: &str) -> Option<&str> {
+        let list: u32 = link(self.node(link(function, " type: !")?).ok()?, "types: !")?;
+        self.node(list).ok()
+    }
+
+    fn parameters_up_to_location(&self, function: &str) -> Option<usize> {
+        let (others, last): (&str, &str) = self.signature(function)?.rsplit_once(", !")?;
+        let last: &str = self.node(leading_number(last)?).ok()?;
+        (LOCATION.iter().any(|start| last.starts_with(start))).then(|| others.split(',').count())
+    }
+
     fn output(&self, function: &str, name: &str) -> Option<Type> {
         let wrappers: &[&str] = match name {
             "next" => &["Option"],
@@ -134,8 +154,7 @@ impl DebugInfo {
             _ if name == "poll" || name.starts_with("{async") => &["Poll"],
             _ => return None,
         };
-        let list: u32 = link(self.node(link(function, " type: !")?).ok()?, "types: !")?;
-        let result: &str = self.node(link(self.node(list).ok()?, "!{!")?).ok()?;
+        let result: &str = self.node(link(self.signature(function)?, "!{!")?).ok()?;
         let result: Type = as_in_symbols(&Type::parse(&string(result, " name: \"")?));
         let inside = |outer: Type, name: &&str| {
             outer

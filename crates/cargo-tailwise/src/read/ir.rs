@@ -59,6 +59,8 @@ pub struct Origin {
     pub line: u32,
     /// Whether a program starts with it.
     pub is_main: bool,
+    /// How many parameters it has, if the last is a `&Location`. `#[track_caller]` adds that one.
+    pub parameters_up_to_location: Option<usize>,
     /// What it yields, if it is named as the method of a future, an iterator or a stream.
     pub output: Option<Type>,
 }

@@ -8,10 +8,12 @@ use std::collections::{HashMap, HashSet};
 use petgraph::graph::NodeIndex;
 
 use super::flow::{Network, Vertex};
-use super::guards::{Obstacle, takes_attribute};
+use super::foreign::crosses_foreign_code;
+use super::guards::Obstacle;
 use super::planner::unguarded;
 use super::{Change, Closure, Planner, Repair, closures};
 use crate::analysis::Analysis;
+use crate::components::reached;
 use crate::cycles::Finding;
 use crate::graph::DefinitionId;
 use crate::source::{Item, ItemId};
@@ -42,26 +44,17 @@ pub(super) fn sinks(
     nodes
 }
 
-/// Marks what `starts` lead to, themselves included.
-pub(super) fn reached<Next: IntoIterator<Item = NodeIndex>>(
-    starts: impl IntoIterator<Item = NodeIndex>,
-    mut next: impl FnMut(NodeIndex) -> Next,
-) -> HashSet<NodeIndex> {
-    let mut seen: HashSet<NodeIndex> = HashSet::new();
-    let mut pending: Vec<NodeIndex> = starts.into_iter().filter(|&it| seen.insert(it)).collect();
-    while let Some(node) = pending.pop() {
-        pending.extend(next(node).into_iter().filter(|&it| seen.insert(it)));
-    }
-    seen
-}
-
 impl Planner<'_> {
-    /// The repairs for what `guarded` leave. With `again`, a function that has the attribute counts
-    /// as one that could take it.
-    pub(super) fn cut(&self, guarded: &HashSet<DefinitionId>, again: bool) -> Vec<Repair> {
+    /// The repairs for what `guarded` leave.
+    pub(super) fn cut(&self, guarded: &HashSet<DefinitionId>) -> Vec<Repair> {
         let Analysis { calls, reach, .. } = self.analysis;
         let targets: Vec<Vec<NodeIndex>> = (self.analysis.findings.iter())
-            .map(|finding| sinks(self.analysis, finding, guarded))
+            .map(
+                |finding| match crosses_foreign_code(self.analysis, finding) {
+                    true => Vec::new(),
+                    false => sinks(self.analysis, finding, guarded),
+                },
+            )
             .collect();
         if targets.iter().all(Vec::is_empty) {
             return Vec::new();
@@ -79,7 +72,7 @@ impl Planner<'_> {
         let mut vertices: HashMap<NodeIndex, Vertex> = HashMap::new();
         let nodes = || calls.node_indices().filter(|node| region.contains(node));
         for node in nodes() {
-            let vertex: Vertex = match self.grow(node, again) {
+            let vertex: Vertex = match self.grow(node) {
                 None => network.add(None),
                 // All instantiations of a function are one vertex.
                 Some(repair) => {
@@ -143,13 +136,13 @@ impl Planner<'_> {
     }
 
     /// The edit that would run `node` on the large stack.
-    fn grow(&self, node: NodeIndex, again: bool) -> Option<Repair> {
+    fn grow(&self, node: NodeIndex) -> Option<Repair> {
         let analysis: &Analysis = self.analysis;
         let id: DefinitionId = analysis.calls[node].definition?;
         let item: ItemId = self.editable_item(id).ok().filter(|_| self.can_grow(id))?;
         let function: &Item = &analysis.sources[item];
-        let change: Change = match takes_attribute(&analysis.definitions[id], function) {
-            Ok(()) if again || !function.has_attribute("grow") => Change::Grow,
+        let change: Change = match self.takes_attribute(id, item) {
+            Ok(()) if !function.has_attribute("grow") => Change::Grow,
             Err(Obstacle::Closure) if !self.limits.gated.contains(&analysis.unit(id).package?) => {
                 // The drop of what it has captured is no part of its body.
                 (analysis.calls[node].home == crate::graph::Home::Workspace).then_some(())?;
@@ -160,7 +153,7 @@ impl Planner<'_> {
                 let call: Option<usize> = sites.next().map(|site| site.bytes.start);
                 let line: u32 = analysis.definitions[id].line;
                 let closure: Closure = closures::find(&analysis.sources, item, line, call)?;
-                Change::Closure((again || !closure.is_wrapped).then_some(closure)?)
+                Change::Closure((!closure.is_wrapped).then_some(closure)?)
             }
             _ => return None,
         };

@@ -1,4 +1,4 @@
-//! Whether a package has `std`, which the growing stack needs.
+//! Whether a package has `std`, which the growing stack needs, and an allocator, which `#[cps]` does.
 
 use cargo_metadata::Dependency;
 use proc_macro2::{TokenStream, TokenTree};
@@ -29,7 +29,11 @@ impl Std {
 
     /// For the crate that starts at `root`.
     pub fn of_root(root: &SourceFile, has_feature: impl Fn(&str) -> bool) -> Self {
-        let Some(conditions) = root.is_no_std.then(|| conditions(&root.text)).flatten() else {
+        let Some(conditions) = root
+            .is_no_std
+            .then(|| conditions(&root.text, "std"))
+            .flatten()
+        else {
             return Self::Always;
         };
         // The usual names come first, since a condition may list other features that need `std`.
@@ -57,9 +61,21 @@ impl Std {
     }
 }
 
-/// The attributes of a `no_std` crate's root that decide whether it links `std`, or `None` if it
-/// always does.
-fn conditions(root: &str) -> Option<Vec<String>> {
+/// Whether every build of the crate links `alloc`, so that all its users have an allocator.
+pub(super) fn always_allocates(analysis: &Analysis, unit: &Unit) -> bool {
+    let root: Option<&SourceFile> =
+        (analysis.sources.file_at(&unit.root_file)).map(|it| &analysis.sources[it]);
+    root.is_some_and(|root| {
+        !root.is_no_std
+            || ["std", "alloc"]
+                .iter()
+                .any(|name| conditions(&root.text, name).is_none())
+    })
+}
+
+/// The attributes of a `no_std` crate's root that decide whether it links the crate `name`, or `None`
+/// if it always does.
+fn conditions(root: &str, name: &str) -> Option<Vec<String>> {
     let tokens: TokenStream = root.parse().unwrap_or_default();
     let words: Vec<String> = (tokens.into_iter())
         .map(|token| match token {
@@ -74,7 +90,7 @@ fn conditions(root: &str) -> Option<Vec<String>> {
         let is_switch =
             |word: &&String| word.starts_with("[cfg_attr(not(") && word.contains("no_std");
         found.extend(item.iter().filter(is_switch).cloned());
-        if item.windows(3).any(|it| it == ["extern", "crate", "std"]) {
+        if item.windows(3).any(|it| it == ["extern", "crate", name]) {
             found.push(item.iter().find(|word| word.starts_with("[cfg("))?.clone());
         }
     }

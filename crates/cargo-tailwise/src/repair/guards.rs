@@ -4,27 +4,31 @@ use std::path::Path;
 
 use tailwise_syntax::Lowering;
 
-use super::{Change, Planner, Repair, types};
-use crate::analysis::Analysis;
+use super::{Change, Planner, Repair, foreign, types};
+use crate::analysis::{Analysis, StandardDerive};
 use crate::cargo::Package;
+use crate::components::reached;
 use crate::graph::{Definition, DefinitionId, Role};
-use crate::source::{Item, ItemId, Kind, WrittenType};
-
-const STD_DERIVES: [&str; 6] = ["Clone", "PartialEq", "PartialOrd", "Ord", "Hash", "Debug"];
-pub const SERDE_DERIVES: [&str; 2] = ["Serialize", "Deserialize"];
+use crate::source::{Item, ItemId, Kind, Mentions, Sources};
 
 /// Why a member can take no guard. A help line names the first of those on a cycle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Obstacle {
     StackCannotGrow,
     /// It has one, which does not end the cycle.
     Guarded,
     ConstFunction,
     TracksCaller,
+    /// It is `extern`, has such a function inside, or runs between frames of foreign code.
+    Foreign,
     OwnDestructor,
     MovedOutOf,
     Pinned,
+    /// The program could tell that the type has `deep::Drop`, for this reason.
+    Noticeable(String),
     OtherDerive,
+    /// The import at this place, which is not in this build, could change what the derive is.
+    Rebound(String),
     /// A macro that the workspace cannot edit, or a build script, writes it.
     Generated,
     Closure,
@@ -33,34 +37,102 @@ pub(super) enum Obstacle {
 
 impl Planner<'_> {
     pub(super) fn guard(&self, id: DefinitionId) -> Result<Repair, Obstacle> {
-        let definition: &Definition = &self.analysis.definitions[id];
+        if let Some(known) = self.guards.borrow().get(&id) {
+            return known.clone();
+        }
+        let guard: Result<Repair, Obstacle> = self.choose_guard(id);
+        self.guards.borrow_mut().insert(id, guard.clone());
+        guard
+    }
+
+    fn choose_guard(&self, id: DefinitionId) -> Result<Repair, Obstacle> {
+        let sources: &Sources = &self.analysis.sources;
         let item: ItemId = self.editable_item(id)?;
-        let change: Change = match &definition.role {
+        let of_trait: &str = match &self.analysis.definitions[id].role {
             _ if !self.can_grow(id) => return Err(Obstacle::StackCannotGrow),
-            Role::Derived(_, of_trait) => derive(&self.analysis.sources[item], of_trait)?,
-            Role::DropGlue(_) => self.drop_derive(item)?,
-            _ if self.analysis.sources[item].has_attribute("deep") => {
-                return Err(Obstacle::Guarded);
-            }
+            Role::Derived(..) if self.foreign().surrounds(id) => return Err(Obstacle::Foreign),
+            Role::Derived(_, name) => self.standard_derive(item, name)?,
+            Role::DropGlue(_) => self.drop_obstacle(id, item).map_or(Ok("Drop"), Err)?,
+            _ if sources[item].has_attribute("deep") => return Err(Obstacle::Guarded),
             _ => {
-                takes_attribute(definition, &self.analysis.sources[item])?;
-                Change::Attribute(Lowering::Deep)
+                self.takes_attribute(id, item)?;
+                return Ok(Repair::new(
+                    item,
+                    Change::Attribute(Lowering::Deep),
+                    [id].into(),
+                ));
             }
         };
-        let is_breaking: bool = match &change {
-            Change::Derive(of_trait) if of_trait == "Drop" || of_trait == "PartialEq" => {
-                self.analysis.sources[item].is_public
-                    && self.analysis.unit(id).is_library
-                    && types::can_break(&self.analysis.sources, item, of_trait, self.constants())
-            }
-            _ => false,
+        let mut repair: Repair =
+            Repair::new(item, Change::Derive(of_trait.to_owned()), [id].into());
+        if repair.change.restricts_type() {
+            let mentions: &Mentions = self.unseen.mentions();
+            repair.is_breaking = self.analysis.unit(id).is_library
+                && types::can_break(sources, item, of_trait, mentions);
+            let has_constant: bool = types::has_constant(sources, item, mentions);
+            repair.is_doubtful = match of_trait {
+                "Drop" => has_constant || !types::surely_takes_drop(sources, item),
+                _ => has_constant && types::fits_pattern(sources, item),
+            } || self.unseen.at_risk_from(&repair).is_some();
+        }
+        Ok(repair)
+    }
+
+    /// The trait of the derive that goes by `name`, if that is std's or serde's in every build.
+    fn standard_derive(&self, item: ItemId, name: &str) -> Result<&'static str, Obstacle> {
+        let Some(StandardDerive { of_trait, written }) = self.analysis.derives.get(item, name)
+        else {
+            let path = self.analysis.sources[item].derive_of(name).map(|it| it.0);
+            return Err(match path.as_ref().map(|it| it.segments()) {
+                Some([.., module, _]) if module.name == "deep" => Obstacle::Guarded,
+                _ => Obstacle::OtherDerive,
+            });
         };
-        Ok(Repair {
-            is_breaking,
-            is_doubtful: change.is_derive_of("Drop")
-                && !types::surely_takes_drop(&self.analysis.sources, item),
-            ..Repair::new(item, change, [id].into())
-        })
+        let mut rebinding =
+            (written.0.segments().iter()).filter_map(|it| self.unseen.may_rebind(item, &it.name));
+        rebinding
+            .next()
+            .map_or(Ok(of_trait), |place| Err(Obstacle::Rebound(place)))
+    }
+
+    /// Whether `#[deep]` or `#[grow]` on `function` would cover this definition in it, and change
+    /// nothing else.
+    pub(super) fn takes_attribute(
+        &self,
+        id: DefinitionId,
+        function: ItemId,
+    ) -> Result<(), Obstacle> {
+        let definition: &Definition = &self.analysis.definitions[id];
+        match definition.role {
+            Role::Derived(..) | Role::DropGlue(_) | Role::Generated => Err(Obstacle::Generated),
+            _ if self.foreign().surrounds(id) || self.analysis.sources[function].is_extern => {
+                Err(Obstacle::Foreign)
+            }
+            // The attributes take the `async` blocks of a function too.
+            Role::Closure(_) if !definition.is_async => Err(Obstacle::Closure),
+            _ if self.analysis.sources[function].is_const => Err(Obstacle::ConstFunction),
+            _ => self.must_stay_as_it_is(function).map_or(Ok(()), Err),
+        }
+    }
+
+    /// Why no attribute may go on `item`, which would also rewrite the functions inside it.
+    pub(super) fn must_stay_as_it_is(&self, item: ItemId) -> Option<Obstacle> {
+        let sources: &Sources = &self.analysis.sources;
+        let obstacle = |inner: ItemId| match &sources[inner] {
+            Item {
+                kind: Kind::Function,
+                ..
+            } if foreign::is_extern(sources, inner) => Some(Obstacle::Foreign),
+            // An attribute sees a written `#[track_caller]` inside its item, and passes over it.
+            it if inner != item && it.has_attribute("track_caller") => None,
+            Item {
+                kind: Kind::Function,
+                ..
+            } if self.tracks_caller(inner) => Some(Obstacle::TracksCaller),
+            _ => None,
+        };
+        let inside = reached([item], |outer| self.children(outer).iter().copied());
+        inside.into_iter().filter_map(obstacle).min()
     }
 
     /// `#[deep]` with the user's limit, if the function returns a `Result`. rustc judges its error.
@@ -72,7 +144,7 @@ impl Planner<'_> {
         let has_attribute: bool = self.analysis.sources[item].has_attribute("deep");
         // The count is a thread-local.
         (is_function && !has_attribute && self.has_std(id)).then_some(())?;
-        takes_attribute(definition, &self.analysis.sources[item]).ok()?;
+        self.takes_attribute(id, item).ok()?;
         let function: syn::ImplItemFn = syn::parse_str(self.analysis.sources.text(item)).ok()?;
         let mut words = crate::source::identifiers(&function.sig.output);
         words.find(|word| word.to_string().ends_with("Result"))?;
@@ -81,21 +153,6 @@ impl Planner<'_> {
             Change::Limit(options.clone()),
             [id].into(),
         ))
-    }
-
-    fn drop_derive(&self, item: ItemId) -> Result<Change, Obstacle> {
-        let derive: Option<WrittenType> = self.analysis.sources[item].derive_of("Drop");
-        if derive.is_some() {
-            Err(Obstacle::Guarded)
-        } else if self.analysis.destructors.get(&item) == Some(&item) {
-            Err(Obstacle::OwnDestructor)
-        } else if types::is_pinned(&self.analysis.sources, item) {
-            Err(Obstacle::Pinned)
-        } else if self.moved_out_of().contains(&item) {
-            Err(Obstacle::MovedOutOf)
-        } else {
-            Ok(Change::Derive("Drop".to_owned()))
-        }
     }
 
     /// The item that a member is written in, if `fix` may edit that.
@@ -122,29 +179,4 @@ impl Planner<'_> {
             && !analysis.sources.ancestors(item).any(is_exported_macro);
         is_own.then_some(item).ok_or(Obstacle::Generated)
     }
-}
-
-/// Whether `#[deep]` or `#[grow]` on `function` would cover this definition in it.
-pub(super) fn takes_attribute(definition: &Definition, function: &Item) -> Result<(), Obstacle> {
-    match definition.role {
-        // The attributes take the `async` blocks of a function too.
-        Role::Closure(_) if !definition.is_async => Err(Obstacle::Closure),
-        Role::Derived(..) | Role::DropGlue(_) | Role::Generated => Err(Obstacle::Generated),
-        _ if function.is_const => Err(Obstacle::ConstFunction),
-        _ if function.has_attribute("track_caller") => Err(Obstacle::TracksCaller),
-        _ => Ok(()),
-    }
-}
-
-fn derive(item: &Item, of_trait: &str) -> Result<Change, Obstacle> {
-    let (path, _): WrittenType = item.derive_of(of_trait).ok_or(Obstacle::OtherDerive)?;
-    let names: Vec<&str> = path.segments().iter().map(|it| &*it.name).collect();
-    let is_known: bool = match names[..] {
-        [.., "deep", _] => return Err(Obstacle::Guarded),
-        [_] => STD_DERIVES.contains(&of_trait) || SERDE_DERIVES.contains(&of_trait),
-        ["std" | "core", ..] => STD_DERIVES.contains(&of_trait),
-        ["serde" | "serde_derive", _] => SERDE_DERIVES.contains(&of_trait),
-        _ => false,
-    };
-    (is_known.then(|| Change::Derive(of_trait.to_owned()))).ok_or(Obstacle::OtherDerive)
 }

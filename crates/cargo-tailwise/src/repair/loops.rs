@@ -8,7 +8,7 @@ use proc_macro2::TokenStream;
 use tailwise_syntax::Lowering;
 use tailwise_syntax::analysis::Analysis as Written;
 
-use super::{Change, Planner, Repair, choice};
+use super::{Change, Planner, Repair, choice, growth};
 use crate::analysis::Analysis;
 use crate::components::components;
 use crate::cycles::{Finding, Link};
@@ -25,8 +25,20 @@ impl Planner<'_> {
         is_allowed: impl Fn(&Repair) -> bool,
     ) -> Option<Repair> {
         let (member, item): (DefinitionId, ItemId) = self.home(finding)?;
+        let is_allowed =
+            |repair: &Repair| is_allowed(repair) && self.must_stay_as_it_is(repair.item).is_none();
+        let with_doubt = |repair: Repair| Repair {
+            is_doubtful: repair.is_breaking
+                || self.unseen.at_risk_from(&repair).is_some()
+                || repair.change == Change::Attribute(Lowering::Tailrec)
+                    && may_lend_locals(self.analysis.sources.text(repair.item)),
+            ..repair
+        };
         if !has_direct_calls(finding) {
-            return self.through_tables(finding, item).filter(is_allowed);
+            return self
+                .through_tables(finding, item)
+                .filter(is_allowed)
+                .map(with_doubt);
         }
         let mut repair: Option<Repair> = None;
         choice::first_fit(|lowering| {
@@ -44,15 +56,15 @@ impl Planner<'_> {
                 .entry((target, lowering.name()))
                 .or_insert_with(is_taken)
                 .then_some(target))
-            .map(|it| Repair::new(it, Change::Attribute(lowering), finding.members.clone()))
+            .map(|it| Repair {
+                is_breaking: lowering == Lowering::Cps
+                    && !growth::always_allocates(self.analysis, self.analysis.unit(member)),
+                ..Repair::new(it, Change::Attribute(lowering), finding.members.clone())
+            })
             .filter(&is_allowed);
             repair.is_some()
         });
-        repair.map(|repair| Repair {
-            is_doubtful: repair.change == Change::Attribute(Lowering::Tailrec)
-                && may_lend_locals(self.analysis.sources.text(repair.item)),
-            ..repair
-        })
+        repair.map(with_doubt)
     }
 
     /// `#[tailrec]` on the block, if each call by a pointer goes through one of the block's tables.

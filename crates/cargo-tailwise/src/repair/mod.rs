@@ -11,15 +11,19 @@ pub mod choice;
 mod closures;
 mod cover;
 mod cut;
+mod drops;
 mod flow;
+mod foreign;
 mod growth;
 mod guards;
+mod locations;
 mod loops;
-mod moves;
 mod planner;
 mod remedy;
 mod traffic;
 mod types;
+mod unseen;
+mod uses;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -31,10 +35,10 @@ use crate::graph::DefinitionId;
 use crate::source::{Item, ItemId, Kind};
 pub use closures::Closure;
 pub use growth::Std;
-pub use guards::SERDE_DERIVES;
 use planner::Planner;
 pub use planner::{ineffective, limit_candidates, plan};
-pub use remedy::{FOREIGN_CODE, crosses_foreign_code, left_over, suggestions};
+pub use remedy::{left_over, suggestions};
+pub use unseen::Unseen;
 
 /// One edit to the source.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -67,6 +71,11 @@ pub enum Change {
 impl Change {
     pub fn is_derive_of(&self, of_trait: &str) -> bool {
         matches!(self, Self::Derive(name) if name == of_trait)
+    }
+
+    /// Whether it can stop code from compiling that is far from the edit.
+    pub fn restricts_type(&self) -> bool {
+        self.is_derive_of("Drop") || self.is_derive_of("PartialEq")
     }
 
     /// Whether it moves its callees to the large stack, and so need not stand on a cycle.

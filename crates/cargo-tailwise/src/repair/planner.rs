@@ -4,10 +4,15 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
+use petgraph::graph::NodeIndex;
 use petgraph::unionfind::UnionFind;
+use tailwise_syntax::Lowering;
 
 use super::cover::Problem;
-use super::{Change, Limits, Repair, RepairKey, Std, moves, traffic, types};
+use super::foreign::{Foreign, crosses_foreign_code};
+use super::guards::Obstacle;
+use super::uses::{self, Uses};
+use super::{Change, Limits, Repair, Std, Unseen, locations, traffic};
 use crate::analysis::Analysis;
 use crate::cargo::Unit;
 use crate::cycles::{self, Finding};
@@ -24,10 +29,17 @@ pub(super) struct Planner<'a> {
     pub limits: &'a Limits,
     /// Whether an attribute fits an item. A block can hold many groups.
     pub verdicts: RefCell<HashMap<(ItemId, &'static str), bool>>,
+    pub guards: RefCell<HashMap<DefinitionId, Result<Repair, Obstacle>>>,
+    /// For a function that a drop calls, the type whose destructor could be noticed.
+    pub effects: RefCell<HashMap<NodeIndex, Option<String>>>,
+    pub tracking: OnceCell<locations::Declared>,
+    /// What the analysed build has left out.
+    pub unseen: Unseen<'a>,
     std: Vec<OnceCell<Std>>,
     children: OnceCell<HashMap<ItemId, Vec<ItemId>>>,
-    constants: OnceCell<HashSet<String>>,
-    moved_out_of: OnceCell<HashSet<ItemId>>,
+    instances: OnceCell<HashMap<DefinitionId, Vec<NodeIndex>>>,
+    foreign: OnceCell<Foreign>,
+    uses: OnceCell<Uses<HashSet<ItemId>>>,
 }
 
 /// The fewest repairs that protect all that can be protected, in source order.
@@ -52,7 +64,7 @@ pub fn plan(analysis: &Analysis, limits: &Limits) -> Vec<Repair> {
     merge_into_blocks(analysis, &mut repairs);
     let guards: Vec<Repair> = rest.iter().flat_map(|it| planner.guards(it)).collect();
     repairs.extend(planner.cover(&rest, &limited, guards));
-    repairs.extend(planner.cut(&protected_by(&repairs), false));
+    repairs.extend(planner.cut(&protected_by(&repairs)));
     in_source_order(analysis, repairs)
 }
 
@@ -65,13 +77,10 @@ pub fn limit_candidates(analysis: &Analysis, limits: &Limits) -> Vec<Repair> {
     in_source_order(analysis, merged(candidates.collect()))
 }
 
-/// The repairs of `plan` that are in the source of `after`, but whose work is still to be done.
-pub fn ineffective<'p>(
-    before: &Analysis,
-    after: &Analysis,
-    limits: &Limits,
-    plan: &'p [Repair],
-) -> Vec<&'p Repair> {
+/// The repairs of `plan` that are in the source of `after`, but have not ended their cycles, and
+/// would stand in the way of a better one. A guard or a `grow` covers the calls that it was put there
+/// for, even where the cycle has another way round or another way in.
+pub fn ineffective<'p>(before: &Analysis, after: &Analysis, plan: &'p [Repair]) -> Vec<&'p Repair> {
     let key = |analysis: &Analysis, id: DefinitionId| -> (PathBuf, String, String) {
         let definition = &analysis.definitions[id];
         (
@@ -80,17 +89,17 @@ pub fn ineffective<'p>(
             analysis.path(id),
         )
     };
-    let planner: Planner<'_> = Planner::new(after, limits);
-    let left: HashSet<(PathBuf, String, String)> = (planner.guardable())
+    let left: HashSet<(PathBuf, String, String)> = (after.findings.iter())
+        .filter(|finding| super::cut::is_own_cycle(finding))
         .flat_map(|finding| finding.members.iter().map(|&id| key(after, id)))
         .collect();
-    let grows: Vec<Repair> = planner.cut(&HashSet::new(), true);
-    let wanted: HashSet<RepairKey> = grows.iter().map(|repair| repair.key(after)).collect();
-    let is_undone = |repair: &&Repair| match &repair.change {
-        change if change.is_grow() => wanted.contains(&repair.key(before)),
-        // It returns the error all the same, and the finding says what is left to do.
-        Change::Limit(_) => false,
-        _ => (repair.protects.iter()).any(|&id| left.contains(&key(before, id))),
+    let is_undone = |repair: &&Repair| {
+        let is_all_or_nothing: bool = repair.change.is_derive_of("Drop")
+            || matches!(
+                repair.change,
+                Change::Attribute(Lowering::Tailrec | Lowering::Cps)
+            );
+        is_all_or_nothing && (repair.protects.iter()).any(|&id| left.contains(&key(before, id)))
     };
     plan.iter().filter(is_undone).collect()
 }
@@ -111,14 +120,21 @@ impl<'a> Planner<'a> {
             verdicts: RefCell::default(),
             std: vec![OnceCell::new(); analysis.workspace.packages.len()],
             children: OnceCell::new(),
-            constants: OnceCell::new(),
-            moved_out_of: OnceCell::new(),
+            guards: RefCell::default(),
+            effects: RefCell::default(),
+            tracking: OnceCell::new(),
+            unseen: Unseen::new(analysis, analysis.sources.builds.clone()),
+            instances: OnceCell::new(),
+            foreign: OnceCell::new(),
+            uses: OnceCell::new(),
         }
     }
 
     /// The findings that an edit on the cycle itself could end.
     fn guardable(&self) -> impl Iterator<Item = &'a Finding> + use<'a> {
-        (self.analysis.findings.iter()).filter(|finding| super::cut::is_own_cycle(finding))
+        let analysis: &Analysis = self.analysis;
+        (analysis.findings.iter())
+            .filter(move |it| super::cut::is_own_cycle(it) && !crosses_foreign_code(analysis, it))
     }
 
     /// The guards that the members of `finding` may take.
@@ -248,12 +264,27 @@ impl<'a> Planner<'a> {
         all.get(&block).map_or(&[], Vec::as_slice)
     }
 
-    pub fn constants(&self) -> &HashSet<String> {
-        (self.constants).get_or_init(|| types::words_in_constants(&self.analysis.sources))
+    /// The compiled functions of a definition.
+    pub fn instances(&self, id: DefinitionId) -> &[NodeIndex] {
+        let all: &HashMap<DefinitionId, Vec<NodeIndex>> = self.instances.get_or_init(|| {
+            let (calls, mut all) = (&self.analysis.calls, HashMap::<_, Vec<_>>::new());
+            for node in calls
+                .node_indices()
+                .filter(|&it| calls[it].origin.is_some())
+            {
+                (calls[node].definition).inspect(|&id| all.entry(id).or_default().push(node));
+            }
+            all
+        });
+        all.get(&id).map_or(&[], Vec::as_slice)
     }
 
-    pub fn moved_out_of(&self) -> &HashSet<ItemId> {
-        (self.moved_out_of).get_or_init(|| moves::moved_out_of(self.analysis))
+    pub fn foreign(&self) -> &Foreign {
+        self.foreign.get_or_init(|| Foreign::of(self.analysis))
+    }
+
+    pub fn uses(&self) -> &Uses<HashSet<ItemId>> {
+        self.uses.get_or_init(|| uses::of_workspace(self.analysis))
     }
 }
 

@@ -5,18 +5,25 @@ use std::collections::{BTreeSet, HashSet};
 use petgraph::graph::NodeIndex;
 use tailwise_syntax::Lowering;
 
+use super::foreign::crosses_foreign_code;
 use super::guards::Obstacle;
 use super::planner::{protected_by, unguarded};
-use super::{Change, Limits, Planner, Repair, Std, cut, loops};
+use super::{Change, Limits, Planner, Repair, Std, cut, growth, loops};
 use crate::analysis::Analysis;
+use crate::components::reached;
 use crate::cycles::{Finding, Overlaps};
-use crate::graph::{DefinitionId, Home, Role};
-use crate::source::{Item, ItemId};
+use crate::graph::{DefinitionId, Role};
+use crate::source::ItemId;
 
 /// More repairs than this are counted, not named.
 const MAX_NAMED: usize = 4;
 
 const BY_HAND: &str = "run the outermost call in `tailwise::grow(|| …)`";
+
+const WITHOUT_SWITCH: &str =
+    "limit the depth and accept the finding with that `depth`, or give the thread a larger stack";
+const FOREIGN_CODE: &str = "which does not expect a switch of stacks: it may `longjmp` over it, or \
+    check its own stack as Node and Python do";
 
 /// Each finding, with the repairs of `plan` that concern it and the remedy for what they leave.
 pub fn suggestions<'a>(
@@ -33,6 +40,11 @@ pub fn suggestions<'a>(
     let (guarded, left): (HashSet<DefinitionId>, Vec<bool>) =
         (protected_by(&guards), left_over(analysis, plan));
     let suggest = |(position, finding): (usize, &Finding)| -> String {
+        if crosses_foreign_code(analysis, finding) {
+            return format!(
+                "{WITHOUT_SWITCH}; the cycle runs through foreign code, {FOREIGN_CODE}"
+            );
+        }
         let mut repairs: Vec<&Repair> = (protecting.meeting(&finding.members))
             .filter(|_| cut::is_own_cycle(finding))
             .map(|index| &guards[index])
@@ -44,9 +56,6 @@ pub fn suggestions<'a>(
         );
         let mut clauses: Vec<String> = Vec::new();
         clauses.extend((!repairs.is_empty()).then(|| edits(analysis, &repairs)));
-        if !repairs.is_empty() && crosses_foreign_code(analysis, finding) {
-            clauses.push(FOREIGN_CODE.to_owned());
-        }
         let is_grown: bool = repairs.iter().any(|repair| repair.change.is_grow());
         let why: Option<String> = (left[position] || is_grown)
             .then(|| planner.why_no_guard(finding, &guarded))
@@ -57,7 +66,8 @@ pub fn suggestions<'a>(
             } else {
                 "for the rest, "
             };
-            let remedy: String = planner.by_hand(finding, is_grown);
+            let remedy: String = (planner.below_foreign_code(finding))
+                .unwrap_or_else(|| planner.by_hand(finding, is_grown));
             clauses.push(format!("{rest}{remedy}"));
         }
         clauses.extend(why);
@@ -65,24 +75,6 @@ pub fn suggestions<'a>(
     };
     let texts: Vec<String> = analysis.findings.iter().enumerate().map(suggest).collect();
     analysis.findings.iter().zip(texts)
-}
-
-pub const FOREIGN_CODE: &str = "the cycle runs through foreign code, which would then run on \
-    another stack: that is unsafe to `longjmp` out of, and a runtime that checks its own stack, as \
-    Node and Python do, may refuse it";
-
-/// Whether C code, or a function that is made for C to call, is on the cycle.
-pub fn crosses_foreign_code(analysis: &Analysis, finding: &Finding) -> bool {
-    let is_extern = |item: &Item| -> bool {
-        let qualifiers: &str = &analysis.sources[item.file].text[item.head..item.name_bytes.start];
-        qualifiers.split_whitespace().any(|word| word == "extern")
-    };
-    let mut items = finding
-        .members
-        .iter()
-        .filter_map(|&id| analysis.definitions[id].item());
-    (finding.functions.iter()).any(|&node| analysis.calls[node].home == Home::Native)
-        || items.any(|item| is_extern(&analysis.sources[item]))
 }
 
 /// For each finding, whether something of it would remain after `plan`.
@@ -95,7 +87,7 @@ pub fn left_over(analysis: &Analysis, plan: &[Repair]) -> Vec<bool> {
     let (grown, guarded) = (protected_by(&grows), protected_by(&guards));
     let is_grown = |node: NodeIndex| calls[node].definition.is_some_and(|it| grown.contains(&it));
     let roots = reach.roots().iter().copied().filter(|&it| !is_grown(it));
-    let exposed: HashSet<NodeIndex> = cut::reached(roots, |node| {
+    let exposed: HashSet<NodeIndex> = reached(roots, |node| {
         reach.callees(calls, node).filter(|&it| !is_grown(it))
     });
     let is_left = |(position, finding): (usize, &Finding)| -> bool {
@@ -126,6 +118,10 @@ fn edits(analysis: &Analysis, repairs: &[&Repair]) -> String {
         .map(|it| &it.change)
     {
         Some(Change::Attribute(Lowering::Tailrec)) => " if it fits there, or else a guard",
+        Some(Change::Attribute(Lowering::Cps)) => " if it fits there",
+        Some(change) if change.is_derive_of("PartialEq") => {
+            " if it fits there, or else `#[tailwise::grow]` where values are compared"
+        }
         Some(_) => " if it fits there, or else `#[tailwise::grow]` where the value is dropped",
         None => "",
     };
@@ -133,6 +129,16 @@ fn edits(analysis: &Analysis, repairs: &[&Repair]) -> String {
 }
 
 impl Planner<'_> {
+    /// The remedy, if foreign code keeps `grow` off a function above the finding.
+    fn below_foreign_code(&self, finding: &Finding) -> Option<String> {
+        let above: &DefinitionId =
+            (finding.nodes.iter()).find_map(|it| self.foreign().below.get(it))?;
+        let name: &str = &self.analysis.definitions[*above].name;
+        (self.can_grow(*above)).then(|| format!(
+            "{WITHOUT_SWITCH}; `{name}` gets no `grow`, since it shares its stack with foreign code, {FOREIGN_CODE}"
+        ))
+    }
+
     /// What the user can do where `fix` can do no more.
     fn by_hand(&self, finding: &Finding, is_grown: bool) -> String {
         let analysis: &Analysis = self.analysis;
@@ -231,7 +237,7 @@ impl Planner<'_> {
             _ if !finding.members.iter().any(is_function) => {
                 format!("write the impl by hand with a loop, or {LIMIT}")
             }
-            Some((_, item)) => {
+            Some((member, item)) => {
                 let target: ItemId = loops::with_room(sources, item);
                 let repair: Repair =
                     Repair::new(target, Change::Attribute(Lowering::Cps), [].into());
@@ -241,6 +247,18 @@ impl Planner<'_> {
                         .lines()
                         .next()
                         .map(|it| format!("is refused ({it})")),
+                    Ok(_)
+                        if !self.limits.allows_breaking
+                            && !growth::always_allocates(
+                                self.analysis,
+                                self.analysis.unit(member),
+                            ) =>
+                    {
+                        Some(
+                            "needs `--breaking`, since the crate would then need an allocator"
+                                .to_owned(),
+                        )
+                    }
                     Ok(_) => self.limits.refusal(&repair, self.analysis).cloned(),
                 };
                 let refusal: &str = refusal.as_deref().unwrap_or("does not fit");
@@ -292,8 +310,8 @@ impl Planner<'_> {
                 "`fix --breaking` would put {edit}, which can break the crate's users"
             ));
         }
-        let &(obstacle, position) = obstacles
-            .iter()
+        let (obstacle, position): (Obstacle, usize) = obstacles
+            .into_iter()
             .find(|(_, at)| blocked.contains(&left[*at]))?;
         let name: &str = &analysis.definitions[left[position]].name;
         let item: &str = (analysis.definitions[left[position]].item())
@@ -305,8 +323,21 @@ impl Planner<'_> {
                 format!("`{name}` can take no guard while it is a `const fn`")
             }
             Obstacle::TracksCaller => {
-                format!("`{name}` can take no guard while it has `#[track_caller]`")
+                format!(
+                    "`{name}` can take no guard, which would lose the location that `#[track_caller]` on it or on its trait's method passes"
+                )
             }
+            Obstacle::Foreign => {
+                format!(
+                    "`{name}` can take no guard, since it is `extern` or shares its stack with foreign code"
+                )
+            }
+            Obstacle::Noticeable(reason) => format!(
+                "`#[derive(tailwise::deep::Drop)]` on `{item}` is a choice to make by hand, since {reason}"
+            ),
+            Obstacle::Rebound(place) => format!(
+                "the derive that writes `{name}` stays, since the import at {place} may make it another crate's"
+            ),
             Obstacle::OwnDestructor => {
                 format!("if the `Drop` of `{item}` unlinks it in a loop, accept the cycle instead")
             }

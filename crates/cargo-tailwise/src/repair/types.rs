@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
-use proc_macro2::{Delimiter, TokenTree};
 use quote::ToTokens;
 use syn::{Data, DeriveInput, Fields, GenericParam, Visibility};
 
 use crate::read::types::Type;
-use crate::source::{FileId, ItemId, Kind, Sources, identifiers};
+use crate::source::{Item, ItemId, Kind, Mentions, Sources, Via};
+
+const HOLDING: &[Via] = &[Via::Alias, Via::Field];
 
 /// std's types that own heap memory. None derives `PartialEq`, so no value that holds one directly
 /// can stand in a pattern.
@@ -64,14 +65,10 @@ pub(super) fn is_pinned(sources: &Sources, item: ItemId) -> bool {
 /// Whether the spelling of the fields shows that `deep::Drop` takes the type. The derive goes by
 /// their types, so it may take others too.
 pub(super) fn surely_takes_drop(sources: &Sources, item: ItemId) -> bool {
-    let Ok(input) = syn::parse_str::<DeriveInput>(sources.text(item)) else {
+    let Some(input) = parsed(sources, item) else {
         return false;
     };
-    let variants: Vec<&Fields> = match &input.data {
-        Data::Struct(data) => vec![&data.fields],
-        Data::Enum(data) => data.variants.iter().map(|it| &it.fields).collect(),
-        Data::Union(_) => return false,
-    };
+    let variants: Vec<&Fields> = variants(&input);
     // What a field holds inside its pointers and cells.
     let core = |field: &syn::Field| -> Type {
         let mut held: Type = Type::parse(&field.ty.to_token_stream().to_string());
@@ -121,35 +118,62 @@ fn is_plain(field: &Type) -> bool {
     CAN_BE_EMPTY.contains(&field.name()) && field.arguments().is_empty()
 }
 
-/// Whether code in another crate could stop compiling once this public type has the derive.
-///
-/// `constants` are the [`words_in_constants`].
+pub(super) fn parsed(sources: &Sources, item: ItemId) -> Option<DeriveInput> {
+    syn::parse_str(sources.text(item)).ok()
+}
+
+/// Whether a constant has the type, or one that holds it.
+pub(super) fn has_constant(sources: &Sources, item: ItemId, mentions: &Mentions) -> bool {
+    let holders: HashSet<&str> = mentions.leading_to(&sources[item].name, HOLDING);
+    holders
+        .into_iter()
+        .any(|name| mentions.is_in_constant(name))
+}
+
+/// Whether code in another crate could stop compiling once this type of a library has the derive.
 pub(super) fn can_break(
     sources: &Sources,
     item: ItemId,
     of_trait: &str,
-    constants: &HashSet<String>,
+    mentions: &Mentions,
 ) -> bool {
-    let Ok(input) = syn::parse_str::<DeriveInput>(sources.text(item)) else {
+    // An associated type has no visibility of its own.
+    let is_public = |(_, it): (ItemId, &Item)| match it.kind {
+        Kind::Type => it.is_public,
+        Kind::Alias => it.is_public || it.parent.is_some_and(|it| sources[it].kind == Kind::Impl),
+        _ => false,
+    };
+    let holders: HashSet<&str> = mentions.leading_to(&sources[item].name, HOLDING);
+    if !holders
+        .iter()
+        .flat_map(|it| sources.named(it))
+        .any(is_public)
+    {
+        return false;
+    }
+    let Some(input) = parsed(sources, item) else {
         return true;
     };
-    let has_constant: bool = constants.contains(&sources[item].name);
-    let is_private = |field: &syn::Field| !matches!(field.vis, Visibility::Public(_));
-    match (of_trait, &input.data) {
+    let is_open = |field: &syn::Field| matches!(field.vis, Visibility::Public(_));
+    let (has_open_field, has_only_open_fields): (bool, bool) = match &input.data {
+        _ if !sources[item].is_public => (false, false),
+        Data::Struct(data) => (
+            data.fields.iter().any(is_open),
+            data.fields.iter().all(is_open),
+        ),
+        Data::Enum(_) | Data::Union(_) => (true, true),
+    };
+    let has_constant: bool = has_constant(sources, item, mentions);
+    match of_trait {
         // With a `Drop`, no field can be moved out, what the type borrows must outlive it, and a
         // constant of it can no longer be borrowed for `'static`.
-        ("Drop", Data::Struct(data)) => {
-            has_constant || can_borrow(&input) || !data.fields.iter().all(is_private)
-        }
-        ("PartialEq", Data::Struct(data)) => {
-            fits_pattern(&data.fields) && (has_constant || !data.fields.iter().any(is_private))
-        }
-        ("PartialEq", Data::Enum(data)) => data.variants.iter().any(|it| fits_pattern(&it.fields)),
-        _ => true,
+        "Drop" => has_open_field || can_borrow(&input) || has_constant,
+        "PartialEq" => fits_pattern(sources, item) && (has_only_open_fields || has_constant),
+        _ => false,
     }
 }
 
-fn can_borrow(input: &DeriveInput) -> bool {
+pub(super) fn can_borrow(input: &DeriveInput) -> bool {
     let is_static = |bound: &syn::TypeParamBound| matches!(bound, syn::TypeParamBound::Lifetime(it) if it.ident == "static");
     (input.generics.params.iter()).any(|parameter| match parameter {
         GenericParam::Type(parameter) => !parameter.bounds.iter().any(is_static),
@@ -158,63 +182,32 @@ fn can_borrow(input: &DeriveInput) -> bool {
     })
 }
 
-fn fits_pattern(fields: &Fields) -> bool {
-    !fields.iter().any(|field| match &field.ty {
-        syn::Type::Path(written) => (written.path.segments.last())
-            .is_some_and(|last| NEVER_IN_PATTERNS.iter().any(|name| last.ident == name)),
+pub(super) fn has_type_parameters(sources: &Sources, item: ItemId) -> bool {
+    parsed(sources, item).is_none_or(|it| it.generics.type_params().next().is_some())
+}
+
+/// Whether a constant of the type could stand in a pattern.
+pub(super) fn fits_pattern(sources: &Sources, item: ItemId) -> bool {
+    let is_std = |name: &&str| sources.named(name).next().is_none();
+    let owns_memory = |field: &syn::Field| match &field.ty {
+        syn::Type::Path(written) => (written.path.segments.last()).is_some_and(|last| {
+            NEVER_IN_PATTERNS
+                .iter()
+                .any(|it| last.ident == it && is_std(it))
+        }),
         _ => false,
+    };
+    parsed(sources, item).is_none_or(|input| {
+        variants(&input)
+            .iter()
+            .any(|it| !it.iter().any(owns_memory))
     })
 }
 
-/// Every word in a `const` or a `const fn`, and the type of each `impl` that has one. A type that is
-/// not among them has no constant, unless another crate can write one field by field.
-pub(super) fn words_in_constants(sources: &Sources) -> HashSet<String> {
-    let mut words: HashSet<String> = HashSet::new();
-    let files: HashSet<FileId> = sources.items().map(|(_, item)| item.file).collect();
-    for file in files {
-        let mut pending: Vec<proc_macro2::TokenStream> =
-            vec![sources[file].text.parse().unwrap_or_default()];
-        while let Some(stream) = pending.pop() {
-            let tokens: Vec<TokenTree> = stream.into_iter().collect();
-            for (index, token) in tokens.iter().enumerate() {
-                match token {
-                    TokenTree::Group(group) => pending.push(group.stream()),
-                    // After a star or in a list of parameters, the word starts no item.
-                    TokenTree::Ident(word) if word == "const" && starts_item(&tokens[..index]) => {
-                        let rest: &[TokenTree] = &tokens[index..];
-                        let end: usize = rest.iter().position(ends_item).unwrap_or(rest.len() - 1);
-                        let inside = rest[..=end].iter().flat_map(identifiers);
-                        words.extend(inside.map(|word| word.to_string()));
-                    }
-                    _ => {}
-                }
-            }
-        }
-    }
-    for (id, item) in sources.items() {
-        let has_constant = || identifiers(item.body()).any(|word| word == "const");
-        match &item.header {
-            Some((_, owner)) if has_constant() => drop(words.insert(owner.name().to_owned())),
-            // A constant may go by an alias.
-            None if item.kind == Kind::Alias && words.contains(&sources[id].name) => {
-                for (meant, _) in item.field_types() {
-                    words.extend(meant.flatten().iter().map(|part| part.name().to_owned()));
-                }
-            }
-            _ => {}
-        }
-    }
-    words
-}
-
-fn starts_item(before: &[TokenTree]) -> bool {
-    !matches!(before.last(), Some(TokenTree::Punct(mark)) if "*<,".contains(mark.as_char()))
-}
-
-fn ends_item(token: &TokenTree) -> bool {
-    match token {
-        TokenTree::Punct(mark) => mark.as_char() == ';',
-        TokenTree::Group(group) => group.delimiter() == Delimiter::Brace,
-        _ => false,
+fn variants(input: &DeriveInput) -> Vec<&Fields> {
+    match &input.data {
+        Data::Struct(data) => vec![&data.fields],
+        Data::Enum(data) => data.variants.iter().map(|it| &it.fields).collect(),
+        Data::Union(_) => Vec::new(),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::ops::Range;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, anyhow, ensure};
@@ -12,7 +12,7 @@ use super::{PROBE, RUNTIME, Scratch};
 use crate::cargo::libraries::{Built, Library};
 use crate::cargo::process::{self, Finished};
 use crate::cargo::reports::{is_error, with_call_sites};
-use crate::cargo::{Invocation, normalised, write};
+use crate::cargo::{Invocation, Mirror, write};
 use crate::source::read_as_rustc;
 
 /// What rustc said and made.
@@ -150,21 +150,8 @@ impl Scratch {
         is_release: bool,
         flags: &[&str],
     ) -> Result<Compiled> {
-        let mirror: PathBuf = folder.join("copy");
-        let copy_of = |path: &Path| -> PathBuf {
-            let is_below_root =
-                |part: &Component<'_>| !matches!(part, Component::Prefix(_) | Component::RootDir);
-            mirror.join(path.components().filter(is_below_root).collect::<PathBuf>())
-        };
-        for input in &self.inputs {
-            // The real root swallows a `..` too many, which here would lead out of the copy.
-            ensure!(
-                normalised(&copy_of(input)).starts_with(normalised(&mirror)),
-                "{} leads above the root of the file system",
-                input.display()
-            );
-            write(&copy_of(input), &fs::read(input)?)?;
-        }
+        let mirror: Mirror = Mirror::of(&self.inputs, folder.join("copy"))?;
+        let copy_of = |path: &Path| -> PathBuf { mirror.path(path) };
         write(&copy_of(&self.file), text.as_bytes())?;
         let mut root: String = edit_root(&read_as_rustc(&copy_of(&self.root))?);
         // Edition 2015 needs these declarations.
@@ -188,7 +175,7 @@ impl Scratch {
         let top: &Path = self.file.ancestors().last().unwrap_or(&self.file);
         for (from, to) in [
             (folder, Path::new("")),
-            (&mirror, top),
+            (&mirror.0, top),
             (&copy_of(&self.file), &self.shown),
         ] {
             rustc.arg(format!(

@@ -45,6 +45,7 @@ pub struct Item {
     pub is_public: bool,
     pub is_const: bool,
     pub is_async: bool,
+    pub is_extern: bool,
     /// Whether no `cfg` on it or around it is off.
     pub is_active: bool,
     /// Whether it stands in the rules or the arguments of a macro.
@@ -95,8 +96,13 @@ impl Item {
             .any(|each| each == word)
     }
 
-    /// The path of a trait in its `derive` lists, those under `cfg_attr` too.
-    pub fn derive_of(&self, of_trait: &str) -> Option<WrittenType> {
+    /// The path in its `derive` lists that ends in this name.
+    pub fn derive_of(&self, name: &str) -> Option<WrittenType> {
+        (self.derives().into_iter()).find(|(path, _)| path.name() == name)
+    }
+
+    /// The paths in its `derive` lists, those under `cfg_attr` too.
+    pub fn derives(&self) -> Vec<WrittenType> {
         let mut found: Vec<WrittenType> = Vec::new();
         let mut pending: Vec<Group> = self.attributes.clone();
         while let Some(group) = pending.pop() {
@@ -114,7 +120,7 @@ impl Item {
                 }
             }
         }
-        found.into_iter().find(|(path, _)| path.name() == of_trait)
+        found
     }
 
     /// The types of the fields of a struct or of all variants, or what an alias stands for.

@@ -3,10 +3,12 @@
 
 mod file;
 mod item;
+mod mentions;
 mod names;
 mod parsed;
 mod scan;
 mod tokens;
+mod unbuilt;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Index;
@@ -21,9 +23,11 @@ use crate::cargo::{Record, Unit, normalised};
 use file::Import;
 pub use file::{FileId, Site, SourceFile};
 pub use item::{Item, ItemId, Kind, WrittenType};
+pub use mentions::{Mentions, Via};
 pub use parsed::{Function, Source, read_as_rustc};
 use scan::Scanner;
 pub use tokens::identifiers;
+pub use unbuilt::{Builds, Unbuilt};
 
 #[derive(Debug, Default)]
 pub struct Sources {
@@ -33,6 +37,7 @@ pub struct Sources {
     by_name: HashMap<String, Vec<ItemId>>,
     /// Every crate that a path can start with.
     crates: HashSet<String>,
+    pub builds: Builds,
 }
 
 impl Index<FileId> for Sources {
@@ -74,6 +79,8 @@ impl Sources {
                     }
                 };
                 sources.files[id.0].units.push(index);
+                let path: PathBuf = sources[id].path.clone();
+                sources.builds.entry(path).or_default().push(cfg.clone());
                 // rustc spells the root without its symbolic links.
                 sources
                     .by_path

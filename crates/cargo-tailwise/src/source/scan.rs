@@ -127,6 +127,7 @@ impl Scanner<'_> {
             is_public: has("pub") && !is_restricted || is_punct(&tokens[head], '$'),
             is_const: has("const"),
             is_async: has("async"),
+            is_extern: has("extern"),
             is_active: attributes.iter().all(|each| self.allows(each))
                 && parent.is_none_or(|parent| self.items[parent.0].is_active),
             is_in_macro: is_macro,

@@ -2,6 +2,7 @@
 
 mod growing;
 mod safety;
+mod unnoticed;
 
 use crate::COUNT;
 use crate::project::{Outcome, Project, RUNTIME, names};
@@ -192,6 +193,10 @@ fn where_the_stack_cannot_grow_continuations_go_to_the_heap() {
         pub fn a(n: u8) -> u8 {{ b(n) + 1 }}\nfn b(n: u8) -> u8 {{ a(n) + 1 }}\n}}\n"
     );
     let project = Project::library("heap", &source);
+    let report = project.fix("").exits_with(1).stdout;
+    assert!(report.contains("would then need an allocator"), "{report}");
+    let source = source + "extern crate alloc;\n";
+    project.write("src/lib.rs", &source);
     project.fix("").exits_with(0);
     let expected = source
         .replace("pub fn count", "#[tailwise::cps]\npub fn count")

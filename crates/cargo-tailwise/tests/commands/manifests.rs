@@ -116,10 +116,11 @@ fn a_no_std_member_does_not_inherit_std() {
     project.write("bare/Cargo.toml", &manifest("bare"));
     project.write("bare/src/lib.rs", &format!("#![no_std]\n{COUNT}"));
     project.pin_versions();
-    project.fix("").exits_with(0);
+    project.fix("--breaking").exits_with(0);
     let features = project.cargo("tree --edges features").exits_with(0).stdout;
     assert!(
-        features.contains("tailwise v") && !features.contains("tailwise feature"),
+        features.contains("tailwise feature \"alloc\"")
+            && features.matches("tailwise feature").count() == 1,
         "{features}"
     );
 }

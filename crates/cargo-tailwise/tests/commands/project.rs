@@ -1,5 +1,5 @@
 //! A package in a scratch folder, and the command run on it.
-#![allow(dead_code, reason = "two test binaries share this module")]
+#![allow(dead_code, reason = "several test binaries share this module")]
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -101,8 +101,8 @@ impl Constant { pub const EMPTY: Self = Self { next: None }; }
         ["Private"]
     );
     assert_eq!(
-        marked(&project, "--breaking", "derive(tailwise::deep::Drop)").len(),
-        5
+        marked(&project, "--breaking", "derive(tailwise::deep::Drop)"),
+        ["Private", "Open", "Borrows", "Constant"]
     );
 
     let source = "#[derive(PartialEq)]\npub enum Owned { Text(String), List(Vec<Owned>) }
@@ -122,18 +122,6 @@ pub fn traced(n: u8) -> u8 { #[cfg(miri)] let _line = std::io::stdout().lock(); 
     let project = Project::library("varies", source);
     assert_eq!(marked(&project, "", "tailwise::tailrec"), ["steady"]);
     assert_eq!(marked(&project, "", "tailwise::deep"), ["traced"]);
-}
-
-#[test]
-fn a_cycle_through_foreign_code_gets_a_warning() {
-    let source =
-        "unsafe extern \"C\" { safe fn visit(each: extern \"C\" fn(u8) -> u8, n: u8) -> u8; }
-pub extern \"C\" fn node(n: u8) -> u8 { visit(node, n) + node(n - 1) }\n";
-    let said = Project::library("foreign", source).fix("--diff").stderr;
-    assert!(
-        said.contains("on `node`: the cycle runs through foreign code"),
-        "{said}"
-    );
 }
 
 const PARSER: &str = "#[derive(Debug)]
@@ -173,10 +161,11 @@ fn a_drop_is_only_promised_where_the_fields_show_that_it_fits() {
     let source = "type Link<T> = Option<Box<Node<T>>>;
 struct Node<T> { item: T, next: Link<T> }
 enum Tree<T> { Leaf(T), Fork(Box<Tree<T>>, Box<Tree<T>>) }
-enum Cast { Of(std::fs::File), To(Box<Cast>, std::fs::File) }
-pub fn run() { drop((None::<Node<u8>>, None::<Tree<u8>>, None::<Cast>)) }
+struct Name(String);
+enum Cast { Of(Name), To(Box<Cast>, Name) }
+fn main() { drop((None::<Node<u8>>, None::<Tree<u8>>, None::<Cast>)) }
 ";
-    let findings = Project::library("promises", source).findings("");
+    let findings = Project::program("promises", source).findings("");
     assert_eq!(findings.len(), 3);
     for help in findings
         .iter()

@@ -9,6 +9,7 @@ fn an_edit_that_breaks_another_set_of_features_is_left_out() {
 enum Kept { End, Next(Box<Kept>) }
 #[cfg(feature = \"extra\")] fn extra(it: Extra) { if let Extra::Next(_rest) = it {} }
 #[cfg(not(feature = \"usual\"))] fn bare(it: Bare) { if let Bare::Next(_rest) = it {} }
+#[cfg(test)] extern crate as_absent_as_test_is_on_firmware;
 pub fn run() { drop((Extra::End, Bare::End, Kept::End)) }\n";
     let project = Project::library("feature-sets", source);
     project.append(
