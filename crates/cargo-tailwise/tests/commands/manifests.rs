@@ -137,7 +137,7 @@ fn a_no_std_crate_that_always_links_std_gets_the_growing_stack() {
         "{added:?}"
     );
     project.replace("src/lib.rs", "extern", "#[cfg(test)] extern");
-    assert_eq!(added_lines(&project, "")[3], "#[tailwise::cps]");
+    assert_eq!(added_lines(&project, "--breaking")[3], "#[tailwise::cps]");
 }
 
 #[test]
