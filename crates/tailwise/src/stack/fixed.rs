@@ -21,6 +21,11 @@ pub(crate) fn has_grown() -> bool {
     true
 }
 
+/// No limit depends on it here.
+pub(super) fn thread_size() -> usize {
+    0
+}
+
 /// An address in the caller's frame.
 #[inline(always)]
 #[allow(dead_code, reason = "`#[cps]` has its own on some processors")]

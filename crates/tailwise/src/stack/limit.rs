@@ -4,9 +4,15 @@ use core::fmt::{self, Arguments, Display, Formatter};
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicUsize};
 
+use super::backend;
+
 const MIB: usize = 1 << 20;
 
 pub(super) const DEFAULT_LIMIT: usize = 1 << 30;
+
+/// How many times larger a guard may make a frame. A debug build copies the arguments up to five times
+/// for `#[deep]`, and eight for `#[grow]`.
+const FRAME_GROWTH: usize = 16;
 
 /// How far past a limit code may go during a panic, where a second panic would abort.
 const PANIC_ALLOWANCE: usize = 32 * MIB;
@@ -17,7 +23,9 @@ static IS_SET: AtomicBool = AtomicBool::new(false);
 /// Sets how many bytes of stack guarded recursion may use on each thread.
 ///
 /// Until it is called, a thread stops at 1 GiB, and all threads together stop at half of the memory
-/// that the process may use: the machine's, or the container's. The call replaces both of these.
+/// that the process may use: the machine's, or the container's. Both give way, as far as memory allows,
+/// to a thread that has used less than 16 times its own stack, so that it goes at least as deep as plain
+/// code would. The call replaces all of this.
 ///
 /// Past the limit, the next guarded call panics with the function's name. The panic can be caught,
 /// and the thread works afterwards. A guarded `Drop::drop` is exempt. Code that runs during a panic
@@ -41,24 +49,40 @@ pub fn set_stack_limit(bytes: usize) {
     IS_SET.store(true, Relaxed);
 }
 
-/// The limit of one thread.
+/// The limit of a thread whose own stack does not raise it.
 #[inline]
-pub(super) fn of_thread() -> usize {
+pub(super) fn as_set() -> usize {
     LIMIT.load(Relaxed)
+}
+
+/// The limit of this thread.
+pub(super) fn of_thread() -> usize {
+    match IS_SET.load(Relaxed) {
+        true => as_set(),
+        false => DEFAULT_LIMIT.max(as_deep_as_plain()),
+    }
+}
+
+/// The bytes that guarded code may need, to go as deep as plain code does on this thread.
+fn as_deep_as_plain() -> usize {
+    (backend::thread_size().saturating_mul(FRAME_GROWTH)) / MIB * MIB
 }
 
 /// How many more bytes a thread may take that has `used` some, or a [`stop`] if fewer than `needed`.
 #[inline]
 pub(crate) fn left(used: usize, needed: usize, function: &str) -> usize {
-    let limit: usize = of_thread();
-    match limit.saturating_sub(used) {
+    match as_set().saturating_sub(used) {
         left if left >= needed => left,
-        _ => left_for_panic(limit, used, needed, function),
+        _ => left_near_limit(used, needed, function),
     }
 }
 
 #[cold]
-fn left_for_panic(limit: usize, used: usize, needed: usize, function: &str) -> usize {
+fn left_near_limit(used: usize, needed: usize, function: &str) -> usize {
+    let limit: usize = of_thread();
+    if limit.saturating_sub(used) >= needed {
+        return limit - used;
+    }
     let left: usize = limit.saturating_add(PANIC_ALLOWANCE).saturating_sub(used);
     if !is_panicking() || left < needed {
         past_limit(function, limit, "")
@@ -108,7 +132,14 @@ pub(super) fn is_panicking() -> bool {
 
 /// The function around a closure, from the name of the closure's type.
 pub(super) fn function_name(closure: &str) -> &str {
-    closure.trim_end_matches("::{{closure}}")
+    // `#[grow]` nests a function, in which the closure is written.
+    let closure: &str = closure
+        .split_once("::tailwise_grow<")
+        .map_or(closure, |(outer, _)| outer);
+    let closure: &str = closure.trim_end_matches("::{{closure}}");
+    closure
+        .trim_end_matches("::tailwise_grow")
+        .trim_end_matches("::{{closure}}")
 }
 
 pub(super) struct Bytes(pub usize);
@@ -144,19 +175,29 @@ mod counted {
     impl Claim {
         pub const NOTHING: Self = Self(0);
 
-        /// Claims `bytes`, or makes a [`stop`].
-        pub fn new(bytes: usize, function: &str) -> Self {
+        /// Claims `bytes` for a thread that has then `used` so many, or makes a [`stop`].
+        pub fn new(bytes: usize, used: usize, function: &str) -> Self {
             let total: usize = CLAIMED.fetch_add(bytes, Relaxed).saturating_add(bytes);
             let claim: Self = Self(bytes);
             if IS_SET.load(Relaxed) || bytes < LEAST_TO_ASK && !memory::is_known() {
                 return claim;
             }
-            let limit: usize = memory::usable() / 2 / MIB * MIB;
+            let quarter: usize = memory::usable() / 4;
+            if total <= 2 * quarter / MIB * MIB || used <= backend::thread_size() {
+                return claim;
+            }
+            let (quarters, which): (usize, &str) = match used <= as_deep_as_plain() {
+                true => (
+                    3,
+                    " for all threads, which is three quarters of the process's memory",
+                ),
+                false => (2, " for all threads, which is half of the process's memory"),
+            };
+            let limit: usize = quarters * quarter / MIB * MIB;
             if total <= limit || is_panicking() && total - limit <= PANIC_ALLOWANCE.min(limit / 4) {
                 return claim;
             }
             drop(claim);
-            let which: &str = " for all threads, which is half of the process's memory";
             past_limit(function, limit, which)
         }
     }
@@ -185,11 +226,12 @@ mod counted {
 
     impl FrameClaim {
         pub fn new(bytes: usize, function: &str) -> Self {
+            let used: usize = FRAMES.get().saturating_add(bytes);
             let _shared: Claim = match bytes {
-                LEAST_CLAIMED_CHUNK.. => Claim::new(bytes, function),
+                LEAST_CLAIMED_CHUNK.. => Claim::new(bytes, used, function),
                 _ => Claim::NOTHING,
             };
-            FRAMES.set(FRAMES.get().saturating_add(bytes));
+            FRAMES.set(used);
             Self { bytes, _shared }
         }
 

@@ -34,9 +34,7 @@ pub(super) fn usable() -> usize {
     target_vendor = "apple"
 ))]
 mod system {
-    use alloc::string::String;
-    use std::fs;
-    use std::path::Path;
+    use crate::stack::files;
 
     pub fn physical() -> Option<u64> {
         let [pages, page_size]: [Option<u64>; 2] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE]
@@ -49,38 +47,51 @@ mod system {
         if !cfg!(any(target_os = "linux", target_os = "android")) {
             return None;
         }
-        let groups: String = fs::read_to_string("/proc/self/cgroup").ok()?;
-        least_limit(&groups, |file| fs::read_to_string(file).ok())
+        let mut least: Option<u64> = None;
+        files::for_each_line(&["/proc/self/cgroup"], |line| {
+            least = least
+                .into_iter()
+                .chain(least_limit(line, files::number))
+                .min();
+        });
+        least
     }
 
-    /// The least limit of the process's cgroups and those above them. A container may see its own
+    /// The least limit of one of the process's cgroups and those above it. A container may see its own
     /// group at the root of the mount, whatever the path says, and the root is above every path.
-    fn least_limit(groups: &str, read: impl Fn(&Path) -> Option<String>) -> Option<u64> {
-        let limit_of = |line: &str| -> Option<u64> {
-            let (controllers, group): (&str, &str) = line.split_once(':')?.1.split_once(":/")?;
-            let (mount, file): (&str, &str) = if controllers.is_empty() {
-                ("/sys/fs/cgroup", "memory.max")
-            } else if controllers.split(',').any(|name| name == "memory") {
-                ("/sys/fs/cgroup/memory", "memory.limit_in_bytes")
-            } else {
-                return None;
-            };
-            (Path::new(group).ancestors())
-                .filter_map(|group| read(&Path::new(mount).join(group).join(file)))
-                .filter_map(|text| text.trim().parse().ok())
-                .min()
+    fn least_limit(line: &str, read: impl Fn(&[&str]) -> Option<u64>) -> Option<u64> {
+        let (controllers, group): (&str, &str) = line.split_once(':')?.1.split_once(':')?;
+        let (mount, file): (&str, &str) = if controllers.is_empty() {
+            ("/sys/fs/cgroup", "/memory.max")
+        } else if controllers.split(',').any(|name| name == "memory") {
+            ("/sys/fs/cgroup/memory", "/memory.limit_in_bytes")
+        } else {
+            return None;
         };
-        groups.lines().filter_map(limit_of).min()
+        let above = group.match_indices('/').map(|(end, _)| &group[..end]);
+        (above.chain([group.trim_end_matches('/')]))
+            .filter_map(|group| read(&[mount, group, file]))
+            .min()
     }
 
     #[test]
     fn the_least_limit_on_the_way_to_the_root_counts() {
         let limit = |groups: &str, files: &[(&str, &str)]| {
-            least_limit(groups, |path| {
-                let name = path.strip_prefix("/sys/fs/cgroup").unwrap();
-                let found = files.iter().find(|(file, _)| Path::new(file) == name);
-                found.map(|(_, text)| String::from(*text))
-            })
+            let read = |parts: &[&str]| {
+                let path = parts.concat();
+                let name = path.strip_prefix("/sys/fs/cgroup/").unwrap();
+                files
+                    .iter()
+                    .find(|(file, _)| *file == name)?
+                    .1
+                    .trim()
+                    .parse()
+                    .ok()
+            };
+            groups
+                .lines()
+                .filter_map(|line| least_limit(line, read))
+                .min()
         };
         let nested = [
             ("a/b:c/memory.max", "max\n"),

@@ -4,6 +4,12 @@
 //! call the back end's `run`, which `growing` implements and `fixed` only stands in for.
 
 mod calls;
+#[cfg(all(feature = "std", unix))]
+#[cfg_attr(
+    not(any(target_os = "linux", target_os = "android")),
+    allow(dead_code, reason = "only Linux has such files")
+)]
+mod files;
 mod future;
 mod hints;
 pub(crate) mod limit;
@@ -93,8 +99,8 @@ pub mod __stack {
 /// assert_eq!(sum(1_000_000), 500_000_500_000);
 /// ```
 ///
-/// Runaway recursion panics at 1 GiB a thread, or at half of the process's memory; see
-/// [`set_stack_limit`]. Where [`GROWS`] is false, the function is the plain one.
+/// Runaway recursion panics at 1 GiB a thread, or at half of the process's memory, but not before the
+/// plain function would overflow; see [`set_stack_limit`]. Where [`GROWS`] is false, the function is the plain one.
 ///
 /// # Options
 ///
@@ -137,10 +143,11 @@ pub const GROWS: bool = backend::GROWS;
 
 /// Runs `work` on a large stack, for recursion in code that you cannot edit.
 ///
-/// The stack is a reservation of 1 GiB, or of the [stack limit](set_stack_limit) if that is higher
-/// (to 64 GiB), and takes memory only as it is used. Code without guards that runs past its end still
-/// crashes. Under a limit such as `ulimit -v`, the stack takes at most a quarter of what is unused, and
-/// a note on stderr says if that is far less.
+/// The stack is a reservation of 1 GiB, of the [stack limit](set_stack_limit) (to 64 GiB) or of twice
+/// the thread's own, whichever is most, and takes memory only as it is used. Code without guards that
+/// runs past its end aborts the process, with the name of this call on stderr. Under a limit such as
+/// `ulimit -v`, the stack takes at most a quarter of what is unused, and a note on stderr says if that
+/// is far less.
 ///
 /// ```
 /// fn foreign_sum(n: u64) -> u64 {

@@ -38,25 +38,6 @@ fn allocate(bytes: usize) {
     black_box(Vec::<u8>::with_capacity(bytes));
 }
 
-/// Uses about that much stack with no guard, and little memory for the rest of a frame.
-fn unguarded(bytes: usize) {
-    let mut frame = std::mem::MaybeUninit::<[u8; FRAME]>::uninit();
-    if bytes > FRAME {
-        unguarded(bytes - FRAME);
-    }
-    black_box(&mut frame);
-}
-
-#[deep]
-fn at_depth(bytes: usize, then: &dyn Fn()) {
-    let mut frame = [1u8; FRAME];
-    match bytes.checked_sub(FRAME) {
-        Some(rest) => at_depth(rest, then),
-        None => then(),
-    }
-    black_box(&mut frame);
-}
-
 #[test]
 fn guards_map_in_proportion_to_their_depth_and_keep_little() {
     isolate(|| {
@@ -65,7 +46,7 @@ fn guards_map_in_proportion_to_their_depth_and_keep_little() {
             for bytes in [0, MIB, 3 * MIB, 9 * MIB, 42 * MIB, 100 * MIB] {
                 let most = before + 2 * MIB + if bytes > 0 { 8 * MIB + 5 * bytes } else { 0 };
                 at_depth(bytes, &|| assert!(memory("VmSize") < most, "{bytes}"));
-                assert!(memory("VmSize") < before + 11 * MIB, "{bytes}");
+                assert_falls_below("VmSize", before + 11 * MIB, || ());
             }
         });
     });
@@ -143,21 +124,6 @@ fn the_large_stack_is_there_below_guards_and_above_them() {
             on_small_stack(|| at_depth(bytes, &|| grow(|| unguarded(50 * MIB))));
             on_small_stack(|| grow(|| at_depth(bytes, &|| unguarded(50 * MIB))));
         }
-    });
-}
-
-#[test]
-fn a_huge_thread_keeps_its_margin() {
-    isolate(|| on_thread(64 * MIB, || at_depth(8 * MIB, &|| unguarded(40 * MIB))));
-}
-
-#[test]
-fn but_not_at_the_cost_of_its_depth() {
-    isolate(|| {
-        on_huge_stack(|| {
-            allow_only("VmSize", 100 * MIB);
-            fill(60 * MIB / FRAME, &mut 0);
-        });
     });
 }
 

@@ -30,9 +30,11 @@ fn with_files(script: &str, test: impl FnOnce() + Send) {
 }
 
 /// Both versions of cgroups have a limit of 256 MiB, of which recursion may take half.
+const SMALL_CONTAINER: &str =
+    "mkdir memory; echo 268435456 | tee memory.max >memory/memory.limit_in_bytes";
+
 fn in_container(test: impl FnOnce() + Send) {
-    let script = "mkdir memory; echo 268435456 | tee memory.max >memory/memory.limit_in_bytes";
-    with_files(script, || {
+    with_files(SMALL_CONTAINER, || {
         test();
         assert!(memory("VmHWM") < 190 * MIB);
     });
@@ -86,7 +88,7 @@ fn threads_share_that_half() {
         let barrier = Barrier::new(8);
         thread::scope(|scope| {
             for _ in 0..8 {
-                scope.spawn(|| assert_stops(|| in_step(&barrier, 0)));
+                scope.spawn(|| on_small_stack(|| assert_stops(|| in_step(&barrier, 0))));
             }
         });
     });
@@ -100,6 +102,33 @@ fn so_do_the_frames_of_cps() {
             on_usual_stack(|| assert_stops(|| fill(50 * MIB / FRAME, &mut 0)));
         });
         assert_stops(|| on_heap(usize::MAX, &|| ()));
+    });
+}
+
+#[test]
+#[ignore = "needs a mount namespace"]
+fn that_half_gives_way_to_the_depth_of_plain_code() {
+    with_files(SMALL_CONTAINER, || {
+        let go = |bytes| at_depth(bytes, &|| ());
+        on_thread(16 * MIB, || go(170 * MIB));
+        on_thread(220 * MIB, || go(210 * MIB));
+        at_depth(120 * MIB, &|| on_usual_stack(|| go(24 * MIB)));
+        let message = on_thread(16 * MIB, || panic_message(|| go(usize::MAX)));
+        assert!(
+            message.contains("192 MiB for all threads, which is three quarters"),
+            "{message}"
+        );
+    });
+}
+
+#[test]
+#[ignore = "needs a mount namespace"]
+fn a_series_keeps_little_of_it() {
+    in_container(|| {
+        for _ in 0..3 {
+            at_depth(100 * MIB, &|| ());
+            grow(|| unguarded(100 * MIB));
+        }
     });
 }
 

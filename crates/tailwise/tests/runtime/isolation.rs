@@ -22,6 +22,26 @@ pub fn fill(frames: usize, reached: &mut usize) {
     black_box(&mut frame);
 }
 
+/// Uses about that much stack with no guard, and little memory for the rest of a frame.
+pub fn unguarded(bytes: usize) {
+    let mut frame = std::mem::MaybeUninit::<[u8; FRAME]>::uninit();
+    if bytes > FRAME {
+        unguarded(bytes - FRAME);
+    }
+    black_box(&mut frame);
+}
+
+/// Calls `then` below about that much guarded stack.
+#[tailwise::deep]
+pub fn at_depth(bytes: usize, then: &dyn Fn()) {
+    let mut frame = [1u8; FRAME];
+    match bytes.checked_sub(FRAME) {
+        Some(rest) => at_depth(rest, then),
+        None => then(),
+    }
+    black_box(&mut frame);
+}
+
 pub fn is_isolated() -> bool {
     env::var_os("TAILWISE_ISOLATED").is_some()
 }
@@ -81,6 +101,17 @@ fn status_of(process: &str, field: &str) -> Option<usize> {
 #[cfg(target_os = "linux")]
 pub fn memory(field: &str) -> usize {
     status_of("self", field).unwrap()
+}
+
+/// Repeats `meanwhile` until that field is less than `bytes`.
+#[cfg(target_os = "linux")]
+pub fn assert_falls_below(field: &str, bytes: usize, meanwhile: impl Fn()) {
+    let start = Instant::now();
+    while memory(field) >= bytes {
+        assert!(start.elapsed() < Duration::from_secs(20));
+        meanwhile();
+        thread::sleep(Duration::from_millis(1));
+    }
 }
 
 /// Lets `VmSize` or `VmData` grow by `bytes` and no more, as `ulimit -v` and `ulimit -d` do.

@@ -1,8 +1,9 @@
 //! The memory that threads keep.
 #![cfg(target_os = "linux")]
 
-use std::fs;
 use std::hint::black_box;
+use std::time::Duration;
+use std::{fs, thread};
 
 use tailwise::grow;
 
@@ -21,26 +22,91 @@ fn page_faults() -> u64 {
         .unwrap()
 }
 
+fn threads() -> usize {
+    fs::read_dir("/proc/self/task").unwrap().count()
+}
+
+const RUNS: [fn(usize); 3] = [
+    |bytes| at_depth(bytes, &|| ()),
+    |bytes| grow(|| unguarded(bytes)),
+    |bytes| grow(|| at_depth(bytes, &|| ())),
+];
+
+/// Repeats the run until it finds all of its pages in place.
+fn warm_up(run: fn(usize)) {
+    let is_free = |_| {
+        let before = page_faults();
+        run(24 * MIB);
+        page_faults() - before < 5
+    };
+    assert!((0..200).any(is_free));
+}
+
+#[test]
+fn one_deep_run_gives_its_memory_back_at_once_and_starts_no_thread() {
+    isolate(|| {
+        for run in RUNS {
+            on_usual_stack(|| {
+                let (resident, count) = (memory("VmRSS"), threads());
+                run(40 * MIB);
+                assert!(memory("VmRSS") < resident + 8 * MIB && threads() <= count);
+            });
+        }
+    });
+}
+
+#[test]
+fn a_series_keeps_its_pages_until_the_thread_is_idle_or_shallow() {
+    isolate(|| {
+        let count = threads();
+        for run in RUNS {
+            let least = memory("VmRSS") + 8 * MIB;
+            warm_up(run);
+            assert_falls_below("VmRSS", least, || ());
+            warm_up(run);
+            assert_falls_below("VmRSS", least, || run(2 * MIB));
+        }
+        let has_ended = |_| {
+            thread::sleep(Duration::from_millis(20));
+            threads() == count
+        };
+        assert!((0..1000).any(has_ended));
+    });
+}
+
+#[test]
+fn so_does_one_in_the_child_of_a_fork() {
+    isolate(|| {
+        let least = memory("VmRSS") + 8 * MIB;
+        warm_up(RUNS[0]);
+        // SAFETY: the other threads hold no lock that the child takes.
+        unsafe {
+            let child = libc::fork();
+            if child == 0 {
+                let outcome = std::panic::catch_unwind(|| {
+                    warm_up(RUNS[0]);
+                    assert_falls_below("VmRSS", least, || ());
+                });
+                libc::_exit(outcome.is_err().into());
+            }
+            let mut status = -1;
+            assert_eq!((libc::waitpid(child, &mut status, 0), status), (child, 0));
+        }
+    });
+}
+
 #[test]
 fn memory_goes_back_after_a_deep_run() {
     fn check(run: impl Fn()) {
         let before = memory("VmRSS");
         run();
-        assert!(memory("VmRSS") < before + 16 * MIB);
-    }
-    /// Touches one word in each page, and no more.
-    fn sparse(n: u64) {
-        let mut frame = std::mem::MaybeUninit::<[u8; FRAME]>::uninit();
-        if n > 0 {
-            sparse(n - 1);
-        }
-        black_box(&mut frame);
+        assert_falls_below("VmRSS", before + 16 * MIB, || ());
     }
     isolate(|| {
         let guarded = || fill(2_000, &mut 0);
         check(guarded);
         assert!(memory("VmHWM") > 120 * MIB);
-        check(|| grow(|| sparse(2_000)));
+        check(|| grow(|| unguarded(2_000 * FRAME)));
         grow(|| check(guarded));
         on_thread(8 * MIB, || check(guarded));
         on_huge_stack(|| check(guarded));

@@ -25,7 +25,7 @@ fn a_pinned_future_is_dropped_in_place() {
         assert!(future.as_mut().poll(&mut context).is_pending());
         on_small_stack(|| {
             allow_only("VmSize", MIB / 2);
-            assert!(panic_message(|| depth(1)).starts_with("the system refused"));
+            assert!(panic_message(|| depth(DEPTH)).starts_with("the system refused"));
             assert_eq!(drops(|| drop(future)), [0, 1, 2, 3]);
         });
     });
@@ -49,7 +49,7 @@ fn every_other_destructor_runs_too() {
             assert!(list.1.is_some());
             let values = (list, ByHand(3), Deep::new(Noisy(4)));
             assert_eq!(drops(|| drop(values)), [1, 2, 3, 4]);
-            assert!(panic_message(|| grow(|| ())).starts_with("the system refused"));
+            assert_eq!(grow(|| depth(10)), 10);
         });
     });
 }

@@ -30,7 +30,12 @@ pub(super) struct Admission {
 /// Admits a call at `pointer`, or stops it at a limit. None stops one that `is_first`: it leaves
 /// somebody else's stack, or is an outermost `grow`.
 #[inline(always)]
-pub(super) fn admit(request: &Request, is_first: bool, from: Position, pointer: usize) -> Admission {
+pub(super) fn admit(
+    request: &Request,
+    is_first: bool,
+    from: Position,
+    pointer: usize,
+) -> Admission {
     // What a destructor calls must not panic at the destructor's depth, so the count starts anew.
     let mut count: Count = if request.drops {
         Count::ZERO
@@ -39,7 +44,7 @@ pub(super) fn admit(request: &Request, is_first: bool, from: Position, pointer: 
     };
     let overshoot: usize = from.overshoot(pointer);
     let is_usual: bool = count.used <= PART_OF_DEPTH * USUAL_ROOM
-        && count.used + USUAL_ROOM <= limit::of_thread()
+        && count.used + USUAL_ROOM <= limit::as_set()
         && (overshoot <= USUAL_ROOM / FRAMES_IN_ROOM || request.is_large);
     let room: usize = if is_usual {
         USUAL_ROOM
@@ -51,15 +56,24 @@ pub(super) fn admit(request: &Request, is_first: bool, from: Position, pointer: 
     // The first room is not claimed, so that shallow threads share no counter.
     let mut _claim: Claim = Claim::NOTHING;
     if !is_first && count.used - count.claimed > USUAL_ROOM {
-        _claim = Claim::new(count.used - count.claimed, request.closure);
+        _claim = Claim::new(count.used - count.claimed, count.used, request.closure);
         count.claimed = count.used;
     }
-    Admission { room, count, _claim }
+    Admission {
+        room,
+        count,
+        _claim,
+    }
 }
 
 /// The room at great depth, for a large frame, or near the thread's limit.
 #[inline(never)]
-fn unusual_room(request: &Request, is_first: bool, mut count: Count, overshoot: usize) -> (usize, Count) {
+fn unusual_room(
+    request: &Request,
+    is_first: bool,
+    mut count: Count,
+    overshoot: usize,
+) -> (usize, Count) {
     let for_frames: usize = FRAMES_IN_ROOM * overshoot.min(LARGEST_FRAME);
     let wanted: usize = USUAL_ROOM.max(count.used / PART_OF_DEPTH).max(for_frames);
     let limit: usize = limit::of_thread();

@@ -1,12 +1,11 @@
 //! What Linux tells of the limits on mapping.
 
-use alloc::string::String;
 use core::ffi::c_void;
 use core::ptr;
-use std::fs;
 use std::sync::LazyLock;
 
 use super::system::soft_limit;
+use crate::stack::files;
 
 const CAP_IPC_LOCK: u64 = 1 << 14;
 
@@ -19,13 +18,12 @@ pub(super) fn unused_addresses(space: usize, known_use: usize) -> usize {
     let locked: Option<usize> = soft_limit!(RLIMIT_MEMLOCK).filter(|_| locks_new_pages());
     let mut unused: usize = space.saturating_sub(known_use).min(uncommitted());
     if size.or(data).or(locked).is_some() {
-        let status: String = fs::read_to_string("/proc/self/status").unwrap_or_default();
-        let may_lock_all: bool = word_after(&status, "CapEff:")
-            .and_then(|mask| u64::from_str_radix(mask, 16).ok())
-            .is_some_and(|mask| mask & CAP_IPC_LOCK != 0);
+        let names: [&str; 4] = ["CapEff:", "VmSize:", "VmData:", "VmLck:"];
+        let [capabilities, used @ ..]: [Option<u64>; 4] = fields("/proc/self/status", names);
+        let may_lock_all: bool = capabilities.is_some_and(|mask| mask & CAP_IPC_LOCK != 0);
         let locked: Option<usize> = locked.filter(|_| !may_lock_all);
-        for (limit, name) in [(size, "VmSize:"), (data, "VmData:"), (locked, "VmLck:")] {
-            let used: usize = bytes_after(&status, name).unwrap_or(known_use);
+        for (limit, used) in [size, data, locked].into_iter().zip(used) {
+            let used: usize = used.map_or(known_use, saturated);
             unused = unused.min(limit.map_or(usize::MAX, |limit| limit.saturating_sub(used)));
         }
     }
@@ -34,13 +32,12 @@ pub(super) fn unused_addresses(space: usize, known_use: usize) -> usize {
 
 /// What the machine can still commit, where it counts every writable mapping.
 fn uncommitted() -> usize {
-    static IS_STRICT: LazyLock<bool> = LazyLock::new(|| {
-        fs::read("/proc/sys/vm/overcommit_memory").is_ok_and(|mode| mode.starts_with(b"2"))
-    });
+    static IS_STRICT: LazyLock<bool> =
+        LazyLock::new(|| files::number(&["/proc/sys/vm/overcommit_memory"]) == Some(2));
     let read = || -> Option<usize> {
-        let info: String = fs::read_to_string("/proc/meminfo").ok()?;
-        let limit: usize = bytes_after(&info, "CommitLimit:")?;
-        Some(limit.saturating_sub(bytes_after(&info, "Committed_AS:")?))
+        let [limit, committed]: [Option<u64>; 2] =
+            fields("/proc/meminfo", ["CommitLimit:", "Committed_AS:"]);
+        Some(saturated(limit?.saturating_sub(committed?)))
     };
     IS_STRICT.then(read).flatten().unwrap_or(usize::MAX)
 }
@@ -60,12 +57,23 @@ pub(super) fn locks_new_pages() -> bool {
     }
 }
 
-fn word_after<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    let rest: &str = text.lines().find_map(|line| line.strip_prefix(name))?;
-    rest.split_whitespace().next()
+/// The values after these names in a file of `/proc`: a size in bytes, or else a mask.
+fn fields<const COUNT: usize>(path: &str, names: [&str; COUNT]) -> [Option<u64>; COUNT] {
+    let mut values: [Option<u64>; COUNT] = [None; COUNT];
+    files::for_each_line(&[path], |line| {
+        for (name, value) in names.iter().zip(&mut values) {
+            let Some(text) = line.strip_prefix(name).map(str::trim) else {
+                continue;
+            };
+            *value = match text.strip_suffix(" kB") {
+                Some(size) => size.parse().ok().map(|size: u64| size.saturating_mul(1024)),
+                None => u64::from_str_radix(text, 16).ok(),
+            };
+        }
+    });
+    values
 }
 
-fn bytes_after(text: &str, name: &str) -> Option<usize> {
-    let kibibytes: usize = word_after(text, name)?.parse().ok()?;
-    Some(kibibytes.saturating_mul(1024))
+fn saturated(bytes: u64) -> usize {
+    bytes.try_into().unwrap_or(usize::MAX)
 }

@@ -14,6 +14,7 @@ use corosensei::stack::{Stack, StackPointer};
 use super::KIB;
 #[cfg(any(target_os = "linux", target_os = "android"))]
 use super::linux::locks_new_pages;
+use super::segment::HEADER_SIZE;
 
 /// A whole number of pages of any size that these systems use.
 const GRAIN: usize = 64 * KIB;
@@ -72,6 +73,12 @@ impl Mapping {
         (status == 0).then_some(mapping)
     }
 
+    /// Where an overflow faults, for the mapping that was made for `size` and has that `base`.
+    pub fn guard(base: usize, size: usize) -> Range<usize> {
+        let end: usize = (base + HEADER_SIZE).saturating_sub(size.next_multiple_of(GRAIN));
+        end.saturating_sub(GRAIN)..end
+    }
+
     fn lock_only_when_touched(&self) {
         let (start, length): (*mut c_void, usize) = (self.at_depth(self.length()), self.length());
         // SAFETY: locks change no contents.
@@ -94,20 +101,16 @@ impl Mapping {
         unsafe { libc::madvise(self.at_depth(self.length()), rest, advice) };
     }
 
-    /// Whether the pages just below `depth` take memory. A stack cannot grow past them without
-    /// touching them, since rustc probes large frames.
-    #[cold]
-    pub fn was_used_below(&self, depth: usize) -> bool {
-        let mut pages: [u8; GRAIN / (4 * KIB)] = [0; GRAIN / (4 * KIB)];
-        // SAFETY: it writes one byte for each page, and a page has at least 4 KiB.
-        let status: c_int = unsafe {
-            libc::mincore(
-                self.at_depth(depth + GRAIN),
-                GRAIN,
-                pages.as_mut_ptr().cast(),
-            )
-        };
-        status != 0 || pages.iter().any(|page| page & 1 != 0)
+    /// Whether the pages down to `depth` can be read and written.
+    pub fn is_committed_to(&self, _depth: usize) -> bool {
+        true
+    }
+
+    /// Gives back the memory below `depth`, and says whether it could.
+    pub fn trim_to(&mut self, depth: usize) -> bool {
+        let end: usize = self.high.get().saturating_sub(depth.max(GRAIN));
+        // SAFETY: the range is below the header, and a switch would borrow this value.
+        unsafe { discard(self.low.get() + GRAIN..end) }
     }
 
     fn length(&self) -> usize {
@@ -119,16 +122,22 @@ impl Mapping {
     }
 }
 
-/// Gives back the memory of the whole pages in `range`, whose contents are lost.
+/// Gives back the memory of the whole pages in `range`, whose contents are lost. Says whether it could.
 ///
 /// # Safety
 ///
 /// The range is in a [`Mapping`], and nothing in it is in use.
-pub(super) unsafe fn discard(range: Range<usize>) {
+pub(super) unsafe fn discard(range: Range<usize>) -> bool {
     let start: usize = range.start.next_multiple_of(GRAIN);
     let length: usize = range.end.saturating_sub(start) / GRAIN * GRAIN;
     // SAFETY: the caller's promise. A refusal only keeps the memory.
-    unsafe { libc::madvise(ptr::with_exposed_provenance_mut(start), length, libc::MADV_DONTNEED) };
+    unsafe {
+        libc::madvise(
+            ptr::with_exposed_provenance_mut(start),
+            length,
+            libc::MADV_DONTNEED,
+        ) == 0
+    }
 }
 
 impl Drop for Mapping {
@@ -142,11 +151,12 @@ impl Drop for Mapping {
     }
 }
 
-// SAFETY: both ends are page-aligned, the low end is a guard, and the rest is writable until the drop.
+// SAFETY: the base is aligned, the low end is a guard, and the rest is writable until the drop.
 unsafe impl Stack for Mapping {
     #[inline]
     fn base(&self) -> StackPointer {
-        self.high
+        // SAFETY: the mapping is longer than the header, and does not start at zero.
+        unsafe { StackPointer::new_unchecked(self.high.get() - HEADER_SIZE) }
     }
 
     #[inline]

@@ -19,29 +19,39 @@
 //!
 //! The large stack of `grow` is a segment too. Guards under a `grow` go on to large segments only,
 //! since code without guards may follow them.
+//!
+//! Nothing here may use the global allocator, since a guard can stand in that, or make a system call
+//! that a service's sandbox forbids.
 
 mod admission;
+mod busy;
+#[cfg(unix)]
+mod faults;
 #[cfg(any(target_os = "linux", target_os = "android"))]
 mod linux;
 #[cfg(unix)]
 mod mapping;
+mod overflow;
 mod pool;
 mod position;
 mod processor;
 mod segment;
+#[cfg(unix)]
+mod signals;
 mod spares;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 mod trampoline;
+mod tripwire;
+mod warm;
 
-use alloc::boxed::Box;
 use core::fmt::Arguments;
 use core::mem::ManuallyDrop;
 
 use admission::{Admission, admit};
-pub(crate) use position::has_grown;
-use position::Position;
+use position::{Count, Position};
+pub(crate) use position::{has_grown, thread_size};
 pub use position::{has_room, has_room_for};
 pub(crate) use processor::stack_pointer;
 use segment::{Order, Segment};
@@ -70,6 +80,10 @@ const FIRST_LARGE_REACH: usize = 3 * MIB;
 pub(super) fn run(request: &Request, work: &mut dyn Work) {
     let (from, pointer): (Position, usize) = (Position::current(), stack_pointer());
     if !from.holds(pointer) || request.headroom != 0 {
+        #[cfg(unix)]
+        if !from.holds(pointer) && signals::run_if_on_signal_stack(request, work) {
+            return;
+        }
         return run_anywhere(request, work);
     }
     // A loop at a switching point comes here, so each usual case has a copy that knows its facts.
@@ -99,10 +113,21 @@ fn run_anywhere(request: &Request, work: &mut dyn Work) {
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn enter(request: &Request, is_large: bool, headroom: usize, from: Position, pointer: usize, work: &mut dyn Work) {
+fn enter(
+    request: &Request,
+    is_large: bool,
+    headroom: usize,
+    from: Position,
+    pointer: usize,
+    work: &mut dyn Work,
+) {
     let is_in_grow: bool = from.is_large() && from.holds(pointer);
     let is_first: bool = !from.is_segment() || is_large && !is_in_grow;
-    let Admission { room, count, _claim } = admit(request, is_first, from, pointer);
+    let Admission {
+        room,
+        count,
+        _claim,
+    } = admit(request, is_first, from, pointer);
     let order: Order<'_> = Order {
         request,
         is_large,
@@ -110,12 +135,23 @@ fn enter(request: &Request, is_large: bool, headroom: usize, from: Position, poi
         last_reach: from.reach_under(pointer),
     };
     if !is_first && from.reaches(pointer, order.least_reach) {
-        return visit(from, from.further(pointer, room + headroom, count), None, work);
+        return visit(
+            from,
+            from.further(pointer, room + headroom, count),
+            None,
+            work,
+        );
     }
 
-    let Some(segment) = spares::take(order) else {
-        return visit(from, without_segment(&{ order }, pointer), None, work);
+    let segment: Segment = match spares::take(order) {
+        Some(segment) if segment.size >= from.left_on_thread(pointer) => segment,
+        smaller => {
+            let to: Position =
+                without_segment(smaller, &{ order }, pointer, room + headroom, count);
+            return visit(from, to, None, work);
+        }
     };
+    system::keep_watching();
     if from.is_segment() && !from.holds(pointer) {
         // Somebody else left our stack. stacker does so whenever it finds itself below its own
         // stack, and Linux maps downwards, so we would trade places at every level. A segment that
@@ -127,15 +163,37 @@ fn enter(request: &Request, is_large: bool, headroom: usize, from: Position, poi
     } else {
         usize::MAX
     };
-    let to: Position = Position::on_segment(&segment, reach, room + headroom, count);
+    let closure: &'static str = if is_in_grow && from.is_segment() {
+        from.closure()
+    } else {
+        request.closure
+    };
+    let to: Position = Position::on_segment(&segment, reach, room + headroom, count, closure);
     visit(from, to, Some(segment), work);
 }
 
-/// A pinned value has to be dropped, so a destructor gets a room in the margin. Other calls panic.
+/// The room for a call that got no segment, or a `smaller` one than the rest of the thread's own stack.
+///
+/// It goes on there, as the plain call would. When that is spent too, a destructor gets a room in the
+/// margin, since a pinned value has to be dropped. Other calls panic.
 #[cold]
 #[inline(never)]
-fn without_segment(order: &Order<'_>, pointer: usize) -> Position {
+fn without_segment(
+    smaller: Option<Segment>,
+    order: &Order<'_>,
+    pointer: usize,
+    room: usize,
+    count: Count,
+) -> Position {
+    if let Some(segment) = smaller {
+        spares::give_back(segment);
+    }
     let from: Position = Position::current();
+    let left: usize = from.left_on_thread(pointer);
+    let most_room: usize = left - MARGIN.min(left / 2);
+    if most_room >= order.least_reach {
+        return from.below(pointer, room.min(most_room), order.is_large, count);
+    }
     let function: &str = function_name(order.request.closure);
     let refuse = |stop: fn(Arguments<'_>) -> !| -> ! {
         stop(format_args!(
@@ -150,13 +208,17 @@ fn without_segment(order: &Order<'_>, pointer: usize) -> Position {
     if from.is_segment() && from.holds(pointer) && from.left_under(pointer) < 2 * LEAST_ROOM {
         refuse(limit::abort)
     }
-    from.in_margin(pointer, order.least_reach, order.is_large)
+    from.below(pointer, order.least_reach, order.is_large, Count::ZERO)
 }
 
 /// Runs `work` in the room `to`, which is on `segment` or on the current stack.
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn visit(from: Position, to: Position, segment: Option<Box<Segment>>, work: &mut dyn Work) {
-    let mut visit: Visit = Visit { segment, from, floor: to.floor() };
+fn visit(from: Position, to: Position, segment: Option<Segment>, work: &mut dyn Work) {
+    let mut visit: Visit = Visit {
+        segment,
+        from,
+        floor: to.floor(),
+    };
     to.make_current();
     match &mut visit.segment {
         Some(segment) => segment.run(work),
@@ -168,7 +230,7 @@ fn visit(from: Position, to: Position, segment: Option<Box<Segment>>, work: &mut
 
 /// Ends a [`visit`], also when the work unwinds.
 struct Visit {
-    segment: Option<Box<Segment>>,
+    segment: Option<Segment>,
     from: Position,
     /// Tells the room from any other.
     floor: usize,

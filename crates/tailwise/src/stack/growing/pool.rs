@@ -3,15 +3,14 @@
 //! Where addresses are plentiful, every segment has its full size and stays with its thread. Where they
 //! are scarce, a thread keeps only its small first one, and returns the others to the pool.
 
-use alloc::boxed::Box;
-use alloc::vec::Vec;
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
 
-use super::processor::ticks;
+use super::position::Position;
+use super::processor::{stack_pointer, ticks};
 use super::segment::{self, FIRST_SIZE, Order, Segment};
-use super::{MARGIN, MIB, spares, system};
+use super::{MARGIN, MIB, spares, system, warm};
 use crate::stack::limit::{self, Bytes, function_name};
 
 /// With fewer addresses than this, they are scarce.
@@ -29,78 +28,109 @@ const LEFT_FOR_PANIC: usize = 8 * MIB;
 const TICKS_BETWEEN_MEASURES: u64 = 2_000_000;
 
 struct Pool {
-    #[expect(clippy::vec_box, reason = "segments come and go in boxes")]
-    idle: Vec<Box<Segment>>,
+    /// The latest first.
+    idle: [Option<Segment>; MOST_IDLE],
     /// The addresses that are unused or in large segments, and when that was measured.
     available: Option<(usize, u64)>,
 }
 
-static POOL: Mutex<Pool> = Mutex::new(Pool {
-    idle: Vec::new(),
+/// On Apple's systems, a `Mutex` allocates.
+static POOL: RwLock<Pool> = RwLock::new(Pool {
+    idle: [const { None }; MOST_IDLE],
     available: None,
 });
 
-fn pool() -> MutexGuard<'static, Pool> {
-    POOL.lock().unwrap_or_else(PoisonError::into_inner)
+fn pool() -> RwLockWriteGuard<'static, Pool> {
+    POOL.write().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// An idle segment or a new one, if the system gives any.
 #[cold]
-pub(super) fn take(order: &Order<'_>) -> Option<Box<Segment>> {
+pub(super) fn take(order: &Order<'_>) -> Option<Segment> {
+    system::watch();
     if order.is_large {
-        let segment: Option<Box<Segment>> = pool().take_large(order);
+        let segment: Option<Segment> = pool().take_large(order);
+        let size: usize = segment.as_ref().map_or(0, |segment| segment.size);
         // The pool is unlocked by now, since a thread that holds stderr may be waiting for it.
-        match &segment {
-            Some(segment) => note_if_far_smaller(segment.size, order),
-            None if order.request.drops => note_if_far_smaller(0, order),
-            None => {}
-        }
+        note_if_far_smaller(
+            size.max(Position::current().left_on_thread(stack_pointer())),
+            order,
+        );
         return segment;
     }
-    let (reach, margin): (usize, usize) = (order.wanted_reach(), order.wanted_margin());
-    if reach.saturating_add(margin) > FIRST_SIZE {
-        return pool().take_for_guards(order, reach, margin);
+    if order.wanted_size() > FIRST_SIZE {
+        return pool().take_for_guards(order);
     }
-    let map = || Segment::map(FIRST_SIZE, reach, false, false);
-    map().or_else(|| {
+    map_alone(order).or_else(|| {
         pool().unmap_all();
-        map()
+        map_alone(order)
     })
 }
 
+/// A new segment, with no look at the pool or the address space. A signal handler may call it.
 #[cold]
-pub(super) fn give_back(segment: Box<Segment>) {
-    let idle: &mut Vec<Box<Segment>> = &mut pool().idle;
-    // If the heap is spent too, the segment is unmapped.
-    if idle.try_reserve(1).is_ok() {
-        idle.push(segment);
+pub(super) fn map_alone(order: &Order<'_>) -> Option<Segment> {
+    let wanted: usize = order.wanted_size().max(order.least_size());
+    map_at_most(wanted, order, |size| {
+        let reach: usize = order.wanted_reach().min(size - MARGIN);
+        Segment::map(size, reach, order.is_large, false)
+    })
+}
+
+/// Some limits show only in a refusal, so it asks for less and less.
+fn map_at_most(
+    mut size: usize,
+    order: &Order<'_>,
+    map: impl Fn(usize) -> Option<Segment>,
+) -> Option<Segment> {
+    loop {
+        match map(size) {
+            None if size > order.least_size() => size = (size / 4).max(order.least_size()),
+            outcome => return outcome,
+        }
     }
-    if idle.len() > MOST_IDLE {
-        idle.remove(0);
-    }
+}
+
+#[cold]
+pub(super) fn give_back(segment: Segment) {
+    let idle: &mut [Option<Segment>] = &mut pool().idle;
+    let gap: usize = idle
+        .iter()
+        .position(Option::is_none)
+        .unwrap_or(MOST_IDLE - 1);
+    idle[..=gap].rotate_right(1);
+    idle[0] = Some(segment);
 }
 
 /// Unmaps some of the idle segments.
 pub(super) fn unmap(is_unwanted: impl Fn(&Segment) -> bool) {
-    pool().idle.retain(|idle| !is_unwanted(idle));
+    pool().unmap(is_unwanted);
 }
 
 impl Pool {
     /// The segment takes at most a quarter of what is unused.
-    fn take_for_guards(
-        &mut self,
-        order: &Order<'_>,
-        reach: usize,
-        margin: usize,
-    ) -> Option<Box<Segment>> {
-        let fits = |idle: &Segment| -> bool {
-            !idle.is_large && idle.reach >= order.least_reach && idle.size - idle.reach >= margin
+    fn take_for_guards(&mut self, order: &Order<'_>) -> Option<Segment> {
+        // Where addresses are scarce, the margin is only that of the thread's own stack.
+        let least_margin: usize = Position::of_thread()
+            .margin()
+            .clamp(MARGIN, order.wanted_margin());
+        let is_own: bool = order.wanted_reach().saturating_add(least_margin) <= FIRST_SIZE;
+        let fits = |idle: &mut Segment| -> bool {
+            !is_own
+                && !idle.is_large
+                && idle.reach >= order.least_reach
+                && idle.size - idle.reach >= least_margin
         };
-        if let Some(index) = self.idle.iter().rposition(|idle| fits(idle)) {
-            return Some(self.idle.remove(index));
+        if let Some(idle) = self.idle.iter_mut().find_map(|place| place.take_if(fits)) {
+            return Some(idle);
         }
-        let wanted: usize = reach.saturating_add(margin);
         let mut unused: usize = unused_addresses();
+        let margin: usize = if is_scarce(unused) {
+            least_margin
+        } else {
+            order.wanted_margin()
+        };
+        let wanted: usize = order.wanted_reach().saturating_add(margin);
         if unused / 4 < wanted {
             self.unmap_all();
             unused = unused_addresses();
@@ -110,22 +140,26 @@ impl Pool {
         if can_panic && order.last_reach != 0 && unused.saturating_sub(size) < LEFT_FOR_PANIC {
             return None;
         }
-        self.map_at_most(size, order, |size| {
-            let margin: usize = if size < wanted { margin.min(size / 4).max(MARGIN) } else { margin };
+        self.map(size, order, |size| {
+            let margin: usize = if size < wanted {
+                margin.min(size / 4).max(MARGIN)
+            } else {
+                margin
+            };
             let reach: usize = (size - margin).max(order.least_size() - MARGIN);
-            Segment::map(size, reach, false, is_scarce(unused))
+            Segment::map(size, reach, false, is_scarce(unused) && !is_own)
         })
     }
 
     /// Large segments together take at most two fifths of what the program does not use, and each
     /// leaves part of that to the next.
-    fn take_large(&mut self, order: &Order<'_>) -> Option<Box<Segment>> {
+    fn take_large(&mut self, order: &Order<'_>) -> Option<Segment> {
         let available: usize = self.available();
-        let large = || (self.idle.iter().enumerate()).filter(|(_, idle)| idle.is_large);
-        let idle: usize = large().map(|(_, idle)| idle.size).sum();
+        let large = || self.idle.iter().flatten().filter(|idle| idle.is_large);
+        let idle: usize = large().map(|idle| idle.size).sum();
         let busy: usize = segment::reserved_ahead() - idle;
         let share: usize = (available / 5 * 2).saturating_sub(busy) / 8 * 5;
-        let full: usize = segment::promised().saturating_add(MARGIN);
+        let full: usize = order.wanted_size();
         let size: usize = full
             .min(share / MIB * MIB)
             .max(LEAST_LARGE)
@@ -133,15 +167,20 @@ impl Pool {
 
         let enough: usize = if size < full { size / 8 * 7 } else { size };
         let largest: Option<usize> = large()
-            .filter(|(_, idle)| idle.size >= enough && idle.reach >= order.least_reach)
-            .max_by_key(|(_, idle)| idle.size)
-            .map(|(index, _)| index);
-        if let Some(index) = largest {
-            return Some(self.idle.remove(index));
+            .filter(|idle| idle.size >= enough && idle.reach >= order.least_reach)
+            .max_by_key(|idle| idle.size)
+            .map(Segment::top);
+        let is_largest = |idle: &mut Segment| -> bool { Some(idle.top()) == largest };
+        if let Some(idle) = self
+            .idle
+            .iter_mut()
+            .find_map(|place| place.take_if(is_largest))
+        {
+            return Some(idle);
         }
-        self.idle.retain(|idle| !idle.is_large);
+        self.unmap(|idle| idle.is_large);
 
-        self.map_at_most(size, order, |size| {
+        self.map(size, order, |size| {
             // A nested `grow` finds half of the stack left. Once the note is out, none is wasted.
             let reach: usize = if is_far_smaller(size) {
                 size - MARGIN
@@ -153,28 +192,29 @@ impl Pool {
         })
     }
 
-    /// Some limits show only in a refusal. Then it frees what is idle, and asks for less and less.
-    fn map_at_most(
+    /// After a refusal, it frees what is idle before it asks for less.
+    fn map(
         &mut self,
-        mut size: usize,
+        size: usize,
         order: &Order<'_>,
-        map: impl Fn(usize) -> Option<Box<Segment>>,
-    ) -> Option<Box<Segment>> {
-        if let Some(segment) = map(size) {
-            return Some(segment);
-        }
-        self.unmap_all();
-        loop {
-            match map(size) {
-                None if size > order.least_size() => size = (size / 4).max(order.least_size()),
-                outcome => return outcome,
-            }
+        map: impl Fn(usize) -> Option<Segment>,
+    ) -> Option<Segment> {
+        map(size).or_else(|| {
+            self.unmap_all();
+            map_at_most(size, order, map)
+        })
+    }
+
+    fn unmap(&mut self, is_unwanted: impl Fn(&Segment) -> bool) {
+        for place in &mut self.idle {
+            place.take_if(|idle| is_unwanted(idle));
         }
     }
 
     fn unmap_all(&mut self) {
-        self.idle.clear();
-        spares::unmap(|_| true);
+        self.unmap(|_| true);
+        spares::remove(|_| true, drop);
+        warm::unmap_all();
     }
 
     fn available(&mut self) -> usize {

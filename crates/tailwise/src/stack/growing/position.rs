@@ -4,9 +4,11 @@ use core::cell::Cell;
 use core::ops::Range;
 use std::thread::AccessError;
 
+use super::busy::Busy;
 use super::processor::stack_pointer;
 use super::segment::Segment;
 use super::{LEAST_ROOM, MARGIN, MIB, system};
+use crate::stack::memory;
 
 /// The most room on a thread's own stack. Its pages are never given back, and under
 /// `ulimit -s unlimited` it would not end before memory does.
@@ -15,10 +17,13 @@ const MOST_OWN_ROOM: usize = 7 * MIB;
 /// The least margin on a thread's own stack. A smaller thread switches at its first guard.
 const LEAST_OWN_MARGIN: usize = crate::__marks::MARGIN;
 
+/// A thread of this size is taken at its word, without a look at how much memory there is.
+const PLAUSIBLE_SIZE: usize = 16 * MIB;
+
 /// A stack, and a room on it.
 ///
-/// It holds no pointer, since a `longjmp` or a coroutine can leave it behind. It holds no flag, which
-/// would give it a niche that every read of the thread-local would then test.
+/// It does not point to its segment, since a `longjmp` or a coroutine can leave it behind. It holds no
+/// flag or reference, which would give it a niche that every read of the thread-local would then test.
 #[derive(Clone, Copy)]
 pub(super) struct Position {
     /// The lowest address of the room.
@@ -32,6 +37,8 @@ pub(super) struct Position {
     reach: usize,
     /// The count at the top of the room.
     count: Count,
+    /// The `closure` of the request that an overflow is reported under.
+    closure: *const str,
 }
 
 /// The bytes of stack that led to a place.
@@ -51,9 +58,10 @@ impl Count {
 }
 
 std::thread_local! {
-    // Neither has a destructor, so both can be read while other thread-locals are dropped.
+    // None has a destructor, so all can be read while other thread-locals are dropped.
     static CURRENT: Cell<Position> = const { Cell::new(Position::NOWHERE) };
     static OWN: Cell<Option<Position>> = const { Cell::new(None) };
+    static OWN_SIZE: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Whether the stack pointer is in the current room, whose length the field `$room` gives.
@@ -95,6 +103,21 @@ pub fn has_grown() -> bool {
     is_within!(grown_room)
 }
 
+/// How much plain code could use of the thread's own stack, or zero if that is not known.
+pub(crate) fn thread_size() -> usize {
+    // To ask the system may take a lock.
+    if !Busy::begin().was_already {
+        Position::of_thread();
+    }
+    known_thread_size()
+}
+
+/// As [`thread_size`], once a guard has looked at the thread.
+#[inline]
+pub(super) fn known_thread_size() -> usize {
+    OWN_SIZE.get()
+}
+
 impl Position {
     /// No stack: every guard fails, and the cold path finds out where it is.
     pub const NOWHERE: Self = Self {
@@ -105,6 +128,7 @@ impl Position {
         size: 0,
         reach: 0,
         count: Count::ZERO,
+        closure: "",
     };
 
     #[inline]
@@ -122,6 +146,11 @@ impl Position {
     pub fn of_thread() -> Self {
         let own: Self = OWN.get().unwrap_or_else(|| {
             let stack: Range<usize> = system::thread_stack().unwrap_or(0..0);
+            // Under `ulimit -s unlimited`, the stack is said to reach the next mapping.
+            OWN_SIZE.set(match stack.len() {
+                size @ ..=PLAUSIBLE_SIZE => size,
+                size => size.min(memory::usable() / 8 * 7 / MIB * MIB),
+            });
             let margin: usize = (stack.len() / 2).clamp(LEAST_OWN_MARGIN, MARGIN);
             let room: usize = stack.len().saturating_sub(margin).min(MOST_OWN_ROOM);
             Self {
@@ -138,7 +167,13 @@ impl Position {
 
     /// The first room on `segment`, whose rooms are to go no further than `reach`.
     #[inline]
-    pub fn on_segment(segment: &Segment, reach: usize, room: usize, count: Count) -> Self {
+    pub fn on_segment(
+        segment: &Segment,
+        reach: usize,
+        room: usize,
+        count: Count,
+        closure: &'static str,
+    ) -> Self {
         let reach: usize = reach.min(segment.reach);
         let (top, room): (usize, usize) = (segment.top(), room.min(reach));
         Self {
@@ -149,6 +184,7 @@ impl Position {
             size: segment.size,
             reach,
             count,
+            closure,
         }
     }
 
@@ -156,21 +192,18 @@ impl Position {
     #[inline]
     pub fn further(&self, pointer: usize, room: usize, count: Count) -> Self {
         let room: usize = room.min(self.reach - (self.top - pointer));
-        Self {
-            count,
-            ..self.in_margin(pointer, room, self.is_large())
-        }
+        self.below(pointer, room, self.is_large(), count)
     }
 
     /// A room below `pointer`, whatever is there.
     #[inline]
-    pub fn in_margin(&self, pointer: usize, room: usize, is_large: bool) -> Self {
+    pub fn below(&self, pointer: usize, room: usize, is_large: bool, count: Count) -> Self {
         let room: usize = room.min(pointer);
         Self {
             floor: pointer - room,
             room,
             grown_room: if is_large { room } else { 0 },
-            count: Count::ZERO,
+            count,
             ..*self
         }
     }
@@ -185,6 +218,19 @@ impl Position {
 
     pub fn floor(&self) -> usize {
         self.floor
+    }
+
+    pub fn top(&self) -> usize {
+        self.top
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    pub fn closure(&self) -> &'static str {
+        // SAFETY: it was such a reference.
+        unsafe { &*self.closure }
     }
 
     /// What lies below the room.
@@ -202,6 +248,15 @@ impl Position {
         self.size - (self.top - pointer)
     }
 
+    /// The rest of the thread's own stack, or zero if `pointer` is on another.
+    #[inline]
+    pub fn left_on_thread(&self, pointer: usize) -> usize {
+        match !self.is_segment() && self.holds(pointer) {
+            true => self.left_under(pointer).min(known_thread_size()),
+            false => 0,
+        }
+    }
+
     /// Whether this is a segment with `room` between `pointer` and its reach.
     pub fn reaches(&self, pointer: usize, room: usize) -> bool {
         self.holds(pointer) && self.top - pointer + room <= self.reach
@@ -210,7 +265,9 @@ impl Position {
     /// The part of this segment that lies below both `pointer` and `depth`, with some to spare.
     #[cfg(unix)]
     pub fn unused_under(&self, pointer: usize, depth: usize) -> Option<Range<usize>> {
-        let depth: usize = depth.max(self.top.wrapping_sub(pointer)).checked_add(2 * LEAST_ROOM)?;
+        let depth: usize = depth
+            .max(self.top.wrapping_sub(pointer))
+            .checked_add(2 * LEAST_ROOM)?;
         (self.is_segment() && depth < self.size).then(|| self.top - self.size..self.top - depth)
     }
 
@@ -221,7 +278,11 @@ impl Position {
 
     /// How far `pointer` is below the room on this stack.
     pub fn overshoot(&self, pointer: usize) -> usize {
-        if self.holds(pointer) { self.floor.saturating_sub(pointer) } else { 0 }
+        if self.holds(pointer) {
+            self.floor.saturating_sub(pointer)
+        } else {
+            0
+        }
     }
 
     /// The count for a caller at `pointer`.

@@ -1,13 +1,14 @@
 //! The segments that a thread keeps for its next switches.
 
-use alloc::boxed::Box;
 use core::cell::Cell;
+use std::time::Instant;
 
+use super::busy::Busy;
 use super::segment::{self, Order, Segment};
-use super::pool;
+use super::{pool, warm};
 
 /// One for each of the two boundaries that a loop may sit on, the next to be used first.
-type Pair = [Cell<Option<Box<Segment>>>; 2];
+type Pair = [Cell<Option<Segment>>; 2];
 
 std::thread_local! {
     /// Those for guards, and the large ones. They are gone once the thread's destructors have begun.
@@ -16,7 +17,11 @@ std::thread_local! {
 
 /// A spare segment or another, if the system gives any.
 #[inline(always)]
-pub(super) fn take(order: Order<'_>) -> Option<Box<Segment>> {
+pub(super) fn take(order: Order<'_>) -> Option<Segment> {
+    let busy: Busy = Busy::begin();
+    if busy.was_already {
+        return pool::map_alone(&{ order });
+    }
     let spare = SPARES.try_with(|spares| {
         let [next, other]: &Pair = &spares[usize::from(order.is_large)];
         next.take().or_else(|| other.take())
@@ -32,9 +37,14 @@ pub(super) fn take(order: Order<'_>) -> Option<Box<Segment>> {
 
 #[cold]
 #[inline(never)]
-fn replace(unfit: Option<Box<Segment>>, order: &Order<'_>) -> Option<Box<Segment>> {
+fn replace(unfit: Option<Segment>, order: &Order<'_>) -> Option<Segment> {
     drop(unfit);
-    pool::take(order)
+    let fits = |kept: &Segment| -> bool { kept.reach >= order.least_reach };
+    (warm::take(order.is_large, order.wanted_size()).filter(fits)).or_else(|| {
+        let mut segment: Segment = pool::take(order)?;
+        segment.is_of_series = warm::is_in_series();
+        Some(segment)
+    })
 }
 
 /// Makes sure that the next [`take`] maps nothing.
@@ -47,40 +57,60 @@ pub(super) fn keep_one(order: Order<'_>) {
 
 /// Keeps the segment for the next switch, unless it holds much memory.
 #[inline(always)]
-pub(super) fn give_back(mut segment: Box<Segment>) {
+pub(super) fn give_back(mut segment: Segment) {
+    let busy: Busy = Busy::begin();
+    if busy.was_already {
+        return;
+    }
     if segment.was_used_deeply() {
-        return unmap_successors(&segment);
+        return retire(segment);
     }
     if segment.is_shared {
         return pool::give_back(segment);
     }
+    if segment.kept_until.is_some() {
+        return warm::keep(segment);
+    }
     let kind: usize = usize::from(segment.is_large);
     // If the spares are gone, dropping the closure unmaps the segment.
-    if let Ok(Some(earlier)) = SPARES.try_with(move |spares| spares[kind][0].replace(Some(segment))) {
+    if let Ok(Some(earlier)) = SPARES.try_with(move |spares| spares[kind][0].replace(Some(segment)))
+    {
         keep_as_other(earlier);
     }
 }
 
 #[inline(never)]
-fn keep_as_other(segment: Box<Segment>) {
+fn keep_as_other(segment: Segment) {
     SPARES.with(|spares| spares[usize::from(segment.is_large)][1].set(Some(segment)));
 }
 
-/// What follows a guard's segment is larger yet, and of no use until the next deep run.
+/// Lets go of a segment that was used deeply. What follows a guard's segment is larger yet, and of no
+/// use until the next deep run, so it goes the same way.
 #[cold]
-fn unmap_successors(segment: &Segment) {
+fn retire(mut segment: Segment) {
+    let kept_until: Option<Instant> = warm::after_deep_run(&mut segment);
+    let let_go = |mut segment: Segment| {
+        segment.kept_until = kept_until;
+        if kept_until.is_some() {
+            warm::keep(segment);
+        }
+    };
     if !segment.is_large {
         let is_successor = |other: &Segment| !other.is_large && other.size >= segment.size;
-        unmap(is_successor);
+        remove(is_successor, let_go);
         pool::unmap(is_successor);
     }
+    let_go(segment);
 }
 
-/// Unmaps some of this thread's spares.
-pub(super) fn unmap(is_unwanted: impl Fn(&Segment) -> bool) {
+/// Hands some of this thread's spares to `receive`.
+pub(super) fn remove(is_unwanted: impl Fn(&Segment) -> bool, receive: impl Fn(Segment)) {
     let _ = SPARES.try_with(|spares| {
         for slot in spares.as_flattened() {
-            slot.set(slot.take().filter(|spare| !is_unwanted(spare)));
+            match slot.take() {
+                Some(spare) if is_unwanted(&spare) => receive(spare),
+                other => slot.set(other),
+            }
         }
     });
 }

@@ -1,8 +1,14 @@
-//! What Unix systems tell about stacks and memory.
+//! What the back end needs of Unix systems.
 
+use core::ffi::c_void;
+use core::mem::MaybeUninit;
 use core::ops::Range;
+use core::ptr;
 
+pub(super) use super::faults::{keep_watching, watch};
 pub(super) use super::mapping::Mapping;
+use super::signals::Blocked;
+use super::{KIB, warm};
 
 /// A limit that `ulimit` sets, unless there is none. Its type differs among systems.
 macro_rules! soft_limit {
@@ -36,8 +42,6 @@ pub(super) fn thread_stack() -> Option<Range<usize>> {
 /// The addresses of the calling thread's own stack.
 #[cfg(not(target_vendor = "apple"))]
 pub(super) fn thread_stack() -> Option<Range<usize>> {
-    use core::mem::MaybeUninit;
-
     #[cfg(target_os = "freebsd")]
     use libc::pthread_attr_get_np as read_attributes;
     #[cfg(not(target_os = "freebsd"))]
@@ -45,7 +49,7 @@ pub(super) fn thread_stack() -> Option<Range<usize>> {
 
     let mut storage: MaybeUninit<libc::pthread_attr_t> = MaybeUninit::uninit();
     let attributes: *mut libc::pthread_attr_t = storage.as_mut_ptr();
-    let mut bottom: *mut libc::c_void = core::ptr::null_mut();
+    let mut bottom: *mut c_void = ptr::null_mut();
     let mut size: usize = 0;
     // SAFETY: the attributes are initialised before they are used, and destroyed once. The other
     // pointers are to locals, and the thread is the calling one.
@@ -82,6 +86,70 @@ fn with_unmapped_part(stack: Range<usize>) -> Range<usize> {
         bottom..stack.end
     } else {
         stack
+    }
+}
+
+/// Starts a thread that runs [`warm::unmap_when_due`] and takes no signals, and says whether it could.
+/// A thread of std's would allocate.
+pub(super) fn start_helper() -> bool {
+    extern "C" fn help(nothing: *mut c_void) -> *mut c_void {
+        // SAFETY: the name is a C string, of less than 16 bytes.
+        #[cfg(any(target_os = "linux", target_os = "android"))]
+        unsafe {
+            libc::prctl(libc::PR_SET_NAME, c"tailwise-unmap".as_ptr())
+        };
+        warm::unmap_when_due();
+        nothing
+    }
+
+    stay_loaded();
+    let _inherited: Blocked = Blocked::all();
+    let mut storage: MaybeUninit<libc::pthread_attr_t> = MaybeUninit::uninit();
+    let attributes: *mut libc::pthread_attr_t = storage.as_mut_ptr();
+    let mut thread: MaybeUninit<libc::pthread_t> = MaybeUninit::uninit();
+    // SAFETY: the attributes are initialised before they are used, and destroyed once. The thread
+    // borrows nothing, and its code stays loaded.
+    unsafe {
+        if libc::pthread_attr_init(attributes) != 0 {
+            return false;
+        }
+        libc::pthread_attr_setstacksize(attributes, 256 * KIB);
+        libc::pthread_attr_setdetachstate(attributes, libc::PTHREAD_CREATE_DETACHED);
+        let has_started: bool =
+            libc::pthread_create(thread.as_mut_ptr(), attributes, help, ptr::null_mut()) == 0;
+        libc::pthread_attr_destroy(attributes);
+        has_started
+    }
+}
+
+/// Keeps `dlclose` from unmapping this code, if it is in a shared library.
+pub(super) fn stay_loaded() {
+    #[cfg(not(target_feature = "crt-static"))]
+    {
+        let object_at = |address: *const c_void| -> Option<libc::Dl_info> {
+            let mut object: MaybeUninit<libc::Dl_info> = MaybeUninit::zeroed();
+            // SAFETY: it only writes to the record, for which zero is valid too.
+            unsafe {
+                (libc::dladdr(address, object.as_mut_ptr()) != 0).then(|| object.assume_init())
+            }
+        };
+        static IN_THIS_OBJECT: u8 = 0;
+        let Some(ours) = object_at((&raw const IN_THIS_OBJECT).cast()) else {
+            return;
+        };
+        // `dlopen` would search the library path for the program's own name.
+        #[cfg(target_os = "linux")]
+        {
+            // SAFETY: it only reads a fact about the process.
+            let entry: usize = unsafe { libc::getauxval(libc::AT_ENTRY) } as usize;
+            if object_at(ptr::without_provenance(entry))
+                .is_some_and(|program| program.dli_fbase == ours.dli_fbase)
+            {
+                return;
+            }
+        }
+        // SAFETY: the name is a C string, and nothing is loaded. The handle is never closed.
+        unsafe { libc::dlopen(ours.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
     }
 }
 

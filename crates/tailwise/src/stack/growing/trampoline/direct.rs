@@ -117,7 +117,7 @@ define! {
     ]
 }
 
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(in super::super) fn run_on(stack: &mut Mapping, mut work: &mut dyn Work) {
     extern "C-unwind" fn perform(work: &mut &mut dyn Work) {
         work.perform();
