@@ -1,6 +1,9 @@
 //! `#[deep]` beside plain code, stacker, recursive and stacksafe.
 
+use std::convert::identity;
 use std::hint::black_box;
+use std::thread;
+use std::time::Duration;
 
 use crate::harness::{DEBUG, Race, Report, Workload, on_thread};
 use crate::trees::{self, BUSHY_LEVELS, CHAIN_LEVELS, Expr, Tree};
@@ -17,6 +20,7 @@ pub fn workloads() -> Vec<Workload> {
         Workload::new("deep/fib(30), checked at every call", checked_fib),
         Workload::new("deep/evaluator on a bushy tree", bushy),
         Workload::new("deep/evaluator on a chain of 10^6", chain),
+        Workload::new("deep/fifty runs on that chain", fifty_runs),
         Workload::new("deep/loop at the switching point", switching_point),
         Workload::new("deep/stack bytes a level", stack_bytes),
     ]
@@ -150,6 +154,35 @@ fn chain() -> Report {
         report
             .at_most("deep", 1.0, "plain on 1 GiB")
             .at_most("deep", 0.6, "stacksafe")
+    })
+}
+
+/// A plain thread pays for its pages once, and keeps them.
+fn fifty_runs() -> Report {
+    const RUNS: u32 = 50;
+    let tree: Tree = trees::chain(CHAIN_LEVELS);
+    let run = |stack: usize, evaluate: fn(&Expr) -> u64| {
+        on_thread(stack, || {
+            (0..RUNS).all(|_| evaluate(black_box(&tree)) == tree.value)
+        })
+    };
+    let grown: fn(&Expr) -> u64 = |expr| tailwise::grow(|| plain::evaluate(expr));
+    // No entrant finds the stacks that the one before has left.
+    let rest = || thread::sleep(Duration::from_millis(300));
+    let race: Race<'_, bool> = Race::new(true)
+        .operations(RUNS)
+        .entrant("plain on 1 GiB", || run(1 << 30, plain::evaluate))
+        .staged(
+            "deep",
+            rest,
+            |()| run(THREAD, with_deep::evaluate),
+            identity,
+        )
+        .staged("grow", rest, |()| run(THREAD, grown), identity);
+    race.run().in_release(|report| {
+        report
+            .at_most("deep", 1.1, "plain on 1 GiB")
+            .at_most("grow", 1.1, "plain on 1 GiB")
     })
 }
 
