@@ -1,7 +1,7 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    for routine in cargo_tailwise::read::assembly::read(text).routines {
+    for routine in tailwise_program::read::assembly::read(text).routines {
         routine.loops();
     }
 });

@@ -1,10 +1,10 @@
 #![no_main]
 
-use cargo_tailwise::read::ir;
-use cargo_tailwise::read::types::Type;
+use tailwise_program::model::types::Type;
+use tailwise_program::read;
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
-    for function in ir::read(text)
+    for function in read::ir(text)
         .into_iter()
         .flat_map(|module| module.functions)
     {

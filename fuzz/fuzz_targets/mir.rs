@@ -1,16 +1,12 @@
 #![no_main]
 
-use cargo_tailwise::read::{mir, outline};
+use tailwise_program::read::mir;
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
-    for each in outline::read(text).into_iter().flatten() {
-        let _ = each.pointer_type().to_string();
-    }
-    for call in mir::read(text)
-        .into_iter()
-        .flatten()
-        .flat_map(|body| body.calls)
-    {
-        let _ = call.callee.to_string();
+    for body in mir::read(text).into_iter().flatten() {
+        let _ = body.pointer_type().to_string();
+        for callee in body.code().callees() {
+            let _ = callee.to_string();
+        }
     }
 });

@@ -1,29 +1,10 @@
-//! Finds, explains and repairs recursion.
+//! `check` and `fix`.
 //!
-//! A folder uses only those before it here. `cargo` runs the compiler, and `read` and `source` take
-//! in its output and the source. `graph` makes a call graph of them, `cycles` finds the cycles and
-//! `repair` chooses edits. `scratch` builds changed copies of one file, and `inspect` finds the
-//! recursion in it. Then come the commands: `check`, `fix`, `explain`, `trace` and `growth`.
+//! A folder uses only those before it here. `checked` builds and analyses a workspace, and `repair`
+//! chooses edits. Then come the commands.
 #![forbid(unsafe_code)]
 
-mod accepted;
-mod analysis;
-mod cargo;
 pub mod check;
-mod components;
-mod cycles;
-mod edits;
-pub mod explain;
+mod checked;
 pub mod fix;
-mod graph;
-pub mod growth;
-mod inspect;
-pub mod read;
 mod repair;
-mod scratch;
-mod source;
-pub mod terminal;
-pub mod trace;
-mod units;
-
-pub use cargo::{doc_tests, wrapper};

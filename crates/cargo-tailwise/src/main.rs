@@ -4,8 +4,12 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 use std::thread;
 
-use cargo_tailwise::{check, doc_tests, explain, fix, growth, terminal, trace, wrapper};
 use clap::{Parser, Subcommand};
+use tailwise_inspect::{explain, growth, trace};
+use tailwise_program::cargo::{doc_tests, wrapper};
+use tailwise_program::terminal;
+
+use cargo_tailwise::{check, fix};
 
 /// syn recurses as deeply as a file's expressions nest.
 const STACK_SIZE: usize = 512 << 20;

@@ -11,12 +11,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use petgraph::visit::EdgeRef;
 use serde::Deserialize;
+use tailwise_analysis::cycles::{Cause, Finding, Link};
+use tailwise_analysis::graph::{Definition, DefinitionId};
+use tailwise_program::cargo::Workspace;
+use tailwise_program::source::{ItemId, Site};
 
-use crate::analysis::Analysis;
-use crate::cargo::Workspace;
-use crate::cycles::{Cause, Finding, Link};
-use crate::graph::{Definition, DefinitionId};
-use crate::source::{ItemId, Site};
+use crate::checked::Checked;
 
 pub(super) const FILE_NAME: &str = "tailwise-baseline.toml";
 const VERSION: u64 = 1;
@@ -76,7 +76,7 @@ struct File {
 
 /// How today's findings differ from the baseline.
 pub(super) struct Comparison<'a> {
-    analysis: &'a Analysis,
+    analysis: &'a Checked,
     baseline: &'a Baseline,
     today: BTreeMap<Line, usize>,
 }
@@ -116,7 +116,7 @@ impl Baseline {
         }))
     }
 
-    pub fn compare<'a>(&'a self, analysis: &'a Analysis) -> Comparison<'a> {
+    pub fn compare<'a>(&'a self, analysis: &'a Checked) -> Comparison<'a> {
         let mut comparison: Comparison<'a> = Comparison {
             analysis,
             baseline: self,
@@ -239,7 +239,7 @@ impl<'a> Comparison<'a> {
 
     /// The lines that stand for a finding, each with the function and the place that it is about.
     fn lines(&self, finding: &'a Finding) -> Vec<(Line, DefinitionId, Option<&'a Site>)> {
-        let analysis: &Analysis = self.analysis;
+        let analysis: &Checked = self.analysis;
         let named = |section: Section, id: DefinitionId| {
             let definition: &Definition = &analysis.definitions[id];
             let text: &str = definition.foreign_path.as_ref().unwrap_or(&definition.name);

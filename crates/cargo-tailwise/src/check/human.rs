@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+use tailwise_program::source::{FileId, Site, SourceFile};
 
 use super::Report;
 use super::marks::Mark;
-use crate::analysis::Analysis;
-use crate::source::{FileId, Site, SourceFile};
+use crate::checked::Checked;
 
 pub(super) fn finding(report: &Report<'_>) -> String {
     let marks: Vec<Mark> = report.marks();
@@ -29,7 +29,7 @@ pub(super) fn finding(report: &Report<'_>) -> String {
 }
 
 fn snippet<'a>(
-    analysis: &'a Analysis,
+    analysis: &'a Checked,
     id: FileId,
     marks: &[(&Site, &'a str)],
 ) -> Snippet<'a, Annotation<'a>> {

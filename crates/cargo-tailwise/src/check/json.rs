@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde::Serialize;
+use tailwise_analysis::cycles::{self, Cause};
+use tailwise_analysis::graph::{Definition, DefinitionId};
+use tailwise_program::source::Site;
 
 use super::marks::Place;
 use super::selection::NewCall;
 use super::{Report, plain_name};
-use crate::analysis::Analysis;
-use crate::cycles::{self, Cause};
-use crate::graph::{Definition, DefinitionId};
-use crate::source::Site;
+use crate::checked::Checked;
 
 #[derive(Serialize)]
 struct Finding<'a> {
@@ -69,7 +69,7 @@ struct Route<'a> {
 }
 
 pub(super) fn finding(report: &Report<'_>) -> Result<String> {
-    let analysis: &Analysis = report.analysis;
+    let analysis: &Checked = report.analysis;
     let worst: &cycles::Route = report.route();
     let member = |id: DefinitionId| -> Member<'_> {
         let definition: &Definition = &analysis.definitions[id];

@@ -1,12 +1,13 @@
 //! The places in the source that a report points at, each with what happens there.
 
+use tailwise_analysis::cycles::{Link, Member};
+use tailwise_analysis::graph::{Definition, Means, Role};
+use tailwise_program::source::{Site, SourceFile};
+use tailwise_program::units::{counted, grouped};
+
 use super::Report;
 use super::wording::names;
-use crate::analysis::Analysis;
-use crate::cycles::{Link, Member};
-use crate::graph::{Definition, Means, Role};
-use crate::source::{Site, SourceFile};
-use crate::units::{counted, grouped};
+use crate::checked::Checked;
 
 /// More new calls than this are counted, not shown.
 pub(super) const MAX_NEW_CALLS: usize = 8;
@@ -143,7 +144,7 @@ impl Report<'_> {
 }
 
 impl Place {
-    pub fn of(analysis: &Analysis, site: &Site) -> Self {
+    pub fn of(analysis: &Checked, site: &Site) -> Self {
         let file: &SourceFile = &analysis.sources[site.file];
         let line: u32 = file.line_of(site.bytes.start);
         let bytes: std::ops::Range<usize> = file.line_bytes(line).unwrap_or_default();
@@ -162,7 +163,7 @@ impl Place {
     }
 
     /// GitHub counts paths from the repository's root, which need not be the workspace's.
-    pub fn in_repository(&self, analysis: &Analysis) -> String {
+    pub fn in_repository(&self, analysis: &Checked) -> String {
         let repository: Option<std::ffi::OsString> = std::env::var_os("GITHUB_WORKSPACE");
         let path: std::path::PathBuf = analysis.workspace.root.join(&self.file);
         match repository.and_then(|root| path.strip_prefix(root).ok()) {
@@ -172,7 +173,7 @@ impl Place {
     }
 }
 
-fn label(analysis: &Analysis, callee: &Member, link: &Link) -> String {
+fn label(analysis: &Checked, callee: &Member, link: &Link) -> String {
     let definition: &Definition = &analysis.definitions[callee.definition];
     let action: String = match definition.role {
         Role::DropGlue(_) => format!("drops {}", names(analysis, &[callee.definition])),

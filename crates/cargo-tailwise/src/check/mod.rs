@@ -18,15 +18,15 @@ use std::collections::HashMap;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use tailwise_analysis::accepted::Entry;
+use tailwise_analysis::cycles::{Cause, Finding, Route};
+use tailwise_analysis::graph::{DefinitionId, Means, Role};
+use tailwise_program::cargo::CargoOptions;
+use tailwise_program::source::ItemId;
+use tailwise_program::{terminal, units};
 
-use crate::accepted::Entry;
-use crate::analysis::{Analysis, Scope};
-use crate::cargo::CargoOptions;
-use crate::cycles::{Cause, Finding, Route};
-use crate::graph::{DefinitionId, Means, Role};
+use crate::checked::{Checked, Scope};
 use crate::repair::{self, Limits, Repair};
-use crate::source::ItemId;
-use crate::{terminal, units};
 use baseline::{Baseline, Comparison, FILE_NAME, Line};
 pub use names::plain_name;
 use selection::{NewCall, Selected, Selection};
@@ -76,7 +76,7 @@ enum Format {
 impl Check {
     /// Exits with 1 if there are findings.
     pub fn run(self) -> Result<ExitCode> {
-        let analysis: Analysis = Analysis::run_with(&self.cargo, &self.report.scope)?;
+        let analysis: Checked = Checked::run_with(&self.cargo, &self.report.scope)?;
         let mut baseline: Option<Baseline> = match self.no_baseline || self.only.is_some() {
             true => None,
             false => Baseline::load(&analysis.workspace)?,
@@ -115,7 +115,7 @@ impl Check {
 /// A finding, with all that the formats say about it.
 #[derive(Clone, Copy)]
 struct Report<'a> {
-    analysis: &'a Analysis,
+    analysis: &'a Checked,
     finding: &'a Finding,
     /// The route that is shown, and then others.
     routes: &'a [Route],
@@ -127,7 +127,7 @@ struct Report<'a> {
 
 /// Prints all findings, with the repairs that `limits` allow, and returns the exit code.
 pub(crate) fn report(
-    analysis: &Analysis,
+    analysis: &Checked,
     limits: &Limits,
     options: &ReportOptions,
 ) -> Result<ExitCode> {
@@ -137,7 +137,7 @@ pub(crate) fn report(
 }
 
 fn show(
-    analysis: &Analysis,
+    analysis: &Checked,
     limits: &Limits,
     options: &ReportOptions,
     selection: &Selection<'_>,
@@ -217,7 +217,7 @@ fn by_dependency<'a>(every: &[Report<'a>]) -> Vec<Report<'a>> {
 }
 
 /// Tells of the entries and lines that do nothing, and returns whether there are any.
-fn warn(analysis: &Analysis, stale: &[&Line], is_denied: bool) -> bool {
+fn warn(analysis: &Checked, stale: &[&Line], is_denied: bool) -> bool {
     let named = |entry: &Entry| -> String {
         let manifest: String = analysis.workspace.relative(&entry.manifest);
         format!("the accepted recursion `{}` in {manifest}", entry.pattern)

@@ -1,6 +1,6 @@
 //! The names of compiled functions, as a backtrace shows them.
 
-use crate::read::demangled;
+use tailwise_program::read::demangled;
 
 /// A symbol as a path, without the generic arguments that tell its instances apart. Drop glue keeps
 /// the type that it drops.

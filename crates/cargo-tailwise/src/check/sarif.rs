@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
+use tailwise_analysis::cycles::Cause;
 
 use super::Report;
 use super::baseline::named_part;
 use super::marks::{Mark, Place};
-use crate::analysis::Analysis;
-use crate::cycles::Cause;
+use crate::checked::Checked;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -80,7 +80,7 @@ fn identity(report: &Report<'_>) -> (usize, String) {
     (rule, subject.to_owned())
 }
 
-fn step(analysis: &Analysis, mark: &Mark) -> Value {
+fn step(analysis: &Checked, mark: &Mark) -> Value {
     let mut step: Value = json!({
         "message": message(&format!("`{}` {}", mark.function, mark.label)),
         "logicalLocations": [{ "fullyQualifiedName": mark.function, "kind": "function" }],
@@ -91,7 +91,7 @@ fn step(analysis: &Analysis, mark: &Mark) -> Value {
     step
 }
 
-fn location(analysis: &Analysis, place: &Place) -> Value {
+fn location(analysis: &Checked, place: &Place) -> Value {
     let encoded = |byte: u8| match byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) {
         true => char::from(byte).to_string(),
         false => format!("%{byte:02X}"),

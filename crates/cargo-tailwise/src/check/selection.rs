@@ -5,13 +5,13 @@ use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
 use petgraph::visit::EdgeRef;
+use tailwise_analysis::accepted;
+use tailwise_analysis::cycles::{Finding, Link, Route};
+use tailwise_analysis::graph::{Definition, DefinitionId};
+use tailwise_program::source::Site;
 
 use super::baseline::{Comparison, named_part};
-use crate::accepted;
-use crate::analysis::Analysis;
-use crate::cycles::{Finding, Link, Route};
-use crate::graph::{Definition, DefinitionId};
-use crate::source::Site;
+use crate::checked::Checked;
 
 /// The routes through more new calls than this are not searched for the worst.
 const MAX_SEARCHED: usize = 32;
@@ -56,7 +56,7 @@ impl<'a> Selected<'a> {
 }
 
 impl<'a> Selection<'a> {
-    pub fn all(analysis: &'a Analysis) -> Self {
+    pub fn all(analysis: &'a Checked) -> Self {
         Self {
             shown: (analysis.findings.iter())
                 .map(|finding| Selected::new(finding, Vec::new()))
@@ -66,7 +66,7 @@ impl<'a> Selection<'a> {
     }
 
     /// Those that the baseline does not record, each by a route through a new call.
-    pub fn new_ones(analysis: &'a Analysis, baseline: &Comparison<'a>) -> Self {
+    pub fn new_ones(analysis: &'a Checked, baseline: &Comparison<'a>) -> Self {
         let select = |finding: &'a Finding| -> Selected<'a> {
             let mut seen: HashSet<NewCall> = HashSet::new();
             let mut new_calls: Vec<NewCall> = Vec::new();
@@ -107,7 +107,7 @@ impl<'a> Selection<'a> {
     }
 
     /// The shortest route through each call to or from the functions that `pattern` names.
-    pub fn through(analysis: &'a Analysis, pattern: &str) -> Result<Self> {
+    pub fn through(analysis: &'a Checked, pattern: &str) -> Result<Self> {
         let is_named = |(id, definition): &(DefinitionId, &Definition)| -> bool {
             let path: String = analysis.path(*id);
             accepted::matches(pattern, &definition.name, &path)
@@ -141,7 +141,7 @@ impl<'a> Selection<'a> {
 
 /// The links have the sizes of a build without optimisation, which an optimised one does not take.
 fn routes_through(
-    analysis: &Analysis,
+    analysis: &Checked,
     finding: &Finding,
     is_wanted: impl Fn(DefinitionId, &Link, DefinitionId) -> bool,
 ) -> Vec<Route> {

@@ -3,15 +3,17 @@
 use std::collections::BTreeSet;
 
 use cargo_metadata::Target;
+use tailwise_analysis::Passed;
+use tailwise_analysis::cycles::Finding;
+use tailwise_analysis::graph::Home;
+use tailwise_program::cargo::normalised;
+use tailwise_program::model::Unit;
+use tailwise_program::source::FileId;
+use tailwise_program::units::{counted, grouped, listed};
 
 use super::selection::Selection;
-use crate::analysis::{Analysis, Passed};
-use crate::cargo::{Unit, normalised};
-use crate::cycles::Finding;
-use crate::graph::Home;
+use crate::checked::Checked;
 use crate::repair::Repair;
-use crate::source::FileId;
-use crate::units::{counted, grouped, listed};
 
 /// The stack that `grow` moves to, unless the program raises its limit.
 const LARGE_STACK: u64 = 1 << 30;
@@ -19,7 +21,7 @@ const LARGE_STACK: u64 = 1 << 30;
 /// More names than this are counted.
 const MAX_NAMED: usize = 3;
 
-pub(super) fn text(analysis: &Analysis, selection: &Selection<'_>, plan: &[Repair]) -> String {
+pub(super) fn text(analysis: &Checked, selection: &Selection<'_>, plan: &[Repair]) -> String {
     let mut text: String = counts(analysis, selection).join(", ");
     if !plan.is_empty() && selection.shown.len() == analysis.findings.len() {
         let is_breaking: bool = plan.iter().any(|repair| repair.is_breaking);
@@ -34,7 +36,7 @@ pub(super) fn text(analysis: &Analysis, selection: &Selection<'_>, plan: &[Repai
     text + "\n"
 }
 
-fn counts(analysis: &Analysis, selection: &Selection<'_>) -> Vec<String> {
+fn counts(analysis: &Checked, selection: &Selection<'_>) -> Vec<String> {
     let (cycles, chains): (Vec<&Finding>, Vec<&Finding>) =
         (selection.shown.iter().map(|it| it.finding)).partition(|finding| finding.is_cycle());
     let foreign: usize = cycles.iter().filter(|it| it.dependency.is_some()).count();
@@ -70,7 +72,7 @@ fn counts(analysis: &Analysis, selection: &Selection<'_>) -> Vec<String> {
     parts
 }
 
-fn left_out(analysis: &Analysis) -> Vec<String> {
+fn left_out(analysis: &Checked) -> Vec<String> {
     let selected =
         || (analysis.workspace.packages.iter().enumerate()).filter(|it| it.1.is_selected);
     let is_alone: bool = selected().count() == 1;
@@ -101,10 +103,7 @@ fn left_out(analysis: &Analysis) -> Vec<String> {
                 targets.push(named(&target.name));
             }
         }
-        let is_tested = |unit: &Unit| {
-            unit.record()
-                .is_ok_and(|it| it.cfg().iter().any(|cfg| cfg.to_string() == "test"))
-        };
+        let is_tested = |unit: &Unit| unit.has_cfg("test");
         let is_own = |&unit: &usize| -> bool { analysis.units[unit].package == Some(index) };
         let has_tests: bool = files.iter().map(|&id| &analysis.sources[id]).any(|file| {
             file.units.iter().any(is_own)

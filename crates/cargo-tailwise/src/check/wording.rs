@@ -3,21 +3,21 @@
 use std::path::Path;
 
 use petgraph::graph::NodeIndex;
+use tailwise_analysis::cycles::{Cause, Link, Member, Route};
+use tailwise_analysis::graph::{Definition, DefinitionId, Limit, Means};
+use tailwise_program::units::{counted, grouped, size};
 
 use super::marks::MAX_NEW_CALLS;
 use super::summary::abridged;
 use super::{Report, plain_name};
-use crate::analysis::Analysis;
-use crate::cycles::{Cause, Link, Member, Route};
-use crate::graph::{Definition, DefinitionId, Limit, Means};
-use crate::units::{counted, grouped, size};
+use crate::checked::Checked;
 
 /// More members than this are counted, not named.
 const MAX_NAMED: usize = 4;
 
 impl Report<'_> {
     pub(super) fn title(&self) -> String {
-        let analysis: &Analysis = self.analysis;
+        let analysis: &Checked = self.analysis;
         let stack: String = size(analysis.stack_size);
         let members: Vec<DefinitionId> = self.finding.members.iter().copied().collect();
         let title: String = match self.finding.cause {
@@ -158,7 +158,7 @@ impl Report<'_> {
     }
 
     fn size_notes(&self) -> Vec<String> {
-        let (analysis, route): (&Analysis, &Route) = (self.analysis, self.route());
+        let (analysis, route): (&Checked, &Route) = (self.analysis, self.route());
         let is_compiled: bool = route.steps.iter().all(|(_, link)| link.bytes.is_some());
         let mut notes: Vec<String> = vec![match route.bytes {
             Some(bytes) => format!("each level takes {} bytes of stack", grouped(bytes)),
@@ -231,7 +231,7 @@ impl Report<'_> {
 }
 
 /// "`a`", "`a` and `b`", "`a`, `b`, `c`, `d` and 3 more". Drop glue goes by its type.
-pub(super) fn names(analysis: &Analysis, members: &[DefinitionId]) -> String {
+pub(super) fn names(analysis: &Checked, members: &[DefinitionId]) -> String {
     let name = |&id: &DefinitionId| -> String {
         let name: &str = &analysis.definitions[id].name;
         let dropped: Option<&str> =

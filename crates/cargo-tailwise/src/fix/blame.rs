@@ -3,23 +3,21 @@
 use std::path::PathBuf;
 
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
+use tailwise_program::cargo::normalised;
+use tailwise_program::cargo::reports::with_call_sites;
 
 use super::edit::EditedFiles;
-use crate::analysis::Analysis;
-use crate::cargo::normalised;
-use crate::cargo::reports::with_call_sites;
+use crate::checked::Checked;
 use crate::repair::{Change, Repair};
 
 /// The index of the repair that `error` is about, if it is plain to see.
 pub(super) fn culprit(
-    analysis: &Analysis,
+    analysis: &Checked,
     error: &Diagnostic,
     plan: &[Repair],
     edits: &EditedFiles<'_>,
 ) -> Option<usize> {
-    let Analysis {
-        sources, workspace, ..
-    } = analysis;
+    let (sources, workspace) = (&analysis.sources, &analysis.workspace);
     // These arise where a type is used, far from its derive.
     let of_trait: Option<&str> = match error.code.as_ref().map(|code| code.code.as_str()) {
         Some("E0509" | "E0493" | "E0713" | "E0184") => Some("Drop"),

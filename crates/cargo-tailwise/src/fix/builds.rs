@@ -9,14 +9,15 @@ use anyhow::Result;
 use cargo_metadata::cargo_platform::Cfg;
 use cargo_metadata::diagnostic::Diagnostic;
 use cargo_metadata::{Artifact, Message, Package, PackageId, Target};
+use tailwise_program::cargo::doc_tests::{self, DocTest};
+use tailwise_program::cargo::{self, CargoOptions, Mode, Workspace, process};
+use tailwise_program::model::Unit;
+use tailwise_program::source::Builds;
 use tailwise_syntax::Lowering;
 
 use super::runtime::{self, RuntimeOptions};
-use crate::analysis::Analysis;
-use crate::cargo::doc_tests::{self, DocTest};
-use crate::cargo::{self, CargoOptions, Mode, Unit, Workspace, process};
+use crate::checked::Checked;
 use crate::repair::{Change, Repair};
-use crate::source::Builds;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Configuration {
@@ -65,7 +66,7 @@ pub(super) struct Build {
 }
 
 pub(super) struct Builder<'a> {
-    pub analysis: &'a Analysis,
+    pub analysis: &'a Checked,
     pub options: &'a CargoOptions,
     pub runtime: &'a RuntimeOptions,
 }
@@ -94,7 +95,7 @@ impl Configuration {
 
 impl Builder<'_> {
     /// The builds that `plan` must pass. The slow ones come last.
-    pub fn configurations(&self, plan: &[Repair]) -> Result<Vec<Configuration>> {
+    pub fn configurations(&self, plan: &[Repair]) -> Vec<Configuration> {
         let has = |is_wanted: fn(&Change) -> bool| plan.iter().any(|it| is_wanted(&it.change));
         let selected = || {
             (self.analysis.workspace.packages.iter())
@@ -119,9 +120,9 @@ impl Builder<'_> {
         let mut all: Vec<Configuration> =
             vec![Configuration::new(Features::Selected, Depth::AllTargets)];
         all.extend((others.iter().filter(|it| it.1)).map(|it| Configuration::new(it.0, depth)));
-        let own: Vec<Cfg> = runtime::home(self.analysis, &plan[0]).0.record()?.cfg();
+        let own: &Unit = runtime::home(self.analysis, &plan[0]).0;
         all.push(Configuration {
-            debug_assertions: Some(!own.iter().any(|it| it.to_string() == "debug_assertions")),
+            debug_assertions: Some(!own.has_cfg("debug_assertions")),
             ..Configuration::new(Features::Selected, depth)
         });
         if has(|it| *it == Change::Attribute(Lowering::Tailrec)) {
@@ -142,7 +143,7 @@ impl Builder<'_> {
                 all.push(Configuration::new(Features::All, Depth::DocTests));
             }
         }
-        Ok(all)
+        all
     }
 
     /// Builds what is on disk, which is `plan` or a part of it.
@@ -249,12 +250,7 @@ impl Builder<'_> {
         if gate.is_some_and(|gate| !unit.features.iter().any(|it| it == gate)) {
             return Ok(());
         }
-        let mut cfg: Vec<String> = analysed
-            .record()?
-            .cfg()
-            .iter()
-            .map(Cfg::to_string)
-            .collect();
+        let mut cfg: Vec<String> = analysed.cfg.iter().map(Cfg::to_string).collect();
         cfg.retain(|it| {
             !it.starts_with("feature =") && !switches.iter().any(|(name, _)| name == it)
         });

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use proc_macro2::{Group, TokenStream, TokenTree};
+use tailwise_program::source::{Item, ItemId, Sources};
 
-use crate::analysis::Analysis;
-use crate::source::{Item, ItemId, Sources};
+use crate::checked::Checked;
 
 /// One `derive(…)`. All ranges are bytes of the file.
 #[derive(Clone, PartialEq, Eq)]
@@ -77,7 +77,7 @@ impl Listed {
     }
 
     /// The list that has this trait.
-    pub fn find(analysis: &Analysis, id: ItemId, of_trait: &str) -> Option<Self> {
+    pub fn find(analysis: &Checked, id: ItemId, of_trait: &str) -> Option<Self> {
         let (_, bytes) = &analysis.derives.get(id, of_trait)?.written;
         (Self::all(&analysis.sources, id).into_iter())
             .find(|list| list.paths.iter().any(|(it, _)| it == bytes))

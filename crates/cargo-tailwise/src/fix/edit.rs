@@ -5,14 +5,15 @@ use std::ops::Range;
 use std::path::Path;
 
 use cargo_metadata::Package;
+use tailwise_program::edits::Edits;
+use tailwise_program::source::Std;
+use tailwise_program::source::{Item, ItemId, SourceFile, Sources};
 
 use super::derives::Listed;
 use super::files::{self, Changes};
 use super::runtime::{self, RUNTIME, RuntimeOptions};
-use crate::analysis::{Analysis, StandardDerives};
-use crate::edits::Edits;
-use crate::repair::{Change, Closure, Repair, Std};
-use crate::source::{Item, ItemId, SourceFile, Sources};
+use crate::checked::{Checked, StandardDerives};
+use crate::repair::{Change, Closure, Repair};
 
 /// The source files with a plan carried out.
 pub(super) struct EditedFiles<'a>(BTreeMap<&'a Path, Edits<'a>>);
@@ -29,7 +30,7 @@ struct Editor<'a, 'e> {
 }
 
 impl<'a> EditedFiles<'a> {
-    pub fn new(analysis: &'a Analysis, plan: &[Repair], options: &RuntimeOptions) -> Self {
+    pub fn new(analysis: &'a Checked, plan: &[Repair], options: &RuntimeOptions) -> Self {
         let mut files: BTreeMap<&Path, Edits<'_>> = BTreeMap::new();
         // A plan is in source order, so the repairs of one item stand together.
         for repairs in plan.chunk_by(|one, other| one.item == other.item) {
@@ -54,11 +55,11 @@ impl<'a> EditedFiles<'a> {
                     change => {
                         // A limit is counted in a thread-local, so it is an error without `std`.
                         let is_limit: bool = matches!(change, Change::Limit(_));
-                        let needs: Option<String> = match is_limit.then(|| Std::of(analysis, index))
-                        {
-                            Some(Std::With(feature)) => Some(condition(&feature)),
-                            _ => None,
-                        };
+                        let needs: Option<String> =
+                            match is_limit.then(|| crate::repair::std_of(analysis, index)) {
+                                Some(Std::With(feature)) => Some(condition(&feature)),
+                                _ => None,
+                            };
                         editor.add(&change.code(&editor.runtime), needs);
                     }
                 }

@@ -8,10 +8,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use similar::TextDiff;
+use tailwise_program::cargo::process;
+use tailwise_program::terminal;
 
 use super::journal::{Journal, Version};
-use crate::cargo::process;
-use crate::terminal;
 
 /// Cargo rewrites it when a manifest gains a dependency.
 const LOCK_FILE: &str = "Cargo.lock";

@@ -7,6 +7,8 @@ use anyhow::{Context, Result, ensure};
 use cargo_metadata::semver::Version;
 use cargo_metadata::{Dependency, DependencyKind, Package};
 use similar::{ChangeTag, TextDiff};
+use tailwise_program::cargo::normalised;
+use tailwise_program::source::Std;
 use tailwise_syntax::Lowering;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike, Value};
 
@@ -14,15 +16,14 @@ use super::derives::Listed;
 use super::files::{Change, Changes};
 use super::origin;
 use super::runtime::{self, RUNTIME, RuntimeOptions};
-use crate::analysis::{Analysis, SERDE_DERIVES};
-use crate::cargo::normalised;
-use crate::repair::{self, Repair, Std};
+use crate::checked::{Checked, SERDE_DERIVES};
+use crate::repair::{self, Repair};
 
 /// The first cargo that reads `dep:name` and `name?/feature`.
 const NAMESPACED_FEATURES: Version = Version::new(1, 60, 0);
 
 pub(super) struct Manifests<'a> {
-    analysis: &'a Analysis,
+    analysis: &'a Checked,
     options: &'a RuntimeOptions,
     /// As they were found, since those on disk change from one attempt to the next.
     texts: BTreeMap<PathBuf, String>,
@@ -45,7 +46,7 @@ struct Draft<'a> {
 }
 
 impl<'a> Manifests<'a> {
-    pub fn new(analysis: &'a Analysis, options: &'a RuntimeOptions) -> Self {
+    pub fn new(analysis: &'a Checked, options: &'a RuntimeOptions) -> Self {
         let packages = analysis.workspace.packages.iter();
         let texts: BTreeMap<PathBuf, String> = (packages.map(|p| p.manifest_path().to_owned()))
             .chain([analysis.workspace.root.join("Cargo.toml")])
@@ -90,8 +91,12 @@ impl<'a> Manifests<'a> {
                 document: old.parse()?,
                 package,
             };
-            (self.edit(&mut draft, &Std::of(self.analysis, index), &needs))
-                .with_context(|| format!("in {}", self.analysis.workspace.relative(path)))?;
+            (self.edit(
+                &mut draft,
+                &crate::repair::std_of(self.analysis, index),
+                &needs,
+            ))
+            .with_context(|| format!("in {}", self.analysis.workspace.relative(path)))?;
             let new: String = with_line_ends_of(&old, &draft.document.to_string());
             if new != old {
                 changes.insert(path.to_owned(), Change { old, new });

@@ -21,12 +21,12 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, bail};
+use tailwise_program::cargo::{CargoOptions, Workspace};
+use tailwise_program::{terminal, units};
 
-use crate::analysis::Analysis;
-use crate::cargo::{CargoOptions, Workspace};
 use crate::check::{self, ReportOptions};
+use crate::checked::Checked;
 use crate::repair::{self, Limits, Repair, RepairKey};
-use crate::{terminal, units};
 use edit::EditedFiles;
 use files::{Changes, Transaction};
 use manifest::Manifests;
@@ -67,7 +67,7 @@ impl Fix {
         let workspace: Workspace = Workspace::load(&self.cargo)?;
         // The build may write `Cargo.lock`, so the working tree is judged before it.
         let tree_is_safe: Result<()> = self.vcs.check(&workspace.root);
-        let mut analysis: Analysis = self.analyse(&workspace, &[])?;
+        let mut analysis: Checked = self.analyse(&workspace, &[])?;
         let mut limits: Limits = self.limits(&workspace);
         let plan: Vec<Repair> = repair::plan(&analysis, &limits);
         if self.diff {
@@ -125,8 +125,8 @@ impl Fix {
         }
     }
 
-    fn analyse(&self, workspace: &Workspace, edited: &[usize]) -> Result<Analysis> {
-        Analysis::run_with(
+    fn analyse(&self, workspace: &Workspace, edited: &[usize]) -> Result<Checked> {
+        Checked::run_with(
             &self.runtime.opened(&self.cargo, workspace, edited),
             &self.report.scope,
         )
@@ -135,7 +135,7 @@ impl Fix {
     /// Puts the limit on every function that might take it, so that rustc names all that do not.
     fn find_takers_of_error(
         &self,
-        analysis: &Analysis,
+        analysis: &Checked,
         limits: &mut Limits,
         transaction: &Transaction,
     ) -> Result<()> {
@@ -174,10 +174,10 @@ impl Fix {
     /// Leaves a plan on disk that compiles and helps, and returns it with the analysis that follows.
     fn round(
         &self,
-        before: &Analysis,
+        before: &Checked,
         limits: &mut Limits,
         transaction: &Transaction,
-    ) -> Result<Option<(Vec<Repair>, Analysis)>> {
+    ) -> Result<Option<(Vec<Repair>, Checked)>> {
         let mut verifier: Verifier<'_> =
             Verifier::new(before, &self.cargo, &self.runtime, transaction);
         loop {
@@ -193,7 +193,7 @@ impl Fix {
             if refused.is_empty() {
                 let edited: Vec<usize> =
                     plan.iter().map(|it| runtime::home(before, it).1).collect();
-                let after: Analysis = self.analyse(&before.workspace, &edited)?;
+                let after: Checked = self.analyse(&before.workspace, &edited)?;
                 let useless = repair::ineffective(before, &after, &plan).into_iter();
                 refused.extend(useless.map(|repair| (repair, "does not end the cycle".to_owned())));
                 if refused.is_empty() {
@@ -211,7 +211,7 @@ impl Fix {
     }
 
     /// The repairs in files whose edits git could not undo.
-    fn outside_git<'p>(&self, analysis: &Analysis, plan: &'p [Repair]) -> Refusals<'p> {
+    fn outside_git<'p>(&self, analysis: &Checked, plan: &'p [Repair]) -> Refusals<'p> {
         let mut objections: BTreeMap<&Path, Option<String>> = BTreeMap::new();
         let refusal = |repair: &'p Repair| -> Option<(&Repair, String)> {
             let package = &analysis.workspace.packages[runtime::home(analysis, repair).1];
@@ -231,7 +231,7 @@ impl Fix {
         plan.iter().filter_map(refusal).collect()
     }
 
-    fn show_diff(&self, analysis: &Analysis, plan: &[Repair], limits: &Limits) -> Result<ExitCode> {
+    fn show_diff(&self, analysis: &Checked, plan: &[Repair], limits: &Limits) -> Result<ExitCode> {
         let mut changes: Changes = EditedFiles::new(analysis, plan, &self.runtime).changes();
         match Manifests::new(analysis, &self.runtime).changes(plan, plan.len()) {
             Ok(manifests) => changes.extend(manifests),

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use tailwise_program::cargo::normalised;
 use toml_edit::{DocumentMut, InlineTable};
 
 use super::runtime::RUNTIME;
-use crate::cargo::normalised;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct OriginOptions {

@@ -3,10 +3,11 @@
 use anyhow::{Result, bail, ensure};
 use cargo_metadata::semver::Version;
 use cargo_metadata::{Dependency, DependencyKind, Package};
+use tailwise_program::cargo::{CargoOptions, Workspace};
+use tailwise_program::model::Unit;
 
 use super::origin::OriginOptions;
-use crate::analysis::Analysis;
-use crate::cargo::{CargoOptions, Unit, Workspace};
+use crate::checked::Checked;
 use crate::repair::Repair;
 
 pub(super) const RUNTIME: &str = "tailwise";
@@ -127,7 +128,7 @@ pub(super) fn name_in(package: &Package) -> String {
 }
 
 /// The unit whose package gets the dependency for `repair`, and that package's position.
-pub(super) fn home<'a>(analysis: &'a Analysis, repair: &Repair) -> (&'a Unit, usize) {
+pub(super) fn home<'a>(analysis: &'a Checked, repair: &Repair) -> (&'a Unit, usize) {
     let units = analysis.sources.file_of(repair.item).units.iter();
     (units.filter_map(|&index| Some((&analysis.units[index], analysis.units[index].package?))))
         .min_by_key(|(unit, _)| unit.is_for_development)

@@ -7,17 +7,17 @@ use std::process::Command;
 
 use cargo_metadata::Package;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
+use tailwise_program::cargo::normalised;
+use tailwise_program::cargo::process::{self, Finished};
 
 use super::edit::separator;
 use super::files::{Change, Changes};
 use super::runtime::{self, RuntimeOptions};
-use crate::analysis::Analysis;
-use crate::cargo::normalised;
-use crate::cargo::process::{self, Finished};
+use crate::checked::Checked;
 use crate::repair::Repair;
 
 /// The package of each source file that `plan` edits.
-fn packages<'a>(analysis: &'a Analysis, plan: &[Repair]) -> BTreeMap<&'a Path, &'a Package> {
+fn packages<'a>(analysis: &'a Checked, plan: &[Repair]) -> BTreeMap<&'a Path, &'a Package> {
     let pair = |repair: &Repair| -> (&Path, &Package) {
         let package: usize = runtime::home(analysis, repair).1;
         (
@@ -29,7 +29,7 @@ fn packages<'a>(analysis: &'a Analysis, plan: &[Repair]) -> BTreeMap<&'a Path, &
 }
 
 /// Runs rustfmt on each file that it would have left as it was.
-pub(super) fn formatted(analysis: &Analysis, plan: &[Repair], mut changes: Changes) -> Changes {
+pub(super) fn formatted(analysis: &Checked, plan: &[Repair], mut changes: Changes) -> Changes {
     for (path, package) in packages(analysis, plan) {
         let format = |text: &str| -> Option<String> { rustfmt(path, package, text) };
         if let Some(change) = changes.get_mut(path)
@@ -62,7 +62,7 @@ fn rustfmt(path: &Path, package: &Package, text: &str) -> Option<String> {
 /// Silences the `warnings` about imports that only served the derives which `plan` replaces. Such an
 /// import goes, unless the other side of a gate still needs it.
 pub(super) fn without_unused_imports(
-    analysis: &Analysis,
+    analysis: &Checked,
     plan: &[Repair],
     options: &RuntimeOptions,
     warnings: &[Diagnostic],

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-
-use crate::cargo::process::{self, Finished};
+use tailwise_program::cargo::process::{self, Finished};
 
 #[derive(Debug, clap::Args)]
 pub(super) struct VcsOptions {

@@ -7,6 +7,9 @@ use std::process::Stdio;
 
 use anyhow::{Result, bail};
 use cargo_metadata::diagnostic::Diagnostic;
+use tailwise_program::cargo::CargoOptions;
+use tailwise_program::cargo::reports::is_error;
+use tailwise_program::source::Builds;
 
 use super::builds::{Build, Builder, Configuration, Depth, Features, Product};
 use super::edit::EditedFiles;
@@ -14,17 +17,14 @@ use super::files::{Changes, Transaction};
 use super::manifest::Manifests;
 use super::runtime::RuntimeOptions;
 use super::{blame, tidy};
-use crate::analysis::Analysis;
-use crate::cargo::CargoOptions;
-use crate::cargo::reports::is_error;
+use crate::checked::Checked;
 use crate::repair::{Repair, Unseen};
-use crate::source::Builds;
 
 /// Repairs that are at fault, each with what follows "which" in a message about it.
 pub(super) type Refusals<'p> = Vec<(&'p Repair, String)>;
 
 pub(super) struct Verifier<'a> {
-    analysis: &'a Analysis,
+    analysis: &'a Checked,
     runtime: &'a RuntimeOptions,
     builder: Builder<'a>,
     transaction: &'a Transaction,
@@ -45,7 +45,7 @@ struct Breakage {
 
 impl<'a> Verifier<'a> {
     pub fn new(
-        analysis: &'a Analysis,
+        analysis: &'a Checked,
         options: &'a CargoOptions,
         runtime: &'a RuntimeOptions,
         transaction: &'a Transaction,
@@ -67,7 +67,7 @@ impl<'a> Verifier<'a> {
 
     /// Leaves `plan` on disk if it compiles. Otherwise returns repairs at fault.
     pub fn apply<'p>(&mut self, plan: &'p [Repair]) -> Result<Refusals<'p>> {
-        let configurations: Vec<Configuration> = self.builder.configurations(plan)?;
+        let configurations: Vec<Configuration> = self.builder.configurations(plan);
         let changes: Changes = self.changes(plan, plan.len())?;
         let refused: Refusals<'p> = self.refusals(plan, &changes, configurations[0])?;
         if !refused.is_empty() {
@@ -251,7 +251,7 @@ impl Breakage {
 }
 
 /// The repairs that could break code which is in none of the builds that have `seen` the plan.
-fn untested<'p>(analysis: &Analysis, plan: &'p [Repair], seen: Builds) -> Refusals<'p> {
+fn untested<'p>(analysis: &Checked, plan: &'p [Repair], seen: Builds) -> Refusals<'p> {
     let unseen: Unseen<'_> = Unseen::new(analysis, seen);
     let refusal = |repair: &'p Repair| -> Option<(&Repair, String)> {
         let place: String = unseen.at_risk_from(repair)?;

@@ -5,9 +5,8 @@ use std::ops::Range;
 use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
 use syn::{Expr, ExprClosure, ReturnType, Token};
-
-use crate::edits::bytes;
-use crate::source::{ItemId, Sources};
+use tailwise_program::edits::bytes;
+use tailwise_program::source::{ItemId, Sources};
 
 /// A closure that is not itself given to `grow`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -6,17 +6,18 @@
 use std::collections::{HashMap, HashSet};
 
 use petgraph::graph::NodeIndex;
+use tailwise_analysis::Analysis;
+use tailwise_analysis::cycles::Finding;
+use tailwise_analysis::graph::DefinitionId;
+use tailwise_program::components::reached;
+use tailwise_program::source::{Item, ItemId};
 
 use super::flow::{Network, Vertex};
 use super::foreign::crosses_foreign_code;
 use super::guards::Obstacle;
 use super::planner::unguarded;
 use super::{Change, Closure, Planner, Repair, closures};
-use crate::analysis::Analysis;
-use crate::components::reached;
-use crate::cycles::Finding;
-use crate::graph::DefinitionId;
-use crate::source::{Item, ItemId};
+use crate::checked::Checked;
 
 /// How many functions a closure counts as. Its edit is the larger, and it may run in a hot loop.
 const CLOSURE_COST: u64 = 16;
@@ -28,7 +29,7 @@ pub(super) fn is_own_cycle(finding: &Finding) -> bool {
 
 /// The nodes of `finding` that must not run on a small stack, once `guarded` have their guards.
 pub(super) fn sinks(
-    analysis: &Analysis,
+    analysis: &Checked,
     finding: &Finding,
     guarded: &HashSet<DefinitionId>,
 ) -> Vec<NodeIndex> {
@@ -47,7 +48,7 @@ pub(super) fn sinks(
 impl Planner<'_> {
     /// The repairs for what `guarded` leave.
     pub(super) fn cut(&self, guarded: &HashSet<DefinitionId>) -> Vec<Repair> {
-        let Analysis { calls, reach, .. } = self.analysis;
+        let Analysis { calls, reach, .. } = &**self.analysis;
         let targets: Vec<Vec<NodeIndex>> = (self.analysis.findings.iter())
             .map(
                 |finding| match crosses_foreign_code(self.analysis, finding) {
@@ -137,7 +138,7 @@ impl Planner<'_> {
 
     /// The edit that would run `node` on the large stack.
     fn grow(&self, node: NodeIndex) -> Option<Repair> {
-        let analysis: &Analysis = self.analysis;
+        let analysis: &Checked = self.analysis;
         let id: DefinitionId = analysis.calls[node].definition?;
         let item: ItemId = self.editable_item(id).ok().filter(|_| self.can_grow(id))?;
         let function: &Item = &analysis.sources[item];
@@ -145,7 +146,8 @@ impl Planner<'_> {
             Ok(()) if !function.has_attribute("grow") => Change::Grow,
             Err(Obstacle::Closure) if !self.limits.gated.contains(&analysis.unit(id).package?) => {
                 // The drop of what it has captured is no part of its body.
-                (analysis.calls[node].home == crate::graph::Home::Workspace).then_some(())?;
+                (analysis.calls[node].home == tailwise_analysis::graph::Home::Workspace)
+                    .then_some(())?;
                 let mut sites = analysis
                     .calls
                     .edges(node)

@@ -7,13 +7,13 @@
 use std::collections::HashSet;
 
 use petgraph::graph::NodeIndex;
+use tailwise_analysis::graph::{DefinitionId, Home, Node, Role};
+use tailwise_program::components::reached;
+use tailwise_program::model::types::{Shape, Type};
+use tailwise_program::source::ItemId;
 
 use super::guards::Obstacle;
 use super::{Planner, types};
-use crate::components::reached;
-use crate::graph::{DefinitionId, Home, Node, Role};
-use crate::read::types::{Shape, Type};
-use crate::source::ItemId;
 
 /// The crates whose collections are std's, and the types in them whose `Drop` only drops their
 /// contents and frees memory. The locks own an allocation on some systems.

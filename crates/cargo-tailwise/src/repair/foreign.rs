@@ -7,12 +7,13 @@ use std::collections::{HashMap, HashSet};
 
 use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
+use tailwise_analysis::cycles::Finding;
+use tailwise_analysis::graph::{DefinitionId, Entry, Home};
+use tailwise_program::components::reached;
+use tailwise_program::model::mir::Code;
+use tailwise_program::source::{ItemId, Sources};
 
-use crate::analysis::Analysis;
-use crate::components::reached;
-use crate::cycles::Finding;
-use crate::graph::{DefinitionId, Entry, Home};
-use crate::source::{ItemId, Sources};
+use crate::checked::Checked;
 
 pub(super) struct Foreign {
     /// The functions that foreign code can call and that call foreign code, and those above a cycle
@@ -23,7 +24,7 @@ pub(super) struct Foreign {
 }
 
 impl Foreign {
-    pub fn of(analysis: &Analysis) -> Self {
+    pub fn of(analysis: &Checked) -> Self {
         let calls = &analysis.calls;
         let is_native = |node: &NodeIndex| calls[*node].home == Home::Native;
         let is_entered = |node: &NodeIndex| {
@@ -40,7 +41,8 @@ impl Foreign {
                 .origin
                 .as_ref()
                 .filter(|_| calls[*node].home != Home::Std);
-            is_native(node) || origin.is_some_and(|it| analysis.mir.calls_foreign_pointer(it))
+            is_native(node)
+                || origin.is_some_and(|it| analysis.mir.code_of(it).any(calls_foreign_pointer))
         };
         let calling: HashSet<NodeIndex> =
             reached(called.iter().copied().filter(leaves_rust), callers);
@@ -79,13 +81,20 @@ impl Foreign {
 }
 
 /// Whether C code, or a function that is made for C to call, is on the cycle.
-pub(super) fn crosses_foreign_code(analysis: &Analysis, finding: &Finding) -> bool {
+pub(super) fn crosses_foreign_code(analysis: &Checked, finding: &Finding) -> bool {
     let is_foreign =
         |&node: &NodeIndex| analysis.calls[node].home == Home::Native || has_abi(analysis, node);
     finding.is_cycle() && finding.functions.iter().any(is_foreign)
 }
 
-fn has_abi(analysis: &Analysis, node: NodeIndex) -> bool {
+fn calls_foreign_pointer(code: &Code) -> bool {
+    let mut pointers = code
+        .calls()
+        .filter_map(|call| code.locals.get(call.callee.place()?.local));
+    pointers.any(|local| local.is_foreign_pointer)
+}
+
+fn has_abi(analysis: &Checked, node: NodeIndex) -> bool {
     let item: Option<ItemId> =
         (analysis.calls[node].definition).and_then(|id| analysis.definitions[id].item());
     item.is_some_and(|item| is_extern(&analysis.sources, item))

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
+use tailwise_analysis::graph::{Definition, DefinitionId, Role};
+use tailwise_program::cargo::Package;
+use tailwise_program::components::reached;
+use tailwise_program::source::{Item, ItemId, Kind, Mentions, Sources};
 use tailwise_syntax::Lowering;
 
 use super::{Change, Planner, Repair, foreign, types};
-use crate::analysis::{Analysis, StandardDerive};
-use crate::cargo::Package;
-use crate::components::reached;
-use crate::graph::{Definition, DefinitionId, Role};
-use crate::source::{Item, ItemId, Kind, Mentions, Sources};
+use crate::checked::{Checked, StandardDerive};
 
 /// Why a member can take no guard. A help line names the first of those on a cycle.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -146,7 +146,7 @@ impl Planner<'_> {
         (is_function && !has_attribute && self.has_std(id)).then_some(())?;
         self.takes_attribute(id, item).ok()?;
         let function: syn::ImplItemFn = syn::parse_str(self.analysis.sources.text(item)).ok()?;
-        let mut words = crate::source::identifiers(&function.sig.output);
+        let mut words = tailwise_program::source::identifiers(&function.sig.output);
         words.find(|word| word.to_string().ends_with("Result"))?;
         Some(Repair::new(
             item,
@@ -157,7 +157,7 @@ impl Planner<'_> {
 
     /// The item that a member is written in, if `fix` may edit that.
     pub(super) fn editable_item(&self, id: DefinitionId) -> Result<ItemId, Obstacle> {
-        let analysis: &Analysis = self.analysis;
+        let analysis: &Checked = self.analysis;
         let package: Option<&Package> =
             (analysis.unit(id).package).map(|index| &analysis.workspace.packages[index]);
         let item: ItemId = match analysis.definitions[id].item() {

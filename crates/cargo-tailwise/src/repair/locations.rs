@@ -3,10 +3,12 @@
 
 use std::collections::HashMap;
 
+use tailwise_analysis::Analysis;
+use tailwise_analysis::graph::DefinitionId;
+use tailwise_program::source::{Item, ItemId, Kind, Sources};
+
 use super::Planner;
-use crate::analysis::Analysis;
-use crate::graph::DefinitionId;
-use crate::source::{Item, ItemId, Kind, Sources};
+use crate::checked::Checked;
 
 /// Those of `Index` and `IndexMut`, the only stable ones in std that an impl can define.
 const IN_STD: [&str; 2] = ["index", "index_mut"];
@@ -17,7 +19,7 @@ pub(super) type Declared = HashMap<String, bool>;
 
 impl Planner<'_> {
     pub(super) fn tracks_caller(&self, function: ItemId) -> bool {
-        let Analysis { sources, calls, .. } = self.analysis;
+        let Analysis { sources, calls, .. } = &**self.analysis;
         let item: &Item = &sources[function];
         let is_in_trait_impl: bool =
             (item.parent).is_some_and(|it| matches!(sources[it].header, Some((Some(_), _))));
@@ -37,8 +39,8 @@ impl Planner<'_> {
                 .analysis
                 .mir
                 .bodies(id)
-                .find(|it| it.own_type.is_none());
-            let written: usize = body.map_or(0, |it| it.pointer_type.parts().len() - 1);
+                .find(|it| it.own_type().is_none());
+            let written: usize = body.map_or(0, |it| it.code().parameters);
             Some(compiled.is_some_and(|count| count > written))
         };
         let definitions: &[DefinitionId] = self.analysis.definitions.of_function(function);
@@ -49,7 +51,7 @@ impl Planner<'_> {
     }
 }
 
-fn declared(analysis: &Analysis) -> Declared {
+fn declared(analysis: &Checked) -> Declared {
     let files = (analysis.units.iter()).flat_map(|unit| {
         unit.source_files(&analysis.workspace.root)
             .unwrap_or_default()

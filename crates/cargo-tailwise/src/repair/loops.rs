@@ -5,17 +5,17 @@ use std::collections::HashMap;
 
 use petgraph::graph::{DiGraph, NodeIndex};
 use proc_macro2::TokenStream;
+use tailwise_analysis::cycles::{Finding, Link};
+use tailwise_analysis::graph::Call;
+use tailwise_analysis::graph::{DefinitionId, Means, Role};
+use tailwise_program::components::components;
+use tailwise_program::model::types::{Shape, Type};
+use tailwise_program::source::{Item, ItemId, Kind, Sources};
 use tailwise_syntax::Lowering;
 use tailwise_syntax::analysis::Analysis as Written;
 
 use super::{Change, Planner, Repair, choice, growth};
-use crate::analysis::Analysis;
-use crate::components::components;
-use crate::cycles::{Finding, Link};
-use crate::graph::{DefinitionId, Means, Role};
-use crate::read::mir::Call;
-use crate::read::types::{Shape, Type};
-use crate::source::{Item, ItemId, Kind, Sources};
+use crate::checked::Checked;
 
 impl Planner<'_> {
     /// The attribute that takes all of `finding` and `is_allowed`, unless guards are the better remedy.
@@ -103,7 +103,7 @@ impl Planner<'_> {
 
     /// A member, and the function or block that holds all members.
     pub(super) fn home(&self, finding: &Finding) -> Option<(DefinitionId, ItemId)> {
-        let analysis: &Analysis = self.analysis;
+        let analysis: &Checked = self.analysis;
         let function = |&id: &DefinitionId| -> Option<ItemId> {
             let item: ItemId = self.editable_item(id).ok()?;
             let is_function: bool = matches!(analysis.definitions[id].role, Role::Function(_));
@@ -125,7 +125,7 @@ impl Planner<'_> {
     /// jump. On a block those are the calls of all its cycles, protected and accepted ones too.
     /// A call by a pointer may go to any of the `entries` of its tables.
     fn has_only_tail_calls(&self, target: ItemId, entries: &[String]) -> bool {
-        let (analysis, sources): (&Analysis, &Sources) = (self.analysis, &self.analysis.sources);
+        let (analysis, sources): (&Checked, &Sources) = (self.analysis, &self.analysis.sources);
         let mut calls: DiGraph<(), bool> = DiGraph::new();
         let mut functions: Vec<(ItemId, DefinitionId, NodeIndex)> = Vec::new();
         let mut by_name: HashMap<&str, Vec<(ItemId, NodeIndex)>> = HashMap::new();

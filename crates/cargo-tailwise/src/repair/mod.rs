@@ -7,7 +7,6 @@
 //! 3. the fewest guards on the cycles (`guards`, `cover`);
 //! 4. `grow` on the fewest functions between the entry points and the rest (`cut`).
 
-pub mod choice;
 mod closures;
 mod cover;
 mod cut;
@@ -28,13 +27,15 @@ mod uses;
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
+use tailwise_analysis::choice;
+use tailwise_analysis::graph::DefinitionId;
+use tailwise_program::source::Std;
+use tailwise_program::source::{Item, ItemId, Kind};
 use tailwise_syntax::Lowering;
 
-use crate::analysis::Analysis;
-use crate::graph::DefinitionId;
-use crate::source::{Item, ItemId, Kind};
+use crate::checked::Checked;
 pub use closures::Closure;
-pub use growth::Std;
+pub use growth::std_of;
 use planner::Planner;
 pub use planner::{ineffective, limit_candidates, plan};
 pub use remedy::{left_over, suggestions};
@@ -124,12 +125,12 @@ impl Limits {
         }
     }
 
-    fn refusal(&self, repair: &Repair, analysis: &Analysis) -> Option<&String> {
+    fn refusal(&self, repair: &Repair, analysis: &Checked) -> Option<&String> {
         let key: Option<RepairKey> = (!self.refused.is_empty()).then(|| repair.key(analysis));
         self.refused.get(&key?)
     }
 
-    fn allow(&self, repair: &Repair, analysis: &Analysis) -> bool {
+    fn allow(&self, repair: &Repair, analysis: &Checked) -> bool {
         (self.allows_breaking || !repair.is_breaking) && self.refusal(repair, analysis).is_none()
     }
 }
@@ -147,7 +148,7 @@ impl Repair {
     }
 
     /// The item, as in messages.
-    pub fn subject(&self, analysis: &Analysis) -> String {
+    pub fn subject(&self, analysis: &Checked) -> String {
         let item: &Item = &analysis.sources[self.item];
         let own: Option<&DefinitionId> = analysis.definitions.of_function(self.item).first();
         match (item.kind, &item.header, own) {
@@ -160,7 +161,7 @@ impl Repair {
     }
 
     /// Such as "`#[tailwise::deep]` on `eval`".
-    pub fn describe(&self, analysis: &Analysis) -> String {
+    pub fn describe(&self, analysis: &Checked) -> String {
         let (code, subject): (String, String) =
             (self.change.code("tailwise"), self.subject(analysis));
         match &self.change {
@@ -171,7 +172,7 @@ impl Repair {
         }
     }
 
-    pub fn key(&self, analysis: &Analysis) -> RepairKey {
+    pub fn key(&self, analysis: &Checked) -> RepairKey {
         let file: PathBuf = analysis.sources.file_of(self.item).path.clone();
         let scope: String = analysis.sources.scope(self.item).join("::");
         (file, format!("{scope} {}", self.describe(analysis)))

@@ -6,6 +6,10 @@ use std::path::PathBuf;
 
 use petgraph::graph::NodeIndex;
 use petgraph::unionfind::UnionFind;
+use tailwise_analysis::cycles::{self, Finding};
+use tailwise_analysis::graph::DefinitionId;
+use tailwise_program::model::Unit;
+use tailwise_program::source::{Item, ItemId, Kind};
 use tailwise_syntax::Lowering;
 
 use super::cover::Problem;
@@ -13,11 +17,7 @@ use super::foreign::{Foreign, crosses_foreign_code};
 use super::guards::Obstacle;
 use super::uses::{self, Uses};
 use super::{Change, Limits, Repair, Std, Unseen, locations, traffic};
-use crate::analysis::Analysis;
-use crate::cargo::Unit;
-use crate::cycles::{self, Finding};
-use crate::graph::DefinitionId;
-use crate::source::{Item, ItemId, Kind};
+use crate::checked::Checked;
 
 /// More than any traffic, so that a doubtful edit comes after a sure one, and a breaking one last.
 const DOUBT_COST: u64 = 1 << 36;
@@ -25,7 +25,7 @@ const BREAKING_COST: u64 = 1 << 46;
 
 /// Each fact is worked out when it is first needed.
 pub(super) struct Planner<'a> {
-    pub analysis: &'a Analysis,
+    pub analysis: &'a Checked,
     pub limits: &'a Limits,
     /// Whether an attribute fits an item. A block can hold many groups.
     pub verdicts: RefCell<HashMap<(ItemId, &'static str), bool>>,
@@ -39,11 +39,11 @@ pub(super) struct Planner<'a> {
     children: OnceCell<HashMap<ItemId, Vec<ItemId>>>,
     instances: OnceCell<HashMap<DefinitionId, Vec<NodeIndex>>>,
     foreign: OnceCell<Foreign>,
-    uses: OnceCell<Uses<HashSet<ItemId>>>,
+    uses: OnceCell<Uses>,
 }
 
 /// The fewest repairs that protect all that can be protected, in source order.
-pub fn plan(analysis: &Analysis, limits: &Limits) -> Vec<Repair> {
+pub fn plan(analysis: &Checked, limits: &Limits) -> Vec<Repair> {
     let planner: Planner<'_> = Planner::new(analysis, limits);
     let is_allowed = |repair: &Repair| -> bool { limits.allow(repair, analysis) };
     let cycles: Vec<&Finding> = planner.guardable().collect();
@@ -69,7 +69,7 @@ pub fn plan(analysis: &Analysis, limits: &Limits) -> Vec<Repair> {
 }
 
 /// Every function on a cycle that might take the user's limit, in source order.
-pub fn limit_candidates(analysis: &Analysis, limits: &Limits) -> Vec<Repair> {
+pub fn limit_candidates(analysis: &Checked, limits: &Limits) -> Vec<Repair> {
     let planner: Planner<'_> = Planner::new(analysis, limits);
     let candidates = (planner.guardable().flat_map(|finding| &finding.members))
         .filter_map(|&id| planner.limit(id))
@@ -80,8 +80,8 @@ pub fn limit_candidates(analysis: &Analysis, limits: &Limits) -> Vec<Repair> {
 /// The repairs of `plan` that are in the source of `after`, but have not ended their cycles, and
 /// would stand in the way of a better one. A guard or a `grow` covers the calls that it was put there
 /// for, even where the cycle has another way round or another way in.
-pub fn ineffective<'p>(before: &Analysis, after: &Analysis, plan: &'p [Repair]) -> Vec<&'p Repair> {
-    let key = |analysis: &Analysis, id: DefinitionId| -> (PathBuf, String, String) {
+pub fn ineffective<'p>(before: &Checked, after: &Checked, plan: &'p [Repair]) -> Vec<&'p Repair> {
+    let key = |analysis: &Checked, id: DefinitionId| -> (PathBuf, String, String) {
         let definition = &analysis.definitions[id];
         (
             definition.file.clone(),
@@ -113,7 +113,7 @@ pub(super) fn protected_by(repairs: &[Repair]) -> HashSet<DefinitionId> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(analysis: &'a Analysis, limits: &'a Limits) -> Self {
+    pub fn new(analysis: &'a Checked, limits: &'a Limits) -> Self {
         Self {
             analysis,
             limits,
@@ -132,7 +132,7 @@ impl<'a> Planner<'a> {
 
     /// The findings that an edit on the cycle itself could end.
     fn guardable(&self) -> impl Iterator<Item = &'a Finding> + use<'a> {
-        let analysis: &Analysis = self.analysis;
+        let analysis: &Checked = self.analysis;
         (analysis.findings.iter())
             .filter(move |it| super::cut::is_own_cycle(it) && !crosses_foreign_code(analysis, it))
     }
@@ -247,8 +247,8 @@ impl<'a> Planner<'a> {
     pub fn has_std(&self, id: DefinitionId) -> bool {
         let unit: &Unit = self.analysis.unit(id);
         unit.package.is_some_and(|package| {
-            (self.std[package].get_or_init(|| Std::of(self.analysis, package)))
-                .reaches_runtime(self.analysis, unit)
+            let std: &Std = self.std[package].get_or_init(|| super::std_of(self.analysis, package));
+            super::growth::reaches_runtime(std, self.analysis, unit)
         })
     }
 
@@ -283,7 +283,7 @@ impl<'a> Planner<'a> {
         self.foreign.get_or_init(|| Foreign::of(self.analysis))
     }
 
-    pub fn uses(&self) -> &Uses<HashSet<ItemId>> {
+    pub fn uses(&self) -> &Uses {
         self.uses.get_or_init(|| uses::of_workspace(self.analysis))
     }
 }
@@ -299,7 +299,7 @@ pub(super) fn unguarded(
         .collect()
 }
 
-fn in_source_order(analysis: &Analysis, mut repairs: Vec<Repair>) -> Vec<Repair> {
+fn in_source_order(analysis: &Checked, mut repairs: Vec<Repair>) -> Vec<Repair> {
     repairs.sort_by_key(|repair| {
         let item: &Item = &analysis.sources[repair.item];
         (&analysis.sources[item.file].path, item.head)
@@ -308,7 +308,7 @@ fn in_source_order(analysis: &Analysis, mut repairs: Vec<Repair>) -> Vec<Repair>
 }
 
 /// Lets an attribute on a block do the work of those on the functions in it.
-fn merge_into_blocks(analysis: &Analysis, repairs: &mut Vec<Repair>) {
+fn merge_into_blocks(analysis: &Checked, repairs: &mut Vec<Repair>) {
     let all: HashSet<(ItemId, String, usize)> = repairs.iter().map(Repair::identity).collect();
     for repair in repairs.iter_mut() {
         let parent: Option<ItemId> = analysis.sources[repair.item].parent;

@@ -3,17 +3,18 @@
 use std::collections::{BTreeSet, HashSet};
 
 use petgraph::graph::NodeIndex;
+use tailwise_analysis::Analysis;
+use tailwise_analysis::cycles::{Finding, Overlaps};
+use tailwise_analysis::graph::{DefinitionId, Role};
+use tailwise_program::components::reached;
+use tailwise_program::source::ItemId;
 use tailwise_syntax::Lowering;
 
 use super::foreign::crosses_foreign_code;
 use super::guards::Obstacle;
 use super::planner::{protected_by, unguarded};
 use super::{Change, Limits, Planner, Repair, Std, cut, growth, loops};
-use crate::analysis::Analysis;
-use crate::components::reached;
-use crate::cycles::{Finding, Overlaps};
-use crate::graph::{DefinitionId, Role};
-use crate::source::ItemId;
+use crate::checked::Checked;
 
 /// More repairs than this are counted, not named.
 const MAX_NAMED: usize = 4;
@@ -27,7 +28,7 @@ const FOREIGN_CODE: &str = "which does not expect a switch of stacks: it may `lo
 
 /// Each finding, with the repairs of `plan` that concern it and the remedy for what they leave.
 pub fn suggestions<'a>(
-    analysis: &'a Analysis,
+    analysis: &'a Checked,
     plan: &[Repair],
     limits: &Limits,
 ) -> impl Iterator<Item = (&'a Finding, String)> {
@@ -78,8 +79,8 @@ pub fn suggestions<'a>(
 }
 
 /// For each finding, whether something of it would remain after `plan`.
-pub fn left_over(analysis: &Analysis, plan: &[Repair]) -> Vec<bool> {
-    let Analysis { calls, reach, .. } = analysis;
+pub fn left_over(analysis: &Checked, plan: &[Repair]) -> Vec<bool> {
+    let Analysis { calls, reach, .. } = &**analysis;
     let (grows, guards): (Vec<Repair>, Vec<Repair>) = plan
         .iter()
         .cloned()
@@ -100,7 +101,7 @@ pub fn left_over(analysis: &Analysis, plan: &[Repair]) -> Vec<bool> {
     analysis.findings.iter().enumerate().map(is_left).collect()
 }
 
-fn edits(analysis: &Analysis, repairs: &[&Repair]) -> String {
+fn edits(analysis: &Checked, repairs: &[&Repair]) -> String {
     let mut named: Vec<String> = (repairs.iter().take(MAX_NAMED))
         .map(|repair| repair.describe(analysis))
         .collect();
@@ -141,7 +142,7 @@ impl Planner<'_> {
 
     /// What the user can do where `fix` can do no more.
     fn by_hand(&self, finding: &Finding, is_grown: bool) -> String {
-        let analysis: &Analysis = self.analysis;
+        let analysis: &Checked = self.analysis;
         let mut own = (finding.members.iter().copied())
             .chain(finding.approach.iter().map(|(member, _)| member.definition))
             .filter(|&id| analysis.unit(id).package.is_some());
@@ -168,7 +169,7 @@ impl Planner<'_> {
                 .any(|&id| analysis.definitions[id].is_closure());
         let feature: Option<String> = (member.and_then(|id| analysis.unit(id).package))
             .filter(|_| analysis.growth.on_target)
-            .and_then(|package| match Std::of(analysis, package) {
+            .and_then(|package| match crate::repair::std_of(analysis, package) {
                 Std::With(feature) => Some(feature),
                 _ => None,
             });
@@ -277,7 +278,7 @@ impl Planner<'_> {
 
     /// Why no guard stands on the cycle itself, with the way to one if there is any.
     fn why_no_guard(&self, finding: &Finding, guarded: &HashSet<DefinitionId>) -> Option<String> {
-        let analysis: &Analysis = self.analysis;
+        let analysis: &Checked = self.analysis;
         cut::is_own_cycle(finding).then_some(())?;
         // What blocks the group is a cycle on which no member could take a guard.
         let mut possible: HashSet<DefinitionId> = guarded.clone();

@@ -11,18 +11,18 @@ use std::collections::{BinaryHeap, HashMap};
 use petgraph::graph::NodeIndex;
 use petgraph::visit::EdgeRef;
 use proc_macro2::{Delimiter, TokenTree};
+use tailwise_analysis::cycles::{Finding, Link};
+use tailwise_analysis::graph::{DefinitionId, Role};
+use tailwise_program::source::{Item, Site};
 
-use crate::analysis::Analysis;
-use crate::cycles::{Finding, Link};
-use crate::graph::{DefinitionId, Role};
-use crate::source::{Item, Site};
+use crate::checked::Checked;
 
 /// The estimate for a member that all input passes.
 pub(super) const ALWAYS: u64 = 1 << 24;
 
 /// The estimate for each member that is reached from those that `is_entry`.
 pub(super) fn of(
-    analysis: &Analysis,
+    analysis: &Checked,
     finding: &Finding,
     is_entry: impl Fn(DefinitionId) -> bool,
 ) -> HashMap<DefinitionId, u64> {
@@ -52,7 +52,7 @@ pub(super) fn of(
 }
 
 /// Whether `caller` can return without making this call.
-fn can_skip(analysis: &Analysis, caller: DefinitionId, link: &Link) -> bool {
+fn can_skip(analysis: &Checked, caller: DefinitionId, link: &Link) -> bool {
     match (&analysis.definitions[caller].role, &link.site) {
         (Role::Function(item), Some(site)) => is_in_branch(&analysis.sources[*item], site),
         // A derive or a drop goes on only through a variant, an `Option` or a collection.

@@ -4,9 +4,8 @@ use std::collections::HashSet;
 
 use quote::ToTokens;
 use syn::{Data, DeriveInput, Fields, GenericParam, Visibility};
-
-use crate::read::types::Type;
-use crate::source::{Item, ItemId, Kind, Mentions, Sources, Via};
+use tailwise_program::model::types::Type;
+use tailwise_program::source::{Item, ItemId, Kind, Mentions, Sources, Via};
 
 const HOLDING: &[Via] = &[Via::Alias, Via::Field];
 

@@ -6,16 +6,18 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::path::Path;
 
+use cargo_metadata::Target;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::{Data, DeriveInput, Fields};
+use tailwise_program::cargo::Package;
+use tailwise_program::components::reached;
+use tailwise_program::edits::encloses;
+use tailwise_program::model::Unit;
+use tailwise_program::source::{Builds, Item, ItemId, Kind, Mentions, Unbuilt, Via, identifiers};
 use tailwise_syntax::Lowering;
 
 use super::{Change, Repair, types};
-use crate::analysis::Analysis;
-use crate::cargo::{Package, Unit};
-use crate::components::reached;
-use crate::edits::encloses;
-use crate::source::{Builds, Item, ItemId, Kind, Mentions, Unbuilt, Via, identifiers};
+use crate::checked::Checked;
 
 const DECLARING_WORDS: [&str; 8] = [
     "struct", "enum", "union", "type", "fn", "const", "static", "mod",
@@ -25,7 +27,7 @@ const STANDARD_CRATES: [&str; 5] = ["std", "core", "alloc", "serde", "serde_deri
 
 /// The code that some builds of the workspace leave out.
 pub struct Unseen<'a> {
-    analysis: &'a Analysis,
+    analysis: &'a Checked,
     builds: Builds,
     mentions: OnceCell<Mentions>,
     /// By package.
@@ -49,7 +51,7 @@ struct Stretch {
 }
 
 impl<'a> Unseen<'a> {
-    pub fn new(analysis: &'a Analysis, builds: Builds) -> Self {
+    pub fn new(analysis: &'a Checked, builds: Builds) -> Self {
         Self {
             analysis,
             builds,
@@ -154,7 +156,7 @@ impl<'a> Unseen<'a> {
         is_exported: bool,
         is_wanted: &dyn Fn(&Stretch) -> bool,
     ) -> Option<String> {
-        let Analysis { workspace, .. } = self.analysis;
+        let Checked { workspace, .. } = self.analysis;
         let unit: &Unit = &self.analysis.units[self.analysis.sources.file_of(item).units[0]];
         let users = |used: usize| {
             let name: &str = &workspace.packages[used].manifest.name;
@@ -166,8 +168,13 @@ impl<'a> Unseen<'a> {
         let mut packages: Vec<usize> = Vec::from_iter(reached(unit.package, users));
         packages.sort_unstable();
         let own_folder: &Path = unit.root_file.parent()?;
+        let targets: &[Target] = &workspace.packages[unit.package?].manifest.targets;
+        let is_other_root =
+            |path: &Path| path != unit.root_file && targets.iter().any(|it| it.src_path == path);
         let found: &Stretch = (packages.into_iter().flat_map(|it| self.of_package(it)))
-            .filter(|it| is_exported || it.code.path.starts_with(own_folder))
+            .filter(|it| {
+                is_exported || it.code.path.starts_with(own_folder) && !is_other_root(&it.code.path)
+            })
             .find(|it| is_wanted(it))?;
         let path: String = workspace.relative(&found.code.path);
         Some(format!("{path}:{}", found.code.line))
@@ -304,6 +311,8 @@ impl Stretch {
                     .extend(words_of(before.iter().cloned().collect()).chain(words()));
             }
             "macro_rules" => self.declared.extend(words().next()),
+            // An associated type.
+            "type" if !is_outermost && !before.iter().any(|it| it.to_string() == "pub") => {}
             _ if DECLARING_WORDS.contains(&word) => self.declared.extend(next),
             _ => {}
         }

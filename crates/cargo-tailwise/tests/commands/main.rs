@@ -12,7 +12,6 @@ mod manifests;
 mod project;
 mod protection;
 mod reaching;
-mod readers;
 
 /// A library with one cycle, which `#[deep]` repairs.
 const COUNT: &str =

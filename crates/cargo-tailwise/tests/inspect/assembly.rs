@@ -1,4 +1,4 @@
-use cargo_tailwise::read::assembly::{self, Flow};
+use tailwise_program::read::assembly::{self, Flow};
 
 use crate::{Folder, NUMBERS, STRUCTURES, assert_has, file};
 

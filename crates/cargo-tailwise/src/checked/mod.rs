@@ -1,0 +1,94 @@
+//! Builds a workspace and analyses it: all that `check` and `fix` know.
+
+mod accept_tables;
+mod canary;
+mod derives;
+
+use std::ops::Deref;
+use std::time::Instant;
+
+use anyhow::Result;
+use indicatif::ProgressBar;
+use tailwise_analysis::accepted::Entry;
+use tailwise_analysis::{Analysis, Settings};
+use tailwise_program::cargo::{self, CargoOptions, Mode, Workspace};
+use tailwise_program::model::{Program, Unit};
+use tailwise_program::{load, terminal, units};
+
+pub use derives::{SERDE_DERIVES, StandardDerive, StandardDerives};
+
+/// What counts as a finding.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Scope {
+    /// The stack that must be enough, in bytes or with a unit such as KiB [default: 2MiB, on wasm 1MiB]
+    #[arg(long, value_name = "SIZE", value_parser = units::parse_size)]
+    pub stack_size: Option<u64>,
+    /// Leave out the cycles that have no member in a selected package
+    #[arg(long)]
+    pub no_deps: bool,
+}
+
+/// An [`Analysis`], with what only cargo and rustc can add to it.
+#[derive(Debug)]
+pub struct Checked {
+    pub workspace: Workspace,
+    pub derives: StandardDerives,
+    analysis: Analysis,
+}
+
+impl Deref for Checked {
+    type Target = Analysis;
+
+    fn deref(&self) -> &Analysis {
+        &self.analysis
+    }
+}
+
+impl Checked {
+    pub fn run_with(options: &CargoOptions, scope: &Scope) -> Result<Self> {
+        let workspace: Workspace = Workspace::load(options)?;
+        let mut entries: Vec<Entry> = accept_tables::of_workspace(&workspace)?;
+        let units: Vec<Unit> = cargo::compile(&workspace, options, Mode::Calls)?;
+        canary::confirm(&workspace, &units, options)?;
+        entries.extend(accept_tables::of_dependencies(&units));
+        Self::of_build(workspace, units, entries, options, scope)
+    }
+
+    fn of_build(
+        workspace: Workspace,
+        units: Vec<Unit>,
+        accepted: Vec<Entry>,
+        options: &CargoOptions,
+        scope: &Scope,
+    ) -> Result<Self> {
+        let optimised: Option<Vec<Unit>> = (units
+            .iter()
+            .any(|it| it.package.is_some() && it.is_optimised))
+        .then(|| cargo::compile(&workspace, options, Mode::Optimised))
+        .transpose()?;
+        let start: Instant = Instant::now();
+        let progress: ProgressBar = terminal::progress("Analysing", 2, options.quiet);
+        progress.set_message("the compiler's output");
+        let program: Program = load::program(units, optimised.as_deref(), &workspace.root)?;
+        progress.inc(1);
+        progress.set_message("the calls");
+        let settings: Settings = Settings {
+            stack_size: scope.stack_size,
+            with_dependencies: !scope.no_deps,
+            accepted,
+        };
+        let analysis: Analysis = Analysis::of(program, settings)?;
+        let derives: StandardDerives = StandardDerives::of(&analysis)?;
+        drop(progress);
+        if !options.quiet {
+            let count: String = units::counted(analysis.calls.node_count(), "function");
+            let seconds: f64 = start.elapsed().as_secs_f64();
+            terminal::status("Analysed", format_args!("{count} in {seconds:.2}s"));
+        }
+        Ok(Self {
+            workspace,
+            derives,
+            analysis,
+        })
+    }
+}

@@ -1,0 +1,196 @@
+//! Folds the frames of libraries into the calls between the functions that a finding names.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
+
+use petgraph::graph::{DiGraph, EdgeIndex, EdgeReference, NodeIndex};
+use petgraph::visit::EdgeRef;
+use tailwise_program::cargo::hash;
+use tailwise_program::source::Site;
+
+use crate::graph::{CallGraph, DefinitionId, Edge, Home, Means, Node};
+
+/// The functions that are on an unguarded cycle, and the calls between them.
+pub type Links = DiGraph<Member, Link>;
+
+/// A function on a way through the call graph, and the call by which the way goes on.
+pub type Step = (NodeIndex, Option<EdgeIndex>);
+
+/// One instantiation of a definition.
+#[derive(Clone, Copy, Debug)]
+pub struct Member {
+    pub definition: DefinitionId,
+    /// Its place in the call graph.
+    pub node: NodeIndex,
+    /// A hash of its symbol, which the inlined copies of one function share.
+    pub(super) function: u64,
+    /// Whether a cycle through it is a finding.
+    pub is_reported: bool,
+    /// Whether it drops a type, or what a closure has captured.
+    pub is_drop: bool,
+}
+
+/// A call from one member that leads to another.
+#[derive(Clone, Debug)]
+pub struct Link {
+    pub site: Option<Site>,
+    /// The caller's frame and all folded ones.
+    pub bytes: Option<u64>,
+    /// The symbols of the functions in between.
+    pub folded: Rc<[Rc<str>]>,
+    /// The most obscure means on the way.
+    pub means: Means,
+    pub is_certain: bool,
+}
+
+impl Member {
+    pub(super) fn new(calls: &CallGraph, node: NodeIndex, definition: DefinitionId) -> Self {
+        let Node { home, origin, .. } = &calls[node];
+        let is_glue = |name: &str| -> bool { matches!(name, "drop_in_place" | "drop_glue") };
+        Self {
+            definition,
+            node,
+            function: hash(&calls[node].symbol),
+            is_reported: true,
+            is_drop: *home == Home::Std && origin.as_ref().is_none_or(|it| is_glue(&it.name)),
+        }
+    }
+}
+
+impl Link {
+    /// The link that passes `steps`, of which the first is the caller.
+    fn along(calls: &CallGraph, steps: &[Step]) -> Self {
+        let edges = || steps.iter().filter_map(|step| Some(&calls[step.1?]));
+        let folded = steps[1..].iter().map(|step| &calls[step.0]);
+        Self {
+            site: edges().find_map(|edge| edge.site.clone()),
+            bytes: steps.iter().map(|&step| bytes_of(calls, step)).sum(),
+            folded: (folded.filter(|node| node.frame != Some(0)))
+                .map(|node| Rc::clone(&node.symbol))
+                .collect(),
+            means: edges().map(|edge| edge.means).max().unwrap_or(Means::Name),
+            is_certain: edges().all(|edge| edge.is_certain),
+        }
+    }
+}
+
+/// The stack that a step takes, up to the next function's frame.
+fn bytes_of(calls: &CallGraph, (node, edge): Step) -> Option<u64> {
+    let extra: u32 = edge.map_or(0, |edge| calls[edge].extra_bytes);
+    Some(u64::from(calls[node].frame?) + u64::from(extra))
+}
+
+/// A way as the members on it, each with what follows it up to the next.
+pub fn fold(
+    calls: &CallGraph,
+    way: &[Step],
+    member: impl Fn(NodeIndex) -> Option<DefinitionId>,
+) -> Vec<(Member, Link)> {
+    let stretch = |steps: &[Step]| -> Option<(Member, Link)> {
+        let first: Member = Member::new(calls, steps[0].0, member(steps[0].0)?);
+        // A way may end in code without IR, whose frame is unknown.
+        let bytes: Option<u64> = Some(steps.iter().filter_map(|&step| bytes_of(calls, step)).sum());
+        Some((
+            first,
+            Link {
+                bytes,
+                ..Link::along(calls, steps)
+            },
+        ))
+    };
+    (way.chunk_by(|_, next| member(next.0).is_none()))
+        .filter_map(stretch)
+        .collect()
+}
+
+/// Adds the `members` of a strongly connected `component`, and the links among them.
+pub(super) fn add(
+    links: &mut Links,
+    calls: &CallGraph,
+    component: &[NodeIndex],
+    members: &[Member],
+) {
+    let added: BTreeMap<NodeIndex, NodeIndex> = (members.iter())
+        .map(|&member| (member.node, links.add_node(member)))
+        .collect();
+    let inside: HashSet<NodeIndex> = component.iter().copied().collect();
+    let mut onward: HashMap<NodeIndex, Vec<(NodeIndex, Vec<Step>)>> = HashMap::new();
+    for (&node, &member) in &added {
+        let mut edges: Vec<EdgeReference<'_, Edge>> = calls.edges(node).collect();
+        // petgraph lists the newest edge first.
+        edges.reverse();
+        let mut seen: HashSet<(NodeIndex, &Option<Site>)> = HashSet::new();
+        for call in edges {
+            let start: NodeIndex = call.target();
+            if !inside.contains(&start) || !seen.insert((start, &call.weight().site)) {
+                continue;
+            }
+            let ways =
+                (onward.entry(start)).or_insert_with(|| follow(calls, &inside, &added, start));
+            for (callee, rest) in ways {
+                let steps: Vec<Step> = [&[(node, Some(call.id()))], &rest[..]].concat();
+                links.add_edge(member, added[callee], Link::along(calls, &steps));
+            }
+        }
+    }
+}
+
+/// The heaviest way from `start` to each member that it reaches without passing another.
+fn follow(
+    calls: &CallGraph,
+    inside: &HashSet<NodeIndex>,
+    members: &BTreeMap<NodeIndex, NodeIndex>,
+    start: NodeIndex,
+) -> Vec<(NodeIndex, Vec<Step>)> {
+    let is_folded = |node: NodeIndex| inside.contains(&node) && !members.contains_key(&node);
+    let mut done: HashSet<NodeIndex> = HashSet::new();
+    // A way's certainty and bytes, and its last step.
+    type Way = ((bool, Option<u64>), Option<Step>);
+    let mut best: BTreeMap<NodeIndex, Way> = BTreeMap::from([(start, ((true, Some(0)), None))]);
+    for node in callers_first(calls, start, is_folded) {
+        done.insert(node);
+        let ((is_certain, bytes), _): Way = best[&node];
+        for edge in calls.edges(node) {
+            if !inside.contains(&edge.target()) || done.contains(&edge.target()) {
+                continue;
+            }
+            let step: Step = (node, Some(edge.id()));
+            let weight: (bool, Option<u64>) = (
+                is_certain && edge.weight().is_certain,
+                bytes.and_then(|bytes| Some(bytes + bytes_of(calls, step)?)),
+            );
+            if (best.get(&edge.target())).is_none_or(|known| known.0 < weight) {
+                best.insert(edge.target(), (weight, Some(step)));
+            }
+        }
+    }
+    let way_to = |(&member, way): (&NodeIndex, &Way)| -> (NodeIndex, Vec<Step>) {
+        let mut steps: Vec<Step> = std::iter::successors(way.1, |step| best[&step.0].1).collect();
+        steps.reverse();
+        (member, steps)
+    };
+    (best.iter().filter(|(node, _)| !done.contains(node)))
+        .map(way_to)
+        .collect()
+}
+
+/// The nodes that `start` reaches through those that `is_open`, in reverse post-order.
+pub(super) fn callers_first(
+    calls: &CallGraph,
+    start: NodeIndex,
+    is_open: impl Fn(NodeIndex) -> bool,
+) -> Vec<NodeIndex> {
+    let mut order: Vec<NodeIndex> = Vec::new();
+    let mut seen: HashSet<NodeIndex> = HashSet::new();
+    let mut stack: Vec<(NodeIndex, bool)> = vec![(start, false)];
+    while let Some((node, is_finished)) = stack.pop() {
+        if is_finished {
+            order.push(node);
+        } else if is_open(node) && seen.insert(node) {
+            stack.push((node, true));
+            stack.extend(calls.neighbors(node).map(|callee| (callee, false)));
+        }
+    }
+    order.reverse();
+    order
+}

@@ -1,0 +1,99 @@
+//! The entry points: where a stack starts.
+
+use std::collections::HashSet;
+
+use petgraph::graph::NodeIndex;
+use tailwise_program::model::Unit;
+use tailwise_program::source::{Item, ItemId, Kind, Sources};
+
+use super::{CallGraph, Definition, DefinitionId, Entry, Node, Resolver, Role};
+
+/// Marks the entry points of the selected units, and what those give to code without IR.
+pub fn mark_entries(graph: &mut CallGraph, resolver: &Resolver<'_>) {
+    let is_in_library = |node: &Node| -> bool {
+        let unit: Option<&Unit> =
+            (node.definition).map(|id| &resolver.units[resolver.definitions[id].unit]);
+        !node.is_redundant
+            && !node.is_copy
+            && unit.is_some_and(|unit| unit.is_library && unit.is_selected)
+    };
+    let mut reach: Reach = Reach(vec![false; graph.node_count()]);
+    for index in graph.node_indices() {
+        let node: &Node = &graph[index];
+        let is_public = || -> bool {
+            (node.definition)
+                .is_some_and(|id| is_public(&resolver.definitions[id], resolver.sources))
+        };
+        if is_main(node) && resolver.units[node.unit].is_selected {
+            reach.enter(graph, index, Entry::Main);
+        } else if node.is_registered {
+            reach.enter(graph, index, Entry::Callback);
+        } else if node.is_exported() && !node.is_copy {
+            reach.enter(graph, index, Entry::Exported);
+        } else if is_in_library(node) && is_public() {
+            reach.enter(graph, index, Entry::Public);
+        }
+    }
+    // What is left may have reached the users as an `impl Trait`, or through a macro. A function that
+    // is inlined wherever it is called is not left, though nothing calls its own code.
+    let reached = graph.node_indices().filter(|node| reach.0[node.index()]);
+    let reached: HashSet<DefinitionId> =
+        reached.filter_map(|node| graph[node].definition).collect();
+    for index in graph.node_indices() {
+        let node: &Node = &graph[index];
+        if !reach.0[index.index()]
+            && is_in_library(node)
+            && node.definition.is_some_and(|id| !reached.contains(&id))
+        {
+            reach.enter(graph, index, Entry::Public);
+        }
+    }
+}
+
+/// Which functions the entry points lead to so far.
+struct Reach(Vec<bool>);
+
+impl Reach {
+    fn enter(&mut self, graph: &mut CallGraph, start: NodeIndex, entry: Entry) {
+        graph[start].entry.get_or_insert(entry);
+        let mut pending: Vec<NodeIndex> = vec![start];
+        while let Some(node) = pending.pop() {
+            if !std::mem::replace(&mut self.0[node.index()], true) {
+                pending.extend(graph.neighbors(node));
+                for (handed, entry) in graph[node].hands_over.clone() {
+                    graph[handed].entry.get_or_insert(entry);
+                    pending.push(handed);
+                }
+            }
+        }
+    }
+}
+
+fn is_main(node: &Node) -> bool {
+    node.origin.as_ref().is_some_and(|origin| origin.is_main)
+}
+
+fn is_public(definition: &Definition, sources: &Sources) -> bool {
+    // A type that is not found is another crate's.
+    let is_open = |id: Option<ItemId>| -> bool {
+        id.is_none_or(|id| sources[id].is_public || sources[id].kind == Kind::Alias)
+    };
+    match definition.role {
+        Role::Function(id) => match sources[id].parent.map(|block| (block, &sources[block])) {
+            Some((
+                block,
+                Item {
+                    header: Some((Some(of_trait), owner)),
+                    ..
+                },
+            )) => {
+                is_open(sources.resolve(of_trait, block)) && is_open(sources.resolve(owner, block))
+            }
+            Some((_, block)) if block.kind == Kind::Trait => block.is_public,
+            _ => sources[id].is_public,
+        },
+        Role::Derived(id, _) | Role::DropGlue(id) => sources[id].is_public,
+        Role::Closure(_) => false,
+        Role::Generated => !definition.name.ends_with('}'),
+    }
+}

@@ -1,0 +1,397 @@
+//! The compiled functions, and the calls that name their callee.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use petgraph::Direction::Incoming;
+use petgraph::graph::{EdgeIndex, NodeIndex};
+use tailwise_program::model::ir::{
+    Function, Global, Module, Origin, Position, Source, Target, Use,
+};
+use tailwise_program::model::types::Type;
+
+use super::addresses::{Address, Addresses, IndirectCall, Pass, TableId, Value};
+use super::definitions::site_of;
+use super::precompiled::{is_std, modelled_call};
+use super::resolver::dropped_type;
+use super::{CallGraph, DefinitionId, Edge, Home, Limit, Means, Node, Resolver};
+use super::{formatting, marks, protection};
+
+/// Locals that are aligned to more than this make a function round its stack pointer down.
+const STACK_ALIGNMENT: u32 = 16;
+
+const BUILT_IN: [&str; 6] = ["bcmp", "memcmp", "memcpy", "memmove", "memset", "strlen"];
+
+/// The graph, and what is needed to add the calls that name no callee.
+#[derive(Default)]
+pub(super) struct Instances {
+    pub graph: CallGraph,
+    /// The machine signature of each function with a body.
+    pub signatures: HashMap<NodeIndex, String>,
+    /// The edge that leads to each inlined function.
+    pub inlined: HashMap<NodeIndex, EdgeIndex>,
+    pub addresses: Addresses,
+    /// The drop glue of each coroutine, and of each of the workspace's closures.
+    pub glue_of: HashMap<NodeIndex, Vec<NodeIndex>>,
+    /// The addresses that the runtime of `#[cps]` takes, which are in no pool.
+    pub frame_kinds: Vec<(NodeIndex, Address)>,
+    /// The names of all type parameters in the program.
+    pub parameters: HashSet<String>,
+    /// The calls that are never made. They stay until the end, since removal renumbers edges.
+    pub dead: HashSet<EdgeIndex>,
+    by_symbol: HashMap<Rc<str>, NodeIndex>,
+    definitions: HashMap<String, Option<DefinitionId>>,
+}
+
+/// The module that is being added.
+struct Scope<'a> {
+    globals: HashMap<&'a str, (&'a Global, TableId)>,
+}
+
+impl Instances {
+    pub fn add(&mut self, module: Module, unit: usize, to: &mut Resolver<'_>) {
+        let is_library: bool = to.units[unit].package.is_some() && to.units[unit].is_library;
+        let scope: Scope<'_> = self.add_globals(&module.globals, is_library);
+        // The call instruction pushes the return address, which LLVM does not count.
+        let return_address: u32 = match module.triple.split('-').next() {
+            Some("x86_64") => 8,
+            Some("i686" | "i586") => 4,
+            _ => 0,
+        };
+        for function in &module.functions {
+            let Some(origin) = &function.origin else {
+                continue;
+            };
+            let node: NodeIndex = self.node(&function.symbol);
+            if (self.signatures.insert(node, function.signature.clone())).is_some() {
+                continue;
+            }
+            let padding: u32 = function.alignment * u32::from(function.alignment > STACK_ALIGNMENT);
+            let frame: Option<u32> = match function.frame {
+                // It has returned by the time that its edge is taken.
+                _ if formatting::makes_argument(origin) => Some(0),
+                size => size.map(|size| size.saturating_add(return_address + padding)),
+            };
+            self.graph[node] = Node {
+                symbol: Rc::clone(&self.graph[node].symbol),
+                frame,
+                protection: self.graph[node].protection,
+                ..self.describe(origin, unit, to)
+            };
+            self.add_uses(node, origin, function, &scope, to);
+        }
+        self.parameters.extend(module.parameters);
+    }
+
+    fn add_globals<'a>(&mut self, globals: &'a [Global], is_library: bool) -> Scope<'a> {
+        let tables = globals.iter().filter(|global| !global.is_alias);
+        let scope: Scope<'_> = Scope {
+            globals: tables
+                .map(|global| (&*global.symbol, (global, self.addresses.table(global))))
+                .collect(),
+        };
+        for global in globals.iter().filter(|global| !global.entries.is_empty()) {
+            let entries: Vec<(u32, Address)> = (global.entries.iter())
+                .map(|(offset, symbol)| (*offset, self.address(symbol, &scope)))
+                .collect();
+            if let Some(&(_, table)) = scope.globals.get(&*global.symbol) {
+                self.addresses.fill(table, global, entries, &self.graph);
+                // The linker keeps what `llvm.used` lists, such as constructors.
+                if global.symbol.starts_with("llvm.") || is_library && !global.is_private {
+                    self.addresses.roots.push(table);
+                }
+            } else if let [(_, Address::Function(function))] = entries[..] {
+                let alias: NodeIndex = self.node(&global.symbol);
+                self.graph[alias].frame = Some(0);
+                self.graph
+                    .add_edge(alias, function, Edge::new(None, Means::Name));
+            }
+        }
+        scope
+    }
+
+    fn add_uses(
+        &mut self,
+        host: NodeIndex,
+        origin: &Rc<Origin>,
+        function: &Function,
+        scope: &Scope<'_>,
+        resolver: &mut Resolver<'_>,
+    ) {
+        let mut inlined: Inlined<'_> = HashMap::new();
+        // What each use stands for where it is the source of a value.
+        let mut values: Vec<Option<Value>> = Vec::new();
+        let mut edges: Vec<(&Use, EdgeIndex)> = Vec::new();
+        let mut indirect: Vec<(usize, &[Source])> = Vec::new();
+
+        for each in &function.uses {
+            let (caller, edge): (NodeIndex, Edge) = self.caller(host, each, &mut inlined, resolver);
+            let origin: &Rc<Origin> = each.positions.last().map_or(origin, |at| &at.function);
+            values.push(match &each.target {
+                Target::Call(callee) => {
+                    let callee: NodeIndex = self.node(callee);
+                    edges.push((each, self.graph.add_edge(caller, callee, edge)));
+                    let limit: Option<Limit> = marks::limit(&self.graph[callee].symbol, each);
+                    self.graph[caller].limit = limit.or(self.graph[caller].limit);
+                    protection::note_call(&mut self.graph[callee], each);
+                    Some(Value::ResultOf(callee))
+                }
+                Target::Address(symbol) => match modelled_call(
+                    symbol,
+                    origin,
+                    function,
+                    scope.globals.get(&**symbol).map(|each| each.0),
+                ) {
+                    Some((callee, means, extra_bytes)) => {
+                        let callee: NodeIndex = self.node(callee);
+                        self.graph.add_edge(
+                            caller,
+                            callee,
+                            Edge {
+                                means,
+                                extra_bytes,
+                                ..edge
+                            },
+                        );
+                        None
+                    }
+                    None if marks::is_cps_runtime(origin) => {
+                        let kind: Address = self.address(symbol, scope);
+                        self.frame_kinds.push((caller, kind));
+                        None
+                    }
+                    None => Some(Value::Address(self.address(symbol, scope))),
+                },
+                Target::Indirect { .. } if marks::is_cps_runtime(origin) => None,
+                Target::Indirect {
+                    slot,
+                    field,
+                    signature,
+                    sources,
+                } => {
+                    indirect.push((self.addresses.calls.len(), sources));
+                    self.addresses.calls.push(IndirectCall {
+                        host,
+                        caller,
+                        edge: Edge {
+                            means: slot.map_or(Means::Pointer, |_| Means::Object),
+                            ..edge
+                        },
+                        origin: Rc::clone(origin),
+                        slot: *slot,
+                        field: *field,
+                        signature: signature.clone(),
+                        values: Vec::new(),
+                    });
+                    Some(Value::ResultOfCall(self.addresses.calls.len() - 1))
+                }
+            });
+        }
+        let value = |source: &Source| -> Option<Value> {
+            match *source {
+                Source::Address(index) | Source::Result(index) => values[index],
+                Source::Parameter(position) => Some(Value::Parameter(position)),
+                Source::Number(_) | Source::Unknown => Some(Value::Unknown),
+            }
+        };
+        for (call, sources) in indirect {
+            self.addresses.calls[call].values = sources.iter().filter_map(value).collect();
+        }
+        for (each, edge) in edges {
+            let arguments = each
+                .arguments
+                .iter()
+                .filter(|(_, source)| !matches!(source, Source::Number(_)));
+            self.addresses
+                .passes
+                .extend(arguments.map(|(position, source)| Pass {
+                    host,
+                    edge,
+                    position: *position,
+                    value: value(source),
+                }));
+        }
+        (self.addresses.escapes).extend(
+            function
+                .escaped
+                .iter()
+                .filter_map(value)
+                .map(|each| (host, each)),
+        );
+        if function
+            .returned
+            .iter()
+            .any(|source| matches!(source, Source::Address(_) | Source::Result(_)))
+        {
+            (self.addresses.returns)
+                .insert(host, function.returned.iter().filter_map(value).collect());
+        }
+        protection::note_red_zones(&mut self.graph, inlined.into_values(), &function.red_zones);
+    }
+
+    /// The node that makes a use, which may be a function inlined into `host`, and an edge from it.
+    fn caller<'a>(
+        &mut self,
+        host: NodeIndex,
+        instruction: &'a Use,
+        inlined: &mut Inlined<'a>,
+        resolver: &mut Resolver<'_>,
+    ) -> (NodeIndex, Edge) {
+        let mut caller: NodeIndex = host;
+        let mut place: Option<&Position> = instruction.positions.first();
+        for inner in instruction.positions.iter().skip(1) {
+            let origin: &Rc<Origin> = &inner.function;
+            if self.definition(origin, resolver).is_none() && !protection::may_guard(origin) {
+                continue;
+            }
+            let (line, column): (u32, u32) = place.map_or((0, 0), |at| (at.line, at.column));
+            let outer: NodeIndex = caller;
+            caller = *(inlined.entry((outer, &origin.symbol, line, column))).or_insert_with(|| {
+                let node: Node = Node {
+                    symbol: origin.symbol.as_str().into(),
+                    frame: Some(0),
+                    ..self.describe(origin, self.graph[host].unit, resolver)
+                };
+                let node: NodeIndex = self.graph.add_node(node);
+                let edge: Edge = self.edge(outer, place, resolver);
+                self.inlined
+                    .insert(node, self.graph.add_edge(outer, node, edge));
+                node
+            });
+            place = Some(inner);
+        }
+        (caller, self.edge(caller, place, resolver))
+    }
+
+    fn describe(&mut self, origin: &Rc<Origin>, unit: usize, resolver: &mut Resolver<'_>) -> Node {
+        let definition: Option<DefinitionId> = self.definition(origin, resolver);
+        let home: Home = match definition {
+            _ if is_std(origin) => Home::Std,
+            Some(_) => Home::Workspace,
+            None => Home::Dependency,
+        };
+        Node {
+            definition,
+            origin: Some(Rc::clone(origin)),
+            unit,
+            home,
+            ..Node::default()
+        }
+    }
+
+    fn definition(&mut self, origin: &Origin, to: &mut Resolver<'_>) -> Option<DefinitionId> {
+        if is_std(origin) && !origin.name.starts_with("drop_") {
+            return None;
+        }
+        if let Some(known) = self.definitions.get(&origin.symbol) {
+            return *known;
+        }
+        let definition: Option<DefinitionId> = to.of_origin(origin);
+        self.definitions.insert(origin.symbol.clone(), definition);
+        definition
+    }
+
+    fn edge(&self, caller: NodeIndex, at: Option<&Position>, to: &Resolver<'_>) -> Edge {
+        let own: Option<&Position> = at.filter(|_| self.graph[caller].home == Home::Workspace);
+        Edge::new(own.and_then(|at| site_of(to.sources, at)), Means::Name)
+    }
+
+    fn address(&mut self, symbol: &str, scope: &Scope<'_>) -> Address {
+        match scope.globals.get(symbol) {
+            Some(&(_, table)) => Address::Table(table),
+            None => Address::Function(self.node(symbol)),
+        }
+    }
+
+    fn node(&mut self, symbol: &str) -> NodeIndex {
+        if let Some(&known) = self.by_symbol.get(symbol) {
+            return known;
+        }
+        let is_rust: bool = ["_R", "_ZN", "__rust", "rust_"]
+            .iter()
+            .any(|start| symbol.starts_with(start));
+        let symbol: Rc<str> = symbol.into();
+        let node: NodeIndex = self.graph.add_node(Node {
+            symbol: Rc::clone(&symbol),
+            home: if is_rust { Home::Std } else { Home::Native },
+            ..Node::default()
+        });
+        self.by_symbol.insert(symbol, node);
+        node
+    }
+
+    /// Finds the glue that drops what a closure has captured, and gives it the closure's definition.
+    pub fn pair_closures_with_glue(&mut self) {
+        let is_wanted = |node: &NodeIndex| -> bool {
+            let name: &str = self.origin(*node).map_or("", |origin| &origin.name);
+            name.starts_with("{async")
+                || name.starts_with('{') && self.graph[*node].home == Home::Workspace
+        };
+        let compiled = || {
+            self.graph
+                .node_indices()
+                .filter(|node| self.signatures.contains_key(node))
+        };
+        let closures: HashMap<Type, NodeIndex> = (compiled().filter(is_wanted))
+            .map(|node| (Type::of_symbol(&self.graph[node].symbol), node))
+            .collect();
+        let pairs: Vec<(NodeIndex, NodeIndex)> = (compiled()
+            .filter(|&node| self.graph[node].symbol.contains("NC")))
+        .filter_map(|glue| Some((*closures.get(&self.dropped_type(glue)?)?, glue)))
+        .collect();
+        for (closure, glue) in pairs {
+            self.graph[glue].definition = self.graph[closure].definition;
+            self.glue_of.entry(closure).or_default().push(glue);
+        }
+    }
+
+    pub fn origin(&self, node: NodeIndex) -> Option<&Origin> {
+        self.graph[node].origin.as_deref()
+    }
+
+    /// The type that `node` drops, if it is drop glue.
+    pub fn dropped_type(&self, node: NodeIndex) -> Option<Type> {
+        dropped_type(self.origin(node)?)
+    }
+
+    pub fn ends(&self, edge: EdgeIndex) -> (NodeIndex, NodeIndex) {
+        let edge: &petgraph::graph::Edge<Edge> = &self.graph.raw_edges()[edge.index()];
+        (edge.source(), edge.target())
+    }
+
+    /// A second node for a function, with none of its calls.
+    pub fn copy(&mut self, node: NodeIndex) -> NodeIndex {
+        let copy: Node = Node {
+            is_copy: true,
+            hands_over: Vec::new(),
+            ..self.graph[node].clone()
+        };
+        self.graph.add_node(copy)
+    }
+
+    pub fn finish(mut self) -> CallGraph {
+        // The calls of std and of the runtime into the system lead back to nothing.
+        for node in self.graph.node_indices() {
+            let is_own = |caller: NodeIndex| {
+                self.origin(caller)
+                    .is_some_and(|it| !is_std(it) && it.crate_name != marks::RUNTIME)
+            };
+            if self.graph[node].home == Home::Native
+                && (BUILT_IN.contains(&&*self.graph[node].symbol)
+                    || !self.graph.neighbors_directed(node, Incoming).any(is_own))
+            {
+                self.graph[node].home = Home::Std;
+            }
+        }
+        let mut dead: Vec<EdgeIndex> = self.dead.into_iter().collect();
+        // Removing an edge renumbers the last one.
+        dead.sort_unstable();
+        for edge in dead.into_iter().rev() {
+            self.graph.remove_edge(edge);
+        }
+        self.graph
+    }
+}
+
+/// The inlined functions of one host, by their caller, their symbol and the place of the call.
+type Inlined<'a> = HashMap<(NodeIndex, &'a str, u32, u32), NodeIndex>;

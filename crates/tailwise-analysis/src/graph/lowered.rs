@@ -1,0 +1,184 @@
+//! Takes out the calls that `#[tailrec]` and `#[cps]` leave in the code, but that never nest.
+//!
+//! - Where only the running program can tell a call from one to a namesake, the written call stays as
+//!   a fallback. It is never made if it leads to the very function that it stands in.
+//! - Under `#[cps]`, a function starts a run of *steps*. They call one another on the stack only
+//!   up to a fixed budget. A cycle that goes back through the function itself is a real one.
+
+use std::collections::HashSet;
+
+use petgraph::graph::{EdgeIndex, NodeIndex};
+use petgraph::visit::EdgeRef;
+use tailwise_program::model::types::Type;
+
+use super::instances::Instances;
+use super::marks::{DRIVER, JUMPS, RUNTIME, STEP, is_cps_runtime};
+use super::{CallGraph, DefinitionId, Edge, Home, Means, Mir, Resolver};
+use crate::graph::Call;
+
+/// Whether an attribute moved the user's code into a function of this name.
+pub(super) fn holds_bodies(name: &str) -> bool {
+    name.starts_with(STEP) || name.starts_with(DRIVER)
+}
+
+/// The name of the function whose step holds the code with this symbol.
+pub(super) fn stepped_function(symbol: &str) -> Option<String> {
+    let symbol: Type = symbol.contains(STEP).then(|| Type::of_symbol(symbol))?;
+    let mut names = symbol.segments().iter().map(|each| &*each.name);
+    names
+        .find_map(|name| name.strip_prefix(STEP))
+        .map(str::to_owned)
+}
+
+/// Whether an attribute wrote the item, and in it others with the names of the user's functions.
+pub(super) fn has_decoys(name: &str) -> bool {
+    holds_bodies(name) || name.starts_with(JUMPS)
+}
+
+pub(super) fn prune(instances: &mut Instances, mir: &Mir, resolver: &Resolver<'_>) {
+    let fallbacks: Vec<EdgeIndex> = (instances.graph.node_indices())
+        .flat_map(|node| fallbacks(instances, node, mir, resolver))
+        .collect();
+    instances.dead.extend(fallbacks);
+    link_frames(instances);
+    let (nested, starts): (Vec<EdgeIndex>, Vec<(NodeIndex, NodeIndex)>) = steps(instances);
+    instances.dead.extend(nested);
+    for (entry, step) in starts {
+        instances
+            .graph
+            .add_edge(entry, step, Edge::new(None, Means::Name));
+    }
+}
+
+/// MIR shows which calls are fallbacks, and IR has the edges. Names join the two.
+fn fallbacks(
+    instances: &Instances,
+    node: NodeIndex,
+    mir: &Mir,
+    resolver: &Resolver<'_>,
+) -> Vec<EdgeIndex> {
+    let graph: &CallGraph = &instances.graph;
+    let (Some(id), Some(origin)) = (graph[node].definition, instances.origin(node)) else {
+        return Vec::new();
+    };
+    let mut dead: Vec<EdgeIndex> = Vec::new();
+    for body in mir
+        .bodies(id)
+        .filter(|body| body.calls.iter().any(|call| call.is_fallback))
+    {
+        let named = || {
+            body.calls
+                .iter()
+                .filter(|call| call.callee.name() == body.function_name())
+        };
+        let is_also_made = |fallback: &Call| {
+            named().any(|call| !call.is_fallback && call.callee == fallback.callee)
+        };
+        let mut fallbacks = named().filter(|call| call.is_fallback).peekable();
+        if fallbacks.peek().is_none() || fallbacks.any(is_also_made) {
+            continue;
+        }
+        let item = |id: DefinitionId| resolver.definitions[id].item();
+        let own: Type =
+            (instances.dropped_type(node)).unwrap_or_else(|| Type::of_symbol(&origin.symbol));
+        let is_own = |callee: NodeIndex| -> bool {
+            let symbol: Type = Type::of_symbol(&graph[callee].symbol);
+            match graph[callee].definition {
+                Some(other) if graph[callee].home == Home::Workspace => {
+                    item(other) == item(id) && symbol == without_closures(&own)
+                }
+                // An `async fn` polls and drops the future of the call that it never made.
+                _ => {
+                    resolver.definitions[id].is_async
+                        && symbol.flatten().iter().any(|each| {
+                            each.name() == "Box" && each.arguments().first() == Some(&own)
+                        })
+                }
+            }
+        };
+        dead.extend(
+            graph
+                .edges(node)
+                .filter(|edge| is_own(edge.target()))
+                .map(|edge| edge.id()),
+        );
+    }
+    dead
+}
+
+/// The function that a closure or a coroutine is written in.
+fn without_closures(symbol: &Type) -> Type {
+    let mut function: Type = symbol.clone();
+    if let Type::Path(names) | Type::Member { rest: names, .. } = &mut function {
+        names.retain(|each| !each.name.starts_with('{'));
+    }
+    function
+}
+
+/// Leads the code that puts a step on the heap to the functions that will resume and drop it.
+fn link_frames(instances: &mut Instances) {
+    for (maker, address) in std::mem::take(&mut instances.frame_kinds) {
+        for function in instances.addresses.functions(address) {
+            // Below a function of such a table, the runtime may name the table again, but not to call that.
+            if !leads_within_runtime(instances, function, maker) {
+                instances
+                    .graph
+                    .add_edge(maker, function, Edge::new(None, Means::Name));
+            }
+        }
+    }
+}
+
+fn leads_within_runtime(instances: &Instances, from: NodeIndex, to: NodeIndex) -> bool {
+    let is_runtime = |node: &NodeIndex| {
+        instances
+            .origin(*node)
+            .is_some_and(|it| it.crate_name == RUNTIME)
+    };
+    let mut seen: HashSet<NodeIndex> = HashSet::new();
+    let mut pending: Vec<NodeIndex> = vec![from];
+    while let Some(node) = pending.pop() {
+        if seen.insert(node) {
+            pending.extend(instances.graph.neighbors(node).filter(is_runtime));
+        }
+    }
+    seen.contains(&to)
+}
+
+/// The calls from step to step, and for each function that starts a run, the steps of that run.
+fn steps(instances: &Instances) -> (Vec<EdgeIndex>, Vec<(NodeIndex, NodeIndex)>) {
+    let graph: &CallGraph = &instances.graph;
+    let is_runtime = |node: NodeIndex| instances.origin(node).is_some_and(is_cps_runtime);
+    let is_named = |node: NodeIndex, start: &str| {
+        instances
+            .origin(node)
+            .is_some_and(|it| it.name.starts_with(start))
+    };
+    let is_step = |node: NodeIndex| is_named(node, STEP) && graph.neighbors(node).any(is_runtime);
+    // From a step to its body, the way leads through the runtime, a closure and std's shims.
+    let is_between = |node: NodeIndex| {
+        is_runtime(node)
+            || is_named(node, "{")
+            || is_named(node, "call") && graph[node].home == Home::Std
+    };
+    let mut nested: Vec<EdgeIndex> = Vec::new();
+    let mut starts: Vec<(NodeIndex, NodeIndex)> = Vec::new();
+    for call in graph
+        .edge_references()
+        .filter(|edge| is_step(edge.target()))
+    {
+        if is_named(call.source(), "{async") {
+            nested.push(call.id());
+            continue;
+        }
+        let mut seen: HashSet<NodeIndex> = HashSet::from([call.target()]);
+        let mut pending: Vec<NodeIndex> = vec![call.target()];
+        while let Some(node) = pending.pop() {
+            for callee in graph.neighbors(node).filter(|&callee| seen.insert(callee)) {
+                starts.extend(is_step(callee).then_some((call.source(), callee)));
+                pending.extend((is_step(callee) || is_between(callee)).then_some(callee));
+            }
+        }
+    }
+    (nested, starts)
+}

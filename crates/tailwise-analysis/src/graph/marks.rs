@@ -1,0 +1,148 @@
+//! The command's half of `tailwise/src/marks.rs`: the names that stand for protection.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use anyhow::{Result, bail};
+use tailwise_program::model::Unit;
+use tailwise_program::model::ir::{Origin, Use};
+use tailwise_program::model::mir::Body;
+use tailwise_program::model::types::{Segment, Type};
+
+use super::{Limit, Protection};
+
+pub(super) const RUNTIME: &str = "tailwise";
+const VERSION: &str = "version_1";
+
+pub(super) const TAKES_EVERY_WAY_BACK: &str = "takes_every_way_back";
+pub(super) const LEAVES_BEHIND: &str = "leaves_behind";
+
+/// How the function starts that holds a body under `#[cps]`.
+pub(super) const STEP: &str = "__cps_";
+/// How the one starts that holds the loop of a `#[tailrec]` group.
+pub(super) const DRIVER: &str = "__tailrec_";
+/// How the type starts that holds the arguments of a jump.
+pub(super) const JUMPS: &str = "__TailCall";
+
+pub(super) const GUARD: Protection = Protection::Guard {
+    margin: Some(640 << 10),
+};
+
+/// Each protection's mark, the function that its attribute nests, and its future.
+const NAMES: [(Protection, &str, &str, &str); 2] = [
+    (GUARD, "switches_for_room", "tailwise_guard", "Guarded"),
+    (
+        Protection::LargeStack,
+        "switches_to_large_stack",
+        "tailwise_grow",
+        "Grown",
+    ),
+];
+
+/// What the marks in the runtime's MIR say about its functions, by their names.
+#[derive(Debug, Default)]
+pub(super) struct Marks {
+    /// Those that move to another stack. Their callers have that protection.
+    switches: HashMap<String, Protection>,
+    /// Those callers, such as `grow`.
+    runners: HashMap<String, Protection>,
+}
+
+impl Marks {
+    pub fn add(&mut self, runtime: &Unit, bodies: &[Rc<Body>]) -> Result<()> {
+        if !bodies.iter().any(|body| body.function_name() == VERSION) {
+            bail!(
+                "this command does not know the marks of tailwise {} at {}, so nothing was checked; \
+                 take the crate and cargo-tailwise from the same revision",
+                runtime.version,
+                runtime.manifest.display()
+            );
+        }
+        let callers = |name: &str, protection: Protection| -> Vec<(String, Protection)> {
+            (bodies.iter().filter(|body| body.calls_by_name(name)))
+                .map(|body| (body.function_name().to_owned(), protection))
+                .collect()
+        };
+        (self.switches).extend(NAMES.iter().flat_map(|names| callers(names.1, names.0)));
+        (self.runners).extend((self.switches.iter()).flat_map(|(name, it)| callers(name, *it)));
+        Ok(())
+    }
+
+    /// What a compiled function gives its callers, if it moves to another stack.
+    pub fn of_switch(&self, origin: &Origin) -> Option<Protection> {
+        self.switches
+            .get(&origin.name)
+            .copied()
+            .filter(|_| origin.crate_name == RUNTIME)
+    }
+
+    /// What a body in MIR has, if it calls `callee`, which `is_runtime` tells from a namesake.
+    pub fn of_caller(
+        &self,
+        callee: &Type,
+        is_runtime: impl Fn(&[Segment]) -> bool,
+    ) -> Option<Protection> {
+        let (last, owner): (&Segment, &[Segment]) = callee.segments().split_last()?;
+        let is_named = |names: &&(Protection, &str, &str, &str)| -> bool {
+            last.name == names.2
+                || owner.last().is_some_and(|it| it.name == names.3) && is_runtime(owner)
+        };
+        (NAMES.iter().find(is_named).map(|names| names.0)).or_else(|| {
+            self.switches
+                .get(&last.name)
+                .copied()
+                .filter(|_| is_runtime(callee.segments()))
+        })
+    }
+
+    /// What a closure has, if it is given to the runtime's function of this name.
+    pub fn of_closure(&self, runner: &str) -> Option<Protection> {
+        self.runners.get(runner).copied()
+    }
+}
+
+/// Whether an attribute nests a function of this name in the one that it protects.
+pub(super) fn is_nested(name: &str) -> bool {
+    NAMES.iter().any(|names| names.2 == name)
+}
+
+/// Whether it is the one that `#[grow]` nests.
+pub(super) fn is_nested_grow(name: &str) -> bool {
+    name == NAMES[1].2
+}
+
+/// Whether it is a closure in such a function. The user's body is no part of that.
+pub(super) fn is_in_nested(origin: &Origin) -> bool {
+    origin.name.starts_with('{')
+        && origin.symbol.contains(RUNTIME)
+        && Type::of_symbol(&origin.symbol)
+            .segments()
+            .iter()
+            .any(|each| is_nested(&each.name))
+}
+
+/// Whether the function is in the runtime's module that keeps steps on the heap and resumes them.
+pub(super) fn is_cps_runtime(origin: &Origin) -> bool {
+    origin.crate_name == RUNTIME && origin.module == "__cps"
+}
+
+/// The limit that a call checks, if it is to that mark.
+pub(super) fn limit(callee: &str, call: &Use) -> Option<Limit> {
+    (callee.contains("8tailwise7___marks13exceeds_limit"))
+        .then(|| call.number(1).map_or(Limit::Computed, Limit::Calls))
+}
+
+#[test]
+fn the_marks_are_those_of_the_runtime() {
+    let runtime: &str = include_str!("../../../tailwise/src/marks.rs");
+    let marks = NAMES.iter().map(|names| names.1);
+    for mark in marks.chain([
+        VERSION,
+        TAKES_EVERY_WAY_BACK,
+        LEAVES_BEHIND,
+        "exceeds_limit",
+    ]) {
+        assert!(runtime.contains(&format!("pub fn {mark}")), "{mark}");
+    }
+    assert!(runtime.contains("MARGIN: usize = 640 << 10;"));
+}

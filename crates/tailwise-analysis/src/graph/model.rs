@@ -1,0 +1,132 @@
+//! What the graph says about each function and each call.
+
+use std::rc::Rc;
+
+use petgraph::graph::{DiGraph, NodeIndex};
+use tailwise_program::model::ir::Origin;
+use tailwise_program::source::Site;
+
+use super::DefinitionId;
+
+pub type CallGraph = DiGraph<Node, Edge>;
+
+/// A compiled function, a function that was inlined into one, or a generic body.
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    /// The mangled name. A generic body has none.
+    pub symbol: Rc<str>,
+    /// Its source, if that is the workspace's. For any other, see `Resolver::of_node`.
+    pub definition: Option<DefinitionId>,
+    /// Where debug info places it. A generic body and code without IR have no place.
+    pub origin: Option<Rc<Origin>>,
+    /// The unit that it was compiled in.
+    pub unit: usize,
+    pub home: Home,
+    /// The bytes of stack that a call to it takes.
+    pub frame: Option<u32>,
+    pub protection: Protection,
+    /// Whether it has any protection.
+    pub is_guard: bool,
+    /// Its `limit = N`, which holds whether or not the stack can grow.
+    pub limit: Option<Limit>,
+    /// Why it can run with no caller in the graph. Set by `mark_entries`.
+    pub entry: Option<Entry>,
+    /// Whether it only stands in for code that was also compiled, and that tells more.
+    pub is_redundant: bool,
+    /// Whether it is a second node for its function, which makes only some of its calls.
+    pub is_copy: bool,
+    /// Whether a static that code without IR reads has its address, as that of a constructor.
+    pub(super) is_registered: bool,
+    /// The functions that it gives to code without IR, to be called later or on another stack.
+    pub hands_over: Vec<(NodeIndex, Entry)>,
+}
+
+/// Whose code a function is. Drop glue is std's, whichever type it drops.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Home {
+    #[default]
+    Std,
+    Dependency,
+    Workspace,
+    /// C, or other code that is not Rust. Its calls and its frame are unknown.
+    Native,
+}
+
+/// What a function does about the stack before it makes its calls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Protection {
+    #[default]
+    None,
+    /// It moves to another stack unless `margin` bytes are left. That ends the cycles through it,
+    /// and no others. A red zone of stacker that is no constant is `None`.
+    Guard { margin: Option<u64> },
+    /// It moves to the large stack at once, so all that it calls runs there.
+    LargeStack,
+}
+
+/// How many calls of a function can be active before the next returns an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    Calls(u64),
+    /// It is only known when the program runs.
+    Computed,
+}
+
+/// Why a function can be the first on its stack, as far as the graph shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Entry {
+    Main,
+    /// It starts a thread.
+    Thread,
+    /// Code without IR has its address: a test, a hook, a thread-local's destructor, a callback.
+    Callback,
+    /// It has a symbol that is not mangled.
+    Exported,
+    /// The users of a library can call it, or may be able to.
+    Public,
+}
+
+#[derive(Clone, Debug)]
+pub struct Edge {
+    /// The place of the call, if it is in the workspace.
+    pub site: Option<Site>,
+    pub means: Means,
+    /// Whether the call can really lead there, or only seems to fit.
+    pub is_certain: bool,
+    /// The frames between caller and callee that no node stands for.
+    pub extra_bytes: u32,
+}
+
+/// How a call finds its callee, from plain to obscure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Means {
+    Name,
+    Format,
+    Object,
+    Pointer,
+}
+
+impl Node {
+    pub(super) fn is_exported(&self) -> bool {
+        matches!(self.home, Home::Workspace | Home::Dependency)
+            && self.origin.is_some()
+            && !self.symbol.starts_with("_R")
+    }
+
+    pub(super) fn protect(&mut self, protection: Protection) {
+        self.protection = protection;
+        self.is_guard = protection != Protection::None;
+    }
+}
+
+impl Edge {
+    pub(super) fn new(site: Option<Site>, means: Means) -> Self {
+        Self {
+            site,
+
+            means,
+            is_certain: means != Means::Pointer,
+            extra_bytes: 0,
+        }
+    }
+}

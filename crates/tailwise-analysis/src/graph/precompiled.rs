@@ -1,0 +1,59 @@
+//! What std, and other code without IR, does with the addresses that it is given.
+
+use tailwise_program::model::ir::{Function, Global, Origin};
+use tailwise_program::model::types::Type;
+
+use super::{Home, Means, Node, formatting};
+
+/// The only function pointer in this crate drops the items of the table whose method takes it.
+pub(super) const HASHBROWN: &str = "hashbrown";
+
+/// The call that precompiled code is known to make with an address, and the frames before it.
+pub(super) fn modelled_call<'a>(
+    symbol: &'a str,
+    origin: &Origin,
+    function: &Function,
+    global: Option<&'a Global>,
+) -> Option<(&'a str, Means, u32)> {
+    if let Some(global) = global {
+        let (method, frames): (&str, u32) = formatting::debug_call(global, function)?;
+        Some((method, Means::Format, frames))
+    } else if formatting::is_method(symbol) {
+        Some((symbol, Means::Format, formatting::WRITE_FRAMES))
+    } else if origin.crate_name == HASHBROWN {
+        Some((symbol, Means::Name, 0))
+    } else {
+        // The intrinsic behind `catch_unwind` takes the closure's caller by its address.
+        let is_try: bool =
+            is_std(origin) && (symbol.contains("7do_call") || symbol.contains("8do_catch"));
+        is_try.then_some((symbol, Means::Name, 16))
+    }
+}
+
+/// Whether the function is std's, or that of a crate which is built into std.
+pub(super) fn is_std(origin: &Origin) -> bool {
+    matches!(&*origin.crate_name, "core" | "alloc" | "std") || origin.file.starts_with("/rust/deps")
+}
+
+/// Whether a function without IR may call what it is given before it returns.
+pub(super) fn calls_back(callee: &Node) -> bool {
+    match callee.home {
+        Home::Native => !["thread", "Thread", "exit", "signal", "atfork"]
+            .iter()
+            .any(|word| callee.symbol.contains(word)),
+        _ => !may_keep(callee),
+    }
+}
+
+/// Whether it may keep that for later. `core` has nowhere to put it, and `Once` only borrows.
+pub(super) fn may_keep(callee: &Node) -> bool {
+    let symbol: Type = Type::of_symbol(&callee.symbol);
+    let scope: &Type = match &symbol {
+        Type::Member { owner, .. } => owner,
+        path => path,
+    };
+    let root: &str = scope.segments().first().map_or("core", |root| &root.name);
+    callee.home == Home::Native
+        || !(matches!(root, "core" | HASHBROWN)
+            || scope.segments().iter().any(|each| each.name == "Once"))
+}

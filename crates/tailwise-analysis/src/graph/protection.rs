@@ -1,0 +1,212 @@
+//! Recognises protection in compiled code, so that it does not matter how the source spells it:
+//! under `cfg_attr`, by an imported name, or on a block around the function.
+
+use std::collections::HashSet;
+
+use petgraph::Direction::Incoming;
+use petgraph::graph::NodeIndex;
+use petgraph::visit::EdgeRef;
+use tailwise_program::model::ir::{Origin, Use};
+use tailwise_program::model::types::{Segment, Type};
+use tailwise_program::model::{Cfg, CfgExpr};
+
+use super::instances::Instances;
+use super::{CallGraph, Edge, Mir, Node, Protection, lowered, marks};
+use crate::graph::Body;
+
+/// Where the runtime can switch stacks, given `std`. A test keeps this equal to its manifest.
+const GROWING_TARGETS: &str = "all(not(miri), any(\
+    all(windows, any(target_arch = \"x86_64\", target_arch = \"x86\")), \
+    all(target_vendor = \"apple\", any(target_arch = \"x86_64\", target_arch = \"aarch64\")), \
+    all(any(target_os = \"linux\", target_os = \"android\", target_os = \"freebsd\", \
+    target_os = \"netbsd\"), any(target_arch = \"x86_64\", target_arch = \"x86\", \
+    target_arch = \"aarch64\", target_arch = \"arm\", target_arch = \"riscv64\", \
+    target_arch = \"loongarch64\"))))";
+
+const STACKER: &str = "stacker";
+
+/// Whether the stack can grow in this build.
+#[derive(Clone, Copy, Debug)]
+pub struct Growth {
+    /// The target allows it, so `stacker` protects.
+    pub on_target: bool,
+    /// The runtime is also there with `std`, so `#[deep]` and its like protect.
+    pub with_runtime: bool,
+}
+
+/// Whether `#[deep]` can do anything on the target with this configuration.
+pub fn target_grows(cfg: &[Cfg]) -> bool {
+    let condition: Result<CfgExpr, _> = GROWING_TARGETS.parse();
+    condition.is_ok_and(|condition| condition.matches(cfg))
+}
+
+/// Whether an attribute wrote the function, so that it is no member of its own.
+pub(super) fn is_scaffolding(name: &str) -> bool {
+    marks::is_nested(name) || lowered::holds_bodies(name)
+}
+
+/// Whether the function needs a node of its own even where it is inlined.
+pub(super) fn may_guard(origin: &Origin) -> bool {
+    matches!(&*origin.crate_name, marks::RUNTIME | STACKER) || is_scaffolding(&origin.name)
+}
+
+/// Gives each `maybe_grow` that is inlined into one function the least of its red zones.
+pub(super) fn note_red_zones(
+    graph: &mut CallGraph,
+    inlined: impl Iterator<Item = NodeIndex>,
+    red_zones: &[u64],
+) {
+    let margin: Option<u64> = red_zones.iter().min().copied();
+    for node in inlined {
+        if graph[node].origin.as_deref().is_some_and(is_stacker_guard) {
+            graph[node].protection = Protection::Guard { margin };
+        }
+    }
+}
+
+/// Gives a function of stacker the least red zone or stack size that it is called with.
+pub(super) fn note_call(callee: &mut Node, call: &Use) {
+    if callee.symbol.contains("7stacker4grow") || callee.symbol.contains("7stacker10maybe_grow") {
+        let known: Option<u64> = match callee.protection {
+            Protection::Guard { margin } => margin,
+            _ => None,
+        };
+        // A large result takes the first position.
+        let given: Option<u64> = call
+            .number(0)
+            .or_else(|| call.number(2).and(call.number(1)));
+        callee.protection = Protection::Guard {
+            margin: known.into_iter().chain(given).min(),
+        };
+    }
+}
+
+fn is_stacker_guard(origin: &Origin) -> bool {
+    origin.crate_name == STACKER && matches!(&*origin.name, "grow" | "maybe_grow")
+}
+
+/// Marks the protected functions, and returns those that move to another stack.
+pub(super) fn mark_instances(
+    instances: &mut Instances,
+    mir: &Mir,
+    growth: Growth,
+) -> HashSet<NodeIndex> {
+    let graph: &CallGraph = &instances.graph;
+    let mut switches: HashSet<NodeIndex> = HashSet::new();
+    let mut protected: Vec<(NodeIndex, Protection)> = Vec::new();
+    for node in graph.node_indices() {
+        let Some(origin) = instances.origin(node) else {
+            continue;
+        };
+        if is_stacker_guard(origin) {
+            switches.extend((origin.name == "grow").then_some(node));
+            protected.push(match graph[node].protection {
+                _ if !growth.on_target => (node, Protection::None),
+                Protection::None => (node, Protection::Guard { margin: None }),
+                noted => (node, noted),
+            });
+        } else if let Some(protection) = mir.marks.of_switch(origin) {
+            // Where it has no other stack, it only enters its caller again, and is never called.
+            switches.insert(node);
+            protected.push((node, protection));
+            let callers = graph
+                .neighbors_directed(node, Incoming)
+                .filter(|_| growth.with_runtime);
+            protected.extend(callers.map(|caller| (caller, protection)));
+        } else if growth.with_runtime && marks::is_nested_grow(&origin.name) {
+            // It drops the arguments only on unwinding from calls that cannot panic.
+            protected.push((node, Protection::LargeStack));
+        } else if growth.with_runtime && takes_fields(origin, mir) {
+            protected.extend(glue_around(instances, node).map(|glue| (glue, marks::GUARD)));
+        }
+    }
+    for (node, protection) in protected {
+        instances.graph[node].protect(protection);
+    }
+    switches
+}
+
+/// Whether it is a `drop` that moves the fields away before the glue comes to them.
+fn takes_fields(origin: &Origin, mir: &Mir) -> bool {
+    origin.name == "drop"
+        && (mir.all.of(origin).iter()).any(|it| it.calls_by_name(marks::TAKES_EVERY_WAY_BACK))
+}
+
+fn glue_around(instances: &Instances, drop: NodeIndex) -> impl Iterator<Item = NodeIndex> {
+    let callers = instances.graph.neighbors_directed(drop, Incoming);
+    callers.filter(|&glue| instances.dropped_type(glue).is_some())
+}
+
+/// Leads the callers of guarded drop glue around its guard, to the fields that it leaves behind.
+pub(super) fn add_ways_around(instances: &mut Instances) {
+    let graph: &CallGraph = &instances.graph;
+    let is_mark = |node: &NodeIndex| -> bool {
+        (instances.origin(*node))
+            .is_some_and(|it| it.crate_name == marks::RUNTIME && it.name == marks::LEAVES_BEHIND)
+    };
+    let mut ways: Vec<(NodeIndex, NodeIndex, Edge)> = Vec::new();
+    for left in graph
+        .node_indices()
+        .filter(is_mark)
+        .flat_map(|mark| graph.edges(mark))
+    {
+        for drop in graph.neighbors_directed(left.source(), Incoming) {
+            let guarded = glue_around(instances, drop).filter(|&glue| graph[glue].is_guard);
+            ways.extend(guarded.map(|glue| (glue, left.target(), left.weight().clone())));
+        }
+    }
+    for (glue, left, edge) in ways {
+        let copy: NodeIndex = instances.copy(glue);
+        let graph: &mut CallGraph = &mut instances.graph;
+        graph[copy].protect(Protection::None);
+        graph.add_edge(copy, left, edge);
+        let calls = graph
+            .edges_directed(glue, Incoming)
+            .filter(|call| !instances.dead.contains(&call.id()));
+        let calls: Vec<(NodeIndex, NodeIndex, Edge)> = calls
+            .map(|call| (call.source(), copy, call.weight().clone()))
+            .collect();
+        graph.extend_with_edges(calls);
+    }
+}
+
+/// Tells protection from the paths in the MIR of generic bodies.
+pub(super) struct InMir<'a> {
+    pub mir: &'a Mir,
+    pub growth: Growth,
+}
+
+impl InMir<'_> {
+    pub fn of_body(&self, body: &Body) -> Protection {
+        let is_runtime = |path: &[Segment]| -> bool { is_in(path, marks::RUNTIME) };
+        let mut calls = body.calls.iter().filter(|_| self.growth.with_runtime);
+        calls
+            .find_map(|call| self.mir.marks.of_caller(&call.callee, is_runtime))
+            .unwrap_or_default()
+    }
+
+    /// What a function of another crate gives to the closure that it runs.
+    pub fn of_closure(&self, callee: &Type) -> Option<Protection> {
+        let is_from = |crate_name: &str| -> bool { is_in(callee.segments(), crate_name) };
+        match self.mir.marks.of_closure(callee.name()) {
+            Some(protection) if self.growth.with_runtime && is_from(marks::RUNTIME) => {
+                Some(protection)
+            }
+            _ => (self.growth.on_target
+                && matches!(callee.name(), "grow" | "maybe_grow")
+                && is_from(STACKER))
+            .then_some(Protection::Guard { margin: None }),
+        }
+    }
+}
+
+/// A crate that is no direct dependency is named through one that exports it.
+fn is_in(path: &[Segment], crate_name: &str) -> bool {
+    (path.split_last()).is_some_and(|(_, scope)| scope.iter().any(|it| it.name == crate_name))
+}
+
+#[test]
+fn the_growing_targets_are_those_of_the_runtime() {
+    let manifest: &str = include_str!("../../../tailwise/Cargo.toml");
+    assert!(manifest.contains(&format!("'cfg({GROWING_TARGETS})'")));
+}

@@ -1,0 +1,194 @@
+//! From the model of a program to findings: its call graph, and the cycles and chains in that.
+//!
+//! Each stage is a function of the data before it. Nothing here runs cargo, reads a file or prints.
+#![forbid(unsafe_code)]
+#![allow(missing_docs, reason = "only tailwise's command uses this crate")]
+
+pub mod accepted;
+pub mod choice;
+pub mod cycles;
+mod findings;
+pub mod graph;
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use tailwise_program::model::{Program, Unit};
+use tailwise_program::source::{ItemId, Sources};
+
+use accepted::Entry;
+use cycles::{Finding, Reach};
+use graph::{CallGraph, Definition, DefinitionId, Definitions, Growth, Mir, Resolver, Role};
+
+/// The stack of a thread that std spawns.
+const THREAD_STACK: u64 = 2 << 20;
+/// What the linker gives a wasm module.
+const WASM_STACK: u64 = 1 << 20;
+
+/// What counts as a finding.
+#[derive(Debug)]
+pub struct Settings {
+    /// The stack that must be enough, if it is not the target's usual one.
+    pub stack_size: Option<u64>,
+    /// Whether cycles count that have no member in a selected package.
+    pub with_dependencies: bool,
+    pub accepted: Vec<Entry>,
+}
+
+#[derive(Debug)]
+pub struct Analysis {
+    pub units: Vec<Unit>,
+    pub sources: Sources,
+    pub definitions: Definitions,
+    pub mir: Mir,
+    /// The whole program, without optimisation.
+    pub calls: CallGraph,
+    pub reach: Reach,
+    pub stack_size: u64,
+    pub with_dependencies: bool,
+    pub is_wasm: bool,
+    /// What is neither protected nor accepted, the shallowest first.
+    pub findings: Vec<Finding>,
+    pub passed: Passed,
+    pub growth: Growth,
+    /// For each type that a hand-written `Drop` can take apart, the type with that `Drop`.
+    pub destructors: HashMap<ItemId, ItemId>,
+}
+
+/// What is no finding, but worth a word.
+#[derive(Debug, Default)]
+pub struct Passed {
+    /// How many more findings there would be without the `accept` tables.
+    pub accepted: usize,
+    /// How many more without the `limit`s that fit, where the stack cannot grow.
+    pub limited: usize,
+    /// How many cycles run on the large stack alone.
+    pub sheltered: usize,
+    /// The bytes of the largest level among those.
+    pub largest_sheltered: Option<u64>,
+    /// The selected packages' entries that match no member of a finding.
+    pub unused_entries: Vec<Entry>,
+    /// Those whose `depth` could not be checked, since a level has no size.
+    pub unmeasured_entries: Vec<Entry>,
+}
+
+impl Analysis {
+    pub fn of(program: Program, settings: Settings) -> Result<Self> {
+        let Program {
+            units,
+            sources,
+            bodies,
+            modules,
+            optimised,
+        } = program;
+        let members = || units.iter().filter(|unit| unit.package.is_some());
+        let target_grows: bool = members().all(|unit| graph::target_grows(&unit.cfg));
+        let is_wasm: bool = members().any(|unit| unit.has_cfg("target_family = \"wasm\""));
+        let growth: Growth = Growth {
+            on_target: target_grows,
+            with_runtime: target_grows && runtime_has_std(&units),
+        };
+        let mut definitions: Definitions = Definitions::default();
+        let mut resolver: Resolver<'_> = Resolver {
+            sources: &sources,
+            units: &units,
+            definitions: &mut definitions,
+        };
+        let mir: Mir = Mir::of(bodies, &mut resolver)?;
+        let mut calls: CallGraph = graph::of_instances(modules, &mir, growth, &mut resolver);
+        graph::confirm(&calls, &mir, &resolver)?;
+        graph::add_generics(&mut calls, &mir, growth, &mut resolver);
+        graph::mark_entries(&mut calls, &resolver);
+        let optimised: Option<CallGraph> = optimised.map(|modules| {
+            let mut calls: CallGraph = graph::of_instances(modules, &mir, growth, &mut resolver);
+            graph::mark_entries(&mut calls, &resolver);
+            calls
+        });
+        let usual_stack: u64 = if is_wasm { WASM_STACK } else { THREAD_STACK };
+        let mut analysis: Self = Self {
+            destructors: graph::types_with_destructors(&sources),
+            reach: Reach::of(&calls),
+            stack_size: settings.stack_size.unwrap_or(usual_stack),
+            with_dependencies: settings.with_dependencies,
+            findings: Vec::new(),
+            passed: Passed::default(),
+            units,
+            sources,
+            definitions,
+            mir,
+            calls,
+            is_wasm,
+            growth,
+        };
+        analysis.find(settings.accepted, optimised.as_ref());
+        Ok(analysis)
+    }
+
+    pub fn unit(&self, id: DefinitionId) -> &Unit {
+        &self.units[self.definitions[id].unit]
+    }
+
+    /// Whether it is written in a selected package.
+    pub fn is_selected(&self, id: DefinitionId) -> bool {
+        self.definitions[id].foreign_path.is_none() && self.unit(id).is_selected
+    }
+
+    pub fn is_std(&self, id: DefinitionId) -> bool {
+        cycles::is_std(&self.definitions[id], &self.units)
+    }
+
+    /// The name of the package that it is written in, or `std`.
+    pub fn package(&self, id: DefinitionId) -> &str {
+        match self.is_std(id) {
+            true => "std",
+            false => &self.unit(id).package_name,
+        }
+    }
+
+    /// The names from the crate down to a definition, without traits: `app::ast::Expr::clone`.
+    pub fn path(&self, id: DefinitionId) -> String {
+        let definition: &Definition = &self.definitions[id];
+        if let Some(path) = &definition.foreign_path {
+            return path.clone();
+        }
+        let mut names: Vec<&str> = vec![&self.unit(id).crate_name];
+        names.extend(
+            definition
+                .item()
+                .into_iter()
+                .flat_map(|item| self.sources.scope(item)),
+        );
+        if let Role::Closure(item) | Role::Derived(item, _) | Role::DropGlue(item) = definition.role
+        {
+            names.push(&self.sources[item].name);
+        }
+        // Inside a macro the source has only variables, and the compiled name has their values.
+        if let Some(variable) = names.iter().position(|name| name.starts_with('$')) {
+            names.truncate(variable);
+            let compiled = definition.name.split("::").map(without_trait);
+            names.extend(
+                compiled
+                    .skip_while(|name| names.last() == Some(name))
+                    .collect::<Vec<&str>>(),
+            );
+            return names.join("::");
+        }
+        names.extend(match definition.role {
+            Role::DropGlue(_) => Some("drop"),
+            _ => definition.name.rsplit("::").next(),
+        });
+        names.join("::")
+    }
+}
+
+/// `Expr` for `<Expr as Clone>`.
+fn without_trait(owner: &str) -> &str {
+    let inside: Option<(&str, &str)> = owner.strip_prefix('<').and_then(|it| it.split_once(" as "));
+    inside.map_or(owner, |(owner, _)| owner)
+}
+
+/// Whether the `tailwise` crate is in the build, with its `std` feature.
+fn runtime_has_std(units: &[Unit]) -> bool {
+    let mut runtimes = units.iter().filter(|unit| unit.crate_name == "tailwise");
+    runtimes.any(|runtime| runtime.features.iter().any(|feature| feature == "std"))
+}

@@ -1,0 +1,194 @@
+//! The one way to cargo and rustc, for workspaces and scratch programs alike.
+//!
+//! A workspace is compiled so that rustc leaves its IR, its MIR and its frame sizes behind. That is a
+//! `cargo check` in a target directory of its own, with this program as the wrapper around rustc. So
+//! the user's flags and cache stay as they are, nothing is linked, and the code that only runs during
+//! the build (build scripts, and what they and macros need) is left alone.
+
+pub mod doc_tests;
+mod group;
+mod invocation;
+mod mirror;
+mod options;
+mod probe;
+pub mod process;
+pub mod reports;
+mod workspace;
+pub mod wrapper;
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::io::{BufReader, read_to_string};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use cargo_metadata::{Artifact, Message};
+
+use crate::model::{Unit, not_understood};
+pub use invocation::Surroundings;
+pub use mirror::Mirror;
+pub use options::CargoOptions;
+use reports::{inputs, is_error};
+pub use workspace::{Package, Workspace};
+use wrapper::Record;
+pub use wrapper::{Invocation, Mode};
+
+impl Unit {
+    /// The crate behind `artifact`, unless it was built to run during the build.
+    pub fn of(workspace: &Workspace, artifact: Artifact) -> Option<Self> {
+        let [metadata] = artifact.filenames.as_slice() else {
+            return None;
+        };
+        let stem: &str = (metadata.file_name()?.strip_suffix(".rmeta"))?.strip_prefix("lib")?;
+        let target: &cargo_metadata::Target = &artifact.target;
+        let is_for_development: bool = target.is_example() || target.is_test() || target.is_bench();
+        let (package_name, version): (&str, &str) = name_and_version(&artifact.package_id.repr);
+        let package: Option<usize> = workspace.index_of(&artifact.package_id);
+        Some(Self {
+            package_name: package_name.to_owned(),
+            version: version.to_owned(),
+            manifest: artifact.manifest_path.into(),
+            crate_name: target.name.replace('-', "_"),
+            package,
+            is_selected: package.is_some_and(|index| workspace.packages[index].is_selected),
+            root_file: normalised(target.src_path.as_std_path()),
+            is_library: !(is_for_development || target.is_bin() || target.is_proc_macro()),
+            is_for_development,
+            is_optimised: artifact.profile.opt_level != "0",
+            stem: metadata.with_file_name(stem).into(),
+            features: artifact.features,
+            ..Self::default()
+        })
+    }
+
+    /// Reads the output with this extension.
+    pub(crate) fn read<T>(
+        &self,
+        extension: &str,
+        reader: fn(BufReader<File>) -> Result<T>,
+    ) -> Result<T> {
+        let path: PathBuf = self.output(extension);
+        let read =
+            || -> Result<T> { reader(BufReader::with_capacity(1 << 16, File::open(&path)?)) };
+        read().with_context(|| not_understood(&path))
+    }
+
+    /// What the wrapper noted while this member was compiled.
+    fn record(&self) -> Result<Record> {
+        self.read(wrapper::RECORD_EXTENSION, |file| {
+            Ok(serde_json::from_str(&read_to_string(file)?)?)
+        })
+    }
+
+    /// The Rust files that it was compiled from, some relative to the workspace's `root`.
+    pub fn source_files(&self, root: &Path) -> Result<Vec<PathBuf>> {
+        let rules: String = self.read("d", |file| Ok(read_to_string(file)?))?;
+        let is_root = |file: &PathBuf| -> bool { normalised(&root.join(file)) == self.root_file };
+        let files: Vec<PathBuf> = inputs(&rules)
+            .filter(|file| is_root(file) || file.extension().is_some_and(|e| e == "rs"))
+            .collect();
+        ensure!(files.iter().any(is_root), not_understood(&self.output("d")));
+        Ok(files)
+    }
+}
+
+/// `path` without `.` and `..`, so that two spellings of one file are equal.
+pub fn normalised(path: &Path) -> PathBuf {
+    let mut clean: PathBuf = PathBuf::new();
+    for component in path.components() {
+        match component {
+            std::path::Component::CurDir => {}
+            std::path::Component::ParentDir if clean.pop() => {}
+            other => clean.push(other),
+        }
+    }
+    clean
+}
+
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    (one.canonicalize()).is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+}
+
+/// Writes a file, and the directories above it.
+pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+/// By flags, since a build script that runs cargo would inherit variables, and wait for this build's lock.
+pub fn build_into(cargo: &mut Command, directory: &Path) {
+    let quoted: toml_edit::Value = directory.to_string_lossy().as_ref().into();
+    cargo.arg("--target-dir").arg(directory);
+    cargo.arg(format!("--config=build.build-dir={quoted}"));
+}
+
+/// The command that [`compile`] runs.
+pub fn instrumented(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Result<Command> {
+    // Cargo does not know the wrapper's flags, and would keep what other ones have made.
+    let flags: [Vec<&str>; 2] = [true, false].map(|it| wrapper::added_flags(mode, it));
+    let flags: u64 = hash((flags, wrapper::RECORD_EXTENSION));
+    let directory: PathBuf = workspace.scratch_directory(mode.name());
+    let made_with: PathBuf = directory.join(format!("flags-{flags:x}"));
+    if !made_with.exists() {
+        _ = fs::remove_dir_all(&directory);
+        write(&made_with, b"")?;
+    }
+    let mut cargo: Command = options.check(&directory);
+    cargo.args(options.target_flags());
+    mode.wrap(&mut cargo)?;
+    // Tells apart the builds that cargo takes for one: those of two checkouts that share a target
+    // directory, and those of two versions of this program.
+    let stamp: String = format!("{}-{:x}", env!("CARGO_PKG_VERSION"), hash(&workspace.root));
+    cargo.env(wrapper::STAMP_VARIABLE, stamp);
+    Ok(cargo)
+}
+
+/// Compiles what `options` select. Errors are shown as rustc renders them; warnings are not.
+pub fn compile(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Result<Vec<Unit>> {
+    let mut cargo: Command = instrumented(workspace, options, mode)?;
+    let mut units: Vec<Unit> = Vec::new();
+    let mut shown: HashSet<String> = HashSet::new();
+    let succeeded: bool = run(&mut cargo, |message| match message {
+        Message::CompilerArtifact(artifact) => units.extend(Unit::of(workspace, artifact)),
+        Message::CompilerMessage(message) if is_error(&message.message) => {
+            let text: String = message.message.rendered.unwrap_or_default();
+            if shown.insert(text.clone()) {
+                anstream::eprint!("{text}");
+            }
+        }
+        _ => {}
+    })?;
+    ensure!(succeeded, "the build failed, so nothing was checked");
+    ensure!(
+        units.iter().any(|unit| unit.is_selected),
+        "these flags select no target, so nothing was checked"
+    );
+    for unit in units.iter_mut().filter(|unit| unit.package.is_some()) {
+        let record: Record = unit.record()?;
+        unit.cfg = record.cfg.iter().filter_map(|it| it.parse().ok()).collect();
+        (unit.directory, unit.compiler) = (record.directory, record.compiler);
+    }
+    // Cargo reports crates as they finish, and the findings must not depend on that order.
+    units.sort_by_cached_key(|unit| (!unit.is_library, unit.root_file.clone(), unit.stem.clone()));
+    Ok(units)
+}
+
+/// Runs cargo to its end, hands over each message, and returns whether it succeeded.
+pub fn run(cargo: &mut Command, receive: impl FnMut(Message)) -> Result<bool> {
+    process::stream(cargo, |stdout| {
+        Message::parse_stream(stdout).flatten().for_each(receive)
+    })
+}
+
+/// Reads a package's id: `URL#name@version`, or `URL#version` where the URL's path ends in the name.
+fn name_and_version(id: &str) -> (&str, &str) {
+    let (url, rest): (&str, &str) = id.rsplit_once('#').unwrap_or((id, ""));
+    let path: &str = url.split('?').next().unwrap_or(url);
+    (rest.split_once('@')).unwrap_or((path.rsplit('/').next().unwrap_or(path), rest))
+}

@@ -1,0 +1,16 @@
+//! Builds a workspace, and reads what rustc leaves behind into a model of the program.
+//!
+//! `cargo` runs the compiler, `read` parses its output and `source` scans the source. The result is
+//! a [`model::Program`], which is plain data. Nothing here knows what a finding is.
+#![forbid(unsafe_code)]
+#![allow(missing_docs, reason = "only tailwise's command uses this crate")]
+
+pub mod cargo;
+pub mod components;
+pub mod edits;
+pub mod load;
+pub mod model;
+pub mod read;
+pub mod source;
+pub mod terminal;
+pub mod units;

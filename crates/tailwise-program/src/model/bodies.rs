@@ -1,0 +1,85 @@
+//! The MIR of every crate, and the way from an instance to its body.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::rc::Rc;
+
+use super::Unit;
+use super::ir::Origin;
+use super::mir::{Body, SourcePosition};
+use super::types::Type;
+
+#[derive(Debug, Default)]
+pub struct Bodies {
+    by_unit: Vec<Vec<Rc<Body>>>,
+    /// By the crate's name and then by [`Body::function_name`], each with the start of its `impl` if
+    /// debug info agrees on that.
+    by_name: HashMap<String, HashMap<String, Vec<(Rc<Body>, bool)>>>,
+}
+
+impl Bodies {
+    /// Units are added in their order.
+    pub(crate) fn add(&mut self, unit: &Unit, bodies: Vec<Body>) {
+        let bodies: Vec<Rc<Body>> = bodies.into_iter().map(Rc::new).collect();
+        let by_name = self.by_name.entry(unit.crate_name.clone()).or_default();
+        let folder: &Path = unit.manifest.parent().unwrap_or(&unit.manifest);
+        // Debug info places what another crate's macro writes at the call of that macro.
+        let is_own = |start: &SourcePosition| {
+            Path::new(&start.file).is_relative() || Path::new(&start.file).starts_with(folder)
+        };
+        for body in &bodies {
+            let is_placed: bool = body.in_impl.as_ref().is_some_and(is_own);
+            (by_name.entry(body.function_name().to_owned()).or_default())
+                .push((Rc::clone(body), is_placed));
+        }
+        self.by_unit.push(bodies);
+    }
+
+    pub fn of_unit(&self, unit: usize) -> &[Rc<Body>] {
+        &self.by_unit[unit]
+    }
+
+    /// The body that an instance was compiled from. MIR names a method only by the place of its
+    /// `impl`, so where one macro writes several, or two versions of a crate agree, there are more.
+    pub fn of(&self, origin: &Origin) -> Vec<&Body> {
+        let symbol: Type = Type::of_symbol(&origin.symbol);
+        let mut path: Vec<&str> = symbol.segments().iter().map(|it| &*it.name).collect();
+        path.retain(|name| !name.starts_with("{shim"));
+        let name: &str =
+            (path.iter().rfind(|name| !name.starts_with('{'))).unwrap_or(&&*origin.name);
+        let named = self
+            .by_name
+            .get(&origin.crate_name)
+            .and_then(|all| all.get(name));
+        let mut found: Vec<&(Rc<Body>, bool)> = (named.into_iter().flatten())
+            .filter(|(body, _)| body.is_anonymous() == origin.name.starts_with('{'))
+            .collect();
+        let has_path = |body: &Body| match (&symbol, &body.in_impl) {
+            (Type::Member { .. }, Some(_)) => body.names == path,
+            // A trait's own method.
+            (
+                Type::Member {
+                    of_trait: Some(of_trait),
+                    ..
+                },
+                None,
+            ) => {
+                let expected = path.iter().rev().copied().chain([of_trait.name()]);
+                body.names.iter().rev().take(path.len() + 1).eq(expected)
+            }
+            (Type::Path(_), None) => body.names == path[1..],
+            _ => false,
+        };
+        if found.iter().any(|(body, _)| has_path(body)) {
+            found.retain(|(body, _)| has_path(body));
+        }
+        let line_before = |(body, is_placed): &(Rc<Body>, bool)| -> Option<u32> {
+            let start: &SourcePosition = body.in_impl.as_ref().filter(|_| *is_placed)?;
+            (start.line <= origin.line && origin.file.ends_with(&start.file)).then_some(start.line)
+        };
+        if let Some(nearest) = found.iter().filter_map(|each| line_before(each)).max() {
+            found.retain(|each| !each.1 || line_before(each) == Some(nearest));
+        }
+        found.into_iter().map(|(body, _)| &**body).collect()
+    }
+}

@@ -1,0 +1,312 @@
+//! MIR: the typed statements and blocks of one function, closure or coroutine.
+//!
+//! ```text
+//! fn depth(_1: &Tree) -> u32 {                    Code::locals
+//!     bb0: {                                      Block
+//!         _3 = &((*_1).0: Tree);                  Statement, with a Place of two Projections
+//!         _2 = depth(move _3) -> [return: bb1];   Terminator, with a Call
+//!     }
+//! ```
+
+use std::cell::OnceCell;
+
+use serde::{Deserialize, Serialize};
+
+use super::types::{Shape, Type};
+use crate::read::mir::Text;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Body {
+    /// The start of the innermost `impl` around it.
+    pub in_impl: Option<SourcePosition>,
+    /// The names after that `impl`, or else its path from the crate's root.
+    pub names: Vec<String>,
+    pub(crate) text: Text,
+    /// Few of a dependency's bodies are ever asked about, so each is parsed when it first is.
+    #[serde(skip)]
+    pub(crate) code: OnceCell<Code>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourcePosition {
+    /// The path as rustc was given it.
+    pub file: String,
+    /// From 1.
+    pub line: u32,
+    /// From 1, in characters.
+    pub column: u32,
+}
+
+#[derive(Debug, Default)]
+pub struct Code {
+    /// The result, then the parameters, then variables and temporaries.
+    pub locals: Vec<Local>,
+    pub parameters: usize,
+    pub variables: Vec<Variable>,
+    /// A block's number is its index, and the first is the entry.
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Local {
+    pub of_type: Type,
+    /// Whether it is a pointer to an `extern` function, which [`Type`] does not keep.
+    pub is_foreign_pointer: bool,
+}
+
+/// A name in the source. In a closure or a coroutine, its place may be a field of the state.
+#[derive(Debug)]
+pub struct Variable {
+    pub name: String,
+    pub place: Place,
+}
+
+#[derive(Debug)]
+pub struct Block {
+    pub statements: Vec<Statement>,
+    pub terminator: Terminator,
+}
+
+/// `target = value`. Marks of a local's lifetime are left out.
+#[derive(Debug)]
+pub struct Statement {
+    pub target: Place,
+    pub value: Value,
+    pub position: Option<SourcePosition>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Place {
+    pub local: usize,
+    pub projections: Vec<Projection>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Projection {
+    Deref,
+    /// Its index and its type.
+    Field(u32, Type),
+    Variant(String),
+    /// An element or a part of an array or a slice.
+    Index,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Operand {
+    Move(Place),
+    Copy(Place),
+    /// As it is written: `true`, `16_u32`, `()`, `parser::LIMIT`.
+    Constant(String),
+    /// A function by its path.
+    Function(Type),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Value {
+    Use(Operand),
+    Reference {
+        place: Place,
+        is_mutable: bool,
+    },
+    RawPointer(Place),
+    /// `kind` is such as `Transmute` or `PointerCoercion(Unsize, Implicit)`.
+    Cast {
+        operand: Operand,
+        to: Type,
+        kind: String,
+    },
+    /// A closure or a coroutine, with what it captures.
+    Closure(Vec<Operand>),
+    /// An operator, a constructor or anything else, by what stands before its operands: `Lt`,
+    /// `AddWithOverflow`, `Expr::Not`.
+    Other(String, Vec<Operand>),
+}
+
+#[derive(Debug)]
+pub struct Terminator {
+    pub kind: Exit,
+    /// The usual way on comes first, and the one for a panic last.
+    pub successors: Vec<usize>,
+    /// For a call, that of its callee's name.
+    pub position: Option<SourcePosition>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Exit {
+    /// The function returns, or goes on unwinding.
+    End,
+    Goto,
+    /// To the successor with the operand's index in `cases`, or else to the last one.
+    Switch {
+        operand: Operand,
+        cases: Vec<u128>,
+    },
+    Call(Call),
+    Drop(Place),
+    /// A check, assembly, or the end of the program.
+    Other,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Call {
+    /// Where the result goes. `become` has no such place.
+    pub target: Option<Place>,
+    pub callee: Operand,
+    pub arguments: Vec<Operand>,
+}
+
+impl Body {
+    pub fn code(&self) -> &Code {
+        self.code.get_or_init(|| self.text.parse())
+    }
+
+    /// Its name, or for a closure that of the function around it.
+    pub fn function_name(&self) -> &str {
+        (self.names.iter().rfind(|name| !name.starts_with('{'))).map_or("", String::as_str)
+    }
+
+    /// Whether it is a closure or a coroutine.
+    pub fn is_anonymous(&self) -> bool {
+        self.names.last().is_some_and(|name| name.starts_with('{'))
+    }
+
+    /// For such a one, the text of its [`Type::Anonymous`].
+    pub fn own_type(&self) -> Option<&str> {
+        let first: &Local = self.is_anonymous().then(|| self.code().locals.get(1))??;
+        (first.of_type.flatten().into_iter()).find_map(|each| match each {
+            Type::Anonymous(text) => Some(text.as_str()),
+            _ => None,
+        })
+    }
+
+    /// The type of a pointer to it.
+    pub fn pointer_type(&self) -> Type {
+        let Code {
+            locals, parameters, ..
+        } = self.code();
+        let parts = locals
+            .iter()
+            .skip(1)
+            .take(*parameters)
+            .chain(locals.first());
+        Type::Built(
+            Shape::FunctionPointer,
+            parts.map(|it| it.of_type.clone()).collect(),
+        )
+    }
+
+    /// The type of `self`, without the reference or the `Pin` around it.
+    pub fn receiver(&self) -> Option<&Type> {
+        let code: &Code = self.code();
+        (code.variables.iter()).find(|it| it.name == "self" && it.place.as_local() == Some(1))?;
+        let mut receiver: &Type = &code.locals.get(1)?.of_type;
+        if receiver.name() == "Pin" {
+            receiver = receiver.arguments().first()?;
+        }
+        match receiver {
+            Type::Built(Shape::Reference | Shape::MutReference, parts) => parts.first(),
+            other => Some(other),
+        }
+    }
+
+    /// Whether it names a function that is called `name`. Most bodies say no without being parsed.
+    pub fn calls_by_name(&self, name: &str) -> bool {
+        self.text.mentions(name) && self.code().callees().any(|callee| callee.name() == name)
+    }
+}
+
+impl Code {
+    pub fn statements(&self) -> impl Iterator<Item = &Statement> {
+        self.blocks.iter().flat_map(|block| &block.statements)
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.blocks
+            .iter()
+            .filter_map(|block| block.terminator.call())
+    }
+
+    /// The path of each function that it calls, or the type of the pointer.
+    pub fn callees(&self) -> impl Iterator<Item = &Type> {
+        self.calls().map(|call| self.type_of(&call.callee))
+    }
+
+    /// That of a constant is not known.
+    pub fn type_of<'a>(&'a self, operand: &'a Operand) -> &'a Type {
+        match operand {
+            Operand::Move(place) | Operand::Copy(place) => self.type_at(place),
+            Operand::Function(path) => path,
+            Operand::Constant(_) => &Type::Unknown,
+        }
+    }
+
+    pub fn type_at<'a>(&'a self, place: &'a Place) -> &'a Type {
+        self.types_along(place).last().unwrap_or(&Type::Unknown)
+    }
+
+    /// The type of the place's local, and the one after each of its projections.
+    pub fn types_along<'a>(&'a self, place: &'a Place) -> impl Iterator<Item = &'a Type> {
+        let local: &Type = self
+            .locals
+            .get(place.local)
+            .map_or(&Type::Unknown, |it| &it.of_type);
+        let after = place.projections.iter().scan(local, |outer, projection| {
+            *outer = match projection {
+                Projection::Field(_, field) => field,
+                Projection::Variant(_) => outer,
+                Projection::Deref | Projection::Index => {
+                    outer.parts().first().copied().unwrap_or(&Type::Unknown)
+                }
+            };
+            Some(*outer)
+        });
+        std::iter::once(local).chain(after)
+    }
+}
+
+impl Terminator {
+    pub fn call(&self) -> Option<&Call> {
+        match &self.kind {
+            Exit::Call(call) => Some(call),
+            _ => None,
+        }
+    }
+}
+
+impl Place {
+    /// The local, if the place is the whole of it.
+    pub fn as_local(&self) -> Option<usize> {
+        self.projections.is_empty().then_some(self.local)
+    }
+}
+
+impl Operand {
+    pub fn place(&self) -> Option<&Place> {
+        match self {
+            Self::Move(place) | Self::Copy(place) => Some(place),
+            Self::Constant(_) | Self::Function(_) => None,
+        }
+    }
+}
+
+impl Value {
+    pub fn operands(&self) -> &[Operand] {
+        match self {
+            Self::Use(operand) | Self::Cast { operand, .. } => std::slice::from_ref(operand),
+            Self::Closure(operands) | Self::Other(_, operands) => operands,
+            Self::Reference { .. } | Self::RawPointer(_) => &[],
+        }
+    }
+}
+
+impl SourcePosition {
+    /// The start of a span such as `src/lib.rs:3:10: 3:15`.
+    pub fn parse(span: &str) -> Option<Self> {
+        let (file, line, column): (&str, u32, u32) = crate::read::mir::start_of(span)?;
+        Some(Self {
+            file: file.to_owned(),
+            line,
+            column,
+        })
+    }
+}

@@ -1,0 +1,260 @@
+//! The metadata at the end of an LLVM module: which source each instruction came from.
+
+use std::collections::{HashMap, HashSet};
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::{Context, Result, bail};
+
+use super::{leading_number, split_list};
+use crate::model::ir::{Origin, Position};
+use crate::model::types::{Shape, Type};
+
+/// The kinds of node that places and names lead through. The rest are most of the file.
+const KEPT: [&str; 9] = [
+    "!DILocation(",
+    "!DILexicalBlock",
+    "!DISubprogram(",
+    "!DISubroutineType(",
+    "!{",
+    "!DINamespace(",
+    "!DIFile(",
+    "!DICompositeType(",
+    "!DIGlobalVariable",
+];
+
+/// The type `&Location`, and MSVC's spelling of it.
+const LOCATION: [&str; 2] = [
+    "!DIDerivedType(tag: DW_TAG_pointer_type, name: \"&core::panic::location::Location\"",
+    "!DIDerivedType(tag: DW_TAG_pointer_type, name: \"ref$<core::panic::location::Location>\"",
+];
+
+/// No real chain of scopes or inlined calls is this long, so a longer one is a loop.
+const MAX_CHAIN: usize = 4096;
+
+#[derive(Default)]
+pub(super) struct DebugInfo {
+    /// The names of all type parameters.
+    pub parameters: HashSet<String>,
+    text: String,
+    /// The part of `text` that each node has, by rising id.
+    nodes: Vec<(u32, Range<usize>)>,
+    origins: HashMap<u32, Rc<Origin>>,
+    files: HashMap<u32, Rc<Path>>,
+}
+
+impl DebugInfo {
+    /// Takes a line that starts with `!`.
+    pub fn add(&mut self, line: &str) {
+        let Some((Ok(id), node)) = line[1..]
+            .split_once(' ')
+            .map(|(id, node)| (id.parse(), node))
+        else {
+            return;
+        };
+        let node: &str = node.strip_prefix("= ").unwrap_or(node);
+        let node: &str = node.strip_prefix("distinct ").unwrap_or(node);
+        let start: usize = self.text.len();
+        let is_location = || LOCATION.iter().any(|start| node.starts_with(start));
+        if KEPT.iter().any(|kind| node.starts_with(kind)) || is_location() {
+            self.text.push_str(node);
+        } else if let Some(rest) = node.strip_prefix("!DITemplateTypeParameter(name: \"") {
+            let name: &str = rest.split('"').next().unwrap_or_default();
+            if !self.parameters.contains(name) {
+                self.parameters.insert(name.to_owned());
+            }
+        }
+        self.nodes.push((id, start..self.text.len()));
+    }
+
+    /// The last name of a vtable's trait, from the id on the line of its global.
+    pub fn vtable_trait(&self, id: u32) -> Option<String> {
+        let variable: u32 = link(self.node(id).ok()?, "(var: !")?;
+        let name: String = string(self.node(variable).ok()?, "(name: \"")?;
+        let of_trait: Type = match name.strip_prefix("impl$<") {
+            Some(msvc) => Type::parse(split_list(msvc.strip_suffix(">::vtable$")?).last()?),
+            None => Type::parse(&name).as_trait_item()?.1.clone(),
+        };
+        Some(of_trait.name().to_owned()).filter(|name| name != "_")
+    }
+
+    /// The function that the subprogram `id` describes.
+    pub fn origin(&mut self, id: u32) -> Result<Rc<Origin>> {
+        if let Some(known) = self.origins.get(&id) {
+            return Ok(Rc::clone(known));
+        }
+        let file: Rc<Path> = self.file_of(id)?;
+        let node: &str = self.node(id)?;
+        let (root_id, root): (u32, &str) =
+            self.climb(id, |node| link(node, "scope: !").is_none())?;
+        let module: Option<(u32, &str)> = self
+            .climb(id, |node| link(node, "scope: !") == Some(root_id))
+            .ok();
+        let name: String = string(node, "(name: \"").unwrap_or_default();
+        let origin: Rc<Origin> = Rc::new(Origin {
+            symbol: string(node, " linkageName: \"").unwrap_or_else(|| name.clone()),
+            name: last_name(&name),
+            crate_name: string(root, "(name: \"").unwrap_or_default(),
+            module: module
+                .and_then(|(_, node)| string(node, "(name: \""))
+                .unwrap_or_default(),
+            file,
+            line: link(node, " line: ").unwrap_or(0),
+            output: self.output(node, &last_name(&name)),
+            is_main: node.contains("DISPFlagMainSubprogram"),
+            parameters_up_to_location: self.parameters_up_to_location(node),
+        });
+        self.origins.insert(id, Rc::clone(&origin));
+        Ok(origin)
+    }
+
+    /// The place of the location `id`, in the function itself and then in each inlined one.
+    pub fn positions(&mut self, id: u32) -> Result<Vec<Position>> {
+        let mut positions: Vec<Position> = Vec::new();
+        let mut next: Option<u32> = Some(id);
+        while let Some(id) = next {
+            let node: &str = self.node(id)?;
+            let line: u32 = link(node, "(line: ").context("a location has no line")?;
+            let column: u32 = link(node, " column: ").unwrap_or(0);
+            next = link(node, " inlinedAt: !");
+            let scope: u32 = link(node, "scope: !").context("a location has no scope")?;
+            let function: u32 = self.climb(id, |node| node.starts_with("!DISubprogram("))?.0;
+            positions.push(Position {
+                function: self.origin(function)?,
+                file: self.file_of(scope)?,
+                line,
+                column,
+            });
+            if positions.len() > MAX_CHAIN {
+                bail!("the location !{id} is inlined into itself");
+            }
+        }
+        positions.reverse();
+        Ok(positions)
+    }
+
+    /// The list of a function's types: its result, and then its parameters.
+    fn signature(&self, function: &str) -> Option<&str> {
+        let list: u32 = link(self.node(link(function, " type: !")?).ok()?, "types: !")?;
+        self.node(list).ok()
+    }
+
+    fn parameters_up_to_location(&self, function: &str) -> Option<usize> {
+        let (others, last): (&str, &str) = self.signature(function)?.rsplit_once(", !")?;
+        let last: &str = self.node(leading_number(last)?).ok()?;
+        (LOCATION.iter().any(|start| last.starts_with(start))).then(|| others.split(',').count())
+    }
+
+    fn output(&self, function: &str, name: &str) -> Option<Type> {
+        let wrappers: &[&str] = match name {
+            "next" => &["Option"],
+            "poll_next" => &["Poll", "Option"],
+            _ if name == "poll" || name.starts_with("{async") => &["Poll"],
+            _ => return None,
+        };
+        let result: &str = self.node(link(self.signature(function)?, "!{!")?).ok()?;
+        let result: Type = as_in_symbols(&Type::parse(&string(result, " name: \"")?));
+        let inside = |outer: Type, name: &&str| {
+            outer
+                .arguments()
+                .first()
+                .filter(|_| outer.name() == *name)
+                .cloned()
+        };
+        wrappers.iter().try_fold(result, inside)
+    }
+
+    fn file_of(&mut self, scope: u32) -> Result<Rc<Path>> {
+        let Some(id) = link(self.node(scope)?, " file: !") else {
+            return Ok(Path::new("").into());
+        };
+        if !self.files.contains_key(&id) {
+            let node: &str = self.node(id)?;
+            let directory: PathBuf = string(node, " directory: \"").unwrap_or_default().into();
+            let name: String = string(node, "(filename: \"").unwrap_or_default();
+            let mut path: PathBuf = directory.join(name);
+            // std's paths have the separator of the system that it was built on, behind `/rustc/`
+            // or the folder of an installed rust-src.
+            if let Some(text) = path.to_str().filter(|text| text.contains("library\\")) {
+                path = text.replace('\\', "/").into();
+            }
+            self.files.insert(id, path.into());
+        }
+        Ok(Rc::clone(&self.files[&id]))
+    }
+
+    /// The first scope, from `start` outwards, that `is_wanted`.
+    fn climb(&self, start: u32, is_wanted: impl Fn(&str) -> bool) -> Result<(u32, &str)> {
+        let mut id: u32 = start;
+        for _ in 0..MAX_CHAIN {
+            let node: &str = self.node(id)?;
+            match link(node, "scope: !") {
+                _ if is_wanted(node) => return Ok((id, node)),
+                Some(outer) => id = outer,
+                None => break,
+            }
+        }
+        bail!("the scopes around !{start} do not end where they should")
+    }
+
+    fn node(&self, id: u32) -> Result<&str> {
+        // LLVM numbers its nodes from zero, without gaps.
+        let index: Option<usize> = match self.nodes.get(id as usize) {
+            Some(node) if node.0 == id => Some(id as usize),
+            _ => self.nodes.binary_search_by_key(&id, |node| node.0).ok(),
+        };
+        let node: Option<&str> = index.map(|index| &self.text[self.nodes[index].1.clone()]);
+        let node: Option<&str> = node.filter(|node| !node.is_empty());
+        node.with_context(|| format!("the debug node !{id} is missing"))
+    }
+}
+
+/// The name without its arguments. MSVC's `closure$0` becomes the `{closure#0}` of other targets.
+fn last_name(name: &str) -> String {
+    let name: &str = name.split('<').next().unwrap_or_default();
+    match name.split_once('$') {
+        Some((sort, number)) => format!("{{{sort}#{number}}}"),
+        None => name.to_owned(),
+    }
+}
+
+/// A type without the spellings that only debug info has, which become unknown if need be.
+fn as_in_symbols(written: &Type) -> Type {
+    written.substitute(&|each| {
+        let built =
+            |shape: Shape| Type::Built(shape, each.arguments().iter().map(as_in_symbols).collect());
+        match each.name() {
+            "enum2$" => each.arguments().first().map(as_in_symbols),
+            "tuple$" => Some(built(Shape::Tuple)),
+            "ref$" => Some(built(Shape::Reference)),
+            "ref_mut$" => Some(built(Shape::MutReference)),
+            "str$" => Some(Type::named("str")),
+            name if name.contains(['$', '{']) => Some(Type::Unknown),
+            _ => matches!(each, Type::Built(Shape::FunctionPointer, _)).then_some(Type::Unknown),
+        }
+    })
+}
+
+fn link(node: &str, key: &str) -> Option<u32> {
+    leading_number(node.split_once(key)?.1)
+}
+
+/// The string after `key`. LLVM writes a quote, and each byte outside ASCII, as `\XX`.
+fn string(node: &str, key: &str) -> Option<String> {
+    let mut rest: &str = node.split_once(key)?.1.split_once('"')?.0;
+    let mut bytes: Vec<u8> = Vec::with_capacity(rest.len());
+    while let Some((plain, escape)) = rest.split_once('\\') {
+        bytes.extend(plain.as_bytes());
+        if let Some(after) = escape.strip_prefix('\\') {
+            bytes.push(b'\\');
+            rest = after;
+        } else {
+            bytes.push(u8::from_str_radix(escape.get(..2)?, 16).ok()?);
+            rest = &escape[2..];
+        }
+    }
+    bytes.extend(rest.as_bytes());
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}

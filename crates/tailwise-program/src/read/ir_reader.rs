@@ -1,0 +1,153 @@
+//! From the text of LLVM IR to a [`Module`].
+
+use std::collections::HashSet;
+use std::io::BufRead;
+
+use anyhow::{Context, Result, ensure};
+
+use super::debug_info::DebugInfo;
+use super::{find_outside, ir_body, leading_number, split_list};
+use crate::model::ir::{Global, Module};
+
+/// Reads a whole module, a line at a time.
+pub fn read(mut input: impl BufRead) -> Result<Module> {
+    let mut reader: Reader = Reader::default();
+    let mut line: String = String::new();
+    let mut number: usize = 0;
+    while input.read_line(&mut line)? > 0 {
+        number += 1;
+        let result: Result<()> = reader.line(line.trim_ascii_end());
+        result.with_context(|| format!("line {number}"))?;
+        line.clear();
+    }
+    reader.finish()
+}
+
+#[derive(Default)]
+struct Reader {
+    module: Module,
+    debug_info: DebugInfo,
+    has_short_pointers: bool,
+    /// The text of the function that is open.
+    body: String,
+    /// The private globals that lead to no code, such as strings and the places of panics.
+    data: HashSet<String>,
+}
+
+impl Reader {
+    fn line(&mut self, line: &str) -> Result<()> {
+        if !self.body.is_empty() {
+            let instruction: &str = line.trim_ascii_start();
+            if line == "}" {
+                (self.module.functions).push(ir_body::read(&self.body, &self.data)?);
+                self.body.clear();
+            } else if line.starts_with(' ') && !instruction.starts_with('#') {
+                self.body.push('\n');
+                self.body.push_str(instruction);
+            }
+        } else if line.starts_with('!') {
+            self.debug_info.add(line);
+        } else if line.starts_with('@') {
+            let mut global: Global = global(line, if self.has_short_pointers { 4 } else { 8 });
+            global
+                .entries
+                .retain(|(_, symbol)| !self.data.contains(symbol));
+            if global.is_private && global.entries.is_empty() {
+                self.data.insert(global.symbol);
+            } else {
+                self.module.globals.push(global);
+            }
+        } else if line.starts_with("define ") {
+            self.body.push_str(line);
+        } else if let Some(triple) = line.strip_prefix("target triple = ") {
+            self.module.triple = unquoted(triple);
+        } else if line.starts_with("target datalayout") {
+            self.has_short_pointers = line.contains("-p:32:");
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Module> {
+        ensure!(!self.module.triple.is_empty(), "it names no target");
+        ensure!(self.body.is_empty(), "it ends inside a function");
+        for function in &mut self.module.functions {
+            if let Some(id) = function.debug_id {
+                function.origin = Some(self.debug_info.origin(id)?);
+            }
+            for each in &mut function.uses {
+                if let Some(id) = each.debug_id {
+                    each.positions = self.debug_info.positions(id)?;
+                }
+            }
+        }
+        for global in &mut self.module.globals {
+            global.of_trait = (global.debug_id).and_then(|id| self.debug_info.vtable_trait(id));
+        }
+        self.module.parameters = self.debug_info.parameters;
+        Ok(self.module)
+    }
+}
+
+fn global(line: &str, pointer_size: u32) -> Global {
+    let symbol: &str = name_at(line);
+    let definition: &str = &line[symbol.len()..];
+    let has = |word: &str| -> bool { definition.split(' ').take(6).any(|each| each == word) };
+    let fields: &str = match definition.find("ptr @") {
+        None => "",
+        Some(first) => match definition.split_once("}> <{") {
+            Some((_, fields)) => &fields[..find_outside(fields, b"}").unwrap_or(0)],
+            None => &definition[first..],
+        },
+    };
+    let mut offset: u32 = 0;
+    let mut entries: Vec<(u32, String)> = Vec::new();
+    for field in split_list(fields) {
+        let size: Option<u32> = field.strip_prefix('[').and_then(leading_number);
+        if let Some(at) = field.find("ptr @").filter(|_| size.is_none()) {
+            entries.push((offset, unquoted(&name_at(&field[at + "ptr ".len()..])[1..])));
+        }
+        offset = offset.saturating_add(size.unwrap_or(pointer_size));
+    }
+    // A vtable has the drop glue or null, then a size and an alignment, then addresses.
+    let has_header = |start: &str, words: u32| -> bool {
+        let bytes: String = format!("{} x i8]", words * pointer_size);
+        (definition
+            .split_once("<{ ")
+            .and_then(|(_, layout)| layout.strip_prefix(start)))
+        .is_some_and(|rest| rest.starts_with(&bytes))
+    };
+    let is_anonymous_vtable: bool =
+        has("private") && (has_header("ptr, [", 2) || has_header("[", 3));
+    Global {
+        symbol: unquoted(&symbol[1..]),
+        is_alias: has("alias"),
+        is_private: has("private"),
+        may_be_vtable: is_anonymous_vtable || symbol.starts_with("@vtable"),
+        of_trait: None,
+        entries,
+        debug_id: debug_id(line),
+    }
+}
+
+/// The `@name` or `%name` that `text` starts with, sigil and quotes included.
+pub(super) fn name_at(text: &str) -> &str {
+    let length: usize = match text[1..].strip_prefix('"') {
+        Some(quoted) => quoted.find('"').map_or(text.len() - 1, |end| end + 2),
+        None => (text.bytes().skip(1))
+            .take_while(|b| b.is_ascii_alphanumeric() || matches!(b, b'_' | b'.' | b'$' | b'-'))
+            .count(),
+    };
+    &text[..length + 1]
+}
+
+pub(super) fn unquoted(name: &str) -> String {
+    name.trim_matches('"').to_owned()
+}
+
+pub(super) fn debug_id(line: &str) -> Option<u32> {
+    number_after(line, "!dbg !")
+}
+
+pub(super) fn number_after(text: &str, key: &str) -> Option<u32> {
+    leading_number(text.rsplit_once(key)?.1)
+}

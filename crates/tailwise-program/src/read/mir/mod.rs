@@ -1,0 +1,178 @@
+//! From MIR as text to its bodies.
+//!
+//! This file finds each body and checks its form. `code` parses one, and `places` its operands.
+
+mod code;
+mod places;
+
+use std::cell::OnceCell;
+use std::io::BufRead;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::find_outside;
+use crate::model::mir::{Body, SourcePosition};
+
+/// Statements that only mark a local's lifetime, or do nothing.
+const MARKS: [&str; 4] = ["StorageLive(", "StorageDead(", "ConstEvalCounter", "nop"];
+
+/// A body without its indents and comments.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Text {
+    /// The parameters, and then a line for each declaration, label, statement and terminator.
+    lines: String,
+    /// For each statement and terminator: its index in `files` from 1, its line and its column.
+    positions: Vec<(u32, u32, u32)>,
+    files: Vec<String>,
+}
+
+/// Reads every body.
+pub fn read(mut input: impl BufRead) -> Result<Vec<Body>> {
+    let mut line: String = String::new();
+    ensure!(input.read_line(&mut line)? > 0, "it is empty");
+    ensure!(line.starts_with("// "), "it has no header");
+    let mut bodies: Vec<Body> = Vec::new();
+    let mut open: Option<Draft> = None;
+    // A `const fn` is printed a second time, as the compiler evaluates it.
+    let mut is_copy: bool = false;
+    for number in 2_usize.. {
+        line.clear();
+        if input.read_line(&mut line)? == 0 {
+            break;
+        }
+        let text: &str = line.trim_ascii_end();
+        let at_line = || format!("line {number}");
+        match (&mut open, text.strip_prefix("fn ")) {
+            (Some(draft), _)
+                if draft.is_assembly_open || text.trim_ascii_start().starts_with("asm!(") =>
+            {
+                draft.add_assembly(text).with_context(at_line)?;
+            }
+            (Some(_), _) if text == "}" => bodies.extend(open.take().map(|it| it.body)),
+            (Some(draft), _) => draft.add(text).with_context(at_line)?,
+            (None, Some(header)) if !std::mem::take(&mut is_copy) => {
+                open = Some(
+                    Draft::start(header)
+                        .context("a header has no path")
+                        .with_context(at_line)?,
+                );
+            }
+            (None, _) => is_copy |= text == "// MIR FOR CTFE",
+        }
+    }
+    ensure!(open.is_none(), "it ends inside a function");
+    Ok(bodies)
+}
+
+struct Draft {
+    body: Body,
+    /// Inside a block, where its last line starts in the text.
+    last_line: Option<usize>,
+    /// Whether the next comment with a span is about the name of a callee.
+    awaits_callee: bool,
+    is_assembly_open: bool,
+}
+
+impl Draft {
+    fn start(header: &str) -> Option<Self> {
+        let open: usize = find_outside(header, b"(")?;
+        let (path, rest): (&str, &str) = (&header[..open], &header[open + 1..]);
+        let (in_impl, path): (Option<SourcePosition>, &str) = match path.rsplit_once("<impl at ") {
+            Some((_, inside)) => {
+                let (span, path): (&str, &str) = inside.rsplit_once(">::")?;
+                (Some(SourcePosition::parse(span)?), path)
+            }
+            None => (None, path),
+        };
+        let name = |name: &str| -> String { name.trim_start_matches("r#").to_owned() };
+        let text: Text = Text {
+            lines: format!("{}\n", &rest[..find_outside(rest, b")")?]),
+            ..Text::default()
+        };
+        Some(Self {
+            body: Body {
+                in_impl,
+                names: path.split("::").map(name).collect(),
+                text,
+                code: OnceCell::new(),
+            },
+            last_line: None,
+            awaits_callee: false,
+            is_assembly_open: false,
+        })
+    }
+
+    /// The template of an `asm!` keeps its line ends, and is left out. The options follow it.
+    fn add_assembly(&mut self, line: &str) -> Result<()> {
+        let end: Option<(&str, &str)> = line.rsplit_once(", options(");
+        self.is_assembly_open = end.is_none();
+        end.map_or(Ok(()), |(_, rest)| self.add(&format!("asm!({rest}")))
+    }
+
+    fn add(&mut self, line: &str) -> Result<()> {
+        let (text, line): (&mut Text, &str) = (&mut self.body.text, line.trim_ascii_start());
+        if let Some(comment) = line.strip_prefix("//") {
+            if let Some(span) = comment.strip_prefix(" + span: ")
+                && std::mem::take(&mut self.awaits_callee)
+            {
+                text.positions.pop();
+                text.add_position(span);
+            }
+        } else if let Some(start) = self.last_line.filter(|_| line == "}") {
+            let terminator: &str = text.lines[start..].trim_ascii_end();
+            ensure!(
+                code::is_terminator(terminator),
+                "a block ends in `{terminator}`"
+            );
+            self.last_line = None;
+        } else if self.last_line.is_some() {
+            if !line.is_empty() && !MARKS.iter().any(|mark| line.starts_with(mark)) {
+                // Without `-Zmir-include-spans`, the semicolon ends the line.
+                let (code, comment): (&str, &str) = (line.rsplit_once("// scope "))
+                    .filter(|_| !line.ends_with(';'))
+                    .unwrap_or((line, ""));
+                self.last_line = Some(text.lines.len());
+                self.awaits_callee = code::names_callee(code);
+                text.add_line(code);
+                text.add_position(comment.split_once(" at ").unwrap_or_default().1);
+            }
+        } else if line.starts_with("bb") {
+            text.add_line("bb");
+            self.last_line = Some(text.lines.len());
+        } else if line.starts_with("let ") || line.starts_with("debug ") {
+            text.add_line(line.split_once(" // ").map_or(line, |(code, _)| code));
+        }
+        Ok(())
+    }
+}
+
+impl Text {
+    pub fn mentions(&self, word: &str) -> bool {
+        self.lines.contains(word)
+    }
+
+    fn add_line(&mut self, code: &str) {
+        self.lines
+            .push_str(code.trim_ascii_end().trim_end_matches(';'));
+        self.lines.push('\n');
+    }
+
+    fn add_position(&mut self, span: &str) {
+        let Some((file, line, column)) = start_of(span) else {
+            return self.positions.push((0, 0, 0));
+        };
+        let index: usize = (self.files.iter().position(|it| it == file)).unwrap_or_else(|| {
+            self.files.push(file.to_owned());
+            self.files.len() - 1
+        });
+        self.positions.push((index as u32 + 1, line, column));
+    }
+}
+
+/// The file, line and column that `src/lib.rs:3:10: 3:15` starts at.
+pub(crate) fn start_of(span: &str) -> Option<(&str, u32, u32)> {
+    let (start, column): (&str, &str) = span.rsplit_once(": ")?.0.rsplit_once(':')?;
+    let (file, line): (&str, &str) = start.rsplit_once(':')?;
+    Some((file, line.parse().ok()?, column.parse().ok()?))
+}
