@@ -13,7 +13,7 @@ use crate::generate::Case;
 use crate::toolchain::{Diagnostic, Toolchain};
 use crate::variant::{Profile, Variant};
 
-const PRELUDE: &str = include_str!("../support/prelude.rs");
+pub(crate) const PRELUDE: &str = include_str!("../support/prelude.rs");
 
 /// A whole batch runs in about a second, but a busy machine may hold it up.
 const PATIENCE: Duration = Duration::from_secs(150);

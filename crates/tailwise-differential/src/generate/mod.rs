@@ -8,6 +8,7 @@ mod calls;
 mod expressions;
 mod hazards;
 mod items;
+mod names;
 mod outcomes;
 mod parameters;
 mod pending;
@@ -52,11 +53,15 @@ pub(crate) struct Traits {
 
 pub(crate) fn case(seed: u64) -> Case {
     let mut rng: Rng = Rng::with_seed(seed).fork();
-    if rng.u32(..100) < 8 {
+    let mut case: Case = if rng.u32(..100) < 8 {
         recurrence::case(seed, &mut rng)
     } else {
         items::case(seed, &mut rng)
+    };
+    if rng.percent(25) {
+        names::borrow(&mut case, &mut rng);
     }
+    case
 }
 
 trait Draw {

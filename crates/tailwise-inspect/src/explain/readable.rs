@@ -224,7 +224,7 @@ fn is_check(statement: &Stmt) -> bool {
                 || is_generated(choice.if_token.span) && shapes::text(&choice.cond) == "false"
         }
         Stmt::Expr(Expr::Block(inner), _) => matches!(inner.block.stmts.first(),
-            Some(Stmt::Item(Item::Trait(item))) if is_one_of(&item.ident, &["Accepted"])),
+            Some(Stmt::Local(local)) if shapes::variable_of(&local.pat).is_some_and(|it| it == "__checked")),
         _ => false,
     }
 }

@@ -326,7 +326,7 @@ pub struct Leftover {
 impl Leftover {
     /// The only name that [`Leftover::pattern`] binds.
     pub fn name() -> Ident {
-        Ident::new("leftover", Span::mixed_site())
+        Ident::new("__leftover", Span::mixed_site())
     }
 }
 

@@ -60,14 +60,20 @@ pub fn expect_type(
     });
     let headline: &str = notes.next().unwrap_or_default();
     // rustc would move an error at a span of the macro's own to the attribute.
-    let check: TokenStream =
-        quote_spanned!(span=> let __checked = #value; tailwise_requires(__checked););
+    let (ask, check): (TokenStream, TokenStream) = (
+        quote_spanned!(span=> let __checked = #value;),
+        quote_spanned!(span=> tailwise_requires(__checked);),
+    );
+    // The items have a block of their own, since `value` may name a type of the user's.
     quote! {{
-        #[diagnostic::on_unimplemented(message = #headline, label = "refused by tailwise" #(, note = #notes)*)]
-        trait Accepted {}
-        #[diagnostic::do_not_recommend]
-        impl Accepted for #expected {}
-        fn tailwise_requires(_: impl Accepted) {}
-        #check
+        #ask
+        {
+            #[diagnostic::on_unimplemented(message = #headline, label = "refused by tailwise" #(, note = #notes)*)]
+            trait Accepted {}
+            #[diagnostic::do_not_recommend]
+            impl Accepted for #expected {}
+            fn tailwise_requires(_: impl Accepted) {}
+            #check
+        }
     }}
 }

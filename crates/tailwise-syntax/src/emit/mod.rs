@@ -15,9 +15,11 @@ use syn::{Block, Expr, Ident, Stmt, parse_quote_spanned};
 use crate::analysis::TemporaryScope;
 use crate::analysis::temporaries::leaves_temporaries;
 
-/// A name for a generated variable, which the user's code can neither see nor shadow.
+/// A name for a generated variable. Hygiene keeps it from the user's variables, but not from their items:
+/// a function `call` could hide it, and a `static call` forbids it. So it starts with two underscores.
 pub fn hygienic(name: impl AsRef<str>) -> Ident {
-    Ident::new(name.as_ref(), Span::mixed_site())
+    let name: &str = name.as_ref().trim_start_matches('_');
+    Ident::new(&format!("__{name}"), Span::mixed_site())
 }
 
 /// Replaces what is between the braces, which keep their span. The contents are not parsed again.

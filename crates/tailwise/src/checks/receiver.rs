@@ -31,24 +31,25 @@ pub fn receiver<Target: ?Sized, Declared, X: ?Sized>(_: &X) -> Ask<At<X, Target,
     ask()
 }
 
+// A trait with a method of the user's name is in scope, and would come before a later tier of that name.
 answers! {
-    [T: ?Sized, D] 0, At<T, T, D> => look -> Ended<Recursive>;
-    [T: ?Sized, D] 1, At<D, T, D> => look -> Ended<Recursive>;
-    [X: ?Sized + Deref<Target = T>, T: ?Sized, D] 2, At<X, T, D> => look -> Pointer<X, T, D>;
-    [X: ?Sized + Deref<Target: Deref<Target = T>>, T: ?Sized, D] 3, At<X, T, D> => look -> Pointer<X, T, D>;
+    [T: ?Sized, D] 0, At<T, T, D> => __look -> Ended<Recursive>;
+    [T: ?Sized, D] 1, At<D, T, D> => __look -> Ended<Recursive>;
+    [X: ?Sized + Deref<Target = T>, T: ?Sized, D] 2, At<X, T, D> => __look -> Pointer<X, T, D>;
+    [X: ?Sized + Deref<Target: Deref<Target = T>>, T: ?Sized, D] 3, At<X, T, D> => __look -> Pointer<X, T, D>;
     [X: ?Sized + Deref<Target: Deref<Target: Deref<Target = T>>>, T: ?Sized, D]
-        4, At<X, T, D> => look -> Pointer<X, T, D>;
+        4, At<X, T, D> => __look -> Pointer<X, T, D>;
     [X: ?Sized + Deref<Target: Deref<Target: Deref<Target: Deref<Target = T>>>>, T: ?Sized, D]
-        5, At<X, T, D> => look -> Pointer<X, T, D>;
-    [X: ?Sized, T: ?Sized, D] 6, At<X, T, D> => look -> Ended<Other>;
+        5, At<X, T, D> => __look -> Pointer<X, T, D>;
+    [X: ?Sized, T: ?Sized, D] 6, At<X, T, D> => __look -> Ended<Other>;
 
-    [X: ?Sized + Deref, T: ?Sized, D] 0, Called<X, T, D, NoNamesake> => next -> At<X::Target, T, D>;
-    [X: StdPointer, T: ?Sized, D, R] 1, Called<X, T, D, R> => next -> Ended<Forwarded>;
-    [X: ReferenceTo<T>, T: ?Sized, D, R] 2, Called<X, T, D, R> => next -> Ended<Forwarded>;
-    [X: ?Sized, T: ?Sized, D, R] 3, Called<X, T, D, R> => next -> Ended<Other>;
+    [X: ?Sized + Deref, T: ?Sized, D] 0, Called<X, T, D, NoNamesake> => __next -> At<X::Target, T, D>;
+    [X: StdPointer, T: ?Sized, D, R] 1, Called<X, T, D, R> => __next -> Ended<Forwarded>;
+    [X: ReferenceTo<T>, T: ?Sized, D, R] 2, Called<X, T, D, R> => __next -> Ended<Forwarded>;
+    [X: ?Sized, T: ?Sized, D, R] 3, Called<X, T, D, R> => __next -> Ended<Other>;
 
-    [Route] 0, Ended<Route> => look -> Ended<Route>;
-    [Route] 0, Ended<Route> => next -> Ended<Route>;
+    [Route] 0, Ended<Route> => __look -> Ended<Route>;
+    [Route] 0, Ended<Route> => __next -> Ended<Route>;
 }
 
 impl<X: ?Sized, T: ?Sized, D> Tier<0, Pointer<X, T, D>> {

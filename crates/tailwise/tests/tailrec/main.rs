@@ -29,6 +29,7 @@ mod fragments;
 mod groups;
 mod layouts;
 mod methods;
+mod names;
 mod namesakes;
 mod positions;
 mod signatures;

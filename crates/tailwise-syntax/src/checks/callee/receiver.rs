@@ -27,8 +27,8 @@ pub(super) fn route(runtime: &Path, receiver: &Expr, method: &Signature) -> Toke
     let any: Vec<TokenStream> = vec![quote!(loop {}); method.inputs.len() - 1];
     let step: Ident = hygienic("step");
     let layer: TokenStream = quote! {
-        let #step = #step.look();
-        let #step = #step.past((*#step.pointer_or(NoPointer)).#name(#(#any),*)).next();
+        let #step = #step.__look();
+        let #step = #step.past((*#step.pointer_or(NoPointer)).#name(#(#any),*)).__next();
     };
     let layers: Vec<&TokenStream> = vec![&layer; POINTER_LAYERS];
     quote! {
@@ -45,7 +45,7 @@ pub(super) fn route(runtime: &Path, receiver: &Expr, method: &Signature) -> Toke
                 }
                 impl<T: ?::core::marker::Sized> NoNamesake for T {}
                 #(#layers)*
-                #step.look().route()
+                #step.__look().route()
             }
         })
     }

@@ -15,7 +15,7 @@ use crate::emit::hygienic;
 use crate::emit::private_trait::PrivateTrait;
 
 pub(super) fn steps_trait(block: &ItemImpl) -> PrivateTrait<'_> {
-    PrivateTrait::new(format_ident!("CpsSteps"), block)
+    PrivateTrait::new(format_ident!("__Steps"), block)
 }
 
 pub(super) fn assemble(block: &ItemImpl, lowered: Vec<Lowered>) -> TokenStream {
