@@ -2,11 +2,12 @@
 //!
 //! A table counts as one more member, whose body is a tail call to each member that it lists.
 
-use quote::{format_ident, quote};
-use syn::{Expr, FnArg, Ident, ImplItem, Item, ItemFn, Signature, parse_quote};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
+use syn::{Expr, FnArg, Ident, ImplItem, Item, ItemFn, Signature, Type, parse_quote};
 
 use super::names::Names;
-use super::shapes::{self, bare};
+use super::shapes::{self, bare, bare_type};
 use crate::Target;
 
 /// A `static` or a `const` of the block that names members.
@@ -17,13 +18,17 @@ pub struct Table {
     pub entries: Vec<(Expr, Option<usize>)>,
     /// Why the entries may not be what the array holds.
     pub doubt: Option<&'static str>,
+    /// Whether its type or its value is written as an array or a slice.
+    pub is_array: bool,
+    /// Whether its value names a function other than to call it.
+    pub names_functions: bool,
 }
 
 /// The tables of `target`, each with the function that stands for it. `names` has the other members.
 pub(super) fn of(target: &Target, names: &Names) -> Vec<(Table, ItemFn)> {
-    let values: Vec<(&Ident, &Expr, bool)> = values_in(target);
+    let values: Vec<(&Ident, &Type, &Expr, bool)> = values_in(target);
     let mut tables: Vec<(Table, ItemFn)> = Vec::new();
-    for &(name, value, is_mutable) in &values {
+    for &(name, ty, value, is_mutable) in &values {
         let named: Vec<usize> = names.members_in(value);
         let Some(&first) = named.first() else {
             continue;
@@ -64,6 +69,8 @@ pub(super) fn of(target: &Target, names: &Names) -> Vec<(Table, ItemFn)> {
                 member,
                 entries,
                 doubt,
+                is_array: is_array(ty, value),
+                names_functions: names_functions(value.to_token_stream(), names),
             },
             function,
         ));
@@ -72,13 +79,14 @@ pub(super) fn of(target: &Target, names: &Names) -> Vec<(Table, ItemFn)> {
 }
 
 /// In a trait's `impl`, `Self::OPS` may be an inherent constant.
-fn values_in(target: &Target) -> Vec<(&Ident, &Expr, bool)> {
+fn values_in(target: &Target) -> Vec<(&Ident, &Type, &Expr, bool)> {
     match target {
         Target::Mod(module) => (module.content.iter().flat_map(|(_, items)| items))
             .filter_map(|item| match item {
-                Item::Const(it) => Some((&it.ident, &*it.expr, false)),
+                Item::Const(it) => Some((&it.ident, &*it.ty, &*it.expr, false)),
                 Item::Static(it) => Some((
                     &it.ident,
+                    &*it.ty,
                     &*it.expr,
                     matches!(it.mutability, syn::StaticMutability::Mut(_)),
                 )),
@@ -87,12 +95,40 @@ fn values_in(target: &Target) -> Vec<(&Ident, &Expr, bool)> {
             .collect(),
         Target::Impl(block) if block.trait_.is_none() => (block.items.iter())
             .filter_map(|item| match item {
-                ImplItem::Const(it) => Some((&it.ident, &it.expr, false)),
+                ImplItem::Const(it) => Some((&it.ident, &it.ty, &it.expr, false)),
                 _ => None,
             })
             .collect(),
         _ => Vec::new(),
     }
+}
+
+fn is_array(ty: &Type, value: &Expr) -> bool {
+    let ty: &Type = match bare_type(ty) {
+        Type::Reference(reference) => bare_type(&reference.elem),
+        other => other,
+    };
+    matches!(ty, Type::Array(_) | Type::Slice(_))
+        || matches!(
+            bare(shapes::without_borrow(value)),
+            Expr::Array(_) | Expr::Repeat(_)
+        )
+}
+
+fn names_functions(tokens: TokenStream, names: &Names) -> bool {
+    let tokens: Vec<TokenTree> = tokens.into_iter().collect();
+    tokens
+        .iter()
+        .enumerate()
+        .any(|(index, token)| match (token, tokens.get(index + 1)) {
+            (TokenTree::Group(group), _) => names_functions(group.stream(), names),
+            (_, Some(TokenTree::Group(arguments)))
+                if arguments.delimiter() == Delimiter::Parenthesis =>
+            {
+                false
+            }
+            _ => !names.members_in(token).is_empty(),
+        })
 }
 
 fn entry(element: &Expr, names: &Names) -> (Expr, Option<usize>) {

@@ -134,16 +134,21 @@ impl<'a> LiveValues<'a> {
         }
         let (runtime, held, witness): (&Path, &Held, Ident) =
             (self.runtime, &self.member.held[index], self.witness(index));
+        // The witness outlives the value, and so would the borrows in its type. The borrow checker sees only a twin.
+        let twin: Ident = hygienic("twin");
+        let same: TokenStream = never_run(quote!(let _ = [#witness, #twin];));
+        let passing: TokenStream =
+            quote!(({ let #twin = #runtime::__checks::Witness::NEW; #same #twin }));
         let value: TokenStream = match &held.kind {
             HeldKind::Macro(..) => quote!(#runtime::__checks::after((), #expr)),
             HeldKind::Iterator(_) => {
-                quote!(#witness.pass(::core::iter::IntoIterator::into_iter(#expr)))
+                quote!(#passing.pass(::core::iter::IntoIterator::into_iter(#expr)))
             }
             HeldKind::Temporary(original) if self.must_stay_in_place(held, original) => {
                 let tie: TokenStream = never_run(quote!(#witness.tie(&(#original));));
                 quote!({ #tie #expr })
             }
-            _ => quote!(#witness.pass((#expr))),
+            _ => quote!(#passing.pass((#expr))),
         };
         *expr = in_place_of(expr, value);
     }

@@ -1,6 +1,7 @@
 //! What generated code cannot tell from syntax, and asks rustc. Most of it is never run.
 
 pub(crate) mod autoref;
+mod borrowed;
 #[cfg(feature = "alloc")]
 mod borrows;
 mod callee;
@@ -13,6 +14,7 @@ mod route;
 pub(crate) mod verdict;
 mod witness;
 
+pub use borrowed::Borrowed;
 #[cfg(feature = "alloc")]
 pub use borrows::methods;
 pub use callee::{accepts, hidden, is_caller, same};

@@ -5,12 +5,12 @@ use core::mem;
 
 use super::call::Frame;
 use super::heap::Turn;
-use crate::__checks::{Passes, Refused};
+use crate::__checks::{Borrowed, Passes, Refused};
 
 /// A tail call, at which the frame holds the types in `Held`.
 ///
-/// If `Verdict` passes, all that goes through it must be valid for `'borrow`. That lasts until it
-/// [`ends`](Self::ends), after the body's locals, so the borrow checker refuses an argument that borrows one.
+/// If `Verdict` passes, all that goes through it must be valid for `'borrow`. That lasts until
+/// [`Borrowed::ends`], after the body's locals, so the borrow checker refuses an argument that borrows one.
 pub struct TailCall<'borrow, Verdict, Held>(
     PhantomData<fn(&'borrow (), Verdict, Held) -> &'borrow ()>,
 );
@@ -70,8 +70,10 @@ impl<'borrow, V: Verdict, Held> TailCall<'borrow, V, Held> {
     {
     }
 
-    /// The last use, for code that never runs.
-    pub fn ends(self) {}
+    /// What leaves the frame, in code that never runs.
+    pub fn borrowed(self) -> Borrowed<'borrow> {
+        Borrowed::default()
+    }
 
     /// Lets the frame that was just pushed replace `caller`, if both proofs hold.
     ///

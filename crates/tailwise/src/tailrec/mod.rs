@@ -6,20 +6,25 @@ mod expressions;
 mod fold;
 #[cfg(feature = "alloc")]
 mod late_fields;
+mod loan;
 mod recurrence;
+mod sealed;
 mod sharing;
 #[cfg(feature = "alloc")]
 mod trail;
 
 pub use crate::__checks::*;
 pub use crate::__tabulate_cannot_share_a_lock_or_an_atomic_so_use_deep;
+pub use crate::__tailrec_loan as loan;
 #[cfg(feature = "alloc")]
 pub use crate::__take_fields as take_fields;
 #[cfg(feature = "alloc")]
 pub use cells::{Unique, misshapen, never_built, partial};
 pub use expressions::{Success, call_once, keep_apart, no_such_call, unsafe_call, with_room};
 pub use fold::{Folded, Operator, operand};
+pub use loan::Loan;
 pub use recurrence::{Recurrence, earlier};
+pub use sealed::TableOnlyForCallsInItsBlock;
 pub use sharing::in_memory;
 
 /// Turns tail calls into a loop: constant stack and no allocation, in debug builds too, on every target.
@@ -58,6 +63,7 @@ pub use sharing::in_memory;
 /// ```
 ///
 /// `OPS[index](…)` is a call of such a cycle too, where `OPS` is an array in the block that lists its functions.
+/// Any other use of that array, but for `OPS.len()`, is a compile error.
 ///
 /// # Held values
 ///

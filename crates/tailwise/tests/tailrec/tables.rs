@@ -169,3 +169,60 @@ fn many_handlers() {
     assert_eq!(lowered::wide::t(2000, 0), plain::wide::t(2000, 0));
     assert!(on_small_stack(|| lowered::wide::a(MILLION, 0)) > MILLION);
 }
+
+#[test]
+fn a_table_of_functions_that_only_compute_may_be_used_in_any_way() {
+    #[tailrec]
+    mod calculator {
+        pub static BINARY: [fn(u64, u64) -> u64; 2] = [add, larger];
+        const LIMITS: [u64; 1] = [add(1, 2)];
+
+        pub fn run(n: u64, total: u64) -> u64 {
+            let operation = BINARY.get(n as usize % 2).unwrap();
+            if n < LIMITS[0] {
+                total
+            } else {
+                run(n - 1, operation(total, 1))
+            }
+        }
+
+        const fn add(left: u64, right: u64) -> u64 {
+            left.wrapping_add(right)
+        }
+
+        fn larger(left: u64, right: u64) -> u64 {
+            left.max(right)
+        }
+    }
+    assert_eq!(
+        on_small_stack(|| calculator::run(MILLION, 0)),
+        MILLION / 2 - 1
+    );
+    assert_eq!(calculator::BINARY.map(|it| it(2, 3)), [5, 3]);
+}
+
+#[test]
+fn a_public_table_tells_its_length() {
+    pub struct Clock;
+    #[tailrec]
+    impl Clock {
+        /// Documented.
+        pub const HANDS: [fn(u64) -> u64; 2] = [Self::tick, Self::stop];
+
+        fn tick(n: u64) -> u64 {
+            Self::HANDS[usize::from(n == 1)](n - 1)
+        }
+
+        fn stop(n: u64) -> u64 {
+            n
+        }
+
+        fn twice(n: u64) -> u64 {
+            1 + Self::HANDS[0](n) + Self::HANDS[0](n)
+        }
+    }
+    assert_eq!(
+        [on_small_stack(|| Clock::twice(MILLION)); Clock::HANDS.len()],
+        [1, 1]
+    );
+}

@@ -46,8 +46,7 @@ pub(super) struct Body {
     /// For before it, and for after it.
     pub declarations: TokenStream,
     pub checks: TokenStream,
-    /// For after the parameters have ended.
-    pub ends: TokenStream,
+    pub has_tail_calls: bool,
 }
 
 pub(super) fn rewrite(plan: &Plan<'_>, member: usize) -> Body {
@@ -68,6 +67,7 @@ pub(super) fn rewrite(plan: &Plan<'_>, member: usize) -> Body {
         ),
     };
     let block: Block = plan.analysis.rewrite(member, &mut rewriter);
+    let has_tail_calls: bool = !rewriter.tail_calls.is_empty();
     let (mut declarations, mut checks): (TokenStream, TokenStream) = rewriter.callees.finish();
     declarations.extend([
         rewriter.values.declarations(),
@@ -78,7 +78,7 @@ pub(super) fn rewrite(plan: &Plan<'_>, member: usize) -> Body {
         block,
         declarations,
         checks,
-        ends: rewriter.tail_calls.ends,
+        has_tail_calls,
     }
 }
 
@@ -111,7 +111,8 @@ impl Rewriter for Calls<'_> {
                 if let Some(tail) = step.tail {
                     let variables: Option<TokenStream> =
                         tail.pass_variables(&step.arguments_as_written());
-                    *expr = Expr::Verbatim(quote!({ #constants #variables #expr }));
+                    let begin: TokenStream = tail.begin(&self.plan.options.runtime);
+                    *expr = Expr::Verbatim(quote!({ #begin #constants #variables #expr }));
                 }
                 if !matches!(expr, Expr::Macro(_)) {
                     *expr = finish_at(call, quote!(#expr));

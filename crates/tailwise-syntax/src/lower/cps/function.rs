@@ -35,7 +35,7 @@ pub(super) fn lower(plan: &Plan<'_>, member: usize) -> Lowered {
         block,
         declarations,
         checks,
-        ends,
+        has_tail_calls,
     }: Body = body::rewrite(plan, member);
     *function.block = block;
     let Some(cycle) = plan.cycle_of(member) else {
@@ -57,7 +57,7 @@ pub(super) fn lower(plan: &Plan<'_>, member: usize) -> Lowered {
         parameters,
         declarations,
         checks,
-        ends,
+        has_tail_calls,
     };
     Lowered {
         entry: parts.entry(),
@@ -111,7 +111,7 @@ struct Parts<'a> {
     parameters: Vec<Parameter>,
     declarations: TokenStream,
     checks: TokenStream,
-    ends: TokenStream,
+    has_tail_calls: bool,
 }
 
 impl Parts<'_> {
@@ -251,9 +251,7 @@ impl Parts<'_> {
             }
         };
         let receiver: Option<TokenStream> = capture_receiver(&self.function.sig);
-        let Self {
-            declarations, ends, ..
-        }: &Self = self;
+        let declarations: &TokenStream = &self.declarations;
         let checks: Option<TokenStream> =
             (!self.checks.is_empty()).then(|| never_run(self.checks.clone()));
         let mut received: Vec<TokenStream> = sent.iter().map(ToTokens::to_token_stream).collect();
@@ -268,20 +266,28 @@ impl Parts<'_> {
         }
         let count: Option<TokenStream> = self.count();
         let block: TokenStream = as_body(&self.function.block);
+        let start: TokenStream = quote! {
+            #runtime::__cps::receive!(#arguments => (#(#received,)*), #frame);
+            #receiver
+            #(#parameters)*
+            #count
+        };
+        let (run, borrowed): (TokenStream, Ident) = (
+            quote!(#body: { #shadows return #block; }),
+            hygienic("borrowed"),
+        );
+        let scope: TokenStream = match self.has_tail_calls {
+            true => {
+                quote!(#runtime::__checks::Borrowed::ends({ #start let #borrowed = #run; #checks #borrowed });)
+            }
+            false => quote!({ #start #run #checks }),
+        };
         quote! {
             use #runtime::{__cps_caller, __cps_finish};
             #declarations
             #[allow(unreachable_code, clippy::diverging_sub_expression)]
             {
-                {
-                    #runtime::__cps::receive!(#arguments => (#(#received,)*), #frame);
-                    #receiver
-                    #(#parameters)*
-                    #count
-                    #body: { #shadows return #block; }
-                    #checks
-                }
-                #ends
+                #scope
                 #runtime::__checks::unreachable_value()
             }
         }

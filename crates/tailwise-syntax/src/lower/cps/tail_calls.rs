@@ -27,10 +27,9 @@ const CONDITIONS: &[&str] = &["cfg", "cfg_attr"];
 #[derive(Default)]
 pub(super) struct TailCalls {
     calls: Vec<TailCall>,
-    /// For before the parameters are bound, for after the body, and for after the parameters have ended.
+    /// For before the parameters are bound, and for after the body.
     pub declarations: TokenStream,
     pub checks: TokenStream,
-    pub ends: TokenStream,
 }
 
 pub(super) struct TailCall {
@@ -90,17 +89,16 @@ impl TailCalls {
             if answers.is_empty() && held.is_empty() {
                 found
                     .declarations
-                    .extend(quote!(let #proof = #runtime::__cps::TailCall::SETTLED;));
+                    .extend(quote!(let mut #proof = #runtime::__cps::TailCall::SETTLED;));
             } else {
                 let held = held.into_iter().map(|index| values.watch_at(call, index));
                 found
                     .declarations
-                    .extend(quote!(let #proof = #runtime::__cps::TailCall::NEW;));
+                    .extend(quote!(let mut #proof = #runtime::__cps::TailCall::NEW;));
                 found.checks.extend(quote! {
                     #proof.settle(#runtime::__checks::Passes #(.and(#answers))*, (#(#held.value(),)*));
                 });
             }
-            found.ends.extend(quote!(#proof.ends();));
             found.calls.push(TailCall {
                 call: call.index,
                 proof,
@@ -109,20 +107,31 @@ impl TailCalls {
         found
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.calls.is_empty()
+    }
+
     pub fn get(&self, call: &Call) -> Option<&TailCall> {
         self.calls.iter().find(|it| it.call == call.index)
     }
 }
 
 impl TailCall {
+    /// A statement for before the call. Alive any earlier, the proof would keep its borrows alive on other paths.
+    pub fn begin(&self, runtime: &Path) -> TokenStream {
+        let proof: &Ident = &self.proof;
+        quote!(#proof = #runtime::__cps::TailCall::NEW;)
+    }
+
     /// A statement that shows the proof those of `arguments` that are variables. It stands before the call, since
     /// a call around a variable would end a two-phase borrow.
     pub fn pass_variables(&self, arguments: &[&Expr]) -> Option<TokenStream> {
         let (proof, body): (&Ident, Lifetime) = (&self.proof, Names::new().body);
         let variables: Vec<&Ident> = arguments.iter().filter_map(|it| variable(it)).collect();
         // With the `break`, no variable counts as borrowed afterwards, which would give it room in the frame.
-        (!variables.is_empty())
-            .then(|| quote!(if false { #(#proof.passes(&#variables);)* break #body; }))
+        (!variables.is_empty()).then(
+            || quote!(if false { #(#proof.passes(&#variables);)* break #body #proof.borrowed(); }),
+        )
     }
 
     /// Passes `argument`, which was written as `original`, through the proof.

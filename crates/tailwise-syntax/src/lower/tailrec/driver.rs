@@ -8,6 +8,7 @@ use quote::{ToTokens, quote};
 use syn::{Attribute, FnArg, ItemFn, Visibility};
 
 use super::layout::Layout;
+use super::loans::{self, Loans};
 use super::plan::Role;
 use super::state::{self, State};
 use super::tables::{self, Sites};
@@ -132,11 +133,17 @@ impl<'a> Driver<'a> {
         let is_lone: bool = self.stations.len() == 1;
         let otherwise: Option<TokenStream> = (!is_lone)
             .then(|| quote!(#[allow(unreachable_patterns)] _ => #support::no_such_call(),));
-        let the_loop: TokenStream =
+        let mut the_loop: TokenStream =
             self.layout
                 .emit(&state::variable(), &arms, &patterns, &otherwise, &|code| {
                     self.sites.with_gates(code, &self.layout.jump(0, 0))
                 });
+        if functions
+            .iter()
+            .any(|&member| Loans::are_in(context, member))
+        {
+            the_loop = loans::with_frame(&support, the_loop);
+        }
         quote!(#declarations { #reborrow #shadows #the_loop })
     }
 

@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Expr, ExprMethodCall, Ident, Path, Signature};
 
+use super::loans::Loans;
 use super::state::{self, State};
 use super::{Context, held_values, tables};
 use crate::analysis::{Call, Member, Outcome, Passing, shapes};
@@ -96,15 +97,20 @@ impl Jump<'_> {
     }
 
     fn jump(&self, expr: &Expr, around: &Expr, route: Option<&TokenStream>) -> TokenStream {
+        let loans: Option<Loans<'_>> = Loans::of(self.context, self.caller, self.call);
+        let lend = |mut arguments: Vec<TokenStream>| -> Vec<TokenStream> {
+            loans.iter().for_each(|it| it.lend(&mut arguments, route));
+            arguments
+        };
         let mut next: TokenStream = match expr {
-            Expr::MethodCall(method) => self.method_call(method, route),
+            Expr::MethodCall(method) => self.method_call(method, route, &lend),
             Expr::Call(call) => {
                 let index: Option<TokenStream> = match shapes::bare(&call.func) {
                     Expr::Index(element) => Some(tables::checked_index(element)),
                     _ => None,
                 };
                 self.state
-                    .call(self.call.callee, index, &tokens_of(&call.args))
+                    .call(self.call.callee, index, &lend(tokens_of(&call.args)))
             }
             _ => TokenStream::new(),
         };
@@ -116,8 +122,11 @@ impl Jump<'_> {
         let needs_unsafe: Option<TokenStream> = shapes::is_unsafe(self.callee())
             .then(|| quote_spanned!(self.call.span=> #support::unsafe_call();));
         let variable: Ident = state::variable();
-        let (assignment, leave): (TokenStream, TokenStream) =
+        let (mut assignment, leave): (TokenStream, TokenStream) =
             (quote!(#needs_unsafe #variable = #next;), self.leave.clone());
+        if let Some(loans) = &loans {
+            assignment = loans.around(assignment);
+        }
         match self
             .context
             .accumulation
@@ -153,7 +162,12 @@ impl Jump<'_> {
         }
     }
 
-    fn method_call(&self, method: &ExprMethodCall, route: Option<&TokenStream>) -> TokenStream {
+    fn method_call(
+        &self,
+        method: &ExprMethodCall,
+        route: Option<&TokenStream>,
+        lend: &dyn Fn(Vec<TokenStream>) -> Vec<TokenStream>,
+    ) -> TokenStream {
         let mut arguments: Vec<TokenStream> = tokens_of(&method.args);
         let receiver: &Expr = &method.receiver;
         match route.filter(|_| !self.context.analysis.passes_self(self.caller, self.call)) {
@@ -166,11 +180,11 @@ impl Jump<'_> {
                 if is_mutable && shapes::is_read_by(receiver, &Vec::from_iter(&method.args)) {
                     return self
                         .state
-                        .call_with_late_receiver(self.call.callee, &arguments);
+                        .call_with_late_receiver(self.call.callee, &lend(arguments));
                 }
             }
         }
-        self.state.call(self.call.callee, None, &arguments)
+        self.state.call(self.call.callee, None, &lend(arguments))
     }
 }
 

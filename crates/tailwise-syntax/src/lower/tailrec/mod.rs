@@ -35,12 +35,15 @@ mod held_values;
 mod hole;
 mod jump;
 mod layout;
+mod loans;
 mod plan;
 mod refusal;
+mod sealing;
 mod single;
 mod state;
 mod tables;
 mod tabulate;
+mod way_back;
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -54,6 +57,7 @@ use crate::without_alloc::needs_alloc;
 use crate::{Lowering, Target};
 use accumulate::Accumulation;
 use plan::Plan;
+use sealing::Sealed;
 
 /// What every step of the emission reads.
 #[derive(Clone, Copy)]
@@ -92,9 +96,14 @@ pub(crate) fn lower(options: &Options, target: Target) -> syn::Result<TokenStrea
     };
     let mut errors: Errors = Errors::default();
     if !found.a_loop {
-        let message: &str = "no function here is on a cycle of calls, so there is nothing for \
-                             `#[tailrec]` to do: remove it";
-        errors.add(Error::new(Span::call_site(), message));
+        let message: &str = "no function here is on a cycle of calls that `#[tailrec]` can follow\n\
+                             help: for recursion through a macro, a function pointer or code outside the \
+                             block, use `#[deep]`; if there is no recursion, remove the attribute";
+        let general: Option<Error> = found
+            .unfollowed
+            .is_empty()
+            .then(|| Error::new(Span::call_site(), message));
+        (found.unfollowed.into_iter().chain(general)).for_each(|error| errors.add(error));
     }
     for name in options
         .early_drops
@@ -115,6 +124,8 @@ pub(crate) fn lower(options: &Options, target: Target) -> syn::Result<TokenStrea
 struct Found {
     a_loop: bool,
     names: Vec<syn::Ident>,
+    /// The uses of tables that may be why there is no loop.
+    unfollowed: Vec<Error>,
 }
 
 impl Found {
@@ -169,6 +180,8 @@ fn lower_block(
 ) -> syn::Result<TokenStream> {
     let mut errors: Errors = Errors::default();
     errors.take(crossings::refuse(Lowering::Tailrec, &target));
+    let sealed: Sealed = Sealed::rename_in(&mut target)?;
+    found.unfollowed.extend(sealed.unfollowed_uses());
     target.lower_inner_blocks(&mut |inner| errors.take(lower_block(options, inner, false, found)));
     let analysis: Analysis = Analysis::with_tables(&target);
     let tokens: Option<TokenStream> =
@@ -182,15 +195,19 @@ fn lower_block(
                 is_lone: false,
                 is_outermost,
             };
-            emit_block(context, target)
+            emit_block(context, target, &sealed)
         }));
     errors.finish().map(|()| tokens.unwrap_or_default())
 }
 
-fn emit_block(context: Context<'_>, target: Target) -> syn::Result<TokenStream> {
+fn emit_block(
+    context: Context<'_>,
+    mut target: Target,
+    sealed: &Sealed,
+) -> syn::Result<TokenStream> {
     let mut errors: Errors = Errors::default();
     let mut lowered: Vec<Option<TokenStream>> = vec![None; context.analysis.members.len()];
-    let mut beside: TokenStream = TokenStream::new();
+    let mut beside: TokenStream = sealed.declare(&mut target, &context.support());
     for members in &context.plan.loops {
         if let [member] = members[..] {
             lowered[member] = errors.take(single::emit(context, member));

@@ -4,6 +4,7 @@ use proc_macro2::Span;
 use syn::{Error, Signature};
 
 use super::accumulate::Accumulation;
+use super::sealing::written_name;
 use super::tabulate::Recurrence;
 use crate::analysis::{Analysis, Call, CallForm, Graph, Member, Owner, Pending, Position};
 use crate::errors::Errors;
@@ -44,14 +45,12 @@ pub fn closes_cycle(
     call: &Call,
     pending: &Pending,
 ) -> String {
-    let (from, to): (&Member, &Member) =
-        (&analysis.members[caller], &analysis.members[call.callee]);
     format!(
         "this call closes the cycle {}, where the call from `{}` to `{}` is not a tail call: {pending}\nhelp: {}",
         cycle(analysis, graph, caller, call),
-        from.name(),
-        to.name(),
-        any_recursion(from),
+        written_name(analysis, caller),
+        written_name(analysis, call.callee),
+        any_recursion(&analysis.members[caller]),
     )
 }
 
@@ -59,7 +58,7 @@ fn cycle(analysis: &Analysis, graph: &Graph, caller: usize, call: &Call) -> Stri
     let back: Vec<usize> = graph.path(call.callee, caller).unwrap_or_default();
     let names = std::iter::once(caller)
         .chain(back)
-        .map(|member| format!("`{}`", analysis.members[member].name()));
+        .map(|member| format!("`{}`", written_name(analysis, member)));
     names.collect::<Vec<String>>().join(" -> ")
 }
 

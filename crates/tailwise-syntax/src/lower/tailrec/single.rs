@@ -5,6 +5,7 @@ use quote::{format_ident, quote};
 use syn::{FnArg, Ident, ItemFn, Signature};
 
 use super::driver::Driver;
+use super::loans::Loans;
 use super::state::{self, State};
 use super::{Context, body};
 use crate::analysis::{CallForm, Passing};
@@ -64,7 +65,13 @@ pub fn emit(context: Context<'_>, member: usize) -> syn::Result<TokenStream> {
 /// A borrowed `self` that every jump passes on needs no new name, which a macro could show.
 fn keeps_self(context: Context<'_>, member: usize, signature: &Signature) -> bool {
     let is_borrowed: bool = signature.receiver().is_some_and(|receiver| {
-        Passing::of(receiver) != Passing::Value && receiver.mutability.is_none()
+        let may_stay_outside: bool = match Passing::of(receiver) {
+            Passing::Shared => true,
+            // A loan must conflict with all that the next turn can use.
+            Passing::Mutable => !Loans::are_in(context, member),
+            Passing::Value => false,
+        };
+        may_stay_outside && receiver.mutability.is_none()
     });
     is_borrowed
         && context

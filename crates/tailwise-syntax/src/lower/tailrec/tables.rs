@@ -8,6 +8,7 @@ use quote::quote;
 use syn::{Error, Expr, ExprIndex, Ident, Lifetime, parse_quote};
 
 use super::Context;
+use super::sealing::written_name;
 use super::state::{self, State};
 use crate::analysis::shapes::{self, has_attribute, is_unsafe};
 use crate::analysis::{Analysis, Call, CallForm, Member, Table};
@@ -30,16 +31,6 @@ pub fn add_to(
     };
     for table in members.iter().filter_map(|&member| analysis.table(member)) {
         let name: &Ident = analysis.members[table.member].name();
-        if let Some(doubt) = table.doubt {
-            errors.at(
-                name,
-                format_args!(
-                    "`#[tailrec]` cannot follow the calls through `{name}`: {doubt}\n\
-                 help: write it as `[first, second, …]`, or use `#[deep]` on its functions"
-                ),
-            );
-            continue;
-        }
         let listed = table.entries.iter().enumerate();
         let entries: Vec<(usize, usize)> = listed
             .filter_map(|(index, (_, member))| {
@@ -55,8 +46,10 @@ pub fn add_to(
             } else {
                 continue;
             };
-            let message: String =
-                format!("the functions of `{name}` share a loop, so they must {problem}");
+            let message: String = format!(
+                "the functions of `{}` share a loop, so they must {problem}",
+                written_name(analysis, table.member)
+            );
             errors.add(Error::new_spanned(&table.entries[index].0, message));
         }
         state.add(
