@@ -6,9 +6,11 @@ use super::autoref::{Ask, Tier, ask};
 use super::witness::Witness;
 
 /// The lowering keeps what the plain function does.
+#[derive(Clone, Copy)]
 pub struct Passes;
 
 /// It may not.
+#[derive(Clone, Copy)]
 pub struct Refused;
 
 /// A list of types to look at: `T` is next, and then `Rest`. [`Passes`] is the empty list.

@@ -115,11 +115,37 @@ pub use tailwise_macros::Deserialize;
 /// struct Number(String);
 /// ```
 ///
-/// # What a `Drop` impl forbids
+/// Without a leaf, nodes may move before they drop. Such a type is refused if a field may hold a raw pointer, which
+/// is to say that it is neither `Send` nor `Sync`. `#[deep(may_move)]` says that no destructor follows one into a node.
 ///
-/// Code can no longer move a field out of the type (E0509), drop it in a `const fn` (E0493), or let
-/// it outlive what it borrows (E0597). If yours does, use [`Deep`](crate::Deep) on the root or on the
-/// recursive field.
+/// # What a `Drop` impl changes
+///
+/// A `move` closure that uses one field captures the whole value, unless that field is `Copy`. The derive
+/// cannot see such code, and rustc gives no warning:
+///
+/// ```
+/// use std::sync::mpsc::{Sender, TryRecvError, channel};
+///
+/// #[derive(tailwise::deep::Drop)]
+/// struct Job {
+///     name: String,
+///     progress: Sender<u8>,
+///     parts: Vec<Job>,
+/// }
+///
+/// fn report(job: Job) -> impl Fn() -> usize {
+///     move || job.name.len()
+/// }
+///
+/// let (progress, updates) = channel();
+/// let _report = report(Job { name: String::new(), progress, parts: Vec::new() });
+/// // Without the derive, the sender is gone by now.
+/// assert_eq!(updates.try_recv(), Err(TryRecvError::Empty));
+/// ```
+///
+/// And code can no longer move a field out of the type (E0509), drop it in a `const fn` (E0493), or let
+/// it outlive what it borrows (E0597). [`Deep`](crate::Deep), on the root or on the recursive field, has
+/// none of these effects.
 ///
 /// ```compile_fail,E0509
 /// #[derive(tailwise::deep::Drop)]

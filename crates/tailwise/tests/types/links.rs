@@ -72,8 +72,10 @@ macro_rules! shapes {
 
             #[allow(clippy::arc_with_non_send_sync)]
             pub fn trees(recipe: &Recipe, failing: usize) {
+                let mut weak = Vec::new();
                 let mut all: Vec<Arc<Tree<Value>>> = Vec::new();
-                for (number, (children, _)) in recipe.iter().enumerate() {
+                for (number, (children, watched)) in recipe.iter().enumerate() {
+                    weak.extend((number > 0).then(|| Arc::downgrade(watched.get(&all))));
                     let value = || Value { number: number as u64, watched: Box::new(|| false), fails: number == failing };
                     let child = |index: usize| children[index].get(&all).clone();
                     all.push(Arc::new(match children.len() * number.min(1) {
@@ -123,6 +125,50 @@ fn a_tree_that_shares_both_children_at_every_level() {
         })
     };
     assert_eq!(on_usual_stack(|| drops(build)), [1]);
+}
+
+#[test]
+fn arcs_to_one_child_beside_a_weak_pointer() {
+    #[derive(deep::Drop)]
+    enum Term<T> {
+        Leaf(T),
+        Sum(T, Vec<Arc<Self>>),
+        Product(Box<Self>, Arc<Self>),
+    }
+    let shapes: [fn(u64, Arc<Term<Noisy>>) -> Term<Noisy>; 3] = [
+        |n, child| Term::Sum(Noisy(n), vec![child; 2]),
+        |n, child| Term::Sum(Noisy(n), vec![child; 5]),
+        |n, child| Term::Product(Box::new(Term::Sum(Noisy(n), vec![child.clone()])), child),
+    ];
+    for shape in shapes {
+        let mut interned = Vec::new();
+        let term = (1..DEPTH / 4).fold(Arc::new(Term::Leaf(Noisy(0))), |child, n| {
+            interned.push(Arc::downgrade(&child));
+            Arc::new(shape(n, child))
+        });
+        assert!(
+            on_small_stack(|| drops(|| drop(term)))
+                .into_iter()
+                .eq((0..DEPTH / 4).rev())
+        );
+        assert!(interned.iter().all(|weak| weak.strong_count() == 0));
+    }
+}
+
+#[test]
+fn threads_that_upgrade_a_child_of_two_arcs_drop_each_value_once() {
+    #[derive(deep::Drop)]
+    struct Square<T>(T, Option<(Arc<Self>, Arc<Self>)>);
+    let (count, mut weak) = (Arc::new(()), Vec::new());
+    let square = (0..DEPTH / 4).fold(Arc::new(Square(count.clone(), None)), |root, _| {
+        weak.push(Arc::downgrade(&root));
+        Arc::new(Square(count.clone(), Some((root.clone(), root))))
+    });
+    std::thread::scope(|scope| {
+        scope.spawn(|| weak.iter().rev().for_each(|root| drop(root.upgrade())));
+        on_small_stack(|| drop(square));
+    });
+    assert_eq!(Arc::strong_count(&count), 1);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod destructors;
 mod like_serde;
 mod like_std;
 mod links;
+mod pointers;
 #[path = "../support/stacks.rs"]
 mod stacks;
 mod wrapper;

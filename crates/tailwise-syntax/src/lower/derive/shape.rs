@@ -13,6 +13,8 @@ pub(super) struct Shape<'a> {
     pub runtime: Path,
     /// What `#[deep(leaf = …)]` supplies.
     pub leaf: Option<Expr>,
+    /// Whether `#[deep(may_move)]` says that no pointer leads into a node.
+    pub may_move: bool,
     /// The integer type of the discriminants.
     pub discriminant_type: Ident,
     /// Whether the fields may be unaligned, so that they must be copied, not borrowed.
@@ -36,6 +38,7 @@ impl<'a> Shape<'a> {
             variants: variants(input)?,
             runtime: parse_quote!(::tailwise),
             leaf: None,
+            may_move: false,
             discriminant_type: format_ident!("isize"),
             is_packed: false,
         };
@@ -54,9 +57,11 @@ impl<'a> Shape<'a> {
     fn read_option(&mut self, option: &syn::meta::ParseNestedMeta<'_>) -> syn::Result<()> {
         if option.path.is_ident("crate") {
             self.runtime = option.value()?.call(Path::parse_mod_style)?;
+        } else if option.path.is_ident("may_move") {
+            self.may_move = true;
         } else if !option.path.is_ident("leaf") {
             return Err(option.error(
-                "unknown option: on a type, `#[deep]` takes `leaf = EXPR` and `crate = path`",
+                "unknown option: on a type, `#[deep]` takes `leaf = EXPR`, `may_move` and `crate = path`",
             ));
         } else if self.leaf.replace(option.value()?.parse()?).is_some() {
             return Err(option.error("`leaf` is given twice"));

@@ -137,8 +137,15 @@ impl<A: Link, B: Link<Node = A::Node>> Link for (A, B) {
 
 /// A counted pointer.
 trait Counted {
+    /// Its own address, if [`goes_with`](Self::goes_with) on another pointer may have to replace it.
+    fn place(&mut self) -> Option<*mut ()>;
+
     /// Whether its target is certain to go with this many pointers to it, this one included.
-    fn goes_with(&mut self, pointers: usize) -> bool;
+    ///
+    /// # Safety
+    ///
+    /// `others` gives the [places](Self::place) of other pointers to that target, which are free to be written.
+    unsafe fn goes_with(&mut self, pointers: usize, others: impl FnOnce() -> Vec<*mut ()>) -> bool;
 }
 
 macro_rules! counted {
@@ -148,23 +155,30 @@ macro_rules! counted {
             type IsNeverEmpty = Refused;
 
             fn owns_node(&mut self, shared: &mut Shared) -> bool {
-                $pointer::get_mut(self).is_some()
-                    || self.goes_with(shared.add($pointer::as_ptr(self).addr()))
+                let address: usize = $pointer::as_ptr(self).addr();
+                let goes: bool = $pointer::get_mut(self).is_some()
+                    // SAFETY: they are earlier links of the node, which this one walk has borrowed and left.
+                    || unsafe { self.goes_with(shared.count(address) + 1, || shared.places(address)) };
+                if !goes {
+                    shared.add(address, self.place());
+                }
+                goes
             }
 
             fn unpack(self, last: &mut Last<'_, L::Node>) {
-                let address: usize = $pointer::as_ptr(&self).addr();
                 let mut this: Option<Self> = Some(self);
                 // The node before goes first, since it may hold this one, or look at it. A second try
                 // finishes that if one of its destructors panics.
                 each([false, false, true].into_iter(), |is_ready| {
                     let Some(pointer) = &mut this else { return };
+                    let address: usize = $pointer::as_ptr(pointer).addr();
                     if is_ready {
                         if let Some(inner) = this.take().and_then($pointer::into_inner) {
                             inner.unpack(last);
                         }
                     } else if $pointer::get_mut(pointer).is_some()
-                        || pointer.goes_with(last.pointers_to(address) + 1)
+                        // SAFETY: they are links of the node before, and have just been found.
+                        || unsafe { pointer.goes_with(last.pointers_to(address) + 1, || last.places(address)) }
                     {
                         last.clear();
                     }
@@ -177,9 +191,13 @@ macro_rules! counted {
 counted!(Rc);
 
 impl<T> Counted for Rc<T> {
+    fn place(&mut self) -> Option<*mut ()> {
+        None
+    }
+
     /// Weak pointers stay valid for as long as they would have. Only a destructor could make a lasting
     /// pointer of one meanwhile.
-    fn goes_with(&mut self, pointers: usize) -> bool {
+    unsafe fn goes_with(&mut self, pointers: usize, _: impl FnOnce() -> Vec<*mut ()>) -> bool {
         Rc::strong_count(self) == pointers
     }
 }
@@ -191,19 +209,40 @@ const _: () = {
     counted!(Arc);
 
     impl<T> Counted for Arc<T> {
-        /// Another thread can upgrade a weak pointer at any time, so this cuts those off first.
-        fn goes_with(&mut self, pointers: usize) -> bool {
-            if pointers == 1 && Arc::strong_count(self) == 1 {
-                // SAFETY: the pointer is written back, and nothing between the two can unwind.
-                unsafe {
-                    let this: Self = core::ptr::read(self);
-                    core::ptr::write(self, Arc::try_unwrap(this).map_or_else(identity, Arc::new));
-                }
-                return Arc::get_mut(self).is_some();
+        fn place(&mut self) -> Option<*mut ()> {
+            (Arc::weak_count(self) > 0).then_some(core::ptr::from_mut(self).cast())
+        }
+
+        /// Another thread can upgrade a weak pointer at any time, so this cuts those off: the target moves to a
+        /// new allocation, and all the pointers follow it.
+        unsafe fn goes_with(
+            &mut self,
+            pointers: usize,
+            others: impl FnOnce() -> Vec<*mut ()>,
+        ) -> bool {
+            let is_all_ours = |this: &Self| Arc::strong_count(this) == pointers;
+            if !is_all_ours(self) {
+                return false;
             }
             // The second reading sees a weak pointer that was upgraded and then dropped.
-            let is_all_ours = |this: &Self| Arc::strong_count(this) == pointers;
-            is_all_ours(self) && Arc::weak_count(self) == 0 && is_all_ours(self)
+            if Arc::weak_count(self) == 0 {
+                return is_all_ours(self);
+            }
+            let others: Vec<*mut ()> = others();
+            // SAFETY: each pointer is written back, and nothing in between can unwind. `self` keeps the target
+            // alive while the others are dropped.
+            unsafe {
+                others
+                    .iter()
+                    .for_each(|other| other.cast::<Self>().drop_in_place());
+                let target: Result<T, Self> = Arc::try_unwrap(core::ptr::read(self));
+                let is_ours: bool = target.is_ok();
+                core::ptr::write(self, target.map_or_else(identity, Arc::new));
+                others
+                    .iter()
+                    .for_each(|other| other.cast::<Self>().write(self.clone()));
+                is_ours
+            }
         }
     }
 };

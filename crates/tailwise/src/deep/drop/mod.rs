@@ -11,18 +11,21 @@
 //! ```
 //!
 //! [`field`] sorts a type's fields, [`plan`] tells from the sorts what may stay behind and whether that
-//! is safe, and [`take_apart`] does the last two of the above.
+//! is safe, and [`take_apart`] does the last two of the above. The last moves nodes, so [`pointers`] looks for
+//! what could tell.
 
 mod contents;
 mod field;
 mod link;
 mod plan;
+mod pointers;
 mod take_apart;
 mod way_back;
 
 pub use field::field;
 pub use link::Link;
 pub use plan::{PLAN, require_movable, require_no_obstacle};
+pub use pointers::pointers;
 pub use take_apart::{Last, Shared, reduce, with_room};
 pub use way_back::{Closed, Gate, Passage, unwind_safety, way_back};
 

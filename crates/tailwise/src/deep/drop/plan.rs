@@ -23,6 +23,11 @@ impl<S: State> Plan<S> {
         Plan(PhantomData)
     }
 
+    /// Whether no node moves for this variant. Only the type of the answer is used.
+    pub fn is_in_place(self) -> S::InPlace {
+        crate::__checks::unreachable_value()
+    }
+
     /// The state for fields that cannot be borrowed, in a packed `N`.
     pub fn packed<N>(self) -> Plan<Blocked<N>> {
         Plan(PhantomData)
@@ -45,6 +50,8 @@ pub trait State {
     /// Nested pairs of boxes of the types that may stay.
     type Left;
     type Obstacle;
+    /// [`Refused`] if another node may take this one's place.
+    type InPlace;
     type AfterEmptiable<F, MayStay: Verdict>: State;
     type AfterOpaque<F, MayStay: Verdict>: State;
     type AfterEmptiableLink: State;
@@ -54,6 +61,7 @@ pub trait State {
 impl State for Emptied {
     type Left = ();
     type Obstacle = Nothing;
+    type InPlace = Passes;
     type AfterEmptiable<F, MayStay: Verdict> = Self;
     type AfterOpaque<F, MayStay: Verdict> = <Staying<()> as State>::AfterOpaque<F, MayStay>;
     type AfterEmptiableLink = Self;
@@ -63,6 +71,7 @@ impl State for Emptied {
 impl<Left> State for Staying<Left> {
     type Left = Left;
     type Obstacle = Nothing;
+    type InPlace = Passes;
     type AfterEmptiable<F, MayStay: Verdict> = Self::AfterOpaque<F, MayStay>;
     type AfterOpaque<F, MayStay: Verdict> = MayStay::Either<Staying<(Box<F>, Left)>, Blocked<F>>;
     type AfterEmptiableLink = Linked<Left>;
@@ -72,6 +81,7 @@ impl<Left> State for Staying<Left> {
 impl<Left> State for Linked<Left> {
     type Left = Left;
     type Obstacle = Nothing;
+    type InPlace = Refused;
     type AfterEmptiable<F, MayStay: Verdict> = Blocked<F>;
     type AfterOpaque<F, MayStay: Verdict> = Blocked<F>;
     type AfterEmptiableLink = Self;
@@ -81,6 +91,7 @@ impl<Left> State for Linked<Left> {
 impl<Obstacle> State for Blocked<Obstacle> {
     type Left = ();
     type Obstacle = Obstacle;
+    type InPlace = Passes;
     type AfterEmptiable<F, MayStay: Verdict> = Self;
     type AfterOpaque<F, MayStay: Verdict> = Self;
     type AfterEmptiableLink = Self;

@@ -1,6 +1,7 @@
 //! Drops a tree that has no leaf to swap in, but for what would be dropped last.
 
 use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
 
 use super::field::Part;
 use crate::deep::large::room_for;
@@ -119,24 +120,48 @@ impl<N> Last<'_, N> {
             // SAFETY: only `reduce` makes a `Last`, from the `fields` that its caller vouched for.
             with_room::<N>(|| self.shared = Some(unsafe { reduce(node, self.fields) }));
         }
-        (self
-            .shared
+        self.shared
             .as_ref()
-            .and_then(|shared| shared.0.get(&address)))
-        .map_or(0, |count| *count)
+            .map_or(0, |shared| shared.count(address))
+    }
+
+    /// Where those pointers lie, as [`Shared::places`]. Any use of the node since they were noted may have
+    /// made that void, so they are looked for again.
+    pub(super) fn places(&mut self, address: usize) -> Vec<*mut ()> {
+        if self.pointers_to(address) == 0 {
+            return Vec::new();
+        }
+        self.shared = None;
+        self.pointers_to(address);
+        self.shared
+            .as_ref()
+            .map_or_else(Vec::new, |shared| shared.places(address))
     }
 }
 
-/// How many of a node's links point to each shared node.
+/// The links of a node that point to shared nodes.
 #[derive(Default)]
-pub struct Shared(BTreeMap<usize, usize>);
+pub struct Shared {
+    /// By the address of the shared node.
+    counts: BTreeMap<usize, usize>,
+    /// That address and the pointer's own, for each pointer that may have to be replaced.
+    places: Vec<(usize, *mut ())>,
+}
 
 impl Shared {
-    /// Counts a pointer, and returns how many there are now.
-    pub(super) fn add(&mut self, address: usize) -> usize {
-        let count: &mut usize = self.0.entry(address).or_default();
-        *count += 1;
-        *count
+    pub(super) fn add(&mut self, address: usize, place: Option<*mut ()>) {
+        *self.counts.entry(address).or_default() += 1;
+        self.places.extend(place.map(|place| (address, place)));
+    }
+
+    pub(super) fn count(&self, address: usize) -> usize {
+        self.counts.get(&address).copied().unwrap_or(0)
+    }
+
+    /// Where the pointers to `address` lie. That holds until their node is next used.
+    pub(super) fn places(&self, address: usize) -> Vec<*mut ()> {
+        let matching = self.places.iter().filter(|(target, _)| *target == address);
+        matching.map(|&(_, place)| place).collect()
     }
 }
 

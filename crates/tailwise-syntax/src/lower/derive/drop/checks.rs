@@ -1,14 +1,20 @@
 //! What makes rustc refuse a type that `deep::Drop` cannot guard. None of it runs.
 
+use std::iter::repeat_n;
+
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{Generics, Ident, Path, WherePredicate};
 
 use super::fields::{Field, Fields};
 use crate::analysis::shapes::{is_primitive_name, mentions};
+use crate::checks::expect_type;
 use crate::emit::hygienic;
 use crate::lower::derive::bounds::{bounded, implement_with};
 use crate::lower::derive::shape::Shape;
+
+/// How many types the runtime looks at, in a field such as `Option<Rc<RefCell<(A, B)>>>`.
+const STEPS_FOR_POINTERS: usize = 8;
 
 /// `fields` is `None` for a type whose leaf is known.
 pub(super) fn items(shape: &Shape<'_>, fields: Option<&Fields<'_>>) -> TokenStream {
@@ -16,7 +22,12 @@ pub(super) fn items(shape: &Shape<'_>, fields: Option<&Fields<'_>>) -> TokenStre
     // What a type parameter brings is the business of the type that it stands for.
     let mut generics: Generics = bounded(
         shape,
-        &quote!(::core::marker::Unpin + ::core::panic::RefUnwindSafe),
+        &quote!(
+            ::core::marker::Unpin
+                + ::core::panic::RefUnwindSafe
+                + ::core::marker::Send
+                + ::core::marker::Sync
+        ),
     );
     // Clippy wants a function's bounds on one parameter in one place.
     let inline: Vec<WherePredicate> = (generics.type_params_mut())
@@ -105,6 +116,7 @@ pub(super) fn items(shape: &Shape<'_>, fields: Option<&Fields<'_>>) -> TokenStre
             variant.name.span(),
         )
     });
+    let no_pointers: TokenStream = refuse_pointers(shape, fields, &leaf);
     let (sorts, has_leaf): (TokenStream, TokenStream) = (fields.sorts(), fields.has_leaf());
     quote! {
         #restated
@@ -121,8 +133,53 @@ pub(super) fn items(shape: &Shape<'_>, fields: Option<&Fields<'_>>) -> TokenStre
                 let #if_unknown = #runtime::__checks::Refused #(.or(#guarded.is_guarded()))*;
                 #answering
                 #(#verdicts)*
+                #no_pointers
             }
         };
+    }
+}
+
+/// Statements that refuse each field that may hold a raw pointer, if nodes move before their destructors run.
+fn refuse_pointers(shape: &Shape<'_>, fields: &Fields<'_>, has_leaf: &Ident) -> TokenStream {
+    let mut suspects = fields
+        .all()
+        .filter(|field| !is_plain(shape, field))
+        .peekable();
+    if shape.may_move || suspects.peek().is_none() {
+        return TokenStream::new();
+    }
+    let (runtime, owner): (&Path, TokenStream) = (&shape.runtime, shape.own_type());
+    let (passes, unseen): (TokenStream, Ident) = (
+        quote!(#runtime::__checks::Passes),
+        hygienic("no_move_is_seen"),
+    );
+    let (plans, sorts) = (
+        fields.plans(|_| passes.clone()),
+        fields.all().map(|field| &field.sort),
+    );
+    let message: &str = "`deep::Drop` moves the nodes of this type before it drops them, and this field may hold a \
+        raw pointer into one, since it is neither `Send` nor `Sync`\n\
+        help: to drop in place, supply a value with no children, as in `#[deep(leaf = EXPR)]` below the derive, or \
+        remove the derive and wrap the recursive field in `tailwise::Deep`\n\
+        help: if no destructor follows a pointer into a node, say so with `#[deep(may_move)]`";
+    let refusals = suspects.map(
+        |Field {
+             kind, sort, span, ..
+         }| {
+            let steps = repeat_n(quote!(.inside()), STEPS_FOR_POINTERS);
+            let search: TokenStream =
+                quote!(#runtime::__stack::drop::pointers::<#owner, #kind>() #(#steps)* .verdict());
+            expect_type(
+                passes.clone(),
+                quote!(#unseen.or(#sort.is_link()).or(#search)),
+                *span,
+                message,
+            )
+        },
+    );
+    quote! {
+        let #unseen = #has_leaf.or(#passes #(.and(#plans.is_in_place()))*).or(#passes #(.and(#sorts.is_quiet()))*);
+        #(#refusals)*
     }
 }
 
@@ -139,7 +196,12 @@ fn names_owner(shape: &Shape<'_>, field: &Field) -> bool {
 
 /// Whether it takes rustc to tell if the field leads back to the type.
 fn is_asked(shape: &Shape<'_>, field: &Field) -> bool {
+    !(is_plain(shape, field) || names_owner(shape, field))
+}
+
+/// Whether the field is a primitive or a type parameter.
+fn is_plain(shape: &Shape<'_>, field: &Field) -> bool {
     let name: String = field.kind.to_string();
     let is_parameter: bool = (shape.input.generics.type_params()).any(|it| it.ident == name);
-    !(is_parameter || is_primitive_name(&name) || names_owner(shape, field))
+    is_parameter || is_primitive_name(&name)
 }

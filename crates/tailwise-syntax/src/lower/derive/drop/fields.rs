@@ -1,10 +1,10 @@
 //! The questions that `deep::Drop` puts to rustc about each field.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{GenericParam, Ident, Path};
 
-use crate::analysis::shapes::mentions;
+use crate::analysis::shapes::{self, mentions};
 use crate::emit::hygienic;
 use crate::lower::derive::shape::{Shape, Variant};
 
@@ -17,6 +17,8 @@ pub(super) struct Fields<'a> {
 pub(super) struct Field {
     /// Its type, which does not say `Self`.
     pub kind: TokenStream,
+    /// Where that type starts.
+    pub span: Span,
     /// The variable that [`Fields::sorts`] declares for it.
     pub sort: Ident,
     question: TokenStream,
@@ -46,6 +48,9 @@ impl<'a> Fields<'a> {
             Field {
                 question: quote!(#runtime::__stack::drop::field::<#owner, #kind, #may_need_drop>()),
                 sort: hygienic(format!("__sort_{count}")),
+                span: shapes::leaves(&field.ty)
+                    .next()
+                    .map_or_else(Span::call_site, |token| token.span()),
                 kind,
             }
         };
