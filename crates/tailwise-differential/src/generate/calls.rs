@@ -78,7 +78,11 @@ impl Body<'_> {
                             lends_out = body.set_lent(Kind::Out, true);
                             Some(
                                 if lends_out {
-                                    body.rng.one_of(&["out", "&mut *out"])
+                                    body.rng.one_of(&[
+                                        "out",
+                                        "&mut *out",
+                                        "std::convert::identity(&mut *out)",
+                                    ])
                                 } else {
                                     "&mut 0"
                                 }
@@ -176,7 +180,9 @@ impl Body<'_> {
                 "self.next.as_deref().unwrap_or(self)"
             }
             Receiver::Shared => "self.after()",
-            Receiver::Unique => "self.after_mut()",
+            Receiver::Unique => self
+                .rng
+                .one_of(&["self.after_mut()", "Linked::after_mut(self)"]),
             Receiver::Owned | Receiver::Boxed => {
                 let keeps: bool =
                     !self.plan.keeps_frames_clear() && (changes || !is_last && self.rng.bool());

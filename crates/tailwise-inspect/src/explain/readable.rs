@@ -20,12 +20,14 @@ pub(super) fn print(expansion: TokenStream, written: &str) -> syn::Result<String
     let words = shapes::leaves(written.parse::<TokenStream>()?).map(|token| token.to_string());
     let mut names: Names = Names {
         taken: words.collect(),
+        variables: HashSet::new(),
         modules: BTreeSet::new(),
     };
     let mut file: syn::File = syn::parse2(expansion)?;
     let mut bindings: Bindings = Bindings::default();
     bindings.visit_file(&file);
     let clashes: HashSet<String> = &bindings.generated & &bindings.written;
+    names.variables = bindings.generated;
     Tidy { clashes }.visit_file_mut(&mut file);
 
     let mut file: syn::File = syn::parse2(names.shorten(file.into_token_stream()))?;
@@ -212,9 +214,7 @@ fn is_check(statement: &Stmt) -> bool {
             let text: String = shapes::text(local);
             text.starts_with("let _ = &") || text.contains("= __IN_AN_IMPL")
         }
-        Stmt::Expr(Expr::MethodCall(call), _) => {
-            is_one_of(&call.method, &["stay", "enter", "ends"])
-        }
+        Stmt::Expr(Expr::MethodCall(call), _) => is_one_of(&call.method, &["stay", "enter"]),
         // These two only guide the optimiser.
         Stmt::Expr(Expr::Call(call), _) => {
             shapes::text(&call.func).contains("__tailrec::keep_apart")
@@ -251,6 +251,8 @@ fn is_check_item(item: &Item) -> bool {
 struct Names {
     /// The words of the user's code.
     taken: HashSet<String>,
+    /// The names of the generated variables.
+    variables: HashSet<String>,
     /// The hidden modules of `tailwise` that now go by short names.
     modules: BTreeSet<Ident>,
 }
@@ -259,11 +261,13 @@ impl Names {
     fn short(&self, name: &Ident) -> Ident {
         let short: Ident = without_underscores(name);
         let is_taken = |name: &Ident| self.taken.contains(&name.to_string());
-        if name.to_string().starts_with("__") && !is_taken(name) && !is_taken(&short) {
-            short
-        } else {
-            name.clone()
-        }
+        let apart: Option<Ident> =
+            (self.variables.contains(&name.to_string())).then(|| format_ident!("{short}_"));
+        let is_generated: bool = name.to_string().starts_with("__") && !is_taken(name);
+        let mut choices = [short].into_iter().chain(apart).filter(|_| is_generated);
+        choices
+            .find(|it| !is_taken(it))
+            .unwrap_or_else(|| name.clone())
     }
 
     /// It works on tokens, to reach into macros too.

@@ -70,16 +70,14 @@ macro_rules! __cps_finish {
     ($call:expr, $frame:ident, $body:lifetime $(, tail($arguments:ident, $proof:ident))?) => {
         match $call {
             __called => {
-                $(if false {
-                    $arguments.has_output_of(__called);
-                    break $body $proof.borrowed();
-                })?
                 if false {
+                    $($arguments.has_output_of(__called);)?
+                    $(if false { break $body $proof.borrowed(); })?
                     // A label cannot be reached from a closure or an `async` block.
                     break $body ::core::default::Default::default();
                 }
                 if $frame.is_on_heap {
-                    // SAFETY: the first `if false` proves the type, and leads to the end of `$proof`.
+                    // SAFETY: the `if false` above proves the type, and leads to the end of `$proof`.
                     $(unsafe { $proof.give_way($frame) };)?
                     let __letter = __called.output.await;
                     // Taken anew each time, so that it takes no room while this frame waits.

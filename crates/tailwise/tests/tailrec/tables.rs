@@ -202,6 +202,7 @@ fn a_table_of_functions_that_only_compute_may_be_used_in_any_way() {
 }
 
 #[test]
+#[allow(clippy::let_and_return)]
 fn a_public_table_tells_its_length() {
     pub struct Clock;
     #[tailrec]
@@ -210,7 +211,8 @@ fn a_public_table_tells_its_length() {
         pub const HANDS: [fn(u64) -> u64; 2] = [Self::tick, Self::stop];
 
         fn tick(n: u64) -> u64 {
-            Self::HANDS[usize::from(n == 1)](n - 1)
+            let result = Self::HANDS[usize::from(n == 1)](n - 1);
+            result
         }
 
         fn stop(n: u64) -> u64 {

@@ -135,7 +135,8 @@ fn arcs_to_one_child_beside_a_weak_pointer() {
         Sum(T, Vec<Arc<Self>>),
         Product(Box<Self>, Arc<Self>),
     }
-    let shapes: [fn(u64, Arc<Term<Noisy>>) -> Term<Noisy>; 3] = [
+    type Shape = fn(u64, Arc<Term<Noisy>>) -> Term<Noisy>;
+    let shapes: [Shape; 3] = [
         |n, child| Term::Sum(Noisy(n), vec![child; 2]),
         |n, child| Term::Sum(Noisy(n), vec![child; 5]),
         |n, child| Term::Product(Box::new(Term::Sum(Noisy(n), vec![child.clone()])), child),

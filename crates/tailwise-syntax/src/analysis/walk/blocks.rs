@@ -204,7 +204,8 @@ impl Walker<'_> {
 /// Whether `local` is `let name = …;` and `value` is that name.
 fn is_only_named(local: &Local, value: &Expr) -> bool {
     let bound: Option<&Ident> = whole_binding(&local.pat).map(|(name, _)| name);
-    local.attrs.is_empty() && bound.is_some() && bound == shapes::name_of(value)
+    let is_allow = |attribute: &syn::Attribute| attribute.path().is_ident("allow");
+    local.attrs.iter().all(is_allow) && bound.is_some() && bound == shapes::name_of(value)
 }
 
 /// Adds the values that `item` declares; `None` for a glob that may import functions.

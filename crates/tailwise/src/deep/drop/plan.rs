@@ -24,7 +24,7 @@ impl<S: State> Plan<S> {
     }
 
     /// Whether no node moves for this variant. Only the type of the answer is used.
-    pub fn is_in_place(self) -> S::InPlace {
+    pub fn in_place(self) -> S::InPlace {
         crate::__checks::unreachable_value()
     }
 

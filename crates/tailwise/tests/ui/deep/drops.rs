@@ -36,7 +36,7 @@ struct Around<K, V> {
 
 #[derive(deep::Drop)]
 enum Unknown {
-    Callback(Box<dyn Fn()>),
+    Callback(Box<dyn Fn() + Send>),
     Pair(Box<Unknown>, Box<Unknown>),
 }
 

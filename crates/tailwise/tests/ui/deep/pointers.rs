@@ -1,10 +1,9 @@
-use std::cell::Cell;
 use std::ptr::NonNull;
 use std::rc::Rc;
 
 use tailwise::deep;
 
-struct Hook(Cell<*const u64>);
+struct Hook(*const u64);
 
 impl Drop for Hook {
     fn drop(&mut self) {}
@@ -20,8 +19,8 @@ struct List {
 }
 
 #[derive(deep::Drop)]
-enum Tree<T> {
-    Leaf(T, Vec<Rc<Hook>>),
+enum Tree {
+    Leaf(Rc<Around>),
     Fork(Box<Self>, Box<Self>),
 }
 

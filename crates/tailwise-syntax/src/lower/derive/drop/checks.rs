@@ -178,7 +178,7 @@ fn refuse_pointers(shape: &Shape<'_>, fields: &Fields<'_>, has_leaf: &Ident) -> 
         },
     );
     quote! {
-        let #unseen = #has_leaf.or(#passes #(.and(#plans.is_in_place()))*).or(#passes #(.and(#sorts.is_quiet()))*);
+        let #unseen = #has_leaf.or(#passes #(.and(#plans.in_place()))*).or(#passes #(.and(#sorts.is_quiet()))*);
         #(#refusals)*
     }
 }
