@@ -143,9 +143,7 @@ impl Walker<'_> {
                     // Nothing else could show that it is the block's own table.
                     found.form = found.certain.then_some(CallForm::Table)?;
                 }
-                // A table that a function builds has that function's signature.
-                let fits: bool = is_indexed
-                    || self.names.signature(found.callee).inputs.len() == call.args.len();
+                let fits: bool = self.names.signature(found.callee).inputs.len() == call.args.len();
                 fits.then_some((found, path.path.segments.last()?.ident.span()))
             }
             _ => None,

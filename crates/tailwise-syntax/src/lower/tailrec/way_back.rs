@@ -26,32 +26,34 @@ pub fn may_come_back(analysis: &Analysis, target: &Target, table: &Table) -> boo
             .iter()
             .any(|call| call.certain && call.form == CallForm::Value)
     };
-    let name: String = analysis.members[table.member].name().to_string();
+    let name: &Ident = analysis.members[table.member].name();
     let is_called = |member: &&Member| member.calls.iter().any(|call| call.callee == table.member);
     if reached.iter().any(is_called) {
         return true;
     }
-    if !(table.is_array && (table.names_functions || reached.iter().any(lists_functions))) {
+    if !table.names_functions && !reached.iter().any(lists_functions) {
         return false;
     }
     let mut ways_back: BTreeSet<String> = functions_in(target);
     for member in &analysis.members {
         ways_back.remove(&member.name().to_string());
     }
-    ways_back.insert(name);
+    ways_back.insert(name.to_string());
+    let leads_back = |&member: &&Member| {
+        let mut unseen: UnseenCalls<'_> = UnseenCalls {
+            member,
+            table: name,
+            is_found: false,
+            indexes_table: false,
+        };
+        unseen.visit_block_mut(&mut member.function.block.clone());
+        let mut words = shapes::leaves(&member.function.block).map(|token| token.to_string());
+        unseen.indexes_table
+            || table.is_array && (unseen.is_found || words.any(|word| ways_back.contains(&word)))
+    };
     let has_outsider: bool =
         table.doubt.is_none() && table.entries.iter().any(|(_, member)| member.is_none());
-    has_outsider
-        || reached.iter().any(|&member| {
-            let mut unseen: UnseenCalls<'_> = UnseenCalls {
-                member,
-                is_found: false,
-            };
-            unseen.visit_block_mut(&mut member.function.block.clone());
-            unseen.is_found
-                || shapes::leaves(&member.function.block)
-                    .any(|it| ways_back.contains(&it.to_string()))
-        })
+    has_outsider || reached.iter().any(leads_back)
 }
 
 /// The entries that the block defines out of the analysis's sight, and that may call a function which calls
@@ -127,7 +129,10 @@ fn functions_in(target: &Target) -> BTreeSet<String> {
 /// Looks for a call through a value, and for a macro that may make any call.
 struct UnseenCalls<'a> {
     member: &'a Member,
+    table: &'a Ident,
     is_found: bool,
+    /// That shows it to be an array, whatever its type is called.
+    indexes_table: bool,
 }
 
 impl VisitMut for UnseenCalls<'_> {
@@ -141,6 +146,10 @@ impl VisitMut for UnseenCalls<'_> {
             };
             self.is_found |= !matches!(bare(&call.func), Expr::Path(_))
                 || shapes::name_of(&call.func).is_some_and(is_variable);
+        }
+        if let Expr::Index(element) = expr {
+            let last = shapes::path_of(&element.expr).and_then(|path| path.segments.last());
+            self.indexes_table |= last.is_some_and(|last| last.ident == *self.table);
         }
         visit_mut::visit_expr_mut(self, expr);
     }

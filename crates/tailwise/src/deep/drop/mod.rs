@@ -10,8 +10,8 @@
 //! struct Node { T, next: Option<Box<Node>> }   drops its `T` and becomes the next node, until the last
 //! ```
 //!
-//! [`field`] sorts a type's fields, [`plan`] tells from the sorts what may stay behind and whether that
-//! is safe, and [`take_apart`] does the last two of the above. The last moves nodes, so [`pointers`] looks for
+//! [`mod@field`] sorts a type's fields, [`plan`] tells from the sorts what may stay behind and whether that
+//! is safe, and [`take_apart`] does the last two of the above. The last moves nodes, so [`mod@pointers`] looks for
 //! what could tell.
 
 mod contents;

@@ -136,4 +136,19 @@ mod by_a_function {
     }
 }
 
+#[tailrec]
+mod behind_an_alias {
+    type Table = [fn(usize) -> usize; 2];
+
+    const OPS: Table = build();
+
+    const fn build() -> Table {
+        [step; 2]
+    }
+
+    fn step(n: usize) -> usize {
+        if n > 9 { step(n - 1) } else { OPS[n % 2](n - 1) }
+    }
+}
+
 fn main() {}
