@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
+use anyhow::{Result, ensure};
 use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
 use tailwise_program::read::demangled;
@@ -29,12 +30,17 @@ struct Allowance {
 
 impl Analysis {
     /// Sizes are those of the `optimised` graph, if there is one.
-    pub(crate) fn find(&mut self, entries: Vec<Entry>, optimised: Option<&CallGraph>) {
+    pub(crate) fn find(
+        &mut self,
+        entries: Vec<Entry>,
+        optimised: Option<&CallGraph>,
+    ) -> Result<()> {
         let optimised: Option<(&CallGraph, Reach)> = optimised.map(|it| (it, Reach::of(it)));
         let units = &self.units;
         let mut resolver: Resolver<'_> = Resolver {
             sources: &self.sources,
             units,
+            facts: &self.facts,
             definitions: &mut self.definitions,
         };
         let is_own = |each: &Definition| -> bool {
@@ -51,6 +57,8 @@ impl Analysis {
         let all: Vec<Group> = cycles::merged_groups(&cycles.open, |_| true);
         let members: BTreeSet<DefinitionId> = all.iter().flat_map(|it| &it.0).copied().collect();
         let mut allowances: Vec<Allowance> = self.allowances(entries, &members);
+        let overlaps: Overlaps = Overlaps::of(all.iter().map(|it| &it.0));
+        (allowances.iter()).try_for_each(|it| self.refuse_namesakes(it, &overlaps))?;
 
         let (calls, reach): (&CallGraph, &Reach) = match &optimised {
             Some((calls, reach)) => (calls, reach),
@@ -64,6 +72,7 @@ impl Analysis {
         let mut resolver: Resolver<'_> = Resolver {
             sources: &self.sources,
             units: &self.units,
+            facts: &self.facts,
             definitions: &mut self.definitions,
         };
         let mut chains: Vec<Finding> =
@@ -93,6 +102,8 @@ impl Analysis {
             .map(|it| it.1)
             .collect();
         let groups: Vec<Group> = self.left_of(&all, &cycles.open, &holding, &exceeded);
+        let groups: Vec<Group> =
+            self.by_wrapper(groups, &cycles.open, |id| exceeded.contains_key(id));
         self.findings = (groups.into_iter())
             .map(|group| cycles.finding(group, &self.definitions))
             .collect();
@@ -113,6 +124,7 @@ impl Analysis {
         self.note_entries(allowances, &verdict, &cycles.open);
         self.count_sheltered(&cycles, &all);
         self.place_findings();
+        Ok(())
     }
 
     fn allowances(&self, entries: Vec<Entry>, members: &BTreeSet<DefinitionId>) -> Vec<Allowance> {
@@ -147,6 +159,41 @@ impl Analysis {
         (entries.into_iter().map(of_entry))
             .chain(limits.into_iter().map(of_limit))
             .collect()
+    }
+
+    /// A key that was written for one function must not accept a namesake's cycle unseen.
+    fn refuse_namesakes(&self, allowance: &Allowance, groups: &Overlaps) -> Result<()> {
+        let is_for_one = |it: &&Entry| {
+            it.is_selected && !it.pattern.ends_with("::*") && !it.pattern.contains('$')
+        };
+        let Some(entry) = allowance.entry.as_ref().filter(is_for_one) else {
+            return Ok(());
+        };
+        // A type's `Drop` and its glue are one thing to the user.
+        let subject = |&id: &DefinitionId| -> String {
+            let (name, path): (&str, String) = (&self.definitions[id].name, self.path(id));
+            match name.contains(" as ") && !path.ends_with("::drop") {
+                true => format!("`{path}` (`{name}`)"),
+                false => format!("`{path}`"),
+            }
+        };
+        let mut cycles: BTreeMap<String, BTreeSet<usize>> = BTreeMap::new();
+        for id in &allowance.members {
+            cycles
+                .entry(subject(id))
+                .or_default()
+                .extend(groups.meeting(&BTreeSet::from([*id])));
+        }
+        let are_related: bool =
+            (cycles.values()).all(|own| cycles.values().all(|it| !it.is_disjoint(own)));
+        ensure!(
+            are_related,
+            "the accepted recursion `{}` in {} matches unrelated cycles: {}; name each one that you mean",
+            entry.pattern,
+            entry.manifest.display(),
+            Vec::from_iter(cycles.into_keys()).join(", ")
+        );
+        Ok(())
     }
 
     /// The function that an attribute has written `node` into: a caller whose name its own starts with.
@@ -313,14 +360,7 @@ impl Analysis {
             if finding.members.iter().any(|&id| self.is_selected(id)) {
                 continue;
             }
-            let mut shares: HashMap<&str, usize> = HashMap::new();
-            for &id in &finding.members {
-                *shares.entry(self.package(id)).or_default() += 1;
-            }
-            let largest = shares
-                .into_iter()
-                .max_by_key(|&(name, count)| (count, name));
-            finding.dependency = largest.map(|(name, _)| name.to_owned());
+            finding.dependency = self.closing_package(finding);
             let find = || Approaches::of(&self.calls, &self.reach, |node| is_own(node).is_some());
             let way: Vec<Step> = approaches.get_or_insert_with(find).to(&finding.nodes);
             finding.approach = cycles::fold(&self.calls, &way, |node| is_own(&self.calls[node]));

@@ -7,10 +7,11 @@
 pub mod accepted;
 pub mod choice;
 pub mod cycles;
+mod filing;
 mod findings;
 pub mod graph;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use tailwise_program::model::{Program, Unit};
@@ -18,7 +19,7 @@ use tailwise_program::source::{ItemId, Sources};
 
 use accepted::Entry;
 use cycles::{Finding, Reach};
-use graph::{CallGraph, Definition, DefinitionId, Definitions, Growth, Mir, Resolver, Role};
+use graph::{CallGraph, Definition, DefinitionId, Definitions, Facts, Growth, Mir, Resolver, Role};
 
 /// The stack of a thread that std spawns.
 const THREAD_STACK: u64 = 2 << 20;
@@ -40,6 +41,7 @@ pub struct Analysis {
     pub units: Vec<Unit>,
     pub sources: Sources,
     pub definitions: Definitions,
+    facts: Facts,
     pub mir: Mir,
     /// The whole program, without optimisation.
     pub calls: CallGraph,
@@ -50,6 +52,8 @@ pub struct Analysis {
     /// What is neither protected nor accepted, the shallowest first.
     pub findings: Vec<Finding>,
     pub passed: Passed,
+    /// The generic functions with no instance that make a call which could not be followed.
+    pub unfollowed: BTreeSet<DefinitionId>,
     pub growth: Growth,
     /// For each type that a hand-written `Drop` can take apart, the type with that `Drop`.
     pub destructors: HashMap<ItemId, ItemId>,
@@ -88,16 +92,19 @@ impl Analysis {
             on_target: target_grows,
             with_runtime: target_grows && runtime_has_std(&units),
         };
+        let facts: Facts = Facts::of(&units);
         let mut definitions: Definitions = Definitions::default();
         let mut resolver: Resolver<'_> = Resolver {
             sources: &sources,
             units: &units,
+            facts: &facts,
             definitions: &mut definitions,
         };
         let mir: Mir = Mir::of(bodies, &mut resolver)?;
         let mut calls: CallGraph = graph::of_instances(modules, &mir, growth, &mut resolver);
         graph::confirm(&calls, &mir, &resolver)?;
-        graph::add_generics(&mut calls, &mir, growth, &mut resolver);
+        let unfollowed: BTreeSet<DefinitionId> =
+            graph::add_generics(&mut calls, &mir, growth, &mut resolver);
         graph::mark_entries(&mut calls, &resolver);
         let optimised: Option<CallGraph> = optimised.map(|modules| {
             let mut calls: CallGraph = graph::of_instances(modules, &mir, growth, &mut resolver);
@@ -115,13 +122,22 @@ impl Analysis {
             units,
             sources,
             definitions,
+            facts,
             mir,
             calls,
             is_wasm,
             growth,
+            unfollowed,
         };
-        analysis.find(settings.accepted, optimised.as_ref());
+        analysis.find(settings.accepted, optimised.as_ref())?;
         Ok(analysis)
+    }
+
+    /// Whether the sizes are those of an optimised profile.
+    pub fn is_optimised(&self) -> bool {
+        self.units
+            .iter()
+            .any(|it| it.package.is_some() && it.is_optimised)
     }
 
     pub fn unit(&self, id: DefinitionId) -> &Unit {

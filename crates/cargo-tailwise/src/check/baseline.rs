@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use petgraph::visit::EdgeRef;
 use serde::Deserialize;
-use tailwise_analysis::cycles::{Cause, Finding, Link};
+use tailwise_analysis::cycles::{Cause, Finding, Link, merged_groups};
 use tailwise_analysis::graph::{Definition, DefinitionId};
 use tailwise_program::cargo::Workspace;
 use tailwise_program::source::{ItemId, Site};
@@ -19,10 +19,10 @@ use tailwise_program::source::{ItemId, Site};
 use crate::checked::Checked;
 
 pub(super) const FILE_NAME: &str = "tailwise-baseline.toml";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 const HEADER: &str = "\
 # The findings that `cargo tailwise check` lets pass. `--write-baseline` writes this file.
-# Each number says how often its line may occur.
+# Each number says how often its line may occur. Those of levels are bytes, which may double.
 ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,6 +35,10 @@ enum Section {
     Frames,
     /// The functions whose stated depth does not fit.
     Limits,
+    /// The bytes of each cycle's worst level, by one of its functions.
+    Levels,
+    /// The same in an optimised profile.
+    OptimisedLevels,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,7 +63,7 @@ struct Versioned {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 struct File {
     #[serde(rename = "version")]
     _version: u64,
@@ -72,6 +76,10 @@ struct File {
     frames: Table,
     #[serde(default)]
     limits: Table,
+    #[serde(default)]
+    levels: Table,
+    #[serde(default)]
+    optimised_levels: Table,
 }
 
 /// How today's findings differ from the baseline.
@@ -103,6 +111,8 @@ impl Baseline {
             (Section::Cycles, file.cycles),
             (Section::Frames, file.frames),
             (Section::Limits, file.limits),
+            (Section::Levels, file.levels),
+            (Section::OptimisedLevels, file.optimised_levels),
         ] {
             for (package, texts) in table {
                 lines.extend(
@@ -134,6 +144,10 @@ impl Baseline {
         comparison.today = (seen.into_iter())
             .map(|(line, (owners, sites))| (line, owners.len().max(sites.len())))
             .collect();
+        for (line, bytes) in (analysis.findings.iter()).filter_map(|it| level(analysis, it)) {
+            let known: &mut usize = comparison.today.entry(line).or_default();
+            *known = bytes.max(*known);
+        }
         comparison
     }
 
@@ -143,7 +157,7 @@ impl Baseline {
         let mut table: Option<(Section, &str)> = None;
         for (line, count) in &self.lines {
             if table.replace((line.section, &line.package)) != Some((line.section, &line.package)) {
-                let name: String = format!("{:?}", line.section).to_lowercase();
+                let name: &str = line.section.name();
                 write!(text, "\n[{name}.{}]\n", toml_edit::Key::new(&line.package))?;
             }
             writeln!(text, "{} = {count}", toml_edit::Key::new(&line.text))?;
@@ -158,6 +172,14 @@ impl<'a> Comparison<'a> {
             .lines(finding)
             .iter()
             .any(|(line, ..)| self.is_new(line))
+            && self.outgrown_level(finding).is_none()
+    }
+
+    /// The bytes that a level was recorded with, if the cycle now overflows at less than half the depth.
+    pub fn outgrown_level(&self, finding: &Finding) -> Option<u64> {
+        let (line, bytes): (Line, usize) = level(self.analysis, finding)?;
+        let recorded: usize = *self.baseline.lines.get(&line)?;
+        (bytes > recorded.saturating_mul(2)).then_some(recorded as u64)
     }
 
     pub fn is_new_call(&self, caller: DefinitionId, link: &Link, callee: DefinitionId) -> bool {
@@ -176,7 +198,9 @@ impl<'a> Comparison<'a> {
     /// The lines that allow more than there is.
     pub fn stale(&self) -> Vec<&Line> {
         let is_stale = |(line, count): &(&Line, &usize)| -> bool {
-            self.today.get(line).unwrap_or(&0) < count && self.is_judged(line)
+            self.today.get(line).unwrap_or(&0) < count
+                && self.is_judged(line)
+                && !line.section.has_levels()
         };
         self.baseline
             .lines
@@ -221,6 +245,9 @@ impl<'a> Comparison<'a> {
                     .is_selected,
             )
         };
+        if line.section.has_levels() && line.section != Section::of_levels(self.analysis) {
+            return false;
+        }
         is_selected(&line.package).unwrap_or_else(|| {
             self.analysis.with_dependencies
                 && (self.baseline.packages.iter()).all(|name| is_selected(name) != Some(false))
@@ -240,15 +267,7 @@ impl<'a> Comparison<'a> {
     /// The lines that stand for a finding, each with the function and the place that it is about.
     fn lines(&self, finding: &'a Finding) -> Vec<(Line, DefinitionId, Option<&'a Site>)> {
         let analysis: &Checked = self.analysis;
-        let named = |section: Section, id: DefinitionId| {
-            let definition: &Definition = &analysis.definitions[id];
-            let text: &str = definition.foreign_path.as_ref().unwrap_or(&definition.name);
-            (
-                section.line(analysis.package(id), named_part(text)),
-                id,
-                None,
-            )
-        };
+        let named = |section: Section, id: DefinitionId| (section.member(analysis, id), id, None);
         let members = || finding.members.iter().copied();
         if !finding.is_cycle() {
             return members().map(|id| named(Section::Frames, id)).collect();
@@ -263,8 +282,13 @@ impl<'a> Comparison<'a> {
             }
         }
         if lines.is_empty() {
-            let choices = members().map(|id| named(Section::Cycles, id));
-            lines.extend(choices.min_by_key(|(line, ..)| (self.recorded(line) == 0, line.clone())));
+            // The finding of a wrapper type has a cycle for each method.
+            for (members, _) in merged_groups(&finding.links, |_| true) {
+                let choices = members.into_iter().map(|id| named(Section::Cycles, id));
+                lines.extend(
+                    choices.min_by_key(|(line, ..)| (self.recorded(line) == 0, line.clone())),
+                );
+            }
         }
         if let Cause::Limit { member, .. } = finding.cause {
             lines.push(named(Section::Limits, member));
@@ -285,6 +309,36 @@ impl<'a> Comparison<'a> {
 }
 
 impl Section {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Calls => "calls",
+            Self::Cycles => "cycles",
+            Self::Frames => "frames",
+            Self::Limits => "limits",
+            Self::Levels => "levels",
+            Self::OptimisedLevels => "optimised-levels",
+        }
+    }
+
+    /// The one with the sizes of this build.
+    fn of_levels(analysis: &Checked) -> Self {
+        if analysis.is_optimised() {
+            Self::OptimisedLevels
+        } else {
+            Self::Levels
+        }
+    }
+
+    fn has_levels(self) -> bool {
+        matches!(self, Self::Levels | Self::OptimisedLevels)
+    }
+
+    fn member(self, analysis: &Checked, id: DefinitionId) -> Line {
+        let definition: &Definition = &analysis.definitions[id];
+        let text: &str = definition.foreign_path.as_ref().unwrap_or(&definition.name);
+        self.line(analysis.package(id), named_part(text))
+    }
+
     fn line(self, package: &str, text: impl Into<String>) -> Line {
         Line {
             section: self,
@@ -298,6 +352,18 @@ impl Display for Line {
     fn fmt(&self, to: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(to, "`{}` of {}", self.text, self.package)
     }
+}
+
+/// The line for the size of a cycle's worst level, with that size.
+fn level(analysis: &Checked, finding: &Finding) -> Option<(Line, usize)> {
+    let bytes: u64 = finding.worst().bytes.filter(|_| finding.is_cycle())?;
+    let section: Section = Section::of_levels(analysis);
+    let line: Line = (finding
+        .members
+        .iter()
+        .map(|&id| section.member(analysis, id)))
+    .min()?;
+    Some((line, bytes.try_into().ok()?))
 }
 
 /// A name without the closures and `async` blocks at its end.

@@ -1,15 +1,46 @@
 //! A finding in the layout of a rustc diagnostic.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+use tailwise_analysis::cycles::Cause;
 use tailwise_program::source::{FileId, Site, SourceFile};
 
 use super::Report;
 use super::marks::Mark;
 use crate::checked::Checked;
 
-pub(super) fn finding(report: &Report<'_>) -> String {
+/// Of a dependency's plain cycles only the shallowest is shown in full, unless `is_each_wanted`. The
+/// others follow it, a line each.
+pub(super) fn findings(reports: &[Report<'_>], is_each_wanted: bool) -> String {
+    let mut blocks: Vec<String> = Vec::new();
+    let mut positions: HashMap<&str, usize> = HashMap::new();
+    for report in reports {
+        let is_plain: bool =
+            report.finding.cause == Cause::Cycle && report.recorded_level.is_none();
+        let package: Option<&str> = report
+            .finding
+            .dependency
+            .as_deref()
+            .filter(|_| is_plain && !is_each_wanted);
+        match package.map(|it| *positions.entry(it).or_insert(blocks.len())) {
+            Some(earlier) if earlier < blocks.len() => {
+                blocks[earlier] += &rendered(Group::with_title(
+                    Level::WARNING.primary_title(report.title()),
+                ));
+            }
+            _ => blocks.push(finding(report)),
+        }
+    }
+    blocks.into_iter().map(|block| block + "\n").collect()
+}
+
+fn rendered(group: Group<'_>) -> String {
+    Renderer::styled().render(&[group]) + "\n"
+}
+
+fn finding(report: &Report<'_>) -> String {
     let marks: Vec<Mark> = report.marks();
     let mut files: Vec<(FileId, Vec<(&Site, &str)>)> = Vec::new();
     for (site, label) in marks
@@ -25,7 +56,7 @@ pub(super) fn finding(report: &Report<'_>) -> String {
         .elements((files.iter()).map(|(file, marks)| snippet(report.analysis, *file, marks)))
         .elements((report.notes().into_iter()).map(|note| Level::NOTE.message(note)))
         .element(Level::HELP.message(report.suggestion));
-    Renderer::styled().render(&[group]) + "\n\n"
+    rendered(group)
 }
 
 fn snippet<'a>(

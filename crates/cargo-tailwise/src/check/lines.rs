@@ -1,7 +1,11 @@
 //! A finding as one line: for people, or as a workflow command of GitHub Actions.
 
+use tailwise_program::units::counted;
+
 use super::Report;
 use super::marks::Place;
+
+const MAX_ANNOTATIONS: usize = 10;
 
 pub(super) fn short(report: &Report<'_>) -> String {
     let Place {
@@ -11,7 +15,23 @@ pub(super) fn short(report: &Report<'_>) -> String {
     text.replace(char::is_control, "\u{fffd}") + "\n"
 }
 
-pub(super) fn github(report: &Report<'_>) -> String {
+/// GitHub shows only ten annotations of a step, so the tenth lists all that are left.
+pub(super) fn github(reports: &[Report<'_>]) -> String {
+    let mut text: String = String::new();
+    for (index, report) in reports.iter().enumerate().take(MAX_ANNOTATIONS) {
+        let mut message: String = report.message();
+        if let rest @ [_, ..] = &reports[index + 1..]
+            && index + 1 == MAX_ANNOTATIONS
+        {
+            message += &format!("\n\nand {}:\n", counted(rest.len(), "more finding"));
+            message.extend(rest.iter().map(short));
+        }
+        text += &annotation(report, &message);
+    }
+    text
+}
+
+fn annotation(report: &Report<'_>, message: &str) -> String {
     let place: Place = report.place();
     // Unescaped, a line break would start another command, and a comma or colon another property.
     let data = |text: &str| {
@@ -27,7 +47,7 @@ pub(super) fn github(report: &Report<'_>) -> String {
         place.column,
         place.end_column,
         property(&format!("tailwise: {}", report.kind())),
-        data(&report.message())
+        data(message)
     )
 }
 

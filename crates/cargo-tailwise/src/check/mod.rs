@@ -38,7 +38,7 @@ const GATE: &str = "Baseline Options";
 pub struct Check {
     #[command(flatten)]
     report: ReportOptions,
-    /// Show each way round through this function, whatever the baseline says
+    /// Show each way round through this function, and the cycles that it reaches, whatever the baseline says
     #[arg(long, value_name = "NAME", conflicts_with_all = ["write_baseline", "deny_unused"])]
     only: Option<String>,
     /// Record the findings in tailwise-baseline.toml, so that later runs fail only on new ones
@@ -62,6 +62,9 @@ pub(crate) struct ReportOptions {
     /// How to print the findings
     #[arg(long, value_name = "FORMAT", default_value = "human")]
     message_format: Format,
+    /// Name all that was not checked
+    #[arg(short, long)]
+    verbose: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -120,8 +123,8 @@ struct Report<'a> {
     /// The route that is shown, and then others.
     routes: &'a [Route],
     new_calls: &'a [NewCall],
-    /// How many findings of its dependency it stands for.
-    count: usize,
+    /// What the baseline has for a level, if that has more than doubled.
+    recorded_level: Option<u64>,
     suggestion: &'a str,
 }
 
@@ -156,31 +159,32 @@ fn show(
                  finding,
                  routes,
                  new_calls,
+                 recorded_level,
              }| Report {
                 analysis,
                 finding,
                 routes,
                 new_calls,
-                count: 1,
+                recorded_level: *recorded_level,
                 suggestion: suggestions
                     .get(&&raw const **finding)
                     .map_or("", String::as_str),
             },
         )
         .collect();
-    let reports: Vec<Report<'_>> = match selection.is_by_route {
+    let mut reports: Vec<Report<'_>> = match selection.is_by_route {
         true => every.iter().flat_map(Report::by_route).collect(),
-        false => by_dependency(&every),
+        false => every.clone(),
     };
+    // The user's own come first.
+    reports.sort_by_key(|it| it.finding.dependency.is_some());
     let format: Format = options.message_format;
     match format {
-        Format::Human => (reports.iter()).try_for_each(|it| terminal::print(human::finding(it)))?,
+        Format::Human => terminal::print(human::findings(&reports, selection.is_by_route))?,
         Format::Short => {
             terminal::print_verbatim(reports.iter().map(lines::short).collect::<String>())?
         }
-        Format::Github => {
-            terminal::print_verbatim(reports.iter().map(lines::github).collect::<String>())?
-        }
+        Format::Github => terminal::print_verbatim(lines::github(&reports))?,
         Format::Sarif => terminal::print_verbatim(format_args!("{:#}\n", sarif::log(&reports)))?,
         Format::Json => {
             for report in &every {
@@ -188,32 +192,13 @@ fn show(
             }
         }
     }
-    let summary: String = summary::text(analysis, selection, &plan);
+    let summary: String = summary::text(analysis, selection, &plan, options.verbose);
     match format {
         Format::Human => terminal::print(summary)?,
         _ if is_quiet => {}
         _ => anstream::eprint!("{summary}"),
     }
     Ok(())
-}
-
-/// The user's own findings, and then the first of each dependency.
-fn by_dependency<'a>(every: &[Report<'a>]) -> Vec<Report<'a>> {
-    let (mut reports, foreign): (Vec<Report<'a>>, Vec<Report<'a>>) =
-        every.iter().partition(|it| it.finding.dependency.is_none());
-    let mut positions: HashMap<(&Option<String>, bool), usize> = HashMap::new();
-    for report in foreign {
-        let is_plain: bool = report.finding.cause == Cause::Cycle;
-        let key: (&Option<String>, bool) = (&report.finding.dependency, is_plain);
-        match positions.get(&key).filter(|_| is_plain) {
-            Some(&position) => reports[position].count += 1,
-            None => {
-                positions.insert(key, reports.len());
-                reports.push(report);
-            }
-        }
-    }
-    reports
 }
 
 /// Tells of the entries and lines that do nothing, and returns whether there are any.
@@ -259,7 +244,7 @@ impl<'a> Report<'a> {
         self.routes.chunks(1).map(|routes| Self { routes, ..*self })
     }
 
-    /// The package that it is laid to.
+    /// The package that the finding is reported under.
     fn package(&self) -> &'a str {
         let mut members = self.route().steps.iter().map(|step| step.0.definition);
         let first: DefinitionId = self.route().steps[0].0.definition;

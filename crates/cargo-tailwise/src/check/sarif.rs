@@ -42,7 +42,8 @@ pub(super) fn log(reports: &[Report<'_>]) -> Value {
             "level": "error",
             "message": message(&report.message()),
             "locations": [{ "physicalLocation": location(report.analysis, &report.place()) }],
-            "partialFingerprints": { "tailwise/v1": format!("{key}:{count}") },
+            // GitHub reads no other key.
+            "partialFingerprints": { "primaryLocationLineHash": format!("{key}:{count}") },
         });
         if !steps.is_empty() {
             result["codeFlows"] = json!([{ "threadFlows": [{ "locations": steps }] }]);
@@ -73,7 +74,7 @@ fn identity(report: &Report<'_>) -> (usize, String) {
         .unwrap_or_default();
     let (rule, subject): (usize, &str) = match report.finding.cause {
         Cause::Cycle if report.finding.dependency.is_none() => (0, first),
-        Cause::Cycle => (1, "*"),
+        Cause::Cycle => (1, first),
         Cause::Limit { member, .. } => (2, name(member)),
         Cause::Chain { .. } | Cause::Margin { .. } => (3, first),
     };

@@ -4,10 +4,12 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
+use petgraph::graph::NodeIndex;
 use petgraph::visit::EdgeRef;
 use tailwise_analysis::accepted;
 use tailwise_analysis::cycles::{Finding, Link, Route};
 use tailwise_analysis::graph::{Definition, DefinitionId};
+use tailwise_program::components::reached;
 use tailwise_program::source::Site;
 
 use super::baseline::{Comparison, named_part};
@@ -29,6 +31,7 @@ pub(super) struct Selected<'a> {
     pub finding: &'a Finding,
     pub routes: Cow<'a, [Route]>,
     pub new_calls: Vec<NewCall>,
+    pub recorded_level: Option<u64>,
 }
 
 /// A call on a cycle that the baseline does not allow.
@@ -51,6 +54,7 @@ impl<'a> Selected<'a> {
                 false => Cow::Owned(routes),
             },
             new_calls: Vec::new(),
+            recorded_level: None,
         }
     }
 }
@@ -92,6 +96,7 @@ impl<'a> Selection<'a> {
             let routes: Vec<Route> = routes_through(analysis, finding, is_wanted);
             Selected {
                 new_calls,
+                recorded_level: baseline.outgrown_level(finding),
                 ..Selected::new(finding, routes)
             }
         };
@@ -106,7 +111,8 @@ impl<'a> Selection<'a> {
         }
     }
 
-    /// The shortest route through each call to or from the functions that `pattern` names.
+    /// The shortest route through each call to or from the functions that `pattern` names, and
+    /// the worst route of each other finding that they reach.
     pub fn through(analysis: &'a Checked, pattern: &str) -> Result<Self> {
         let is_named = |(id, definition): &(DefinitionId, &Definition)| -> bool {
             let path: String = analysis.path(*id);
@@ -123,16 +129,26 @@ impl<'a> Selection<'a> {
             !named.is_empty(),
             "`{pattern}` names no function of the workspace in this build, and none on a cycle elsewhere"
         );
-        let select = |finding: &'a Finding| -> Selected<'a> {
+        let (calls, reach) = (&analysis.calls, &analysis.reach);
+        let is_start =
+            |&node: &NodeIndex| calls[node].definition.is_some_and(|id| named.contains(&id));
+        let below: HashSet<NodeIndex> = reached(calls.node_indices().filter(is_start), |it| {
+            reach.callees(calls, it)
+        });
+        let select = |finding: &'a Finding| -> Option<Selected<'a>> {
             let is_wanted =
                 |caller, _: &Link, callee| named.contains(&caller) || named.contains(&callee);
-            Selected::new(finding, routes_through(analysis, finding, is_wanted))
+            if finding.members.iter().any(|id| named.contains(id)) {
+                return Some(Selected::new(
+                    finding,
+                    routes_through(analysis, finding, is_wanted),
+                ));
+            }
+            let is_reached: bool = finding.nodes.iter().any(|node| below.contains(node));
+            is_reached.then(|| Selected::new(finding, vec![finding.worst().clone()]))
         };
         Ok(Self {
-            shown: (analysis.findings.iter())
-                .filter(|finding| finding.members.iter().any(|id| named.contains(id)))
-                .map(select)
-                .collect(),
+            shown: analysis.findings.iter().filter_map(select).collect(),
             recorded: 0,
             is_by_route: true,
         })
@@ -146,7 +162,7 @@ fn routes_through(
     is_wanted: impl Fn(DefinitionId, &Link, DefinitionId) -> bool,
 ) -> Vec<Route> {
     let mut routes: Vec<Route> = finding.routes_through(&analysis.definitions, is_wanted);
-    if (analysis.units.iter()).any(|unit| unit.package.is_some() && unit.is_optimised) {
+    if analysis.is_optimised() {
         for route in &mut routes {
             let members: Vec<DefinitionId> = route.members();
             let same: Option<&Route> = finding.routes.iter().find(|it| it.members() == members);

@@ -11,6 +11,7 @@ use tailwise_program::model::Unit;
 use tailwise_program::source::FileId;
 use tailwise_program::units::{counted, grouped, listed};
 
+use super::baseline::named_part;
 use super::selection::Selection;
 use crate::checked::Checked;
 use crate::repair::Repair;
@@ -21,7 +22,12 @@ const LARGE_STACK: u64 = 1 << 30;
 /// More names than this are counted.
 const MAX_NAMED: usize = 3;
 
-pub(super) fn text(analysis: &Checked, selection: &Selection<'_>, plan: &[Repair]) -> String {
+pub(super) fn text(
+    analysis: &Checked,
+    selection: &Selection<'_>,
+    plan: &[Repair],
+    is_verbose: bool,
+) -> String {
     let mut text: String = counts(analysis, selection).join(", ");
     if !plan.is_empty() && selection.shown.len() == analysis.findings.len() {
         let is_breaking: bool = plan.iter().any(|repair| repair.is_breaking);
@@ -29,11 +35,11 @@ pub(super) fn text(analysis: &Checked, selection: &Selection<'_>, plan: &[Repair
         let edits: String = counted(plan.len(), "edit");
         text += &format!("; `cargo tailwise fix{flag}` would make {edits}");
     }
-    let left_out: Vec<String> = left_out(analysis);
-    if !left_out.is_empty() {
-        text += &format!("\nnot checked: {}", left_out.join("; "));
-    }
-    text + "\n"
+    let most: usize = if is_verbose { usize::MAX } else { MAX_NAMED };
+    format!(
+        "{text}\nnot checked: {}\n",
+        left_out(analysis, most).join("; ")
+    )
 }
 
 fn counts(analysis: &Checked, selection: &Selection<'_>) -> Vec<String> {
@@ -42,7 +48,7 @@ fn counts(analysis: &Checked, selection: &Selection<'_>) -> Vec<String> {
     let foreign: usize = cycles.iter().filter(|it| it.dependency.is_some()).count();
     let mut parts: Vec<String> = vec![match (cycles.len(), selection.recorded) {
         (0, _) if selection.is_by_route => {
-            "no unprotected recursion through that function".to_owned()
+            "no unprotected recursion through or below that function".to_owned()
         }
         (0, 0) => "no unprotected recursion".to_owned(),
         (0, _) => "no new recursion".to_owned(),
@@ -72,7 +78,8 @@ fn counts(analysis: &Checked, selection: &Selection<'_>) -> Vec<String> {
     parts
 }
 
-fn left_out(analysis: &Checked) -> Vec<String> {
+/// `most` is how many of each sort are named.
+fn left_out(analysis: &Checked, most: usize) -> Vec<String> {
     let selected =
         || (analysis.workspace.packages.iter().enumerate()).filter(|it| it.1.is_selected);
     let is_alone: bool = selected().count() == 1;
@@ -83,7 +90,7 @@ fn left_out(analysis: &Checked) -> Vec<String> {
         .items()
         .map(|(_, item)| item.file)
         .collect();
-    let mut has_unit_tests: bool = false;
+    let (mut has_unit_tests, mut has_doc_tests): (bool, bool) = (false, false);
     for (index, package) in selected() {
         let units = || (analysis.units.iter()).filter(move |unit| unit.package == Some(index));
         let package_name: &str = &package.manifest.name;
@@ -105,13 +112,14 @@ fn left_out(analysis: &Checked) -> Vec<String> {
         }
         let is_tested = |unit: &Unit| unit.has_cfg("test");
         let is_own = |&unit: &usize| -> bool { analysis.units[unit].package == Some(index) };
-        let has_tests: bool = files.iter().map(|&id| &analysis.sources[id]).any(|file| {
-            file.units.iter().any(is_own)
-                && ["#[cfg(test)]", "#[test]"]
-                    .iter()
-                    .any(|it| file.text.contains(it))
-        });
-        has_unit_tests |= has_tests && !units().any(is_tested);
+        let has_text = |texts: &[&str]| -> bool {
+            let mut own = (files.iter().map(|&id| &analysis.sources[id]))
+                .filter(|it| it.units.iter().any(is_own));
+            own.any(|file| texts.iter().any(|it| file.text.contains(it)))
+        };
+        has_unit_tests |= has_text(&["#[cfg(test)]", "#[test]"]) && !units().any(is_tested);
+        has_doc_tests |=
+            package.manifest.targets.iter().any(|it| it.doctest) && has_text(&["```", "doc = "]);
     }
     let native: BTreeSet<String> = (analysis.calls.node_indices())
         .filter(|&node| {
@@ -120,23 +128,54 @@ fn left_out(analysis: &Checked) -> Vec<String> {
         .map(|node| analysis.calls[node].symbol.to_string())
         .collect();
     let plain = |is_left_out: bool, text: &str| is_left_out.then(|| text.to_owned());
+    let some_of = |noun: &str, names: Vec<String>| -> Option<String> {
+        let plural: &str = if names.len() > 1 { "s" } else { "" };
+        (!names.is_empty()).then(|| format!("{noun}{plural} {}", abridged(&names, most)))
+    };
+    let unselected = (analysis.workspace.packages.iter()).filter(|it| !it.is_selected);
+    let generics: BTreeSet<&str> = (analysis
+        .unfollowed
+        .iter()
+        .filter(|&&id| analysis.is_selected(id)))
+    .map(|&id| named_part(&analysis.definitions[id].name))
+    .collect();
+    let generics: Option<String> = (!generics.is_empty()).then(|| {
+        let names: Vec<String> = generics.iter().map(ToString::to_string).collect();
+        let which: String = if most < usize::MAX {
+            "`-v` names them".to_owned()
+        } else {
+            abridged(&names, most)
+        };
+        format!(
+            "some calls in {} with no instance ({which})",
+            counted(names.len(), "generic function")
+        )
+    });
     [
+        plain(
+            true,
+            if analysis.is_optimised() {
+                "the dev profile"
+            } else {
+                "the release profile"
+            },
+        ),
+        some_of(
+            "the member",
+            unselected.map(|it| it.manifest.name.to_string()).collect(),
+        ),
         plain(!analysis.with_dependencies, "cycles in dependencies"),
         some_of("the feature", features),
         some_of("the target", targets),
         plain(has_unit_tests, "unit tests"),
+        plain(has_doc_tests, "doc tests"),
+        generics,
         some_of("the build script", scripts).map(|text| text.replacen(" `", " of `", 1)),
         some_of("the C function", native.into_iter().collect()),
     ]
     .into_iter()
     .flatten()
     .collect()
-}
-
-/// "the feature `a`", or "the features `a`, `b`, `c` and 2 more".
-fn some_of(noun: &str, names: Vec<String>) -> Option<String> {
-    let plural: &str = if names.len() > 1 { "s" } else { "" };
-    (!names.is_empty()).then(|| format!("{noun}{plural} {}", abridged(&names, MAX_NAMED)))
 }
 
 /// "`a`", "`a` and `b`", "`a`, `b` and 3 more".

@@ -49,15 +49,17 @@ impl Report<'_> {
             },
         };
         match &self.finding.dependency {
-            Some(package) if self.count > 1 => {
-                format!(
-                    "{package} has {} cycles; in the shallowest, {title}",
-                    self.count
-                )
-            }
+            Some(package) if self.is_in_std() => format!("in std, as {package} uses it, {title}"),
             Some(package) => format!("in {package}, {title}"),
             None => title,
         }
+    }
+
+    fn is_in_std(&self) -> bool {
+        self.finding
+            .members
+            .iter()
+            .all(|&id| self.analysis.is_std(id))
     }
 
     /// The members of the route that tell most about it.
@@ -117,6 +119,12 @@ impl Report<'_> {
                 "its group has {others}, which `--message-format json` lists"
             ));
         }
+        notes.extend(self.recorded_level.map(|bytes| {
+            format!(
+                "a level took {} bytes when the baseline was written",
+                grouped(bytes)
+            )
+        }));
         if let Some(more @ 1..) = self.new_calls.len().checked_sub(MAX_NEW_CALLS) {
             notes.push(format!(
                 "the baseline lacks {} of this group",
@@ -158,9 +166,9 @@ impl Report<'_> {
     }
 
     fn size_notes(&self) -> Vec<String> {
-        let (analysis, route): (&Checked, &Route) = (self.analysis, self.route());
+        let route: &Route = self.route();
         let is_compiled: bool = route.steps.iter().all(|(_, link)| link.bytes.is_some());
-        let mut notes: Vec<String> = vec![match route.bytes {
+        vec![match route.bytes {
             Some(bytes) => format!("each level takes {} bytes of stack", grouped(bytes)),
             None if is_compiled => {
                 "the optimised build shows no such call, so its size is unknown; \
@@ -168,22 +176,7 @@ impl Report<'_> {
                     .to_owned()
             }
             None => "nothing here instantiates it, so the size of a level is unknown".to_owned(),
-        }];
-        let heaviest: Option<&Route> = (self.routes.iter().rev())
-            .filter(|other| {
-                other.is_certain() && other.bytes > route.bytes.map(|own| own + own / 10)
-            })
-            .max_by_key(|other| other.bytes);
-        if let Some((other, depth)) =
-            heaviest.and_then(|r| Some((r, r.overflow_depth(analysis.stack_size)?)))
-        {
-            let names: String = names(analysis, &other.members());
-            notes.push(format!(
-                "a longer way round, through {names}, overflows at depth {}",
-                grouped(depth)
-            ));
-        }
-        notes
+        }]
     }
 
     /// Where a dependency's cycle is, how it is reached, and how to accept it.
@@ -214,10 +207,11 @@ impl Report<'_> {
             ));
         }
         if self.finding.cause == Cause::Cycle {
-            let name: String = package.replace('-', "_");
-            notes.push(format!(
-                "if its input is never deep, accept `\"{name}::*\"`"
-            ));
+            let key: String = match self.is_in_std() {
+                true => self.analysis.path(first),
+                false => format!("{}::*", package.replace('-', "_")),
+            };
+            notes.push(format!("if its input is never deep, accept `\"{key}\"`"));
         }
         notes
     }

@@ -33,7 +33,7 @@ pub(super) struct Manifests<'a> {
 #[derive(Default)]
 struct Needs {
     outside_development: bool,
-    /// `#[cps]` keeps its frames on the heap.
+    /// `#[cps]` keeps its frames on the heap. A loop and `deep::Drop` must know the types that do.
     heap: bool,
     /// For each serde derive, the feature that it stands under.
     serde: BTreeSet<Option<String>>,
@@ -67,8 +67,15 @@ impl<'a> Manifests<'a> {
             let (unit, package) = runtime::home(self.analysis, repair);
             let own: &mut Needs = needs.entry(package).or_default();
             own.outside_development |= !unit.is_for_development;
-            own.heap |=
-                position < made && repair.change == repair::Change::Attribute(Lowering::Cps);
+            own.heap |= position < made
+                && match &repair.change {
+                    repair::Change::Attribute(Lowering::Cps) => true,
+                    change => {
+                        (*change == repair::Change::Attribute(Lowering::Tailrec)
+                            || change.is_derive_of("Drop"))
+                            && repair::always_allocates(self.analysis, unit)
+                    }
+                };
             if let Some(name) = SERDE_DERIVES
                 .iter()
                 .find(|it| repair.change.is_derive_of(it))

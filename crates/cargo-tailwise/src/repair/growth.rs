@@ -33,7 +33,7 @@ pub(super) fn reaches_runtime(std: &Std, analysis: &Checked, unit: &Unit) -> boo
     }
 }
 
-pub(super) fn always_allocates(analysis: &Checked, unit: &Unit) -> bool {
+pub fn always_allocates(analysis: &Checked, unit: &Unit) -> bool {
     (analysis.sources.file_at(&unit.root_file))
         .is_some_and(|it| analysis.sources[it].always_allocates())
 }

@@ -35,7 +35,7 @@ use tailwise_syntax::Lowering;
 
 use crate::checked::Checked;
 pub use closures::Closure;
-pub use growth::std_of;
+pub use growth::{always_allocates, std_of};
 use planner::Planner;
 pub use planner::{ineffective, limit_candidates, plan};
 pub use remedy::{left_over, suggestions};

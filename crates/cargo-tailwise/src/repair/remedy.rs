@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use petgraph::graph::NodeIndex;
 use tailwise_analysis::Analysis;
 use tailwise_analysis::cycles::{Finding, Overlaps};
-use tailwise_analysis::graph::{DefinitionId, Role};
+use tailwise_analysis::graph::{DefinitionId, Entry, Role};
 use tailwise_program::components::reached;
 use tailwise_program::source::ItemId;
 use tailwise_syntax::Lowering;
@@ -61,7 +61,7 @@ pub fn suggestions<'a>(
         let why: Option<String> = (left[position] || is_grown)
             .then(|| planner.why_no_guard(finding, &guarded))
             .flatten();
-        if left[position] {
+        if left[position] || clauses.is_empty() {
             let rest: &str = if repairs.is_empty() {
                 ""
             } else {
@@ -208,9 +208,20 @@ impl Planner<'_> {
                 && !is_library
                 && self.limits.refused.is_empty() =>
             {
-                "it can run where none of your functions is above it, as on a dependency's own \
-                 thread: give that a larger stack, or accept the cycle"
-                    .to_owned()
+                let (calls, reach) = (&analysis.calls, &analysis.reach);
+                let threads = (reach.roots().iter().copied())
+                    .filter(|&it| calls[it].entry == Some(Entry::Thread));
+                let on_threads: HashSet<NodeIndex> =
+                    reached(threads, |it| reach.callees(calls, it));
+                let advice: &str = match finding.nodes.iter().any(|it| on_threads.contains(it)) {
+                    true => "on a dependency's own thread: give that a larger stack, or",
+                    false => {
+                        "in a callback or a destructor that a library runs: bound its input, and"
+                    }
+                };
+                format!(
+                    "it can run where none of your functions is above it, as {advice} accept the cycle"
+                )
             }
             true if is_drop => "keep the outermost value in a `tailwise::Deep<T>`".to_owned(),
             true => BY_HAND.to_owned(),

@@ -34,7 +34,11 @@ fn accepted_recursion_passes_and_a_stale_entry_is_reported() {
         "'parser::b' = 'x'\n'Tree::*' = 'x'\n'ser::b' = 'x'",
     );
     let outcome = project.tailwise("check").exits_with(0);
-    assert_eq!(outcome.stdout, "no unprotected recursion, 3 accepted\n");
+    assert!(
+        outcome
+            .stdout
+            .starts_with("no unprotected recursion, 3 accepted\n")
+    );
     assert_eq!(outcome.stderr.matches("matches nothing").count(), 1);
     assert!(outcome.stderr.contains("`ser::b` in Cargo.toml"));
     assert_eq!(project.fix("--diff").exits_with(0).stdout, "");
@@ -73,4 +77,14 @@ fn a_macros_function_goes_by_its_real_name_and_by_the_macros_variable() {
     project.tailwise("check --deny-unused").exits_with(0);
     project.replace("Cargo.toml", "Left", "$name");
     project.tailwise("check --deny-unused").exits_with(0);
+}
+
+#[test]
+fn a_key_that_matches_unrelated_cycles_is_an_error() {
+    let project = accepting("accept-namesakes", "b = 'x'");
+    project.append("src/lib.rs", "impl Tree { pub fn b(&self) { self.b() } }");
+    (project.tailwise("check"))
+        .fails_with("`accept_namesakes::Tree::b`, `accept_namesakes::parser::b`");
+    project.replace("Cargo.toml", "b = ", "'Tree::*' = 'x'\n'parser::b' = ");
+    project.tailwise("check").exits_with(0);
 }

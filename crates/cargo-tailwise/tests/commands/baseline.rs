@@ -20,7 +20,11 @@ fn recorded(name: &str) -> Project {
 #[test]
 fn the_file_names_calls_and_moved_code_passes() {
     let project = recorded("moved");
-    let text = project.read(FILE);
+    let written = project.read(FILE);
+    let (calls, levels) = written.split_once("\n[levels.moved]\n").unwrap();
+    assert_eq!(levels.lines().count(), 2);
+    // The first version had no levels.
+    let text = calls.replace("version = 2", "version = 1");
     assert_eq!(
         text.split_once("version").unwrap().1,
         r#" = 1
@@ -40,7 +44,7 @@ packages = ["moved"]
     project.write(FILE, &format!("\u{feff}{}", text.replace('\n', "\r\n")));
     assert_eq!(
         project.tailwise("check --deny-unused").exits_with(0).stdout,
-        "no new recursion, 2 in the baseline\n"
+        "no new recursion, 2 in the baseline\nnot checked: the release profile\n"
     );
     assert_eq!(project.findings("--no-baseline").len(), 2);
 }
@@ -55,7 +59,7 @@ fn a_new_call_fails_inside_a_known_group_and_is_shown() {
         "{report}"
     );
     assert!(
-        report.ends_with("1 unprotected cycle, 1 in the baseline\n"),
+        report.contains("1 unprotected cycle, 1 in the baseline\n"),
         "{report}"
     );
 
@@ -112,8 +116,8 @@ fn a_damaged_or_later_file_is_refused_and_kept() {
         (sound.replace("[calls", "<<<<<<< HEAD\n[calls"), "line 6"),
         (sound.replace("[calls", "[cals"), "unknown field `cals`"),
         (
-            sound.replace("version = 1", "version = 2\nmore = 1"),
-            "has version 2",
+            sound.replace("version = 2", "version = 3\nmore = 1"),
+            "has version 3",
         ),
     ] {
         project.write(FILE, &text);
@@ -152,4 +156,24 @@ fn a_run_on_one_package_leaves_the_lines_of_the_others() {
         "fn main() { engine::value(1); engine::Tree(vec![]); }",
     );
     assert_eq!(names(&project.findings("")), ["drop_in_place::<Tree>"]);
+}
+
+#[test]
+fn a_level_may_double_and_no_more_in_each_profile() {
+    let source = "pub fn walk(n: u8) -> u8 { let buffer = [n; 1_000]; std::hint::black_box(&buffer); walk(n) + buffer[1] }";
+    let project = Project::library("levels", source);
+    project.tailwise("check --write-baseline").exits_with(0);
+    project
+        .tailwise("check --write-baseline --release")
+        .exits_with(0);
+    project.write("src/lib.rs", &source.replace("1_000", "1_500"));
+    project.tailwise("check --deny-unused").exits_with(0);
+    project.write("src/lib.rs", &source.replace("1_000", "3_000"));
+    for words in ["check", "check --release"] {
+        let report = project.tailwise(words).exits_with(1).stdout;
+        assert!(
+            report.contains("bytes when the baseline was written"),
+            "{report}"
+        );
+    }
 }

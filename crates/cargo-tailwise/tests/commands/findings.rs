@@ -82,9 +82,12 @@ fn the_findings_for_msvc_are_the_same() {
 #[test]
 fn a_call_on_an_object_or_a_pointer_leads_to_all_that_can_be_there_and_no_more() {
     let findings = Project::fixture("indirect").findings("");
-    let (own, in_std): (Vec<_>, Vec<_>) = findings
-        .into_iter()
-        .partition(|each| each["package"] == "indirect");
+    let (own, in_std): (Vec<_>, Vec<_>) = findings.into_iter().partition(|each| {
+        each["members"][0]["path"]
+            .as_str()
+            .unwrap()
+            .starts_with("indirect")
+    });
     insta::assert_snapshot!("indirect", outline(&own));
     let in_std = names(&in_std);
     assert!(

@@ -79,8 +79,10 @@ fn sarif_has_a_code_flow_and_a_fingerprint_that_outlasts_a_move() {
 
     project.write("src/lib.rs", "\n\npub fn é(n: u8) -> u8 { é(n) + 1 }");
     assert_eq!(
-        results(1)[0]["partialFingerprints"],
-        before[0]["partialFingerprints"]
+        results(1)[0]["partialFingerprints"]["primaryLocationLineHash"]
+            .as_str()
+            .unwrap(),
+        before[0]["partialFingerprints"]["primaryLocationLineHash"]
     );
     project.write("src/lib.rs", "");
     assert_eq!(results(0), json!([]));
@@ -90,7 +92,10 @@ fn sarif_has_a_code_flow_and_a_fingerprint_that_outlasts_a_move() {
 fn only_shows_each_way_round_through_one_function() {
     let project = Project::library(
         "only",
-        &format!("{SOURCE}{}pub fn flat() {{}}", crate::COUNT),
+        &format!(
+            "{SOURCE}{}pub fn flat() {{}} pub fn above() {{ count(1); }}",
+            crate::COUNT
+        ),
     );
     project.tailwise("check --write-baseline").exits_with(0);
     let titles = |name: &str| {
@@ -109,8 +114,46 @@ fn only_shows_each_way_round_through_one_function() {
         titles("only::third"),
         ["`odd` and `third` recurse", "`third` recurses"]
     );
+    assert_eq!(titles("above"), ["`count` recurses"]);
     project.tailwise("check --only flat").exits_with(0);
     project
         .tailwise("check --only nothing")
         .fails_with("`nothing` names no function");
+}
+
+#[test]
+fn the_tenth_annotation_lists_the_rest() {
+    let source: String = (0..12)
+        .map(|it| format!("pub fn f{it}() {{ f{it}() }}\n"))
+        .collect();
+    let text = Project::library("annotations", &source)
+        .tailwise("check --message-format github")
+        .stdout;
+    assert_eq!(text.lines().count(), 10);
+    assert!(
+        (0..12).all(|it| text.contains(&format!("`f{it}` recurses"))),
+        "{text}"
+    );
+}
+
+#[test]
+fn one_test_or_benchmark_is_selected_by_its_name() {
+    let project = Project::library("by-name", "");
+    for (folder, name) in [("tests", "one"), ("tests", "two"), ("benches", "three")] {
+        project.write(
+            &format!("{folder}/{name}.rs"),
+            &format!("#[test] fn {name}() {{ {name}() }}"),
+        );
+    }
+    let found = project.findings("--test one --bench three");
+    assert_eq!(crate::project::names(&found), ["one", "three"]);
+}
+
+#[test]
+fn the_title_has_the_depth_of_the_worst_route() {
+    let source = "pub fn unary(n: u8) { std::hint::black_box(&[n; 500]); unary(n); a(n) }
+        fn a(n: u8) { std::hint::black_box(&[n; 300]); b(n) } fn b(n: u8) { std::hint::black_box(&[n; 300]); unary(n) }";
+    let finding = &Project::library("worst-route", source).findings("")[0];
+    assert_eq!(finding["routes"][0]["members"], json!(["unary", "a", "b"]));
+    assert!(finding["bytes_per_level"].as_u64().unwrap() > 1_100);
 }

@@ -12,6 +12,7 @@ mod manifests;
 mod project;
 mod protection;
 mod reaching;
+mod through_std;
 
 /// A library with one cycle, which `#[deep]` repairs.
 const COUNT: &str =

@@ -242,3 +242,17 @@ fn an_optional_dependency_is_used_behind_its_feature() {
         ["#[cfg_attr(feature = \"safe\", tailwise::deep)]"]
     );
 }
+
+#[test]
+fn a_loop_asks_for_an_allocator_only_where_the_crate_has_one() {
+    let source = "#![no_std]\npub fn last(n: u8) -> u8 { if n == 0 { 0 } else { last(n - 1) } }\n";
+    let project = Project::library("no-allocator", source);
+    let has_alloc = || {
+        added_lines(&project, "")
+            .concat()
+            .contains("features = [\"alloc\"]")
+    };
+    assert!(!has_alloc());
+    project.append("src/lib.rs", "extern crate alloc;\n");
+    assert!(has_alloc());
+}

@@ -21,7 +21,7 @@ const MAIN: &str = "fn main() {
 }";
 
 #[test]
-fn the_cycles_that_a_program_reaches_in_a_dependency_are_one_finding() {
+fn the_cycles_that_a_program_reaches_in_a_dependency_have_a_line_each() {
     let project = Project::program("reaching", MAIN).with_dependency("engine", ENGINE);
     let findings = project.findings("");
     assert_eq!(names(&findings), ["drop_in_place::<List>", "walk"]);
@@ -37,15 +37,15 @@ fn the_cycles_that_a_program_reaches_in_a_dependency_are_one_finding() {
     assert_eq!(walk["path"][1]["name"], "engine::start");
 
     let report = project.tailwise("check").exits_with(1).stdout;
-    assert_eq!(report.matches("warning: ").count(), 1);
+    assert_eq!(report.matches("warning: in engine, ").count(), 2);
     assert!(
-        report.contains("engine has 2 cycles") && report.contains("src/main.rs:"),
+        report.matches("help: ").count() == 1 && report.contains("src/main.rs:"),
         "{report}"
     );
 
     assert_eq!(
         project.tailwise("check --no-deps").exits_with(0).stdout,
-        "no unprotected recursion\nnot checked: cycles in dependencies\n"
+        "no unprotected recursion\nnot checked: the release profile; cycles in dependencies\n"
     );
     // Without the crate's name, a pattern speaks of the package's own code.
     project.accept("'walk' = 'x'\n'engine::List::drop' = 'x'");
@@ -153,13 +153,19 @@ fn the_last_line_says_what_was_left_out() {
     let project = Project::library(
         "left-out",
         "unsafe extern \"C\" { safe fn deflate(); }
+        /// ```
+        /// ```
         pub fn compress() { deflate() }
+        pub struct Wrap<T>(T);
+        pub fn all<T>(each: Vec<Wrap<T>>) -> Vec<Wrap<T>> { each.into_iter().collect() }
         #[test] fn works() {}",
     );
     project.append(
         "Cargo.toml",
-        "[features]\ndefault = [\"on\"]\non = []\noff = []\n",
+        "[features]\ndefault = [\"on\"]\non = []\noff = []\n[workspace]\nmembers = [\"other\"]\n",
     );
+    project.write("other/Cargo.toml", &crate::project::manifest("other"));
+    project.write("other/src/lib.rs", "");
     project.write("build.rs", "fn main() {}");
     project.write("examples/demo.rs", "fn main() {}");
     let last = |flags| {
@@ -174,12 +180,14 @@ fn the_last_line_says_what_was_left_out() {
     };
     assert_eq!(
         last("check"),
-        "not checked: the feature `off`; the target `demo`; unit tests; \
+        "not checked: the release profile; the member `other`; the feature `off`; the target `demo`; \
+         unit tests; doc tests; some calls in 1 generic function with no instance (`-v` names them); \
          the build script of `left-out`; the C function `deflate`"
     );
     assert_eq!(
-        last("check --all-features --all-targets"),
-        "not checked: the build script of `left-out`; the C function `deflate`"
+        last("check --all-features --all-targets --release --workspace -v"),
+        "not checked: the dev profile; doc tests; some calls in 1 generic function with no instance (`all`); \
+         the build script of `left-out`; the C function `deflate`"
     );
 }
 
@@ -212,4 +220,78 @@ fn a_compiler_that_hides_a_kind_of_cycle_is_not_trusted() {
     let trials = project.read("trials");
     check("").exits_with(0);
     assert_eq!(project.read("trials"), trials);
+}
+
+#[test]
+fn a_cycle_is_filed_under_the_package_that_closes_it() {
+    let generic = "pub trait Node { fn visit(&self); }
+        pub fn walk(it: &impl Node) { one(it) } fn one(it: &impl Node) { two(it) } fn two(it: &impl Node) { it.visit() }";
+    let tree =
+        "pub struct Tree; impl generic::Node for Tree { fn visit(&self) { generic::walk(self) } }
+        pub fn start() { generic::walk(&Tree) }";
+    let main = "fn main() {
+        tree::start();
+        let mut numbers: Box<dyn Iterator<Item = u8>> = Box::new(0..1);
+        numbers = Box::new(numbers.skip(0));
+        numbers.next();
+    }";
+    let project = Project::program("closing", main).with_dependency("tree", tree);
+    project.append(
+        "tree/Cargo.toml",
+        "[dependencies]\ngeneric.path = 'generic'\n",
+    );
+    project.write(
+        "tree/generic/Cargo.toml",
+        &crate::project::manifest("generic"),
+    );
+    project.write("tree/generic/src/lib.rs", generic);
+    for finding in project.findings("") {
+        let is_in_tree = finding["members"].to_string().contains("walk");
+        assert_eq!(
+            finding["package"],
+            if is_in_tree { "tree" } else { "closing" }
+        );
+    }
+    let report = project.tailwise("check").stdout;
+    assert!(
+        report.contains("in std, as closing uses it") && report.contains("\"tree::*\""),
+        "{report}"
+    );
+}
+
+#[test]
+fn the_methods_of_a_wrapper_are_one_finding_and_each_has_its_baseline_line() {
+    let shapes = "pub trait Shape { fn area(&self) -> u8; fn sides(&self) -> u8; }
+        pub struct Moved(pub &'static dyn Shape);
+        impl Shape for Moved { fn area(&self) -> u8 { self.0.area() } fn sides(&self) -> u8 { self.0.sides() } }
+        pub fn moved(inner: &'static dyn Shape) -> &'static dyn Shape { Box::leak(Box::new(Moved(inner))) }";
+    let source = "pub fn measure(it: &'static dyn shapes::Shape) -> u8 { shapes::moved(it).area() + shapes::moved(it).sides() }";
+    let project = Project::library("wrapping", source).with_dependency("shapes", shapes);
+    assert_eq!(
+        names(&project.findings("")),
+        ["<Moved as Shape>::area <Moved as Shape>::sides"]
+    );
+    let first_version =
+        "version = 1\npackages = ['wrapping']\n[cycles.shapes]\n'shapes::Moved::area' = 1\n";
+    project.write("tailwise-baseline.toml", first_version);
+    project.tailwise("check").exits_with(1);
+    project.append("tailwise-baseline.toml", "'shapes::Moved::sides' = 1\n");
+    project.tailwise("check --deny-unused").exits_with(0);
+}
+
+#[test]
+fn a_derived_parser_that_runs_only_under_grow_is_no_finding() {
+    let main = "#[derive(serde::Deserialize)] struct Rule { _inner: Vec<Rule> }
+        #[tailwise::grow] fn main() { serde_json::from_str::<Rule>(\"\").ok(); }";
+    let project = Project::program("derived-below-grow", main);
+    let serde = "serde = { version = '1', features = ['derive'] }\nserde_json = '1'";
+    project.append(
+        "Cargo.toml",
+        &format!("[dependencies]\ntailwise.path = {RUNTIME:?}\n{serde}\n"),
+    );
+    let summary = project.tailwise("check").exits_with(0).stdout;
+    assert!(
+        summary.ends_with("not checked: the release profile\n"),
+        "{summary}"
+    );
 }

@@ -25,10 +25,7 @@ fn a_task_of_tokio_is_an_entry_point() {
             runtime.block_on(runtime.spawn(outer)).unwrap();
         }",
     );
-    // By the types, the drop of a runtime may wake something that holds another runtime.
-    let mut found = names(&project.findings(""));
-    found.retain(|members| !members.contains("drop_in_place::<Handle>"));
-    assert_eq!(found, ["count"]);
+    assert_eq!(names(&project.findings("")), ["count"]);
 }
 
 #[test]
@@ -40,4 +37,29 @@ fn the_scheduler_of_rayon_is_no_finding_by_itself() {
         "fn main() { rayon_core::spawn(|| _ = count(3)); }",
     );
     assert_eq!(names(&project.findings("")), ["count"]);
+}
+
+#[test]
+#[ignore = "needs the registry"]
+fn a_task_of_async_task_is_an_entry_point() {
+    let main = "fn main() {
+        let outer = async { async_task::spawn(async { count(3) }, drop).0.run() };
+        async_task::spawn(outer, drop).0.run();
+    }";
+    let project = program("on_async_task", r#"async-task = "=4.7.1""#, main);
+    let found = names(&project.findings("--no-deps"));
+    assert_eq!(found, ["count"]);
+}
+
+#[test]
+#[ignore = "needs the registry"]
+fn lazy_statics_of_once_cell_are_told_apart() {
+    let main = "fn main() {
+        use once_cell::sync::Lazy;
+        static FIRST: Lazy<u64> = Lazy::new(|| 1);
+        static SECOND: Lazy<u64> = Lazy::new(|| *FIRST + *Lazy::force(&FIRST));
+        count(*SECOND);
+    }";
+    let project = program("on_once_cell", r#"once_cell = "=1.21.3""#, main);
+    assert_eq!(names(&project.findings("")), [""; 0]);
 }

@@ -5,24 +5,13 @@
 //! guard on one layer uncovers nothing that was not reported before.
 
 use std::collections::HashSet;
-use std::path::Path;
 
 use petgraph::graph::NodeIndex;
 use tailwise_program::components::components;
 use tailwise_program::model::Unit;
 
 use super::{Links, Member, Reach, links};
-use crate::graph::{CallGraph, Definition, DefinitionId, Node, Resolver};
-
-/// The folders of std whose own recursion halves its input at each level.
-const LOGARITHMIC: [&str; 2] = ["core/src/slice/sort", "alloc/src/collections/btree"];
-
-/// The crates whose cycles are shallow unless another crate's code is on them. They run on threads
-/// that no edit of the user's can reach.
-///
-/// A job that is rayon-core's code alone has a thread waiting for it, so there are no more of those
-/// than threads. crossbeam-epoch pins a thread once more while it ends that thread's last pin.
-const SHALLOW_ALONE: [&str; 2] = ["rayon_core", "crossbeam_epoch"];
+use crate::graph::{CallGraph, Definition, DefinitionId, Effect, Node, Resolver};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Layer {
@@ -57,7 +46,7 @@ impl Cycles {
         let mut cycles: Self = Self::default();
         let mut is_left: Vec<bool> = calls
             .node_weights()
-            .map(|node| !node.is_guard && !is_worker_loop(node))
+            .map(|node| !node.is_guard && node.effect != Some(Effect::NeverReentered))
             .collect();
         for layer in [Layer::Workspace, Layer::Dependency, Layer::Std] {
             let found: Vec<Vec<NodeIndex>> = components(calls, |node| is_left[node.index()]);
@@ -87,11 +76,13 @@ impl Cycles {
                 let is_alone = |member: &Member| -> bool {
                     let name: Option<&str> =
                         resolver.definitions[member.definition].foreign_crate();
-                    name.is_some_and(|name| SHALLOW_ALONE.contains(&name))
+                    name.is_some_and(|name| resolver.facts.of_crate(name) == Some(Effect::Shallow))
                 };
                 let is_shallow = || {
                     members.iter().all(is_alone)
-                        || component.iter().all(|&node| is_logarithmic(&calls[node]))
+                        || component
+                            .iter()
+                            .all(|&node| calls[node].effect == Some(Effect::Shallow))
                 };
                 if !members.iter().any(|member| member.is_reported) || is_shallow() {
                     continue;
@@ -136,23 +127,4 @@ impl Layer {
 /// Whether it is std's, or that of a crate inside std.
 pub fn is_std(definition: &Definition, units: &[Unit]) -> bool {
     (definition.foreign_crate()).is_some_and(|name| name != units[definition.unit].crate_name)
-}
-
-/// A worker of tokio runs as a task, so by the types it could run itself. It never does: it panics
-/// on a thread that is already in a runtime.
-fn is_worker_loop(node: &Node) -> bool {
-    node.origin.as_ref().is_some_and(|origin| {
-        origin.crate_name == "tokio"
-            && origin.name == "run"
-            && origin.file.ends_with("multi_thread/worker.rs")
-    })
-}
-
-fn is_logarithmic(node: &Node) -> bool {
-    let is_in = |file: &Path| -> bool {
-        (file.ancestors()).any(|folder| LOGARITHMIC.iter().any(|end| folder.ends_with(end)))
-    };
-    node.origin
-        .as_ref()
-        .is_some_and(|origin| is_in(&origin.file))
 }

@@ -35,13 +35,13 @@ pub struct Finding {
     pub members: BTreeSet<DefinitionId>,
     /// The calls among the members. A chain has none.
     pub links: Links,
-    /// The ways round. The first is the one that uses up the stack in the fewest calls.
+    /// The ways round. The first is the one that uses up the stack in the fewest levels.
     pub routes: Vec<Route>,
     /// The functions in the call graph that must not run on a thread's own stack.
     pub nodes: Vec<NodeIndex>,
     /// All functions in the call graph that it passes, the folded ones too.
     pub functions: Vec<NodeIndex>,
-    /// Its package, if no member is in a selected one.
+    /// The package that closes it, if no member is in a selected one.
     pub dependency: Option<String>,
     /// For that of a dependency, the way to it from the user's own function.
     pub approach: Vec<(Member, Link)>,

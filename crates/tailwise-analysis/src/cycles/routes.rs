@@ -47,7 +47,7 @@ impl Route {
     }
 }
 
-/// The routes in `links`: the certain ones first, and of those the one with most bytes a call.
+/// The routes in `links`: the certain ones first, and of those the one whose level takes most.
 pub(super) fn find(links: &Links, definitions: &Definitions) -> Vec<Route> {
     ranked(links, &shortest_cycles(links, definitions), definitions)
 }
@@ -83,11 +83,13 @@ fn ranked(
         .collect();
     routes.sort_by_cached_key(|route| {
         let members: Vec<DefinitionId> = route.members();
-        let is_named = |id: &&DefinitionId| !definitions[**id].is_closure();
-        let calls: u64 = members.iter().filter(is_named).count().max(1) as u64;
         let places: Vec<_> = members.iter().map(|&id| place(definitions, id)).collect();
-        let bytes: Option<u64> = route.bytes.map(|bytes| bytes / calls);
-        (!route.is_certain(), Reverse(bytes), calls, places)
+        (
+            !route.is_certain(),
+            Reverse(route.bytes),
+            members.len(),
+            places,
+        )
     });
     let mut seen: HashSet<(Vec<DefinitionId>, Option<u64>)> = HashSet::new();
     routes.retain(|route| seen.insert((route.members(), route.bytes)));

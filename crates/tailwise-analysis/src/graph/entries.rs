@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
+use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
 use tailwise_program::model::Unit;
 use tailwise_program::source::{Item, ItemId, Kind, Sources};
 
-use super::{CallGraph, Definition, DefinitionId, Entry, Node, Resolver, Role};
+use super::{CallGraph, Definition, DefinitionId, Effect, Entry, Node, Resolver, Role};
 
 /// Marks the entry points of the selected units, and what those give to code without IR.
 pub fn mark_entries(graph: &mut CallGraph, resolver: &Resolver<'_>) {
@@ -24,7 +25,8 @@ pub fn mark_entries(graph: &mut CallGraph, resolver: &Resolver<'_>) {
             (node.definition)
                 .is_some_and(|id| is_public(&resolver.definitions[id], resolver.sources))
         };
-        if is_main(node) && resolver.units[node.unit].is_selected {
+        if (is_main(node) || reports_result(graph, index)) && resolver.units[node.unit].is_selected
+        {
             reach.enter(graph, index, Entry::Main);
         } else if node.is_registered {
             reach.enter(graph, index, Entry::Callback);
@@ -67,6 +69,16 @@ impl Reach {
             }
         }
     }
+}
+
+/// Whether it is what std calls with the result of `main`, on the same stack.
+fn reports_result(graph: &CallGraph, node: NodeIndex) -> bool {
+    let starts_program = |caller: NodeIndex| graph[caller].effect == Some(Effect::StartsProgram);
+    graph[node]
+        .origin
+        .as_ref()
+        .is_some_and(|it| it.name == "report")
+        && graph.neighbors_directed(node, Incoming).any(starts_program)
 }
 
 fn is_main(node: &Node) -> bool {

@@ -81,7 +81,7 @@ impl Names {
 }
 
 /// The names of a type, which may be declared inside a method of another.
-fn path_of(mut named: &Type) -> Vec<&str> {
+pub(super) fn path_of(mut named: &Type) -> Vec<&str> {
     let mut path: Vec<&str> = Vec::new();
     loop {
         path.extend(named.segments().iter().rev().map(readable));

@@ -2,20 +2,14 @@
 //!
 //! The sizes are measured on x86-64, and the `depths` fixture keeps them true.
 
-use tailwise_program::model::ir::{Function, Global, Origin, Target};
+use tailwise_program::model::ir::{Global, Origin};
 use tailwise_program::model::types::Type;
 
 /// From `write!` to an argument's `fmt`.
 pub(super) const WRITE_FRAMES: u32 = 192;
 
-/// From a builder such as `debug_struct` to a field's `fmt`, by a part of the builder's symbol.
-const BUILDER_FRAMES: [(&str, u32); 5] = [
-    ("debug_struct", 208),
-    ("11DebugStruct", 208),
-    ("debug_tuple", 128),
-    ("10DebugTuple", 128),
-    ("8builders", 112),
-];
+/// The machine signature of `fmt`.
+pub(super) const SIGNATURE: &str = "i1,ptr,ptr";
 
 /// Whether this is `Argument::new_display` or a sibling, which `format_args!` calls.
 pub(super) fn makes_argument(origin: &Origin) -> bool {
@@ -44,18 +38,9 @@ fn is_in_fmt(symbol: &str, method: &str) -> bool {
         })
 }
 
-/// The method in a vtable of `Debug` and the frames before it, if `function` calls a builder.
-pub(super) fn debug_call<'a>(vtable: &'a Global, function: &Function) -> Option<(&'a str, u32)> {
+/// The method in a vtable of `Debug`.
+pub(super) fn method_in(vtable: &Global) -> Option<&str> {
     let mut methods = vtable.entries.iter().filter(|(offset, _)| *offset > 0);
     let method: &str = &methods.next().filter(|_| methods.next().is_none())?.1;
-    let calls = |part: &str| -> bool {
-        (function.uses.iter())
-            .any(|each| matches!(&each.target, Target::Call(callee) if callee.contains(part)))
-    };
-    if !vtable.may_be_vtable || !method.contains("3fmt") {
-        return None;
-    }
-    BUILDER_FRAMES
-        .into_iter()
-        .find_map(|(part, bytes)| calls(part).then_some((method, bytes)))
+    (vtable.may_be_vtable && is_method(method)).then_some(method)
 }

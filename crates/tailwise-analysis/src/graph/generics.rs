@@ -31,12 +31,16 @@ pub(super) fn add(
     mir: &Mir,
     growth: Growth,
     resolver: &Resolver<'_>,
-) {
+) -> Vec<DefinitionId> {
     let mut walk: Walk<'_> = Walk {
         graph,
         bodies,
         resolver,
-        protection: InMir { mir, growth },
+        protection: InMir {
+            facts: resolver.facts,
+            mir,
+            growth,
+        },
         growth,
         dispatch: Dispatch::new(bodies, resolver),
         closures: HashMap::new(),
@@ -46,6 +50,7 @@ pub(super) fn add(
         nodes: HashMap::new(),
         instance_counts: HashMap::new(),
         pending: Vec::new(),
+        unfollowed: Vec::new(),
     };
     for (index, (body, definition)) in bodies.list.iter().enumerate() {
         if lowered::holds_bodies(body.function_name()) {
@@ -81,6 +86,7 @@ pub(super) fn add(
     while let Some((node, body, bindings)) = walk.pending.pop() {
         walk.add_calls(node, body, &bindings);
     }
+    walk.unfollowed
 }
 
 /// Whether it is the closure that an attribute has wrapped a function's body in.
@@ -108,6 +114,7 @@ struct Walk<'a> {
     nodes: HashMap<(usize, Bindings), NodeIndex>,
     instance_counts: HashMap<usize, usize>,
     pending: Vec<(NodeIndex, usize, Bindings)>,
+    unfollowed: Vec<DefinitionId>,
 }
 
 impl<'a> Walk<'a> {
@@ -141,6 +148,13 @@ impl<'a> Walk<'a> {
             };
 
             let callees: Vec<Callee> = self.dispatch.callees(&path, self.growth.with_runtime);
+            let may_lead_back = |part: &&Type| {
+                matches!(part, Type::Built(Shape::FunctionPointer | Shape::Dyn, _))
+                    || self.dispatch.item_of(part).is_some()
+            };
+            if callees.is_empty() && path.flatten().iter().any(may_lead_back) {
+                self.unfollowed.extend(self.bodies.list[index].1);
+            }
             // Without its source, nothing tells which parameter of a callee is which.
             let is_foreign: bool = callees
                 .iter()

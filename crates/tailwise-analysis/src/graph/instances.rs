@@ -14,7 +14,7 @@ use super::addresses::{Address, Addresses, IndirectCall, Pass, TableId, Value};
 use super::definitions::site_of;
 use super::precompiled::{is_std, modelled_call};
 use super::resolver::dropped_type;
-use super::{CallGraph, DefinitionId, Edge, Home, Limit, Means, Node, Resolver};
+use super::{CallGraph, DefinitionId, Edge, Effect, Facts, Home, Limit, Means, Node, Resolver};
 use super::{formatting, marks, protection};
 
 /// Locals that are aligned to more than this make a function round its stack pointer down.
@@ -26,6 +26,7 @@ const BUILT_IN: [&str; 6] = ["bcmp", "memcmp", "memcpy", "memmove", "memset", "s
 #[derive(Default)]
 pub(super) struct Instances {
     pub graph: CallGraph,
+    pub facts: Facts,
     /// The machine signature of each function with a body.
     pub signatures: HashMap<NodeIndex, String>,
     /// The edge that leads to each inlined function.
@@ -46,12 +47,21 @@ pub(super) struct Instances {
 /// The module that is being added.
 struct Scope<'a> {
     globals: HashMap<&'a str, (&'a Global, TableId)>,
+    /// The offset of a vtable's first method.
+    first_method: u32,
 }
 
 impl Instances {
+    pub fn new(facts: Facts) -> Self {
+        Self {
+            facts,
+            ..Self::default()
+        }
+    }
+
     pub fn add(&mut self, module: Module, unit: usize, to: &mut Resolver<'_>) {
         let is_library: bool = to.units[unit].package.is_some() && to.units[unit].is_library;
-        let scope: Scope<'_> = self.add_globals(&module.globals, is_library);
+        let scope: Scope<'_> = self.add_globals(&module, is_library);
         // The call instruction pushes the return address, which LLVM does not count.
         let return_address: u32 = match module.triple.split('-').next() {
             Some("x86_64") => 8,
@@ -75,6 +85,7 @@ impl Instances {
             self.graph[node] = Node {
                 symbol: Rc::clone(&self.graph[node].symbol),
                 frame,
+                effect: self.graph[node].effect,
                 protection: self.graph[node].protection,
                 ..self.describe(origin, unit, to)
             };
@@ -83,12 +94,14 @@ impl Instances {
         self.parameters.extend(module.parameters);
     }
 
-    fn add_globals<'a>(&mut self, globals: &'a [Global], is_library: bool) -> Scope<'a> {
+    fn add_globals<'a>(&mut self, module: &'a Module, is_library: bool) -> Scope<'a> {
+        let globals: &[Global] = &module.globals;
         let tables = globals.iter().filter(|global| !global.is_alias);
         let scope: Scope<'_> = Scope {
             globals: tables
                 .map(|global| (&*global.symbol, (global, self.addresses.table(global))))
                 .collect(),
+            first_method: if module.has_short_pointers { 12 } else { 24 },
         };
         for global in globals.iter().filter(|global| !global.entries.is_empty()) {
             let entries: Vec<(u32, Address)> = (global.entries.iter())
@@ -122,14 +135,40 @@ impl Instances {
         // What each use stands for where it is the source of a value.
         let mut values: Vec<Option<Value>> = Vec::new();
         let mut edges: Vec<(&Use, EdgeIndex)> = Vec::new();
-        let mut indirect: Vec<(usize, &[Source])> = Vec::new();
+        let mut indirect: Vec<(usize, Vec<Source>)> = Vec::new();
+        let builder_frames: Option<u32> = self.builder_frames(function);
 
         for each in &function.uses {
             let (caller, edge): (NodeIndex, Edge) = self.caller(host, each, &mut inlined, resolver);
+            let edge: Edge = Edge {
+                is_jump: each.is_jump,
+                ..edge
+            };
             let origin: &Rc<Origin> = each.positions.last().map_or(origin, |at| &at.function);
             values.push(match &each.target {
                 Target::Call(callee) => {
                     let callee: NodeIndex = self.node(callee);
+                    if let Some(Effect::FormatsObjects(positions, extra_bytes)) =
+                        self.graph[callee].effect
+                    {
+                        for &position in positions {
+                            indirect.push((self.addresses.calls.len(), each.sources(position)));
+                            self.addresses.calls.push(IndirectCall {
+                                host,
+                                caller,
+                                edge: Edge {
+                                    means: Means::Format,
+                                    extra_bytes,
+                                    ..edge.clone()
+                                },
+                                origin: Rc::clone(origin),
+                                slot: Some(scope.first_method),
+                                field: None,
+                                signature: formatting::SIGNATURE.to_owned(),
+                                values: Vec::new(),
+                            });
+                        }
+                    }
                     edges.push((each, self.graph.add_edge(caller, callee, edge)));
                     let limit: Option<Limit> = marks::limit(&self.graph[callee].symbol, each);
                     self.graph[caller].limit = limit.or(self.graph[caller].limit);
@@ -139,8 +178,9 @@ impl Instances {
                 Target::Address(symbol) => match modelled_call(
                     symbol,
                     origin,
-                    function,
+                    builder_frames,
                     scope.globals.get(&**symbol).map(|each| each.0),
+                    &self.facts,
                 ) {
                     Some((callee, means, extra_bytes)) => {
                         let callee: NodeIndex = self.node(callee);
@@ -169,7 +209,7 @@ impl Instances {
                     signature,
                     sources,
                 } => {
-                    indirect.push((self.addresses.calls.len(), sources));
+                    indirect.push((self.addresses.calls.len(), sources.clone()));
                     self.addresses.calls.push(IndirectCall {
                         host,
                         caller,
@@ -229,6 +269,21 @@ impl Instances {
         protection::note_red_zones(&mut self.graph, inlined.into_values(), &function.red_zones);
     }
 
+    /// The most stack that a `Debug` builder which `function` calls takes above a field's `fmt`.
+    fn builder_frames(&mut self, function: &Function) -> Option<u32> {
+        let frames = function.uses.iter().filter_map(|each| {
+            let Target::Call(callee) = &each.target else {
+                return None;
+            };
+            let callee: NodeIndex = self.node(callee);
+            match self.graph[callee].effect? {
+                Effect::FormatsObjects(_, bytes) | Effect::FormatsField(bytes) => Some(bytes),
+                _ => None,
+            }
+        });
+        frames.max()
+    }
+
     /// The node that makes a use, which may be a function inlined into `host`, and an edge from it.
     fn caller<'a>(
         &mut self,
@@ -241,7 +296,9 @@ impl Instances {
         let mut place: Option<&Position> = instruction.positions.first();
         for inner in instruction.positions.iter().skip(1) {
             let origin: &Rc<Origin> = &inner.function;
-            if self.definition(origin, resolver).is_none() && !protection::may_guard(origin) {
+            if self.definition(origin, resolver).is_none()
+                && !protection::may_guard(origin, &self.facts)
+            {
                 continue;
             }
             let (line, column): (u32, u32) = place.map_or((0, 0), |at| (at.line, at.column));
@@ -250,6 +307,7 @@ impl Instances {
                 let node: Node = Node {
                     symbol: origin.symbol.as_str().into(),
                     frame: Some(0),
+                    effect: self.facts.of_symbol(&origin.symbol),
                     ..self.describe(origin, self.graph[host].unit, resolver)
                 };
                 let node: NodeIndex = self.graph.add_node(node);
@@ -313,6 +371,7 @@ impl Instances {
         let symbol: Rc<str> = symbol.into();
         let node: NodeIndex = self.graph.add_node(Node {
             symbol: Rc::clone(&symbol),
+            effect: self.facts.of_symbol(&symbol),
             home: if is_rust { Home::Std } else { Home::Native },
             ..Node::default()
         });
@@ -373,8 +432,9 @@ impl Instances {
         // The calls of std and of the runtime into the system lead back to nothing.
         for node in self.graph.node_indices() {
             let is_own = |caller: NodeIndex| {
-                self.origin(caller)
-                    .is_some_and(|it| !is_std(it) && it.crate_name != marks::RUNTIME)
+                self.origin(caller).is_some_and(|it| {
+                    !is_std(it) && ![marks::RUNTIME, marks::SWITCHER].contains(&&*it.crate_name)
+                })
             };
             if self.graph[node].home == Home::Native
                 && (BUILT_IN.contains(&&*self.graph[node].symbol)

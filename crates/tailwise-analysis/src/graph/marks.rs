@@ -12,6 +12,8 @@ use tailwise_program::model::types::{Segment, Type};
 use super::{Limit, Protection};
 
 pub(super) const RUNTIME: &str = "tailwise";
+/// It makes the switch of stacks for the runtime.
+pub(super) const SWITCHER: &str = "corosensei";
 const VERSION: &str = "version_1";
 
 pub(super) const TAKES_EVERY_WAY_BACK: &str = "takes_every_way_back";

@@ -7,6 +7,8 @@
 //! - `ownership`: the drop of such generic types, from their definitions.
 //! - `protection`: the guards and the moves to the large stack, by the runtime's `marks`.
 //! - `lowered`: the calls that loops and heap continuations leave behind.
+//! - `jumps`, `nested_formatting`: the cycles that `become` ends, and those that `core::fmt` adds.
+//! - `facts`: what is known of particular libraries.
 //! - `entries`: where a stack starts.
 //! - `resolver`: from a compiled function to its name and its place.
 
@@ -18,23 +20,26 @@ mod control_flow;
 mod definitions;
 mod dispatch;
 mod entries;
+mod facts;
 mod foreign;
 mod formatting;
 mod generics;
 mod impls;
 mod indirect;
 mod instances;
+mod jumps;
 mod libraries;
 mod lowered;
 mod macros;
 mod marks;
 mod model;
+mod nested_formatting;
 mod ownership;
 mod precompiled;
 mod protection;
 mod resolver;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use petgraph::graph::NodeIndex;
 use tailwise_program::model::ir::Module;
@@ -45,6 +50,7 @@ pub use bodies::{Body, Mir};
 pub use calls::{Call, calls_of};
 pub use definitions::{Definition, DefinitionId, Definitions, Role};
 pub use entries::mark_entries;
+pub use facts::{Effect, Facts};
 use instances::Instances;
 pub use model::{CallGraph, Edge, Entry, Home, Limit, Means, Node, Protection};
 pub use ownership::types_with_destructors;
@@ -58,7 +64,7 @@ pub fn of_instances(
     growth: Growth,
     resolver: &mut Resolver<'_>,
 ) -> CallGraph {
-    let mut instances: Instances = Instances::default();
+    let mut instances: Instances = Instances::new(resolver.facts.clone());
     for (unit, module) in modules.into_iter().enumerate() {
         instances.add(module, unit, resolver);
     }
@@ -67,11 +73,20 @@ pub fn of_instances(
     lowered::prune(&mut instances, mir, resolver);
     indirect::link(&mut instances, &switches, mir, resolver);
     protection::add_ways_around(&mut instances);
-    instances.finish()
+    let mut graph: CallGraph = instances.finish();
+    jumps::flatten(&mut graph);
+    nested_formatting::add(&mut graph, mir);
+    graph
 }
 
-/// Adds the generic functions and types that have no instance in `graph`.
-pub fn add_generics(graph: &mut CallGraph, mir: &Mir, growth: Growth, resolver: &mut Resolver<'_>) {
+/// Adds the generic functions and types that have no instance in `graph`. Returns those with a call
+/// that could lead back to the workspace, but could not be followed.
+pub fn add_generics(
+    graph: &mut CallGraph,
+    mir: &Mir,
+    growth: Growth,
+    resolver: &mut Resolver<'_>,
+) -> BTreeSet<DefinitionId> {
     let mut compiled: HashMap<DefinitionId, Vec<NodeIndex>> = HashMap::new();
     for node in graph.node_indices().filter(|&node| !graph[node].is_copy) {
         // An `async fn` is compiled as two functions, and its body only if something polls it.
@@ -106,8 +121,11 @@ pub fn add_generics(graph: &mut CallGraph, mir: &Mir, growth: Growth, resolver: 
         }
     }
     let first: usize = graph.node_count();
+    let mut unfollowed: BTreeSet<DefinitionId> = BTreeSet::new();
     for bodies in &mir.units {
-        generics::add(graph, bodies, &compiled, mir, growth, resolver);
+        unfollowed.extend(generics::add(
+            graph, bodies, &compiled, mir, growth, resolver,
+        ));
     }
     ownership::add(graph, mir, growth.with_runtime, resolver);
     for node in graph.node_indices().skip(first) {
@@ -120,4 +138,6 @@ pub fn add_generics(graph: &mut CallGraph, mir: &Mir, growth: Growth, resolver: 
             graph.add_edge(node, only, Edge::new(None, Means::Name));
         }
     }
+    unfollowed.retain(|id| !compiled.contains_key(&id.template()));
+    unfollowed
 }

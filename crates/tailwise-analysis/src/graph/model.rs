@@ -6,7 +6,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use tailwise_program::model::ir::Origin;
 use tailwise_program::source::Site;
 
-use super::DefinitionId;
+use super::{DefinitionId, Effect};
 
 pub type CallGraph = DiGraph<Node, Edge>;
 
@@ -24,6 +24,8 @@ pub struct Node {
     pub home: Home,
     /// The bytes of stack that a call to it takes.
     pub frame: Option<u32>,
+    /// What is known of it as a library's function.
+    pub effect: Option<Effect>,
     pub protection: Protection,
     /// Whether it has any protection.
     pub is_guard: bool,
@@ -95,6 +97,8 @@ pub struct Edge {
     pub is_certain: bool,
     /// The frames between caller and callee that no node stands for.
     pub extra_bytes: u32,
+    /// Whether the caller's frame ends before the callee's starts.
+    pub is_jump: bool,
 }
 
 /// How a call finds its callee, from plain to obscure.
@@ -123,10 +127,10 @@ impl Edge {
     pub(super) fn new(site: Option<Site>, means: Means) -> Self {
         Self {
             site,
-
             means,
             is_certain: means != Means::Pointer,
             extra_bytes: 0,
+            is_jump: false,
         }
     }
 }

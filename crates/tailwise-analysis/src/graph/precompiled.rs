@@ -1,32 +1,31 @@
 //! What std, and other code without IR, does with the addresses that it is given.
 
-use tailwise_program::model::ir::{Function, Global, Origin};
+use tailwise_program::model::ir::{Global, Origin};
 use tailwise_program::model::types::Type;
 
-use super::{Home, Means, Node, formatting};
-
-/// The only function pointer in this crate drops the items of the table whose method takes it.
-pub(super) const HASHBROWN: &str = "hashbrown";
+use super::{Effect, Facts, Home, Means, Node, formatting};
 
 /// The call that precompiled code is known to make with an address, and the frames before it.
 pub(super) fn modelled_call<'a>(
     symbol: &'a str,
     origin: &Origin,
-    function: &Function,
+    builder_frames: Option<u32>,
     global: Option<&'a Global>,
+    facts: &Facts,
 ) -> Option<(&'a str, Means, u32)> {
     if let Some(global) = global {
-        let (method, frames): (&str, u32) = formatting::debug_call(global, function)?;
-        Some((method, Means::Format, frames))
+        let frames: u32 = builder_frames?;
+        Some((formatting::method_in(global)?, Means::Format, frames))
     } else if formatting::is_method(symbol) {
         Some((symbol, Means::Format, formatting::WRITE_FRAMES))
-    } else if origin.crate_name == HASHBROWN {
+    } else if facts.of_crate(&origin.crate_name) == Some(Effect::CallsOwnPointers) {
         Some((symbol, Means::Name, 0))
     } else {
-        // The intrinsic behind `catch_unwind` takes the closure's caller by its address.
-        let is_try: bool =
-            is_std(origin) && (symbol.contains("7do_call") || symbol.contains("8do_catch"));
-        is_try.then_some((symbol, Means::Name, 16))
+        (is_std(origin) && facts.of_symbol(symbol) == Some(Effect::CalledWhereNamed)).then_some((
+            symbol,
+            Means::Name,
+            16,
+        ))
     }
 }
 
@@ -54,6 +53,6 @@ pub(super) fn may_keep(callee: &Node) -> bool {
     };
     let root: &str = scope.segments().first().map_or("core", |root| &root.name);
     callee.home == Home::Native
-        || !(matches!(root, "core" | HASHBROWN)
+        || !(matches!(root, "core" | "hashbrown")
             || scope.segments().iter().any(|each| each.name == "Once"))
 }

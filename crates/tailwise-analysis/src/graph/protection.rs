@@ -11,7 +11,8 @@ use tailwise_program::model::types::{Segment, Type};
 use tailwise_program::model::{Cfg, CfgExpr};
 
 use super::instances::Instances;
-use super::{CallGraph, Edge, Mir, Node, Protection, lowered, marks};
+use super::precompiled::is_std;
+use super::{CallGraph, Edge, Effect, Facts, Mir, Node, Protection, lowered, marks};
 use crate::graph::Body;
 
 /// Where the runtime can switch stacks, given `std`. A test keeps this equal to its manifest.
@@ -22,8 +23,6 @@ const GROWING_TARGETS: &str = "all(not(miri), any(\
     target_os = \"netbsd\"), any(target_arch = \"x86_64\", target_arch = \"x86\", \
     target_arch = \"aarch64\", target_arch = \"arm\", target_arch = \"riscv64\", \
     target_arch = \"loongarch64\"))))";
-
-const STACKER: &str = "stacker";
 
 /// Whether the stack can grow in this build.
 #[derive(Clone, Copy, Debug)]
@@ -46,8 +45,10 @@ pub(super) fn is_scaffolding(name: &str) -> bool {
 }
 
 /// Whether the function needs a node of its own even where it is inlined.
-pub(super) fn may_guard(origin: &Origin) -> bool {
-    matches!(&*origin.crate_name, marks::RUNTIME | STACKER) || is_scaffolding(&origin.name)
+pub(super) fn may_guard(origin: &Origin, facts: &Facts) -> bool {
+    origin.crate_name == marks::RUNTIME
+        || is_scaffolding(&origin.name)
+        || !is_std(origin) && is_foreign_guard(facts.of_symbol(&origin.symbol))
 }
 
 /// Gives each `maybe_grow` that is inlined into one function the least of its red zones.
@@ -58,7 +59,7 @@ pub(super) fn note_red_zones(
 ) {
     let margin: Option<u64> = red_zones.iter().min().copied();
     for node in inlined {
-        if graph[node].origin.as_deref().is_some_and(is_stacker_guard) {
+        if is_foreign_guard(graph[node].effect) {
             graph[node].protection = Protection::Guard { margin };
         }
     }
@@ -66,7 +67,7 @@ pub(super) fn note_red_zones(
 
 /// Gives a function of stacker the least red zone or stack size that it is called with.
 pub(super) fn note_call(callee: &mut Node, call: &Use) {
-    if callee.symbol.contains("7stacker4grow") || callee.symbol.contains("7stacker10maybe_grow") {
+    if is_foreign_guard(callee.effect) {
         let known: Option<u64> = match callee.protection {
             Protection::Guard { margin } => margin,
             _ => None,
@@ -81,8 +82,8 @@ pub(super) fn note_call(callee: &mut Node, call: &Use) {
     }
 }
 
-fn is_stacker_guard(origin: &Origin) -> bool {
-    origin.crate_name == STACKER && matches!(&*origin.name, "grow" | "maybe_grow")
+fn is_foreign_guard(effect: Option<Effect>) -> bool {
+    matches!(effect, Some(Effect::Grows | Effect::GrowsIfLow))
 }
 
 /// Marks the protected functions, and returns those that move to another stack.
@@ -98,8 +99,8 @@ pub(super) fn mark_instances(
         let Some(origin) = instances.origin(node) else {
             continue;
         };
-        if is_stacker_guard(origin) {
-            switches.extend((origin.name == "grow").then_some(node));
+        if is_foreign_guard(graph[node].effect) {
+            switches.extend((graph[node].effect == Some(Effect::Grows)).then_some(node));
             protected.push(match graph[node].protection {
                 _ if !growth.on_target => (node, Protection::None),
                 Protection::None => (node, Protection::Guard { margin: None }),
@@ -173,6 +174,7 @@ pub(super) fn add_ways_around(instances: &mut Instances) {
 /// Tells protection from the paths in the MIR of generic bodies.
 pub(super) struct InMir<'a> {
     pub mir: &'a Mir,
+    pub facts: &'a Facts,
     pub growth: Growth,
 }
 
@@ -187,15 +189,14 @@ impl InMir<'_> {
 
     /// What a function of another crate gives to the closure that it runs.
     pub fn of_closure(&self, callee: &Type) -> Option<Protection> {
-        let is_from = |crate_name: &str| -> bool { is_in(callee.segments(), crate_name) };
         match self.mir.marks.of_closure(callee.name()) {
-            Some(protection) if self.growth.with_runtime && is_from(marks::RUNTIME) => {
+            Some(protection)
+                if self.growth.with_runtime && is_in(callee.segments(), marks::RUNTIME) =>
+            {
                 Some(protection)
             }
-            _ => (self.growth.on_target
-                && matches!(callee.name(), "grow" | "maybe_grow")
-                && is_from(STACKER))
-            .then_some(Protection::Guard { margin: None }),
+            _ => (self.growth.on_target && is_foreign_guard(self.facts.of_path(callee)))
+                .then_some(Protection::Guard { margin: None }),
         }
     }
 }

@@ -11,7 +11,7 @@ use tailwise_program::source::{Item, ItemId, Kind, Site, Sources};
 use super::Body;
 use super::definitions::site_at;
 use super::foreign::Names;
-use super::{Definition, DefinitionId, Definitions, Node, Role, lowered, marks, protection};
+use super::{Definition, DefinitionId, Definitions, Facts, Node, Role, lowered, marks, protection};
 
 const ASYNC_BLOCK: &str = "{async block}";
 
@@ -19,6 +19,7 @@ const ASYNC_BLOCK: &str = "{async block}";
 pub struct Resolver<'a> {
     pub sources: &'a Sources,
     pub units: &'a [Unit],
+    pub facts: &'a Facts,
     pub definitions: &'a mut Definitions,
 }
 

@@ -16,7 +16,7 @@ pub mod reports;
 mod workspace;
 pub mod wrapper;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io::{BufReader, read_to_string};
@@ -132,7 +132,11 @@ pub fn build_into(cargo: &mut Command, directory: &Path) {
 pub fn instrumented(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Result<Command> {
     // Cargo does not know the wrapper's flags, and would keep what other ones have made.
     let flags: [Vec<&str>; 2] = [true, false].map(|it| wrapper::added_flags(mode, it));
-    let flags: u64 = hash((flags, wrapper::RECORD_EXTENSION));
+    let flags: u64 = hash((
+        flags,
+        wrapper::RECORD_EXTENSION,
+        wrapper::DEPENDENCIES_EXTENSION,
+    ));
     let directory: PathBuf = workspace.scratch_directory(mode.name());
     let made_with: PathBuf = directory.join(format!("flags-{flags:x}"));
     if !made_with.exists() {
@@ -176,7 +180,24 @@ pub fn compile(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Res
     }
     // Cargo reports crates as they finish, and the findings must not depend on that order.
     units.sort_by_cached_key(|unit| (!unit.is_library, unit.root_file.clone(), unit.stem.clone()));
+    link_dependencies(&mut units)?;
     Ok(units)
+}
+
+fn link_dependencies(units: &mut [Unit]) -> Result<()> {
+    let indices: HashMap<String, usize> = (units.iter().enumerate())
+        .filter_map(|(index, unit)| {
+            Some((format!("lib{}", unit.stem.file_name()?.to_str()?), index))
+        })
+        .collect();
+    for unit in units {
+        let files: String = unit.read(wrapper::DEPENDENCIES_EXTENSION, |file| {
+            Ok(read_to_string(file)?)
+        })?;
+        let index = |file: &str| indices.get(Path::new(file).file_stem()?.to_str()?).copied();
+        unit.dependencies = files.lines().filter_map(index).collect();
+    }
+    Ok(())
 }
 
 /// Runs cargo to its end, hands over each message, and returns whether it succeeded.

@@ -49,9 +49,15 @@ pub struct CargoOptions {
     /// Check all targets that have `test = true` set
     #[arg(long, help_heading = TARGETS)]
     pub tests: bool,
+    /// Check only the specified test target
+    #[arg(long, value_name = "NAME", help_heading = TARGETS)]
+    pub test: Vec<String>,
     /// Check all targets that have `bench = true` set
     #[arg(long, help_heading = TARGETS)]
     pub benches: bool,
+    /// Check only the specified bench target
+    #[arg(long, value_name = "NAME", help_heading = TARGETS)]
+    pub bench: Vec<String>,
     /// Check all targets
     #[arg(long, help_heading = TARGETS)]
     pub all_targets: bool,
@@ -169,6 +175,8 @@ impl CargoOptions {
         ])
         .chain(values("--bin", &self.bin))
         .chain(values("--example", &self.example))
+        .chain(values("--test", &self.test))
+        .chain(values("--bench", &self.bench))
         .collect()
     }
 }

@@ -15,6 +15,8 @@ use super::probe::CommandLine;
 const MODE_VARIABLE: &str = "CARGO_TAILWISE_WRAPPER";
 pub(super) const STAMP_VARIABLE: &str = "CARGO_TAILWISE_STAMP";
 pub(super) const RECORD_EXTENSION: &str = "record";
+/// The files of the crates that it was given, a line each.
+pub(super) const DEPENDENCIES_EXTENSION: &str = "dependencies";
 /// The bytes of each function's frame, by symbol.
 pub(crate) const FRAMES_EXTENSION: &str = "frames.json";
 
@@ -134,6 +136,12 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
             serde_json::to_vec(&record)?,
         )?;
     }
+    let given_crates = (arguments.windows(2).filter(|pair| pair[0] == "--extern"))
+        .filter_map(|pair| Some(format!("{}\n", pair[1].split_once('=')?.1)));
+    std::fs::write(
+        stem.with_added_extension(DEPENDENCIES_EXTENSION),
+        given_crates.collect::<String>(),
+    )?;
     // It lets a stable compiler take the `-Z` flags. Build scripts and cargo do not see it.
     command.env("RUSTC_BOOTSTRAP", "1");
     let mut frames: HashMap<String, u32> = HashMap::new();

@@ -13,6 +13,8 @@ use super::types::Type;
 pub struct Module {
     /// The target, as LLVM names it.
     pub triple: String,
+    /// Whether a pointer has 4 bytes, and not 8.
+    pub has_short_pointers: bool,
     /// The functions that have a body.
     pub functions: Vec<Function>,
     /// The constants, statics and aliases that may lead to code.
@@ -88,6 +90,8 @@ pub struct Position {
 pub struct Use {
     /// What it calls or names.
     pub target: Target,
+    /// Whether it is a call that must end its caller's frame, as `become` makes.
+    pub is_jump: bool,
     /// What each argument can be, by position. Those that are wholly unknown are left out.
     pub arguments: Vec<(usize, Source)>,
     /// Its place in the function, and then in each function that was inlined there.
@@ -98,11 +102,21 @@ pub struct Use {
 }
 
 impl Use {
+    /// What the argument at this position can be.
+    pub fn sources(&self, position: usize) -> Vec<Source> {
+        let known = self.arguments.iter().filter(|each| each.0 == position);
+        let sources: Vec<Source> = known.map(|each| each.1).collect();
+        if sources.is_empty() {
+            vec![Source::Unknown]
+        } else {
+            sources
+        }
+    }
+
     /// The argument at this position, if it is a constant.
     pub fn number(&self, position: usize) -> Option<u64> {
-        let mut sources = self.arguments.iter().filter(|each| each.0 == position);
-        match (sources.next()?, sources.next()) {
-            ((_, Source::Number(number)), None) => Some(*number),
+        match self.sources(position)[..] {
+            [Source::Number(number)] => Some(number),
             _ => None,
         }
     }

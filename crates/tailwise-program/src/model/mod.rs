@@ -11,6 +11,7 @@ pub mod types;
 mod unit;
 
 pub use cargo_metadata::cargo_platform::{Cfg, CfgExpr};
+pub use cargo_metadata::semver::{Version, VersionReq};
 
 use crate::source::Sources;
 pub use bodies::Bodies;

@@ -27,6 +27,8 @@ pub struct Unit {
     pub is_optimised: bool,
     /// The features that are on.
     pub features: Vec<String>,
+    /// The indices of the units that it depends on directly.
+    pub dependencies: Vec<usize>,
     /// For a member, the configuration that it was compiled with.
     pub cfg: Vec<Cfg>,
     /// For a member, the directory that rustc's relative paths start from.

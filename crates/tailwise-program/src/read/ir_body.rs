@@ -232,6 +232,7 @@ impl<'a> Body<'a> {
             }
         };
         let index: usize = self.add(target);
+        self.function.uses[index].is_jump = operation.starts_with("musttail");
         self.calls.push(Call {
             index,
             pointer,
@@ -286,6 +287,7 @@ impl<'a> Body<'a> {
     fn add(&mut self, target: Target) -> usize {
         self.function.uses.push(Use {
             target,
+            is_jump: false,
             arguments: Vec::new(),
             positions: Vec::new(),
             debug_id: None,

@@ -27,7 +27,6 @@ pub fn read(mut input: impl BufRead) -> Result<Module> {
 struct Reader {
     module: Module,
     debug_info: DebugInfo,
-    has_short_pointers: bool,
     /// The text of the function that is open.
     body: String,
     /// The private globals that lead to no code, such as strings and the places of panics.
@@ -48,7 +47,8 @@ impl Reader {
         } else if line.starts_with('!') {
             self.debug_info.add(line);
         } else if line.starts_with('@') {
-            let mut global: Global = global(line, if self.has_short_pointers { 4 } else { 8 });
+            let mut global: Global =
+                global(line, if self.module.has_short_pointers { 4 } else { 8 });
             global
                 .entries
                 .retain(|(_, symbol)| !self.data.contains(symbol));
@@ -62,7 +62,7 @@ impl Reader {
         } else if let Some(triple) = line.strip_prefix("target triple = ") {
             self.module.triple = unquoted(triple);
         } else if line.starts_with("target datalayout") {
-            self.has_short_pointers = line.contains("-p:32:");
+            self.module.has_short_pointers = line.contains("-p:32:");
         }
         Ok(())
     }

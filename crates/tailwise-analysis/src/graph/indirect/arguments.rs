@@ -14,8 +14,8 @@ use tailwise_program::model::types::Type;
 use super::Open;
 use crate::graph::addresses::{Address, Pass, Value};
 use crate::graph::instances::Instances;
-use crate::graph::precompiled::{calls_back, is_std, may_keep};
-use crate::graph::{Edge, Entry, Home, Means, Node, formatting};
+use crate::graph::precompiled::{calls_back, may_keep};
+use crate::graph::{Edge, Effect, Entry, Home, Means, Node, formatting};
 
 /// A function, and the position of a machine parameter.
 type Parameter = (NodeIndex, usize);
@@ -227,8 +227,8 @@ impl Walk<'_> {
         for (host, address, pass) in taken {
             let is_vtable: bool =
                 matches!(address, Address::Table(_)) && self.instances.addresses.is_code(address);
-            let starts_thread: bool = (self.instances.origin(host))
-                .is_some_and(|it| is_std(it) && it.name.starts_with("spawn"));
+            let starts_thread: bool =
+                self.instances.graph[host].effect == Some(Effect::StartsThread);
             match pass {
                 _ if is_vtable && switches.contains(&host) => {
                     self.call_back(host, &Edge::new(None, Means::Name), address)

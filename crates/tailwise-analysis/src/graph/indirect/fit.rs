@@ -7,14 +7,10 @@ use tailwise_program::model::ir::Origin;
 use tailwise_program::model::mir::{Body, Code, Value};
 use tailwise_program::model::types::{Shape, Type, WITH_OUTPUT};
 
-use crate::graph::Mir;
 use crate::graph::addresses::{IndirectCall, Table};
 use crate::graph::instances::Instances;
-use crate::graph::precompiled::{HASHBROWN, is_std};
-
-/// The crates whose hand-made vtables are those of tasks. They never poll or drop one task inside
-/// another, which their types cannot show, so each task is an entry point.
-const EXECUTORS: [&str; 2] = ["tokio", "async_task"];
+use crate::graph::precompiled::is_std;
+use crate::graph::{Effect, Means, Mir};
 
 /// What a call needs of its target. Calls that need the same share one node.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -50,8 +46,15 @@ impl Need {
         };
         let symbol: Type = Type::of_symbol(&call.origin.symbol);
         match call.slot {
+            // A builder of `core::fmt` makes the call.
+            Some(_) if call.edge.means == Means::Format => need.types.push(Type::named("Debug")),
             Some(_) => need.of_object(call, &symbol, &instances.parameters, mir)?,
-            None => need.of_pointer(call, &symbol, mir)?,
+            None => need.of_pointer(
+                call,
+                &symbol,
+                instances.facts.of_crate(&call.origin.crate_name),
+                mir,
+            )?,
         }
         let mut seen: HashSet<Type> = HashSet::new();
         need.types.retain(|each| seen.insert(each.clone()));
@@ -99,14 +102,20 @@ impl Need {
         Some(())
     }
 
-    fn of_pointer(&mut self, call: &IndirectCall, symbol: &Type, mir: &Mir) -> Option<()> {
-        if call.origin.crate_name == HASHBROWN {
+    fn of_pointer(
+        &mut self,
+        call: &IndirectCall,
+        symbol: &Type,
+        effect: Option<Effect>,
+        mir: &Mir,
+    ) -> Option<()> {
+        if effect == Some(Effect::CallsOwnPointers) {
             return None;
         } else if !is_std(&call.origin) {
             let callees = mir.code_of(&call.origin).flat_map(Code::callees);
             self.types = callees.filter(|it| is_pointer(it)).cloned().collect();
             self.field = (call.field).filter(|_| mir.code_of(&call.origin).any(reads_vtable));
-            if self.field.is_some() && EXECUTORS.contains(&&*call.origin.crate_name) {
+            if self.field.is_some() && effect == Some(Effect::RunsTasks) {
                 return None;
             }
         } else if call.origin.file.ends_with("task/wake.rs") {

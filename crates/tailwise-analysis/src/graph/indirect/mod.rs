@@ -2,12 +2,13 @@
 //!
 //! 1. `arguments`: an address that is only passed down is followed to the calls that use it.
 //! 2. `pool`: any other can reach each call whose types `fit`, once running code has taken it.
-//! 3. `narrow`: an `await`, an `io::Error` and a lazy static lead only to what was put there.
+//! 3. `narrow`, `statics`: an `await`, an `io::Error` and a lazy static lead only to what was put there.
 
 mod arguments;
 mod fit;
 mod narrow;
 mod pool;
+mod statics;
 mod unmade;
 
 use std::collections::{HashMap, HashSet};
@@ -37,5 +38,5 @@ pub(super) fn link(
     let open: Open = arguments::follow(instances, switches);
     let linked: pool::Linked = pool::link(instances, &open, mir, resolver);
     narrow::objects(instances, &linked, mir);
-    narrow::lazy_statics(instances);
+    statics::link(instances);
 }

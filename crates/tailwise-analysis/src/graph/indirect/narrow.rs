@@ -1,7 +1,7 @@
 //! The places where far too much would fit, and where IR shows what is really there.
 //!
-//! Going by types alone, each boxed future would poll every other with its output, nearly every error
-//! could hold itself by way of an `io::Error`, and each lazy static would make every other of its type.
+//! Going by types alone, each boxed future would poll every other with its output, and nearly every
+//! error could hold itself by way of an `io::Error`.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -15,7 +15,7 @@ use super::pool::Linked;
 use crate::graph::addresses::{Address, IndirectCall, Value};
 use crate::graph::instances::Instances;
 use crate::graph::precompiled::is_std;
-use crate::graph::{Edge, Mir, Node};
+use crate::graph::{Edge, Mir};
 
 type Objects = BTreeSet<Address>;
 
@@ -52,35 +52,6 @@ pub(super) fn objects(instances: &mut Instances, linked: &Linked, mir: &Mir) {
             instances
                 .graph
                 .add_edge(caller, copy, instances.graph[edge].clone());
-        }
-    }
-}
-
-/// Leads each use of a lazy static to the one function that makes its value.
-pub(super) fn lazy_statics(instances: &mut Instances) {
-    let mut uses: Vec<(EdgeIndex, NodeIndex)> = Vec::new();
-    for pass in &instances.addresses.passes {
-        let callee: &Node = &instances.graph[instances.ends(pass.edge).1];
-        if let Some(Value::Address(Address::Table(id))) = pass.value
-            && let [(_, Address::Function(maker))] = instances.addresses.tables[id].entries[..]
-            && instances.addresses.passes_of(pass.edge).len() == 1
-            && callee
-                .origin
-                .as_ref()
-                .is_some_and(|it| matches!(&*it.name, "deref" | "force"))
-            && ["9lazy_lock", "9once_cell4sync"]
-                .iter()
-                .any(|module| callee.symbol.contains(module))
-        {
-            uses.push((pass.edge, maker));
-        }
-    }
-    for (edge, maker) in uses {
-        if instances.dead.insert(edge) {
-            let caller: NodeIndex = instances.ends(edge).0;
-            instances
-                .graph
-                .add_edge(caller, maker, instances.graph[edge].clone());
         }
     }
 }

@@ -13,7 +13,7 @@ use super::fit::{self, Candidate, Need};
 use super::unmade::{Unmade, is_ours};
 use crate::graph::addresses::{Address, Table, TableId};
 use crate::graph::instances::Instances;
-use crate::graph::{Edge, Entry, Home, Means, Mir, Node, Resolver, formatting};
+use crate::graph::{Edge, Effect, Entry, Home, Means, Mir, Node, Resolver, formatting};
 
 pub(super) struct Linked {
     /// The node that each indirect call leads to.
@@ -218,7 +218,11 @@ impl Pool<'_> {
     }
 
     fn add(&mut self, slot: Option<u32>, candidate: Candidate) {
-        let Some(signature) = self.instances.signatures.get(&candidate.function) else {
+        let is_called: bool =
+            self.instances.graph[candidate.function].effect != Some(Effect::OnlyCalledBySystem);
+        let Some(signature) =
+            (self.instances.signatures.get(&candidate.function)).filter(|_| is_called)
+        else {
             return;
         };
         let key: (Option<u32>, String) = (slot, signature.clone());
