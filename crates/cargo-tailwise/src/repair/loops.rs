@@ -9,6 +9,7 @@ use tailwise_analysis::cycles::{Finding, Link};
 use tailwise_analysis::graph::Call;
 use tailwise_analysis::graph::{DefinitionId, Means, Role};
 use tailwise_program::components::components;
+use tailwise_program::model::mir::{Code, Projection, Value};
 use tailwise_program::model::types::{Shape, Type};
 use tailwise_program::source::{Item, ItemId, Kind, Sources};
 use tailwise_syntax::Lowering;
@@ -31,7 +32,11 @@ impl Planner<'_> {
             is_doubtful: repair.is_breaking
                 || self.unseen.at_risk_from(&repair).is_some()
                 || repair.change == Change::Attribute(Lowering::Tailrec)
-                    && may_lend_locals(self.analysis.sources.text(repair.item)),
+                    && (repair
+                        .protects
+                        .iter()
+                        .flat_map(|&id| self.analysis.mir.bodies(id)))
+                    .any(|it| may_lend_locals(it.code())),
             ..repair
         };
         if !has_direct_calls(finding) {
@@ -180,9 +185,11 @@ impl Planner<'_> {
     }
 }
 
-/// Whether an argument might point into the frame, which `#[tailrec]` refuses and MIR does not show.
-fn may_lend_locals(code: &str) -> bool {
-    code.contains("let ") && code.contains(['&', '*'])
+/// Whether an argument might point into the frame, which `#[tailrec]` refuses.
+fn may_lend_locals(code: &Code) -> bool {
+    code.statements().any(|statement| {
+        matches!(&statement.value, Value::Reference { place, .. } if !place.projections.contains(&Projection::Deref))
+    })
 }
 
 fn is_by_pointer(call: &Call) -> bool {

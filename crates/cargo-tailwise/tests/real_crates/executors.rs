@@ -16,16 +16,18 @@ fn program(name: &str, dependency: &str, main: &str) -> Project {
 #[test]
 #[ignore = "needs the registry"]
 fn a_task_of_tokio_is_an_entry_point() {
-    let project = program(
-        "on_tokio",
-        r#"tokio = { version = "=1.47.1", features = ["rt-multi-thread"] }"#,
-        "fn main() {
-            let runtime = tokio::runtime::Runtime::new().unwrap();
-            let outer = async { tokio::spawn(async { count(3) }).await.unwrap() };
-            runtime.block_on(runtime.spawn(outer)).unwrap();
-        }",
-    );
-    assert_eq!(names(&project.findings("")), ["count"]);
+    let main = "fn main() {
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let outer = async { tokio::spawn(async { count(3) }).await.unwrap() };
+        runtime.block_on(runtime.spawn(outer)).unwrap();
+    }";
+    for version in ["=1.47.1", "1.55"] {
+        let tokio = format!("tokio = {{ version = '{version}', features = ['rt-multi-thread'] }}");
+        assert_eq!(
+            names(&program("on_tokio", &tokio, main).findings("")),
+            ["count"]
+        );
+    }
 }
 
 #[test]
