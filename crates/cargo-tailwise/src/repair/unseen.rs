@@ -22,6 +22,7 @@ use crate::checked::Checked;
 const DECLARING_WORDS: [&str; 8] = [
     "struct", "enum", "union", "type", "fn", "const", "static", "mod",
 ];
+const PATH_KEYWORDS: [&str; 4] = ["crate", "self", "super", "as"];
 /// Importing from these changes no derive, and no type into one with a destructor of its own.
 const STANDARD_CRATES: [&str; 5] = ["std", "core", "alloc", "serde", "serde_derive"];
 
@@ -303,14 +304,22 @@ impl Stretch {
             _ if self.code.is_test => {}
             "use" if (is_outermost || ends_with(before, "pub")) && !is_standard(words().next()) => {
                 let is_glob: bool = after.iter().any(|it| it.to_string().contains('*'));
-                self.declared
-                    .extend(words().chain(is_glob.then(|| "*".to_owned())));
+                self.declared.extend(
+                    words()
+                        .filter(|it| !PATH_KEYWORDS.contains(&&**it))
+                        .chain(is_glob.then(|| "*".to_owned())),
+                );
             }
             "crate" if ends_with(before, "extern") && !is_standard(next.clone()) => {
                 self.declared
                     .extend(words_of(before.iter().cloned().collect()).chain(words()));
             }
             "macro_rules" => self.declared.extend(words().next()),
+            // These stand in a type, or before a keyword.
+            "const" | "static" if ends_with(before, "*") || ends_with(before, "'") => {}
+            "const" | "static" if matches!(next.as_deref(), Some("fn" | "unsafe" | "mut")) => {
+                self.declared.extend(words().nth(1).filter(|it| it != "fn"));
+            }
             // An associated type.
             "type" if !is_outermost && !before.iter().any(|it| it.to_string() == "pub") => {}
             _ if DECLARING_WORDS.contains(&word) => self.declared.extend(next),
