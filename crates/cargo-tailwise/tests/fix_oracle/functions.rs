@@ -70,6 +70,11 @@ fn with_location(case: &mut Case) {
     let rest = case
         .pick(&["self.METHOD(n - 1);", "return self.METHOD(n - 1);"])
         .replace("METHOD", method);
+    let place = if method == "index" {
+        "&Location<'static>"
+    } else {
+        place
+    };
     case.item(&format!(
         "pub struct Nested§{generics}(pub {field});
         impl{generics} {of_trait} for Nested§{own} {{

@@ -78,14 +78,19 @@ fn many_cases() {
         number("FIX_ORACLE_SEED", 1_000),
         number("FIX_ORACLE_CASES", 2_000),
     );
-    let mut edits = BTreeMap::new();
+    let (mut edits, mut failed) = (BTreeMap::new(), Vec::new());
     for start in (first..first + count).step_by(CASES_IN_A_PACKAGE as usize) {
         let seeds = start..(start + CASES_IN_A_PACKAGE).min(first + count);
         let is_library = start / CASES_IN_A_PACKAGE % 2 == 1;
-        for (edit, times) in compare(seeds.clone(), is_library) {
+        let Ok(made) = std::panic::catch_unwind(|| compare(seeds.clone(), is_library)) else {
+            failed.push(seeds);
+            continue;
+        };
+        for (edit, times) in made {
             *edits.entry(edit).or_default() += times;
         }
         println!("{seeds:?} passed; so far {edits:?}");
     }
+    assert_eq!(failed, []);
     assert_has_edits(&edits);
 }
