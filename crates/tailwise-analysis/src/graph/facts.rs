@@ -1,5 +1,7 @@
 //! What is known of particular libraries, where their compiled code does not show it.
 
+use std::cmp::Reverse;
+
 use tailwise_program::model::types::Type;
 use tailwise_program::model::{Unit, Version, VersionReq};
 
@@ -38,6 +40,7 @@ pub enum Effect {
     StartsProgram,
 }
 
+#[derive(Debug)]
 struct Fact {
     /// A function without its generics and its trait, or with `::*` all that a crate or a module has.
     path: &'static str,
@@ -135,15 +138,11 @@ const FACTS: &[Fact] = {
 };
 
 /// The rows that hold for a program.
-#[derive(Clone, Default)]
-pub struct Facts(Vec<&'static Fact>);
-
-impl std::fmt::Debug for Facts {
-    fn fmt(&self, to: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        to.debug_list()
-            .entries(self.0.iter().map(|it| it.path))
-            .finish()
-    }
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    of_crates: Vec<&'static Fact>,
+    /// Each with the words of its path, the longest first.
+    of_functions: Vec<(&'static Fact, Vec<&'static str>)>,
 }
 
 impl Facts {
@@ -159,40 +158,44 @@ impl Facts {
             let mut own = units.iter().filter(|it| it.crate_name == fact.crate_name());
             fact.versions.is_empty() || own.all(is_covered)
         };
-        Self(FACTS.iter().filter(holds).collect())
+        let mut facts: Self = Self::default();
+        for fact in FACTS.iter().filter(holds) {
+            let mut words: Vec<&str> = fact.path.trim_end_matches(['*', ':']).split("::").collect();
+            words.sort_by_key(|word| Reverse(word.len()));
+            match words.len() {
+                1 => facts.of_crates.push(fact),
+                _ => facts.of_functions.push((fact, words)),
+            }
+        }
+        facts
     }
 
     /// What holds for all of a crate.
     pub fn of_crate(&self, name: &str) -> Option<Effect> {
-        let fact = self
-            .0
-            .iter()
-            .find(|it| it.path.strip_suffix("::*") == Some(name))?;
-        Some(fact.effect)
+        Some(
+            self.of_crates
+                .iter()
+                .find(|it| it.crate_name() == name)?
+                .effect,
+        )
     }
 
     /// What holds for the function with this symbol, in particular.
     pub fn of_symbol(&self, symbol: &str) -> Option<Effect> {
         // Demangling is slow, and a mangled name has each of its words as it is.
-        let may_fit = |fact: &&&Fact| {
-            let stem: &str = fact.path.trim_end_matches(['*', ':']);
-            stem.contains("::") && stem.rsplit("::").all(|word| symbol.contains(word))
-        };
-        self.0.iter().find(may_fit)?;
+        (self.of_functions.iter())
+            .find(|(_, words)| words.iter().all(|word| symbol.contains(word)))?;
         self.of_path(&Type::of_symbol(symbol))
     }
 
     /// The same for a function's path.
     pub fn of_path(&self, function: &Type) -> Option<Effect> {
         let path: String = path_of(function).join("::");
-        let fact: &Fact = self
-            .0
-            .iter()
-            .find(|fact| match fact.path.strip_suffix('*') {
-                Some(start) => path.starts_with(start),
-                None => path == fact.path,
-            })?;
-        Some(fact.effect)
+        let fits = |fact: &&Fact| match fact.path.strip_suffix('*') {
+            Some(start) => path.starts_with(start),
+            None => path == fact.path,
+        };
+        Some(self.of_functions.iter().map(|it| it.0).find(fits)?.effect)
     }
 }
 

@@ -8,9 +8,6 @@ use tailwise_program::model::types::Type;
 /// From `write!` to an argument's `fmt`.
 pub(super) const WRITE_FRAMES: u32 = 192;
 
-/// The machine signature of `fmt`.
-pub(super) const SIGNATURE: &str = "i1,ptr,ptr";
-
 /// Whether this is `Argument::new_display` or a sibling, which `format_args!` calls.
 pub(super) fn makes_argument(origin: &Origin) -> bool {
     origin.name.starts_with("new") && origin.file.ends_with("core/src/fmt/rt.rs")

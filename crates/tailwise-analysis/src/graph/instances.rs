@@ -14,8 +14,8 @@ use super::addresses::{Address, Addresses, IndirectCall, Pass, TableId, Value};
 use super::definitions::site_of;
 use super::precompiled::{is_std, modelled_call};
 use super::resolver::dropped_type;
-use super::{CallGraph, DefinitionId, Edge, Effect, Facts, Home, Limit, Means, Node, Resolver};
-use super::{formatting, marks, protection};
+use super::{CallGraph, DefinitionId, Edge, Facts, Home, Limit, Means, Node, Resolver};
+use super::{builders, formatting, marks, protection};
 
 /// Locals that are aligned to more than this make a function round its stack pointer down.
 const STACK_ALIGNMENT: u32 = 16;
@@ -145,30 +145,26 @@ impl Instances {
                 ..edge
             };
             let origin: &Rc<Origin> = each.positions.last().map_or(origin, |at| &at.function);
+            let indirect_call =
+                |slot: Option<u32>, field: Option<u32>, signature: &str| IndirectCall {
+                    host,
+                    caller,
+                    edge: Edge {
+                        means: slot.map_or(Means::Pointer, |_| Means::Object),
+                        ..edge.clone()
+                    },
+                    origin: Rc::clone(origin),
+                    slot,
+                    field,
+                    signature: signature.to_owned(),
+                    values: Vec::new(),
+                };
             values.push(match &each.target {
                 Target::Call(callee) => {
                     let callee: NodeIndex = self.node(callee);
-                    if let Some(Effect::FormatsObjects(positions, extra_bytes)) =
-                        self.graph[callee].effect
-                    {
-                        for &position in positions {
-                            indirect.push((self.addresses.calls.len(), each.sources(position)));
-                            self.addresses.calls.push(IndirectCall {
-                                host,
-                                caller,
-                                edge: Edge {
-                                    means: Means::Format,
-                                    extra_bytes,
-                                    ..edge.clone()
-                                },
-                                origin: Rc::clone(origin),
-                                slot: Some(scope.first_method),
-                                field: None,
-                                signature: formatting::SIGNATURE.to_owned(),
-                                values: Vec::new(),
-                            });
-                        }
-                    }
+                    let format =
+                        || indirect_call(Some(scope.first_method), None, builders::SIGNATURE);
+                    indirect.extend(self.add_builder_calls(callee, each, format));
                     edges.push((each, self.graph.add_edge(caller, callee, edge)));
                     let limit: Option<Limit> = marks::limit(&self.graph[callee].symbol, each);
                     self.graph[caller].limit = limit.or(self.graph[caller].limit);
@@ -210,19 +206,9 @@ impl Instances {
                     sources,
                 } => {
                     indirect.push((self.addresses.calls.len(), sources.clone()));
-                    self.addresses.calls.push(IndirectCall {
-                        host,
-                        caller,
-                        edge: Edge {
-                            means: slot.map_or(Means::Pointer, |_| Means::Object),
-                            ..edge
-                        },
-                        origin: Rc::clone(origin),
-                        slot: *slot,
-                        field: *field,
-                        signature: signature.clone(),
-                        values: Vec::new(),
-                    });
+                    self.addresses
+                        .calls
+                        .push(indirect_call(*slot, *field, signature));
                     Some(Value::ResultOfCall(self.addresses.calls.len() - 1))
                 }
             });
@@ -267,21 +253,6 @@ impl Instances {
                 .insert(host, function.returned.iter().filter_map(value).collect());
         }
         protection::note_red_zones(&mut self.graph, inlined.into_values(), &function.red_zones);
-    }
-
-    /// The most stack that a `Debug` builder which `function` calls takes above a field's `fmt`.
-    fn builder_frames(&mut self, function: &Function) -> Option<u32> {
-        let frames = function.uses.iter().filter_map(|each| {
-            let Target::Call(callee) = &each.target else {
-                return None;
-            };
-            let callee: NodeIndex = self.node(callee);
-            match self.graph[callee].effect? {
-                Effect::FormatsObjects(_, bytes) | Effect::FormatsField(bytes) => Some(bytes),
-                _ => None,
-            }
-        });
-        frames.max()
     }
 
     /// The node that makes a use, which may be a function inlined into `host`, and an edge from it.
@@ -361,7 +332,7 @@ impl Instances {
         }
     }
 
-    fn node(&mut self, symbol: &str) -> NodeIndex {
+    pub fn node(&mut self, symbol: &str) -> NodeIndex {
         if let Some(&known) = self.by_symbol.get(symbol) {
             return known;
         }

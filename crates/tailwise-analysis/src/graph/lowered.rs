@@ -9,6 +9,7 @@ use std::collections::HashSet;
 
 use petgraph::graph::{EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
+use tailwise_program::components::reached;
 use tailwise_program::model::types::Type;
 
 use super::instances::Instances;
@@ -135,14 +136,10 @@ fn leads_within_runtime(instances: &Instances, from: NodeIndex, to: NodeIndex) -
             .origin(*node)
             .is_some_and(|it| it.crate_name == RUNTIME)
     };
-    let mut seen: HashSet<NodeIndex> = HashSet::new();
-    let mut pending: Vec<NodeIndex> = vec![from];
-    while let Some(node) = pending.pop() {
-        if seen.insert(node) {
-            pending.extend(instances.graph.neighbors(node).filter(is_runtime));
-        }
-    }
-    seen.contains(&to)
+    reached([from], |node| {
+        instances.graph.neighbors(node).filter(is_runtime)
+    })
+    .contains(&to)
 }
 
 /// The calls from step to step, and for each function that starts a run, the steps of that run.

@@ -15,6 +15,7 @@
 mod addresses;
 mod agreement;
 mod bodies;
+mod builders;
 mod calls;
 mod control_flow;
 mod definitions;

@@ -9,12 +9,14 @@ use super::ir::Origin;
 use super::mir::{Body, SourcePosition};
 use super::types::Type;
 
+/// A body, and whether debug info agrees with it on the place of its `impl`.
+type Candidate = (Rc<Body>, bool);
+
 #[derive(Debug, Default)]
 pub struct Bodies {
     by_unit: Vec<Vec<Rc<Body>>>,
-    /// By the crate's name and then by [`Body::function_name`], each with the start of its `impl` if
-    /// debug info agrees on that.
-    by_name: HashMap<String, HashMap<String, Vec<(Rc<Body>, bool)>>>,
+    /// By the crate's name and then by [`Body::function_name`].
+    by_name: HashMap<String, HashMap<String, Vec<Candidate>>>,
 }
 
 impl Bodies {
@@ -51,7 +53,7 @@ impl Bodies {
             .by_name
             .get(&origin.crate_name)
             .and_then(|all| all.get(name));
-        let mut found: Vec<&(Rc<Body>, bool)> = (named.into_iter().flatten())
+        let mut found: Vec<&Candidate> = (named.into_iter().flatten())
             .filter(|(body, _)| body.is_anonymous() == origin.name.starts_with('{'))
             .collect();
         let has_path = |body: &Body| match (&symbol, &body.in_impl) {
@@ -73,7 +75,7 @@ impl Bodies {
         if found.iter().any(|(body, _)| has_path(body)) {
             found.retain(|(body, _)| has_path(body));
         }
-        let line_before = |(body, is_placed): &(Rc<Body>, bool)| -> Option<u32> {
+        let line_before = |(body, is_placed): &Candidate| -> Option<u32> {
             let start: &SourcePosition = body.in_impl.as_ref().filter(|_| *is_placed)?;
             (start.line <= origin.line && origin.file.ends_with(&start.file)).then_some(start.line)
         };

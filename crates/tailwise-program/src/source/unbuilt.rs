@@ -29,6 +29,9 @@ const BORROWING_DERIVES: [&str; 11] = [
 /// For each file, the configurations that it was compiled with.
 pub type Builds = HashMap<PathBuf, Vec<Vec<Cfg>>>;
 
+/// Tokens, the configurations that compile them, and the words of the `impl` around them.
+type Region<'a> = (Vec<TokenTree>, Vec<&'a [Cfg]>, Vec<String>);
+
 /// An item, a statement, a field or a whole file that no build has compiled.
 pub struct Unbuilt {
     pub path: PathBuf,
@@ -100,7 +103,7 @@ fn in_file(
             });
         }
     };
-    let mut pending: Vec<(Vec<TokenTree>, Vec<&[Cfg]>, Vec<String>)> =
+    let mut pending: Vec<Region<'_>> =
         vec![(tokens.into_iter().collect(), configurations, Vec::new())];
     while let Some((tokens, configurations, own_type)) = pending.pop() {
         if configurations.is_empty() {

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use petgraph::Direction::Incoming;
 use petgraph::graph::{EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
+use tailwise_program::components::reached;
 use tailwise_program::model::types::Type;
 
 use super::Open;
@@ -79,14 +80,10 @@ impl Uses {
                     .push(*pass);
             }
         }
-        let with_givers = |mut pending: Vec<Parameter>| -> HashSet<Parameter> {
-            let mut all: HashSet<Parameter> = HashSet::new();
-            while let Some(parameter) = pending.pop() {
-                if all.insert(parameter) {
-                    pending.extend(givers.get(&parameter).into_iter().flatten());
-                }
-            }
-            all
+        let with_givers = |takers: Vec<Parameter>| -> HashSet<Parameter> {
+            reached(takers, |taker| {
+                givers.get(&taker).into_iter().flatten().copied()
+            })
         };
         let unseen = |is_wanted: fn(&Node) -> bool| -> Vec<Parameter> {
             let takers = givers
