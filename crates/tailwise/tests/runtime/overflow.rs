@@ -4,10 +4,9 @@ use std::hint::black_box;
 use std::mem::MaybeUninit;
 use std::process::Output;
 
-use tailwise::{Deep, deep, grow};
+use tailwise::{Deep, grow};
 
 use crate::isolation::*;
-use crate::stacks::*;
 
 #[allow(unconditional_recursion)]
 fn runaway() {
@@ -65,17 +64,8 @@ fn also_with_large_arguments() {
 
 #[test]
 fn also_below_deep_guards() {
-    #[deep]
-    fn descend(frames: usize) {
-        let mut frame = [1u8; FRAME];
-        match frames {
-            0 => runaway(),
-            _ => descend(frames - 1),
-        }
-        black_box(&mut frame);
-    }
     fn outermost() {
-        grow(|| descend(60 * MIB / FRAME));
+        grow(|| at_depth(60 * MIB, &runaway));
     }
     assert_names("::outermost", outermost);
 }
@@ -94,11 +84,7 @@ fn so_is_the_wrapper() {
 
 #[test]
 fn so_is_a_guard_whose_margin_runs_out() {
-    #[deep]
-    fn guarded() {
-        runaway();
-    }
-    let stderr = assert_names("::guarded", || on_small_stack(guarded));
+    let stderr = assert_names("::at_depth", || at_depth(2 * MIB, &runaway));
     assert!(stderr.contains("code without guards below"), "{stderr}");
 }
 
