@@ -82,22 +82,14 @@ fn a_second_signal_leaves_the_frames_of_the_first_intact() {
 #[test]
 fn the_depth_of_the_interrupted_code_does_not_count() {
     extern "C" fn handler(_: c_int) {
-        fill(6 * MIB / FRAME, &mut 0);
-    }
-    #[deep]
-    fn descend(frames: usize) {
-        let mut frame = [1u8; FRAME];
-        match frames {
-            0 => send(SIGUSR1),
-            _ => descend(frames - 1),
-        }
-        black_box(&mut frame);
+        // A frame that large may exist before its guard has looked.
+        at_level(0, &|| fill(6 * MIB / FRAME, &mut 0));
     }
     isolate(|| {
         tailwise::set_stack_limit(8 * MIB);
         handle(SIGUSR1, handler as *const (), SA_ONSTACK);
-        descend(6 * MIB / FRAME);
-        assert!(panic_message(|| descend(10 * MIB / FRAME)).contains("stack limit"));
+        at_depth(6 * MIB, &|| send(SIGUSR1));
+        assert!(panic_message(|| at_depth(10 * MIB, &|| ())).contains("stack limit"));
     });
 }
 

@@ -55,7 +55,7 @@ pub(super) fn admit(
     };
     // The first room is not claimed, so that shallow threads share no counter.
     let mut _claim: Claim = Claim::NOTHING;
-    if !is_first && count.used - count.claimed > USUAL_ROOM {
+    if !is_first && count.used.saturating_sub(count.claimed) > USUAL_ROOM {
         _claim = Claim::new(count.used - count.claimed, count.used, request.closure);
         count.claimed = count.used;
     }

@@ -101,7 +101,8 @@ fn run_anywhere(request: &Request, work: &mut dyn Work) {
     let pointer: usize = stack_pointer();
     // Enough for the way back to the guard, and for a few levels after it.
     let headroom: usize = request.headroom.saturating_mul(3).min(usize::MAX / 4);
-    if !Position::current().holds(pointer) && Position::of_thread().holds(pointer) {
+    let is_lost: bool = !Position::current().holds(pointer) && Position::current().is_settled();
+    if is_lost && Position::of_thread().holds(pointer) {
         Position::of_thread().make_current();
         if has_room_for(headroom) && !request.is_large {
             return work.perform();

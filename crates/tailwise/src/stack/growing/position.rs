@@ -2,6 +2,8 @@
 
 use core::cell::Cell;
 use core::ops::Range;
+use core::sync::atomic::Ordering::SeqCst;
+use core::sync::atomic::compiler_fence;
 use std::thread::AccessError;
 
 use super::busy::Busy;
@@ -19,6 +21,9 @@ const LEAST_OWN_MARGIN: usize = crate::__marks::MARGIN;
 
 /// A thread of this size is taken at its word, without a look at how much memory there is.
 const PLAUSIBLE_SIZE: usize = 16 * MIB;
+
+/// The size of a position that is being written, which so holds no frame.
+const UNSETTLED: usize = 1;
 
 /// A stack, and a room on it.
 ///
@@ -136,9 +141,30 @@ impl Position {
         CURRENT.get()
     }
 
-    #[inline]
+    /// A signal handler may read it halfway, and then finds it [unsettled](Self::is_settled), with no
+    /// room or a true one.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn make_current(self) {
-        CURRENT.with(|current| current.set(self));
+        let current: *mut Self = CURRENT.with(Cell::as_ptr);
+        // SAFETY: the cell lives as long as the thread, and nothing holds a reference into it.
+        unsafe {
+            (*current).size = UNSETTLED;
+            compiler_fence(SeqCst);
+            ((*current).room, (*current).grown_room) = (0, 0);
+            compiler_fence(SeqCst);
+            ((*current).floor, (*current).top, (*current).reach) =
+                (self.floor, self.top, self.reach);
+            ((*current).count, (*current).closure) = (self.count, self.closure);
+            compiler_fence(SeqCst);
+            ((*current).room, (*current).grown_room) = (self.room, self.grown_room);
+            compiler_fence(SeqCst);
+            (*current).size = self.size;
+        }
+    }
+
+    /// If it is not, a signal handler has interrupted its writing, and has to leave it as it was.
+    pub fn is_settled(&self) -> bool {
+        self.size != UNSETTLED
     }
 
     /// The thread's own stack, or [`NOWHERE`](Self::NOWHERE) if the system does not tell.
