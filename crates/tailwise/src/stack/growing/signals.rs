@@ -1,9 +1,9 @@
 //! Guards in a signal handler on an alternate stack.
 //!
 //! The kernel takes that stack for free whenever the stack pointer is elsewhere, so a second signal would
-//! overwrite the frames of a handler that has switched. The alternate stack is therefore turned off for
-//! as long as the handler is on a segment, where further signals then nest. Signals are blocked around
-//! both switches, since the stack can only be turned off from outside.
+//! overwrite the frames of a handler that has switched. The thread therefore has a substitute for that
+//! stack while the handler is on a segment. Signals are blocked around both switches, since the stack can
+//! only be replaced from outside.
 
 use core::ffi::c_int;
 use core::{mem, ptr};
@@ -12,7 +12,7 @@ use libc::{sigset_t, stack_t};
 
 use super::busy::Busy;
 use super::position::{Count, Position};
-use super::segment::{FIRST_REACH, FIRST_SIZE, Segment};
+use super::segment::{FIRST_REACH, FIRST_SIZE, HEADER_SIZE, Segment};
 use super::{run_anywhere, stack_pointer};
 use crate::stack::switch::{Request, Work};
 
@@ -27,7 +27,10 @@ pub(super) fn run_if_on_signal_stack(request: &Request, work: &mut dyn Work) -> 
     };
     let _busy: Busy = Busy::begin();
     let _interrupted: Interrupted = Interrupted(Position::current());
-    let Some(mut segment) = Segment::map(FIRST_SIZE, FIRST_REACH, false, false) else {
+    let map = |size: usize| Segment::map(size, FIRST_REACH, false, false);
+    let (Some(mut segment), Some(substitute)) =
+        (map(FIRST_SIZE), map(FIRST_SIZE.max(stack.0.ss_size)))
+    else {
         stay_on(stack, request, work);
         return true;
     };
@@ -37,7 +40,7 @@ pub(super) fn run_if_on_signal_stack(request: &Request, work: &mut dyn Work) -> 
     // As `dyn Work`, this would look like recursion to `cargo tailwise check`.
     corosensei::on_stack(&mut segment.stack, || {
         start.make_current();
-        let _away: Away<'_> = Away::begin(stack, &mut blocked);
+        let _away: Away<'_> = Away::begin(stack, &substitute, &mut blocked);
         run_anywhere(request, work);
     });
     true
@@ -79,20 +82,23 @@ impl SignalStack {
         Self::of_thread().filter(|stack| stack.0.ss_flags & libc::SS_ONSTACK != 0)
     }
 
-    fn set_flags(mut self, flags: c_int) {
-        self.0.ss_flags = flags;
-        // SAFETY: the stack is the one that the thread has registered. If the caller is still on it,
-        // the call fails and changes nothing.
+    fn register(mut self) {
+        self.0.ss_flags = 0;
+        // SAFETY: the stack is the thread's own, or a substitute that outlives its `Away`. If the
+        // system refuses, nothing changes.
         unsafe { libc::sigaltstack(&self.0, ptr::null_mut()) };
     }
 }
 
-/// The signal stack is off and signals pass, until this is dropped.
+/// Signals pass, and go to the substitute, until this is dropped.
 struct Away<'a>(SignalStack, &'a mut Blocked);
 
 impl<'a> Away<'a> {
-    fn begin(stack: SignalStack, blocked: &'a mut Blocked) -> Self {
-        stack.set_flags(libc::SS_DISABLE);
+    fn begin(stack: SignalStack, substitute: &'a Segment, blocked: &'a mut Blocked) -> Self {
+        let mut other: SignalStack = stack;
+        other.0.ss_size = substitute.size - HEADER_SIZE;
+        other.0.ss_sp = ptr::with_exposed_provenance_mut(substitute.top() - other.0.ss_size);
+        other.register();
         blocked.unblock();
         Self(stack, blocked)
     }
@@ -101,7 +107,7 @@ impl<'a> Away<'a> {
 impl Drop for Away<'_> {
     fn drop(&mut self) {
         self.1.block();
-        self.0.set_flags(0);
+        self.0.register();
     }
 }
 
