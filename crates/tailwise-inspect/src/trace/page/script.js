@@ -5,7 +5,7 @@ const page = JSON.parse(byId("data").textContent);
 const { calls } = page;
 
 const MOST_FRAMES = 10;
-const MOST_INDENTS = 24;
+const MOST_INDENTS = 16;
 const REMARKS = {
   stack: "The same frames, on a stack that grows when it runs low.",
   loop: "One frame, which each call takes over.",
@@ -53,6 +53,7 @@ function listSteps() {
 }
 
 const steps = listSteps();
+const levels = Math.max(1, ...calls.map((call) => call.depth + 1));
 
 const withResult = ({ label, result }) => (result === null || result === "()" ? label : `${label} = ${result}`);
 
@@ -93,9 +94,8 @@ function buildSide(section, side) {
   section.append(byId("side").content.cloneNode(true));
   const part = (selector) => section.querySelector(selector);
   const states = steps.map((step) => stateOf(side, step));
-  const height = Math.max(1, ...calls.map((call) => call.depth + 1));
   const outline = (depthOf) =>
-    `M0 ${height}${states.map((state, at) => `V${height - depthOf(state)}H${at + 1}`).join("")}V${height}Z`;
+    `M0 ${levels}${states.map((state, at) => `V${levels - depthOf(state)}H${at + 1}`).join("")}V${levels}Z`;
   part("h2").textContent = side.name;
   part(".calls").textContent = count(side.calls);
   part(".stack").textContent = size(side.stack);
@@ -109,14 +109,8 @@ function buildSide(section, side) {
     : side === page.plain ? "Each call keeps its frame until it returns." : REMARKS[side.kind];
   part(".on-heap").setAttribute("d", side.kind === "heap" ? outline((state) => state.depth) : "");
   part(".on-stack").setAttribute("d", outline((state) => Math.min(state.depth, state.onStack)));
-  const chart = part("svg");
-  chart.setAttribute("viewBox", `0 0 ${Math.max(1, steps.length)} ${height}`);
-  chart.onclick = (event) => {
-    const { left, width } = chart.getBoundingClientRect();
-    go(Math.floor(((event.clientX - left) / width) * steps.length));
-  };
-  // A finger that moves is scrolling the page.
-  chart.onpointermove = (event) => event.pointerType === "mouse" && event.buttons === 1 && chart.onclick(event);
+  part("svg").setAttribute("viewBox", `0 0 ${Math.max(1, steps.length)} ${levels}`);
+  followPointer(part("svg"));
   return (at) => {
     const state = states[at];
     const rows = state.frames().map(({ text, note, isOnHeap }) =>
@@ -129,12 +123,35 @@ function buildSide(section, side) {
     }
     part(".frames").replaceChildren(...rows);
     part(".now").textContent = `${size(state.stack)} of stack${state.heap ? `, ${size(state.heap)} of heap` : ""}`;
-    part(".cursor").setAttribute("d", `M${at + 0.5} 0V${height}`);
+    part(".cursor").setAttribute("d", `M${at + 0.5} 0V${levels}`);
   };
+}
+
+/** A click on `chart` goes to a step. So does a drag that began there, wherever it leads. */
+function followPointer(chart) {
+  let isDragged = false;
+  const goToPointer = (event) => {
+    const { left, width } = chart.getBoundingClientRect();
+    go(Math.floor(((event.clientX - left) / width) * steps.length));
+  };
+  chart.onclick = goToPointer;
+  document.addEventListener("pointerdown", (event) => {
+    // A finger that moves is scrolling the page.
+    isDragged = event.pointerType === "mouse" && chart.contains(event.target);
+  });
+  document.addEventListener("pointermove", (event) => {
+    isDragged &&= event.buttons === 1;
+    if (isDragged) goToPointer(event);
+  });
 }
 
 function buildTree() {
   const tree = byId("tree");
+  tree.style.setProperty("--levels", Math.min(levels, MOST_INDENTS));
+  const select = (call) => {
+    go(call.start);
+    scrollPageTo(rows[call.index]);
+  };
   const rows = calls.map((call) => {
     const depth = call.depth > MOST_INDENTS ? `[depth ${call.depth + 1}] ` : "";
     const row = element("li", "", depth + call.label, element("span", "result", withResult(call).slice(call.label.length)));
@@ -142,7 +159,7 @@ function buildTree() {
     if (call.hasPanicked) row.append(element("span", "panicked", "panicked"));
     Object.assign(row, { id: `call-${call.index}`, role: "treeitem", ariaLevel: call.depth + 1 });
     row.style.setProperty("--depth", Math.min(call.depth, MOST_INDENTS));
-    row.onclick = () => go(call.start);
+    row.onclick = () => select(call);
     return row;
   });
   tree.append(...rows);
@@ -151,7 +168,7 @@ function buildTree() {
     if (!by || steps.length === 0) return;
     event.preventDefault();
     const call = calls[steps[current].call.index + by];
-    if (call) go(call.start);
+    if (call) select(call);
   };
   const repeats = calls.filter((call) => call.isRepeat).length;
   byId("repeats").textContent = repeats
@@ -163,15 +180,34 @@ function buildTree() {
       rows[index].className = call === steps[at].call ? `${state} current` : state;
     });
     tree.setAttribute("aria-activedescendant", rows[steps[at].call.index].id);
-    reveal(tree, rows[steps[at].call.index]);
-    tree.scrollLeft = Math.max(0, Math.min(steps[at].call.depth, MOST_INDENTS) * 16 - tree.clientWidth / 3);
+    revealCall(tree, rows[steps[at].call.index]);
   };
 }
 
-/** Scrolls `box` alone. `scrollIntoView` would move the page as well. */
-function reveal(box, child) {
+/** Scrolls `box` alone, to bring `child` into its first `height` pixels. `scrollIntoView` would move the page as well. */
+function reveal(box, child, height = box.clientHeight) {
   const top = child.offsetTop - box.scrollTop;
-  if (top < 0 || top + child.offsetHeight > box.clientHeight) box.scrollTop = child.offsetTop - box.clientHeight / 2;
+  if (top < 0 || top + child.offsetHeight > height) box.scrollTop = child.offsetTop - Math.max(0, height - child.offsetHeight) / 2;
+}
+
+/** The part of the window that is not under the controls. */
+const inView = () => ({ top: document.querySelector("nav").getBoundingClientRect().bottom, bottom: document.documentElement.clientHeight });
+
+function scrollPageTo(row) {
+  const { top, bottom } = row.getBoundingClientRect();
+  scrollBy(0, Math.min(Math.floor(top - inView().top), Math.max(0, Math.ceil(bottom - inView().bottom))));
+}
+
+/** Brings `row` into the part of the tree that is in view, if there is one. */
+function revealCall(tree, row) {
+  const { top, bottom } = tree.getBoundingClientRect();
+  const view = inView();
+  const cutOff = top + row.offsetHeight > view.bottom ? 0 : Math.max(0, Math.ceil(bottom - view.bottom));
+  // Without this padding the last rows could not scroll up into view.
+  tree.style.paddingBottom = `${cutOff}px`;
+  reveal(tree, row, tree.clientHeight - cutOff);
+  // A reader who has scrolled past the tree's top is watching nothing else.
+  if (top < view.top && bottom > view.top) scrollPageTo(row);
 }
 
 function showExpression(at) {
@@ -235,6 +271,8 @@ byId("forward").onclick = KEYS.ArrowRight;
 byId("play").onclick = playOrPause;
 slider.max = Math.max(0, steps.length - 1);
 slider.oninput = () => go(Number(slider.value));
+// After Back, the browser puts the slider where it was, once this script has run.
+window.addEventListener("pageshow", slider.oninput);
 
 const notices = [
   page.failure,
