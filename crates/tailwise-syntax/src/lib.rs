@@ -23,6 +23,7 @@ mod checks;
 mod emit;
 mod errors;
 mod fragments;
+pub mod held_refusal;
 mod limit;
 mod lower;
 mod lowering;

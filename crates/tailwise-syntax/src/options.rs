@@ -6,8 +6,8 @@ use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
 use syn::{Attribute, Error, Expr, Ident, Path, parse_quote};
 
-use crate::Lowering;
 use crate::limit::Limit;
+use crate::{Lowering, held_refusal};
 
 pub(crate) struct Options {
     /// The path of the `tailwise` crate. Interpolate it as it is: with a span from the user's code,
@@ -18,6 +18,8 @@ pub(crate) struct Options {
     pub form: Form,
     /// Whether the runtime has its feature `alloc`.
     pub has_alloc: bool,
+    /// Whether each refusal of a held value has a [marker](held_refusal).
+    pub marks_refusals: bool,
 }
 
 /// The held values that `#[tailrec]` may drop at a call, before the plain function would.
@@ -75,6 +77,7 @@ impl Options {
             early_drops: DropEarly::Named(Vec::new()),
             form: Form::TailCalls,
             has_alloc: true,
+            marks_refusals: false,
         };
         let mut calls: Option<Expr> = None;
         let mut error: Option<Expr> = None;
@@ -101,6 +104,7 @@ impl Options {
                 "drop_early" if is_loop => {
                     options.early_drops = DropEarly::parse(&meta)?;
                 }
+                held_refusal::OPTION => options.marks_refusals = true,
                 _ => return Err(meta.error(unknown_option(attribute, is_loop))),
             }
             seen.push(name);

@@ -269,6 +269,27 @@ fn names_each_held_value_that_the_loop_refuses() {
 }
 
 #[test]
+fn the_words_in_a_held_value_do_not_change_its_label() {
+    let text = file(
+        r#"fn lend(p: *const u8, n: u8) -> u8 { let destructor = n; if n == 0 { 0 } else { lend(&destructor, n - 1) } }
+        struct Guard(u8);
+        impl Drop for Guard { fn drop(&mut self) {} }
+        fn guard(_: &str) -> Guard { Guard(1) }
+        fn hold(n: u8) -> u8 { match guard("it is still held").0 { 0 => n, step => hold(n - step) } }"#,
+    )
+    .ok(&["explain", "a.rs"]);
+    assert_has(
+        &text,
+        &[
+            "pending borrow: `destructor`",
+            r#"pending destructor: the temporary `guard("it is still held")` is dropped"#,
+            "does not fit: #[tailrec]: `destructor` is still held at this call, ",
+        ],
+    );
+    assert!(!text.contains("tailwise-held"), "{text}");
+}
+
+#[test]
 fn a_protected_function_needs_no_remedy() {
     let text = file(
         "#[tailwise::deep] fn down(n: u64) -> u64 { if n == 0 { 0 } else { down(n - 1) } }

@@ -146,7 +146,7 @@ impl<'a> Advisor<'a> {
             Some(written) => {
                 let text: &str = &self.source.text[written.bytes.clone()];
                 match fault {
-                    Some(refusal) => format!("{text} does not compile: {}", refusal.cause()),
+                    Some(refusal) => format!("{text} does not compile: {}", refusal.cause),
                     None => format!("{text} leaves {}", cost(written.attribute)),
                 }
             }
@@ -202,7 +202,7 @@ impl<'a> Advisor<'a> {
         {
             lines.push((
                 heading.to_owned(),
-                format!("{attribute}: {}", refusal.cause()),
+                format!("{attribute}: {}", refusal.cause),
             ));
         }
         if self.fitting.unchecked.is_some() {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use tailwise_syntax::analysis::{Held, HeldKind, Pending, Position, macros};
+use tailwise_syntax::held_refusal::{HeldRefusal, Problem};
 
 use crate::inspect::attribute::Attribute;
 use crate::inspect::fitting::{Fitting, Refusal, Verdict};
@@ -91,25 +92,28 @@ fn destructor(held: &str) -> String {
 
 /// The label for what `#[tailrec]` says is still held, if its error is about this call.
 fn held_in(refusal: &Refusal, member: &Recursive, site: &Site, held: &[&Held]) -> Option<String> {
-    let name: &str = refusal.held()?;
+    let HeldRefusal {
+        value,
+        variable,
+        problem,
+    } = refusal.held.as_ref()?;
     let is_at = |site: &Site| refusal.at.is_some_and(|at| site.bytes().contains(&at));
     let is_meant = |held: &&Held| {
         refusal
             .at
             .is_some_and(|at| held.span.byte_range().contains(&at))
-            || held
-                .name
-                .as_ref()
-                .is_some_and(|own| own == name.trim_matches('`'))
+            || (held.name.as_ref().zip(variable.as_ref())).is_some_and(|(own, name)| own == name)
     };
     let applies: bool = if member.sites.iter().any(is_at) {
         is_at(site)
     } else {
         held.iter().any(is_meant)
     };
-    applies.then(|| match refusal.cause().contains("destructor") {
-        true => destructor(name),
-        false => format!("pending borrow: {name} has to stay where it is until it returns"),
+    applies.then(|| match problem {
+        Problem::Destructor => destructor(value),
+        Problem::Exposed | Problem::PointedInto | Problem::Lent => {
+            format!("pending borrow: {value} has to stay where it is until it returns")
+        }
     })
 }
 

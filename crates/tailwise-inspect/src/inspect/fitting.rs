@@ -2,40 +2,52 @@
 //! a copy that has it on, so the answer is the one that the user would get.
 
 use std::collections::BTreeMap;
+use std::iter;
 
 use anyhow::Result;
 use cargo_metadata::diagnostic::Diagnostic;
 use proc_macro2::TokenStream;
 use tailwise_program::cargo::process::in_parallel;
 use tailwise_program::edits::{Edited, Edits};
+use tailwise_syntax::held_refusal::{self, HeldRefusal};
 
 use super::attribute::{self, Attribute, Placement};
 use super::recursion::Group;
 use crate::parsed::Source;
 use crate::scratch::{Compiled, Scratch};
 
-/// What follows the name of a held value in a refusal.
-const HELD: &str = " is still held";
-
 pub type Verdict = Result<Placement, Vec<Refusal>>;
 
 /// One error that the attribute would cause.
 #[derive(Clone)]
 pub struct Refusal {
-    pub message: String,
+    /// What is wrong, in words and without the advice.
+    pub cause: String,
+    /// The held value that it is about.
+    pub held: Option<HeldRefusal>,
     /// Its offset in the user's file, if rustc reported it.
     pub at: Option<usize>,
 }
 
 impl Refusal {
-    /// The held value that it is about.
-    pub fn held(&self) -> Option<&str> {
-        Some(self.message.split_once(HELD)?.0)
+    /// An error's first line is its cause, and the others are advice.
+    fn of_message(message: &str, at: Option<usize>) -> Self {
+        Self {
+            cause: message.lines().next().unwrap_or_default().to_owned(),
+            held: None,
+            at,
+        }
     }
 
-    /// The message without its advice.
-    pub fn cause(&self) -> &str {
-        self.message.lines().next().unwrap_or_default()
+    /// The refusal of a held value, if `report` has the marker of one.
+    fn of_marker(report: &Diagnostic, at: Option<usize>) -> Option<Self> {
+        let mut parts = iter::once(report).chain(&report.children);
+        let held: HeldRefusal = parts.find_map(|part| HeldRefusal::decode(&part.message))?;
+        Some(Self {
+            cause: held.to_string(),
+            held: Some(held),
+            at,
+        })
     }
 }
 
@@ -142,7 +154,12 @@ impl<'a> Fitting<'a> {
             trials.retain(|trial| !trial.groups.is_empty());
             let copy = |trial: &Trial<'_>| -> (bool, Edited) {
                 let mut edits: Edits<'_> = plain.clone();
-                trial.attribute.put(source, &trial.groups, &mut edits);
+                trial.attribute.put(
+                    source,
+                    &trial.groups,
+                    Some(held_refusal::OPTION),
+                    &mut edits,
+                );
                 (trial.attribute.is_loop(), edits.finish())
             };
             let copies: Vec<(bool, Edited)> = trials.iter().map(copy).collect();
@@ -163,19 +180,14 @@ impl<'a> Fitting<'a> {
                 .zip(copies)
                 .zip(results)
             {
-                let refusal = |(report, message): (&Diagnostic, &String)| Refusal {
-                    message: message
-                        .trim_start_matches("evaluation panicked: ")
-                        .to_owned(),
-                    at: (scratch.bytes_of(report)).map(|bytes| copy.origin(bytes.start).0),
-                };
-                let errors = compiled.errors.iter().map(|error| (error, &error.message));
-                // A generic held value is refused by a lint, and a copy's lints only warn.
-                let lints = compiled.warnings.iter().filter_map(|lint| {
-                    let mut notes = lint.children.iter().map(|note| &note.message);
-                    Some((lint, notes.find(|note| note.contains(HELD))?))
+                let at = |report: &Diagnostic| Some(copy.origin(scratch.bytes_of(report)?.start).0);
+                let marked = |report: &Diagnostic| Refusal::of_marker(report, at(report));
+                let errors = compiled.errors.iter().map(|error| {
+                    marked(error).unwrap_or_else(|| Refusal::of_message(&error.message, at(error)))
                 });
-                trials.extend(self.blame(trial, lints.chain(errors).map(refusal).collect()));
+                // A generic held value is refused by a lint, and a copy's lints only warn.
+                let lints = compiled.warnings.iter().filter_map(marked);
+                trials.extend(self.blame(trial, lints.chain(errors).collect()));
             }
         }
         Ok(())
@@ -240,8 +252,8 @@ fn by_syntax(source: &Source, group: &Group, attribute: Attribute) -> Verdict {
         }
     }
     Err(messages
-        .into_iter()
-        .map(|message| Refusal { message, at: None })
+        .iter()
+        .map(|message| Refusal::of_message(message, None))
         .collect())
 }
 

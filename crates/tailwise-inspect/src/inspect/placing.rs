@@ -49,13 +49,18 @@ impl Attribute {
     }
 
     /// Puts it on a scratch copy. This moves text, so it comes after the edits within the functions.
-    pub fn put(self, source: &Source, groups: &[(&Group, Placement)], edits: &mut Edits<'_>) {
-        let form: String = self
-            .form()
-            .map(|form| format!("{form}, "))
-            .unwrap_or_default();
+    pub fn put(
+        self,
+        source: &Source,
+        groups: &[(&Group, Placement)],
+        further_option: Option<&str>,
+        edits: &mut Edits<'_>,
+    ) {
+        let options: String = (self.form().into_iter().chain(further_option))
+            .map(|option| format!("{option}, "))
+            .collect();
         let text: String = format!(
-            "#[::{RUNTIME}::{}({form}crate = ::{RUNTIME})] ",
+            "#[::{RUNTIME}::{}({options}crate = ::{RUNTIME})] ",
             self.lowering().name()
         );
         let mut starts: Vec<usize> = Vec::new();

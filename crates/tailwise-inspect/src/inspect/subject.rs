@@ -199,7 +199,7 @@ impl<'a> Subject<'a> {
             probes::allow_in_const_functions(self.source, &self.leading, &mut edits);
         }
         if let Version::With(attribute, groups) = version {
-            attribute.put(self.source, groups, &mut edits);
+            attribute.put(self.source, groups, None, &mut edits);
         }
         edits.finish()
     }

@@ -19,6 +19,7 @@ use crate::checks::expect_type;
 use crate::checks::live_values::LiveValues;
 use crate::checks::pointers::{none_passed, none_stored};
 use crate::emit::hygienic;
+use crate::held_refusal::{HeldRefusal, Problem};
 use crate::without_alloc::TURN_ON_ALLOC;
 
 /// How many types the runtime looks at, in a held value such as `Option<Box<(A, B)>>`.
@@ -190,7 +191,7 @@ pub fn checks(
             continue;
         }
         let (found, mut message): (Ident, String) =
-            (hygienic("found"), requirement.message(member));
+            (hygienic("found"), requirement.message(context, member));
         if !context.options.has_alloc && matches!(risk, Risk::Drop(_)) {
             message +=
                 &format!("\nnote: for a `Box`, a `Vec`, a `String` or their kin, {TURN_ON_ALLOC}");
@@ -274,7 +275,7 @@ impl Requirement<'_> {
         }
     }
 
-    fn message(&self, member: &Member) -> String {
+    fn message(&self, context: Context<'_>, member: &Member) -> String {
         let (held, whole): (&Held, &Held) = (&member.held[self.held], member.whole_of(self.held));
         let own_statement: &str = "take what you need from it in a `let` statement of its own";
         let (what, release): (String, String) = match (&whole.name, &whole.kind) {
@@ -313,27 +314,31 @@ impl Requirement<'_> {
             ),
             None => "allow the early drop with `#[tailrec(drop_early)]`".to_owned(),
         };
-        let (problem, help): (&str, String) = match self.risk {
-            Risk::Drop(_) | Risk::OwnDestructor | Risk::Hidden => (
-                "so its destructor is pending work",
-                format!("{release}, {allow}"),
-            ),
+        let (problem, help): (Problem, String) = match self.risk {
+            Risk::Drop(_) | Risk::OwnDestructor | Risk::Hidden => {
+                (Problem::Destructor, format!("{release}, {allow}"))
+            }
             Risk::Exposed => (
-                "and a pointer to it would dangle once the frame ends",
+                Problem::Exposed,
                 format!("if none is used after the call, {allow}"),
             ),
             Risk::Borrowed | Risk::OwnsTarget => (
-                "and an argument may hold a pointer that would dangle without it",
+                Problem::PointedInto,
                 format!("if no argument points into it, {allow}"),
             ),
-            Risk::Lent => (
-                "which borrows it, so the frame cannot end here",
-                "pass it by value".to_owned(),
-            ),
+            Risk::Lent => (Problem::Lent, "pass it by value".to_owned()),
         };
-        format!(
-            "{what} is still held at this call, {problem}\nhelp: {help}, or keep the frame with `#[deep]` or `#[cps]`"
-        )
+        let refusal: HeldRefusal = HeldRefusal {
+            value: what,
+            variable: held.name.as_ref().map(Ident::to_string),
+            problem,
+        };
+        let mut message: String =
+            format!("{refusal}\nhelp: {help}, or keep the frame with `#[deep]` or `#[cps]`");
+        if context.options.marks_refusals {
+            message += &format!("\n{}", refusal.marker());
+        }
+        message
     }
 }
 
