@@ -24,6 +24,8 @@ struct Case {
     findings: usize,
     /// The type that the package moves out of, so that it cannot have a `Drop`.
     blocked_drop: Option<&'static str>,
+    /// How many recursive methods have `#[track_caller]` from their trait, and so stay findings.
+    tracking: usize,
     own_tests: usize,
 }
 
@@ -50,6 +52,9 @@ impl Case {
         let left = package
             .fix("--breaking --ignore-rust-version --message-format json")
             .findings();
+        let (tracking, left): (Vec<_>, Vec<_>) = (left.into_iter())
+            .partition(|it| it["suggestion"].to_string().contains("#[track_caller]"));
+        assert_eq!(tracking.len(), self.tracking);
         assert_eq!(left.is_empty(), self.blocked_drop.is_none(), "{left:#?}");
         assert!(
             left.iter().all(|finding| finding["kind"] == "drop"),
@@ -132,6 +137,7 @@ fn json() {
         ],
         findings: 8,
         blocked_drop: Some("JsonValue"),
+        tracking: 2,
         own_tests: 218,
     };
     case.run();
@@ -155,6 +161,7 @@ fn sqlparser() {
         ],
         findings: 14,
         blocked_drop: Some("Expr"),
+        tracking: 0,
         own_tests: 25,
     };
     case.run();
@@ -169,6 +176,7 @@ fn roxmltree() {
         cycles: &[Cycle("parse", &["parse_element", "parse_content"], 355)],
         findings: 3,
         blocked_drop: None,
+        tracking: 0,
         own_tests: 323,
     };
     case.run();
@@ -186,6 +194,7 @@ fn petgraph() {
         ],
         findings: 4,
         blocked_drop: None,
+        tracking: 0,
         own_tests: 244,
     };
     case.run();
@@ -204,6 +213,7 @@ fn pest() {
         )],
         findings: 1,
         blocked_drop: None,
+        tracking: 0,
         own_tests: 157,
     };
     case.run();

@@ -41,7 +41,7 @@ pub struct Unbuilt {
     pub tokens: TokenStream,
     /// The words in the header of the `impl` around it, which `Self` can stand for.
     pub own_type: Vec<String>,
-    /// Whether it is there for tests, which no other code uses.
+    /// Whether it is a test, or a module or a crate for tests, whose items no other code uses.
     pub is_test: bool,
 }
 
@@ -122,10 +122,14 @@ fn in_file(
                 let governed: &[TokenTree] = if is_inner { after } else { element(after) };
                 if on.is_empty() {
                     let has = |word: &str| identifiers(&condition).any(|each| each == word);
+                    let is_apart: bool = rest[length - 1].to_string() == "[test]"
+                        || governed
+                            .iter()
+                            .any(|it| is_word(it, "mod") || is_word(it, "extern"));
                     add(
                         governed,
                         &own_type,
-                        has("test") && !has("not") && !has("any"),
+                        is_apart && has("test") && !has("not") && !has("any"),
                     );
                 } else {
                     pending.push((governed.to_vec(), on, own_type.clone()));

@@ -193,3 +193,18 @@ fn a_build_script_may_run_cargo() {
     project.write("build.rs", script);
     project.fix("").exits_with(0);
 }
+
+#[test]
+fn no_loop_is_promised_where_a_test_build_has_another_callee() {
+    let source =
+        "#[cfg(test)] fn enter() -> std::fs::File { panic!() }\n#[cfg(not(test))] fn enter() {}
+pub fn walk(n: u8) { let _entered = enter(); if n > 0 { walk(n - 1) } }
+pub fn plain(n: u8) { if n > 0 { plain(n - 1) } }
+#[cfg(test)] mod tests { fn plain() {} }\n";
+    let findings = Project::library("test-build", source).findings("");
+    assert!(help(&findings, "walk").contains("if it fits"));
+    assert_eq!(
+        help(&findings, "plain"),
+        "put `#[tailwise::tailrec]` on `plain`"
+    );
+}
