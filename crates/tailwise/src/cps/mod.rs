@@ -67,7 +67,7 @@ pub use tail_call::TailCall;
 /// assert_eq!(sum(1_000_000), 500_000_500_000);
 /// ```
 ///
-/// Runaway recursion panics at 1 GiB of frames on a thread, or at half of the process's memory; see
+/// Runaway recursion panics at 1 GiB of frames on a usual thread, or at half of the process's memory; see
 /// [`set_stack_limit`](crate::set_stack_limit).
 ///
 /// # Options

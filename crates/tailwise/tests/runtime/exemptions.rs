@@ -194,7 +194,7 @@ fn so_do_runaway_frames_during_the_cleanup() {
     struct Cleanup;
     impl Drop for Cleanup {
         fn drop(&mut self) {
-            runaway(0);
+            std::hint::black_box(runaway(0));
         }
     }
     assert_aborts("runaway", || {
