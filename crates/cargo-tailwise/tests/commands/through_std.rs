@@ -67,6 +67,27 @@ fn formatting_recurses_over_what_another_cycle_has_wrapped() {
 }
 
 #[test]
+fn a_chain_of_writers_is_as_certain_as_the_cycle_that_builds_it() {
+    let source = "use std::fmt::{Display, Formatter, Result, Write};
+        struct Indent<'a, 'b>(&'a mut Formatter<'b>);
+        impl Write for Indent<'_, '_> { fn write_str(&mut self, text: &str) -> Result { self.0.write_str(text) } }
+        struct Nest(Option<Box<dyn Display>>);
+        impl Display for Nest { fn fmt(&self, to: &mut Formatter<'_>) -> Result { write!(Indent(to), \"{}\", self.0.as_ref().unwrap()) } }
+        fn main() { Nest(Some(Box::new(Nest(None)))).to_string(); }";
+    let project = Project::program("doubtful-writers", source);
+    let certainty = || {
+        let findings = project.findings("");
+        ["<Indent as Write>::write_str", "<Nest as Display>::fmt"].map(|name| {
+            let finding = findings.iter().find(|it| it["members"][0]["name"] == name);
+            finding.unwrap()["certain"].as_bool().unwrap()
+        })
+    };
+    assert_eq!(certainty(), [false, false]);
+    project.replace("src/main.rs", "self.0.as_ref().unwrap()", "Nest(None)");
+    assert_eq!(certainty(), [true, true]);
+}
+
+#[test]
 fn what_std_does_with_the_result_of_main_is_followed() {
     let source = "struct Failure(Option<Box<Failure>>);
         impl std::fmt::Debug for Failure { fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result { Ok(()) } }

@@ -7,7 +7,7 @@
 //!
 //! Formatting the innermost one passes every wrapper, and no guard of the cycle that made them.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -24,7 +24,8 @@ const NESTED_ARGUMENTS: &str = "<core::fmt::Arguments as core::fmt::Display>::fm
 
 pub(super) fn add(graph: &mut CallGraph, mir: &Mir) {
     let mut wrappers_of_arguments: Vec<NodeIndex> = Vec::new();
-    let mut adapters: BTreeSet<NodeIndex> = BTreeSet::new();
+    // Each adapter's method, with the functions that wrap a writer in it.
+    let mut adapters: BTreeMap<NodeIndex, Vec<NodeIndex>> = BTreeMap::new();
     for cycle in components(graph, |_| true) {
         let origins = || {
             cycle
@@ -47,7 +48,9 @@ pub(super) fn add(graph: &mut CallGraph, mir: &Mir) {
                 wrappers_of_arguments.push(node);
             }
             for (callee, _) in callees().filter(|(_, it)| it.name == "write_fmt") {
-                adapters.extend(writers_to_formatter(graph, callee, mir));
+                for method in writers_to_formatter(graph, callee, mir) {
+                    adapters.entry(method).or_default().push(node);
+                }
             }
         }
     }
@@ -60,8 +63,20 @@ pub(super) fn add(graph: &mut CallGraph, mir: &Mir) {
         graph.add_edge(node, nested, Edge::new(None, Means::Format));
         graph.add_edge(nested, nested, again.clone());
     }
-    for method in adapters {
-        graph.add_edge(method, method, Edge::new(None, Means::Object));
+    if adapters.is_empty() {
+        return;
+    }
+    // A chain is no more certain than the cycle that builds it.
+    let certain_calls = graph.filter_map(|_, _| Some(()), |_, it| it.is_certain.then_some(()));
+    let certain: HashSet<NodeIndex> = (components(&certain_calls, |_| true).into_iter())
+        .flatten()
+        .collect();
+    for (method, wrappers) in adapters {
+        let again: Edge = Edge {
+            is_certain: wrappers.iter().any(|it| certain.contains(it)),
+            ..Edge::new(None, Means::Object)
+        };
+        graph.add_edge(method, method, again);
     }
 }
 
