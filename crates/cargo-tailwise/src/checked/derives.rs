@@ -13,6 +13,8 @@ use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 use tailwise_analysis::Analysis;
 use tailwise_analysis::graph::Role;
 use tailwise_program::edits::Edits;
+use tailwise_program::load::remembered;
+use tailwise_program::model::Unit;
 use tailwise_program::source::{FileId, Item, ItemId, Kind, Sources, WrittenType};
 use toml_edit::DocumentMut;
 
@@ -59,12 +61,13 @@ impl StandardDerives {
                 .map(|(&file, edits)| (sources[file].path.clone(), edits.apply()))
                 .collect();
             let mut answers: HashMap<(FileId, usize), Vec<Option<&str>>> = HashMap::new();
-            for error in analysis.units[unit].probe(&texts)? {
-                if let Some((span, answer)) = conflict(&error)
-                    && let Some(file) = sources.file_at(span.file_name.as_ref())
+            for (file, start, of_trait) in conflicts(&analysis.units[unit], &texts)? {
+                if let Some(file) = sources.file_at(file.as_ref())
                     && let Some(edits) = edits.get(&file)
                 {
-                    let end: usize = edits.origin(span.byte_start as usize).0;
+                    let end: usize = edits.origin(start as usize).0;
+                    let answer: Option<&str> = (STD_DERIVES.into_iter().chain(SERDE_DERIVES))
+                        .find(|it| Some(*it) == of_trait.as_deref());
                     answers.entry((file, end)).or_default().push(answer);
                 }
             }
@@ -125,6 +128,19 @@ fn doubled<'a>(
         }
     }
     files
+}
+
+/// The file, start and trait of each [`conflict`]. They are kept, since rustc checks the bodies that
+/// derives write, which can take longer than the analysis.
+fn conflicts(
+    unit: &Unit,
+    texts: &BTreeMap<PathBuf, String>,
+) -> Result<Vec<(String, u32, Option<String>)>> {
+    remembered(unit, texts, || {
+        Ok((unit.probe(texts)?.iter().filter_map(conflict))
+            .map(|(at, name)| (at.file_name.clone(), at.byte_start, name.map(str::to_owned)))
+            .collect())
+    })
 }
 
 /// For an error about two derived impls: the later derive, and its trait if it is std's or serde's.

@@ -6,7 +6,7 @@ use std::io::read_to_string;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use cargo_metadata::diagnostic::Diagnostic;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
@@ -95,8 +95,13 @@ impl Unit {
             .envs(command_line.environment)
             .envs(variables_read(&rules))
             .current_dir(&start);
-        let said: String = process::output(&mut rustc, "")?.stderr;
-        let mut diagnostics: Vec<Diagnostic> = (said.lines())
+        let finished: process::Finished = process::output(&mut rustc, "")?;
+        ensure!(
+            finished.status.is_some_and(|it| it.code().is_some()),
+            "rustc was stopped while it checked a copy of {}",
+            self.root_file.display()
+        );
+        let mut diagnostics: Vec<Diagnostic> = (finished.stderr.lines())
             .filter_map(|line| serde_json::from_str(line).ok())
             .collect();
         for span in diagnostics.iter_mut().flat_map(|it| &mut it.spans) {

@@ -1,10 +1,13 @@
 //! Each crate's part of the model, kept beside the compiler's output until that or this program changes.
 
 use std::fs::{self, File};
+use std::hash::Hash;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
 use super::origins::Origins;
@@ -15,6 +18,7 @@ use crate::model::mir::Body;
 use crate::model::{Unit, not_understood};
 
 const EXTENSION: &str = "model";
+const ANSWER_EXTENSION: &str = "answer";
 
 /// The file starts with this, for what it was made from.
 type Stamp = [u8; 8];
@@ -40,12 +44,33 @@ pub(super) fn store(unit: &Unit, module: Module, bodies: Vec<Body>) -> Result<()
     let path: PathBuf = unit.output(EXTENSION);
     let origins: Origins = Origins::of(&module);
     let bytes: Vec<u8> = postcard::to_extend(&(module, origins, bodies), stamp(unit).to_vec())?;
-    // Another run may be reading it.
+    replace(&path, &bytes)
+}
+
+/// What `work_out` gave when it was last asked `question` about this build of `unit`. One answer is kept.
+pub fn remembered<T: Serialize + DeserializeOwned>(
+    unit: &Unit,
+    question: impl Hash,
+    work_out: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let path: PathBuf = unit.output(ANSWER_EXTENSION);
+    let stamp: Stamp = hash((stamp(unit), question)).to_le_bytes();
+    let stored: Vec<u8> = fs::read(&path).unwrap_or_default();
+    if let Some(Ok(answer)) = stored.strip_prefix(&stamp).map(postcard::from_bytes) {
+        return Ok(answer);
+    }
+    let answer: T = work_out()?;
+    replace(&path, &postcard::to_extend(&answer, stamp.to_vec())?)?;
+    Ok(answer)
+}
+
+/// In one step, since another run may be reading the file.
+fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> Result<File> {
         let mut draft: NamedTempFile =
             NamedTempFile::new_in(path.parent().unwrap_or(Path::new("")))?;
-        draft.write_all(&bytes)?;
-        Ok(draft.persist(&path)?)
+        draft.write_all(bytes)?;
+        Ok(draft.persist(path)?)
     };
     write()
         .map(drop)

@@ -3,6 +3,8 @@
 mod cache;
 mod origins;
 
+pub use cache::remembered;
+
 use std::collections::HashMap;
 use std::io::read_to_string;
 use std::path::Path;

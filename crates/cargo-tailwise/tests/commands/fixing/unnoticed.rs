@@ -11,18 +11,38 @@ fn help(findings: &[serde_json::Value], member: &str) -> String {
     finding.unwrap()["suggestion"].as_str().unwrap().to_owned()
 }
 
-#[test]
-fn a_derive_is_replaced_by_what_it_is_and_not_by_its_name() {
-    let source = "use std::clone::Clone as Twin;\nuse hiding::Debug;
-#[derive(Twin, Debug)]\npub struct Tree(pub Vec<Tree>);\n";
+/// A library that depends on `hiding`, which has a `Debug` derive of its own.
+fn beside_a_lookalike(name: &str, source: &str) -> Project {
     let derive = "#[proc_macro_derive(Debug)]
         pub fn debug(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
             \"impl ::core::fmt::Debug for Tree {
                 fn fmt(&self, to: &mut ::core::fmt::Formatter) -> ::core::fmt::Result { self.0.fmt(to) }
             }\".parse().unwrap()
         }";
-    let project = Project::library("namesakes", source).with_dependency("hiding", derive);
+    let project = Project::library(name, source).with_dependency("hiding", derive);
     project.append("hiding/Cargo.toml", "[lib]\nproc-macro = true\n");
+    project
+}
+
+#[test]
+fn whose_a_derive_is_holds_until_its_crate_is_built_again() {
+    let source =
+        "mod names;\nuse names::Debug;\n#[derive(Debug)]\npub struct Tree(pub Vec<Tree>);\n";
+    let project = beside_a_lookalike("remembered", source);
+    let advice = || help(&project.findings(""), "as Debug");
+    project.write("src/names.rs", "pub use std::fmt::Debug;");
+    let first = advice();
+    assert!(first.contains("deep::Debug"), "{first}");
+    assert_eq!(advice(), first);
+    project.write("src/names.rs", "pub use hiding::Debug;");
+    assert!(advice().contains("another crate's derive"));
+}
+
+#[test]
+fn a_derive_is_replaced_by_what_it_is_and_not_by_its_name() {
+    let source = "use std::clone::Clone as Twin;\nuse hiding::Debug;
+#[derive(Twin, Debug)]\npub struct Tree(pub Vec<Tree>);\n";
+    let project = beside_a_lookalike("namesakes", source);
     let left = project.fix("--message-format json").findings();
     assert!(help(&left, "as Debug").contains("another crate's derive"));
     assert_eq!(
