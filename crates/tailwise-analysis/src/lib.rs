@@ -52,8 +52,8 @@ pub struct Analysis {
     /// What is neither protected nor accepted, the shallowest first.
     pub findings: Vec<Finding>,
     pub passed: Passed,
-    /// The generic functions with no instance that make a call which could not be followed.
-    pub unfollowed: BTreeSet<DefinitionId>,
+    /// The public generics that could not be instantiated, by name.
+    pub unfollowed: BTreeSet<String>,
     pub growth: Growth,
     /// For each type that a hand-written `Drop` can take apart, the type with that `Drop`.
     pub destructors: HashMap<ItemId, ItemId>,
@@ -84,6 +84,7 @@ impl Analysis {
             bodies,
             modules,
             optimised,
+            unfollowed,
         } = program;
         let members = || units.iter().filter(|unit| unit.package.is_some());
         let target_grows: bool = members().all(|unit| graph::target_grows(&unit.cfg));
@@ -100,11 +101,9 @@ impl Analysis {
             facts: &facts,
             definitions: &mut definitions,
         };
-        let mir: Mir = Mir::of(bodies, &mut resolver)?;
+        let mir: Mir = Mir::of(bodies, &units)?;
         let mut calls: CallGraph = graph::of_instances(modules, &mir, growth, &mut resolver);
         graph::confirm(&calls, &mir, &resolver)?;
-        let unfollowed: BTreeSet<DefinitionId> =
-            graph::add_generics(&mut calls, &mir, growth, &mut resolver);
         graph::mark_entries(&mut calls, &resolver);
         let optimised: Option<CallGraph> = optimised.map(|modules| {
             let mut calls: CallGraph = graph::of_instances(modules, &mir, growth, &mut resolver);
@@ -113,7 +112,7 @@ impl Analysis {
         });
         let usual_stack: u64 = if is_wasm { WASM_STACK } else { THREAD_STACK };
         let mut analysis: Self = Self {
-            destructors: graph::types_with_destructors(&sources),
+            destructors: graph::types_with_destructors(&calls, &definitions),
             reach: Reach::of(&calls),
             stack_size: settings.stack_size.unwrap_or(usual_stack),
             with_dependencies: settings.with_dependencies,

@@ -8,6 +8,7 @@
 pub mod cargo;
 pub mod components;
 pub mod edits;
+mod generics;
 pub mod load;
 pub mod model;
 pub mod read;

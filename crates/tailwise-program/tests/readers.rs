@@ -125,7 +125,10 @@ fn m::<impl at src/a b.rs:1:1: 1:9>::f(_1: &m::Expr, _2: unsafe extern \"C\" fn(
 ";
     let body = mir::read(text.as_bytes()).unwrap().remove(0);
     assert_eq!(
-        (body.function_name(), body.receiver().unwrap().name()),
+        (
+            body.function_name(),
+            body.code().locals[1].of_type.parts()[0].name()
+        ),
         ("f", "Expr")
     );
     let code = body.code();

@@ -11,7 +11,6 @@ use tailwise_program::model::Unit;
 use tailwise_program::source::FileId;
 use tailwise_program::units::{counted, grouped, listed};
 
-use super::baseline::named_part;
 use super::selection::Selection;
 use crate::checked::Checked;
 use crate::repair::Repair;
@@ -133,23 +132,18 @@ fn left_out(analysis: &Checked, most: usize) -> Vec<String> {
         (!names.is_empty()).then(|| format!("{noun}{plural} {}", abridged(&names, most)))
     };
     let unselected = (analysis.workspace.packages.iter()).filter(|it| !it.is_selected);
-    let generics: BTreeSet<&str> = (analysis
-        .unfollowed
-        .iter()
-        .filter(|&&id| analysis.is_selected(id)))
-    .map(|&id| named_part(&analysis.definitions[id].name))
-    .collect();
-    let generics: Option<String> = (!generics.is_empty()).then(|| {
-        let names: Vec<String> = generics.iter().map(ToString::to_string).collect();
+    let generics: Option<String> = (!analysis.unfollowed.is_empty()).then(|| {
+        let names: Vec<String> = analysis
+            .unfollowed
+            .iter()
+            .map(ToString::to_string)
+            .collect();
         let which: String = if most < usize::MAX {
             "`-v` names them".to_owned()
         } else {
             abridged(&names, most)
         };
-        format!(
-            "some calls in {} with no instance ({which})",
-            counted(names.len(), "generic function")
-        )
+        format!("{} ({which})", counted(names.len(), "public generic"))
     });
     [
         plain(

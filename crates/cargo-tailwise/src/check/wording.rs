@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use petgraph::graph::NodeIndex;
-use tailwise_analysis::cycles::{Cause, Link, Member, Route};
+use tailwise_analysis::cycles::{Cause, Link, Member};
 use tailwise_analysis::graph::{Definition, DefinitionId, Limit, Means};
 use tailwise_program::units::{counted, grouped, size};
 
@@ -141,10 +141,7 @@ impl Report<'_> {
             self.route().steps.iter().find(|(_, link)| !link.is_certain);
         notes.extend(doubt.map(|(_, link)| match link.means {
             Means::Pointer => "the pointer's target is matched by its signature alone".to_owned(),
-            Means::Object => "the object is matched by its trait alone".to_owned(),
-            Means::Name | Means::Format => {
-                "this holds for a type that keeps the default methods".to_owned()
-            }
+            _ => "the object is matched by its trait alone".to_owned(),
         }));
         let is_computed =
             |&node: &NodeIndex| self.analysis.calls[node].limit == Some(Limit::Computed);
@@ -166,16 +163,11 @@ impl Report<'_> {
     }
 
     fn size_notes(&self) -> Vec<String> {
-        let route: &Route = self.route();
-        let is_compiled: bool = route.steps.iter().all(|(_, link)| link.bytes.is_some());
-        vec![match route.bytes {
+        vec![match self.route().bytes {
             Some(bytes) => format!("each level takes {} bytes of stack", grouped(bytes)),
-            None if is_compiled => {
-                "the optimised build shows no such call, so its size is unknown; \
-                 nothing makes the optimiser keep it so"
-                    .to_owned()
-            }
-            None => "nothing here instantiates it, so the size of a level is unknown".to_owned(),
+            None => "the optimised build shows no such call, so its size is unknown; \
+                     nothing makes the optimiser keep it so"
+                .to_owned(),
         }]
     }
 

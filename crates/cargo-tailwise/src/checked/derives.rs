@@ -13,7 +13,6 @@ use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 use tailwise_analysis::Analysis;
 use tailwise_analysis::graph::Role;
 use tailwise_program::edits::Edits;
-use tailwise_program::load::remembered;
 use tailwise_program::model::Unit;
 use tailwise_program::source::{FileId, Item, ItemId, Kind, Sources, WrittenType};
 use toml_edit::DocumentMut;
@@ -136,7 +135,7 @@ fn conflicts(
     unit: &Unit,
     texts: &BTreeMap<PathBuf, String>,
 ) -> Result<Vec<(String, u32, Option<String>)>> {
-    remembered(unit, texts, || {
+    unit.remembered("derives", texts, || {
         Ok((unit.probe(texts)?.iter().filter_map(conflict))
             .map(|(at, name)| (at.file_name.clone(), at.byte_start, name.map(str::to_owned)))
             .collect())

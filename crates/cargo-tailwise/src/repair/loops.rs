@@ -6,8 +6,7 @@ use std::collections::HashMap;
 use petgraph::graph::{DiGraph, NodeIndex};
 use proc_macro2::TokenStream;
 use tailwise_analysis::cycles::{Finding, Link};
-use tailwise_analysis::graph::Call;
-use tailwise_analysis::graph::{DefinitionId, Means, Role};
+use tailwise_analysis::graph::{Call, DefinitionId, Means, Role, calls_of};
 use tailwise_program::components::components;
 use tailwise_program::model::mir::{Code, Projection, Value};
 use tailwise_program::model::types::{Shape, Type};
@@ -32,11 +31,7 @@ impl Planner<'_> {
             is_doubtful: repair.is_breaking
                 || self.unseen.at_risk_from(&repair).is_some()
                 || repair.change == Change::Attribute(Lowering::Tailrec)
-                    && (repair
-                        .protects
-                        .iter()
-                        .flat_map(|&id| self.analysis.mir.bodies(id)))
-                    .any(|it| may_lend_locals(it.code())),
+                    && (repair.protects.iter().flat_map(|&id| self.code(id))).any(may_lend_locals),
             ..repair
         };
         if !has_direct_calls(finding) {
@@ -95,8 +90,8 @@ impl Planner<'_> {
             let name: &str = self.analysis.definitions[id]
                 .item()
                 .map_or("", |it| &sources[it].name);
-            (self.analysis.mir.bodies(id)).all(|body| {
-                body.calls.iter().filter(|it| is_by_pointer(it)).count() <= by_table(name)
+            self.code(id).all(|code| {
+                calls_of(code).iter().filter(|it| is_by_pointer(it)).count() <= by_table(name)
             })
         };
         let is_loop: bool = finding.members.iter().all(has_only_tables)
@@ -149,8 +144,8 @@ impl Planner<'_> {
             }
         }
         for &(_, id, caller) in &functions {
-            for call in analysis.mir.bodies(id).flat_map(|body| &body.calls) {
-                let listed = entries.iter().filter(|_| is_by_pointer(call));
+            for call in self.code(id).flat_map(calls_of) {
+                let listed = entries.iter().filter(|_| is_by_pointer(&call));
                 for &(_, callee) in listed.filter_map(|name| by_name.get(&**name)).flatten() {
                     calls.add_edge(caller, callee, call.is_tail);
                 }

@@ -9,6 +9,8 @@ use petgraph::unionfind::UnionFind;
 use tailwise_analysis::cycles::{self, Finding};
 use tailwise_analysis::graph::DefinitionId;
 use tailwise_program::model::Unit;
+use tailwise_program::model::ir::Origin;
+use tailwise_program::model::mir::Code;
 use tailwise_program::source::{Item, ItemId, Kind};
 use tailwise_syntax::Lowering;
 
@@ -16,7 +18,7 @@ use super::cover::Problem;
 use super::foreign::{Foreign, crosses_foreign_code};
 use super::guards::Obstacle;
 use super::uses::{self, Uses};
-use super::{Change, Limits, Repair, Std, Unseen, locations, traffic};
+use super::{Change, Limits, Repair, Std, Unseen, traffic};
 use crate::checked::Checked;
 
 /// More than any traffic, so that a doubtful edit comes after a sure one, and a breaking one last.
@@ -32,7 +34,7 @@ pub(super) struct Planner<'a> {
     pub guards: RefCell<HashMap<DefinitionId, Result<Repair, Obstacle>>>,
     /// For a function that a drop calls, the type whose destructor could be noticed.
     pub effects: RefCell<HashMap<NodeIndex, Option<String>>>,
-    pub tracking: OnceCell<locations::Declared>,
+    pub tracking: OnceCell<HashSet<String>>,
     /// What the analysed build has left out.
     pub unseen: Unseen<'a>,
     std: Vec<OnceCell<Std>>,
@@ -262,6 +264,20 @@ impl<'a> Planner<'a> {
             all
         });
         all.get(&block).map_or(&[], Vec::as_slice)
+    }
+
+    /// Where debug info places the functions of a definition, each place once.
+    pub fn origins(&self, id: DefinitionId) -> impl Iterator<Item = &Origin> {
+        let mut seen: HashSet<(&str, u32)> = HashSet::new();
+        (self.instances(id).iter())
+            .filter_map(|&node| self.analysis.calls[node].origin.as_deref())
+            .filter(move |it| seen.insert((&it.name, it.line)))
+    }
+
+    /// The MIR of a definition.
+    pub fn code(&self, id: DefinitionId) -> impl Iterator<Item = &Code> {
+        self.origins(id)
+            .flat_map(|it| self.analysis.mir.code_of(it))
     }
 
     /// The compiled functions of a definition.

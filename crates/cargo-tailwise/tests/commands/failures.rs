@@ -58,12 +58,12 @@ fn compiler_output_that_is_not_understood() {
         ("mir", |_| String::new()),
         ("mir", |text| text.replace("\nfn ", "\nfunction ")),
         ("mir", |text| text.replace(" = count(", " <- count(")),
-        ("json", |text| text.replace("_R", "_X")),
+        ("frames.json", |text| text.replace("_R", "_X")),
     ];
     for (extension, damage) in damages {
         let path = outputs
             .iter()
-            .find(|path| path.extension().unwrap() == extension)
+            .find(|path| path.to_str().unwrap().ends_with(&format!(".{extension}")))
             .unwrap();
         let sound = fs::read_to_string(path).unwrap();
         assert_ne!(damage(&sound), sound);

@@ -97,11 +97,14 @@ fn only_a_dependencys_entries_with_a_depth_count_and_are_checked_again() {
 
 #[test]
 fn a_depth_that_cannot_be_checked_gets_a_warning() {
-    let project = Project::library("unsized-depth", "pub fn spin<T>(value: T) { spin(value) }");
-    with_depth(&project, "Cargo.toml", "spin", 5);
+    let project = Project::library(
+        "unsized-depth",
+        "pub fn count(n: u64) -> u64 { if n == 0 { 0 } else { count(n - 1) } }",
+    );
+    with_depth(&project, "Cargo.toml", "count", 5);
     assert!(
         project
-            .tailwise("check")
+            .tailwise("check --release")
             .exits_with(0)
             .stderr
             .contains("is not checked")

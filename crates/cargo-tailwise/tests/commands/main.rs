@@ -7,6 +7,7 @@ mod findings;
 mod fixing;
 mod flags;
 mod formats;
+mod generics;
 mod limits;
 mod manifests;
 mod project;

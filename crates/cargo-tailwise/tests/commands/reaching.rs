@@ -156,8 +156,7 @@ fn the_last_line_says_what_was_left_out() {
         /// ```
         /// ```
         pub fn compress() { deflate() }
-        pub struct Wrap<T>(T);
-        pub fn all<T>(each: Vec<Wrap<T>>) -> Vec<Wrap<T>> { each.into_iter().collect() }
+        pub fn all<I: std::slice::SliceIndex<str>>(_: I) {}
         #[test] fn works() {}",
     );
     project.append(
@@ -181,12 +180,12 @@ fn the_last_line_says_what_was_left_out() {
     assert_eq!(
         last("check"),
         "not checked: the release profile; the member `other`; the feature `off`; the target `demo`; \
-         unit tests; doc tests; some calls in 1 generic function with no instance (`-v` names them); \
+         unit tests; doc tests; 1 public generic (`-v` names them); \
          the build script of `left-out`; the C function `deflate`"
     );
     assert_eq!(
         last("check --all-features --all-targets --release --workspace -v"),
-        "not checked: the dev profile; doc tests; some calls in 1 generic function with no instance (`all`); \
+        "not checked: the dev profile; doc tests; 1 public generic (`all`); \
          the build script of `left-out`; the C function `deflate`"
     );
 }

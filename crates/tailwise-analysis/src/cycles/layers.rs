@@ -11,7 +11,7 @@ use tailwise_program::components::components;
 use tailwise_program::model::Unit;
 
 use super::{Links, Member, Reach, links};
-use crate::graph::{CallGraph, Definition, DefinitionId, Effect, Node, Resolver};
+use crate::graph::{CallGraph, Definition, DefinitionId, Effect, Home, Node, Resolver};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Layer {
@@ -55,18 +55,17 @@ impl Cycles {
                 let mut members: Vec<Member> = Vec::new();
                 for &node in &component {
                     let Some(id) = layer.definition(&calls[node], resolver) else {
-                        is_left[node.index()] = with_dependencies && reach.is_reached(node);
+                        // Without the workspace's code, a cycle through a stand-in is the caller's own.
+                        is_left[node.index()] = with_dependencies
+                            && reach.is_reached(node)
+                            && calls[node].home != Home::StandIn;
                         continue;
                     };
                     let is_own: bool = is_selected(&resolver.definitions[id]);
-                    // Where the instances are safe, it depends on who else can call the generic.
-                    let is_reported: bool = match (reach.is_reached(node), sheltered.contains(&id))
-                    {
-                        (true, true) if reach.is_exposed(node) => is_own || with_dependencies,
-                        (true, _) => !calls[node].is_redundant && (is_own || with_dependencies),
-                        (false, has_sheltered) => {
-                            is_own && !calls[node].is_redundant && !has_sheltered
-                        }
+                    // Dead code counts, unless it is an instance of what also runs on the large stack.
+                    let is_reported: bool = match reach.is_reached(node) {
+                        true => is_own || with_dependencies,
+                        false => is_own && !sheltered.contains(&id),
                     };
                     members.push(Member {
                         is_reported,

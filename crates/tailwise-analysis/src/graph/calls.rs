@@ -2,18 +2,15 @@
 
 use std::collections::HashSet;
 
-use tailwise_program::model::mir::{self, Code, SourcePosition, Statement, Value};
-use tailwise_program::model::types::{Segment, Shape, Type};
+use tailwise_program::model::mir::{self, Body, Code, Value};
+use tailwise_program::model::types::Type;
 
 use super::control_flow::{live_blocks, tail_blocks};
 
-/// A call, or the making of a `&dyn Debug`, which stands for the call that std then makes.
 #[derive(Debug)]
 pub struct Call {
     /// A path, or the type of the pointer that is called.
     pub callee: Type,
-    pub result: Type,
-    pub position: Option<SourcePosition>,
     /// Whether the result is returned with no call, drop or other work in between.
     pub is_tail: bool,
     /// Whether an attribute makes it only if it does not lead to the function that it stands in.
@@ -34,25 +31,19 @@ pub fn calls_of(code: &Code) -> Vec<Call> {
         .any(|it| matches!(it.value, Value::RawPointer(_)));
     let mut calls: Vec<Call> = Vec::new();
     for ((index, block), is_tail) in code.blocks.iter().enumerate().zip(tail_blocks(code)) {
-        calls.extend(
-            block
-                .statements
-                .iter()
-                .filter_map(|it| debug_object(code, it)),
-        );
-        if let Some(mir::Call { target, callee, .. }) = block.terminator.call() {
+        if let Some(mir::Call { callee, .. }) = block.terminator.call() {
             calls.push(Call {
                 callee: code.type_of(callee).clone(),
-                result: target
-                    .as_ref()
-                    .map_or(Type::Unknown, |it| code.type_at(it).clone()),
-                position: block.terminator.position.clone(),
                 is_tail: is_tail && !has_raw_borrow,
                 is_fallback: live.as_ref().is_some_and(|live| !live.contains(&index)),
             });
         }
     }
     calls
+}
+
+pub(super) fn has_fallbacks(body: &Body) -> bool {
+    body.calls_by_name("jumps") || body.calls_by_name("is_caller")
 }
 
 /// Whether it is the question by which an attribute tells its function from a namesake.
@@ -63,33 +54,4 @@ fn is_route(callee: &Type) -> bool {
         (&names[..], callee.arguments()),
         ([.., "Recursive", "jumps"], _) | ([.., "is_caller"], [_, Type::Anonymous(_)])
     )
-}
-
-fn debug_object(code: &Code, statement: &Statement) -> Option<Call> {
-    let Value::Cast {
-        operand,
-        to: Type::Built(Shape::Reference, object),
-        ..
-    } = &statement.value
-    else {
-        return None;
-    };
-    let of_trait: &Type = object
-        .first()?
-        .as_object()
-        .filter(|it| it.name() == "Debug")?;
-    Some(Call {
-        callee: Type::Member {
-            owner: Box::new(code.type_at(operand.place()?).clone()),
-            of_trait: Some(Box::new(of_trait.clone())),
-            rest: vec![Segment {
-                name: "fmt".to_owned(),
-                arguments: Vec::new(),
-            }],
-        },
-        result: Type::Unknown,
-        position: statement.position.clone(),
-        is_tail: false,
-        is_fallback: false,
-    })
 }

@@ -1,7 +1,6 @@
 //! The pieces of the workspace's source that can be on a cycle.
 //!
-//! IR and MIR name things differently. Both are led to one [`Definition`] here, which is also what
-//! makes all instantiations of a generic one finding.
+//! All instances of a generic have one [`Definition`], which makes them one finding.
 
 use std::collections::HashMap;
 use std::ops::Index;
@@ -11,20 +10,7 @@ use tailwise_program::model::ir::Position;
 use tailwise_program::source::{FileId, ItemId, Site, Sources};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct DefinitionId {
-    index: u32,
-    template: u32,
-}
-
-impl DefinitionId {
-    /// The definition that all expansions of one piece of a macro share. Otherwise this one.
-    pub(super) fn template(self) -> Self {
-        Self {
-            index: self.template,
-            ..self
-        }
-    }
-}
+pub struct DefinitionId(u32);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
@@ -97,7 +83,7 @@ pub fn site_of(sources: &Sources, at: &Position) -> Option<Site> {
     })
 }
 
-pub fn site_at(sources: &Sources, path: &Path, line: u32, column: u32) -> Option<Site> {
+fn site_at(sources: &Sources, path: &Path, line: u32, column: u32) -> Option<Site> {
     let file: FileId = sources.file_at(path)?;
     let bytes: std::ops::Range<usize> = sources[file].word_at(line, column)?;
     Some(Site { file, bytes })
@@ -105,34 +91,18 @@ pub fn site_at(sources: &Sources, path: &Path, line: u32, column: u32) -> Option
 
 #[derive(Debug, Default)]
 pub struct Definitions {
-    list: Vec<(DefinitionId, Definition)>,
+    list: Vec<Definition>,
     ids: HashMap<Definition, DefinitionId>,
     by_function: HashMap<ItemId, Vec<DefinitionId>>,
     /// The unit that each of std's functions was first seen in.
     pub(super) std_units: HashMap<String, usize>,
-    pub(super) words: HashMap<usize, super::macros::Words>,
 }
 
 impl Definitions {
     pub(super) fn add(&mut self, definition: Definition) -> DefinitionId {
-        self.insert(definition, self.list.len() as u32)
-    }
-
-    pub(super) fn add_expansion(
-        &mut self,
-        definition: Definition,
-        of: DefinitionId,
-    ) -> DefinitionId {
-        self.insert(definition, of.template)
-    }
-
-    fn insert(&mut self, definition: Definition, template: u32) -> DefinitionId {
         *self.ids.entry(definition).or_insert_with_key(|definition| {
-            let id: DefinitionId = DefinitionId {
-                index: self.list.len() as u32,
-                template,
-            };
-            self.list.push((id, definition.clone()));
+            let id: DefinitionId = DefinitionId(self.list.len() as u32);
+            self.list.push(definition.clone());
             if let Role::Function(item) = definition.role {
                 self.by_function.entry(item).or_default().push(id);
             }
@@ -146,7 +116,7 @@ impl Definitions {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (DefinitionId, &Definition)> {
-        self.list.iter().map(|(id, each)| (*id, each))
+        (0..).map(DefinitionId).zip(&self.list)
     }
 }
 
@@ -154,6 +124,6 @@ impl Index<DefinitionId> for Definitions {
     type Output = Definition;
 
     fn index(&self, id: DefinitionId) -> &Definition {
-        &self.list[id.index as usize].1
+        &self.list[id.0 as usize]
     }
 }

@@ -14,9 +14,7 @@ pub fn mark_entries(graph: &mut CallGraph, resolver: &Resolver<'_>) {
     let is_in_library = |node: &Node| -> bool {
         let unit: Option<&Unit> =
             (node.definition).map(|id| &resolver.units[resolver.definitions[id].unit]);
-        !node.is_redundant
-            && !node.is_copy
-            && unit.is_some_and(|unit| unit.is_library && unit.is_selected)
+        !node.is_copy && unit.is_some_and(|unit| unit.is_library && unit.is_selected)
     };
     let mut reach: Reach = Reach(vec![false; graph.node_count()]);
     for index in graph.node_indices() {

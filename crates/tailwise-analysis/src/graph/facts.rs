@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use tailwise_program::model::types::Type;
-use tailwise_program::model::{Unit, Version, VersionReq};
+use tailwise_program::model::{STAND_INS, Unit, Version, VersionReq};
 
 use super::foreign::path_of;
 
@@ -43,6 +43,7 @@ pub enum Effect {
 #[derive(Debug)]
 struct Fact {
     /// A function without its generics and its trait, or with `::*` all that a crate or a module has.
+    /// `Trait::stand_in` means the methods of a type that takes the place of a caller's own.
     path: &'static str,
     /// Those of the crate for which it holds. std has none.
     versions: &'static str,
@@ -76,6 +77,7 @@ const SIZES: &str = "predicted_sizes_are_the_real_ones";
 const POINTERS: &str =
     "a_call_on_an_object_or_a_pointer_leads_to_all_that_can_be_there_and_no_more";
 const TOKIO: &str = "a_task_of_tokio_is_an_entry_point";
+const FORMATS: &str = "a_format_recurses_on_its_input_but_not_on_its_callers_values";
 const RAYON: &str = "the_scheduler_of_rayon_is_no_finding_by_itself";
 
 /// The first row that fits a function counts.
@@ -116,6 +118,9 @@ const FACTS: &[Fact] = {
             "its only pointer drops the items of the table whose method takes it", POINTERS),
         fact("once_cell::sync::Lazy::deref", "1", ForcesLazy, "as for `LazyLock`", "lazy_statics_of_once_cell_are_told_apart"),
         fact("once_cell::sync::Lazy::force", "1", ForcesLazy, "as for `LazyLock`", "lazy_statics_of_once_cell_are_told_apart"),
+        fact("serde_core::ser::Serialize::stand_in", "1", NeverReentered,
+            "a serialiser goes as deep as its caller's value, which the caller's own check sees", FORMATS),
+        fact("serde::ser::Serialize::stand_in", "1", NeverReentered, "earlier versions have the trait here", FORMATS),
         fact("stacker::maybe_grow", "0.1", GrowsIfLow, "it switches stacks in assembly", "stacker_protects_too"),
         fact("stacker::grow", "0.1", Grows, "it switches stacks in assembly", "stacker_protects_too"),
         fact("tokio::runtime::scheduler::multi_thread::worker::run", "1", NeverReentered,
@@ -189,8 +194,13 @@ impl Facts {
     }
 
     /// The same for a function's path.
-    pub fn of_path(&self, function: &Type) -> Option<Effect> {
-        let path: String = path_of(function).join("::");
+    fn of_path(&self, function: &Type) -> Option<Effect> {
+        let path: String = match function.as_trait_item() {
+            Some((owner, of_trait)) if path_of(owner).first() == Some(&STAND_INS) => {
+                [path_of(of_trait), vec!["stand_in"]].concat().join("::")
+            }
+            _ => path_of(function).join("::"),
+        };
         let fits = |fact: &&Fact| match fact.path.strip_suffix('*') {
             Some(start) => path.starts_with(start),
             None => path == fact.path,

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use petgraph::Direction::Incoming;
 use petgraph::graph::{EdgeIndex, NodeIndex};
+use tailwise_program::model::STAND_INS;
 use tailwise_program::model::ir::{
     Function, Global, Module, Origin, Position, Source, Target, Use,
 };
@@ -297,6 +298,7 @@ impl Instances {
         let home: Home = match definition {
             _ if is_std(origin) => Home::Std,
             Some(_) => Home::Workspace,
+            None if origin.crate_name == STAND_INS => Home::StandIn,
             None => Home::Dependency,
         };
         Node {

@@ -12,10 +12,10 @@ use petgraph::visit::EdgeRef;
 use tailwise_program::components::reached;
 use tailwise_program::model::types::Type;
 
+use super::calls::{Call, calls_of, has_fallbacks};
 use super::instances::Instances;
-use super::marks::{DRIVER, JUMPS, RUNTIME, STEP, is_cps_runtime};
+use super::marks::{DRIVER, RUNTIME, STEP, is_cps_runtime};
 use super::{CallGraph, DefinitionId, Edge, Home, Means, Mir, Resolver};
-use crate::graph::Call;
 
 /// Whether an attribute moved the user's code into a function of this name.
 pub(super) fn holds_bodies(name: &str) -> bool {
@@ -29,11 +29,6 @@ pub(super) fn stepped_function(symbol: &str) -> Option<String> {
     names
         .find_map(|name| name.strip_prefix(STEP))
         .map(str::to_owned)
-}
-
-/// Whether an attribute wrote the item, and in it others with the names of the user's functions.
-pub(super) fn has_decoys(name: &str) -> bool {
-    holds_bodies(name) || name.starts_with(JUMPS)
 }
 
 pub(super) fn prune(instances: &mut Instances, mir: &Mir, resolver: &Resolver<'_>) {
@@ -64,11 +59,14 @@ fn fallbacks(
     };
     let mut dead: Vec<EdgeIndex> = Vec::new();
     for body in mir
-        .bodies(id)
-        .filter(|body| body.calls.iter().any(|call| call.is_fallback))
+        .all
+        .of(origin)
+        .into_iter()
+        .filter(|it| has_fallbacks(it))
     {
+        let calls: Vec<Call> = calls_of(body.code());
         let named = || {
-            body.calls
+            calls
                 .iter()
                 .filter(|call| call.callee.name() == body.function_name())
         };
@@ -80,8 +78,7 @@ fn fallbacks(
             continue;
         }
         let item = |id: DefinitionId| resolver.definitions[id].item();
-        let own: Type =
-            (instances.dropped_type(node)).unwrap_or_else(|| Type::of_symbol(&origin.symbol));
+        let own: Type = Type::of_symbol(&origin.symbol);
         let is_own = |callee: NodeIndex| -> bool {
             let symbol: Type = Type::of_symbol(&graph[callee].symbol);
             match graph[callee].definition {
@@ -97,9 +94,12 @@ fn fallbacks(
                 }
             }
         };
+        let hosts = [&node]
+            .into_iter()
+            .chain(instances.glue_of.get(&node).into_iter().flatten());
+        let calls = hosts.flat_map(|&host| graph.edges(host));
         dead.extend(
-            graph
-                .edges(node)
+            calls
                 .filter(|edge| is_own(edge.target()))
                 .map(|edge| edge.id()),
         );

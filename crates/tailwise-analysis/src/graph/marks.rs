@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use tailwise_program::model::Unit;
 use tailwise_program::model::ir::{Origin, Use};
 use tailwise_program::model::mir::Body;
-use tailwise_program::model::types::{Segment, Type};
+use tailwise_program::model::types::Type;
 
 use super::{Limit, Protection};
 
@@ -23,21 +23,18 @@ pub(super) const LEAVES_BEHIND: &str = "leaves_behind";
 pub(super) const STEP: &str = "__cps_";
 /// How the one starts that holds the loop of a `#[tailrec]` group.
 pub(super) const DRIVER: &str = "__tailrec_";
-/// How the type starts that holds the arguments of a jump.
-pub(super) const JUMPS: &str = "__TailCall";
 
 pub(super) const GUARD: Protection = Protection::Guard {
     margin: Some(640 << 10),
 };
 
-/// Each protection's mark, the function that its attribute nests, and its future.
-const NAMES: [(Protection, &str, &str, &str); 2] = [
-    (GUARD, "switches_for_room", "tailwise_guard", "Guarded"),
+/// Each protection's mark, and the function that its attribute nests.
+const NAMES: [(Protection, &str, &str); 2] = [
+    (GUARD, "switches_for_room", "tailwise_guard"),
     (
         Protection::LargeStack,
         "switches_to_large_stack",
         "tailwise_grow",
-        "Grown",
     ),
 ];
 
@@ -46,8 +43,6 @@ const NAMES: [(Protection, &str, &str, &str); 2] = [
 pub(super) struct Marks {
     /// Those that move to another stack. Their callers have that protection.
     switches: HashMap<String, Protection>,
-    /// Those callers, such as `grow`.
-    runners: HashMap<String, Protection>,
 }
 
 impl Marks {
@@ -66,7 +61,6 @@ impl Marks {
                 .collect()
         };
         (self.switches).extend(NAMES.iter().flat_map(|names| callers(names.1, names.0)));
-        (self.runners).extend((self.switches.iter()).flat_map(|(name, it)| callers(name, *it)));
         Ok(())
     }
 
@@ -76,30 +70,6 @@ impl Marks {
             .get(&origin.name)
             .copied()
             .filter(|_| origin.crate_name == RUNTIME)
-    }
-
-    /// What a body in MIR has, if it calls `callee`, which `is_runtime` tells from a namesake.
-    pub fn of_caller(
-        &self,
-        callee: &Type,
-        is_runtime: impl Fn(&[Segment]) -> bool,
-    ) -> Option<Protection> {
-        let (last, owner): (&Segment, &[Segment]) = callee.segments().split_last()?;
-        let is_named = |names: &&(Protection, &str, &str, &str)| -> bool {
-            last.name == names.2
-                || owner.last().is_some_and(|it| it.name == names.3) && is_runtime(owner)
-        };
-        (NAMES.iter().find(is_named).map(|names| names.0)).or_else(|| {
-            self.switches
-                .get(&last.name)
-                .copied()
-                .filter(|_| is_runtime(callee.segments()))
-        })
-    }
-
-    /// What a closure has, if it is given to the runtime's function of this name.
-    pub fn of_closure(&self, runner: &str) -> Option<Protection> {
-        self.runners.get(runner).copied()
     }
 }
 

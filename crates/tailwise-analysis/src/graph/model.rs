@@ -10,14 +10,14 @@ use super::{DefinitionId, Effect};
 
 pub type CallGraph = DiGraph<Node, Edge>;
 
-/// A compiled function, a function that was inlined into one, or a generic body.
+/// A compiled function, or one that was inlined into another.
 #[derive(Clone, Debug, Default)]
 pub struct Node {
-    /// The mangled name. A generic body has none.
+    /// The mangled name.
     pub symbol: Rc<str>,
     /// Its source, if that is the workspace's. For any other, see `Resolver::of_node`.
     pub definition: Option<DefinitionId>,
-    /// Where debug info places it. A generic body and code without IR have no place.
+    /// Where debug info places it. Code without IR has no place.
     pub origin: Option<Rc<Origin>>,
     /// The unit that it was compiled in.
     pub unit: usize,
@@ -33,8 +33,6 @@ pub struct Node {
     pub limit: Option<Limit>,
     /// Why it can run with no caller in the graph. Set by `mark_entries`.
     pub entry: Option<Entry>,
-    /// Whether it only stands in for code that was also compiled, and that tells more.
-    pub is_redundant: bool,
     /// Whether it is a second node for its function, which makes only some of its calls.
     pub is_copy: bool,
     /// Whether a static that code without IR reads has its address, as that of a constructor.
@@ -50,6 +48,8 @@ pub enum Home {
     Std,
     Dependency,
     Workspace,
+    /// It takes the place of what a library's caller could write.
+    StandIn,
     /// C, or other code that is not Rust. Its calls and its frame are unknown.
     Native,
 }

@@ -145,6 +145,7 @@ fn nested_arguments(unit: usize) -> Node {
         module: "fmt".to_owned(),
         file: Path::new("library/core/src/fmt/mod.rs").into(),
         line: 1,
+        dropped_at: None,
         is_main: false,
         parameters_up_to_location: None,
         output: None,

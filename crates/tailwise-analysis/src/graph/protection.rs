@@ -7,13 +7,11 @@ use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
 use petgraph::visit::EdgeRef;
 use tailwise_program::model::ir::{Origin, Use};
-use tailwise_program::model::types::{Segment, Type};
 use tailwise_program::model::{Cfg, CfgExpr};
 
 use super::instances::Instances;
 use super::precompiled::is_std;
 use super::{CallGraph, Edge, Effect, Facts, Mir, Node, Protection, lowered, marks};
-use crate::graph::Body;
 
 /// Where the runtime can switch stacks, given `std`. A test keeps this equal to its manifest.
 const GROWING_TARGETS: &str = "all(not(miri), any(\
@@ -169,41 +167,6 @@ pub(super) fn add_ways_around(instances: &mut Instances) {
             .collect();
         graph.extend_with_edges(calls);
     }
-}
-
-/// Tells protection from the paths in the MIR of generic bodies.
-pub(super) struct InMir<'a> {
-    pub mir: &'a Mir,
-    pub facts: &'a Facts,
-    pub growth: Growth,
-}
-
-impl InMir<'_> {
-    pub fn of_body(&self, body: &Body) -> Protection {
-        let is_runtime = |path: &[Segment]| -> bool { is_in(path, marks::RUNTIME) };
-        let mut calls = body.calls.iter().filter(|_| self.growth.with_runtime);
-        calls
-            .find_map(|call| self.mir.marks.of_caller(&call.callee, is_runtime))
-            .unwrap_or_default()
-    }
-
-    /// What a function of another crate gives to the closure that it runs.
-    pub fn of_closure(&self, callee: &Type) -> Option<Protection> {
-        match self.mir.marks.of_closure(callee.name()) {
-            Some(protection)
-                if self.growth.with_runtime && is_in(callee.segments(), marks::RUNTIME) =>
-            {
-                Some(protection)
-            }
-            _ => (self.growth.on_target && is_foreign_guard(self.facts.of_path(callee)))
-                .then_some(Protection::Guard { margin: None }),
-        }
-    }
-}
-
-/// A crate that is no direct dependency is named through one that exports it.
-fn is_in(path: &[Segment], crate_name: &str) -> bool {
-    (path.split_last()).is_some_and(|(_, scope)| scope.iter().any(|it| it.name == crate_name))
 }
 
 #[test]

@@ -1,16 +1,14 @@
-//! From a function in IR or in MIR to its definition in the source.
+//! From a compiled function to its definition in the source.
 
 use std::path::Path;
+use std::rc::Rc;
 
 use tailwise_program::model::Unit;
 use tailwise_program::model::ir::Origin;
-use tailwise_program::model::mir::SourcePosition;
-use tailwise_program::model::types::{Segment, Type};
-use tailwise_program::source::{Item, ItemId, Kind, Site, Sources};
+use tailwise_program::model::types::Type;
+use tailwise_program::source::{FileId, Item, ItemId, Kind, Sources};
 
-use super::Body;
-use super::definitions::site_at;
-use super::foreign::Names;
+use super::foreign::{Names, path_of};
 use super::{Definition, DefinitionId, Definitions, Facts, Node, Role, lowered, marks, protection};
 
 const ASYNC_BLOCK: &str = "{async block}";
@@ -35,19 +33,18 @@ impl Resolver<'_> {
         let glue: Option<Names> = dropped_type(origin).as_ref().and_then(Names::of_glue);
         let is_glue: bool = glue.is_some();
         let names: Names = glue.unwrap_or_else(|| Names::of_function(origin));
+        let (file, line): (&Path, u32) = match &origin.dropped_at {
+            Some((file, line)) if is_glue => (file, *line),
+            _ => (&origin.file, origin.line),
+        };
         // Of two versions of a crate, the one whose folder holds the file is meant.
         let shared = |unit: &Unit| -> usize {
-            let pairs = unit.root_file.components().zip(origin.file.components());
+            let pairs = unit.root_file.components().zip(file.components());
             pairs.take_while(|(left, right)| left == right).count()
         };
         let own: Option<usize> = (0..self.units.len())
             .filter(|&index| self.units[index].crate_name == names.crate_name())
             .max_by_key(|&index| (shared(&self.units[index]), index == node.unit));
-        // Debug info gives no place for a type, so its glue points at its crate.
-        let (file, line): (&Path, u32) = match own {
-            Some(unit) if is_glue => (&self.units[unit].root_file, 1),
-            _ => (&origin.file, origin.line),
-        };
         let unit: usize = own.unwrap_or_else(|| {
             *self
                 .definitions
@@ -69,10 +66,22 @@ impl Resolver<'_> {
     /// The definition of a function in IR, if it is the workspace's or drops one of its types.
     pub fn of_origin(&mut self, origin: &Origin) -> Option<DefinitionId> {
         if let Some(dropped) = dropped_type(origin) {
-            return self.of_dropped(&dropped);
+            return self.of_dropped(&dropped, origin.dropped_at.as_ref()?);
         }
-        let template: DefinitionId = self.written_for_origin(origin)?;
-        Some(self.expansion_in_ir(template, origin))
+        let written: DefinitionId = self.written_for_origin(origin)?;
+        let definition: &Definition = &self.definitions[written];
+        if !definition.name.contains('$') {
+            return Some(written);
+        }
+        // Each expansion of a macro is a definition of its own, with the name that the compiler gives it.
+        let function: String = Names::of_function(origin).name;
+        let closure: &str =
+            (definition.name.rfind("::{")).map_or("", |last| &definition.name[last..]);
+        let name: String = function.split("::{").next().unwrap_or_default().to_owned() + closure;
+        Some(self.definitions.add(Definition {
+            name,
+            ..definition.clone()
+        }))
     }
 
     fn written_for_origin(&mut self, origin: &Origin) -> Option<DefinitionId> {
@@ -163,115 +172,34 @@ impl Resolver<'_> {
         named.iter().copied().max_by_key(shared)
     }
 
-    /// The definition of a body in the MIR of `unit`, whose relative paths start at `directory`.
-    pub fn of_body(&mut self, body: &Body, unit: usize, directory: &Path) -> Option<DefinitionId> {
-        if let Some(template) = self.written_for_body(body, unit, directory) {
-            return Some(self.expansion_in_mir(template, body));
-        }
-        // What calls nothing, such as a constructor, is on no cycle.
-        let is_hidden =
-            |name: &String| protection::is_scaffolding(name) || lowered::has_decoys(name);
-        if body.own_type().is_some() || body.calls.is_empty() || body.names.iter().any(is_hidden) {
-            return None;
-        }
-        let (name, word): (String, &str) = match body.receiver().map(Type::name) {
-            Some(owner) if !owner.is_empty() => {
-                (format!("{owner}::{}", body.function_name()), owner)
-            }
-            _ => (body.function_name().to_owned(), body.function_name()),
-        };
-        Some(self.generated_at(name, word, unit))
-    }
-
-    fn written_for_body(
+    fn of_dropped(
         &mut self,
-        body: &Body,
-        unit: usize,
-        directory: &Path,
+        dropped: &Type,
+        (path, line): &(Rc<Path>, u32),
     ) -> Option<DefinitionId> {
-        let named: Vec<&String> = (body.names.iter())
-            .filter(|n| !n.starts_with('{'))
-            .collect();
-        let name: &str = named.last()?;
-        let function: ItemId = match &body.in_impl {
-            None => {
-                let segment = |name: &&String| -> Segment {
-                    Segment {
-                        name: (*name).clone(),
-                        arguments: Vec::new(),
-                    }
-                };
-                let path: Vec<Segment> = named.iter().map(segment).collect();
-                self.sources.find(Kind::Function, &path, unit)?
-            }
-            Some(place) => {
-                let site: Site = self.site_of(place, directory)?;
-                let (block, item): (ItemId, &Item) =
-                    (self.sources.around(site.file, place.line))
-                        .find(|(_, item)| item.bytes.contains(&site.bytes.start))?;
-                if item.kind == Kind::Type {
-                    let written: &str = &self.sources[site.file].text[site.bytes];
-                    return Some(self.derived(block, written.rsplit("::").next()?, named[0]));
-                }
-                let is_inside = |(id, item): &(ItemId, &Item)| -> bool {
-                    item.kind == Kind::Function
-                        && self.sources.ancestors(*id).any(|each| each == block)
-                };
-                // Several methods may each nest a helper of one name.
-                let is_elsewhere = |id: ItemId| -> bool {
-                    let path = self.sources.ancestors(id).take_while(|&each| each != block);
-                    path.map(|each| &self.sources[each].name)
-                        .ne(named.iter().rev().copied())
-                };
-                let in_macro = || -> Option<(ItemId, &Item)> {
-                    let lines = place.line..=self.sources[site.file].line_of(item.bytes.end);
-                    let items = lines.flat_map(|line| self.sources.around(site.file, line));
-                    items
-                        .filter(is_inside)
-                        .find(|(_, item)| item.name.starts_with('$'))
-                };
-                (self.sources.named(name).filter(is_inside))
-                    .min_by_key(|&(id, item)| (!item.is_active, is_elsewhere(id)))
-                    .or_else(in_macro)?
-                    .0
-            }
-        };
-        let is_nested: bool = (self.sources[function].parent)
-            .is_some_and(|id| self.sources[id].kind == Kind::Function);
-        if !is_nested && matches!(named[..], [.., outer, _] if lowered::has_decoys(outer)) {
-            return None;
-        }
-        let Some(own_type) = body.own_type() else {
-            return Some(self.function(function, name));
-        };
-        let place: Option<SourcePosition> = own_type
-            .split_once('@')
-            .and_then(|(_, at)| SourcePosition::parse(at));
-        Some(self.closure(function, place.map_or(0, |at| at.line), own_type))
-    }
-
-    fn site_of(&self, place: &SourcePosition, directory: &Path) -> Option<Site> {
-        site_at(
-            self.sources,
-            &directory.join(&place.file),
-            place.line,
-            place.column,
-        )
-    }
-
-    fn of_dropped(&mut self, dropped: &Type) -> Option<DefinitionId> {
-        let Type::Path(path) = dropped else {
-            return None;
-        };
-        let (root, path): (&Segment, &[Segment]) = path.split_first()?;
-        let found: Option<ItemId> = (self.members_named(&root.name))
-            .find_map(|unit| self.sources.find(Kind::Type, path, unit));
-        if let Some(id) = found {
+        let name: &str =
+            Some(dropped.name()).filter(|it| !it.is_empty() && !it.starts_with('{'))?;
+        let root: &str = path_of(dropped).first()?;
+        let unit: usize = self.members_named(root).next()?;
+        let file: Option<FileId> = self.sources.file_at(path);
+        let mut around = file
+            .into_iter()
+            .flat_map(|file| self.sources.around(file, *line));
+        if let Some((id, _)) = around.find(|(_, item)| item.kind == Kind::Type && item.name == name)
+        {
             return Some(self.drop_glue(id));
         }
-        let (unit, name): (usize, &str) = (self.members_named(&root.name).next()?, dropped.name());
-        let is_ours: bool = !name.starts_with('{') && !self.has_foreign(&root.name);
-        is_ours.then(|| self.generated_at(format!("drop_in_place::<{name}>"), name, unit))
+        // A macro wrote the type, unless it is that of another version of the member.
+        (file.is_some() || !self.has_foreign(root)).then_some(())?;
+        Some(self.definitions.add(Definition {
+            name: format!("drop_in_place::<{name}>"),
+            role: Role::Generated,
+            file: path.to_path_buf(),
+            line: *line,
+            is_async: false,
+            unit: file.map_or(unit, |id| self.sources[id].units[0]),
+            foreign_path: None,
+        }))
     }
 
     fn has_foreign(&self, name: &str) -> bool {
@@ -284,13 +212,13 @@ impl Resolver<'_> {
             .map(|(index, _)| index)
     }
 
-    pub fn drop_glue(&mut self, id: ItemId) -> DefinitionId {
-        let name: String = format!("drop_in_place::<{}>", self.name_of_type(id));
+    fn drop_glue(&mut self, id: ItemId) -> DefinitionId {
+        let name: String = format!("drop_in_place::<{}>", self.sources[id].name);
         self.at_item(id, name, Role::DropGlue(id), None)
     }
 
     fn derived(&mut self, id: ItemId, of_trait: &str, method: &str) -> DefinitionId {
-        // IR names the helper trait of serde's derive, and MIR the derive.
+        // serde's derive writes a visitor, which has all the recursive calls.
         let of_trait: &str = if of_trait == "Visitor" {
             "Deserialize"
         } else {

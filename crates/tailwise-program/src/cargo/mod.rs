@@ -12,11 +12,13 @@ mod mirror;
 mod options;
 mod probe;
 pub mod process;
+mod record;
 pub mod reports;
 mod workspace;
 pub mod wrapper;
 
 use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io::{BufReader, read_to_string};
@@ -30,9 +32,9 @@ use crate::model::{Unit, not_understood};
 pub use invocation::Surroundings;
 pub use mirror::Mirror;
 pub use options::CargoOptions;
+use record::Record;
 use reports::{inputs, is_error};
 pub use workspace::{Package, Workspace};
-use wrapper::Record;
 pub use wrapper::{Invocation, Mode};
 
 impl Unit {
@@ -73,13 +75,6 @@ impl Unit {
         let read =
             || -> Result<T> { reader(BufReader::with_capacity(1 << 16, File::open(&path)?)) };
         read().with_context(|| not_understood(&path))
-    }
-
-    /// What the wrapper noted while this member was compiled.
-    fn record(&self) -> Result<Record> {
-        self.read(wrapper::RECORD_EXTENSION, |file| {
-            Ok(serde_json::from_str(&read_to_string(file)?)?)
-        })
     }
 
     /// The Rust files that it was compiled from, some relative to the workspace's `root`.
@@ -132,11 +127,7 @@ pub fn build_into(cargo: &mut Command, directory: &Path) {
 pub fn instrumented(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Result<Command> {
     // Cargo does not know the wrapper's flags, and would keep what other ones have made.
     let flags: [Vec<&str>; 2] = [true, false].map(|it| wrapper::added_flags(mode, it));
-    let flags: u64 = hash((
-        flags,
-        wrapper::RECORD_EXTENSION,
-        wrapper::DEPENDENCIES_EXTENSION,
-    ));
+    let flags: u64 = hash((flags, record::EXTENSION));
     let directory: PathBuf = workspace.scratch_directory(mode.name());
     let made_with: PathBuf = directory.join(format!("flags-{flags:x}"));
     if !made_with.exists() {
@@ -173,29 +164,33 @@ pub fn compile(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Res
         units.iter().any(|unit| unit.is_selected),
         "these flags select no target, so nothing was checked"
     );
-    for unit in units.iter_mut().filter(|unit| unit.package.is_some()) {
-        let record: Record = unit.record()?;
-        unit.cfg = record.cfg.iter().filter_map(|it| it.parse().ok()).collect();
-        (unit.directory, unit.compiler) = (record.directory, record.compiler);
-    }
     // Cargo reports crates as they finish, and the findings must not depend on that order.
     units.sort_by_cached_key(|unit| (!unit.is_library, unit.root_file.clone(), unit.stem.clone()));
-    link_dependencies(&mut units)?;
+    add_records(&mut units)?;
     Ok(units)
 }
 
-fn link_dependencies(units: &mut [Unit]) -> Result<()> {
-    let indices: HashMap<String, usize> = (units.iter().enumerate())
-        .filter_map(|(index, unit)| {
-            Some((format!("lib{}", unit.stem.file_name()?.to_str()?), index))
-        })
+fn add_records(units: &mut [Unit]) -> Result<()> {
+    let indices: HashMap<OsString, usize> = (units.iter().enumerate())
+        .filter_map(|(index, unit)| Some((unit.metadata().file_stem()?.to_owned(), index)))
         .collect();
     for unit in units {
-        let files: String = unit.read(wrapper::DEPENDENCIES_EXTENSION, |file| {
-            Ok(read_to_string(file)?)
-        })?;
-        let index = |file: &str| indices.get(Path::new(file).file_stem()?.to_str()?).copied();
-        unit.dependencies = files.lines().filter_map(index).collect();
+        let record: Record = unit.record()?;
+        let index = |(_, value): (&str, &str)| {
+            indices
+                .get(Path::new(value.split_once('=')?.1).file_stem()?)
+                .copied()
+        };
+        unit.dependencies = record::flags(&record.arguments, "--extern")
+            .into_iter()
+            .filter_map(index)
+            .collect();
+        let kinds: Vec<(&str, &str)> = record::flags(&record.arguments, "--crate-type");
+        unit.exports_generics = kinds
+            .iter()
+            .any(|it| matches!(it.1, "lib" | "rlib" | "dylib"));
+        unit.cfg = record.cfg.iter().filter_map(|it| it.parse().ok()).collect();
+        (unit.directory, unit.compiler) = (record.directory, record.compiler);
     }
     Ok(())
 }

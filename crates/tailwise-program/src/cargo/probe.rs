@@ -8,51 +8,11 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use cargo_metadata::diagnostic::Diagnostic;
-use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::reports::{inputs, variables_read};
+use super::reports::inputs;
 use super::{Mirror, Record, normalised, process, write};
 use crate::model::Unit;
-
-/// The variables that a procedural macro may read unseen. Others may hold secrets, so none is kept.
-const KEPT_VARIABLES: [&str; 6] = [
-    "CARGO_PKG_",
-    "CARGO_MANIFEST_",
-    "CARGO_CRATE_NAME",
-    "CARGO_BIN_",
-    "OUT_DIR",
-    "RUSTUP_TOOLCHAIN",
-];
-
-/// How cargo ran rustc for a crate, without the flags that write files.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct CommandLine {
-    program: PathBuf,
-    arguments: Vec<String>,
-    environment: Vec<(String, String)>,
-}
-
-impl CommandLine {
-    /// For the wrapper, whose own environment is that of rustc.
-    pub fn new(program: &Path, arguments: &[String]) -> Self {
-        let mut kept: Vec<String> = Vec::new();
-        let mut words = arguments.iter();
-        while let Some(word) = words.next() {
-            if word == "--out-dir" {
-                words.next();
-            } else if !word.starts_with("--emit=") {
-                kept.push(word.clone());
-            }
-        }
-        let is_kept = |name: &str| KEPT_VARIABLES.iter().any(|start| name.starts_with(start));
-        Self {
-            program: program.to_owned(),
-            arguments: kept,
-            environment: (super::wrapper::environment().filter(|it| is_kept(&it.0))).collect(),
-        }
-    }
-}
 
 impl Unit {
     /// What rustc says about the crate with `texts` in place of those files. Spans in the crate's own
@@ -60,7 +20,7 @@ impl Unit {
     pub fn probe(&self, texts: &BTreeMap<PathBuf, String>) -> Result<Vec<Diagnostic>> {
         let Record {
             directory,
-            command_line,
+            arguments,
             ..
         } = self.record()?;
         let rules: String = self.read("d", |file| Ok(read_to_string(file)?))?;
@@ -80,8 +40,8 @@ impl Unit {
         }
         let start: PathBuf = mirror.path(&directory);
         fs::create_dir_all(&start)?;
-        let mut rustc: Command = Command::new(&command_line.program);
-        for argument in &command_line.arguments {
+        let mut rustc: Command = self.rustc("")?;
+        for argument in &arguments {
             match Path::new(argument) {
                 root if root.is_absolute() && normalised(root) == self.root_file => {
                     rustc.arg(mirror.path(root))
@@ -92,8 +52,6 @@ impl Unit {
         rustc
             .args(["--emit=metadata", "--cap-lints=allow", "--out-dir"])
             .arg(folder.path())
-            .envs(command_line.environment)
-            .envs(variables_read(&rules))
             .current_dir(&start);
         let finished: process::Finished = process::output(&mut rustc, "")?;
         ensure!(

@@ -4,19 +4,16 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitCode, ExitStatus, Output, Stdio};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::probe::CommandLine;
+use super::record::{self, Record};
 
 const MODE_VARIABLE: &str = "CARGO_TAILWISE_WRAPPER";
 pub(super) const STAMP_VARIABLE: &str = "CARGO_TAILWISE_STAMP";
-pub(super) const RECORD_EXTENSION: &str = "record";
-/// The files of the crates that it was given, a line each.
-pub(super) const DEPENDENCIES_EXTENSION: &str = "dependencies";
 /// The bytes of each function's frame, by symbol.
 pub(crate) const FRAMES_EXTENSION: &str = "frames.json";
 
@@ -47,15 +44,6 @@ pub struct Invocation {
     pub flags: Vec<(String, String)>,
     /// The variables that cargo and the build script have set, among all others.
     pub environment: Vec<(String, String)>,
-}
-
-/// What only the wrapper sees of a member's compilation.
-#[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Record {
-    pub directory: PathBuf,
-    pub compiler: String,
-    pub cfg: Vec<String>,
-    pub command_line: CommandLine,
 }
 
 impl Mode {
@@ -101,7 +89,10 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
         .context("the wrapper was given no compiler")?;
     let arguments: Vec<String> = expanded(given)?;
     if arguments.iter().any(|each| each == WANTED) {
-        println!("{WANTED}{}", serde_json::to_string(&invocation(arguments))?);
+        println!(
+            "{WANTED}{}",
+            serde_json::to_string(&invocation(&arguments))?
+        );
         // A failure, so that cargo asks again the next time.
         return Ok(ExitCode::FAILURE);
     }
@@ -122,25 +113,16 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
     } else {
         command.args(&arguments);
     }
+    let mut record: Record = Record::new(rustc.as_ref(), &arguments)?;
     if is_member {
         let mut query: Command = Command::new(rustc);
         let cfg: Output = query.args(command.get_args()).arg("--print=cfg").output()?;
-        let record: Record = Record {
-            directory: std::env::current_dir()?,
-            compiler: String::from_utf8(Command::new(rustc).arg("-vV").output()?.stdout)?,
-            cfg: cfg.stdout.lines().collect::<Result<_, _>>()?,
-            command_line: CommandLine::new(rustc.as_ref(), &arguments),
-        };
-        std::fs::write(
-            stem.with_added_extension(RECORD_EXTENSION),
-            serde_json::to_vec(&record)?,
-        )?;
+        record.cfg = cfg.stdout.lines().collect::<Result<_, _>>()?;
+        record.compiler = String::from_utf8(Command::new(rustc).arg("-vV").output()?.stdout)?;
     }
-    let given_crates = (arguments.windows(2).filter(|pair| pair[0] == "--extern"))
-        .filter_map(|pair| Some(format!("{}\n", pair[1].split_once('=')?.1)));
     std::fs::write(
-        stem.with_added_extension(DEPENDENCIES_EXTENSION),
-        given_crates.collect::<String>(),
+        stem.with_added_extension(record::EXTENSION),
+        serde_json::to_vec(&record)?,
     )?;
     // It lets a stable compiler take the `-Z` flags. Build scripts and cargo do not see it.
     command.env("RUSTC_BOOTSTRAP", "1");
@@ -151,7 +133,7 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
     for line in BufReader::new(child.stderr.take().context("rustc has no stderr")?).split(b'\n') {
         let mut line: Vec<u8> = line?;
         if let Some((symbol, bytes)) = frame_size(&String::from_utf8_lossy(&line)) {
-            frames.insert(symbol.to_owned(), bytes);
+            frames.insert(symbol, bytes);
         } else {
             line.push(b'\n');
             std::io::stderr().write_all(&line)?;
@@ -159,8 +141,7 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
     }
     let status: ExitStatus = child.wait()?;
     if status.success() {
-        let path: PathBuf = stem.with_added_extension(FRAMES_EXTENSION);
-        std::fs::write(path, serde_json::to_vec(&frames)?)?;
+        store_frames(&stem, frames)?;
     }
     if status.success() && is_member {
         let mut rules: File = File::options()
@@ -175,45 +156,54 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
     Ok(exit_code(status))
 }
 
-fn invocation(arguments: Vec<String>) -> Invocation {
+fn invocation(arguments: &[String]) -> Invocation {
     let mut flags: Vec<(String, String)> = Vec::new();
-    let mut words: std::vec::IntoIter<String> = arguments.into_iter();
-    while let Some(word) = words.next() {
-        let (flag, value): (&str, Option<&str>) =
-            (word.split_once('=')).map_or((&word, None), |(flag, value)| (flag, Some(value)));
-        if KEPT_FLAGS.split(' ').any(|kept| kept == flag)
-            && let Some(value) = value.map(str::to_owned).or_else(|| words.next())
-        {
-            // A library is compiled against the metadata alone, but a program is linked.
-            let linkable: Option<String> =
-                (value.strip_suffix(".rmeta")).map(|it| format!("{it}.rlib"));
-            flags.extend((linkable.into_iter().chain([value])).map(|it| (flag.to_owned(), it)));
-        }
+    for (flag, value) in record::flags(arguments, KEPT_FLAGS) {
+        // A library is compiled against the metadata alone, but a program is linked.
+        let linkable: Option<String> =
+            (value.strip_suffix(".rmeta")).map(|it| format!("{it}.rlib"));
+        flags.extend(
+            (linkable.into_iter().chain([value.to_owned()])).map(|it| (flag.to_owned(), it)),
+        );
     }
-    let environment: Vec<(String, String)> = environment().collect();
+    let environment: Vec<(String, String)> = record::environment().collect();
     Invocation { flags, environment }
 }
 
-pub(super) fn environment() -> impl Iterator<Item = (String, String)> {
-    std::env::vars_os()
-        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
-        .filter(|(name, _)| !name.ends_with("MAKEFLAGS"))
-}
-
-pub(super) fn added_flags(mode: Mode, is_member: bool) -> Vec<&'static str> {
+/// The flags for IR and frame sizes.
+pub(crate) fn code_flags(mode: Mode) -> Vec<&'static str> {
     let mut flags: Vec<&str> = vec![
         "--emit=obj,llvm-ir",
         "-Ccodegen-units=1",
         "-Cdebuginfo=2",
+        "-Zdebug-info-type-line-numbers=yes",
         "-Csymbol-mangling-version=v0",
         "-Cremark=prologepilog",
     ];
+    flags.extend((mode == Mode::Calls).then_some("-Copt-level=0"));
+    flags
+}
+
+pub(super) fn added_flags(mode: Mode, is_member: bool) -> Vec<&'static str> {
+    let mut flags: Vec<&str> = code_flags(mode);
     if mode == Mode::Calls {
-        flags.extend(["--emit=mir", "-Copt-level=0"]);
-        flags.extend(["-Ztrim-diagnostic-paths=no", "-Zmir-include-spans=on"]);
+        flags.extend([
+            "--emit=mir",
+            "-Ztrim-diagnostic-paths=no",
+            "-Zmir-include-spans=on",
+        ]);
         flags.extend(is_member.then_some("-Clink-dead-code"));
     }
     flags
+}
+
+/// The object file was only made for these, and goes.
+pub(crate) fn store_frames(stem: &Path, frames: HashMap<String, u32>) -> Result<()> {
+    _ = std::fs::remove_file(stem.with_added_extension("o"));
+    Ok(std::fs::write(
+        stem.with_added_extension(FRAMES_EXTENSION),
+        serde_json::to_vec(&frames)?,
+    )?)
 }
 
 /// The arguments, with those of each `@file` in its place.
@@ -264,12 +254,12 @@ fn without_conflicts(arguments: Vec<String>) -> Vec<String> {
 }
 
 /// Reads LLVM's remark `prologepilog (analysis): 88 stack bytes in function 'symbol'`.
-fn frame_size(line: &str) -> Option<(&str, u32)> {
+pub(crate) fn frame_size(line: &str) -> Option<(String, u32)> {
     let remark: &str = line.split_once("prologepilog (analysis): ")?.1;
     let (bytes, symbol): (&str, &str) = remark.split_once(" stack bytes in function '")?;
     let bytes: u64 = bytes.parse().ok()?;
     Some((
-        symbol.split_once('\'')?.0,
+        symbol.split_once('\'')?.0.to_owned(),
         bytes.try_into().unwrap_or(u32::MAX),
     ))
 }

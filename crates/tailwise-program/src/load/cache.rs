@@ -18,7 +18,6 @@ use crate::model::mir::Body;
 use crate::model::{Unit, not_understood};
 
 const EXTENSION: &str = "model";
-const ANSWER_EXTENSION: &str = "answer";
 
 /// The file starts with this, for what it was made from.
 type Stamp = [u8; 8];
@@ -47,21 +46,25 @@ pub(super) fn store(unit: &Unit, module: Module, bodies: Vec<Body>) -> Result<()
     replace(&path, &bytes)
 }
 
-/// What `work_out` gave when it was last asked `question` about this build of `unit`. One answer is kept.
-pub fn remembered<T: Serialize + DeserializeOwned>(
-    unit: &Unit,
-    question: impl Hash,
-    work_out: impl FnOnce() -> Result<T>,
-) -> Result<T> {
-    let path: PathBuf = unit.output(ANSWER_EXTENSION);
-    let stamp: Stamp = hash((stamp(unit), question)).to_le_bytes();
-    let stored: Vec<u8> = fs::read(&path).unwrap_or_default();
-    if let Some(Ok(answer)) = stored.strip_prefix(&stamp).map(postcard::from_bytes) {
-        return Ok(answer);
+impl Unit {
+    /// What `work_out` gave when it was last asked `question` about this build. One answer is kept
+    /// for each `topic`.
+    pub fn remembered<T: Serialize + DeserializeOwned>(
+        &self,
+        topic: &str,
+        question: impl Hash,
+        work_out: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let path: PathBuf = self.output(topic);
+        let stamp: Stamp = hash((stamp(self), question)).to_le_bytes();
+        let stored: Vec<u8> = fs::read(&path).unwrap_or_default();
+        if let Some(Ok(answer)) = stored.strip_prefix(&stamp).map(postcard::from_bytes) {
+            return Ok(answer);
+        }
+        let answer: T = work_out()?;
+        replace(&path, &postcard::to_extend(&answer, stamp.to_vec())?)?;
+        Ok(answer)
     }
-    let answer: T = work_out()?;
-    replace(&path, &postcard::to_extend(&answer, stamp.to_vec())?)?;
-    Ok(answer)
 }
 
 /// In one step, since another run may be reading the file.

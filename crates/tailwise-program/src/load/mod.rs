@@ -3,35 +3,38 @@
 mod cache;
 mod origins;
 
-pub use cache::remembered;
-
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::read_to_string;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use crate::cargo::wrapper::FRAMES_EXTENSION;
 use crate::cargo::{Mode, process};
+use crate::generics::{self, Instances};
 use crate::model::ir::{Function, Module};
 use crate::model::mir::Body;
-use crate::model::{Bodies, Program, Unit, not_understood};
+use crate::model::{Bodies, Modules, Program, STAND_INS, Unit, not_understood};
 use crate::read;
 use crate::source::Sources;
+
+/// The least that a function of the caller's would take. The stand-ins' own frames say nothing.
+const STAND_IN_FRAME: u32 = 16;
 
 /// `optimised` is the same build with the profile's optimisation, and `root` that of the workspace.
 pub fn program(units: Vec<Unit>, optimised: Option<&[Unit]>, root: &Path) -> Result<Program> {
     let mut bodies: Bodies = Bodies::default();
-    let mut modules: Vec<Module> = Vec::new();
-    for (unit, (module, own)) in units.iter().zip(crates(&units, Mode::Calls)?) {
-        bodies.add(unit, own);
-        modules.push(module);
+    let mut modules: Modules = Vec::new();
+    for (index, (module, own)) in crates(&units, Mode::Calls)?.into_iter().enumerate() {
+        bodies.add(&units[index], own);
+        modules.push((index, module));
     }
-    let modules_of = |units: &[Unit]| -> Result<Vec<Module>> {
-        Ok(crates(units, Mode::Optimised)?
-            .into_iter()
-            .map(|it| it.0)
-            .collect())
+    let unfollowed: BTreeSet<String> = add_generics(&mut modules, &units, Mode::Calls)?;
+    let modules_of = |units: &[Unit]| -> Result<Modules> {
+        let own = crates(units, Mode::Optimised)?.into_iter().map(|it| it.0);
+        let mut modules: Modules = own.enumerate().collect();
+        add_generics(&mut modules, units, Mode::Optimised)?;
+        Ok(modules)
     };
     Ok(Program {
         sources: Sources::load(&units, root)?,
@@ -39,7 +42,40 @@ pub fn program(units: Vec<Unit>, optimised: Option<&[Unit]>, root: &Path) -> Res
         units,
         bodies,
         modules,
+        unfollowed,
     })
+}
+
+/// Adds instances of the selected libraries' generics, and returns the names of those that got none.
+fn add_generics(modules: &mut Modules, units: &[Unit], mode: Mode) -> Result<BTreeSet<String>> {
+    let libraries: Vec<usize> = (0..units.len())
+        .filter(|&it| units[it].is_selected && units[it].is_library && units[it].exports_generics)
+        .collect();
+    let all: Vec<Instances> =
+        process::in_parallel(&libraries, |&it| generics::instantiate(units, it, mode))?;
+    let mut unfollowed: BTreeSet<String> = BTreeSet::new();
+    for (library, instances) in libraries.into_iter().zip(all) {
+        let unit = |stem: PathBuf| Unit {
+            stem,
+            ..Unit::default()
+        };
+        let scratch: Vec<Unit> = instances.stems.into_iter().map(unit).collect();
+        // They have no MIR, as optimised crates have none.
+        for (mut module, _) in crates(&scratch, Mode::Optimised)? {
+            for function in &mut module.functions {
+                if function
+                    .origin
+                    .as_ref()
+                    .is_some_and(|it| it.crate_name == STAND_INS)
+                {
+                    function.frame = Some(STAND_IN_FRAME);
+                }
+            }
+            modules.push((library, module));
+        }
+        unfollowed.extend(instances.unfollowed);
+    }
+    Ok(unfollowed)
 }
 
 /// Only the crates that were compiled anew are read from the compiler's output.

@@ -75,6 +75,12 @@ impl Bodies {
         if found.iter().any(|(body, _)| has_path(body)) {
             found.retain(|(body, _)| has_path(body));
         }
+        // A type or a trait that is declared in a method has that method in its path.
+        let is_local: bool = matches!(&symbol, Type::Member { owner, of_trait, .. }
+            if [Some(owner), of_trait.as_ref()].into_iter().flatten().any(|it| matches!(**it, Type::Member { .. })));
+        if found.iter().any(|(body, _)| body.is_in_method == is_local) {
+            found.retain(|(body, _)| body.is_in_method == is_local);
+        }
         let line_before = |(body, is_placed): &Candidate| -> Option<u32> {
             let start: &SourcePosition = body.in_impl.as_ref().filter(|_| *is_placed)?;
             (start.line <= origin.line && origin.file.ends_with(&start.file)).then_some(start.line)

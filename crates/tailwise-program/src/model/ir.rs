@@ -64,6 +64,8 @@ pub struct Origin {
     pub file: Rc<Path>,
     /// The line of its definition.
     pub line: u32,
+    /// For drop glue, the file and the line of the dropped type's definition.
+    pub dropped_at: Option<(Rc<Path>, u32)>,
     /// Whether a program starts with it.
     pub is_main: bool,
     /// How many parameters it has, if the last is a `&Location`. `#[track_caller]` adds that one.

@@ -19,6 +19,8 @@ use crate::read::mir::Text;
 pub struct Body {
     /// The start of the innermost `impl` around it.
     pub in_impl: Option<SourcePosition>,
+    /// Whether that `impl` stands in a method of another.
+    pub is_in_method: bool,
     /// The names after that `impl`, or else its path from the crate's root.
     pub names: Vec<String>,
     pub(crate) text: Text,
@@ -170,15 +172,6 @@ impl Body {
         self.names.last().is_some_and(|name| name.starts_with('{'))
     }
 
-    /// For such a one, the text of its [`Type::Anonymous`].
-    pub fn own_type(&self) -> Option<&str> {
-        let first: &Local = self.is_anonymous().then(|| self.code().locals.get(1))??;
-        (first.of_type.flatten().into_iter()).find_map(|each| match each {
-            Type::Anonymous(text) => Some(text.as_str()),
-            _ => None,
-        })
-    }
-
     /// The type of a pointer to it.
     pub fn pointer_type(&self) -> Type {
         let Code {
@@ -193,20 +186,6 @@ impl Body {
             Shape::FunctionPointer,
             parts.map(|it| it.of_type.clone()).collect(),
         )
-    }
-
-    /// The type of `self`, without the reference or the `Pin` around it.
-    pub fn receiver(&self) -> Option<&Type> {
-        let code: &Code = self.code();
-        (code.variables.iter()).find(|it| it.name == "self" && it.place.as_local() == Some(1))?;
-        let mut receiver: &Type = &code.locals.get(1)?.of_type;
-        if receiver.name() == "Pin" {
-            receiver = receiver.arguments().first()?;
-        }
-        match receiver {
-            Type::Built(Shape::Reference | Shape::MutReference, parts) => parts.first(),
-            other => Some(other),
-        }
     }
 
     /// Whether it names a function that is called `name`. Most bodies say no without being parsed.

@@ -10,6 +10,8 @@ pub mod mir;
 pub mod types;
 mod unit;
 
+use std::collections::BTreeSet;
+
 pub use cargo_metadata::cargo_platform::{Cfg, CfgExpr};
 pub use cargo_metadata::semver::{Version, VersionReq};
 
@@ -24,8 +26,16 @@ pub struct Program {
     /// The source of the workspace's members.
     pub sources: Sources,
     pub bodies: Bodies,
-    /// The instances of each unit without optimisation, so that every call is there.
-    pub modules: Vec<ir::Module>,
+    /// The instances without optimisation, so that every call is there.
+    pub modules: Modules,
     /// The same as the profile optimises them, if it does. Only these tell the size of its frames.
-    pub optimised: Option<Vec<ir::Module>>,
+    pub optimised: Option<Modules>,
+    /// The public generics that no stand-in types were found for, by name.
+    pub unfollowed: BTreeSet<String>,
 }
+
+/// Each with the index of its unit. A library has more than one, if it has generics to instantiate.
+pub type Modules = Vec<(usize, ir::Module)>;
+
+/// The name of the crate that instantiates a library's generics.
+pub const STAND_INS: &str = "tailwise_stand_ins";

@@ -21,6 +21,8 @@ pub struct Unit {
     pub root_file: PathBuf,
     /// Whether other crates can use it.
     pub is_library: bool,
+    /// Whether Rust code can, which a `cdylib` alone or a test of the library does not allow.
+    pub exports_generics: bool,
     /// Whether it is a test, an example or a benchmark.
     pub is_for_development: bool,
     /// Whether the profile asks for optimisation.
@@ -31,7 +33,7 @@ pub struct Unit {
     pub dependencies: Vec<usize>,
     /// For a member, the configuration that it was compiled with.
     pub cfg: Vec<Cfg>,
-    /// For a member, the directory that rustc's relative paths start from.
+    /// The directory that rustc's relative paths start from.
     pub directory: PathBuf,
     /// For a member, what `rustc -vV` prints.
     pub compiler: String,
@@ -43,6 +45,12 @@ impl Unit {
     /// The output with this extension.
     pub fn output(&self, extension: &str) -> PathBuf {
         self.stem.with_added_extension(extension)
+    }
+
+    /// The file by which other crates are given this one.
+    pub(crate) fn metadata(&self) -> PathBuf {
+        let name = self.stem.file_name().unwrap_or_default().display();
+        self.stem.with_file_name(format!("lib{name}.rmeta"))
     }
 
     /// Whether `option`, such as `test` or `target_family = "wasm"`, is set for this member.

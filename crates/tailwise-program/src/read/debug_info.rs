@@ -13,7 +13,8 @@ use crate::model::ir::{Origin, Position};
 use crate::model::types::{Shape, Type};
 
 /// The kinds of node that places and names lead through. The rest are most of the file.
-const KEPT: [&str; 9] = [
+const KEPT: [&str; 10] = [
+    "!DITemplateTypeParameter(",
     "!DILocation(",
     "!DILexicalBlock",
     "!DISubprogram(",
@@ -60,7 +61,8 @@ impl DebugInfo {
         let is_location = || LOCATION.iter().any(|start| node.starts_with(start));
         if KEPT.iter().any(|kind| node.starts_with(kind)) || is_location() {
             self.text.push_str(node);
-        } else if let Some(rest) = node.strip_prefix("!DITemplateTypeParameter(name: \"") {
+        }
+        if let Some(rest) = node.strip_prefix("!DITemplateTypeParameter(name: \"") {
             let name: &str = rest.split('"').next().unwrap_or_default();
             if !self.parameters.contains(name) {
                 self.parameters.insert(name.to_owned());
@@ -86,6 +88,8 @@ impl DebugInfo {
             return Ok(Rc::clone(known));
         }
         let file: Rc<Path> = self.file_of(id)?;
+        let dropped_at: Option<(Rc<Path>, u32)> =
+            (self.dropped_type(id)).and_then(|(id, line)| Some((self.file_of(id).ok()?, line)));
         let node: &str = self.node(id)?;
         let (root_id, root): (u32, &str) =
             self.climb(id, |node| link(node, "scope: !").is_none())?;
@@ -101,6 +105,7 @@ impl DebugInfo {
                 .and_then(|(_, node)| string(node, "(name: \""))
                 .unwrap_or_default(),
             file,
+            dropped_at,
             line: link(node, " line: ").unwrap_or(0),
             output: self.output(node, &last_name(&name)),
             is_main: node.contains("DISPFlagMainSubprogram"),
@@ -133,6 +138,17 @@ impl DebugInfo {
         }
         positions.reverse();
         Ok(positions)
+    }
+
+    /// If the subprogram `id` is drop glue, the node of its type argument, and the line of that.
+    fn dropped_type(&self, id: u32) -> Option<(u32, u32)> {
+        let glue: &str = self
+            .node(id)
+            .ok()
+            .filter(|it| it.starts_with("!DISubprogram(name: \"drop_"))?;
+        let parameter: u32 = link(self.node(link(glue, " templateParams: !")?).ok()?, "!{!")?;
+        let dropped: u32 = link(self.node(parameter).ok()?, " type: !")?;
+        Some((dropped, link(self.node(dropped).ok()?, " line: ")?))
     }
 
     /// The list of a function's types: its result, and then its parameters.

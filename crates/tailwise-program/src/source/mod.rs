@@ -128,29 +128,6 @@ impl Sources {
         id
     }
 
-    /// Whether a file only comes in by `include_str!`, which rustc lists like any other source.
-    pub fn is_only_text(&self, id: FileId) -> bool {
-        let file: &SourceFile = &self[id];
-        let name: String = format!("{}\"", file.path.file_name().unwrap_or_default().display());
-        let stem: &str = name.trim_end_matches(".rs\"");
-        let includes = |each: &SourceFile, by: &str| -> bool {
-            let mut arguments = each
-                .text
-                .split(by)
-                .skip(1)
-                .filter_map(|rest| rest.split(';').next());
-            arguments.any(|argument| argument.contains(&name))
-        };
-        let is_included = |by: &str| -> bool { self.files.iter().any(|each| includes(each, by)) };
-        !["lib", "main", "mod"].contains(&stem)
-            && !self
-                .named(stem)
-                .any(|(_, item)| item.kind == Kind::Module && item.body().is_none())
-            && is_included("include_str!")
-            && !is_included("include!")
-            && !is_included("#[path")
-    }
-
     pub fn file_at(&self, path: &Path) -> Option<FileId> {
         self.by_path.get(&normalised(path)).copied()
     }
@@ -160,11 +137,6 @@ impl Sources {
         (0..self.files.len())
             .map(FileId)
             .filter(move |&id| self[id].units.contains(&unit))
-    }
-
-    /// Whether a path that starts with `name` can lead into another crate.
-    pub fn is_crate(&self, name: &str) -> bool {
-        self.crates.contains(name)
     }
 
     pub fn first_file(&self) -> &SourceFile {
@@ -203,17 +175,6 @@ impl Sources {
         names.extend(self.file_of(id).module.iter().rev().map(String::as_str));
         names.reverse();
         names
-    }
-
-    /// The generic parameters that a function can name.
-    pub fn parameters(&self, id: ItemId) -> Vec<&str> {
-        (self
-            .ancestors(id)
-            .take(2)
-            .flat_map(|each| &self[each].parameters))
-        .map(String::as_str)
-        .chain(["Self"])
-        .collect()
     }
 
     /// The item as it is written, with its attributes.

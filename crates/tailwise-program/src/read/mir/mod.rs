@@ -78,6 +78,7 @@ impl Draft {
     fn start(header: &str) -> Option<Self> {
         let open: usize = find_outside(header, b"(")?;
         let (path, rest): (&str, &str) = (&header[..open], &header[open + 1..]);
+        let is_in_method: bool = path.matches("<impl at ").nth(1).is_some();
         let (in_impl, path): (Option<SourcePosition>, &str) = match path.rsplit_once("<impl at ") {
             Some((_, inside)) => {
                 let (span, path): (&str, &str) = inside.rsplit_once(">::")?;
@@ -93,6 +94,7 @@ impl Draft {
         Some(Self {
             body: Body {
                 in_impl,
+                is_in_method,
                 names: path.split("::").map(name).collect(),
                 text,
                 code: OnceCell::new(),
