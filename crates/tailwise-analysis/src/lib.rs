@@ -54,6 +54,8 @@ pub struct Analysis {
     pub passed: Passed,
     /// The public generics that could not be instantiated, by name.
     pub unfollowed: BTreeSet<String>,
+    /// Whether the frames of precompiled std are known.
+    pub has_std_frames: bool,
     pub growth: Growth,
     /// For each type that a hand-written `Drop` can take apart, the type with that `Drop`.
     pub destructors: HashMap<ItemId, ItemId>,
@@ -84,6 +86,7 @@ impl Analysis {
             bodies,
             modules,
             optimised,
+            precompiled,
             unfollowed,
         } = program;
         let members = || units.iter().filter(|unit| unit.package.is_some());
@@ -102,11 +105,13 @@ impl Analysis {
             definitions: &mut definitions,
         };
         let mir: Mir = Mir::of(bodies, &units)?;
-        let mut calls: CallGraph = graph::of_instances(modules, &mir, growth, &mut resolver);
+        let mut calls: CallGraph =
+            graph::of_instances(modules, &precompiled, &mir, growth, &mut resolver);
         graph::confirm(&calls, &mir, &resolver)?;
         graph::mark_entries(&mut calls, &resolver);
         let optimised: Option<CallGraph> = optimised.map(|modules| {
-            let mut calls: CallGraph = graph::of_instances(modules, &mir, growth, &mut resolver);
+            let mut calls: CallGraph =
+                graph::of_instances(modules, &precompiled, &mir, growth, &mut resolver);
             graph::mark_entries(&mut calls, &resolver);
             calls
         });
@@ -125,6 +130,7 @@ impl Analysis {
             mir,
             calls,
             is_wasm,
+            has_std_frames: !precompiled.is_empty(),
             growth,
             unfollowed,
         };

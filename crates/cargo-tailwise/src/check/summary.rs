@@ -164,6 +164,10 @@ fn left_out(analysis: &Checked, most: usize) -> Vec<String> {
         plain(has_unit_tests, "unit tests"),
         plain(has_doc_tests, "doc tests"),
         generics,
+        plain(
+            !analysis.has_std_frames,
+            "the frames of std, which has no bitcode",
+        ),
         some_of("the build script", scripts).map(|text| text.replacen(" `", " of `", 1)),
         some_of("the C function", native.into_iter().collect()),
     ]

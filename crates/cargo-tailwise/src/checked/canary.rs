@@ -38,10 +38,7 @@ const CYCLES: [(&str, &str); 10] = [
 pub(super) fn confirm(workspace: &Workspace, units: &[Unit], options: &CargoOptions) -> Result<()> {
     // A procedural macro is compiled for the host, whatever the target.
     let members = || units.iter().filter(|unit| unit.package.is_some());
-    let mut target: Vec<String> = (members().flat_map(|unit| &unit.cfg))
-        .map(|each| each.to_string())
-        .filter(|each| each.starts_with("target_"))
-        .collect();
+    let mut target: Vec<String> = members().flat_map(Unit::target).collect();
     target.sort_unstable();
     target.dedup();
     let compiler: &str = members().next().map_or("", |unit| &unit.compiler);

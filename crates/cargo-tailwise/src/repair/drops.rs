@@ -72,7 +72,9 @@ impl Planner<'_> {
                 || (node.origin.as_ref()).is_some_and(|it| it.crate_name == "hashbrown")
         };
         let below: HashSet<NodeIndex> = reached(instances.iter().copied(), |node| {
-            let goes_on: bool = is_plumbing(&calls[node]) && self.effect(node).is_none();
+            let goes_on: bool = calls[node].origin.is_some()
+                && is_plumbing(&calls[node])
+                && self.effect(node).is_none();
             calls.neighbors(node).filter(move |_| goes_on)
         });
         below.into_iter().filter_map(|node| self.effect(node)).min()

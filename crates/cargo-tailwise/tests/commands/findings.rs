@@ -192,8 +192,7 @@ fn generics_without_an_instance_are_told_from_their_namesakes() {
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 fn predicted_sizes_are_the_real_ones() {
     let project = Project::fixture("depths");
-    // An optimised `write!` is left out: the model of std's frames is that of a debug build.
-    for (flags, exempt) in [("", "nothing"), ("--release", "::fmt")] {
+    for flags in ["", "--release"] {
         let findings = project.findings(flags);
         let measured = project.cargo(&format!("run {flags}")).exits_with(0).stdout;
         assert_eq!(measured.lines().count(), 11);
@@ -203,12 +202,7 @@ fn predicted_sizes_are_the_real_ones() {
                 .find(|each| each["members"][0]["name"] == name)
                 .unwrap();
             let ratio = finding["bytes_per_level"].as_f64().unwrap() / real.parse::<f64>().unwrap();
-            let allowed = if name.ends_with(exempt) {
-                0.5..2.0
-            } else {
-                0.9..1.1
-            };
-            assert!(allowed.contains(&ratio), "{name} {flags}: {ratio}");
+            assert!((0.9..1.1).contains(&ratio), "{name} {flags}: {ratio}");
         }
     }
 }

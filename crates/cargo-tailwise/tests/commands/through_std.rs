@@ -148,3 +148,56 @@ fn tail_calls_take_no_stack() {
     );
     assert_eq!(names(&findings()), ["nest"]);
 }
+
+#[test]
+fn a_panic_hook_runs_on_top_of_the_code_that_panics() {
+    let project = Project::program(
+        "panic-hook",
+        "use std::hint::black_box;
+        fn work() { let buffer = [1_u8; 1_500_000]; assert_eq!(black_box(&buffer)[0], 0); }
+        fn report() { let buffer = [1_u8; 700_000]; assert_eq!(black_box(&buffer)[0], 1); }
+        fn main() {
+            std::panic::set_hook(Box::new(|_| report()));
+            std::thread::spawn(work).join().unwrap_err();
+        }",
+    );
+    assert!(project.cargo("run").stderr.contains("overflowed its stack"));
+    let findings = project.findings("");
+    assert!(matches!(&names(&findings)[..], [only] if only.contains("report work")));
+    assert!(findings[0]["bytes_needed"].as_u64() > Some(2_200_000));
+    project.replace("src/main.rs", "700_000", "500_000");
+    project.cargo("run").exits_with(0);
+    project.tailwise("check").exits_with(0);
+}
+
+#[test]
+fn the_frames_and_calls_of_precompiled_std_are_its_own() {
+    let needed = |name, body| {
+        let project = Project::library(name, &format!("pub fn work(it: &str) {{ {body} }}"));
+        project.findings("--stack-size 16")[0]["bytes_needed"]
+            .as_u64()
+            .unwrap()
+    };
+    // Its buffers for a slow conversion take more than a kilobyte, two calls down.
+    assert!(needed("parses", "_ = it.parse::<f64>()") > needed("measures", "_ = it.len()") + 1_000);
+
+    let project = Project::program(
+        "logging-allocator",
+        "use std::alloc::{GlobalAlloc, Layout, System};
+        struct Logging;
+        unsafe impl GlobalAlloc for Logging {
+            unsafe fn alloc(&self, layout: Layout) -> *mut u8 { _ = std::env::current_dir(); unsafe { System.alloc(layout) } }
+            unsafe fn dealloc(&self, at: *mut u8, layout: Layout) { unsafe { System.dealloc(at, layout) } }
+        }
+        #[global_allocator] static ALLOCATOR: Logging = Logging;
+        fn main() { drop(Box::new(1)) }",
+    );
+    assert!(project.cargo("run").code != Some(0));
+    assert!(names(&project.findings(""))[0].contains("<Logging as GlobalAlloc>::alloc"));
+    project.replace(
+        "src/main.rs",
+        "_ = std::env::current_dir();",
+        "assert!(layout.size() > 0);",
+    );
+    project.tailwise("check").exits_with(0);
+}

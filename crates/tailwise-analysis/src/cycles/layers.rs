@@ -46,7 +46,7 @@ impl Cycles {
         let mut cycles: Self = Self::default();
         let mut is_left: Vec<bool> = calls
             .node_weights()
-            .map(|node| !node.is_guard && node.effect != Some(Effect::NeverReentered))
+            .map(|node| !node.is_guard() && node.effect != Some(Effect::NeverReentered))
             .collect();
         for layer in [Layer::Workspace, Layer::Dependency, Layer::Std] {
             let found: Vec<Vec<NodeIndex>> = components(calls, |node| is_left[node.index()]);

@@ -7,9 +7,6 @@ use super::addresses::IndirectCall;
 use super::instances::Instances;
 use super::{Edge, Effect, Means};
 
-/// The machine signature of `Debug::fmt`.
-pub(super) const SIGNATURE: &str = "i1,ptr,ptr";
-
 impl Instances {
     /// The most stack that a builder which `function` calls takes above a field's `fmt`.
     pub(super) fn builder_frames(&mut self, function: &Function) -> Option<u32> {
@@ -18,10 +15,11 @@ impl Instances {
                 return None;
             };
             let callee: NodeIndex = self.node(callee);
-            match self.graph[callee].effect? {
-                Effect::FormatsObjects(_, bytes) | Effect::FormatsField(bytes) => Some(bytes),
-                _ => None,
-            }
+            matches!(
+                self.graph[callee].effect?,
+                Effect::FormatsObjects(_) | Effect::FormatsField
+            )
+            .then(|| self.formatting.get(&self.graph[callee].symbol).unwrap_or(0))
         });
         frames.max()
     }
@@ -34,9 +32,10 @@ impl Instances {
         instruction: &Use,
         format: impl Fn() -> IndirectCall,
     ) -> Vec<(usize, Vec<Source>)> {
-        let Some(Effect::FormatsObjects(positions, extra_bytes)) = self.graph[callee].effect else {
+        let Some(Effect::FormatsObjects(positions)) = self.graph[callee].effect else {
             return Vec::new();
         };
+        let extra_bytes: u32 = self.formatting.get(&self.graph[callee].symbol).unwrap_or(0);
         let add = |&position: &usize| -> (usize, Vec<Source>) {
             let call: IndirectCall = format();
             let edge: Edge = Edge {

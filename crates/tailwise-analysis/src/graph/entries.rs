@@ -4,19 +4,22 @@ use std::collections::HashSet;
 
 use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
+use petgraph::visit::{Dfs, VisitMap, Visitable};
 use tailwise_program::model::Unit;
 use tailwise_program::source::{Item, ItemId, Kind, Sources};
 
-use super::{CallGraph, Definition, DefinitionId, Effect, Entry, Node, Resolver, Role};
+use super::{
+    CallGraph, Definition, DefinitionId, Effect, Entry, Kind as NodeKind, Node, Resolver, Role,
+};
 
 /// Marks the entry points of the selected units, and what those give to code without IR.
 pub fn mark_entries(graph: &mut CallGraph, resolver: &Resolver<'_>) {
     let is_in_library = |node: &Node| -> bool {
         let unit: Option<&Unit> =
             (node.definition).map(|id| &resolver.units[resolver.definitions[id].unit]);
-        !node.is_copy && unit.is_some_and(|unit| unit.is_library && unit.is_selected)
+        node.kind != NodeKind::Copy && unit.is_some_and(|unit| unit.is_library && unit.is_selected)
     };
-    let mut reach: Reach = Reach(vec![false; graph.node_count()]);
+    let mut reach: Reach = Reach(Dfs::empty(&*graph));
     for index in graph.node_indices() {
         let node: &Node = &graph[index];
         let is_public = || -> bool {
@@ -26,9 +29,9 @@ pub fn mark_entries(graph: &mut CallGraph, resolver: &Resolver<'_>) {
         if (is_main(node) || reports_result(graph, index)) && resolver.units[node.unit].is_selected
         {
             reach.enter(graph, index, Entry::Main);
-        } else if node.is_registered {
-            reach.enter(graph, index, Entry::Callback);
-        } else if node.is_exported() && !node.is_copy {
+        } else if let Some(entry) = node.entry {
+            reach.enter(graph, index, entry);
+        } else if node.is_exported() && node.kind != NodeKind::Copy {
             reach.enter(graph, index, Entry::Exported);
         } else if is_in_library(node) && is_public() {
             reach.enter(graph, index, Entry::Public);
@@ -36,12 +39,12 @@ pub fn mark_entries(graph: &mut CallGraph, resolver: &Resolver<'_>) {
     }
     // What is left may have reached the users as an `impl Trait`, or through a macro. A function that
     // is inlined wherever it is called is not left, though nothing calls its own code.
-    let reached = graph.node_indices().filter(|node| reach.0[node.index()]);
+    let reached = graph.node_indices().filter(|&node| reach.has(node));
     let reached: HashSet<DefinitionId> =
         reached.filter_map(|node| graph[node].definition).collect();
     for index in graph.node_indices() {
         let node: &Node = &graph[index];
-        if !reach.0[index.index()]
+        if !reach.has(index)
             && is_in_library(node)
             && node.definition.is_some_and(|id| !reached.contains(&id))
         {
@@ -51,21 +54,22 @@ pub fn mark_entries(graph: &mut CallGraph, resolver: &Resolver<'_>) {
 }
 
 /// Which functions the entry points lead to so far.
-struct Reach(Vec<bool>);
+struct Reach(Dfs<NodeIndex, <CallGraph as Visitable>::Map>);
 
 impl Reach {
     fn enter(&mut self, graph: &mut CallGraph, start: NodeIndex, entry: Entry) {
         graph[start].entry.get_or_insert(entry);
-        let mut pending: Vec<NodeIndex> = vec![start];
-        while let Some(node) = pending.pop() {
-            if !std::mem::replace(&mut self.0[node.index()], true) {
-                pending.extend(graph.neighbors(node));
-                for (handed, entry) in graph[node].hands_over.clone() {
-                    graph[handed].entry.get_or_insert(entry);
-                    pending.push(handed);
-                }
+        self.0.stack.push(start);
+        while let Some(node) = self.0.next(&*graph) {
+            for (handed, entry) in graph[node].hands_over.clone() {
+                graph[handed].entry.get_or_insert(entry);
+                self.0.stack.push(handed);
             }
         }
+    }
+
+    fn has(&self, node: NodeIndex) -> bool {
+        self.0.discovered.is_visited(&node)
     }
 }
 

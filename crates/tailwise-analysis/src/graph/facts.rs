@@ -30,10 +30,17 @@ pub enum Effect {
     ForcesLazy,
     /// Given a constant, it calls the one function in that, besides the calls that it shows.
     ReadsThreadLocal,
-    /// It formats the `dyn Debug`s whose vtables are these machine parameters, below frames of this size.
-    FormatsObjects(&'static [usize], u32),
-    /// It formats an object that is made right at the call, below frames of this size.
-    FormatsField(u32),
+    /// It formats the `dyn Debug`s whose vtables are these machine parameters.
+    FormatsObjects(&'static [usize]),
+    /// It formats an object that is made right at the call.
+    FormatsField,
+    /// It calls the `fmt` of each argument of a format string.
+    WritesArguments,
+    /// A panic starts with it, and a second one below it aborts.
+    Panics,
+    /// The same, and it calls the hook.
+    CallsPanicHook,
+    SetsPanicHook,
     /// It gives the object that it makes to a new thread.
     StartsThread,
     /// It runs `main`, and then what reports its result.
@@ -71,9 +78,10 @@ const fn fact(
     }
 }
 
-const BUILDER: &str = "it is precompiled; its frames are measured on x86-64";
+const BUILDER: &str = "it is precompiled, and calls through a vtable";
 const OBJECTS: &str = "an_object_that_goes_to_a_debug_builder_is_followed";
 const SIZES: &str = "predicted_sizes_are_the_real_ones";
+const HOOK: &str = "a_panic_hook_runs_on_top_of_the_code_that_panics";
 const POINTERS: &str =
     "a_call_on_an_object_or_a_pointer_leads_to_all_that_can_be_there_and_no_more";
 const TOKIO: &str = "a_task_of_tokio_is_an_entry_point";
@@ -89,15 +97,19 @@ const FACTS: &[Fact] = {
             "the_cycles_that_a_program_reaches_in_a_dependency"),
         fact("alloc::collections::btree::*", "", Shallow, "a B-tree's height is logarithmic",
             "the_cycles_that_a_program_reaches_in_a_dependency"),
-        fact("core::fmt::builders::DebugStruct::field", "", FormatsObjects(&[4], 208), BUILDER, OBJECTS),
-        fact("core::fmt::builders::DebugTuple::field", "", FormatsObjects(&[2], 128), BUILDER, OBJECTS),
-        fact("core::fmt::builders::DebugList::entry", "", FormatsObjects(&[2], 112), BUILDER, OBJECTS),
-        fact("core::fmt::builders::DebugSet::entry", "", FormatsObjects(&[2], 112), BUILDER, OBJECTS),
-        fact("core::fmt::builders::DebugMap::entry", "", FormatsObjects(&[2, 4], 112), BUILDER, OBJECTS),
-        fact("core::fmt::builders::DebugMap::key", "", FormatsObjects(&[2], 112), BUILDER, OBJECTS),
-        fact("core::fmt::builders::DebugMap::value", "", FormatsObjects(&[2], 112), BUILDER, OBJECTS),
-        fact("core::fmt::Formatter::debug_struct_field*", "", FormatsField(208), BUILDER, SIZES),
-        fact("core::fmt::Formatter::debug_tuple_field*", "", FormatsField(128), BUILDER, SIZES),
+        fact("core::fmt::builders::DebugStruct::field", "", FormatsObjects(&[4]), BUILDER, OBJECTS),
+        fact("core::fmt::builders::DebugTuple::field", "", FormatsObjects(&[2]), BUILDER, OBJECTS),
+        fact("core::fmt::builders::DebugList::entry", "", FormatsObjects(&[2]), BUILDER, OBJECTS),
+        fact("core::fmt::builders::DebugSet::entry", "", FormatsObjects(&[2]), BUILDER, OBJECTS),
+        fact("core::fmt::builders::DebugMap::entry", "", FormatsObjects(&[2, 4]), BUILDER, OBJECTS),
+        fact("core::fmt::builders::DebugMap::key", "", FormatsObjects(&[2]), BUILDER, OBJECTS),
+        fact("core::fmt::builders::DebugMap::value", "", FormatsObjects(&[2]), BUILDER, OBJECTS),
+        fact("core::fmt::Formatter::debug_struct_field*", "", FormatsField, BUILDER, SIZES),
+        fact("core::fmt::Formatter::debug_tuple_field*", "", FormatsField, BUILDER, SIZES),
+        fact("core::fmt::write", "", WritesArguments, "it is precompiled, and calls through pointers", SIZES),
+        fact("__rustc::rust_begin_unwind", "", Panics, "it is the `#[panic_handler]`, std's or the program's", HOOK),
+        fact("std::panicking::panic_with_hook", "", CallsPanicHook, "the hook is an object in a static", HOOK),
+        fact("std::panicking::set_hook", "", SetsPanicHook, "it fills that static", HOOK),
         fact("std::panicking::catch_unwind::do_*", "", CalledWhereNamed,
             "an intrinsic takes these by their addresses", "each_kind_of_cycle_is_found_and_nothing_else"),
         fact("std::rt::lang_start::*", "", StartsProgram,

@@ -1,12 +1,10 @@
-//! A model of `core::fmt`, which is precompiled: where its calls lead, and what its frames take.
-//!
-//! The sizes are measured on x86-64, and the `depths` fixture keeps them true.
+//! Where the calls of `core::fmt` lead, which is precompiled.
 
 use tailwise_program::model::ir::{Global, Origin};
 use tailwise_program::model::types::Type;
 
-/// From `write!` to an argument's `fmt`.
-pub(super) const WRITE_FRAMES: u32 = 192;
+/// The machine signature of `Debug::fmt` and its siblings.
+pub(super) const SIGNATURE: &str = "i1,ptr,ptr";
 
 /// Whether this is `Argument::new_display` or a sibling, which `format_args!` calls.
 pub(super) fn makes_argument(origin: &Origin) -> bool {

@@ -5,21 +5,19 @@ use std::rc::Rc;
 
 use petgraph::Direction::Incoming;
 use petgraph::graph::{EdgeIndex, NodeIndex};
-use tailwise_program::model::STAND_INS;
 use tailwise_program::model::ir::{
     Function, Global, Module, Origin, Position, Source, Target, Use,
 };
 use tailwise_program::model::types::Type;
+use tailwise_program::model::{Precompiled, STAND_INS};
 
 use super::addresses::{Address, Addresses, IndirectCall, Pass, TableId, Value};
+use super::callbacks::is_std;
 use super::definitions::site_of;
-use super::precompiled::{is_std, modelled_call};
+use super::precompiled::FormattingFrames;
 use super::resolver::dropped_type;
-use super::{CallGraph, DefinitionId, Edge, Facts, Home, Limit, Means, Node, Resolver};
-use super::{builders, formatting, marks, protection};
-
-/// Locals that are aligned to more than this make a function round its stack pointer down.
-const STACK_ALIGNMENT: u32 = 16;
+use super::{CallGraph, DefinitionId, Edge, Facts, Home, Kind, Limit, Means, Node, Resolver};
+use super::{formatting, marks, protection};
 
 const BUILT_IN: [&str; 6] = ["bcmp", "memcmp", "memcpy", "memmove", "memset", "strlen"];
 
@@ -28,6 +26,7 @@ const BUILT_IN: [&str; 6] = ["bcmp", "memcmp", "memcpy", "memmove", "memset", "s
 pub(super) struct Instances {
     pub graph: CallGraph,
     pub facts: Facts,
+    pub formatting: FormattingFrames,
     /// The machine signature of each function with a body.
     pub signatures: HashMap<NodeIndex, String>,
     /// The edge that leads to each inlined function.
@@ -53,8 +52,9 @@ struct Scope<'a> {
 }
 
 impl Instances {
-    pub fn new(facts: Facts) -> Self {
+    pub fn new(facts: Facts, precompiled: &Precompiled) -> Self {
         Self {
+            formatting: FormattingFrames::of(precompiled, &facts),
             facts,
             ..Self::default()
         }
@@ -63,12 +63,6 @@ impl Instances {
     pub fn add(&mut self, module: Module, unit: usize, to: &mut Resolver<'_>) {
         let is_library: bool = to.units[unit].package.is_some() && to.units[unit].is_library;
         let scope: Scope<'_> = self.add_globals(&module, is_library);
-        // The call instruction pushes the return address, which LLVM does not count.
-        let return_address: u32 = match module.triple.split('-').next() {
-            Some("x86_64") => 8,
-            Some("i686" | "i586") => 4,
-            _ => 0,
-        };
         for function in &module.functions {
             let Some(origin) = &function.origin else {
                 continue;
@@ -77,14 +71,15 @@ impl Instances {
             if (self.signatures.insert(node, function.signature.clone())).is_some() {
                 continue;
             }
-            let padding: u32 = function.alignment * u32::from(function.alignment > STACK_ALIGNMENT);
-            let frame: Option<u32> = match function.frame {
-                // It has returned by the time that its edge is taken.
-                _ if formatting::makes_argument(origin) => Some(0),
-                size => size.map(|size| size.saturating_add(return_address + padding)),
+            // It has returned by the time that its edge is taken.
+            let frame: Option<u32> = if formatting::makes_argument(origin) {
+                Some(0)
+            } else {
+                function.frame
             };
             self.graph[node] = Node {
                 symbol: Rc::clone(&self.graph[node].symbol),
+                kind: Kind::Compiled,
                 frame,
                 effect: self.graph[node].effect,
                 protection: self.graph[node].protection,
@@ -116,7 +111,7 @@ impl Instances {
                 }
             } else if let [(_, Address::Function(function))] = entries[..] {
                 let alias: NodeIndex = self.node(&global.symbol);
-                self.graph[alias].frame = Some(0);
+                (self.graph[alias].kind, self.graph[alias].frame) = (Kind::Junction, Some(0));
                 self.graph
                     .add_edge(alias, function, Edge::new(None, Means::Name));
             }
@@ -164,7 +159,7 @@ impl Instances {
                 Target::Call(callee) => {
                     let callee: NodeIndex = self.node(callee);
                     let format =
-                        || indirect_call(Some(scope.first_method), None, builders::SIGNATURE);
+                        || indirect_call(Some(scope.first_method), None, formatting::SIGNATURE);
                     indirect.extend(self.add_builder_calls(callee, each, format));
                     edges.push((each, self.graph.add_edge(caller, callee, edge)));
                     let limit: Option<Limit> = marks::limit(&self.graph[callee].symbol, each);
@@ -172,12 +167,11 @@ impl Instances {
                     protection::note_call(&mut self.graph[callee], each);
                     Some(Value::ResultOf(callee))
                 }
-                Target::Address(symbol) => match modelled_call(
+                Target::Address(symbol) => match self.modelled_call(
                     symbol,
                     origin,
                     builder_frames,
                     scope.globals.get(&**symbol).map(|each| each.0),
-                    &self.facts,
                 ) {
                     Some((callee, means, extra_bytes)) => {
                         let callee: NodeIndex = self.node(callee);
@@ -278,6 +272,7 @@ impl Instances {
             caller = *(inlined.entry((outer, &origin.symbol, line, column))).or_insert_with(|| {
                 let node: Node = Node {
                     symbol: origin.symbol.as_str().into(),
+                    kind: Kind::Inlined,
                     frame: Some(0),
                     effect: self.facts.of_symbol(&origin.symbol),
                     ..self.describe(origin, self.graph[host].unit, resolver)
@@ -362,7 +357,7 @@ impl Instances {
         let compiled = || {
             self.graph
                 .node_indices()
-                .filter(|node| self.signatures.contains_key(node))
+                .filter(|&node| self.graph[node].kind == Kind::Compiled)
         };
         let closures: HashMap<Type, NodeIndex> = (compiled().filter(is_wanted))
             .map(|node| (Type::of_symbol(&self.graph[node].symbol), node))
@@ -394,7 +389,8 @@ impl Instances {
     /// A second node for a function, with none of its calls.
     pub fn copy(&mut self, node: NodeIndex) -> NodeIndex {
         let copy: Node = Node {
-            is_copy: true,
+            kind: Kind::Copy,
+            entry: None,
             hands_over: Vec::new(),
             ..self.graph[node].clone()
         };

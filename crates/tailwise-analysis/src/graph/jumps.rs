@@ -10,7 +10,7 @@ use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
 use tailwise_program::components::components;
 
-use super::{CallGraph, Edge, Means, Node};
+use super::{CallGraph, Edge, Kind, Means, Node};
 
 pub(super) fn flatten(graph: &mut CallGraph) {
     if !graph.edge_weights().any(|edge| edge.is_jump) {
@@ -19,7 +19,7 @@ pub(super) fn flatten(graph: &mut CallGraph) {
     // A node that only joins an indirect call to its targets has no frame to end.
     let keeps_no_frame = |graph: &CallGraph, edge: EdgeIndex| {
         let caller: &Node = &graph[graph.raw_edges()[edge.index()].source()];
-        graph[edge].is_jump || caller.origin.is_none() && caller.frame == Some(0)
+        graph[edge].is_jump || caller.kind == Kind::Junction
     };
     let jumps: DiGraph<(), ()> = graph.filter_map(
         |_, _| Some(()),
@@ -29,10 +29,7 @@ pub(super) fn flatten(graph: &mut CallGraph) {
     let mut inner: HashSet<EdgeIndex> = HashSet::new();
     let mut entries: HashMap<EdgeIndex, NodeIndex> = HashMap::new();
     for members in &groups {
-        let any: NodeIndex = graph.add_node(Node {
-            frame: Some(0),
-            ..Node::default()
-        });
+        let any: NodeIndex = graph.add_node(Node::junction());
         for edge in members
             .iter()
             .flat_map(|&it| graph.edges_directed(it, Incoming))

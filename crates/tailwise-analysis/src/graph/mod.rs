@@ -3,6 +3,7 @@
 //! - `model`: what the graph says about each function and each call.
 //! - `instances`: the compiled functions and their direct calls, from IR.
 //! - `indirect`: the calls through vtables and pointers.
+//! - `precompiled`, `callbacks`, `panics`: the code of std that comes compiled, and its calls back.
 //! - `protection`: the guards and the moves to the large stack, by the runtime's `marks`.
 //! - `lowered`: the calls that loops and heap continuations leave behind.
 //! - `jumps`, `nested_formatting`: the cycles that `become` ends, and those that `core::fmt` adds.
@@ -14,6 +15,7 @@ mod addresses;
 mod agreement;
 mod bodies;
 mod builders;
+mod callbacks;
 mod calls;
 mod control_flow;
 mod definitions;
@@ -29,14 +31,16 @@ mod lowered;
 mod marks;
 mod model;
 mod nested_formatting;
+mod panics;
 mod precompiled;
 mod protection;
 mod resolver;
+mod weights;
 
 use std::collections::HashSet;
 
 use petgraph::graph::NodeIndex;
-use tailwise_program::model::Modules;
+use tailwise_program::model::{Modules, Precompiled};
 
 pub use agreement::confirm;
 pub use bodies::Mir;
@@ -46,18 +50,19 @@ pub use destructors::types_with_destructors;
 pub use entries::mark_entries;
 pub use facts::{Effect, Facts};
 use instances::Instances;
-pub use model::{CallGraph, Edge, Entry, Home, Limit, Means, Node, Protection};
+pub use model::{CallGraph, Edge, Entry, Home, Kind, Limit, Means, Node, Protection};
 pub use protection::{Growth, target_grows};
 pub use resolver::Resolver;
 
 /// The graph of the compiled functions.
 pub fn of_instances(
     modules: Modules,
+    precompiled: &Precompiled,
     mir: &Mir,
     growth: Growth,
     resolver: &mut Resolver<'_>,
 ) -> CallGraph {
-    let mut instances: Instances = Instances::new(resolver.facts.clone());
+    let mut instances: Instances = Instances::new(resolver.facts.clone(), precompiled);
     for (unit, module) in modules {
         instances.add(module, unit, resolver);
     }
@@ -66,8 +71,11 @@ pub fn of_instances(
     lowered::prune(&mut instances, mir, resolver);
     indirect::link(&mut instances, &switches, mir, resolver);
     protection::add_ways_around(&mut instances);
+    instances.add_precompiled(precompiled);
+    panics::cut(&mut instances);
+    let write_frame: u32 = instances.formatting.of_write;
     let mut graph: CallGraph = instances.finish();
     jumps::flatten(&mut graph);
-    nested_formatting::add(&mut graph, mir);
+    nested_formatting::add(&mut graph, mir, write_frame);
     graph
 }

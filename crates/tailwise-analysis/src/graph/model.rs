@@ -10,9 +10,9 @@ use super::{DefinitionId, Effect};
 
 pub type CallGraph = DiGraph<Node, Edge>;
 
-/// A compiled function, or one that was inlined into another.
 #[derive(Clone, Debug, Default)]
 pub struct Node {
+    pub kind: Kind,
     /// The mangled name.
     pub symbol: Rc<str>,
     /// Its source, if that is the workspace's. For any other, see `Resolver::of_node`.
@@ -27,18 +27,28 @@ pub struct Node {
     /// What is known of it as a library's function.
     pub effect: Option<Effect>,
     pub protection: Protection,
-    /// Whether it has any protection.
-    pub is_guard: bool,
     /// Its `limit = N`, which holds whether or not the stack can grow.
     pub limit: Option<Limit>,
-    /// Why it can run with no caller in the graph. Set by `mark_entries`.
+    /// Why it can run with no caller in the graph.
     pub entry: Option<Entry>,
-    /// Whether it is a second node for its function, which makes only some of its calls.
-    pub is_copy: bool,
-    /// Whether a static that code without IR reads has its address, as that of a constructor.
-    pub(super) is_registered: bool,
     /// The functions that it gives to code without IR, to be called later or on another stack.
     pub hands_over: Vec<(NodeIndex, Entry)>,
+}
+
+/// What a node stands for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    /// A function that the build calls but does not compile: precompiled std, or C.
+    #[default]
+    Declared,
+    /// A function that the build compiles.
+    Compiled,
+    /// One that was inlined into another, which has its frame.
+    Inlined,
+    /// A second node for a function, which makes only some of its calls.
+    Copy,
+    /// No function: it only joins some calls to all that they can lead to.
+    Junction,
 }
 
 /// Whose code a function is. Drop glue is std's, whichever type it drops.
@@ -117,9 +127,16 @@ impl Node {
             && !self.symbol.starts_with("_R")
     }
 
-    pub(super) fn protect(&mut self, protection: Protection) {
-        self.protection = protection;
-        self.is_guard = protection != Protection::None;
+    pub fn is_guard(&self) -> bool {
+        self.protection != Protection::None
+    }
+
+    pub(super) fn junction() -> Self {
+        Self {
+            kind: Kind::Junction,
+            frame: Some(0),
+            ..Self::default()
+        }
     }
 }
 

@@ -17,12 +17,12 @@ use tailwise_program::model::ir::Origin;
 use tailwise_program::model::mir::{Code, Operand, Value};
 use tailwise_program::model::types::Type;
 
-use super::formatting::{self, WRITE_FRAMES};
+use super::formatting;
 use super::{CallGraph, Edge, Home, Means, Mir, Node};
 
 const NESTED_ARGUMENTS: &str = "<core::fmt::Arguments as core::fmt::Display>::fmt";
 
-pub(super) fn add(graph: &mut CallGraph, mir: &Mir) {
+pub(super) fn add(graph: &mut CallGraph, mir: &Mir, write_frame: u32) {
     let mut wrappers_of_arguments: Vec<NodeIndex> = Vec::new();
     // Each adapter's method, with the functions that wrap a writer in it.
     let mut adapters: BTreeMap<NodeIndex, Vec<NodeIndex>> = BTreeMap::new();
@@ -55,7 +55,7 @@ pub(super) fn add(graph: &mut CallGraph, mir: &Mir) {
         }
     }
     let again: Edge = Edge {
-        extra_bytes: WRITE_FRAMES,
+        extra_bytes: write_frame,
         ..Edge::new(None, Means::Format)
     };
     for node in wrappers_of_arguments {
@@ -154,7 +154,6 @@ fn nested_arguments(unit: usize) -> Node {
         symbol: NESTED_ARGUMENTS.into(),
         origin: Some(Rc::new(origin)),
         unit,
-        frame: Some(0),
-        ..Node::default()
+        ..Node::junction()
     }
 }

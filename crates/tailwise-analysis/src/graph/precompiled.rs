@@ -1,58 +1,130 @@
-//! What std, and other code without IR, does with the addresses that it is given.
+//! The frames of precompiled std, and its direct calls. For its other calls, see `callbacks`.
 
-use tailwise_program::model::ir::{Global, Origin};
-use tailwise_program::model::types::Type;
+use std::collections::{HashMap, VecDeque};
 
-use super::{Effect, Facts, Home, Means, Node, formatting};
+use petgraph::Direction::Incoming;
+use petgraph::graph::NodeIndex;
+use petgraph::visit::EdgeRef;
+use tailwise_program::model::Precompiled;
 
-/// The call that precompiled code is known to make with an address, and the frames before it.
-pub(super) fn modelled_call<'a>(
-    symbol: &'a str,
-    origin: &Origin,
-    builder_frames: Option<u32>,
-    global: Option<&'a Global>,
-    facts: &Facts,
-) -> Option<(&'a str, Means, u32)> {
-    if let Some(global) = global {
-        let frames: u32 = builder_frames?;
-        Some((formatting::method_in(global)?, Means::Format, frames))
-    } else if formatting::is_method(symbol) {
-        Some((symbol, Means::Format, formatting::WRITE_FRAMES))
-    } else if facts.of_crate(&origin.crate_name) == Some(Effect::CallsOwnPointers) {
-        Some((symbol, Means::Name, 0))
-    } else {
-        (is_std(origin) && facts.of_symbol(symbol) == Some(Effect::CalledWhereNamed)).then_some((
-            symbol,
-            Means::Name,
-            16,
-        ))
+use super::instances::Instances;
+use super::{CallGraph, Edge, Effect, Facts, Home, Kind, Means, formatting};
+
+/// For each precompiled function that leads to a call of some `fmt`, the bytes above that call.
+#[derive(Default)]
+pub(super) struct FormattingFrames {
+    by_symbol: HashMap<String, u32>,
+    /// Those of `fmt::write`, which every format string goes through.
+    pub of_write: u32,
+}
+
+impl FormattingFrames {
+    pub fn of(precompiled: &Precompiled, facts: &Facts) -> Self {
+        let mut callers: HashMap<&str, Vec<&str>> = HashMap::new();
+        let mut pending: Vec<(&str, u32)> = Vec::new();
+        for (symbol, function) in precompiled {
+            for callee in &function.callees {
+                callers.entry(callee).or_default().push(symbol);
+            }
+            if function
+                .indirect_calls
+                .iter()
+                .any(|it| it == formatting::SIGNATURE)
+            {
+                pending.push((symbol, function.frame));
+            }
+        }
+        let mut frames: Self = Self::default();
+        // A layer at a time, so that each function gets the heaviest of its shortest ways.
+        while !pending.is_empty() {
+            pending.sort_by_key(|it| std::cmp::Reverse(it.1));
+            for (symbol, bytes) in std::mem::take(&mut pending) {
+                let effect: Option<Effect> = facts.of_symbol(symbol);
+                if matches!(effect, Some(Effect::Panics | Effect::CallsPanicHook))
+                    || frames.by_symbol.contains_key(symbol)
+                {
+                    continue;
+                } else if effect == Some(Effect::WritesArguments) {
+                    frames.of_write = bytes;
+                }
+                frames.by_symbol.insert(symbol.to_owned(), bytes);
+                let above = callers.get(symbol).into_iter().flatten();
+                pending.extend(above.map(|&caller| (caller, bytes + precompiled[caller].frame)));
+            }
+        }
+        frames
+    }
+
+    pub fn get(&self, symbol: &str) -> Option<u32> {
+        self.by_symbol.get(symbol).copied()
     }
 }
 
-/// Whether the function is std's, or that of a crate which is built into std.
-pub(super) fn is_std(origin: &Origin) -> bool {
-    matches!(&*origin.crate_name, "core" | "alloc" | "std") || origin.file.starts_with("/rust/deps")
-}
-
-/// Whether a function without IR may call what it is given before it returns.
-pub(super) fn calls_back(callee: &Node) -> bool {
-    match callee.home {
-        Home::Native => !["thread", "Thread", "exit", "signal", "atfork"]
-            .iter()
-            .any(|word| callee.symbol.contains(word)),
-        _ => !may_keep(callee),
+impl Instances {
+    /// Gives each function that is only called so far its frame and its callees.
+    pub(super) fn add_precompiled(&mut self, precompiled: &Precompiled) {
+        for node in (0..).map(NodeIndex::new) {
+            let Some(called) = self.graph.node_weight_mut(node) else {
+                break;
+            };
+            let Some(function) = precompiled
+                .get(&*called.symbol)
+                .filter(|_| called.kind == Kind::Declared)
+            else {
+                continue;
+            };
+            (called.frame, called.home) = (Some(function.frame), Home::Std);
+            for callee in function
+                .callees
+                .iter()
+                .filter(|it| precompiled.contains_key(*it))
+            {
+                let callee: NodeIndex = self.node(callee);
+                self.graph
+                    .add_edge(node, callee, Edge::new(None, Means::Name));
+            }
+        }
+        add_frames_above_write(&mut self.graph, &self.formatting);
     }
 }
 
-/// Whether it may keep that for later. `core` has nowhere to put it, and `Once` only borrows.
-pub(super) fn may_keep(callee: &Node) -> bool {
-    let symbol: Type = Type::of_symbol(&callee.symbol);
-    let scope: &Type = match &symbol {
-        Type::Member { owner, .. } => owner,
-        path => path,
+/// `format_args!` leads to each argument's `fmt` through a function that has returned by then. The
+/// edge to that function gets the frames that are really between: `write_fmt`, or those of `format!`.
+fn add_frames_above_write(graph: &mut CallGraph, frames: &FormattingFrames) {
+    let known = (graph
+        .node_indices()
+        .filter(|&it| graph[it].kind == Kind::Declared))
+    .filter_map(|node| Some((node, frames.get(&graph[node].symbol)?)));
+    let mut pending: VecDeque<(NodeIndex, u32)> = known.collect();
+    let mut below: HashMap<NodeIndex, u32> = HashMap::new();
+    while let Some((node, bytes)) = pending.pop_front() {
+        for caller in graph
+            .neighbors_directed(node, Incoming)
+            .filter(|&it| graph[it].origin.is_some())
+        {
+            let is_first: bool = !below.contains_key(&caller);
+            let most: &mut u32 = below.entry(caller).or_default();
+            *most = bytes.max(*most);
+            if is_first && graph[caller].home == Home::Std {
+                pending.push_back((
+                    caller,
+                    bytes.saturating_add(graph[caller].frame.unwrap_or(0)),
+                ));
+            }
+        }
+    }
+    let makes_argument = |node: NodeIndex| {
+        graph[node]
+            .origin
+            .as_deref()
+            .is_some_and(formatting::makes_argument)
     };
-    let root: &str = scope.segments().first().map_or("core", |root| &root.name);
-    callee.home == Home::Native
-        || !(matches!(root, "core" | "hashbrown")
-            || scope.segments().iter().any(|each| each.name == "Once"))
+    let calls: Vec<_> = (graph
+        .edge_references()
+        .filter(|it| makes_argument(it.target())))
+    .filter_map(|call| Some((call.id(), *below.get(&call.source())?)))
+    .collect();
+    for (call, bytes) in calls {
+        graph[call].extra_bytes = bytes.saturating_sub(frames.of_write);
+    }
 }

@@ -9,8 +9,8 @@ use petgraph::visit::EdgeRef;
 use tailwise_program::model::ir::{Origin, Use};
 use tailwise_program::model::{Cfg, CfgExpr};
 
+use super::callbacks::is_std;
 use super::instances::Instances;
-use super::precompiled::is_std;
 use super::{CallGraph, Edge, Effect, Facts, Mir, Node, Protection, lowered, marks};
 
 /// Where the runtime can switch stacks, given `std`. A test keeps this equal to its manifest.
@@ -120,7 +120,7 @@ pub(super) fn mark_instances(
         }
     }
     for (node, protection) in protected {
-        instances.graph[node].protect(protection);
+        instances.graph[node].protection = protection;
     }
     switches
 }
@@ -150,14 +150,14 @@ pub(super) fn add_ways_around(instances: &mut Instances) {
         .flat_map(|mark| graph.edges(mark))
     {
         for drop in graph.neighbors_directed(left.source(), Incoming) {
-            let guarded = glue_around(instances, drop).filter(|&glue| graph[glue].is_guard);
+            let guarded = glue_around(instances, drop).filter(|&glue| graph[glue].is_guard());
             ways.extend(guarded.map(|glue| (glue, left.target(), left.weight().clone())));
         }
     }
     for (glue, left, edge) in ways {
         let copy: NodeIndex = instances.copy(glue);
         let graph: &mut CallGraph = &mut instances.graph;
-        graph[copy].protect(Protection::None);
+        graph[copy].protection = Protection::None;
         graph.add_edge(copy, left, edge);
         let calls = graph
             .edges_directed(glue, Incoming)

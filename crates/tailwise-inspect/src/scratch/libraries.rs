@@ -8,7 +8,6 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::Message;
-use etcetera::BaseStrategy;
 use tailwise_program::cargo::process::{self, Finished};
 use tailwise_program::cargo::{self, CargoOptions, hash};
 use tailwise_program::terminal;
@@ -79,7 +78,7 @@ impl Library {
             ),
             Self::Probe => ("probe", "tailwise-probe", "the probe"),
         };
-        let cache: PathBuf = cache_directory()?;
+        let cache: PathBuf = cargo::user_cache()?;
         let sources: PathBuf = unpack(&cache, folder).with_context(|| {
             format!(
                 "cannot write to {}; TAILWISE_CACHE names another cache",
@@ -125,16 +124,6 @@ impl Library {
         fs::write(stamp, "")?;
         Built::from_messages(&cargo.stdout)
             .with_context(|| format!("cargo did not say where it put {name}"))
-    }
-}
-
-fn cache_directory() -> Result<PathBuf> {
-    match std::env::var_os("TAILWISE_CACHE").filter(|value| !value.is_empty()) {
-        Some(cache) => Ok(std::path::absolute(cache)?),
-        None => Ok(etcetera::choose_base_strategy()
-            .context("there is no home directory for the cache; set TAILWISE_CACHE")?
-            .cache_dir()
-            .join("tailwise")),
     }
 }
 

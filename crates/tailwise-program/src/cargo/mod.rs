@@ -27,6 +27,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::{Artifact, Message};
+use etcetera::BaseStrategy;
 
 use crate::model::{Unit, not_understood};
 pub use invocation::Surroundings;
@@ -110,6 +111,17 @@ pub fn is_same_file(one: &Path, other: &Path) -> bool {
 pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
     fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Where all of the user's projects keep what depends only on the compiler.
+pub fn user_cache() -> Result<PathBuf> {
+    match std::env::var_os("TAILWISE_CACHE").filter(|value| !value.is_empty()) {
+        Some(cache) => Ok(std::path::absolute(cache)?),
+        None => Ok(etcetera::choose_base_strategy()
+            .context("there is no home directory for the cache; set TAILWISE_CACHE")?
+            .cache_dir()
+            .join("tailwise")),
+    }
 }
 
 pub fn hash(value: impl Hash) -> u64 {

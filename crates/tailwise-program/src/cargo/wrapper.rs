@@ -17,6 +17,12 @@ pub(super) const STAMP_VARIABLE: &str = "CARGO_TAILWISE_STAMP";
 /// The bytes of each function's frame, by symbol.
 pub(crate) const FRAMES_EXTENSION: &str = "frames.json";
 
+/// LLVM then reports each frame. On x86 it would otherwise push arguments at a call, and not count them.
+pub(crate) const FRAME_FLAGS: [&str; 2] = [
+    "-Cremark=prologepilog",
+    "-Cllvm-args=-no-x86-call-frame-opt",
+];
+
 /// The `--cfg` that marks the crate whose [`Invocation`] is wanted, and the start of the answer.
 pub(super) const WANTED: &str = "TAILWISE_INSPECT";
 
@@ -178,8 +184,8 @@ pub(crate) fn code_flags(mode: Mode) -> Vec<&'static str> {
         "-Cdebuginfo=2",
         "-Zdebug-info-type-line-numbers=yes",
         "-Csymbol-mangling-version=v0",
-        "-Cremark=prologepilog",
     ];
+    flags.extend(FRAME_FLAGS);
     flags.extend((mode == Mode::Calls).then_some("-Copt-level=0"));
     flags
 }

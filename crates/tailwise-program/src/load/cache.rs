@@ -68,7 +68,7 @@ impl Unit {
 }
 
 /// In one step, since another run may be reading the file.
-fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+pub(super) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> Result<File> {
         let mut draft: NamedTempFile =
             NamedTempFile::new_in(path.parent().unwrap_or(Path::new("")))?;

@@ -2,6 +2,7 @@
 
 mod cache;
 mod origins;
+mod precompiled;
 
 use std::collections::{BTreeSet, HashMap};
 use std::io::read_to_string;
@@ -18,6 +19,8 @@ use crate::model::{Bodies, Modules, Program, STAND_INS, Unit, not_understood};
 use crate::read;
 use crate::source::Sources;
 
+/// Locals that are aligned to more than this make a function round its stack pointer down.
+const STACK_ALIGNMENT: u32 = 16;
 /// The least that a function of the caller's would take. The stand-ins' own frames say nothing.
 const STAND_IN_FRAME: u32 = 16;
 
@@ -36,7 +39,11 @@ pub fn program(units: Vec<Unit>, optimised: Option<&[Unit]>, root: &Path) -> Res
         add_generics(&mut modules, units, Mode::Optimised)?;
         Ok(modules)
     };
+    // A procedural macro is compiled for the host, whatever the target.
+    let member: Option<&Unit> =
+        (units.iter().filter(|it| it.is_selected)).min_by_key(|it| it.has_cfg("proc_macro"));
     Ok(Program {
+        precompiled: precompiled::of(member.context("nothing is selected")?)?,
         sources: Sources::load(&units, root)?,
         optimised: optimised.map(modules_of).transpose()?,
         units,
@@ -96,8 +103,16 @@ fn module(unit: &Unit) -> Result<Module> {
     let frames: HashMap<String, u32> = unit.read(FRAMES_EXTENSION, |file| {
         Ok(serde_json::from_str(&read_to_string(file)?)?)
     })?;
+    // The call instruction pushes the return address, which LLVM does not count.
+    let return_address: u32 = match module.triple.split('-').next() {
+        Some("x86_64") => 8,
+        Some("i686" | "i586") => 4,
+        _ => 0,
+    };
     for function in &mut module.functions {
-        function.frame = frames.get(&function.symbol).copied();
+        let padding: u32 = function.alignment * u32::from(function.alignment > STACK_ALIGNMENT);
+        function.frame =
+            (frames.get(&function.symbol)).map(|it| it.saturating_add(return_address + padding));
     }
     agrees(&module.functions, frames.is_empty())
         .with_context(|| not_understood(&unit.output("ll")))?;

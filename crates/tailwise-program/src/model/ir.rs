@@ -35,7 +35,7 @@ pub struct Function {
     /// Its source. Code that the compiler makes up has none.
     #[serde(skip)]
     pub origin: Option<Rc<Origin>>,
-    /// The bytes of its frame, as LLVM counts them.
+    /// The bytes of stack that a call to it takes.
     pub frame: Option<u32>,
     /// Its calls, and the addresses that it takes.
     pub uses: Vec<Use>,

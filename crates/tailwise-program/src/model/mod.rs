@@ -7,6 +7,7 @@
 mod bodies;
 pub mod ir;
 pub mod mir;
+mod precompiled;
 pub mod types;
 mod unit;
 
@@ -17,6 +18,7 @@ pub use cargo_metadata::semver::{Version, VersionReq};
 
 use crate::source::Sources;
 pub use bodies::Bodies;
+pub use precompiled::{Precompiled, PrecompiledFunction};
 pub use unit::{Unit, not_understood};
 
 /// A workspace's selected targets with all their dependencies.
@@ -30,6 +32,7 @@ pub struct Program {
     pub modules: Modules,
     /// The same as the profile optimises them, if it does. Only these tell the size of its frames.
     pub optimised: Option<Modules>,
+    pub precompiled: Precompiled,
     /// The public generics that no stand-in types were found for, by name.
     pub unfollowed: BTreeSet<String>,
 }

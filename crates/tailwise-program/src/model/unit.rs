@@ -53,6 +53,12 @@ impl Unit {
         self.stem.with_file_name(format!("lib{name}.rmeta"))
     }
 
+    /// The options in its configuration that describe the target.
+    pub fn target(&self) -> Vec<String> {
+        let all = self.cfg.iter().map(ToString::to_string);
+        all.filter(|it| it.starts_with("target_")).collect()
+    }
+
     /// Whether `option`, such as `test` or `target_family = "wasm"`, is set for this member.
     pub fn has_cfg(&self, option: &str) -> bool {
         self.cfg.iter().any(|each| each.to_string() == option)

@@ -14,8 +14,8 @@ use tailwise_program::model::types::Type;
 
 use super::Open;
 use crate::graph::addresses::{Address, Pass, Value};
+use crate::graph::callbacks::{calls_back, may_keep};
 use crate::graph::instances::Instances;
-use crate::graph::precompiled::{calls_back, may_keep};
 use crate::graph::{Edge, Effect, Entry, Home, Means, Node, formatting};
 
 /// A function, and the position of a machine parameter.
@@ -370,7 +370,7 @@ impl Walk<'_> {
                 _ if formatting::is_never_called(symbol) => continue,
                 true => Edge {
                     means: Means::Format,
-                    extra_bytes: formatting::WRITE_FRAMES,
+                    extra_bytes: self.instances.formatting.of_write,
                     ..edge.clone()
                 },
                 false => edge.clone(),

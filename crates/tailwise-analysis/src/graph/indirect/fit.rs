@@ -8,8 +8,8 @@ use tailwise_program::model::mir::{Body, Code, Value};
 use tailwise_program::model::types::{Shape, Type, WITH_OUTPUT};
 
 use crate::graph::addresses::{IndirectCall, Table};
+use crate::graph::callbacks::is_std;
 use crate::graph::instances::Instances;
-use crate::graph::precompiled::is_std;
 use crate::graph::{Effect, Means, Mir};
 
 /// What a call needs of its target. Calls that need the same share one node.

@@ -13,8 +13,8 @@ use tailwise_program::model::types::Type;
 
 use super::pool::Linked;
 use crate::graph::addresses::{Address, IndirectCall, Value};
+use crate::graph::callbacks::is_std;
 use crate::graph::instances::Instances;
-use crate::graph::precompiled::is_std;
 use crate::graph::{Edge, Mir};
 
 type Objects = BTreeSet<Address>;

@@ -13,7 +13,7 @@ use super::fit::{self, Candidate, Need};
 use super::unmade::{Unmade, is_ours};
 use crate::graph::addresses::{Address, Table, TableId};
 use crate::graph::instances::Instances;
-use crate::graph::{Edge, Effect, Entry, Home, Means, Mir, Node, Resolver, formatting};
+use crate::graph::{Edge, Effect, Entry, Home, Kind, Means, Mir, Node, Resolver, formatting};
 
 pub(super) struct Linked {
     /// The node that each indirect call leads to.
@@ -81,7 +81,7 @@ pub(super) fn link(
 
 /// All of the workspace counts as running, since its cycles are reported whoever calls them.
 fn is_root(node: &Node) -> bool {
-    !node.is_copy && (node.definition.is_some() || node.is_exported())
+    node.kind != Kind::Copy && (node.definition.is_some() || node.is_exported())
 }
 
 fn is_builtin(of_trait: &Type) -> bool {
@@ -151,10 +151,7 @@ impl Pool<'_> {
         if let Some(&known) = self.hubs.get(&need) {
             return known;
         }
-        let hub: NodeIndex = self.instances.graph.add_node(Node {
-            frame: Some(0),
-            ..Node::default()
-        });
+        let hub: NodeIndex = self.instances.graph.add_node(Node::junction());
         let key: (Option<u32>, String) = (need.slot, need.signature.clone());
         let mut group: Group = self.groups.remove(&key).unwrap_or_default();
         for candidate in &group.candidates {
@@ -278,7 +275,8 @@ impl Pool<'_> {
                     Some(maker) => self.instances.graph[maker]
                         .hands_over
                         .push((function, entry)),
-                    None => self.instances.graph[function].is_registered = true,
+                    // A static has it, such as the list of constructors.
+                    None => self.instances.graph[function].entry = Some(Entry::Callback),
                 }
             }
         }

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use petgraph::graph::{EdgeIndex, NodeIndex};
-use petgraph::visit::{DfsPostOrder, EdgeFiltered, EdgeRef, Walker};
 
 use crate::graph::addresses::{Address, Value};
 use crate::graph::instances::Instances;
-use crate::graph::{CallGraph, Edge, Effect, Means};
+use crate::graph::weights::heaviest_chain;
+use crate::graph::{Edge, Effect, Means};
 
 pub(super) fn link(instances: &mut Instances) {
     let mut uses: Vec<(EdgeIndex, NodeIndex)> = Vec::new();
@@ -27,8 +27,9 @@ pub(super) fn link(instances: &mut Instances) {
             // The call would lead to the maker of every static of that type.
             Some(Effect::ForcesLazy) if instances.addresses.passes_of(edge).len() == 1 => {
                 instances.dead.insert(edge);
-                call.extra_bytes =
-                    *(frames.entry(callee)).or_insert_with(|| most_stack(&instances.graph, callee));
+                call.extra_bytes = *(frames.entry(callee)).or_insert_with(|| {
+                    heaviest_chain(&instances.graph, callee, |it| it.means != Means::Pointer).0
+                });
             }
             Some(Effect::ReadsThreadLocal) => {
                 call.extra_bytes = instances.graph[callee].frame.unwrap_or(0)
@@ -37,25 +38,4 @@ pub(super) fn link(instances: &mut Instances) {
         }
         instances.graph.add_edge(caller, maker, call);
     }
-}
-
-/// The bytes of the heaviest chain of calls from `start`, up to any call through a pointer.
-fn most_stack(graph: &CallGraph, start: NodeIndex) -> u32 {
-    let direct = EdgeFiltered::from_fn(graph, |edge| edge.weight().means != Means::Pointer);
-    let mut bytes: HashMap<NodeIndex, u32> = HashMap::new();
-    for node in DfsPostOrder::new(&direct, start).iter(&direct) {
-        let below: Option<u32> = graph
-            .edges(node)
-            .filter_map(|it| bytes.get(&it.target()))
-            .max()
-            .copied();
-        bytes.insert(
-            node,
-            graph[node]
-                .frame
-                .unwrap_or(0)
-                .saturating_add(below.unwrap_or(0)),
-        );
-    }
-    bytes[&start]
 }

@@ -1,0 +1,34 @@
+//! The stack that the calls below a function take, if none of them recurses.
+
+use std::collections::HashMap;
+
+use petgraph::graph::{EdgeIndex, NodeIndex};
+use petgraph::visit::{DfsPostOrder, EdgeFiltered, EdgeRef, IntoEdges, Walker};
+
+use super::{CallGraph, Edge};
+
+/// The bytes and the calls of the heaviest chain from `start`, among the calls that `is_followed`.
+pub(super) fn heaviest_chain(
+    graph: &CallGraph,
+    start: NodeIndex,
+    is_followed: fn(&Edge) -> bool,
+) -> (u32, Vec<EdgeIndex>) {
+    let followed = EdgeFiltered::from_fn(graph, |edge| is_followed(edge.weight()));
+    let mut chains: HashMap<NodeIndex, (u32, Option<(EdgeIndex, NodeIndex)>)> = HashMap::new();
+    for node in DfsPostOrder::new(&followed, start).iter(&followed) {
+        let below = (&followed).edges(node).filter_map(|call| {
+            let bytes: u32 = chains
+                .get(&call.target())?
+                .0
+                .saturating_add(call.weight().extra_bytes);
+            Some((bytes, Some((call.id(), call.target()))))
+        });
+        let (bytes, call) = below.max().unwrap_or_default();
+        chains.insert(
+            node,
+            (bytes.saturating_add(graph[node].frame.unwrap_or(0)), call),
+        );
+    }
+    let calls = std::iter::successors(chains[&start].1, |call| chains[&call.1].1);
+    (chains[&start].0, calls.map(|it| it.0).collect())
+}
