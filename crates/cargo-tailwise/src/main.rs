@@ -11,6 +11,10 @@ use tailwise_program::terminal;
 
 use cargo_tailwise::{check, fix};
 
+/// The model is millions of small values.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// syn recurses as deeply as a file's expressions nest.
 const STACK_SIZE: usize = 512 << 20;
 

@@ -1,11 +1,11 @@
 //! Decides which cycles and chains are findings: those that nothing protects, accepts or limits.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::{Result, ensure};
-use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
+use petgraph::visit::{Bfs, EdgeFiltered, EdgeRef, Reversed, Walker};
 use tailwise_program::read::demangled;
 use tailwise_program::source::ItemId;
 
@@ -199,19 +199,15 @@ impl Analysis {
     /// The function that an attribute has written `node` into: a caller whose name its own starts with.
     fn written_in(&self, node: NodeIndex) -> Option<DefinitionId> {
         let name: String = demangled(&self.calls[node].symbol);
-        let mut seen: HashSet<NodeIndex> = HashSet::from([node]);
-        let mut pending: VecDeque<NodeIndex> = VecDeque::from([node]);
-        while let Some(each) = pending.pop_front() {
-            let Some(id) = self.calls[each].definition else {
-                let callers = self.calls.neighbors_directed(each, Incoming);
-                pending.extend(callers.filter(|&caller| seen.insert(caller)));
-                continue;
-            };
-            if each == node || name.starts_with(&(demangled(&self.calls[each].symbol) + "::")) {
-                return Some(id);
-            }
-        }
-        None
+        let unnamed = EdgeFiltered::from_fn(&self.calls, |call| {
+            self.calls[call.target()].definition.is_none()
+        });
+        let callers = Reversed(&unnamed);
+        let is_around = |&each: &NodeIndex| {
+            each == node || name.starts_with(&(demangled(&self.calls[each].symbol) + "::"))
+        };
+        (Bfs::new(callers, node).iter(callers).filter(is_around))
+            .find_map(|each| self.calls[each].definition)
     }
 
     /// An entry speaks of its own package's functions, or names the crate of another's.

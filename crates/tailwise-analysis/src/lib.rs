@@ -41,7 +41,7 @@ pub struct Analysis {
     pub units: Vec<Unit>,
     pub sources: Sources,
     pub definitions: Definitions,
-    facts: Facts,
+    pub facts: Facts,
     pub mir: Mir,
     /// The whole program, without optimisation.
     pub calls: CallGraph,
@@ -96,7 +96,7 @@ impl Analysis {
             on_target: target_grows,
             with_runtime: target_grows && runtime_has_std(&units),
         };
-        let facts: Facts = Facts::of(&units);
+        let facts: Facts = Facts::of(&units)?;
         let mut definitions: Definitions = Definitions::default();
         let mut resolver: Resolver<'_> = Resolver {
             sources: &sources,

@@ -6,11 +6,8 @@ use tailwise_program::source::{Site, SourceFile};
 use tailwise_program::units::{counted, grouped};
 
 use super::Report;
-use super::wording::names;
+use super::wording::{MAX_NEW_CALLS, names};
 use crate::checked::Checked;
-
-/// More new calls than this are counted, not shown.
-pub(super) const MAX_NEW_CALLS: usize = 8;
 
 pub(super) struct Mark {
     /// A dependency's source is not shown.

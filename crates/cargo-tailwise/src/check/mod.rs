@@ -15,6 +15,7 @@ mod summary;
 mod wording;
 
 use std::collections::HashMap;
+use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -79,7 +80,9 @@ enum Format {
 impl Check {
     /// Exits with 1 if there are findings.
     pub fn run(self) -> Result<ExitCode> {
-        let analysis: Checked = Checked::run_with(&self.cargo, &self.report.scope)?;
+        // The process ends right afterwards, and frees it far quicker than a drop would.
+        let analysis: ManuallyDrop<Checked> =
+            ManuallyDrop::new(Checked::run_with(&self.cargo, &self.report.scope)?);
         let mut baseline: Option<Baseline> = match self.no_baseline || self.only.is_some() {
             true => None,
             false => Baseline::load(&analysis.workspace)?,

@@ -7,7 +7,6 @@ use tailwise_analysis::cycles::{Cause, Link, Member};
 use tailwise_analysis::graph::{Definition, DefinitionId, Limit, Means};
 use tailwise_program::units::{counted, grouped, size};
 
-use super::marks::MAX_NEW_CALLS;
 use super::summary::abridged;
 use super::{Report, plain_name};
 use crate::checked::Checked;
@@ -229,3 +228,6 @@ pub(super) fn names(analysis: &Checked, members: &[DefinitionId]) -> String {
         MAX_NAMED,
     )
 }
+
+/// More new calls than this are counted, not shown.
+pub(super) const MAX_NEW_CALLS: usize = 8;

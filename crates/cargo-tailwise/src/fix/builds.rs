@@ -159,7 +159,11 @@ impl Builder<'_> {
         let mut cargo: Command = match configuration.depth {
             Depth::Code => cargo::instrumented(workspace, &options, Mode::Calls)?,
             Depth::DocTests => doc_tests::command(&options, &directory)?,
-            Depth::Selected | Depth::AllTargets => options.check(&directory),
+            Depth::Selected | Depth::AllTargets => {
+                let mut check: Command = options.check(&directory);
+                check.env("CARGO_INCREMENTAL", "0");
+                check
+            }
         };
         let mut build: Build = Build::default();
         match configuration.depth {

@@ -11,7 +11,8 @@ use tailwise_program::source::{Item, ItemId, SourceFile, Sources};
 
 use super::derives::Listed;
 use super::files::{self, Changes};
-use super::runtime::{self, RUNTIME, RuntimeOptions};
+use super::origin::RUNTIME;
+use super::runtime::{self, RuntimeOptions};
 use crate::checked::{Checked, StandardDerives};
 use crate::repair::{Change, Closure, Repair};
 

@@ -15,7 +15,8 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike, Value};
 use super::derives::Listed;
 use super::files::{Change, Changes};
 use super::origin;
-use super::runtime::{self, RUNTIME, RuntimeOptions};
+use super::origin::RUNTIME;
+use super::runtime::{self, RuntimeOptions};
 use crate::checked::{Checked, SERDE_DERIVES};
 use crate::repair::{self, Repair};
 

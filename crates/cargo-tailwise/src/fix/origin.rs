@@ -6,8 +6,6 @@ use anyhow::{Context, Result};
 use tailwise_program::cargo::normalised;
 use toml_edit::{DocumentMut, InlineTable};
 
-use super::runtime::RUNTIME;
-
 #[derive(Debug, clap::Args)]
 pub(super) struct OriginOptions {
     /// Take the `tailwise` dependency from this checkout [default: where this command came from]
@@ -99,3 +97,5 @@ pub(super) fn written(directory: &Path, manifest: Option<&Path>) -> Result<Strin
     let text: &str = path.to_str().context("the runtime's path is not UTF-8")?;
     Ok(text.replace(std::path::MAIN_SEPARATOR, "/"))
 }
+
+pub(super) const RUNTIME: &str = "tailwise";

@@ -6,11 +6,9 @@ use cargo_metadata::{Dependency, DependencyKind, Package};
 use tailwise_program::cargo::{CargoOptions, Workspace};
 use tailwise_program::model::Unit;
 
-use super::origin::OriginOptions;
+use super::origin::{OriginOptions, RUNTIME};
 use crate::checked::Checked;
 use crate::repair::Repair;
-
-pub(super) const RUNTIME: &str = "tailwise";
 
 /// The runtime's `rust-version`. A test keeps this equal to its manifest.
 const RUST_VERSION: Version = Version::new(1, 85, 0);

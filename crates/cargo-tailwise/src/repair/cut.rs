@@ -14,7 +14,7 @@ use tailwise_program::source::{Item, ItemId};
 
 use super::flow::{Network, Vertex};
 use super::foreign::crosses_foreign_code;
-use super::guards::Obstacle;
+use super::obstacle::Obstacle;
 use super::planner::unguarded;
 use super::{Change, Closure, Planner, Repair, closures};
 use crate::checked::Checked;

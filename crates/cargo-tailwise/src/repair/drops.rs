@@ -7,22 +7,13 @@
 use std::collections::HashSet;
 
 use petgraph::graph::NodeIndex;
-use tailwise_analysis::graph::{DefinitionId, Home, Node, Role};
+use tailwise_analysis::graph::{DefinitionId, Effect, Facts, Home, Node, Role};
 use tailwise_program::components::reached;
 use tailwise_program::model::types::{Shape, Type};
 use tailwise_program::source::ItemId;
 
-use super::guards::Obstacle;
+use super::obstacle::Obstacle;
 use super::{Planner, types};
-
-/// The crates whose collections are std's, and the types in them whose `Drop` only drops their
-/// contents and frees memory. The locks own an allocation on some systems.
-const MEMORY_CRATES: [&str; 4] = ["core", "alloc", "std", "hashbrown"];
-#[rustfmt::skip]
-const MEMORY_OWNERS: [&str; 18] = [
-    "Box", "Vec", "RawVec", "VecDeque", "LinkedList", "BTreeMap", "IntoIter", "Dropper", "CString",
-    "Rc", "Arc", "Weak", "RawTable", "ScopeGuard", "Mutex", "RwLock", "OnceBox", "PanicGuard",
-];
 
 impl Planner<'_> {
     /// Why the type `item`, whose drop glue is `glue`, gets no `deep::Drop`.
@@ -69,7 +60,9 @@ impl Planner<'_> {
         let calls = &self.analysis.calls;
         let is_plumbing = |node: &Node| -> bool {
             node.home == Home::Std
-                || (node.origin.as_ref()).is_some_and(|it| it.crate_name == "hashbrown")
+                || (node.origin.as_ref()).is_some_and(|it| {
+                    self.analysis.facts.of_crate(&it.crate_name) == Some(Effect::CallsOwnPointers)
+                })
         };
         let below: HashSet<NodeIndex> = reached(instances.iter().copied(), |node| {
             let goes_on: bool = calls[node].origin.is_some()
@@ -94,20 +87,22 @@ impl Planner<'_> {
             return None;
         }
         (self.effects.borrow_mut().entry(node))
-            .or_insert_with(|| effect_of(function))
+            .or_insert_with(|| effect_of(function, &self.analysis.facts))
             .clone()
     }
 }
 
-fn effect_of(function: &Node) -> Option<String> {
+fn effect_of(function: &Node, facts: &Facts) -> Option<String> {
     let symbol: Type = Type::of_symbol(&function.symbol);
     let parts: Vec<&Type> = symbol.flatten();
     if let Some(object) = (parts.iter()).find(|it| matches!(it, Type::Built(Shape::Dyn, _))) {
         return Some(object.to_string());
     }
+    let is_plain =
+        |it: &Type| facts.only_frees_memory(it) || matches!(it.name(), "String" | "Global");
     match symbol.as_trait_item() {
         Some((owner, of_trait)) if of_trait.name() == "Drop" => {
-            (!only_frees_memory(owner)).then(|| owner.name().to_owned())
+            (!facts.only_frees_memory(owner)).then(|| owner.name().to_owned())
         }
         // Precompiled code can drop whatever its arguments hold.
         _ if function.origin.is_none() => (parts.iter().skip(1))
@@ -115,20 +110,4 @@ fn effect_of(function: &Node) -> Option<String> {
             .map(|owned| owned.name().to_owned()),
         _ => None,
     }
-}
-
-/// A guard that such a `drop` declares for itself counts too.
-fn only_frees_memory(dropped: &Type) -> bool {
-    let mut owner: &Type = dropped;
-    while let Type::Member { owner: outer, .. } = owner {
-        owner = outer;
-    }
-    (owner.segments().first()).is_some_and(|root| MEMORY_CRATES.contains(&&*root.name))
-        && [dropped, owner]
-            .iter()
-            .any(|it| MEMORY_OWNERS.contains(&it.name()))
-}
-
-fn is_plain(part: &Type) -> bool {
-    only_frees_memory(part) || matches!(part.name(), "String" | "Global")
 }

@@ -1,9 +1,12 @@
 //! The cheapest set of vertices that every way from some sources to some sinks passes.
 
+use std::collections::HashSet;
+
 use petgraph::Direction::Incoming;
 use petgraph::algo::dinics;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
+use tailwise_program::components::reached;
 
 const ENDLESS: u64 = u64::MAX / 4;
 
@@ -59,21 +62,15 @@ impl Network {
     /// Tells which vertices are in the cut. Of equally cheap ones it is the nearest to the sources.
     pub fn cut(&self) -> impl Fn(Vertex) -> bool + use<> {
         let (_, flows): (u64, Vec<u64>) = dinics(&self.graph, self.source, self.sink);
-        let mut is_reached: Vec<bool> = vec![false; self.graph.node_count()];
-        let mut pending: Vec<NodeIndex> = vec![self.source];
-        while let Some(node) = pending.pop() {
-            if !std::mem::replace(&mut is_reached[node.index()], true) {
-                let onward =
-                    (self.graph.edges(node)).filter(|it| flows[it.id().index()] < *it.weight());
-                let back = (self.graph.edges_directed(node, Incoming))
-                    .filter(|it| flows[it.id().index()] > 0);
-                pending.extend(
-                    onward
-                        .map(|it| it.target())
-                        .chain(back.map(|it| it.source())),
-                );
-            }
-        }
-        move |vertex| is_reached[vertex.entry.index()] && !is_reached[vertex.exit.index()]
+        let residual: HashSet<NodeIndex> = reached([self.source], |node| {
+            let onward =
+                (self.graph.edges(node)).filter(|it| flows[it.id().index()] < *it.weight());
+            let back =
+                (self.graph.edges_directed(node, Incoming)).filter(|it| flows[it.id().index()] > 0);
+            onward
+                .map(|it| it.target())
+                .chain(back.map(|it| it.source()))
+        });
+        move |vertex| residual.contains(&vertex.entry) && !residual.contains(&vertex.exit)
     }
 }

@@ -8,32 +8,9 @@ use tailwise_program::components::reached;
 use tailwise_program::source::{Item, ItemId, Kind, Mentions, Sources};
 use tailwise_syntax::Lowering;
 
+use super::obstacle::Obstacle;
 use super::{Change, Planner, Repair, foreign, types};
 use crate::checked::{Checked, StandardDerive};
-
-/// Why a member can take no guard. A help line names the first of those on a cycle.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Obstacle {
-    StackCannotGrow,
-    /// It has one, which does not end the cycle.
-    Guarded,
-    ConstFunction,
-    TracksCaller,
-    /// It is `extern`, has such a function inside, or runs between frames of foreign code.
-    Foreign,
-    OwnDestructor,
-    MovedOutOf,
-    Pinned,
-    /// The program could tell that the type has `deep::Drop`, for this reason.
-    Noticeable(String),
-    OtherDerive,
-    /// The import at this place, which is not in this build, could change what the derive is.
-    Rebound(String),
-    /// A macro that the workspace cannot edit, or a build script, writes it.
-    Generated,
-    Closure,
-    NotSelected,
-}
 
 impl Planner<'_> {
     pub(super) fn guard(&self, id: DefinitionId) -> Result<Repair, Obstacle> {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use petgraph::graph::{DiGraph, NodeIndex};
 use proc_macro2::TokenStream;
+use tailwise_analysis::choice;
 use tailwise_analysis::cycles::{Finding, Link};
 use tailwise_analysis::graph::{Call, DefinitionId, Means, Role, calls_of};
 use tailwise_program::components::components;
@@ -14,7 +15,7 @@ use tailwise_program::source::{Item, ItemId, Kind, Sources};
 use tailwise_syntax::Lowering;
 use tailwise_syntax::analysis::Analysis as Written;
 
-use super::{Change, Planner, Repair, choice, growth};
+use super::{Change, Planner, Repair, growth};
 use crate::checked::Checked;
 
 impl Planner<'_> {

@@ -11,14 +11,15 @@ use tailwise_analysis::graph::DefinitionId;
 use tailwise_program::model::Unit;
 use tailwise_program::model::ir::Origin;
 use tailwise_program::model::mir::Code;
+use tailwise_program::source::Std;
 use tailwise_program::source::{Item, ItemId, Kind};
 use tailwise_syntax::Lowering;
 
 use super::cover::Problem;
 use super::foreign::{Foreign, crosses_foreign_code};
-use super::guards::Obstacle;
+use super::obstacle::Obstacle;
 use super::uses::{self, Uses};
-use super::{Change, Limits, Repair, Std, Unseen, traffic};
+use super::{Change, Limits, Repair, Unseen, traffic};
 use crate::checked::Checked;
 
 /// More than any traffic, so that a doubtful edit comes after a sure one, and a breaking one last.

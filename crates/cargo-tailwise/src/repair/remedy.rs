@@ -8,12 +8,13 @@ use tailwise_analysis::cycles::{Finding, Overlaps};
 use tailwise_analysis::graph::{DefinitionId, Entry, Role};
 use tailwise_program::components::reached;
 use tailwise_program::source::ItemId;
+use tailwise_program::source::Std;
 use tailwise_syntax::Lowering;
 
 use super::foreign::crosses_foreign_code;
-use super::guards::Obstacle;
+use super::obstacle::Obstacle;
 use super::planner::{protected_by, unguarded};
-use super::{Change, Limits, Planner, Repair, Std, cut, growth, loops};
+use super::{Change, Limits, Planner, Repair, cut, growth, loops};
 use crate::checked::Checked;
 
 /// More repairs than this are counted, not named.

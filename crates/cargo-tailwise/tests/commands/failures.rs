@@ -47,7 +47,9 @@ fn compiler_output_that_is_not_understood() {
     let project = Project::library("garbled", COUNT);
     project.tailwise("check --target-dir out").exits_with(1);
     let outputs = fs::read_dir(project.root.join("out/tailwise/calls/debug/deps")).unwrap();
-    let outputs: Vec<_> = outputs.map(|entry| entry.unwrap().path()).collect();
+    let mut outputs: Vec<_> = outputs.map(|entry| entry.unwrap().path()).collect();
+    let folder = outputs.iter().find(|it| it.extension().unwrap() == "ir");
+    outputs.push(folder.unwrap().join("all.ll"));
     type Damage = fn(&str) -> String;
     let damages: [(&str, Damage); 9] = [
         ("ll", |_| String::new()),
@@ -68,6 +70,9 @@ fn compiler_output_that_is_not_understood() {
         let sound = fs::read_to_string(path).unwrap();
         assert_ne!(damage(&sound), sound);
         fs::write(path, damage(&sound)).unwrap();
+        // Frames are read with the IR, when that is new.
+        let ir = outputs.last().unwrap();
+        fs::write(ir, fs::read(ir).unwrap()).unwrap();
         project
             .tailwise("check --target-dir out")
             .fails_with("is not understood");

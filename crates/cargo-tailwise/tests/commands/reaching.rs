@@ -294,3 +294,37 @@ fn a_derived_parser_that_runs_only_under_grow_is_no_finding() {
         "{summary}"
     );
 }
+
+#[test]
+fn c_calls_back_at_once_unless_it_is_known_to_wait() {
+    let project = Project::library(
+        "c-callbacks",
+        r#"unsafe extern "C" { safe fn atexit(_: extern "C" fn()); safe fn each_thread(_: extern "C" fn()); }
+        pub extern "C" fn later() { atexit(later) }
+        pub extern "C" fn now() { each_thread(now) }"#,
+    );
+    assert_eq!(names(&project.findings("")), ["now"]);
+}
+
+#[test]
+fn an_incremental_build_has_the_findings_and_sizes_of_a_whole_one() {
+    let module = |name, bytes| {
+        format!("pub mod {name} {{ pub fn down<T>(it: T) {{ _ = std::hint::black_box([0_u8; {bytes}]); down(it) }}
+            pub fn plain() {{ _ = std::hint::black_box([0_u8; {bytes}]); plain() }} }}\n")
+    };
+    let project = Project::library("incremental", "");
+    let check = |incremental| {
+        let mut command = project.tailwise_command("check --message-format json");
+        crate::project::Outcome::of(command.env("CARGO_INCREMENTAL", incremental))
+    };
+    for (changed, count) in [
+        (module("b", 500), 4),
+        ("syntax error".to_owned(), 0),
+        (module("b", 900), 4),
+        (String::new(), 2),
+    ] {
+        project.write("src/lib.rs", &(module("a", 100) + &changed));
+        let (incremental, whole) = (check("1").stdout, check("0").stdout);
+        assert_eq!((incremental.lines().count(), &incremental), (count, &whole));
+    }
+}

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use petgraph::graph::{DiGraph, EdgeIndex, EdgeReference, NodeIndex};
-use petgraph::visit::EdgeRef;
+use petgraph::visit::{DfsPostOrder, EdgeRef, NodeFiltered};
 use tailwise_program::cargo::hash;
 use tailwise_program::source::Site;
 
@@ -180,17 +180,29 @@ pub(super) fn callers_first(
     start: NodeIndex,
     is_open: impl Fn(NodeIndex) -> bool,
 ) -> Vec<NodeIndex> {
-    let mut order: Vec<NodeIndex> = Vec::new();
-    let mut seen: HashSet<NodeIndex> = HashSet::new();
-    let mut stack: Vec<(NodeIndex, bool)> = vec![(start, false)];
-    while let Some((node, is_finished)) = stack.pop() {
-        if is_finished {
-            order.push(node);
-        } else if is_open(node) && seen.insert(node) {
-            stack.push((node, true));
-            stack.extend(calls.neighbors(node).map(|callee| (callee, false)));
-        }
-    }
+    let open = NodeFiltered::from_fn(calls, &is_open);
+    // A set of its own, since a bit for each node of the graph would take longer than most searches.
+    let mut search: DfsPostOrder<NodeIndex, HashSet<NodeIndex>> = DfsPostOrder::default();
+    search.stack.extend(is_open(start).then_some(start));
+    let mut order: Vec<NodeIndex> = std::iter::from_fn(|| search.next(&open)).collect();
     order.reverse();
     order
+}
+
+#[test]
+fn the_frames_between_two_members_are_those_of_the_heaviest_way() {
+    let graph = crate::graph::sketch(&[1, 10, 20, 300], &[(0, 1), (1, 2), (1, 3), (2, 0), (3, 2)]);
+    let (member, inside) = (NodeIndex::new(0), graph.node_indices().collect());
+    let [(callee, steps)] = &follow(
+        &graph,
+        &inside,
+        &[(member, member)].into(),
+        NodeIndex::new(1),
+    )[..] else {
+        panic!()
+    };
+    assert_eq!(
+        (*callee, Link::along(&graph, steps).bytes),
+        (member, Some(330))
+    );
 }

@@ -6,6 +6,7 @@
 //! - `room` and `chains`: what does not fit although its depth has an end.
 
 mod chains;
+mod finding;
 mod layers;
 mod links;
 mod overlaps;
@@ -13,187 +14,11 @@ mod reach;
 mod room;
 mod routes;
 
-use std::collections::{BTreeSet, HashMap};
-
-use petgraph::graph::{EdgeIndex, EdgeReference, NodeIndex};
-use petgraph::visit::EdgeRef;
-use tailwise_program::components::components;
-
-use crate::graph::{DefinitionId, Definitions};
 pub use chains::chains;
+pub use finding::{Cause, Finding, Group, groups, measure, merged_groups};
 pub use layers::{Cycles, is_std};
 pub use links::{Link, Links, Member, Step, fold};
 pub use overlaps::Overlaps;
 pub use reach::{Approaches, Reach};
 pub use room::{Bound, Excess, Stack, Verdict};
 pub use routes::Route;
-
-/// Functions that call one another, with all their instantiations, or a chain that is too large.
-#[derive(Debug, Default)]
-pub struct Finding {
-    pub cause: Cause,
-    pub members: BTreeSet<DefinitionId>,
-    /// The calls among the members. A chain has none.
-    pub links: Links,
-    /// The ways round. The first is the one that uses up the stack in the fewest levels.
-    pub routes: Vec<Route>,
-    /// The functions in the call graph that must not run on a thread's own stack.
-    pub nodes: Vec<NodeIndex>,
-    /// All functions in the call graph that it passes, the folded ones too.
-    pub functions: Vec<NodeIndex>,
-    /// The package that closes it, if no member is in a selected one.
-    pub dependency: Option<String>,
-    /// For that of a dependency, the way to it from the user's own function.
-    pub approach: Vec<(Member, Link)>,
-    /// Whether only the users of a library expose it, by dropping one of its types.
-    pub is_left_to_callers: bool,
-}
-
-/// Why a finding can overflow the stack.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Cause {
-    /// Nothing limits its depth.
-    #[default]
-    Cycle,
-    /// It is a cycle of a stated depth, which does not fit.
-    Limit {
-        member: DefinitionId,
-        excess: Excess,
-    },
-    /// Its frames do not fit even once. The one route is that chain, and no way round.
-    Chain { bytes: u64 },
-    /// As `Chain`, from a guard that makes sure of only `margin` bytes.
-    Margin { bytes: u64, margin: u64 },
-}
-
-impl Finding {
-    pub fn worst(&self) -> &Route {
-        &self.routes[0]
-    }
-
-    /// The shortest route through each of the `links` that `is_wanted`, given its caller and callee.
-    pub fn routes_through(
-        &self,
-        definitions: &Definitions,
-        is_wanted: impl Fn(DefinitionId, &Link, DefinitionId) -> bool,
-    ) -> Vec<Route> {
-        let id = |node: NodeIndex| -> DefinitionId { self.links[node].definition };
-        let calls: Vec<EdgeIndex> = (self.links.edge_references())
-            .filter(|edge| is_wanted(id(edge.source()), edge.weight(), id(edge.target())))
-            .map(|edge| edge.id())
-            .collect();
-        routes::through(&self.links, &calls, definitions)
-    }
-
-    pub fn is_cycle(&self) -> bool {
-        matches!(self.cause, Cause::Cycle | Cause::Limit { .. })
-    }
-}
-
-/// Takes the sizes from an optimised build, in which a cycle may not show at all.
-pub fn measure(findings: &mut [Finding], optimised: &Links, definitions: &Definitions) {
-    let mut nodes: Overlaps = Overlaps::default();
-    for node in optimised.node_indices() {
-        nodes.add(node.index(), [&optimised[node].definition]);
-    }
-    for finding in findings {
-        let links: Links = subgraph(
-            optimised,
-            nodes.meeting(&finding.members).map(NodeIndex::new),
-        );
-        let measured: Vec<Route> = routes::find(&links, definitions);
-        if measured.is_empty() {
-            finding
-                .routes
-                .iter_mut()
-                .for_each(|route| route.bytes = None);
-        } else {
-            finding.routes = measured;
-        }
-    }
-}
-
-/// The members of a finding, and their instances among the links.
-pub type Group = (BTreeSet<DefinitionId>, BTreeSet<NodeIndex>);
-
-impl Cycles {
-    /// The finding for a group in `open`.
-    pub fn finding(&self, (members, nodes): Group, definitions: &Definitions) -> Finding {
-        let functions: Vec<NodeIndex> = self.functions(nodes.iter().copied());
-        let links: Links = subgraph(&self.open, nodes);
-        Finding {
-            members,
-            routes: routes::find(&links, definitions),
-            nodes: links.node_weights().map(|member| member.node).collect(),
-            functions,
-            links,
-            ..Finding::default()
-        }
-    }
-
-    /// The bytes of the largest level of these groups in `sheltered`.
-    pub fn largest_sheltered(&self, groups: Vec<Group>, definitions: &Definitions) -> Option<u64> {
-        let level = |(_, nodes): Group| -> Option<u64> {
-            let routes: Vec<Route> = routes::find(&subgraph(&self.sheltered, nodes), definitions);
-            routes.iter().filter_map(|route| route.bytes).max()
-        };
-        groups.into_iter().filter_map(level).max()
-    }
-}
-
-/// The groups among the members that `is_kept`, with all instantiations of each in one.
-pub fn merged_groups(links: &Links, is_kept: impl Fn(DefinitionId) -> bool) -> Vec<Group> {
-    let mut groups: Vec<(BTreeSet<DefinitionId>, Vec<NodeIndex>)> = (groups(links, is_kept))
-        .into_iter()
-        .map(|nodes| {
-            (
-                nodes.iter().map(|&node| links[node].definition).collect(),
-                nodes,
-            )
-        })
-        .collect();
-    groups.sort_by_key(|(members, _)| std::cmp::Reverse(members.len()));
-    let mut merged: Vec<Group> = Vec::new();
-    let mut overlaps: Overlaps = Overlaps::default();
-    for (members, nodes) in groups {
-        match overlaps
-            .meeting(&members)
-            .find(|&larger| members.is_subset(&merged[larger].0))
-        {
-            Some(larger) => merged[larger].1.extend(nodes),
-            None => {
-                overlaps.add(merged.len(), &members);
-                merged.push((members, nodes.into_iter().collect()));
-            }
-        }
-    }
-    merged
-}
-
-/// The sets of nodes that are on cycles together, among the members that `is_kept`.
-pub fn groups(links: &Links, is_kept: impl Fn(DefinitionId) -> bool) -> Vec<Vec<NodeIndex>> {
-    let mut groups: Vec<Vec<NodeIndex>> = components(links, |node| is_kept(links[node].definition));
-    groups.retain(|nodes| nodes.iter().any(|&node| links[node].is_reported));
-    groups
-}
-
-/// `nodes` and the links among them, which keep their order.
-fn subgraph(links: &Links, nodes: impl IntoIterator<Item = NodeIndex>) -> Links {
-    let mut part: Links = Links::default();
-    let new: HashMap<NodeIndex, NodeIndex> = nodes
-        .into_iter()
-        .map(|node| (node, part.add_node(links[node])))
-        .collect();
-    let mut edges: Vec<EdgeReference<'_, Link>> = (new.keys().flat_map(|&node| links.edges(node)))
-        .filter(|edge| new.contains_key(&edge.target()))
-        .collect();
-    edges.sort_by_key(EdgeRef::id);
-    for edge in edges {
-        part.add_edge(
-            new[&edge.source()],
-            new[&edge.target()],
-            edge.weight().clone(),
-        );
-    }
-    part
-}

@@ -4,19 +4,22 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use petgraph::graph::{EdgeIndex, NodeIndex};
-use petgraph::visit::EdgeRef;
+use petgraph::visit::{Dfs, EdgeFiltered, EdgeRef, Visitable};
 
 use super::links::Step;
 use crate::graph::{CallGraph, Entry, Home, Node, Protection};
 
+/// A bit for each node.
+type Nodes = <CallGraph as Visitable>::Map;
+
 #[derive(Debug, Default)]
 pub struct Reach {
     roots: Vec<NodeIndex>,
-    /// By node: whether it can run on a thread's own stack.
-    exposed: Vec<bool>,
+    /// What can run on a thread's own stack.
+    exposed: Nodes,
     /// The same, were it not for the library's callers who drop its types.
-    exposed_within: Vec<bool>,
-    reached: Vec<bool>,
+    exposed_within: Nodes,
+    reached: Nodes,
 }
 
 impl Reach {
@@ -72,14 +75,11 @@ fn stays_on_stack(node: &Node) -> bool {
     node.protection != Protection::LargeStack
 }
 
-fn flood(calls: &CallGraph, mut pending: Vec<NodeIndex>, goes_on: fn(&Node) -> bool) -> Vec<bool> {
-    let mut seen: Vec<bool> = vec![false; calls.node_count()];
-    while let Some(node) = pending.pop() {
-        if !std::mem::replace(&mut seen[node.index()], true) && goes_on(&calls[node]) {
-            pending.extend(calls.neighbors(node));
-        }
-    }
-    seen
+fn flood(calls: &CallGraph, starts: Vec<NodeIndex>, goes_on: fn(&Node) -> bool) -> Nodes {
+    let followed = EdgeFiltered::from_fn(calls, |call| goes_on(&calls[call.source()]));
+    let mut search: Dfs<NodeIndex, Nodes> = Dfs::from_parts(starts, calls.visit_map());
+    while search.next(&followed).is_some() {}
+    search.discovered
 }
 
 /// The most telling way from the user's own code to each function.
@@ -146,4 +146,16 @@ impl Approaches {
         steps.reverse();
         steps
     }
+}
+
+#[test]
+fn a_function_is_sheltered_only_if_every_way_to_it_moves_to_the_large_stack() {
+    let mut graph = crate::graph::sketch(&[0; 5], &[(0, 1), (1, 2), (1, 3), (0, 3)]);
+    graph[NodeIndex::new(1)].protection = Protection::LargeStack;
+    let reach = Reach::of(&graph);
+    let each = |is: fn(&Reach, NodeIndex) -> bool| {
+        Vec::from_iter((0..5).filter(|&it| is(&reach, NodeIndex::new(it))))
+    };
+    assert_eq!(each(Reach::is_sheltered), [2]);
+    assert_eq!(each(Reach::is_reached), [0, 1, 2, 3]);
 }

@@ -400,3 +400,52 @@ impl Charge {
         self.depth.saturating_mul(self.level)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::graph::sketch;
+
+    fn judged(graph: &CallGraph, bounds: &[Bound]) -> Verdict {
+        Stack::new(graph, &Reach::of(graph), 1000).judge(bounds, 0)
+    }
+
+    #[test]
+    fn a_chain_overflows_at_the_first_frame_that_does_not_fit() {
+        let graph = sketch(&[100, 600, 400, 50], &[(0, 1), (0, 2), (1, 2), (2, 3)]);
+        let [overflow] = &judged(&graph, &[]).overflows[..] else {
+            panic!()
+        };
+        assert_eq!((overflow.at.index(), overflow.bytes), (2, 1150));
+    }
+
+    #[test]
+    fn a_stated_depth_counts_its_worst_level() {
+        let graph = sketch(
+            &[100, 10, 20, 80],
+            &[(0, 1), (1, 2), (2, 1), (1, 3), (3, 1)],
+        );
+        let exceeded = |depth| {
+            judged(
+                &graph,
+                &[Bound {
+                    depth,
+                    nodes: vec![NodeIndex::new(1)],
+                }],
+            )
+            .exceeded
+        };
+        assert!(exceeded(9).is_empty());
+        assert_eq!(
+            (exceeded(10)[&0].level, exceeded(10)[&0].fitting_depth()),
+            (90, 9)
+        );
+    }
+
+    #[test]
+    fn below_a_guard_on_a_cycle_only_its_margin_is_left() {
+        let mut graph = sketch(&[0, 10, 300], &[(0, 1), (1, 1), (1, 2)]);
+        graph[NodeIndex::new(1)].protection = Protection::Guard { margin: Some(200) };
+        assert_eq!(judged(&graph, &[]).overflows[0].margin, Some(200));
+    }
+}

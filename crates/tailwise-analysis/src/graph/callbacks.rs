@@ -3,8 +3,9 @@
 use tailwise_program::model::ir::{Global, Origin};
 use tailwise_program::model::types::Type;
 
+use super::foreign::is_std;
 use super::instances::Instances;
-use super::{Effect, Home, Means, Node, formatting};
+use super::{Effect, Facts, Home, Means, Node, formatting};
 
 /// That of the function which the compiler writes for `catch_unwind`. It has no source.
 const TRY_FRAME: u32 = 16;
@@ -32,30 +33,27 @@ impl Instances {
     }
 }
 
-/// Whether the function is std's, or that of a crate which is built into std.
-pub(super) fn is_std(origin: &Origin) -> bool {
-    matches!(&*origin.crate_name, "core" | "alloc" | "std") || origin.file.starts_with("/rust/deps")
-}
-
 /// Whether a function without IR may call what it is given before it returns.
-pub(super) fn calls_back(callee: &Node) -> bool {
+pub(super) fn calls_back(callee: &Node, facts: &Facts) -> bool {
     match callee.home {
-        Home::Native => !["thread", "Thread", "exit", "signal", "atfork"]
-            .iter()
-            .any(|word| callee.symbol.contains(word)),
-        _ => !may_keep(callee),
+        Home::Native => callee.effect != Some(Effect::CallsLater),
+        _ => !may_keep(callee, facts),
     }
 }
 
-/// Whether it may keep that for later. `core` has nowhere to put it, and `Once` only borrows.
-pub(super) fn may_keep(callee: &Node) -> bool {
+/// Whether it may keep that for later.
+pub(super) fn may_keep(callee: &Node, facts: &Facts) -> bool {
     let symbol: Type = Type::of_symbol(&callee.symbol);
-    let scope: &Type = match &symbol {
+    // The methods of primitive types are in `core`.
+    let of_crate: Option<Effect> = facts.of_crate(owner_crate(&symbol).unwrap_or("core"));
+    let borrows = |it: Effect| matches!(it, Effect::OnlyBorrows | Effect::CallsOwnPointers);
+    callee.home == Home::Native || !callee.effect.into_iter().chain(of_crate).any(borrows)
+}
+
+fn owner_crate(function: &Type) -> Option<&str> {
+    let scope: &Type = match function {
         Type::Member { owner, .. } => owner,
         path => path,
     };
-    let root: &str = scope.segments().first().map_or("core", |root| &root.name);
-    callee.home == Home::Native
-        || !(matches!(root, "core" | "hashbrown")
-            || scope.segments().iter().any(|each| each.name == "Once"))
+    Some(&scope.segments().first()?.name)
 }

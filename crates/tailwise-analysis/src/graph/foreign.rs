@@ -109,3 +109,23 @@ fn readable(segment: &Segment) -> &str {
         name => name,
     }
 }
+
+/// Whether the function is std's, or that of a crate which is built into std.
+pub(super) fn is_std(origin: &Origin) -> bool {
+    matches!(&*origin.crate_name, "core" | "alloc" | "std") || origin.file.starts_with("/rust/deps")
+}
+
+/// The names that drop glue has in some compiler.
+pub(super) const GLUE: [&str; 2] = ["drop_in_place", "drop_glue"];
+
+/// The type that `origin` drops, if it is drop glue.
+pub fn dropped_type(origin: &Origin) -> Option<Type> {
+    let is_glue: bool = origin.crate_name == "core" && GLUE.contains(&&*origin.name);
+    dropped_by(&is_glue.then(|| Type::of_symbol(&origin.symbol))?).cloned()
+}
+
+/// The same by the function's path.
+pub(super) fn dropped_by(function: &Type) -> Option<&Type> {
+    let is_glue: bool = matches!(function.segments(), [root, _, name] if root.name == "core" && GLUE.contains(&&*name.name));
+    function.arguments().first().filter(|_| is_glue)
+}

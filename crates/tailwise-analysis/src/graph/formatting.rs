@@ -1,15 +1,15 @@
 //! Where the calls of `core::fmt` lead, which is precompiled.
 
-use tailwise_program::model::ir::{Global, Origin};
+use std::collections::HashMap;
+
+use tailwise_program::model::Precompiled;
+use tailwise_program::model::ir::Global;
 use tailwise_program::model::types::Type;
+
+use super::{Effect, Facts};
 
 /// The machine signature of `Debug::fmt` and its siblings.
 pub(super) const SIGNATURE: &str = "i1,ptr,ptr";
-
-/// Whether this is `Argument::new_display` or a sibling, which `format_args!` calls.
-pub(super) fn makes_argument(origin: &Origin) -> bool {
-    origin.name.starts_with("new") && origin.file.ends_with("core/src/fmt/rt.rs")
-}
 
 /// Whether the symbol is the method of `Display`, `Debug` or a sibling.
 pub(super) fn is_method(symbol: &str) -> bool {
@@ -22,7 +22,7 @@ pub(super) fn is_never_called(symbol: &str) -> bool {
 }
 
 fn is_in_fmt(symbol: &str, method: &str) -> bool {
-    let symbol: Type = if symbol.contains("3fmt") {
+    let symbol: Type = if symbol.contains(method) {
         Type::of_symbol(symbol)
     } else {
         Type::Unknown
@@ -38,4 +38,77 @@ pub(super) fn method_in(vtable: &Global) -> Option<&str> {
     let mut methods = vtable.entries.iter().filter(|(offset, _)| *offset > 0);
     let method: &str = &methods.next().filter(|_| methods.next().is_none())?.1;
     (vtable.may_be_vtable && is_method(method)).then_some(method)
+}
+
+/// For each precompiled function that leads to a call of some `fmt`, the bytes above that call.
+#[derive(Default)]
+pub(super) struct FormattingFrames {
+    by_symbol: HashMap<String, u32>,
+    /// Those of `fmt::write`, which every format string goes through.
+    pub of_write: u32,
+}
+
+impl FormattingFrames {
+    pub fn of(precompiled: &Precompiled, facts: &Facts) -> Self {
+        let mut callers: HashMap<&str, Vec<&str>> = HashMap::new();
+        let mut pending: Vec<(&str, u32)> = Vec::new();
+        for (symbol, function) in precompiled {
+            for callee in &function.callees {
+                callers.entry(callee).or_default().push(symbol);
+            }
+            if function.indirect_calls.iter().any(|it| it == SIGNATURE) {
+                pending.push((symbol, function.frame));
+            }
+        }
+        let mut frames: Self = Self::default();
+        // A layer at a time, so that each function gets the heaviest of its shortest ways.
+        while !pending.is_empty() {
+            pending.sort_by_key(|it| std::cmp::Reverse(it.1));
+            for (symbol, bytes) in std::mem::take(&mut pending) {
+                let effect: Option<Effect> = facts.of_symbol(symbol);
+                if matches!(effect, Some(Effect::Panics | Effect::CallsPanicHook))
+                    || frames.by_symbol.contains_key(symbol)
+                {
+                    continue;
+                } else if effect == Some(Effect::WritesArguments) {
+                    frames.of_write = bytes;
+                }
+                frames.by_symbol.insert(symbol.to_owned(), bytes);
+                let above = callers.get(symbol).into_iter().flatten();
+                pending.extend(above.map(|&caller| (caller, bytes + precompiled[caller].frame)));
+            }
+        }
+        frames
+    }
+
+    pub fn get(&self, symbol: &str) -> Option<u32> {
+        self.by_symbol.get(symbol).copied()
+    }
+}
+
+#[test]
+fn the_frames_above_a_callback_add_up_but_not_through_a_panic() {
+    let function = |name: &str, frame, callee: &str| {
+        let known = tailwise_program::model::PrecompiledFunction {
+            frame,
+            callees: vec![callee.to_owned()],
+            indirect_calls: Vec::from_iter(callee.is_empty().then(|| SIGNATURE.to_owned())),
+        };
+        (name.to_owned(), known)
+    };
+    let precompiled = Precompiled::from([
+        function("core::fmt::write", 100, ""),
+        function("format", 20, "core::fmt::write"),
+        function("std::panicking::panic_with_hook", 5, "format"),
+        function("unwrap_failed", 5, "std::panicking::panic_with_hook"),
+    ]);
+    let frames = FormattingFrames::of(&precompiled, &Facts::of(&[]).unwrap());
+    assert_eq!(
+        (
+            frames.of_write,
+            frames.get("format"),
+            frames.get("unwrap_failed")
+        ),
+        (100, Some(120), None)
+    );
 }

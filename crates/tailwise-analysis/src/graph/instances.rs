@@ -12,17 +12,18 @@ use tailwise_program::model::types::Type;
 use tailwise_program::model::{Precompiled, STAND_INS};
 
 use super::addresses::{Address, Addresses, IndirectCall, Pass, TableId, Value};
-use super::callbacks::is_std;
 use super::definitions::site_of;
-use super::precompiled::FormattingFrames;
-use super::resolver::dropped_type;
-use super::{CallGraph, DefinitionId, Edge, Facts, Home, Kind, Limit, Means, Node, Resolver};
-use super::{formatting, marks, protection};
+use super::foreign::dropped_type;
+use super::foreign::is_std;
+use super::formatting::FormattingFrames;
+use super::{
+    CallGraph, DefinitionId, Edge, Effect, Facts, Home, Kind, Limit, Means, Node, Resolver,
+};
+use super::{formatting, marks, red_zones};
 
 const BUILT_IN: [&str; 6] = ["bcmp", "memcmp", "memcpy", "memmove", "memset", "strlen"];
 
 /// The graph, and what is needed to add the calls that name no callee.
-#[derive(Default)]
 pub(super) struct Instances {
     pub graph: CallGraph,
     pub facts: Facts,
@@ -56,7 +57,16 @@ impl Instances {
         Self {
             formatting: FormattingFrames::of(precompiled, &facts),
             facts,
-            ..Self::default()
+            graph: Default::default(),
+            signatures: Default::default(),
+            inlined: Default::default(),
+            addresses: Default::default(),
+            glue_of: Default::default(),
+            frame_kinds: Default::default(),
+            parameters: Default::default(),
+            dead: Default::default(),
+            by_symbol: Default::default(),
+            definitions: Default::default(),
         }
     }
 
@@ -72,7 +82,7 @@ impl Instances {
                 continue;
             }
             // It has returned by the time that its edge is taken.
-            let frame: Option<u32> = if formatting::makes_argument(origin) {
+            let frame: Option<u32> = if self.graph[node].effect == Some(Effect::MakesArgument) {
                 Some(0)
             } else {
                 function.frame
@@ -164,7 +174,7 @@ impl Instances {
                     edges.push((each, self.graph.add_edge(caller, callee, edge)));
                     let limit: Option<Limit> = marks::limit(&self.graph[callee].symbol, each);
                     self.graph[caller].limit = limit.or(self.graph[caller].limit);
-                    protection::note_call(&mut self.graph[callee], each);
+                    red_zones::note_call(&mut self.graph[callee], each);
                     Some(Value::ResultOf(callee))
                 }
                 Target::Address(symbol) => match self.modelled_call(
@@ -247,7 +257,7 @@ impl Instances {
             (self.addresses.returns)
                 .insert(host, function.returned.iter().filter_map(value).collect());
         }
-        protection::note_red_zones(&mut self.graph, inlined.into_values(), &function.red_zones);
+        red_zones::note_red_zones(&mut self.graph, inlined.into_values(), &function.red_zones);
     }
 
     /// The node that makes a use, which may be a function inlined into `host`, and an edge from it.
@@ -263,7 +273,7 @@ impl Instances {
         for inner in instruction.positions.iter().skip(1) {
             let origin: &Rc<Origin> = &inner.function;
             if self.definition(origin, resolver).is_none()
-                && !protection::may_guard(origin, &self.facts)
+                && !red_zones::may_guard(origin, &self.facts)
             {
                 continue;
             }

@@ -5,31 +5,15 @@
 //! - Under `#[cps]`, a function starts a run of *steps*. They call one another on the stack only
 //!   up to a fixed budget. A cycle that goes back through the function itself is a real one.
 
-use std::collections::HashSet;
-
 use petgraph::graph::{EdgeIndex, NodeIndex};
-use petgraph::visit::EdgeRef;
+use petgraph::visit::{Dfs, EdgeRef, NodeFiltered, Walker};
 use tailwise_program::components::reached;
 use tailwise_program::model::types::Type;
 
 use super::calls::{Call, calls_of, has_fallbacks};
 use super::instances::Instances;
-use super::marks::{DRIVER, RUNTIME, STEP, is_cps_runtime};
+use super::marks::{RUNTIME, STEP, is_cps_runtime};
 use super::{CallGraph, DefinitionId, Edge, Home, Means, Mir, Resolver};
-
-/// Whether an attribute moved the user's code into a function of this name.
-pub(super) fn holds_bodies(name: &str) -> bool {
-    name.starts_with(STEP) || name.starts_with(DRIVER)
-}
-
-/// The name of the function whose step holds the code with this symbol.
-pub(super) fn stepped_function(symbol: &str) -> Option<String> {
-    let symbol: Type = symbol.contains(STEP).then(|| Type::of_symbol(symbol))?;
-    let mut names = symbol.segments().iter().map(|each| &*each.name);
-    names
-        .find_map(|name| name.strip_prefix(STEP))
-        .map(str::to_owned)
-}
 
 pub(super) fn prune(instances: &mut Instances, mir: &Mir, resolver: &Resolver<'_>) {
     let fallbacks: Vec<EdgeIndex> = (instances.graph.node_indices())
@@ -168,14 +152,13 @@ fn steps(instances: &Instances) -> (Vec<EdgeIndex>, Vec<(NodeIndex, NodeIndex)>)
             nested.push(call.id());
             continue;
         }
-        let mut seen: HashSet<NodeIndex> = HashSet::from([call.target()]);
-        let mut pending: Vec<NodeIndex> = vec![call.target()];
-        while let Some(node) = pending.pop() {
-            for callee in graph.neighbors(node).filter(|&callee| seen.insert(callee)) {
-                starts.extend(is_step(callee).then_some((call.source(), callee)));
-                pending.extend((is_step(callee) || is_between(callee)).then_some(callee));
-            }
-        }
+        let run = NodeFiltered::from_fn(graph, |node| is_step(node) || is_between(node));
+        let others = Dfs::new(&run, call.target()).iter(&run).skip(1);
+        starts.extend(
+            others
+                .filter(|&it| is_step(it))
+                .map(|it| (call.source(), it)),
+        );
     }
     (nested, starts)
 }

@@ -8,6 +8,7 @@ use tailwise_program::model::Unit;
 use tailwise_program::model::ir::{Origin, Use};
 use tailwise_program::model::mir::Body;
 use tailwise_program::model::types::Type;
+use tailwise_program::read::demangled;
 
 use super::{Limit, Protection};
 
@@ -17,6 +18,7 @@ pub(super) const SWITCHER: &str = "corosensei";
 const VERSION: &str = "version_1";
 
 pub(super) const TAKES_EVERY_WAY_BACK: &str = "takes_every_way_back";
+const LIMIT: &str = "exceeds_limit";
 pub(super) const LEAVES_BEHIND: &str = "leaves_behind";
 
 /// How the function starts that holds a body under `#[cps]`.
@@ -100,20 +102,30 @@ pub(super) fn is_cps_runtime(origin: &Origin) -> bool {
 
 /// The limit that a call checks, if it is to that mark.
 pub(super) fn limit(callee: &str, call: &Use) -> Option<Limit> {
-    (callee.contains("8tailwise7___marks13exceeds_limit"))
-        .then(|| call.number(1).map_or(Limit::Computed, Limit::Calls))
+    (callee.contains(LIMIT)
+        && demangled(callee).starts_with(&format!("{RUNTIME}::__marks::{LIMIT}")))
+    .then(|| call.number(1).map_or(Limit::Computed, Limit::Calls))
+}
+
+/// The name of the function whose step holds the code with this symbol.
+pub(super) fn stepped_function(symbol: &str) -> Option<String> {
+    let symbol: Type = symbol.contains(STEP).then(|| Type::of_symbol(symbol))?;
+    let mut names = symbol.segments().iter().map(|each| &*each.name);
+    names
+        .find_map(|name| name.strip_prefix(STEP))
+        .map(str::to_owned)
+}
+
+/// Whether an attribute wrote the function, so that it is no member of its own.
+pub(super) fn is_scaffolding(name: &str) -> bool {
+    is_nested(name) || name.starts_with(STEP) || name.starts_with(DRIVER)
 }
 
 #[test]
 fn the_marks_are_those_of_the_runtime() {
     let runtime: &str = include_str!("../../../tailwise/src/marks.rs");
     let marks = NAMES.iter().map(|names| names.1);
-    for mark in marks.chain([
-        VERSION,
-        TAKES_EVERY_WAY_BACK,
-        LEAVES_BEHIND,
-        "exceeds_limit",
-    ]) {
+    for mark in marks.chain([VERSION, TAKES_EVERY_WAY_BACK, LEAVES_BEHIND, LIMIT]) {
         assert!(runtime.contains(&format!("pub fn {mark}")), "{mark}");
     }
     assert!(runtime.contains("MARGIN: usize = 640 << 10;"));

@@ -34,6 +34,7 @@ mod nested_formatting;
 mod panics;
 mod precompiled;
 mod protection;
+mod red_zones;
 mod resolver;
 mod weights;
 
@@ -50,6 +51,9 @@ pub use destructors::types_with_destructors;
 pub use entries::mark_entries;
 pub use facts::{Effect, Facts};
 use instances::Instances;
+
+#[cfg(test)]
+pub(crate) use model::sketch;
 pub use model::{CallGraph, Edge, Entry, Home, Kind, Limit, Means, Node, Protection};
 pub use protection::{Growth, target_grows};
 pub use resolver::Resolver;

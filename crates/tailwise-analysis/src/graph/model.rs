@@ -151,3 +151,23 @@ impl Edge {
         }
     }
 }
+
+/// A graph of functions with these frames, and certain calls between them. The first is `main`.
+#[cfg(test)]
+pub(crate) fn sketch(frames: &[u32], calls: &[(u32, u32)]) -> CallGraph {
+    let mut graph = CallGraph::default();
+    for &frame in frames {
+        graph.add_node(Node {
+            frame: Some(frame),
+            home: Home::Workspace,
+            ..Node::default()
+        });
+    }
+    graph[NodeIndex::new(0)].entry = Some(Entry::Main);
+    graph.extend_with_edges(
+        calls
+            .iter()
+            .map(|it| (it.0, it.1, Edge::new(None, Means::Name))),
+    );
+    graph
+}

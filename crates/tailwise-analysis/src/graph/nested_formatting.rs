@@ -17,8 +17,7 @@ use tailwise_program::model::ir::Origin;
 use tailwise_program::model::mir::{Code, Operand, Value};
 use tailwise_program::model::types::Type;
 
-use super::formatting;
-use super::{CallGraph, Edge, Home, Means, Mir, Node};
+use super::{CallGraph, Edge, Effect, Home, Means, Mir, Node};
 
 const NESTED_ARGUMENTS: &str = "<core::fmt::Arguments as core::fmt::Display>::fmt";
 
@@ -40,7 +39,7 @@ pub(super) fn add(graph: &mut CallGraph, mir: &Mir, write_frame: u32) {
                     .filter_map(|it| Some((it, graph[it].origin.as_deref()?)))
             };
             if let Some(origin) = &graph[node].origin
-                && callees().any(|(_, callee)| formatting::makes_argument(callee))
+                && callees().any(|(callee, _)| graph[callee].effect == Some(Effect::MakesArgument))
                 && mir
                     .code_of(origin)
                     .any(|code| passes_arguments(code, &names))

@@ -7,58 +7,9 @@ use petgraph::graph::NodeIndex;
 use petgraph::visit::EdgeRef;
 use tailwise_program::model::Precompiled;
 
+use super::formatting::FormattingFrames;
 use super::instances::Instances;
-use super::{CallGraph, Edge, Effect, Facts, Home, Kind, Means, formatting};
-
-/// For each precompiled function that leads to a call of some `fmt`, the bytes above that call.
-#[derive(Default)]
-pub(super) struct FormattingFrames {
-    by_symbol: HashMap<String, u32>,
-    /// Those of `fmt::write`, which every format string goes through.
-    pub of_write: u32,
-}
-
-impl FormattingFrames {
-    pub fn of(precompiled: &Precompiled, facts: &Facts) -> Self {
-        let mut callers: HashMap<&str, Vec<&str>> = HashMap::new();
-        let mut pending: Vec<(&str, u32)> = Vec::new();
-        for (symbol, function) in precompiled {
-            for callee in &function.callees {
-                callers.entry(callee).or_default().push(symbol);
-            }
-            if function
-                .indirect_calls
-                .iter()
-                .any(|it| it == formatting::SIGNATURE)
-            {
-                pending.push((symbol, function.frame));
-            }
-        }
-        let mut frames: Self = Self::default();
-        // A layer at a time, so that each function gets the heaviest of its shortest ways.
-        while !pending.is_empty() {
-            pending.sort_by_key(|it| std::cmp::Reverse(it.1));
-            for (symbol, bytes) in std::mem::take(&mut pending) {
-                let effect: Option<Effect> = facts.of_symbol(symbol);
-                if matches!(effect, Some(Effect::Panics | Effect::CallsPanicHook))
-                    || frames.by_symbol.contains_key(symbol)
-                {
-                    continue;
-                } else if effect == Some(Effect::WritesArguments) {
-                    frames.of_write = bytes;
-                }
-                frames.by_symbol.insert(symbol.to_owned(), bytes);
-                let above = callers.get(symbol).into_iter().flatten();
-                pending.extend(above.map(|&caller| (caller, bytes + precompiled[caller].frame)));
-            }
-        }
-        frames
-    }
-
-    pub fn get(&self, symbol: &str) -> Option<u32> {
-        self.by_symbol.get(symbol).copied()
-    }
-}
+use super::{CallGraph, Edge, Effect, Home, Kind, Means};
 
 impl Instances {
     /// Gives each function that is only called so far its frame and its callees.
@@ -113,12 +64,7 @@ fn add_frames_above_write(graph: &mut CallGraph, frames: &FormattingFrames) {
             }
         }
     }
-    let makes_argument = |node: NodeIndex| {
-        graph[node]
-            .origin
-            .as_deref()
-            .is_some_and(formatting::makes_argument)
-    };
+    let makes_argument = |node: NodeIndex| graph[node].effect == Some(Effect::MakesArgument);
     let calls: Vec<_> = (graph
         .edge_references()
         .filter(|it| makes_argument(it.target())))

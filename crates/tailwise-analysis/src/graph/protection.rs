@@ -6,12 +6,12 @@ use std::collections::HashSet;
 use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
 use petgraph::visit::EdgeRef;
-use tailwise_program::model::ir::{Origin, Use};
+use tailwise_program::model::ir::Origin;
 use tailwise_program::model::{Cfg, CfgExpr};
 
-use super::callbacks::is_std;
 use super::instances::Instances;
-use super::{CallGraph, Edge, Effect, Facts, Mir, Node, Protection, lowered, marks};
+use super::red_zones::is_foreign_guard;
+use super::{CallGraph, Edge, Effect, Mir, Protection, marks};
 
 /// Where the runtime can switch stacks, given `std`. A test keeps this equal to its manifest.
 const GROWING_TARGETS: &str = "all(not(miri), any(\
@@ -35,53 +35,6 @@ pub struct Growth {
 pub fn target_grows(cfg: &[Cfg]) -> bool {
     let condition: Result<CfgExpr, _> = GROWING_TARGETS.parse();
     condition.is_ok_and(|condition| condition.matches(cfg))
-}
-
-/// Whether an attribute wrote the function, so that it is no member of its own.
-pub(super) fn is_scaffolding(name: &str) -> bool {
-    marks::is_nested(name) || lowered::holds_bodies(name)
-}
-
-/// Whether the function needs a node of its own even where it is inlined.
-pub(super) fn may_guard(origin: &Origin, facts: &Facts) -> bool {
-    origin.crate_name == marks::RUNTIME
-        || is_scaffolding(&origin.name)
-        || !is_std(origin) && is_foreign_guard(facts.of_symbol(&origin.symbol))
-}
-
-/// Gives each `maybe_grow` that is inlined into one function the least of its red zones.
-pub(super) fn note_red_zones(
-    graph: &mut CallGraph,
-    inlined: impl Iterator<Item = NodeIndex>,
-    red_zones: &[u64],
-) {
-    let margin: Option<u64> = red_zones.iter().min().copied();
-    for node in inlined {
-        if is_foreign_guard(graph[node].effect) {
-            graph[node].protection = Protection::Guard { margin };
-        }
-    }
-}
-
-/// Gives a function of stacker the least red zone or stack size that it is called with.
-pub(super) fn note_call(callee: &mut Node, call: &Use) {
-    if is_foreign_guard(callee.effect) {
-        let known: Option<u64> = match callee.protection {
-            Protection::Guard { margin } => margin,
-            _ => None,
-        };
-        // A large result takes the first position.
-        let given: Option<u64> = call
-            .number(0)
-            .or_else(|| call.number(2).and(call.number(1)));
-        callee.protection = Protection::Guard {
-            margin: known.into_iter().chain(given).min(),
-        };
-    }
-}
-
-fn is_foreign_guard(effect: Option<Effect>) -> bool {
-    matches!(effect, Some(Effect::Grows | Effect::GrowsIfLow))
 }
 
 /// Marks the protected functions, and returns those that move to another stack.

@@ -8,8 +8,8 @@ use tailwise_program::model::ir::Origin;
 use tailwise_program::model::types::Type;
 use tailwise_program::source::{FileId, Item, ItemId, Kind, Sources};
 
-use super::foreign::{Names, path_of};
-use super::{Definition, DefinitionId, Definitions, Facts, Node, Role, lowered, marks, protection};
+use super::foreign::{Names, dropped_type, path_of};
+use super::{Definition, DefinitionId, Definitions, Facts, Node, Role, marks};
 
 const ASYNC_BLOCK: &str = "{async block}";
 
@@ -86,7 +86,7 @@ impl Resolver<'_> {
 
     fn written_for_origin(&mut self, origin: &Origin) -> Option<DefinitionId> {
         let unit: usize = self.members_named(&origin.crate_name).next()?;
-        if protection::is_scaffolding(&origin.name) || marks::is_in_nested(origin) {
+        if marks::is_scaffolding(&origin.name) || marks::is_in_nested(origin) {
             return None;
         }
         let Some(file) = self.sources.file_at(&origin.file) else {
@@ -123,7 +123,7 @@ impl Resolver<'_> {
             .collect();
         // The body of a step has the place of the attribute on its block.
         let stepped = || -> Option<ItemId> {
-            let name: String = lowered::stepped_function(&origin.symbol)?;
+            let name: String = marks::stepped_function(&origin.symbol)?;
             self.sources.named(&name).find(is_meant).map(|(id, _)| id)
         };
         if origin.name.starts_with("{closure") && around.first().is_some_and(is_in_attribute) {
@@ -143,7 +143,7 @@ impl Resolver<'_> {
                     rest,
                     ..
                 } => (
-                    of_trait.name(),
+                    self.facts.derive_of(of_trait),
                     rest.first().map_or("", |first| &first.name),
                 ),
                 _ => ("_", &origin.name),
@@ -218,12 +218,6 @@ impl Resolver<'_> {
     }
 
     fn derived(&mut self, id: ItemId, of_trait: &str, method: &str) -> DefinitionId {
-        // serde's derive writes a visitor, which has all the recursive calls.
-        let of_trait: &str = if of_trait == "Visitor" {
-            "Deserialize"
-        } else {
-            of_trait
-        };
         let name: String = format!("<{} as {of_trait}>::{method}", self.sources[id].name);
         self.at_item(id, name, Role::Derived(id, of_trait.to_owned()), None)
     }
@@ -300,12 +294,4 @@ impl Resolver<'_> {
             foreign_path: None,
         })
     }
-}
-
-/// The type that `origin` drops, if it is drop glue.
-pub fn dropped_type(origin: &Origin) -> Option<Type> {
-    let is_glue: bool =
-        origin.crate_name == "core" && matches!(&*origin.name, "drop_in_place" | "drop_glue");
-    let symbol: Type = is_glue.then(|| Type::of_symbol(&origin.symbol))?;
-    matches!(symbol, Type::Path(_)).then(|| symbol.arguments().first().cloned())?
 }

@@ -32,3 +32,11 @@ pub(super) fn heaviest_chain(
     let calls = std::iter::successors(chains[&start].1, |call| chains[&call.1].1);
     (chains[&start].0, calls.map(|it| it.0).collect())
 }
+
+#[test]
+fn the_heaviest_chain_passes_a_cycle_once() {
+    let graph = super::sketch(&[1, 10, 100, 20], &[(0, 1), (0, 2), (1, 3), (3, 2), (2, 0)]);
+    let (bytes, calls) = heaviest_chain(&graph, NodeIndex::new(0), |_| true);
+    assert_eq!((bytes, calls.len()), (131, 3));
+    assert_eq!(heaviest_chain(&graph, NodeIndex::new(0), |_| false).0, 1);
+}

@@ -14,7 +14,7 @@ use tailwise_syntax::held_refusal::{self, HeldRefusal};
 use super::attribute::{self, Attribute, Placement};
 use super::recursion::Group;
 use crate::parsed::Source;
-use crate::scratch::{Compiled, Scratch};
+use crate::scratch::{Scratch, compile::Compiled};
 
 pub type Verdict = Result<Placement, Vec<Refusal>>;
 

@@ -18,7 +18,7 @@ use super::recursion::{Group, Recursion};
 use crate::parsed::Source;
 use crate::scratch::program::Expression;
 use crate::scratch::run::{Limits, Program};
-use crate::scratch::{self, Compiled, PROBE, Scratch};
+use crate::scratch::{self, PROBE, Scratch, compile::Compiled};
 
 /// The arguments that `trace` and `growth` share.
 #[derive(Debug, clap::Args)]

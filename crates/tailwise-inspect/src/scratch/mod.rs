@@ -1,6 +1,6 @@
 //! Compiles changed copies of the user's file, within copies of the rest of its crate.
 
-mod compile;
+pub mod compile;
 mod libraries;
 pub mod program;
 pub mod recording;
@@ -20,7 +20,6 @@ use tempfile::TempDir;
 
 use crate::parsed::{Source, read_as_rustc};
 use crate::scratch::libraries::Built;
-pub use compile::Compiled;
 
 /// The name under which a scratch copy finds the `tailwise` crate, whatever else it depends on.
 pub const RUNTIME: &str = "__tailwise";

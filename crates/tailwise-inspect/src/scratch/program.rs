@@ -7,7 +7,7 @@ use anyhow::Result;
 use proc_macro2::{TokenStream, TokenTree};
 use tailwise_program::edits::Edits;
 
-use super::{Compiled, PROBE, Scratch};
+use super::{PROBE, Scratch, compile::Compiled};
 
 /// As long as `main`, so that no column moves.
 const USER_MAIN: &str = "__mn";

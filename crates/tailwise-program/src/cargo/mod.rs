@@ -6,10 +6,12 @@
 //! the build (build scripts, and what they and macros need) is left alone.
 
 pub mod doc_tests;
+mod files;
 mod group;
 mod invocation;
 mod mirror;
 mod options;
+pub(crate) mod outputs;
 mod probe;
 pub mod process;
 mod record;
@@ -20,16 +22,16 @@ pub mod wrapper;
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io::{BufReader, read_to_string};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use cargo_metadata::{Artifact, Message};
-use etcetera::BaseStrategy;
 
 use crate::model::{Unit, not_understood};
+pub(crate) use files::read_file;
+pub use files::{build_into, hash, is_same_file, normalised, user_cache, write};
 pub use invocation::Surroundings;
 pub use mirror::Mirror;
 pub use options::CargoOptions;
@@ -72,10 +74,7 @@ impl Unit {
         extension: &str,
         reader: fn(BufReader<File>) -> Result<T>,
     ) -> Result<T> {
-        let path: PathBuf = self.output(extension);
-        let read =
-            || -> Result<T> { reader(BufReader::with_capacity(1 << 16, File::open(&path)?)) };
-        read().with_context(|| not_understood(&path))
+        read_file(&self.output(extension), reader)
     }
 
     /// The Rust files that it was compiled from, some relative to the workspace's `root`.
@@ -88,51 +87,6 @@ impl Unit {
         ensure!(files.iter().any(is_root), not_understood(&self.output("d")));
         Ok(files)
     }
-}
-
-/// `path` without `.` and `..`, so that two spellings of one file are equal.
-pub fn normalised(path: &Path) -> PathBuf {
-    let mut clean: PathBuf = PathBuf::new();
-    for component in path.components() {
-        match component {
-            std::path::Component::CurDir => {}
-            std::path::Component::ParentDir if clean.pop() => {}
-            other => clean.push(other),
-        }
-    }
-    clean
-}
-
-pub fn is_same_file(one: &Path, other: &Path) -> bool {
-    (one.canonicalize()).is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
-}
-
-/// Writes a file, and the directories above it.
-pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
-    fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// Where all of the user's projects keep what depends only on the compiler.
-pub fn user_cache() -> Result<PathBuf> {
-    match std::env::var_os("TAILWISE_CACHE").filter(|value| !value.is_empty()) {
-        Some(cache) => Ok(std::path::absolute(cache)?),
-        None => Ok(etcetera::choose_base_strategy()
-            .context("there is no home directory for the cache; set TAILWISE_CACHE")?
-            .cache_dir()
-            .join("tailwise")),
-    }
-}
-
-pub fn hash(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
-}
-
-/// By flags, since a build script that runs cargo would inherit variables, and wait for this build's lock.
-pub fn build_into(cargo: &mut Command, directory: &Path) {
-    let quoted: toml_edit::Value = directory.to_string_lossy().as_ref().into();
-    cargo.arg("--target-dir").arg(directory);
-    cargo.arg(format!("--config=build.build-dir={quoted}"));
 }
 
 /// The command that [`compile`] runs.
@@ -201,6 +155,7 @@ fn add_records(units: &mut [Unit]) -> Result<()> {
         unit.exports_generics = kinds
             .iter()
             .any(|it| matches!(it.1, "lib" | "rlib" | "dylib"));
+        unit.is_incremental = record.is_incremental;
         unit.cfg = record.cfg.iter().filter_map(|it| it.parse().ok()).collect();
         (unit.directory, unit.compiler) = (record.directory, record.compiler);
     }

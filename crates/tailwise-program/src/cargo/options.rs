@@ -140,7 +140,7 @@ impl CargoOptions {
     pub fn check(&self, directory: &Path) -> Command {
         let mut cargo: Command = self.build("check");
         cargo.arg("--message-format=json-diagnostic-rendered-ansi");
-        super::build_into(cargo.env("CARGO_INCREMENTAL", "0"), directory);
+        super::build_into(&mut cargo, directory);
         cargo
     }
 

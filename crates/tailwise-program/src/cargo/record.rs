@@ -31,6 +31,7 @@ pub(super) struct Record {
     /// Without those that write files.
     pub arguments: Vec<String>,
     environment: Vec<(String, String)>,
+    pub is_incremental: bool,
     /// For a member, what `rustc -vV` prints.
     pub compiler: String,
     /// For a member, its configuration.
@@ -125,4 +126,27 @@ pub(super) fn environment() -> impl Iterator<Item = (String, String)> {
     std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
         .filter(|(name, _)| !name.ends_with("MAKEFLAGS"))
+}
+
+#[test]
+fn a_flag_is_found_however_its_value_is_attached() {
+    let arguments = [
+        "--cfg",
+        "a",
+        "--cfg=b=\"c\"",
+        "-Lhere",
+        "-L",
+        "there",
+        "--check-cfg",
+        "d",
+        "é.rs",
+    ]
+    .map(String::from);
+    let expected = [
+        ("--cfg", "a"),
+        ("--cfg", "b=\"c\""),
+        ("-L", "here"),
+        ("-L", "there"),
+    ];
+    assert_eq!(flags(&arguments, "--cfg -L"), expected);
 }

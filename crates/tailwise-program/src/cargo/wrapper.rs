@@ -1,27 +1,19 @@
 //! This program as cargo's wrapper around rustc.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command, ExitCode, ExitStatus, Output, Stdio};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::outputs::{FRAME_FLAGS, IR_FLAGS, Outputs};
 use super::record::{self, Record};
 
 const MODE_VARIABLE: &str = "CARGO_TAILWISE_WRAPPER";
 pub(super) const STAMP_VARIABLE: &str = "CARGO_TAILWISE_STAMP";
-/// The bytes of each function's frame, by symbol.
-pub(crate) const FRAMES_EXTENSION: &str = "frames.json";
-
-/// LLVM then reports each frame. On x86 it would otherwise push arguments at a call, and not count them.
-pub(crate) const FRAME_FLAGS: [&str; 2] = [
-    "-Cremark=prologepilog",
-    "-Cllvm-args=-no-x86-call-frame-opt",
-];
 
 /// The `--cfg` that marks the crate whose [`Invocation`] is wanted, and the start of the answer.
 pub(super) const WANTED: &str = "TAILWISE_INSPECT";
@@ -105,6 +97,9 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
     let Some(stem) = checked_crate(&arguments).filter(|_| mode != Mode::Invocation) else {
         return Ok(exit_code(Command::new(rustc).args(given).status()?));
     };
+    // An optimised build needs one codegen unit, so that it is optimised as a whole.
+    let is_incremental: bool =
+        mode == Mode::Calls && arguments.iter().any(|it| it.starts_with("incremental="));
     let mut arguments: Vec<String> = without_conflicts(arguments);
     let has = |start: &str| -> bool { arguments.iter().any(|each| each.starts_with(start)) };
     // Their default follows the optimisation level, which is about to be overridden.
@@ -120,6 +115,7 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
         command.args(&arguments);
     }
     let mut record: Record = Record::new(rustc.as_ref(), &arguments)?;
+    record.is_incremental = is_incremental;
     if is_member {
         let mut query: Command = Command::new(rustc);
         let cfg: Output = query.args(command.get_args()).arg("--print=cfg").output()?;
@@ -132,22 +128,24 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
     )?;
     // It lets a stable compiler take the `-Z` flags. Build scripts and cargo do not see it.
     command.env("RUSTC_BOOTSTRAP", "1");
-    let mut frames: HashMap<String, u32> = HashMap::new();
+    let mut outputs: Outputs = Outputs::start(&stem, is_incremental);
     let mut child: Child = (command.args(added_flags(mode, is_member)))
+        .args(outputs.flags())
         .stderr(Stdio::piped())
         .spawn()?;
     for line in BufReader::new(child.stderr.take().context("rustc has no stderr")?).split(b'\n') {
         let mut line: Vec<u8> = line?;
-        if let Some((symbol, bytes)) = frame_size(&String::from_utf8_lossy(&line)) {
-            frames.insert(symbol, bytes);
-        } else {
+        if outputs
+            .take_remark(&String::from_utf8_lossy(&line))
+            .is_none()
+        {
             line.push(b'\n');
             std::io::stderr().write_all(&line)?;
         }
     }
     let status: ExitStatus = child.wait()?;
-    if status.success() {
-        store_frames(&stem, frames)?;
+    if status.code().is_some() {
+        outputs.finish(status.success())?;
     }
     if status.success() && is_member {
         let mut rules: File = File::options()
@@ -176,40 +174,14 @@ fn invocation(arguments: &[String]) -> Invocation {
     Invocation { flags, environment }
 }
 
-/// The flags for IR and frame sizes.
-pub(crate) fn code_flags(mode: Mode) -> Vec<&'static str> {
-    let mut flags: Vec<&str> = vec![
-        "--emit=obj,llvm-ir",
-        "-Ccodegen-units=1",
-        "-Cdebuginfo=2",
-        "-Zdebug-info-type-line-numbers=yes",
-        "-Csymbol-mangling-version=v0",
-    ];
-    flags.extend(FRAME_FLAGS);
-    flags.extend((mode == Mode::Calls).then_some("-Copt-level=0"));
-    flags
-}
-
 pub(super) fn added_flags(mode: Mode, is_member: bool) -> Vec<&'static str> {
-    let mut flags: Vec<&str> = code_flags(mode);
+    let mut flags: Vec<&str> = [&IR_FLAGS[..], &FRAME_FLAGS].concat();
     if mode == Mode::Calls {
-        flags.extend([
-            "--emit=mir",
-            "-Ztrim-diagnostic-paths=no",
-            "-Zmir-include-spans=on",
-        ]);
+        flags.extend(["--emit=mir", "-Copt-level=0"]);
+        flags.extend(["-Ztrim-diagnostic-paths=no", "-Zmir-include-spans=on"]);
         flags.extend(is_member.then_some("-Clink-dead-code"));
     }
     flags
-}
-
-/// The object file was only made for these, and goes.
-pub(crate) fn store_frames(stem: &Path, frames: HashMap<String, u32>) -> Result<()> {
-    _ = std::fs::remove_file(stem.with_added_extension("o"));
-    Ok(std::fs::write(
-        stem.with_added_extension(FRAMES_EXTENSION),
-        serde_json::to_vec(&frames)?,
-    )?)
 }
 
 /// The arguments, with those of each `@file` in its place.
@@ -257,17 +229,6 @@ fn without_conflicts(arguments: Vec<String>) -> Vec<String> {
         }
     }
     kept
-}
-
-/// Reads LLVM's remark `prologepilog (analysis): 88 stack bytes in function 'symbol'`.
-pub(crate) fn frame_size(line: &str) -> Option<(String, u32)> {
-    let remark: &str = line.split_once("prologepilog (analysis): ")?.1;
-    let (bytes, symbol): (&str, &str) = remark.split_once(" stack bytes in function '")?;
-    let bytes: u64 = bytes.parse().ok()?;
-    Some((
-        symbol.split_once('\'')?.0.to_owned(),
-        bytes.try_into().unwrap_or(u32::MAX),
-    ))
 }
 
 pub(super) fn exit_code(status: ExitStatus) -> ExitCode {

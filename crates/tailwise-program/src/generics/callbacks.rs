@@ -10,15 +10,10 @@ use rustdoc_types::{Function, GenericBound, ItemEnum, Type};
 use super::bounds::{TraitReference, is_visitor, traits_in};
 use super::crates::Declaration;
 use super::solver::Problem;
-use super::source::Writer;
+use super::source::{Bounded, OWN, Writer};
 use super::spelling::{self, Elided, Scope, Speller, Unnamed};
 
-/// How the generic parameters of these functions start.
-pub(super) const OWN: &str = "__own_";
 const CALLBACK: &str = "if any() {";
-
-/// Such a parameter, with its bounds.
-pub(super) type Bounded = (String, Scope, Vec<GenericBound>);
 
 impl Writer<'_> {
     /// The lines of a function that starts with `head`.
@@ -108,9 +103,4 @@ pub(super) fn callback(call: &str) -> String {
 
 pub(super) fn is_callback(line: &str) -> bool {
     line.starts_with(CALLBACK)
-}
-
-/// Whether it has such a parameter that is no lifetime.
-pub(super) fn names_own_parameter(spelled: &str) -> bool {
-    (spelled.match_indices(OWN)).any(|(start, _)| !spelled[..start].ends_with('\''))
 }

@@ -1,7 +1,6 @@
 //! Compiles the scratch crate, without the parts of it that rustc refuses.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -11,9 +10,10 @@ use cargo_metadata::diagnostic::Diagnostic;
 
 use super::callbacks::is_callback;
 use super::source::{Item, PRELUDE};
+use crate::cargo::outputs::{FRAME_FLAGS, IR_FLAGS, Outputs};
 use crate::cargo::process::{self, Finished};
 use crate::cargo::reports::{is_error, with_call_sites};
-use crate::cargo::{Mode, wrapper, write};
+use crate::cargo::{Mode, write};
 use crate::model::{STAND_INS, Unit};
 
 /// After so many runs of rustc, the roots that are left count as not followed.
@@ -40,7 +40,6 @@ pub(super) fn build(
     externs: &BTreeSet<String>,
 ) -> Result<Built> {
     let folder: PathBuf = library.output("generics");
-    _ = fs::remove_dir_all(&folder);
     let mut built: Built = Built::default();
     let mut pending: Vec<Vec<Item>> = vec![items];
     for _ in 0..MAX_RUNS {
@@ -104,6 +103,7 @@ fn compile(
             .as_bytes(),
     )?;
     let suffix: &str = &stem.file_name().unwrap_or_default().to_string_lossy()[STAND_INS.len()..];
+    let mut outputs: Outputs = Outputs::start(stem, library.is_incremental);
     let mut rustc: Command = library.rustc(FLAGS)?;
     rustc
         .args([
@@ -121,7 +121,9 @@ fn compile(
             format!("-Cmetadata={suffix}"),
             format!("-Cextra-filename={suffix}"),
         ])
-        .args(wrapper::code_flags(mode))
+        .args(IR_FLAGS.iter().chain(&FRAME_FLAGS))
+        .args(outputs.flags())
+        .args((mode == Mode::Calls).then_some("-Copt-level=0"))
         .args(externs.iter().map(|it| format!("--extern={it}")))
         .arg("--out-dir")
         .args([stem.parent().unwrap_or(stem), &file])
@@ -129,18 +131,16 @@ fn compile(
         .env("RUSTC_ICE", "0");
     let finished: Finished =
         process::output_within(rustc.stdin(Stdio::null()), Some(MAX_TIME), u64::MAX)?;
-    if finished.succeeded() {
-        wrapper::store_frames(
-            stem,
-            finished
-                .stderr
-                .lines()
-                .filter_map(wrapper::frame_size)
-                .collect(),
-        )?;
-        return Ok(Outcome::Compiled);
-    } else if finished.status.is_none() {
+    if finished.status.is_none() {
         return Ok(Outcome::TimedOut);
+    }
+    finished
+        .stderr
+        .lines()
+        .for_each(|line| _ = outputs.take_remark(line));
+    outputs.finish(finished.succeeded())?;
+    if finished.succeeded() {
+        return Ok(Outcome::Compiled);
     }
     let errors = (finished.stderr.lines())
         .filter_map(|line| serde_json::from_str(line).ok())

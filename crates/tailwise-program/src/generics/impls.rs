@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use rustdoc_types::{Function, Generics, ItemEnum, Type};
 
 use super::bounds::{calls_back, has_opaque, predicates, type_parameters};
-use super::callbacks::{Bounded, OWN, callback};
+use super::callbacks::callback;
 use super::solver::StandInImpl;
-use super::source::{Writer, listed};
+use super::source::{Bounded, OWN, Writer, listed};
 use super::spelling::{self, Elided, Scope, Speller};
 
 impl Writer<'_> {

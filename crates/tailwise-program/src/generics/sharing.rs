@@ -94,3 +94,19 @@ fn renamed(text: &str, mut name: impl FnMut(&str) -> String) -> String {
     };
     text.split('@').enumerate().map(piece).collect()
 }
+
+#[test]
+fn stand_ins_with_the_same_impls_have_one_description() {
+    let impls = [
+        ("@0@", "@0@ Fn<@1@>"),
+        ("@1@", "@1@ Clone"),
+        ("@2@", "@2@ Fn<@3@>"),
+        ("@3@", "@3@ Clone"),
+        ("@4@", "@4@ Fn<@4@>"),
+    ];
+    let impls = impls
+        .map(|(owner, text)| (owner.to_owned(), vec![text.to_owned()]))
+        .into();
+    assert_eq!(description("@0@", &impls), description("@2@", &impls));
+    assert_ne!(description("@0@", &impls), description("@4@", &impls));
+}

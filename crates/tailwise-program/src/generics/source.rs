@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use rustdoc_types::{Function, Generics};
+use rustdoc_types::{Function, GenericBound, Generics};
 
 use super::bounds::{has_opaque, type_parameters};
-use super::callbacks::{Bounded, names_own_parameter};
 use super::crates::Crates;
 use super::roots::{Root, Target};
 use super::sharing::SharedStandIns;
@@ -189,4 +188,15 @@ fn turbofish(scope: &Scope, generics: &Generics) -> String {
 
 pub(super) fn listed(parts: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
     parts.into_iter().map(|it| format!("{it}, ")).collect()
+}
+
+/// How the generic parameters of the scratch crate's own functions start.
+pub(super) const OWN: &str = "__own_";
+
+/// Such a parameter, with its bounds.
+pub(super) type Bounded = (String, Scope, Vec<GenericBound>);
+
+/// Whether it has such a parameter that is no lifetime.
+pub(super) fn names_own_parameter(spelled: &str) -> bool {
+    (spelled.match_indices(OWN)).any(|(start, _)| !spelled[..start].ends_with('\''))
 }

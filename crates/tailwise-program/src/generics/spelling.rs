@@ -396,3 +396,13 @@ pub(super) fn with_lifetime(text: &str, other: &str, kept: &BTreeSet<&str>) -> S
     });
     hidden.replace("'#", "'__")
 }
+
+#[test]
+fn only_the_free_lifetimes_that_are_not_kept_are_replaced() {
+    let text = "for<'any_a> fn(&'any_a &'__a &'__ab &'__abc &'static u8)";
+    let replaced = with_lifetime(text, "'_", &["'__ab"].into());
+    assert_eq!(
+        replaced,
+        "for<'any_a> fn(&'any_a &'_ &'__ab &'_ &'static u8)"
+    );
+}

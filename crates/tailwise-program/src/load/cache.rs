@@ -4,46 +4,59 @@ use std::fs::{self, File};
 use std::hash::Hash;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
-use super::origins::Origins;
 use crate::cargo::hash;
-use crate::cargo::wrapper::FRAMES_EXTENSION;
-use crate::model::ir::Module;
-use crate::model::mir::Body;
+use crate::cargo::outputs::FRAMES_EXTENSION;
 use crate::model::{Unit, not_understood};
 
-const EXTENSION: &str = "model";
-
-/// The file starts with this, for what it was made from.
-type Stamp = [u8; 8];
-
-fn stamp(unit: &Unit) -> Stamp {
-    let inputs = ["ll", "mir", FRAMES_EXTENSION].map(|extension| unit.output(extension));
-    let version = |path: PathBuf| {
-        fs::metadata(path)
-            .ok()
-            .map(|it| (it.len(), it.modified().ok()))
-    };
-    let program = std::env::current_exe().ok().and_then(version);
-    hash((inputs.map(version), program)).to_le_bytes()
+/// A file that starts with a hash of what its contents were made from.
+pub(super) struct Entry {
+    path: PathBuf,
+    stamp: [u8; 8],
 }
 
-pub(super) fn is_fresh(unit: &Unit) -> bool {
-    let mut stored: Stamp = Stamp::default();
-    let read = File::open(unit.output(EXTENSION)).and_then(|mut it| it.read_exact(&mut stored));
-    read.is_ok() && stored == stamp(unit)
-}
+impl Entry {
+    pub fn new(path: PathBuf, inputs: &[&Path], question: impl Hash) -> Self {
+        let version = |path: &Path| -> Option<(u64, SystemTime)> {
+            let metadata: fs::Metadata = fs::metadata(path).ok()?;
+            Some((metadata.len(), metadata.modified().ok()?))
+        };
+        let program = std::env::current_exe().ok().and_then(|it| version(&it));
+        let inputs: Vec<_> = inputs.iter().map(|it| version(it)).collect();
+        Self {
+            path,
+            stamp: hash((inputs, program, question)).to_le_bytes(),
+        }
+    }
 
-pub(super) fn store(unit: &Unit, module: Module, bodies: Vec<Body>) -> Result<()> {
-    let path: PathBuf = unit.output(EXTENSION);
-    let origins: Origins = Origins::of(&module);
-    let bytes: Vec<u8> = postcard::to_extend(&(module, origins, bodies), stamp(unit).to_vec())?;
-    replace(&path, &bytes)
+    pub fn is_fresh(&self) -> bool {
+        let mut stored: [u8; 8] = [0; 8];
+        let read = File::open(&self.path).and_then(|mut it| it.read_exact(&mut stored));
+        read.is_ok() && stored == self.stamp
+    }
+
+    pub fn store(&self, contents: &impl Serialize) -> Result<()> {
+        replace(
+            &self.path,
+            &postcard::to_extend(contents, self.stamp.to_vec())?,
+        )
+    }
+
+    pub fn load<T: DeserializeOwned>(&self) -> Result<T> {
+        let read = || -> Result<T> {
+            let bytes: Vec<u8> = fs::read(&self.path)?;
+            Ok(postcard::from_bytes(
+                bytes.get(self.stamp.len()..).unwrap_or_default(),
+            )?)
+        };
+        read().with_context(|| not_understood(&self.path))
+    }
 }
 
 impl Unit {
@@ -55,15 +68,15 @@ impl Unit {
         question: impl Hash,
         work_out: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let path: PathBuf = self.output(topic);
-        let stamp: Stamp = hash((stamp(self), question)).to_le_bytes();
-        let stored: Vec<u8> = fs::read(&path).unwrap_or_default();
-        if let Some(Ok(answer)) = stored.strip_prefix(&stamp).map(postcard::from_bytes) {
-            return Ok(answer);
+        let entry: Entry = Entry::new(
+            self.output(topic),
+            &[&self.output(FRAMES_EXTENSION)],
+            question,
+        );
+        if !entry.is_fresh() {
+            entry.store(&work_out()?)?;
         }
-        let answer: T = work_out()?;
-        replace(&path, &postcard::to_extend(&answer, stamp.to_vec())?)?;
-        Ok(answer)
+        entry.load()
     }
 }
 
@@ -78,16 +91,4 @@ pub(super) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     write()
         .map(drop)
         .with_context(|| format!("cannot write {}", path.display()))
-}
-
-pub(super) fn load(unit: &Unit) -> Result<(Module, Vec<Body>)> {
-    let path: PathBuf = unit.output(EXTENSION);
-    let read = || -> Result<(Module, Vec<Body>)> {
-        let bytes: Vec<u8> = fs::read(&path)?;
-        let (mut module, origins, bodies): (Module, Origins, Vec<Body>) =
-            postcard::from_bytes(bytes.get(size_of::<Stamp>()..).unwrap_or_default())?;
-        origins.restore(&mut module).context("it is cut short")?;
-        Ok((module, bodies))
-    };
-    read().with_context(|| not_understood(&path))
 }

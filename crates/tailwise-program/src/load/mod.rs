@@ -1,41 +1,31 @@
 //! From a finished build to its [`Program`].
 
 mod cache;
+mod modules;
 mod origins;
 mod precompiled;
 
-use std::collections::{BTreeSet, HashMap};
-use std::io::read_to_string;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
-use crate::cargo::wrapper::FRAMES_EXTENSION;
 use crate::cargo::{Mode, process};
 use crate::generics::{self, Instances};
-use crate::model::ir::{Function, Module};
-use crate::model::mir::Body;
-use crate::model::{Bodies, Modules, Program, STAND_INS, Unit, not_understood};
+use crate::model::{Bodies, Modules, Program, STAND_INS, Unit};
 use crate::read;
 use crate::source::Sources;
+use cache::Entry;
 
-/// Locals that are aligned to more than this make a function round its stack pointer down.
-const STACK_ALIGNMENT: u32 = 16;
 /// The least that a function of the caller's would take. The stand-ins' own frames say nothing.
 const STAND_IN_FRAME: u32 = 16;
 
 /// `optimised` is the same build with the profile's optimisation, and `root` that of the workspace.
 pub fn program(units: Vec<Unit>, optimised: Option<&[Unit]>, root: &Path) -> Result<Program> {
-    let mut bodies: Bodies = Bodies::default();
-    let mut modules: Modules = Vec::new();
-    for (index, (module, own)) in crates(&units, Mode::Calls)?.into_iter().enumerate() {
-        bodies.add(&units[index], own);
-        modules.push((index, module));
-    }
+    let mut modules: Modules = modules::of(&units)?;
     let unfollowed: BTreeSet<String> = add_generics(&mut modules, &units, Mode::Calls)?;
     let modules_of = |units: &[Unit]| -> Result<Modules> {
-        let own = crates(units, Mode::Optimised)?.into_iter().map(|it| it.0);
-        let mut modules: Modules = own.enumerate().collect();
+        let mut modules: Modules = modules::of(units)?;
         add_generics(&mut modules, units, Mode::Optimised)?;
         Ok(modules)
     };
@@ -46,8 +36,8 @@ pub fn program(units: Vec<Unit>, optimised: Option<&[Unit]>, root: &Path) -> Res
         precompiled: precompiled::of(member.context("nothing is selected")?)?,
         sources: Sources::load(&units, root)?,
         optimised: optimised.map(modules_of).transpose()?,
+        bodies: bodies(&units)?,
         units,
-        bodies,
         modules,
         unfollowed,
     })
@@ -67,8 +57,7 @@ fn add_generics(modules: &mut Modules, units: &[Unit], mode: Mode) -> Result<BTr
             ..Unit::default()
         };
         let scratch: Vec<Unit> = instances.stems.into_iter().map(unit).collect();
-        // They have no MIR, as optimised crates have none.
-        for (mut module, _) in crates(&scratch, Mode::Optimised)? {
+        for (_, mut module) in modules::of(&scratch)? {
             for function in &mut module.functions {
                 if function
                     .origin
@@ -85,51 +74,16 @@ fn add_generics(modules: &mut Modules, units: &[Unit], mode: Mode) -> Result<BTr
     Ok(unfollowed)
 }
 
-/// Only the crates that were compiled anew are read from the compiler's output.
-fn crates(units: &[Unit], mode: Mode) -> Result<Vec<(Module, Vec<Body>)>> {
-    let stale: Vec<&Unit> = units.iter().filter(|unit| !cache::is_fresh(unit)).collect();
+/// The MIR of each unit.
+fn bodies(units: &[Unit]) -> Result<Bodies> {
+    let entry = |unit: &Unit| Entry::new(unit.output("bodies"), &[&unit.output("mir")], ());
+    let stale: Vec<&Unit> = units.iter().filter(|it| !entry(it).is_fresh()).collect();
     process::in_parallel(&stale, |unit| {
-        let bodies: Vec<Body> = match mode {
-            Mode::Calls => unit.read("mir", read::mir::read)?,
-            _ => Vec::new(),
-        };
-        cache::store(unit, module(unit)?, bodies)
+        entry(unit).store(&unit.read("mir", read::mir::read)?)
     })?;
-    units.iter().map(cache::load).collect()
-}
-
-fn module(unit: &Unit) -> Result<Module> {
-    let mut module: Module = unit.read("ll", read::ir)?;
-    let frames: HashMap<String, u32> = unit.read(FRAMES_EXTENSION, |file| {
-        Ok(serde_json::from_str(&read_to_string(file)?)?)
-    })?;
-    // The call instruction pushes the return address, which LLVM does not count.
-    let return_address: u32 = match module.triple.split('-').next() {
-        Some("x86_64") => 8,
-        Some("i686" | "i586") => 4,
-        _ => 0,
-    };
-    for function in &mut module.functions {
-        let padding: u32 = function.alignment * u32::from(function.alignment > STACK_ALIGNMENT);
-        function.frame =
-            (frames.get(&function.symbol)).map(|it| it.saturating_add(return_address + padding));
+    let mut bodies: Bodies = Bodies::default();
+    for unit in units {
+        bodies.add(unit, entry(unit).load()?);
     }
-    agrees(&module.functions, frames.is_empty())
-        .with_context(|| not_understood(&unit.output("ll")))?;
-    Ok(module)
-}
-
-/// A reader that skips what it does not know would turn a change of format into an "all clear". But
-/// functions and frames come together, and so do functions and their sources.
-fn agrees(functions: &[Function], has_no_frames: bool) -> Result<()> {
-    ensure!(
-        functions.is_empty() && has_no_frames || functions.iter().any(|it| it.frame.is_some()),
-        "its functions and frame sizes do not match"
-    );
-    let mut mangled = (functions.iter().filter(|it| it.symbol.starts_with("_R"))).peekable();
-    ensure!(
-        mangled.peek().is_none() || mangled.any(|each| each.origin.is_some()),
-        "its functions have no debug info"
-    );
-    Ok(())
+    Ok(bodies)
 }

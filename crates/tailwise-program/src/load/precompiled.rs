@@ -9,9 +9,10 @@ use anyhow::{Context, Result, ensure};
 use object::read::archive::ArchiveFile;
 use tempfile::TempDir;
 
-use super::cache;
+use super::{cache, modules};
+use crate::cargo::outputs::{FRAME_FLAGS, Outputs, ir_files};
 use crate::cargo::process::{self, Finished};
-use crate::cargo::{hash, user_cache, wrapper, write};
+use crate::cargo::{hash, user_cache, write};
 use crate::model::ir::{Function, Module, Target};
 use crate::model::{Precompiled, PrecompiledFunction, Unit};
 
@@ -79,20 +80,22 @@ fn compile(member: &Unit) -> Result<Module> {
             "-Clto=fat",
         ])
         .args(["-Copt-level=3", "-Cno-prepopulate-passes"])
-        .args(wrapper::FRAME_FLAGS)
+        .args(FRAME_FLAGS)
         .arg("--out-dir")
         .args([folder.path(), &unit.output("rs")]);
+    let mut outputs: Outputs = Outputs::start(&unit.stem, false);
     let finished: Finished = process::output(&mut rustc, "")?;
     ensure!(finished.succeeded(), "{}", finished.stderr);
-    wrapper::store_frames(
-        &unit.stem,
-        finished
-            .stderr
-            .lines()
-            .filter_map(wrapper::frame_size)
-            .collect(),
-    )?;
-    super::module(&unit)
+    finished
+        .stderr
+        .lines()
+        .for_each(|line| _ = outputs.take_remark(line));
+    outputs.finish(true)?;
+    let files: Vec<PathBuf> = ir_files(&unit.stem)?;
+    modules::read_module(
+        files.first().context("there is no IR")?,
+        &modules::frames_of(&unit)?,
+    )
 }
 
 fn source(libraries: &Path) -> Result<String> {

@@ -13,7 +13,6 @@ use std::cell::OnceCell;
 use serde::{Deserialize, Serialize};
 
 use super::types::{Shape, Type};
-use crate::read::mir::Text;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Body {
@@ -158,10 +157,6 @@ pub struct Call {
 }
 
 impl Body {
-    pub fn code(&self) -> &Code {
-        self.code.get_or_init(|| self.text.parse())
-    }
-
     /// Its name, or for a closure that of the function around it.
     pub fn function_name(&self) -> &str {
         (self.names.iter().rfind(|name| !name.starts_with('{'))).map_or("", String::as_str)
@@ -278,14 +273,12 @@ impl Value {
     }
 }
 
-impl SourcePosition {
-    /// The start of a span such as `src/lib.rs:3:10: 3:15`.
-    pub fn parse(span: &str) -> Option<Self> {
-        let (file, line, column): (&str, u32, u32) = crate::read::mir::start_of(span)?;
-        Some(Self {
-            file: file.to_owned(),
-            line,
-            column,
-        })
-    }
+/// A body without its indents and comments.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Text {
+    /// The parameters, and then a line for each declaration, label, statement and terminator.
+    pub lines: String,
+    /// For each statement and terminator: its index in `files` from 1, its line and its column.
+    pub positions: Vec<(u32, u32, u32)>,
+    pub files: Vec<String>,
 }

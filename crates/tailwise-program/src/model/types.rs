@@ -4,8 +4,6 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::{Deserialize, Serialize};
 
-use crate::read::{demangled, type_parser};
-
 /// The traits whose associated type is kept as an argument, since it tells their objects apart.
 pub const WITH_OUTPUT: [&str; 3] = ["Future", "Iterator", "Stream"];
 
@@ -68,16 +66,6 @@ pub enum Shape {
 }
 
 impl Type {
-    /// The type that `text` starts with.
-    pub fn parse(text: &str) -> Self {
-        type_parser::parse(text)
-    }
-
-    /// The type of a function's symbol.
-    pub fn of_symbol(symbol: &str) -> Self {
-        Self::parse(&demangled(symbol))
-    }
-
     /// A path of one name.
     pub fn named(name: &str) -> Self {
         Self::generic(name, Vec::new())

@@ -27,6 +27,8 @@ pub struct Unit {
     pub is_for_development: bool,
     /// Whether the profile asks for optimisation.
     pub is_optimised: bool,
+    /// Whether it is compiled incrementally.
+    pub(crate) is_incremental: bool,
     /// The features that are on.
     pub features: Vec<String>,
     /// The indices of the units that it depends on directly.

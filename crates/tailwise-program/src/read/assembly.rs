@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::demangled;
+use super::text::demangled;
 use crate::components::component_indices;
 
 /// The routines of one assembly file.

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 
-use super::{leading_number, split_list};
+use super::text::{leading_number, split_list};
 use crate::model::ir::{Origin, Position};
 use crate::model::types::{Shape, Type};
 

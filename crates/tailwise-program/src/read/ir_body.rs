@@ -5,8 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Context, Result, ensure};
 
 use super::flow::{Flow, Value, ValueId};
-use super::ir_reader::{debug_id, name_at, number_after, unquoted};
-use super::{find_outside, split_list};
+use super::text::{debug_id, find_outside, name_at, number_after, split_list, unquoted};
 use crate::model::ir::{Function, Source, Target, Use};
 
 /// Where debug info keeps that parameter of `stacker::maybe_grow`, which is always inlined.

@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::io::BufRead;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::debug_info::DebugInfo;
-use super::{find_outside, ir_body, leading_number, split_list};
+use super::ir_body;
+use super::text::{debug_id, find_outside, leading_number, name_at, split_list, unquoted};
 use crate::model::ir::{Global, Module};
 
 /// Reads a whole module, a line at a time.
@@ -59,6 +60,8 @@ impl Reader {
             }
         } else if line.starts_with("define ") {
             self.body.push_str(line);
+        } else if line == "}" {
+            bail!("a function ends that has not begun");
         } else if let Some(triple) = line.strip_prefix("target triple = ") {
             self.module.triple = unquoted(triple);
         } else if line.starts_with("target datalayout") {
@@ -127,27 +130,4 @@ fn global(line: &str, pointer_size: u32) -> Global {
         entries,
         debug_id: debug_id(line),
     }
-}
-
-/// The `@name` or `%name` that `text` starts with, sigil and quotes included.
-pub(super) fn name_at(text: &str) -> &str {
-    let length: usize = match text[1..].strip_prefix('"') {
-        Some(quoted) => quoted.find('"').map_or(text.len() - 1, |end| end + 2),
-        None => (text.bytes().skip(1))
-            .take_while(|b| b.is_ascii_alphanumeric() || matches!(b, b'_' | b'.' | b'$' | b'-'))
-            .count(),
-    };
-    &text[..length + 1]
-}
-
-pub(super) fn unquoted(name: &str) -> String {
-    name.trim_matches('"').to_owned()
-}
-
-pub(super) fn debug_id(line: &str) -> Option<u32> {
-    number_after(line, "!dbg !")
-}
-
-pub(super) fn number_after(text: &str, key: &str) -> Option<u32> {
-    leading_number(text.rsplit_once(key)?.1)
 }

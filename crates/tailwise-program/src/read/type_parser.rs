@@ -1,17 +1,25 @@
 //! From text to a [`Type`]. It never fails: what it cannot read is [`Type::Unknown`].
 
-use super::{character_length, find_outside};
+use super::text::{character_length, demangled, find_outside};
 use crate::model::types::{Segment, Shape, Type, WITH_OUTPUT};
 
 /// Anything nested deeper is unknown, which bounds every recursion over a [`Type`].
 const MAX_NESTING: usize = 48;
 
-pub(crate) fn parse(text: &str) -> Type {
-    Parser {
-        rest: text,
-        nesting: 0,
+impl Type {
+    /// The type that `text` starts with.
+    pub fn parse(text: &str) -> Self {
+        Parser {
+            rest: text,
+            nesting: 0,
+        }
+        .any()
     }
-    .any()
+
+    /// The type of a function's symbol.
+    pub fn of_symbol(symbol: &str) -> Self {
+        Self::parse(&demangled(symbol))
+    }
 }
 
 struct Parser<'a> {

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use proc_macro2::{TokenStream, TokenTree};
 
-use super::ItemId;
 use super::tokens::{identifiers, is_punct};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -125,3 +124,7 @@ fn mentions_no_std(file: TokenStream) -> bool {
         .flat_map(|attribute| identifiers(&attribute[2]))
         .any(|word| word == "no_std")
 }
+
+/// An index into [`Sources`](super::Sources).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ItemId(pub(super) usize);

@@ -6,16 +6,12 @@ use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::parse::Parser;
 
-use super::FileId;
 use super::tokens::{identifiers, is_group, is_punct, is_word, split, type_of};
+use super::{FileId, ItemId};
 use crate::model::types::Type;
 
 /// A type in the source, with its bytes.
 pub type WrittenType = (Type, Range<usize>);
-
-/// An index into [`Sources`](super::Sources).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ItemId(pub(super) usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

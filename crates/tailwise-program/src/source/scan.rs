@@ -7,9 +7,9 @@ use std::ops::Range;
 use cargo_metadata::cargo_platform::{Cfg, CfgExpr};
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
-use super::item::{Item, ItemId, Kind};
+use super::item::{Item, Kind};
 use super::tokens::{find_outside, identifiers, is_group, is_punct, is_word, split, type_of};
-use super::{FileId, Import};
+use super::{FileId, Import, ItemId};
 use crate::model::types::Type;
 
 /// The words that can stand between an item's attributes and its keyword.

@@ -1,7 +1,7 @@
 //! The code that some builds have left out: under a `cfg` that is off in each, or in a file that none
 //! reads. The compiler has said nothing about it, so only its words are known.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +11,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::file::SourceFile;
 use super::tokens::{find_outside, identifiers, is_group, is_punct, is_word, split};
-use super::{Kind, Sources};
+use super::{Builds, Kind, Sources};
 
 /// Words that start an item which a block in braces ends.
 const BLOCK_ITEMS: [&str; 8] = [
@@ -25,9 +25,6 @@ const BORROWING_DERIVES: [&str; 11] = [
     "Clone", "Debug", "Default", "Deserialize", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd",
     "Serialize", "derive",
 ];
-
-/// For each file, the configurations that it was compiled with.
-pub type Builds = HashMap<PathBuf, Vec<Vec<Cfg>>>;
 
 /// Tokens, the configurations that compile them, and the words of the `impl` around them.
 type Region<'a> = (Vec<TokenTree>, Vec<&'a [Cfg]>, Vec<String>);

@@ -16,7 +16,7 @@ use super::Open;
 use crate::graph::addresses::{Address, Pass, Value};
 use crate::graph::callbacks::{calls_back, may_keep};
 use crate::graph::instances::Instances;
-use crate::graph::{Edge, Effect, Entry, Home, Means, Node, formatting};
+use crate::graph::{Edge, Effect, Entry, Facts, Home, Means, Node, formatting};
 
 /// A function, and the position of a machine parameter.
 type Parameter = (NodeIndex, usize);
@@ -85,13 +85,13 @@ impl Uses {
                 givers.get(&taker).into_iter().flatten().copied()
             })
         };
-        let unseen = |is_wanted: fn(&Node) -> bool| -> Vec<Parameter> {
+        let unseen = |is_wanted: fn(&Node, &Facts) -> bool| -> Vec<Parameter> {
             let takers = givers
                 .keys()
                 .copied()
                 .filter(|taker| instances.origin(taker.0).is_none());
             takers
-                .filter(|taker| is_wanted(&instances.graph[taker.0]))
+                .filter(|taker| is_wanted(&instances.graph[taker.0], &instances.facts))
                 .collect()
         };
         let stored = instances
@@ -244,7 +244,7 @@ impl Walk<'_> {
         let taker: Parameter = (callee, pass.position);
         let is_unseen: bool = self.instances.origin(callee).is_none();
         let is_handed: bool = self.uses.handed.contains(&taker)
-            || is_unseen && may_keep(&self.instances.graph[callee]);
+            || is_unseen && may_keep(&self.instances.graph[callee], &self.instances.facts);
         if is_handed {
             self.hand_over(pass.host, address, Entry::Callback);
         }
@@ -333,7 +333,9 @@ impl Walk<'_> {
         let edge: Edge = self.instances.graph[edge].clone();
         let parameter: Parameter = (callee, position);
         if self.instances.origin(callee).is_none() {
-            if let Some(address) = address.filter(|_| calls_back(&self.instances.graph[callee])) {
+            if let Some(address) =
+                address.filter(|_| calls_back(&self.instances.graph[callee], &self.instances.facts))
+            {
                 let is_certain: bool = self.instances.graph[callee].home != Home::Native;
                 self.call_back(
                     caller,

@@ -8,9 +8,9 @@ use tailwise_program::model::mir::{Body, Code, Value};
 use tailwise_program::model::types::{Shape, Type, WITH_OUTPUT};
 
 use crate::graph::addresses::{IndirectCall, Table};
-use crate::graph::callbacks::is_std;
+use crate::graph::foreign::is_std;
 use crate::graph::instances::Instances;
-use crate::graph::{Effect, Means, Mir};
+use crate::graph::{Effect, Facts, Means, Mir};
 
 /// What a call needs of its target. Calls that need the same share one node.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -49,12 +49,7 @@ impl Need {
             // A builder of `core::fmt` makes the call.
             Some(_) if call.edge.means == Means::Format => need.types.push(Type::named("Debug")),
             Some(_) => need.of_object(call, &symbol, &instances.parameters, mir)?,
-            None => need.of_pointer(
-                call,
-                &symbol,
-                instances.facts.of_crate(&call.origin.crate_name),
-                mir,
-            )?,
+            None => need.of_pointer(call, &symbol, &instances.facts, mir)?,
         }
         let mut seen: HashSet<Type> = HashSet::new();
         need.types.retain(|each| seen.insert(each.clone()));
@@ -106,9 +101,10 @@ impl Need {
         &mut self,
         call: &IndirectCall,
         symbol: &Type,
-        effect: Option<Effect>,
+        facts: &Facts,
         mir: &Mir,
     ) -> Option<()> {
+        let effect: Option<Effect> = facts.of_crate(&call.origin.crate_name);
         if effect == Some(Effect::CallsOwnPointers) {
             return None;
         } else if !is_std(&call.origin) {
@@ -118,7 +114,7 @@ impl Need {
             if self.field.is_some() && effect == Some(Effect::RunsTasks) {
                 return None;
             }
-        } else if call.origin.file.ends_with("task/wake.rs") {
+        } else if facts.of_symbol(&call.origin.symbol) == Some(Effect::CallsWaker) {
             self.types = vec![Type::Built(
                 Shape::FunctionPointer,
                 vec![Type::parse("*const ()"), Type::Unknown],

@@ -13,9 +13,9 @@ use tailwise_program::model::types::Type;
 
 use super::pool::Linked;
 use crate::graph::addresses::{Address, IndirectCall, Value};
-use crate::graph::callbacks::is_std;
+use crate::graph::foreign::is_std;
 use crate::graph::instances::Instances;
-use crate::graph::{Edge, Mir};
+use crate::graph::{Edge, Effect, Mir};
 
 type Objects = BTreeSet<Address>;
 
@@ -195,30 +195,21 @@ impl View<'_> {
     /// The drop of the box in an `io::Error`, which holds what `Error::new` or `Error::other` made.
     fn io_errors(&self) -> Vec<(EdgeIndex, Objects)> {
         let graph = &self.instances.graph;
-        let is_in_io = |node: &NodeIndex| {
-            graph[*node].symbol.contains("2io5error")
-                && self.instances.origin(*node).is_some_and(is_std)
-        };
         let mut values: Vec<Value> = Vec::new();
         let mut drops: Vec<EdgeIndex> = Vec::new();
         for node in graph
             .node_indices()
-            .filter(|node| self.linked.reached.contains(node))
-            .filter(is_in_io)
+            .filter(|it| self.linked.reached.contains(it))
         {
-            let symbol: Type = Type::of_symbol(&graph[node].symbol);
-            if self
-                .instances
-                .dropped_type(node)
-                .is_some_and(|dropped| dropped.name() == "Custom")
-            {
+            // A message holds no other error.
+            let is_text = |it: &Type| it.name() == "String" || it.to_string() == "&str";
+            if graph[node].effect == Some(Effect::DropsIoError) {
                 drops.extend(graph.edges(node).map(|edge| edge.id()));
-            } else if let Type::Member { owner, .. } = &symbol
-                && (owner.name(), true) == ("Error", matches!(symbol.name(), "new" | "other"))
-                && !symbol
+            } else if graph[node].effect == Some(Effect::MakesIoError)
+                && !Type::of_symbol(&graph[node].symbol)
                     .arguments()
                     .iter()
-                    .any(|it| it.name() == "String" || it.to_string() == "&str")
+                    .any(is_text)
             {
                 let converts = |callee: &NodeIndex| {
                     self.instances

@@ -16,7 +16,7 @@ use tailwise_syntax::analysis::shapes;
 use super::{Located, Site};
 use crate::inspect::attribute;
 use crate::parsed::{Function, Source};
-use crate::scratch::{Compiled, Scratch};
+use crate::scratch::{Scratch, compile::Compiled};
 
 const NOTE: &str = "tailwise function ";
 

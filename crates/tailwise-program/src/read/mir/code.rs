@@ -1,13 +1,12 @@
 //! Parses the declarations, statements and terminators of one body.
 
-use super::Text;
 use super::places::{operand, place};
 use crate::model::mir::{
-    Block, Call, Code, Exit, Local, Operand, Place, SourcePosition, Statement, Terminator, Value,
-    Variable,
+    Block, Body, Call, Code, Exit, Local, Operand, Place, SourcePosition, Statement, Terminator,
+    Text, Value, Variable,
 };
 use crate::model::types::Type;
-use crate::read::{find_outside, leading_number, split_list};
+use crate::read::text::{find_outside, leading_number, split_list};
 
 /// The first words of the terminators that are no plain call.
 #[rustfmt::skip]
@@ -15,6 +14,12 @@ const KEYWORDS: [&str; 12] = [
     "return", "resume", "goto", "switchInt", "drop", "assert", "unreachable", "terminate", "abort",
     "asm!", "tailcall", "coroutine_drop",
 ];
+
+impl Body {
+    pub fn code(&self) -> &Code {
+        self.code.get_or_init(|| self.text.parse())
+    }
+}
 
 impl Text {
     /// It never fails, since the reader has checked the form of each block.

@@ -9,23 +9,12 @@ use std::cell::OnceCell;
 use std::io::BufRead;
 
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
 
-use super::find_outside;
-use crate::model::mir::{Body, SourcePosition};
+use super::text::find_outside;
+use crate::model::mir::{Body, SourcePosition, Text};
 
 /// Statements that only mark a local's lifetime, or do nothing.
 const MARKS: [&str; 4] = ["StorageLive(", "StorageDead(", "ConstEvalCounter", "nop"];
-
-/// A body without its indents and comments.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Text {
-    /// The parameters, and then a line for each declaration, label, statement and terminator.
-    lines: String,
-    /// For each statement and terminator: its index in `files` from 1, its line and its column.
-    positions: Vec<(u32, u32, u32)>,
-    files: Vec<String>,
-}
 
 /// Reads every body.
 pub fn read(mut input: impl BufRead) -> Result<Vec<Body>> {
@@ -82,7 +71,15 @@ impl Draft {
         let (in_impl, path): (Option<SourcePosition>, &str) = match path.rsplit_once("<impl at ") {
             Some((_, inside)) => {
                 let (span, path): (&str, &str) = inside.rsplit_once(">::")?;
-                (Some(SourcePosition::parse(span)?), path)
+                let (file, line, column): (&str, u32, u32) = start_of(span)?;
+                (
+                    Some(SourcePosition {
+                        file: file.to_owned(),
+                        line,
+                        column,
+                    }),
+                    path,
+                )
             }
             None => (None, path),
         };
@@ -173,7 +170,7 @@ impl Text {
 }
 
 /// The file, line and column that `src/lib.rs:3:10: 3:15` starts at.
-pub(crate) fn start_of(span: &str) -> Option<(&str, u32, u32)> {
+fn start_of(span: &str) -> Option<(&str, u32, u32)> {
     let (start, column): (&str, &str) = span.rsplit_once(": ")?.0.rsplit_once(':')?;
     let (file, line): (&str, &str) = start.rsplit_once(':')?;
     Some((file, line.parse().ok()?, column.parse().ok()?))

@@ -2,7 +2,7 @@
 
 use crate::model::mir::{Operand, Place, Projection};
 use crate::model::types::Type;
-use crate::read::{find_outside, leading_number};
+use crate::read::text::{find_outside, leading_number};
 
 pub(super) fn operand(text: &str) -> Operand {
     let whole = |rest: &str| place(rest).map(|(place, _)| place);

@@ -1,0 +1,121 @@
+//! The flags that make rustc leave IR and frame sizes behind, and where those are kept.
+//!
+//! An incremental build has a file of IR for each codegen unit, and reports the frames of only those
+//! that it has compiled again. So the frames of the last build are kept, and added to.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::model::not_understood;
+
+/// The bytes of each function's frame, by symbol.
+pub(crate) const FRAMES_EXTENSION: &str = "frames.json";
+
+/// LLVM then reports each frame. On x86 it would otherwise push arguments at a call, and not count them.
+pub(crate) const FRAME_FLAGS: [&str; 2] = [
+    "-Cremark=prologepilog",
+    "-Cllvm-args=-no-x86-call-frame-opt",
+];
+
+pub(crate) const IR_FLAGS: [&str; 4] = [
+    "--emit=obj,llvm-ir",
+    "-Cdebuginfo=2",
+    "-Zdebug-info-type-line-numbers=yes",
+    "-Csymbol-mangling-version=v0",
+];
+
+/// One run of rustc.
+pub(crate) struct Outputs {
+    /// Their path without an extension.
+    stem: PathBuf,
+    last_frames: HashMap<String, u32>,
+    frames: HashMap<String, u32>,
+    is_incremental: bool,
+}
+
+impl Outputs {
+    pub fn start(stem: &Path, is_incremental: bool) -> Self {
+        let last: PathBuf = stem.with_added_extension(FRAMES_EXTENSION);
+        let frames = fs::read(&last)
+            .ok()
+            .and_then(|it| serde_json::from_slice(&it).ok());
+        // If this run is killed, the next cannot know which frames it has changed, and starts afresh.
+        _ = fs::remove_file(last);
+        let frames: Option<HashMap<String, u32>> = frames.filter(|_| is_incremental);
+        if frames.is_none() {
+            _ = fs::remove_dir_all(stem.with_added_extension("incremental"));
+        }
+        Self {
+            stem: stem.to_owned(),
+            last_frames: frames.unwrap_or_default(),
+            frames: HashMap::new(),
+            is_incremental,
+        }
+    }
+
+    pub fn flags(&self) -> Vec<String> {
+        let folder: PathBuf = self.stem.with_added_extension("incremental");
+        match self.is_incremental {
+            true => vec![
+                "-Ccodegen-units=256".to_owned(),
+                format!("-Cincremental={}", folder.display()),
+            ],
+            false => vec!["-Ccodegen-units=1".to_owned()],
+        }
+    }
+
+    /// Takes a line of stderr, if it is `prologepilog (analysis): 88 stack bytes in function 'symbol'`.
+    pub fn take_remark(&mut self, line: &str) -> Option<()> {
+        let remark: &str = line.split_once("prologepilog (analysis): ")?.1;
+        let (bytes, symbol): (&str, &str) = remark.split_once(" stack bytes in function '")?;
+        let bytes: u32 = bytes.parse::<u64>().ok()?.try_into().unwrap_or(u32::MAX);
+        self.frames
+            .insert(symbol.split_once('\'')?.0.to_owned(), bytes);
+        Some(())
+    }
+
+    /// Moves each `stem.UNIT.RANDOM.rcgu.ll` to `stem.ir/UNIT.ll`. Object files were only made for the
+    /// remarks, and go.
+    pub fn finish(mut self, succeeded: bool) -> Result<()> {
+        // rustc keeps nothing of a build that fails.
+        self.last_frames
+            .extend(self.frames.into_iter().filter(|_| succeeded));
+        let folder: PathBuf = self.stem.with_added_extension("ir");
+        fs::create_dir_all(&folder)?;
+        ir_files(&self.stem)?
+            .into_iter()
+            .try_for_each(fs::remove_file)?;
+        let start: String = format!("{}.", self.stem.file_name().unwrap_or_default().display());
+        for entry in fs::read_dir(self.stem.parent().unwrap_or(&self.stem))? {
+            let path: PathBuf = entry?.path();
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            match name
+                .strip_prefix(&start)
+                .map(|it| it.split('.').collect::<Vec<&str>>())
+                .as_deref()
+            {
+                Some([.., "o"]) => fs::remove_file(&path)?,
+                Some(["ll"]) => fs::rename(&path, folder.join("all.ll"))?,
+                Some([unit, .., "ll"]) => fs::rename(&path, folder.join(format!("{unit}.ll")))?,
+                _ => {}
+            }
+        }
+        Ok(fs::write(
+            self.stem.with_added_extension(FRAMES_EXTENSION),
+            serde_json::to_vec(&self.last_frames)?,
+        )?)
+    }
+}
+
+/// In the order of their names.
+pub(crate) fn ir_files(stem: &Path) -> Result<Vec<PathBuf>> {
+    let folder: PathBuf = stem.with_added_extension("ir");
+    let entries = fs::read_dir(&folder).with_context(|| not_understood(&folder))?;
+    let mut files: Vec<PathBuf> = entries.map(|it| Ok(it?.path())).collect::<Result<_>>()?;
+    files.retain(|file| file.extension().is_some_and(|it| it == "ll"));
+    files.sort_unstable();
+    Ok(files)
+}
