@@ -1,7 +1,7 @@
 //! Questions about rustdoc's generics and bounds.
 
 use rustdoc_types::{
-    AssocItemConstraintKind, Function, GenericArgs, GenericBound, GenericParamDef,
+    AssocItemConstraintKind, Function, GenericArg, GenericArgs, GenericBound, GenericParamDef,
     GenericParamDefKind, Generics, ItemEnum, Path, Term, TraitBoundModifier, Type, WherePredicate,
 };
 
@@ -148,8 +148,18 @@ pub(super) fn has_opaque(written: &Type) -> bool {
     serde_json::to_string(written).is_ok_and(|json| json.contains("\"impl_trait\":"))
 }
 
+/// Whether it returns a type such as `Map<Self, F>`, which only stores what it is given.
+pub(super) fn is_adapter(method: &Function) -> bool {
+    let own_type: GenericArg = GenericArg::Type(Type::Generic("Self".to_owned()));
+    matches!(&method.sig.output, Some(Type::ResolvedPath(Path { args: Some(arguments), .. }))
+        if matches!(&**arguments, GenericArgs::AngleBracketed { args, .. } if args.contains(&own_type)))
+}
+
 /// Whether an impl of the method can call code of its caller's choice.
 pub(super) fn calls_back(method: &Function) -> bool {
+    if is_adapter(method) {
+        return false;
+    }
     let own: Vec<&str> = type_parameters(&method.generics);
     let is_own =
         |subject: &Type| matches!(subject, Type::Generic(name) if own.contains(&name.as_str()));

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use rustdoc_types::{Function, GenericBound, ItemEnum, Type};
 
-use super::bounds::{TraitReference, is_visitor, traits_in};
+use super::bounds::{TraitReference, is_adapter, is_visitor, traits_in};
 use super::crates::Declaration;
 use super::solver::Problem;
 use super::source::{Bounded, OWN, Writer};
@@ -76,7 +76,8 @@ fn called_methods(declaration: &Declaration) -> impl Iterator<Item = (&str, &Fun
     (declaration.api.members(&declaration.item.items)).filter_map(
         move |(name, member)| match member {
             ItemEnum::Function(method)
-                if !method.has_body || is_visitor && !name.starts_with("__") =>
+                if !method.has_body
+                    || is_visitor && !name.starts_with("__") && !is_adapter(method) =>
             {
                 Some((name, method))
             }

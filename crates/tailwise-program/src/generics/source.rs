@@ -13,7 +13,7 @@ use super::spelling::{self, Elided, Scope, Speller};
 
 pub(super) const PRELUDE: &str = "\
 #![no_std]
-#![feature(unboxed_closures, fn_traits, async_fn_traits, never_type)]
+#![feature(unboxed_closures, fn_traits, async_fn_traits, never_type, trivial_bounds)]
 #[inline(never)] fn any<T>() -> T { unsafe { ::core::hint::black_box(0 as *const T).read() } }
 fn wait<F: ::core::future::Future>(_: F) -> F::Output { F::poll(any(), any()); any() }
 ";
