@@ -53,6 +53,7 @@ pub(super) struct Baseline {
     /// The packages that were selected when it was written.
     packages: BTreeSet<String>,
     lines: BTreeMap<Line, usize>,
+    is_version_1: bool,
 }
 
 type Table = BTreeMap<String, BTreeMap<String, usize>>;
@@ -123,6 +124,7 @@ impl Baseline {
         Ok(Some(Self {
             packages: file.packages,
             lines,
+            is_version_1: version == 1,
         }))
     }
 
@@ -168,11 +170,29 @@ impl Baseline {
 
 impl<'a> Comparison<'a> {
     pub fn is_known(&self, finding: &'a Finding) -> bool {
-        !self
-            .lines(finding)
-            .iter()
-            .any(|(line, ..)| self.is_new(line))
+        let is_recorded: bool = !self.lines(finding).iter().any(|it| self.is_new(&it.0));
+        (is_recorded || self.is_generic_of_version_1(finding))
             && self.outgrown_level(finding).is_none()
+    }
+
+    /// Version 1 has only some of the calls of a generic without an instance, so one member is enough.
+    fn is_generic_of_version_1(&self, finding: &Finding) -> bool {
+        let analysis: &Checked = self.analysis;
+        let is_recorded = |&id: &DefinitionId| {
+            let start: String = format!("{} -> ", named_part(&analysis.definitions[id].name));
+            let first: Line = Section::Calls.line(analysis.package(id), start);
+            let next = self.baseline.lines.range(&first..).next();
+            next.is_some_and(|(line, _)| {
+                line.package == first.package && line.text.starts_with(&first.text)
+            })
+        };
+        self.baseline.is_version_1
+            && finding.cause == Cause::Cycle
+            && finding
+                .nodes
+                .iter()
+                .any(|&node| analysis.calls[node].is_for_stand_ins())
+            && finding.members.iter().any(is_recorded)
     }
 
     /// The bytes that a level was recorded with, if the cycle now overflows at less than half the depth.
@@ -230,9 +250,17 @@ impl<'a> Comparison<'a> {
             .collect();
         let path: PathBuf = workspace.root.join(FILE_NAME);
         let unfinished: PathBuf = path.with_added_extension("new");
-        std::fs::write(&unfinished, Baseline { packages, lines }.text()?)
-            .and_then(|()| std::fs::rename(&unfinished, &path))
-            .with_context(|| format!("cannot write {}", path.display()))
+        std::fs::write(
+            &unfinished,
+            Baseline {
+                packages,
+                lines,
+                is_version_1: false,
+            }
+            .text()?,
+        )
+        .and_then(|()| std::fs::rename(&unfinished, &path))
+        .with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Whether this run would have found what the line stands for.

@@ -177,3 +177,19 @@ fn a_level_may_double_and_no_more_in_each_profile() {
         );
     }
 }
+
+#[test]
+fn a_generic_that_version_1_recorded_with_fewer_calls_keeps_passing() {
+    let project = Project::library(
+        "generic-baseline",
+        "pub struct Named<K>(pub Vec<Holder<Named<K>>>, pub K);\npub struct Holder<T>(pub Box<T>);\n",
+    );
+    let recorded = "version = 1\npackages = ['generic-baseline']\n[calls.generic-baseline]\n\
+        'drop_in_place::<Named> -> drop_in_place::<Named>' = 1\n";
+    project.write("tailwise-baseline.toml", recorded);
+    project.tailwise("check").exits_with(0);
+    project.append("src/lib.rs", "pub fn spin<T>(it: T) { spin(it) }");
+    assert_eq!(crate::project::names(&project.findings("")), ["spin"]);
+    project.replace("tailwise-baseline.toml", "version = 1", "version = 2");
+    assert_eq!(project.findings("").len(), 2);
+}

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use petgraph::graph::{DiGraph, NodeIndex};
+use tailwise_program::model::STAND_INS;
 use tailwise_program::model::ir::Origin;
 use tailwise_program::source::Site;
 
@@ -129,6 +130,11 @@ impl Node {
 
     pub fn is_guard(&self) -> bool {
         self.protection != Protection::None
+    }
+
+    /// Whether it is an instance that only a library's callers would make.
+    pub fn is_for_stand_ins(&self) -> bool {
+        self.symbol.contains(STAND_INS)
     }
 
     pub(super) fn junction() -> Self {
