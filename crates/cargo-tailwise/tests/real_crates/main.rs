@@ -102,7 +102,8 @@ impl Case {
     }
 }
 
-/// Some route has exactly the cycle's members, and its depth within 10% if it has a size.
+/// Some route has exactly the cycle's members, and its depth within 10%. A generic has other types
+/// in the driver than its stand-ins, and gets 25%.
 fn assert_is_predicted(Cycle(mode, members, depth): &Cycle, findings: &[Value]) {
     let routes = findings
         .iter()
@@ -112,12 +113,14 @@ fn assert_is_predicted(Cycle(mode, members, depth): &Cycle, findings: &[Value]) 
     .map(|route| route["overflow_depth"].as_u64())
     .collect();
     println!("{mode}: overflows at {depth}, predicted {predictions:?}");
-    let is_close = |predicted: u64| predicted.abs_diff(*depth) <= depth / 10;
-    let is_generic = ["scc", "cyclic"].contains(mode);
+    let percent = if ["scc", "cyclic"].contains(mode) {
+        25
+    } else {
+        10
+    };
+    let is_close = |predicted: u64| predicted.abs_diff(*depth) <= depth * percent / 100;
     assert!(
-        predictions
-            .iter()
-            .any(|each| each.map_or(is_generic, is_close)),
+        predictions.iter().any(|each| each.is_some_and(is_close)),
         "{mode}"
     );
 }

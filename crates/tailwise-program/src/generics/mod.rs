@@ -55,7 +55,7 @@ pub(crate) struct Instances {
 /// The instances for the library with this index.
 pub(crate) fn instantiate(units: &[Unit], library: usize, mode: Mode) -> Result<Instances> {
     let unit: &Unit = &units[library];
-    unit.remembered("instances", (), || {
+    unit.remembered("instances", &unit.stem, || {
         let crates: Crates<'_> = Crates::new(units, unit)?;
         let Some(api) = crates.api(library) else {
             let unfollowed: BTreeSet<String> = [format!("{}::*", unit.crate_name)].into();

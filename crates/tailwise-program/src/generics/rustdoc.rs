@@ -29,10 +29,11 @@ pub(super) fn of_unit(unit: &Unit, with_private: bool) -> Result<Vec<u8>> {
 
 /// They are documented for the host, which has `std` whatever the target of `member` is.
 pub(super) fn of_std_traits(member: &Unit) -> Result<Vec<u8>> {
-    let name: String = format!("std_traits_{:x}.rs", hash((STD_TRAITS, &member.compiler)));
-    let source: PathBuf = member.stem.with_file_name(name);
-    let json: PathBuf = source.with_extension("json");
+    let name: String = format!("std_traits_{:x}.json", hash((STD_TRAITS, &member.compiler)));
+    let json: PathBuf = member.stem.with_file_name(name);
     if !json.exists() {
+        let folder: TempDir = tempfile::tempdir()?;
+        let source: PathBuf = folder.path().join("std_traits.rs");
         write(&source, STD_TRAITS.as_bytes())?;
         let mut rustdoc: Command = member.rustdoc("")?;
         document(rustdoc.arg("--edition=2021").arg(source), &json)?;

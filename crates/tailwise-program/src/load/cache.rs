@@ -73,6 +73,9 @@ impl Unit {
             &[&self.output(FRAMES_EXTENSION)],
             question,
         );
+        // Another run may be at the same work, in the same files.
+        let lock: File = File::create(entry.path.with_added_extension("lock"))?;
+        _ = lock.lock();
         if !entry.is_fresh() {
             entry.store(&work_out()?)?;
         }
