@@ -45,7 +45,7 @@ pub fn confirm(graph: &CallGraph, mir: &Mir, resolver: &Resolver<'_>) -> Result<
                     .iter()
                     .any(|it| mir.code_of(it.1).flat_map(Code::callees).any(is_own)),
             "{}: it has none of the calls in MIR",
-            not_understood(&unit.output("ll"))
+            not_understood(&unit.output("ir"))
         );
     }
     Ok(())

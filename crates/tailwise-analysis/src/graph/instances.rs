@@ -407,6 +407,22 @@ impl Instances {
         self.graph.add_node(copy)
     }
 
+    /// Copies `start` and a chain of calls from it. Returns the first copy and the last.
+    pub fn copy_chain(
+        &mut self,
+        start: NodeIndex,
+        calls: Vec<EdgeIndex>,
+    ) -> (NodeIndex, NodeIndex) {
+        let first: NodeIndex = self.copy(start);
+        let last: NodeIndex = calls.into_iter().fold(first, |caller, call| {
+            let callee: NodeIndex = self.copy(self.ends(call).1);
+            self.graph
+                .add_edge(caller, callee, self.graph[call].clone());
+            callee
+        });
+        (first, last)
+    }
+
     pub fn finish(mut self) -> CallGraph {
         // The calls of std and of the runtime into the system lead back to nothing.
         for node in self.graph.node_indices() {

@@ -43,15 +43,7 @@ pub(super) fn cut(instances: &mut Instances) {
         .map(|&start| heaviest_chain(graph, start, |edge| edge.is_certain).1)
         .collect();
     for (start, chain) in starts.into_iter().zip(chains) {
-        let first: NodeIndex = instances.copy(start);
-        let mut caller: NodeIndex = first;
-        for edge in chain {
-            let callee: NodeIndex = instances.copy(instances.ends(edge).1);
-            instances
-                .graph
-                .add_edge(caller, callee, instances.graph[edge].clone());
-            caller = callee;
-        }
+        let (first, _): (NodeIndex, NodeIndex) = instances.copy_chain(start, chain);
         let calls = instances.graph.edges_directed(start, Incoming);
         for (call, from) in Vec::from_iter(calls.map(|it| (it.id(), it.source()))) {
             if instances.dead.insert(call) {

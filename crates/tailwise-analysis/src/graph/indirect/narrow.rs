@@ -74,15 +74,7 @@ fn copy_for(
         way.push(Some(inner.id()).filter(|edge| !way.contains(edge))?);
         last = inner.target();
     }
-    let first: NodeIndex = instances.copy(start);
-    let mut caller: NodeIndex = first;
-    for edge in way {
-        let copy: NodeIndex = instances.copy(instances.ends(edge).1);
-        instances
-            .graph
-            .add_edge(caller, copy, instances.graph[edge].clone());
-        caller = copy;
-    }
+    let (first, caller): (NodeIndex, NodeIndex) = instances.copy_chain(start, way);
     for &index in &calls[&last] {
         let call: &IndirectCall = &instances.addresses.calls[index];
         for target in objects
