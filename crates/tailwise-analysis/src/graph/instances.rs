@@ -81,7 +81,7 @@ impl Instances {
             if (self.signatures.insert(node, function.signature.clone())).is_some() {
                 continue;
             }
-            // It has returned by the time that its edge is taken.
+            // A function that makes a format argument has returned before its edge is taken.
             let frame: Option<u32> = if self.graph[node].effect == Some(Effect::MakesArgument) {
                 Some(0)
             } else {

@@ -1,7 +1,7 @@
 //! The bodies of the scratch crate's generic functions.
 //!
-//! They take the place of any code that a caller could write. So each calls every method that its
-//! bounds allow, as a serialiser calls `serialize` on each field that it is given.
+//! They take the place of any code that a caller could write. So each calls the methods that its
+//! bounds require, as a serialiser calls `serialize` on each field that it is given.
 
 use std::collections::{BTreeSet, HashSet};
 
