@@ -156,7 +156,7 @@ pub(super) fn is_adapter(method: &Function) -> bool {
 }
 
 /// Whether an impl of the method can call code of its caller's choice.
-pub(super) fn calls_back(method: &Function) -> bool {
+fn calls_back(method: &Function) -> bool {
     if is_adapter(method) {
         return false;
     }
@@ -168,7 +168,12 @@ pub(super) fn calls_back(method: &Function) -> bool {
         || method.sig.inputs.iter().any(|it| has_opaque(&it.1))
 }
 
-/// Whether only provided methods do, as in serde's `Visitor`. Their defaults may ignore what they get.
+/// Whether a stand-in's impl has the method, given whether it `overrides` provided ones.
+pub(super) fn is_written(method: &Function, overrides: bool) -> bool {
+    !method.has_body || overrides && calls_back(method)
+}
+
+/// Whether only provided methods call back, as in serde's `Visitor`. Their defaults may ignore what they get.
 pub(super) fn is_visitor(declaration: &Declaration) -> bool {
     let methods = || {
         (declaration.api.members(&declaration.item.items)).filter_map(|(_, member)| match member {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustdoc_types::{Function, Generics, ItemEnum, Type};
 
-use super::bounds::{calls_back, has_opaque, predicates, type_parameters};
+use super::bounds::{has_opaque, is_written, predicates, type_parameters};
 use super::callbacks::callback;
 use super::solver::StandInImpl;
 use super::source::{Bounded, OWN, Writer, listed};
@@ -35,9 +35,7 @@ impl Writer<'_> {
                     let of_type: String = speller.of_type(&block.scope, type_)?;
                     lines.push(format!("const r#{name}: {of_type} = {value};"));
                 }
-                (ItemEnum::Function(method), output)
-                    if !method.has_body || block.overrides && calls_back(method) =>
-                {
+                (ItemEnum::Function(method), output) if is_written(method, block.overrides) => {
                     let scope: Scope = in_signature(block, &method.generics);
                     let head: String = signature(&mut speller, &scope, name, method, output)?;
                     lines.extend(self.method(head, method, block));

@@ -16,7 +16,7 @@ use rustdoc_types::{
 };
 
 use super::bounds::{
-    Constraint, TraitReference, calls_back, has_opaque, is_visitor, predicates, type_parameters,
+    Constraint, TraitReference, has_opaque, is_visitor, is_written, predicates, type_parameters,
 };
 use super::crates::{Crates, Declaration};
 use super::spelling::{Elided, Scope, Speller};
@@ -72,7 +72,7 @@ pub(super) struct StandInImpl {
     pub scope: Scope,
     /// The associated types and constants by name, and the results that are an `impl Trait`.
     pub values: BTreeMap<String, String>,
-    /// Whether it replaces the provided methods that [`calls_back`].
+    /// Whether it replaces the provided methods that can call back.
     pub overrides: bool,
 }
 
@@ -270,7 +270,7 @@ impl Solver<'_> {
                     values.insert(name.to_owned(), self.constant(type_));
                 }
                 ItemEnum::Function(function)
-                    if (!function.has_body || *overrides && calls_back(function))
+                    if is_written(function, *overrides)
                         && function.sig.output.as_ref().is_some_and(has_opaque) =>
                 {
                     let output = self
