@@ -87,6 +87,20 @@ fn a_generic_that_cannot_be_instantiated_is_named_and_hides_no_other() {
 }
 
 #[test]
+fn a_callback_that_a_stand_in_cannot_make_is_named() {
+    let project = Project::library(
+        "uncalled",
+        "pub trait Part { fn at<I: std::slice::SliceIndex<str>>(&self, index: I); }
+        pub trait Sink { fn take<P: Part>(&self, part: P); }
+        pub struct Own;
+        impl Part for Own { fn at<I: std::slice::SliceIndex<str>>(&self, _: I) {} }
+        pub fn feed<S: Sink>(sink: S) { sink.take(Own) }",
+    );
+    let report = project.tailwise("check -v").stdout;
+    assert!(report.contains("`Part::at`"), "{report}");
+}
+
+#[test]
 fn a_format_recurses_on_its_input_but_not_on_its_callers_values() {
     let project = Project::library(
         "format",

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::process::Finished;
 use crate::model::not_understood;
 
 /// The bytes of each function's frame, by symbol.
@@ -75,6 +76,14 @@ impl Outputs {
         self.frames
             .insert(symbol.split_once('\'')?.0.to_owned(), bytes);
         Some(())
+    }
+
+    /// For a run whose stderr is all there.
+    pub fn finish_with(mut self, run: &Finished) -> Result<()> {
+        run.stderr
+            .lines()
+            .for_each(|line| _ = self.take_remark(line));
+        self.finish(run.succeeded())
     }
 
     /// Moves each `stem.UNIT.RANDOM.rcgu.ll` to `stem.ir/UNIT.ll`. Object files were only made for the

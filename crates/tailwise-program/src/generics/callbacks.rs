@@ -10,7 +10,7 @@ use rustdoc_types::{Function, GenericBound, ItemEnum, Type};
 use super::bounds::{TraitReference, is_adapter, is_visitor, traits_in};
 use super::crates::Declaration;
 use super::solver::Problem;
-use super::source::{Bounded, OWN, Writer};
+use super::source::{Bounded, OWN, Writer, unknown_call};
 use super::spelling::{self, Elided, Scope, Speller, Unnamed};
 
 const CALLBACK: &str = "if any() {";
@@ -38,7 +38,9 @@ impl Writer<'_> {
                         let problem: Problem<'_> = Problem::within(reference.scope.clone());
                         let calls =
                             self.calls(problem, method, |_| Some(format!("{owner}::r#{name}")));
-                        lines.extend(calls.iter().flatten().map(|it| callback(it)));
+                        let calls: Vec<String> = calls.unwrap_or_else(|| vec![unknown_call()]);
+                        let callee: String = format!("{}::{name}", last_name(&bound.path));
+                        lines.extend(calls.iter().map(|it| callback(it, &callee)));
                     }
                     parameters.push((subject.clone(), reference.scope, declaration.item.bounds));
                 }
@@ -97,11 +99,16 @@ impl Unnamed for OpaqueAsParameters {
     }
 }
 
-/// In a branch of its own, since the call may never return.
-pub(super) fn callback(call: &str) -> String {
-    format!("{CALLBACK} unsafe {{ {call}; }} }}")
+pub(super) fn last_name(path: &str) -> &str {
+    path.rsplit("::").next().unwrap_or(path)
 }
 
-pub(super) fn is_callback(line: &str) -> bool {
-    line.starts_with(CALLBACK)
+/// In a branch of its own, since the call may never return. `name` is for the user, if it is refused.
+pub(super) fn callback(call: &str, name: &str) -> String {
+    format!("{CALLBACK} unsafe {{ {call}; }} }} // {name}")
+}
+
+/// The name that [`callback`] has given the line, if it is one.
+pub(super) fn callback_name(line: &str) -> Option<&str> {
+    Some(line.strip_prefix(CALLBACK)?.rsplit_once(" // ")?.1)
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use cargo_metadata::diagnostic::Diagnostic;
 
-use super::callbacks::is_callback;
+use super::callbacks::callback_name;
 use super::source::{Item, PRELUDE};
 use crate::cargo::outputs::{FRAME_FLAGS, IR_FLAGS, Outputs};
 use crate::cargo::process::{self, Finished};
@@ -31,6 +31,8 @@ pub(super) struct Built {
     pub stems: Vec<PathBuf>,
     /// The roots that have an item in none of them.
     pub refused: BTreeSet<usize>,
+    /// The methods whose call from a stand-in, or whose parameter's use there, was left out.
+    pub uncalled: BTreeSet<String>,
 }
 
 pub(super) fn build(
@@ -58,7 +60,7 @@ pub(super) fn build(
                 break;
             }
         };
-        if remove_lines(&mut items, &lines, &mut built.refused) {
+        if remove_lines(&mut items, &lines, &mut built) {
             pending.push(items);
             continue;
         }
@@ -103,7 +105,7 @@ fn compile(
             .as_bytes(),
     )?;
     let suffix: &str = &stem.file_name().unwrap_or_default().to_string_lossy()[STAND_INS.len()..];
-    let mut outputs: Outputs = Outputs::start(stem, library.is_incremental);
+    let outputs: Outputs = Outputs::start(stem, library.is_incremental);
     let mut rustc: Command = library.rustc(FLAGS)?;
     rustc
         .args([
@@ -134,11 +136,7 @@ fn compile(
     if finished.status.is_none() {
         return Ok(Outcome::TimedOut);
     }
-    finished
-        .stderr
-        .lines()
-        .for_each(|line| _ = outputs.take_remark(line));
-    outputs.finish(finished.succeeded())?;
+    outputs.finish_with(&finished)?;
     if finished.succeeded() {
         return Ok(Outcome::Compiled);
     }
@@ -167,21 +165,20 @@ fn blamed_line(error: &Diagnostic, file: &Path) -> Option<usize> {
 }
 
 /// Returns whether anything went.
-fn remove_lines(
-    items: &mut Vec<Item>,
-    numbers: &BTreeSet<usize>,
-    refused: &mut BTreeSet<usize>,
-) -> bool {
+fn remove_lines(items: &mut Vec<Item>, numbers: &BTreeSet<usize>, built: &mut Built) -> bool {
     let first: usize = PRELUDE.lines().count() + 1;
     let mut lines = (first..).map(|number| numbers.contains(&number));
     items.retain_mut(|item| {
         let mut is_whole: bool = true;
         item.lines.retain(|line| {
             let is_blamed: bool = lines.next() == Some(true);
-            is_whole &= !is_blamed || is_callback(line);
+            match callback_name(line) {
+                Some(name) => built.uncalled.extend(is_blamed.then(|| name.to_owned())),
+                None => is_whole &= !is_blamed,
+            }
             !is_blamed
         });
-        refused.extend(item.root.filter(|_| !is_whole));
+        built.refused.extend(item.root.filter(|_| !is_whole));
         is_whole
     });
     numbers.last().is_some_and(|&last| last >= first)

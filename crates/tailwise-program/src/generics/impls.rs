@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use rustdoc_types::{Function, Generics, ItemEnum, Type};
 
 use super::bounds::{has_opaque, is_written, predicates, type_parameters};
-use super::callbacks::callback;
+use super::callbacks::{callback, last_name};
 use super::solver::StandInImpl;
-use super::source::{Bounded, OWN, Writer, listed};
+use super::source::{Bounded, OWN, Writer, listed, unknown_call};
 use super::spelling::{self, Elided, Scope, Speller};
 
 impl Writer<'_> {
@@ -38,7 +38,9 @@ impl Writer<'_> {
                 (ItemEnum::Function(method), output) if is_written(method, block.overrides) => {
                     let scope: Scope = in_signature(block, &method.generics);
                     let head: String = signature(&mut speller, &scope, name, method, output)?;
-                    lines.extend(self.method(head, method, block));
+                    let of_trait: &str = block.of_trait.split('<').next().unwrap_or_default();
+                    let name: String = format!("{}::{name}", last_name(of_trait).replace("r#", ""));
+                    lines.extend(self.method(&name, head, method, block));
                 }
                 _ => {}
             }
@@ -47,7 +49,13 @@ impl Writer<'_> {
         Some(lines)
     }
 
-    fn method(&mut self, head: String, method: &Function, block: &StandInImpl) -> Vec<String> {
+    fn method(
+        &mut self,
+        name: &str,
+        head: String,
+        method: &Function,
+        block: &StandInImpl,
+    ) -> Vec<String> {
         let scope: Scope = block.scope.binding(&method.generics.params, OWN);
         let own: Vec<&str> = type_parameters(&method.generics);
         let bounded = |(subject, bounds): (Type, &[_])| -> Option<Bounded> {
@@ -62,10 +70,10 @@ impl Writer<'_> {
             predicates(&method.generics).filter_map(bounded).collect(),
         );
         for (index, (_, input)) in method.sig.inputs.iter().enumerate() {
-            if has_opaque(input)
-                && let Some(consumer) = self.consumer(&scope, input)
-            {
-                lines.insert(1, callback(&format!("{consumer}(input{index})")));
+            if has_opaque(input) {
+                let call: String = (self.consumer(&scope, input))
+                    .map_or_else(unknown_call, |consumer| format!("{consumer}(input{index})"));
+                lines.insert(1, callback(&call, name));
             }
         }
         lines

@@ -48,7 +48,7 @@ use source::Item;
 pub(crate) struct Instances {
     /// The paths of each scratch crate's outputs, without an extension.
     pub stems: Vec<PathBuf>,
-    /// The names of the generics that got none.
+    /// The names of the generics that got none, and of the methods that a stand-in could not call.
     pub unfollowed: BTreeSet<String>,
 }
 
@@ -67,7 +67,11 @@ pub(crate) fn instantiate(units: &[Unit], library: usize, mode: Mode) -> Result<
         let roots: Vec<Root<'_>> = roots::of(&api);
         let items: Vec<Item> = source::items(&crates, &roots);
         let written: BTreeSet<usize> = items.iter().filter_map(|it| it.root).collect();
-        let Built { stems, refused } = match written.is_empty() {
+        let Built {
+            stems,
+            refused,
+            uncalled,
+        } = match written.is_empty() {
             true => Built::default(),
             false => compile::build(unit, mode, items, &crates.externs.borrow())?,
         };
@@ -76,7 +80,7 @@ pub(crate) fn instantiate(units: &[Unit], library: usize, mode: Mode) -> Result<
             .map(|(_, root)| root.name);
         Ok(Instances {
             stems,
-            unfollowed: unfollowed.collect(),
+            unfollowed: unfollowed.chain(uncalled).collect(),
         })
     })
 }

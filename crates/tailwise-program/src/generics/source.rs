@@ -91,10 +91,10 @@ impl Writer<'_> {
                         turbofish(&it.scope, generics)
                     )
                 };
+                let calls = self.solutions(&problem)?.into_iter();
                 Some(
-                    self.solutions(&problem)?
-                        .iter()
-                        .map(drop)
+                    calls
+                        .map(|it| it.as_ref().map_or_else(unknown_call, drop))
                         .map(inferred)
                         .collect(),
                 )
@@ -126,6 +126,10 @@ impl Writer<'_> {
         problem.opaque_inputs = inputs().filter(|it| has_opaque(it)).collect();
         let mut calls: Vec<String> = Vec::new();
         for solution in self.solutions(&problem)? {
+            let Some(solution) = solution else {
+                calls.push(unknown_call());
+                continue;
+            };
             let scope: &Scope = &solution.scope;
             let mut known = solution.opaque_inputs.iter();
             let types = inputs().map(|it| has_opaque(it).then(|| known.next()).flatten());
@@ -140,26 +144,23 @@ impl Writer<'_> {
                 call = format!("wait({call})");
             }
             if let Some(output) = function.sig.output.as_ref().filter(|it| has_opaque(it)) {
-                // rustc refuses the unknown name, so that a root counts as not followed.
                 let consumer: Option<String> = self.consumer(scope, output);
-                calls.push(format!(
-                    "{}({call})",
-                    consumer.as_deref().unwrap_or("unknown")
-                ));
+                calls.push(consumer.map_or_else(unknown_call, |it| format!("{it}({call})")));
             }
             calls.push(call);
         }
         Some(calls.into_iter().map(inferred).collect())
     }
 
-    fn solutions(&mut self, problem: &Problem<'_>) -> Option<Vec<Solution>> {
-        let mut all: Vec<Solution> = vec![solver::solve(self.crates, problem, false)?];
+    /// One for each value of a constant `bool`. The second is `None` if it cannot be solved.
+    fn solutions(&mut self, problem: &Problem<'_>) -> Option<Vec<Option<Solution>>> {
+        let first: Solution = solver::solve(self.crates, problem, false)?;
         // Two choices in each callback would multiply along a chain of adapters.
-        if all[0].has_flag && problem.is_root {
-            all.extend(solver::solve(self.crates, problem, true));
-        }
+        let has_second: bool = first.has_flag && problem.is_root;
+        let mut all: Vec<Option<Solution>> = vec![Some(first)];
+        all.extend(has_second.then(|| solver::solve(self.crates, problem, true)));
         // An impl cannot name the parameters of the function that needs it.
-        let mut impls = all.iter().flat_map(|it| &it.impls);
+        let mut impls = all.iter().flatten().flat_map(|it| &it.impls);
         if impls.any(|it| {
             it.scope
                 .values
@@ -169,12 +170,17 @@ impl Writer<'_> {
         }) {
             return None;
         }
-        for solution in &mut all {
+        for solution in all.iter_mut().flatten() {
             self.stand_ins.name(solution);
             self.unwritten_impls.extend(solution.impls.drain(..).rev());
         }
         Some(all)
     }
+}
+
+/// Takes the place of a call that cannot be written. rustc refuses it, so it counts as not followed.
+pub(super) fn unknown_call() -> String {
+    "unknown()".to_owned()
 }
 
 fn inferred(call: String) -> String {

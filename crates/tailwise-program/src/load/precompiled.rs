@@ -83,14 +83,10 @@ fn compile(member: &Unit) -> Result<Module> {
         .args(FRAME_FLAGS)
         .arg("--out-dir")
         .args([folder.path(), &unit.output("rs")]);
-    let mut outputs: Outputs = Outputs::start(&unit.stem, false);
+    let outputs: Outputs = Outputs::start(&unit.stem, false);
     let finished: Finished = process::output(&mut rustc, "")?;
     ensure!(finished.succeeded(), "{}", finished.stderr);
-    finished
-        .stderr
-        .lines()
-        .for_each(|line| _ = outputs.take_remark(line));
-    outputs.finish(true)?;
+    outputs.finish_with(&finished)?;
     let files: Vec<PathBuf> = ir_files(&unit.stem)?;
     modules::read_module(
         files.first().context("there is no IR")?,
@@ -140,7 +136,7 @@ fn summary(module: &Module) -> Precompiled {
             let (list, name): (&mut Vec<String>, &String) = match &each.target {
                 Target::Call(callee) => (&mut known.callees, callee),
                 Target::Indirect { signature, .. } => (&mut known.indirect_calls, signature),
-                Target::Address(_) => continue,
+                Target::Address(_) | Target::Inlined => continue,
             };
             list.extend((!list.contains(name)).then(|| name.clone()));
         }
