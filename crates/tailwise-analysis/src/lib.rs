@@ -14,6 +14,7 @@ pub mod graph;
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
+use tailwise_program::model::layouts::Layouts;
 use tailwise_program::model::{Program, Unit};
 use tailwise_program::source::{ItemId, Sources};
 
@@ -43,6 +44,7 @@ pub struct Analysis {
     pub definitions: Definitions,
     pub facts: Facts,
     pub mir: Mir,
+    pub layouts: Layouts,
     /// The whole program, without optimisation.
     pub calls: CallGraph,
     pub reach: Reach,
@@ -84,6 +86,7 @@ impl Analysis {
             units,
             sources,
             bodies,
+            layouts,
             modules,
             optimised,
             precompiled,
@@ -128,6 +131,7 @@ impl Analysis {
             definitions,
             facts,
             mir,
+            layouts,
             calls,
             is_wasm,
             has_std_frames: !precompiled.is_empty(),

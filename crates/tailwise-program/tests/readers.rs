@@ -169,5 +169,5 @@ fn the_lines_of_assembly_are_no_statements() {
         options(NOSTACK)) -> [return: bb1, unwind unreachable];\n    }\n    bb1: {\n        return;\n    }\n}\n";
     let body = mir::read(text.as_bytes()).unwrap().remove(0);
     assert_eq!(body.code().blocks[0].terminator.successors, [1]);
-    assert_eq!(body.code().blocks[1].terminator.kind, Exit::End);
+    assert_eq!(body.code().blocks[1].terminator.kind, Exit::Return);
 }

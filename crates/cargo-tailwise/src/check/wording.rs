@@ -14,6 +14,9 @@ use crate::checked::Checked;
 /// More members than this are counted, not named.
 const MAX_NAMED: usize = 4;
 
+/// More new calls than this are counted, not shown.
+pub(super) const MAX_NEW_CALLS: usize = 8;
+
 impl Report<'_> {
     pub(super) fn title(&self) -> String {
         let analysis: &Checked = self.analysis;
@@ -228,6 +231,3 @@ pub(super) fn names(analysis: &Checked, members: &[DefinitionId]) -> String {
         MAX_NAMED,
     )
 }
-
-/// More new calls than this are counted, not shown.
-pub(super) const MAX_NEW_CALLS: usize = 8;

@@ -13,7 +13,7 @@ use tailwise_program::model::types::{Shape, Type};
 use tailwise_program::source::ItemId;
 
 use super::obstacle::Obstacle;
-use super::{Planner, types};
+use super::{Planner, fields, types};
 
 impl Planner<'_> {
     /// Why the type `item`, whose drop glue is `glue`, gets no `deep::Drop`.
@@ -23,7 +23,7 @@ impl Planner<'_> {
             Some(Obstacle::Guarded)
         } else if self.analysis.destructors.get(&item) == Some(&item) {
             Some(Obstacle::OwnDestructor)
-        } else if types::is_pinned(sources, item) {
+        } else if fields::is_pinned(self.analysis, item) {
             Some(Obstacle::Pinned)
         } else if self.uses().moved_out_of.contains(&item) {
             Some(Obstacle::MovedOutOf)

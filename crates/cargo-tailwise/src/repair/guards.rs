@@ -9,7 +9,7 @@ use tailwise_program::source::{Item, ItemId, Kind, Mentions, Sources};
 use tailwise_syntax::Lowering;
 
 use super::obstacle::Obstacle;
-use super::{Change, Planner, Repair, foreign, types};
+use super::{Change, Planner, Repair, fields, foreign, types};
 use crate::checked::{Checked, StandardDerive};
 
 impl Planner<'_> {
@@ -45,11 +45,16 @@ impl Planner<'_> {
         if repair.change.restricts_type() {
             let mentions: &Mentions = self.unseen.mentions();
             repair.is_breaking = self.analysis.unit(id).is_library
-                && types::can_break(sources, item, of_trait, mentions);
+                && types::can_break(self.analysis, item, of_trait, mentions);
             let has_constant: bool = types::has_constant(sources, item, mentions);
             repair.is_doubtful = match of_trait {
-                "Drop" => has_constant || !types::surely_takes_drop(sources, item),
-                _ => has_constant && types::fits_pattern(sources, item),
+                // What it borrows must outlive a type with a `Drop`, which code may not have seen to.
+                "Drop" => {
+                    has_constant
+                        || types::has_lifetimes(sources, item)
+                        || !fields::takes_drop(self.analysis, item)
+                }
+                _ => has_constant && fields::fits_pattern(self.analysis, item),
             } || self.unseen.at_risk_from(&repair).is_some();
         }
         Ok(repair)

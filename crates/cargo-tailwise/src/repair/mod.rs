@@ -12,6 +12,7 @@ mod closures;
 mod cover;
 mod cut;
 mod drops;
+mod fields;
 mod flow;
 mod foreign;
 mod growth;

@@ -16,7 +16,7 @@ use tailwise_program::model::Unit;
 use tailwise_program::source::{Builds, Item, ItemId, Kind, Mentions, Unbuilt, Via, identifiers};
 use tailwise_syntax::Lowering;
 
-use super::{Change, Repair, types};
+use super::{Change, Repair, fields, types};
 use crate::checked::Checked;
 
 const DECLARING_WORDS: [&str; 8] = [
@@ -88,7 +88,7 @@ impl<'a> Unseen<'a> {
                 })
             }
             change if change.is_derive_of("PartialEq") => {
-                types::fits_pattern(&self.analysis.sources, repair.item).then_some(())?;
+                fields::fits_pattern(self.analysis, repair.item).then_some(())?;
                 let holders: HashSet<&str> = names(&[Via::Alias, Via::Field]);
                 let all: HashSet<&str> = names(&[Via::Alias, Via::Field, Via::Constant]);
                 find(&|it| {

@@ -45,14 +45,14 @@ pub struct Link {
 
 impl Member {
     pub(super) fn new(calls: &CallGraph, node: NodeIndex, definition: DefinitionId) -> Self {
-        let Node { home, origin, .. } = &calls[node];
-        let is_glue = |name: &str| -> bool { matches!(name, "drop_in_place" | "drop_glue") };
+        let function: &Node = &calls[node];
         Self {
             definition,
             node,
             function: hash(&calls[node].symbol),
             is_reported: true,
-            is_drop: *home == Home::Std && origin.as_ref().is_none_or(|it| is_glue(&it.name)),
+            is_drop: function.is_drop_glue()
+                || function.home == Home::Std && function.origin.is_none(),
         }
     }
 }

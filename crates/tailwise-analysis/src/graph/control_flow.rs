@@ -76,7 +76,7 @@ fn way_to_end(blocks: &[Block], start: usize, known: &[Flag]) -> Option<()> {
         known.extend(flags(block));
         let way: usize = match block.terminator.kind {
             _ if computes(block) => return None,
-            Exit::End => return Some(()),
+            Exit::Return | Exit::Resume => return Some(()),
             Exit::Goto => 0,
             _ => {
                 let flag: usize = branch(block)?;

@@ -1,7 +1,7 @@
 //! The names of functions outside the workspace, and of those that a macro wrote.
 
 use tailwise_program::model::ir::Origin;
-use tailwise_program::model::types::{Segment, Shape, Type};
+use tailwise_program::model::types::{self, Segment, Shape, Type};
 
 /// What a symbol calls a function, without generic arguments.
 pub(super) struct Names {
@@ -112,7 +112,7 @@ fn readable(segment: &Segment) -> &str {
 
 /// Whether the function is std's, or that of a crate which is built into std.
 pub(super) fn is_std(origin: &Origin) -> bool {
-    matches!(&*origin.crate_name, "core" | "alloc" | "std") || origin.file.starts_with("/rust/deps")
+    types::is_std(&origin.crate_name) || origin.file.starts_with("/rust/deps")
 }
 
 /// The names that drop glue has in some compiler.

@@ -13,13 +13,15 @@ use tailwise_program::model::{Precompiled, STAND_INS};
 
 use super::addresses::{Address, Addresses, IndirectCall, Pass, TableId, Value};
 use super::definitions::site_of;
-use super::foreign::dropped_type;
-use super::foreign::is_std;
+use super::foreign::{dropped_type, is_std};
 use super::formatting::FormattingFrames;
 use super::{
     CallGraph, DefinitionId, Edge, Effect, Facts, Home, Kind, Limit, Means, Node, Resolver,
 };
 use super::{formatting, marks, red_zones};
+
+/// The inlined functions of one host, by their caller, their symbol and the place of the call.
+type Inlined<'a> = HashMap<(NodeIndex, &'a str, u32, u32), NodeIndex>;
 
 const BUILT_IN: [&str; 6] = ["bcmp", "memcmp", "memcpy", "memmove", "memset", "strlen"];
 
@@ -50,6 +52,7 @@ struct Scope<'a> {
     globals: HashMap<&'a str, (&'a Global, TableId)>,
     /// The offset of a vtable's first method.
     first_method: u32,
+    is_optimised: bool,
 }
 
 impl Instances {
@@ -108,6 +111,7 @@ impl Instances {
                 .map(|global| (&*global.symbol, (global, self.addresses.table(global))))
                 .collect(),
             first_method: if module.has_short_pointers { 12 } else { 24 },
+            is_optimised: module.is_optimised,
         };
         for global in globals.iter().filter(|global| !global.entries.is_empty()) {
             let entries: Vec<(u32, Address)> = (global.entries.iter())
@@ -145,7 +149,8 @@ impl Instances {
         let builder_frames: Option<u32> = self.builder_frames(function);
 
         for each in &function.uses {
-            let (caller, edge): (NodeIndex, Edge) = self.caller(host, each, &mut inlined, resolver);
+            let (caller, edge): (NodeIndex, Edge) =
+                self.caller(host, each, scope, &mut inlined, resolver);
             let edge: Edge = Edge {
                 is_jump: each.is_jump,
                 ..edge
@@ -203,6 +208,7 @@ impl Instances {
                     }
                     None => Some(Value::Address(self.address(symbol, scope))),
                 },
+                Target::Inlined => None,
                 Target::Indirect { .. } if marks::is_cps_runtime(origin) => None,
                 Target::Indirect {
                     slot,
@@ -265,6 +271,7 @@ impl Instances {
         &mut self,
         host: NodeIndex,
         instruction: &'a Use,
+        scope: &Scope<'_>,
         inlined: &mut Inlined<'a>,
         resolver: &mut Resolver<'_>,
     ) -> (NodeIndex, Edge) {
@@ -272,7 +279,11 @@ impl Instances {
         let mut place: Option<&Position> = instruction.positions.first();
         for inner in instruction.positions.iter().skip(1) {
             let origin: &Rc<Origin> = &inner.function;
-            if self.definition(origin, resolver).is_none()
+            // A proof of a bound reads the MIR of a dependency's functions, so each needs its node.
+            let is_read: bool =
+                !scope.is_optimised && !is_std(origin) && origin.crate_name != marks::RUNTIME;
+            if !is_read
+                && self.definition(origin, resolver).is_none()
                 && !red_zones::may_guard(origin, &self.facts)
             {
                 continue;
@@ -329,7 +340,10 @@ impl Instances {
 
     fn edge(&self, caller: NodeIndex, at: Option<&Position>, to: &Resolver<'_>) -> Edge {
         let own: Option<&Position> = at.filter(|_| self.graph[caller].home == Home::Workspace);
-        Edge::new(own.and_then(|at| site_of(to.sources, at)), Means::Name)
+        Edge {
+            line: at.map_or(0, |at| at.line),
+            ..Edge::new(own.and_then(|at| site_of(to.sources, at)), Means::Name)
+        }
     }
 
     fn address(&mut self, symbol: &str, scope: &Scope<'_>) -> Address {
@@ -447,6 +461,3 @@ impl Instances {
         self.graph
     }
 }
-
-/// The inlined functions of one host, by their caller, their symbol and the place of the call.
-type Inlined<'a> = HashMap<(NodeIndex, &'a str, u32, u32), NodeIndex>;

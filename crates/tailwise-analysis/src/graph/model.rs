@@ -7,6 +7,7 @@ use tailwise_program::model::STAND_INS;
 use tailwise_program::model::ir::Origin;
 use tailwise_program::source::Site;
 
+use super::foreign::GLUE;
 use super::{DefinitionId, Effect};
 
 pub type CallGraph = DiGraph<Node, Edge>;
@@ -103,6 +104,8 @@ pub enum Entry {
 pub struct Edge {
     /// The place of the call, if it is in the workspace.
     pub site: Option<Site>,
+    /// Its line, in a dependency too, or 0.
+    pub line: u32,
     pub means: Means,
     /// Whether the call can really lead there, or only seems to fit.
     pub is_certain: bool,
@@ -132,6 +135,14 @@ impl Node {
         self.protection != Protection::None
     }
 
+    pub fn is_drop_glue(&self) -> bool {
+        self.home == Home::Std
+            && self
+                .origin
+                .as_ref()
+                .is_some_and(|it| GLUE.contains(&&*it.name))
+    }
+
     /// Whether it is an instance that only a library's callers would make.
     pub fn is_for_stand_ins(&self) -> bool {
         self.symbol.contains(STAND_INS)
@@ -150,6 +161,7 @@ impl Edge {
     pub(super) fn new(site: Option<Site>, means: Means) -> Self {
         Self {
             site,
+            line: 0,
             means,
             is_certain: means != Means::Pointer,
             extra_bytes: 0,

@@ -101,12 +101,8 @@ fn passes_arguments(code: &Code, callees: &HashSet<&str>) -> bool {
     (code.calls()).any(|call| {
         let callee: &Type = code.type_of(&call.callee);
         // Formatting them uses them up.
-        let is_std: bool = callee
-            .segments()
-            .first()
-            .is_some_and(|it| matches!(&*it.name, "core" | "alloc" | "std"));
         callees.contains(callee.name())
-            && !is_std
+            && !callee.is_in_std()
             && callee.name() != "write_fmt"
             && call.arguments.iter().any(is_held)
     })
@@ -148,6 +144,7 @@ fn nested_arguments(unit: usize) -> Node {
         is_main: false,
         parameters_up_to_location: None,
         output: None,
+        type_arguments: Vec::new(),
     };
     Node {
         symbol: NESTED_ARGUMENTS.into(),

@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 
 use crate::cargo::{Mode, process};
 use crate::generics::{self, Instances};
+use crate::model::layouts::Layouts;
 use crate::model::{Bodies, Modules, Program, STAND_INS, Unit};
 use crate::read;
 use crate::source::Sources;
@@ -32,7 +33,12 @@ pub fn program(units: Vec<Unit>, optimised: Option<&[Unit]>, root: &Path) -> Res
     // A procedural macro is compiled for the host, whatever the target.
     let member: Option<&Unit> =
         (units.iter().filter(|it| it.is_selected)).min_by_key(|it| it.has_cfg("proc_macro"));
+    let mut layouts: Layouts = Layouts::default();
+    for (_, module) in &mut modules {
+        module.layouts.drain(..).for_each(|it| layouts.add(it));
+    }
     Ok(Program {
+        layouts,
         precompiled: precompiled::of(member.context("nothing is selected")?)?,
         sources: Sources::load(&units, root)?,
         optimised: optimised.map(modules_of).transpose()?,

@@ -15,6 +15,7 @@ type Candidate = (Rc<Body>, bool);
 #[derive(Debug, Default)]
 pub struct Bodies {
     by_unit: Vec<Vec<Rc<Body>>>,
+    constants: Vec<Vec<Body>>,
     /// By the crate's name and then by [`Body::function_name`].
     by_name: HashMap<String, HashMap<String, Vec<Candidate>>>,
 }
@@ -22,6 +23,9 @@ pub struct Bodies {
 impl Bodies {
     /// Units are added in their order.
     pub(crate) fn add(&mut self, unit: &Unit, bodies: Vec<Body>) {
+        let (constants, bodies): (Vec<Body>, Vec<Body>) =
+            bodies.into_iter().partition(|it| it.is_constant);
+        self.constants.push(constants);
         let bodies: Vec<Rc<Body>> = bodies.into_iter().map(Rc::new).collect();
         let by_name = self.by_name.entry(unit.crate_name.clone()).or_default();
         let folder: &Path = unit.manifest.parent().unwrap_or(&unit.manifest);
@@ -37,6 +41,11 @@ impl Bodies {
         self.by_unit.push(bodies);
     }
 
+    pub fn constants_of(&self, unit: usize) -> &[Body] {
+        &self.constants[unit]
+    }
+
+    /// Its functions, closures and coroutines.
     pub fn of_unit(&self, unit: usize) -> &[Rc<Body>] {
         &self.by_unit[unit]
     }

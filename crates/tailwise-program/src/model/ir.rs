@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+use super::layouts::Layout;
 use super::types::Type;
 
 /// The code of one crate.
@@ -21,6 +22,9 @@ pub struct Module {
     pub globals: Vec<Global>,
     /// The names of the type parameters of its functions and types.
     pub parameters: HashSet<String>,
+    pub is_optimised: bool,
+    /// The types outside std that it uses, unless it is optimised.
+    pub layouts: Vec<Layout>,
 }
 
 /// A function with a body.
@@ -72,6 +76,8 @@ pub struct Origin {
     pub parameters_up_to_location: Option<usize>,
     /// What it yields, if it is named as the method of a future, an iterator or a stream.
     pub output: Option<Type>,
+    /// Outside std and without optimisation, the name and the value of each of its type parameters.
+    pub type_arguments: Vec<(String, String)>,
 }
 
 /// A place in a function.
@@ -131,6 +137,8 @@ pub enum Target {
     Call(String),
     /// Takes the address of a function or a global.
     Address(String),
+    /// Nothing. It marks a function outside std that an unoptimised build has inlined all the same.
+    Inlined,
     /// Calls a pointer: one from this offset in a vtable, or else from anywhere.
     Indirect {
         /// The offset in the vtable.

@@ -16,6 +16,8 @@ use super::types::{Shape, Type};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Body {
+    /// Whether it gives the value of a `const`, a `static` or a promoted expression.
+    pub is_constant: bool,
     /// The start of the innermost `impl` around it.
     pub in_impl: Option<SourcePosition>,
     /// Whether that `impl` stands in a method of another.
@@ -96,7 +98,8 @@ pub enum Projection {
 pub enum Operand {
     Move(Place),
     Copy(Place),
-    /// As it is written: `true`, `16_u32`, `()`, `parser::LIMIT`.
+    /// As it is written: `true`, `16_u32`, `()`, `parser::LIMIT`. A static's address is
+    /// `{static parser::DEPTH: &AtomicUsize}`.
     Constant(String),
     /// A function by its path.
     Function(Type),
@@ -128,14 +131,17 @@ pub struct Terminator {
     pub kind: Exit,
     /// The usual way on comes first, and the one for a panic last.
     pub successors: Vec<usize>,
+    /// Whether the last of those is for a panic.
+    pub has_cleanup: bool,
     /// For a call, that of its callee's name.
     pub position: Option<SourcePosition>,
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Exit {
-    /// The function returns, or goes on unwinding.
-    End,
+    Return,
+    /// The function goes on unwinding.
+    Resume,
     Goto,
     /// To the successor with the operand's index in `cases`, or else to the last one.
     Switch {
@@ -144,7 +150,9 @@ pub enum Exit {
     },
     Call(Call),
     Drop(Place),
-    /// A check, assembly, or the end of the program.
+    /// It panics unless the operand has this value.
+    Assert(Operand, bool),
+    /// Assembly, or the end of the program.
     Other,
 }
 
@@ -183,9 +191,19 @@ impl Body {
         )
     }
 
+    /// Whether its text has `word`, which is far quicker to tell than anything else about it.
+    pub fn mentions(&self, word: &str) -> bool {
+        self.text.lines.contains(word)
+    }
+
+    /// The lines that give its locals their types.
+    pub fn declarations(&self) -> &str {
+        self.text.lines.split("\nbb\n").next().unwrap_or_default()
+    }
+
     /// Whether it names a function that is called `name`. Most bodies say no without being parsed.
     pub fn calls_by_name(&self, name: &str) -> bool {
-        self.text.mentions(name) && self.code().callees().any(|callee| callee.name() == name)
+        self.mentions(name) && self.code().callees().any(|callee| callee.name() == name)
     }
 }
 
@@ -239,6 +257,15 @@ impl Code {
 }
 
 impl Terminator {
+    /// Where it goes on if nothing panics.
+    pub fn usual_successors(&self) -> &[usize] {
+        &self.successors[..self.successors.len() - usize::from(self.has_cleanup)]
+    }
+
+    pub fn cleanup(&self) -> Option<usize> {
+        self.successors.last().copied().filter(|_| self.has_cleanup)
+    }
+
     pub fn call(&self) -> Option<&Call> {
         match &self.kind {
             Exit::Call(call) => Some(call),

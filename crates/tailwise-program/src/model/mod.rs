@@ -6,6 +6,7 @@
 
 mod bodies;
 pub mod ir;
+pub mod layouts;
 pub mod mir;
 mod precompiled;
 pub mod types;
@@ -28,6 +29,7 @@ pub struct Program {
     /// The source of the workspace's members.
     pub sources: Sources,
     pub bodies: Bodies,
+    pub layouts: layouts::Layouts,
     /// The instances without optimisation, so that every call is there.
     pub modules: Modules,
     /// The same as the profile optimises them, if it does. Only these tell the size of its frames.

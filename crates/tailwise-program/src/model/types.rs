@@ -7,6 +7,11 @@ use serde::{Deserialize, Serialize};
 /// The traits whose associated type is kept as an argument, since it tells their objects apart.
 pub const WITH_OUTPUT: [&str; 3] = ["Future", "Iterator", "Stream"];
 
+/// Whether a crate of this name is one of the three that make up std.
+pub fn is_std(crate_name: &str) -> bool {
+    matches!(crate_name, "core" | "alloc" | "std")
+}
+
 /// A type or a path to a function, without its lifetimes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Type {
@@ -115,6 +120,11 @@ impl Type {
             } if rest.len() == 1 => Some((owner, of_trait)),
             _ => None,
         }
+    }
+
+    /// Whether its path starts in std.
+    pub fn is_in_std(&self) -> bool {
+        matches!(self, Self::Path(path) if path.len() > 1 && is_std(&path[0].name))
     }
 
     /// The trait of `dyn Trait`.

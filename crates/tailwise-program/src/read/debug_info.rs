@@ -10,10 +10,12 @@ use anyhow::{Context, Result, bail};
 
 use super::text::{leading_number, split_list};
 use crate::model::ir::{Origin, Position};
-use crate::model::types::{Shape, Type};
+use crate::model::types::{Shape, Type, is_std};
 
 /// The kinds of node that places and names lead through. The rest are most of the file.
-const KEPT: [&str; 10] = [
+const KEPT: [&str; 12] = [
+    "!DIDerivedType(",
+    "!DIBasicType(",
     "!DITemplateTypeParameter(",
     "!DILocation(",
     "!DILexicalBlock",
@@ -39,6 +41,7 @@ const MAX_CHAIN: usize = 4096;
 pub(super) struct DebugInfo {
     /// The names of all type parameters.
     pub parameters: HashSet<String>,
+    pub is_optimised: bool,
     text: String,
     /// The part of `text` that each node has, by rising id.
     nodes: Vec<(u32, Range<usize>)>,
@@ -58,10 +61,11 @@ impl DebugInfo {
         let node: &str = node.strip_prefix("= ").unwrap_or(node);
         let node: &str = node.strip_prefix("distinct ").unwrap_or(node);
         let start: usize = self.text.len();
-        let is_location = || LOCATION.iter().any(|start| node.starts_with(start));
-        if KEPT.iter().any(|kind| node.starts_with(kind)) || is_location() {
+        if KEPT.iter().any(|kind| node.starts_with(kind)) {
             self.text.push_str(node);
         }
+        self.is_optimised |=
+            node.starts_with("!DICompileUnit(") && node.contains("isOptimized: true");
         if let Some(rest) = node.strip_prefix("!DITemplateTypeParameter(name: \"") {
             let name: &str = rest.split('"').next().unwrap_or_default();
             if !self.parameters.contains(name) {
@@ -97,10 +101,15 @@ impl DebugInfo {
             .climb(id, |node| link(node, "scope: !") == Some(root_id))
             .ok();
         let name: String = string(node, "(name: \"").unwrap_or_default();
+        let crate_name: String = string(root, "(name: \"").unwrap_or_default();
         let origin: Rc<Origin> = Rc::new(Origin {
+            type_arguments: match self.is_optimised || is_std(&crate_name) {
+                true => Vec::new(),
+                false => self.type_arguments(node),
+            },
             symbol: string(node, " linkageName: \"").unwrap_or_else(|| name.clone()),
             name: last_name(&name),
-            crate_name: string(root, "(name: \"").unwrap_or_default(),
+            crate_name,
             module: module
                 .and_then(|(_, node)| string(node, "(name: \""))
                 .unwrap_or_default(),
@@ -138,6 +147,29 @@ impl DebugInfo {
         }
         positions.reverse();
         Ok(positions)
+    }
+
+    /// One location in each copy of a function outside std that is inlined somewhere.
+    pub fn inlined_locations(&self) -> Vec<u32> {
+        let mut is_foreign: HashMap<u32, bool> = HashMap::new();
+        let mut copies: HashSet<u32> = HashSet::new();
+        let mut is_first = |node: &str| -> Option<bool> {
+            let call: u32 = link(node.strip_prefix("!DILocation(")?, " inlinedAt: !")?;
+            let scope: u32 = link(node, "scope: !")?;
+            let is_wanted: bool = *is_foreign.entry(scope).or_insert_with(|| {
+                let root = self.climb(scope, |node| link(node, "scope: !").is_none());
+                !root.is_ok_and(|it| string(it.1, "(name: \"").is_some_and(|it| is_std(&it)))
+            });
+            Some(is_wanted && copies.insert(call))
+        };
+        (self.nodes.iter())
+            .filter(|(_, bytes)| is_first(&self.text[bytes.clone()]) == Some(true))
+            .map(|node| node.0)
+            .collect()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &str> {
+        self.nodes.iter().map(|node| &self.text[node.1.clone()])
     }
 
     /// If the subprogram `id` is drop glue, the node of its type argument, and the line of that.
@@ -215,7 +247,7 @@ impl DebugInfo {
         bail!("the scopes around !{start} do not end where they should")
     }
 
-    fn node(&self, id: u32) -> Result<&str> {
+    pub fn node(&self, id: u32) -> Result<&str> {
         // LLVM numbers its nodes from zero, without gaps.
         let index: Option<usize> = match self.nodes.get(id as usize) {
             Some(node) if node.0 == id => Some(id as usize),
@@ -253,12 +285,12 @@ fn as_in_symbols(written: &Type) -> Type {
     })
 }
 
-fn link(node: &str, key: &str) -> Option<u32> {
+pub(super) fn link(node: &str, key: &str) -> Option<u32> {
     leading_number(node.split_once(key)?.1)
 }
 
 /// The string after `key`. LLVM writes a quote, and each byte outside ASCII, as `\XX`.
-fn string(node: &str, key: &str) -> Option<String> {
+pub(super) fn string(node: &str, key: &str) -> Option<String> {
     let mut rest: &str = node.split_once(key)?.1.split_once('"')?.0;
     let mut bytes: Vec<u8> = Vec::with_capacity(rest.len());
     while let Some((plain, escape)) = rest.split_once('\\') {

@@ -1,6 +1,6 @@
 //! From the text of LLVM IR to a [`Module`].
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::BufRead;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::debug_info::DebugInfo;
 use super::ir_body;
 use super::text::{debug_id, find_outside, leading_number, name_at, split_list, unquoted};
-use crate::model::ir::{Global, Module};
+use crate::model::ir::{Global, Module, Position, Target, Use};
 
 /// Reads a whole module, a line at a time.
 pub fn read(mut input: impl BufRead) -> Result<Module> {
@@ -83,11 +83,36 @@ impl Reader {
                 }
             }
         }
+        self.module.is_optimised = self.debug_info.is_optimised;
+        if !self.module.is_optimised {
+            self.module.layouts = self.debug_info.layouts();
+            self.mark_inlined()?;
+        }
         for global in &mut self.module.globals {
             global.of_trait = (global.debug_id).and_then(|id| self.debug_info.vtable_trait(id));
         }
         self.module.parameters = self.debug_info.parameters;
         Ok(self.module)
+    }
+
+    /// An `#[inline(always)]` function that makes no call would otherwise leave no trace.
+    fn mark_inlined(&mut self) -> Result<()> {
+        let mut hosts: HashMap<&str, &mut Vec<Use>> = (self.module.functions.iter_mut())
+            .map(|function| (&*function.symbol, &mut function.uses))
+            .collect();
+        for location in self.debug_info.inlined_locations() {
+            let positions: Vec<Position> = self.debug_info.positions(location)?;
+            if let Some(uses) = hosts.get_mut(&*positions[0].function.symbol) {
+                uses.push(Use {
+                    target: Target::Inlined,
+                    is_jump: false,
+                    arguments: Vec::new(),
+                    positions,
+                    debug_id: None,
+                });
+            }
+        }
+        Ok(())
     }
 }
 

@@ -6,6 +6,7 @@ mod debug_info;
 mod flow;
 mod ir_body;
 mod ir_reader;
+mod layouts;
 pub mod mir;
 mod text;
 mod type_parser;

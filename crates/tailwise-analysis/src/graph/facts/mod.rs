@@ -2,14 +2,13 @@
 
 mod table;
 
+use aho_corasick::AhoCorasick;
 use anyhow::Result;
+use glob::Pattern;
 use tailwise_program::model::types::Type;
 use tailwise_program::model::{STAND_INS, Unit, Version, VersionReq};
 
-use super::foreign::dropped_by;
-use super::foreign::path_of;
-use aho_corasick::AhoCorasick;
-use glob::Pattern;
+use super::foreign::{dropped_by, path_of};
 pub use table::Effect;
 use table::FACTS;
 

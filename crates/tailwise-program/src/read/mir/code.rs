@@ -112,7 +112,15 @@ fn terminator(line: &str, position: Option<SourcePosition>) -> Terminator {
     };
     let inside = || line.split_once('(').unwrap_or_default().1;
     let kind: Option<Exit> = match keyword(line) {
-        Some("return" | "resume") => Some(Exit::End),
+        Some("return") => Some(Exit::Return),
+        Some("resume") => Some(Exit::Resume),
+        Some("assert") => find_outside(inside(), b",").map(|comma| {
+            let condition: &str = &inside()[..comma];
+            Exit::Assert(
+                operand(condition.trim_start_matches('!')),
+                !condition.starts_with('!'),
+            )
+        }),
         Some("goto") => Some(Exit::Goto),
         Some("drop") => place(inside()).map(|(place, _)| Exit::Drop(place)),
         Some("switchInt") => find_outside(inside(), b")").map(|close| Exit::Switch {
@@ -126,11 +134,16 @@ fn terminator(line: &str, position: Option<SourcePosition>) -> Terminator {
         Some(_) => None,
         None => called(line).and_then(|(target, text)| call(Some(place(target)?.0), text)),
     };
+    let successors: Vec<usize> = (targets.split("bb").skip(1))
+        .filter_map(|number| Some(leading_number(number)? as usize))
+        .collect();
+    // A call that never returns has its one successor without a label.
+    let is_cleanup: bool = targets.contains("unwind: bb")
+        || matches!(kind, Some(Exit::Call(_))) && targets.starts_with("bb");
     Terminator {
         kind: kind.unwrap_or(Exit::Other),
-        successors: (targets.split("bb").skip(1))
-            .filter_map(|number| Some(leading_number(number)? as usize))
-            .collect(),
+        has_cleanup: is_cleanup && !successors.is_empty(),
+        successors,
         position,
     }
 }
@@ -175,7 +188,11 @@ fn statement((line, position): (&str, Option<SourcePosition>)) -> Option<Stateme
 
 fn value(text: &str) -> Value {
     let other = |name: &str, operands: Vec<Operand>| Value::Other(name.to_owned(), operands);
-    if let Some(rest) = text.strip_prefix('&') {
+    // The fake pointer only serves to read a slice's length.
+    if let Some(rest) = text
+        .strip_prefix("&raw const (fake) ")
+        .or(text.strip_prefix('&'))
+    {
         let start: usize = rest.find(['_', '(']).unwrap_or(0);
         return match (&rest[..start], place(&rest[start..])) {
             ("" | "mut ", Some((place, _))) => Value::Reference {

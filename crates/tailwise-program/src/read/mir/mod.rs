@@ -16,6 +16,9 @@ use crate::model::mir::{Body, SourcePosition, Text};
 /// Statements that only mark a local's lifetime, or do nothing.
 const MARKS: [&str; 4] = ["StorageLive(", "StorageDead(", "ConstEvalCounter", "nop"];
 
+/// The bytes of the longest constant whose value is kept.
+const MAX_CONSTANT: usize = 4096;
+
 /// Reads every body.
 pub fn read(mut input: impl BufRead) -> Result<Vec<Body>> {
     let mut line: String = String::new();
@@ -38,7 +41,7 @@ pub fn read(mut input: impl BufRead) -> Result<Vec<Body>> {
             {
                 draft.add_assembly(text).with_context(at_line)?;
             }
-            (Some(_), _) if text == "}" => bodies.extend(open.take().map(|it| it.body)),
+            (Some(_), _) if text == "}" => bodies.extend(open.take().map(Draft::finish)),
             (Some(draft), _) => draft.add(text).with_context(at_line)?,
             (None, Some(header)) if !std::mem::take(&mut is_copy) => {
                 open = Some(
@@ -47,11 +50,27 @@ pub fn read(mut input: impl BufRead) -> Result<Vec<Body>> {
                         .with_context(at_line)?,
                 );
             }
+            (None, _) if text.starts_with("const ") || text.starts_with("static ") => {
+                match Draft::of_constant(text) {
+                    Some(draft) if text.ends_with('{') => open = Some(draft),
+                    whole => bodies.extend(whole.map(Draft::finish)),
+                }
+            }
+            (None, _) if text.starts_with("alloc") => _ = name_static(text, bodies.last_mut()),
             (None, _) => is_copy |= text == "// MIR FOR CTFE",
         }
     }
     ensure!(open.is_none(), "it ends inside a function");
     Ok(bodies)
+}
+
+/// A body has `{alloc3: &u32}` for a static, and `alloc3 (static: DEPTH, size: 4)` follows it.
+fn name_static(line: &str, body: Option<&mut Body>) -> Option<()> {
+    let (allocation, rest): (&str, &str) = line.split_once(" (static: ")?;
+    let name: &str = &rest[..find_outside(rest, b",)")?];
+    let lines: &mut String = &mut body?.text.lines;
+    *lines = lines.replace(&format!("{{{allocation}: "), &format!("{{static {name}: "));
+    Some(())
 }
 
 struct Draft {
@@ -67,6 +86,40 @@ impl Draft {
     fn start(header: &str) -> Option<Self> {
         let open: usize = find_outside(header, b"(")?;
         let (path, rest): (&str, &str) = (&header[..open], &header[open + 1..]);
+        Self::new(path, &rest[..find_outside(rest, b")")?])
+    }
+
+    /// Reads `static mut NAME: Type = {`, or the whole of `const NAME: Type = const 3_u8;`.
+    fn of_constant(line: &str) -> Option<Self> {
+        let header: &str = line.split_once(' ')?.1;
+        let header: &str = header.strip_prefix("mut ").unwrap_or(header);
+        let (path, rest): (&str, &str) = header.split_at(find_outside(header, b" ")?);
+        let mut draft: Self = Self::new(path.strip_suffix(':')?, "")?;
+        draft.body.is_constant = true;
+        if let Some((of_type, value)) = rest
+            .strip_suffix(';')
+            .and_then(|it| it.split_once(" = const "))
+        {
+            let text: &mut Text = &mut draft.body.text;
+            text.lines += &format!("let _0:{of_type}\nbb\n_0 = const {value}\nreturn\n");
+            text.positions = vec![(0, 0, 0); 2];
+        }
+        Some(draft)
+    }
+
+    /// Of a large table only the type is kept.
+    fn finish(mut self) -> Body {
+        let text: &mut Text = &mut self.body.text;
+        if self.body.is_constant && text.lines.len() > MAX_CONSTANT {
+            *text = Text {
+                lines: text.lines.split_inclusive('\n').take(2).collect(),
+                ..Text::default()
+            };
+        }
+        self.body
+    }
+
+    fn new(path: &str, parameters: &str) -> Option<Self> {
         let is_in_method: bool = path.matches("<impl at ").nth(1).is_some();
         let (in_impl, path): (Option<SourcePosition>, &str) = match path.rsplit_once("<impl at ") {
             Some((_, inside)) => {
@@ -85,11 +138,12 @@ impl Draft {
         };
         let name = |name: &str| -> String { name.trim_start_matches("r#").to_owned() };
         let text: Text = Text {
-            lines: format!("{}\n", &rest[..find_outside(rest, b")")?]),
+            lines: format!("{parameters}\n"),
             ..Text::default()
         };
         Some(Self {
             body: Body {
+                is_constant: false,
                 in_impl,
                 is_in_method,
                 names: path.split("::").map(name).collect(),
@@ -147,10 +201,6 @@ impl Draft {
 }
 
 impl Text {
-    pub fn mentions(&self, word: &str) -> bool {
-        self.lines.contains(word)
-    }
-
     fn add_line(&mut self, code: &str) {
         self.lines
             .push_str(code.trim_ascii_end().trim_end_matches(';'));
