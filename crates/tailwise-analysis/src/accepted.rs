@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use tailwise_program::model::Unit;
 
 /// One line of an `accept` table.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Entry {
     pub manifest: PathBuf,
     /// Whether its package is selected.

@@ -6,8 +6,10 @@ use petgraph::visit::EdgeRef;
 use tailwise_program::components::reached;
 
 use crate::Analysis;
-use crate::cycles::{Finding, Group, Links};
+use crate::bounds::{Growth, Hole};
+use crate::cycles::{Cycles, Finding, Group, Links};
 use crate::graph::{DefinitionId, Means};
+use crate::proved::Proved;
 
 /// Impls for these only pass a call on to the object that they point at.
 const POINTERS: [&str; 5] = ["&", "Box", "Rc", "Arc", "Pin"];
@@ -21,25 +23,12 @@ impl Analysis {
         links: &Links,
         is_apart: impl Fn(&DefinitionId) -> bool,
     ) -> Vec<Group> {
-        let mut joined: Vec<Group> = Vec::new();
-        let mut positions: BTreeMap<BTreeSet<String>, usize> = BTreeMap::new();
-        for (members, nodes) in groups {
+        joined(groups, |(members, nodes)| {
             let mut calls = nodes.iter().flat_map(|&node| links.edges(node));
             let is_by_object: bool =
                 calls.any(|it| nodes.contains(&it.target()) && it.weight().means == Means::Object);
-            let wrappers: Option<BTreeSet<String>> = (is_by_object
-                && !members.iter().any(&is_apart))
-            .then(|| self.wrappers(&members))
-            .flatten();
-            match wrappers.map(|it| *positions.entry(it).or_insert(joined.len())) {
-                Some(earlier) if earlier < joined.len() => {
-                    joined[earlier].0.extend(members);
-                    joined[earlier].1.extend(nodes);
-                }
-                _ => joined.push((members, nodes)),
-            }
-        }
-        joined
+            (is_by_object && !members.iter().any(&is_apart)).then(|| self.wrappers(members))?
+        })
     }
 
     /// The path of each member's type with its trait, if all are a trait's methods.
@@ -90,4 +79,39 @@ impl Analysis {
         };
         shares.iter().map(rank).max().map(|(.., name)| name.clone())
     }
+}
+
+/// Joins the drops and the walks of each type that a loop nests, since one change ends them all.
+pub(crate) fn by_nested_type(
+    groups: Vec<Group>,
+    cycles: &Cycles,
+    proved: &Proved,
+    is_apart: impl Fn(&DefinitionId) -> bool,
+) -> Vec<Group> {
+    joined(groups, |(members, nodes)| {
+        match proved.hole(&cycles.functions(nodes.iter().copied()))? {
+            Hole::Nested {
+                path,
+                growth: Growth::Loop,
+                ..
+            } if !members.iter().any(&is_apart) => Some(path.clone()),
+            _ => None,
+        }
+    })
+}
+
+/// Joins the groups that have the same key.
+fn joined<Key: Ord>(groups: Vec<Group>, key: impl Fn(&Group) -> Option<Key>) -> Vec<Group> {
+    let mut joined: Vec<Group> = Vec::new();
+    let mut positions: BTreeMap<Key, usize> = BTreeMap::new();
+    for group in groups {
+        match key(&group).map(|it| *positions.entry(it).or_insert(joined.len())) {
+            Some(earlier) if earlier < joined.len() => {
+                joined[earlier].0.extend(group.0);
+                joined[earlier].1.extend(group.1);
+            }
+            _ => joined.push(group),
+        }
+    }
+    joined
 }

@@ -9,13 +9,16 @@ use petgraph::visit::{Bfs, EdgeFiltered, EdgeRef, Reversed, Walker};
 use tailwise_program::read::demangled;
 use tailwise_program::source::ItemId;
 
-use super::{Analysis, without_trait};
+use super::{Analysis, Settings, without_trait};
 use crate::accepted::{self, Entry};
+use crate::bounds::{self, Functions, Hole};
 use crate::cycles::{
-    self, Approaches, Bound, Cause, Cycles, Excess, Finding, Group, Links, Overlaps, Reach, Route,
-    Stack, Step, Verdict,
+    self, Approaches, Bound, Cause, Cutter, Cycles, Excess, Finding, Fit, Group, Links, Overlaps,
+    Reach, Route, Scope, Stack, Standing, Step,
 };
+use crate::filing::by_nested_type;
 use crate::graph::{CallGraph, Definition, DefinitionId, Limit, Node, Resolver};
+use crate::proved::{ProofId, Proved};
 
 /// A call on wasm also takes room on the engine's own stack, which is about as large as the
 /// module's, and of which the compiler knows nothing.
@@ -28,47 +31,53 @@ struct Allowance {
     members: BTreeSet<DefinitionId>,
 }
 
+/// The cycles that no proof ends, and what is said of them in the manifest and in attributes.
+struct Judged {
+    cycles: Cycles,
+    groups: Vec<Group>,
+    allowances: Vec<Allowance>,
+    /// The indices of its bounds are those of the allowances.
+    fit: Fit,
+}
+
+/// The optimised build, which alone has the sizes of frames.
+struct Optimised<'a> {
+    calls: &'a CallGraph,
+    reach: Reach,
+    cycles: Cycles,
+}
+
 impl Analysis {
     /// Sizes are those of the `optimised` graph, if there is one.
     pub(crate) fn find(
         &mut self,
-        entries: Vec<Entry>,
+        settings: &Settings,
         optimised: Option<&CallGraph>,
     ) -> Result<()> {
-        let optimised: Option<(&CallGraph, Reach)> = optimised.map(|it| (it, Reach::of(it)));
-        let units = &self.units;
-        let mut resolver: Resolver<'_> = Resolver {
-            sources: &self.sources,
-            units,
-            facts: &self.facts,
-            definitions: &mut self.definitions,
-        };
-        let is_own = |each: &Definition| -> bool {
-            each.foreign_path.is_none() && units[each.unit].is_selected
-        };
-        let mut cycles_of = |calls: &CallGraph, reach: &Reach| -> Cycles {
-            Cycles::of(calls, reach, &mut resolver, is_own, self.with_dependencies)
-        };
-        let cycles: Cycles = cycles_of(&self.calls, &self.reach);
-        let measured: Option<Cycles> = optimised
-            .as_ref()
-            .map(|(calls, reach)| cycles_of(calls, reach));
-
-        let all: Vec<Group> = cycles::merged_groups(&cycles.open, |_| true);
-        let members: BTreeSet<DefinitionId> = all.iter().flat_map(|it| &it.0).copied().collect();
-        let mut allowances: Vec<Allowance> = self.allowances(entries, &members);
+        let optimised: Option<Optimised<'_>> = optimised.map(|calls| {
+            let reach: Reach = Reach::of(calls);
+            let cycles: Cycles =
+                self.cycles(Some((calls, &reach)), self.is_untrusted, &mut |_, _| {
+                    Vec::new()
+                });
+            Optimised {
+                calls,
+                reach,
+                cycles,
+            }
+        });
+        let whole: Cycles = self.cycles(None, true, &mut |_, _| Vec::new());
+        let mut proved: Proved = self.prove();
+        let Judged {
+            cycles,
+            groups: all,
+            mut allowances,
+            mut fit,
+        } = self.judge(&mut proved, &settings.accepted, optimised.as_ref());
         let overlaps: Overlaps = Overlaps::of(all.iter().map(|it| &it.0));
         (allowances.iter()).try_for_each(|it| self.refuse_namesakes(it, &overlaps))?;
 
-        let (calls, reach): (&CallGraph, &Reach) = match &optimised {
-            Some((calls, reach)) => (calls, reach),
-            None => (&self.calls, &self.reach),
-        };
-        let sized: &Links = &measured.as_ref().unwrap_or(&cycles).open;
-        let mut verdict: Verdict = Stack::new(calls, reach, self.stack_size).judge(
-            &bounds(&allowances, sized),
-            if self.is_wasm { LEAST_WASM_LEVEL } else { 0 },
-        );
+        let calls: &CallGraph = optimised.as_ref().map_or(&self.calls, |it| it.calls);
         let mut resolver: Resolver<'_> = Resolver {
             sources: &self.sources,
             units: &self.units,
@@ -76,8 +85,8 @@ impl Analysis {
             definitions: &mut self.definitions,
         };
         let mut chains: Vec<Finding> =
-            cycles::chains(calls, std::mem::take(&mut verdict.overflows), &mut resolver);
-        let exceeded: BTreeMap<DefinitionId, Excess> = (verdict.exceeded.values())
+            cycles::chains(calls, std::mem::take(&mut fit.overflows), &mut resolver);
+        let exceeded: BTreeMap<DefinitionId, Excess> = (fit.exceeded.values())
             .filter_map(|excess| Some((resolver.of_node(&calls[excess.node])?, *excess)))
             .collect();
         if optimised.is_some() {
@@ -90,10 +99,19 @@ impl Analysis {
         });
         self.accept_chains(&mut chains, &mut allowances);
 
-        // A `limit` protects only if it is known to fit.
+        let contradicted: BTreeMap<DefinitionId, u64> =
+            self.contradicted(&allowances, &all, &cycles, &proved);
         let holds = |(index, each): &(usize, &Allowance)| -> bool {
-            !verdict.exceeded.contains_key(index)
-                && (each.entry.is_some() || verdict.measured.contains(index))
+            !fit.exceeded.contains_key(index)
+                && match each.entry {
+                    Some(_) if each.depth.is_none() => !self.is_untrusted,
+                    Some(_) => !each.members.iter().any(|it| contradicted.contains_key(it)),
+                    // A `limit` protects only if it is known to fit, or the stack grows.
+                    None => {
+                        fit.measured.contains(index)
+                            || self.is_untrusted && self.growth.with_runtime
+                    }
+                }
         };
         let holding: Vec<&Allowance> = allowances
             .iter()
@@ -101,33 +119,237 @@ impl Analysis {
             .filter(holds)
             .map(|it| it.1)
             .collect();
-        let groups: Vec<Group> = self.left_of(&all, &cycles.open, &holding, &exceeded);
+        let (groups, allowed) = self.left_of(&all, &cycles.open, &holding, &exceeded);
         let groups: Vec<Group> =
             self.by_wrapper(groups, &cycles.open, |id| exceeded.contains_key(id));
-        self.findings = (groups.into_iter())
+        let groups: Vec<Group> =
+            by_nested_type(groups, &cycles, &proved, |id| exceeded.contains_key(id));
+        let mut findings: Vec<Finding> = groups
+            .into_iter()
             .map(|group| cycles.finding(group, &self.definitions))
             .collect();
-        if let Some(measured) = &measured {
-            cycles::measure(&mut self.findings, &measured.open, &self.definitions);
+        let ended: Vec<(Standing, Group)> = self.ended(&whole, &cycles, &all);
+        for (standing, _) in allowed.iter().chain(&ended) {
+            *self.passed.counts.entry(*standing).or_default() += 1;
         }
-        for finding in &mut self.findings {
-            let excesses = (finding.members.iter()).filter_map(|id| exceeded.get_key_value(id));
-            if let Some((&member, &excess)) = excesses.min_by_key(|it| it.1.fitting_depth()) {
-                finding.cause = Cause::Limit { member, excess };
-                let own = |route: &Route| route.members().contains(&member).then_some(route.bytes);
-                finding
-                    .routes
-                    .sort_by_cached_key(|route| Reverse(own(route)));
-            }
+        let sheltered = ended.iter().filter(|it| it.0 == Standing::Sheltered);
+        self.passed.largest_sheltered =
+            whole.largest_level(sheltered.map(|it| &it.1), &self.definitions);
+        let others = (allowed.into_iter().map(|it| (&cycles, it)))
+            .chain(ended.into_iter().map(|it| (&whole, it)));
+        let mut others: Vec<Finding> = (others.filter(|_| settings.lists_all))
+            .map(|(cycles, it)| self.other(cycles, it, &proved))
+            .collect();
+        for other in others
+            .iter_mut()
+            .filter(|it| matches!(it.standing, Standing::Accepted | Standing::Limited))
+        {
+            let stated = holding
+                .iter()
+                .filter(|it| !it.members.is_disjoint(&other.members))
+                .filter_map(|it| it.depth);
+            let limits = other
+                .functions
+                .iter()
+                .filter_map(|&it| self.calls[it].limit?.calls());
+            other.stated_depth = stated.chain(limits).max();
         }
-        self.findings.extend(chains);
-        self.note_entries(allowances, &verdict, &cycles.open);
-        self.count_sheltered(&cycles, &all);
-        self.place_findings();
+        if let Some(Optimised { cycles, .. }) = &optimised {
+            cycles::measure(&mut findings, &cycles.open, &self.definitions);
+            cycles::measure(&mut others, &cycles.open, &self.definitions);
+        }
+        let uncut: Vec<Group> = cycles::merged_groups(&whole.open, |_| true);
+        let kin: Overlaps = Overlaps::of(uncut.iter().map(|it| &it.0));
+        for finding in &mut findings {
+            finding.kin = kin
+                .meeting(&finding.members)
+                .flat_map(|it| &uncut[it].0)
+                .copied()
+                .collect();
+            finding.contradicted = finding
+                .members
+                .iter()
+                .find_map(|it| contradicted.get(it).copied());
+            self.explain(finding, &proved, &exceeded);
+        }
+        findings.extend(chains);
+        self.note_entries(allowances, &fit, &cycles.open);
+        (self.findings, self.others) = (self.placed(findings), self.placed(others));
         Ok(())
     }
 
-    fn allowances(&self, entries: Vec<Entry>, members: &BTreeSet<DefinitionId>) -> Vec<Allowance> {
+    /// Those of `graph`, or else of the plain build.
+    fn cycles(
+        &mut self,
+        graph: Option<(&CallGraph, &Reach)>,
+        with_protected: bool,
+        cutter: Cutter<'_>,
+    ) -> Cycles {
+        let (calls, reach): (&CallGraph, &Reach) = graph.unwrap_or((&self.calls, &self.reach));
+        let mut resolver: Resolver<'_> = Resolver {
+            sources: &self.sources,
+            units: &self.units,
+            facts: &self.facts,
+            definitions: &mut self.definitions,
+        };
+        let scope: Scope = Scope {
+            with_dependencies: self.with_dependencies,
+            with_protected,
+        };
+        Cycles::of(calls, reach, &mut resolver, scope, cutter)
+    }
+
+    fn prove(&mut self) -> Proved {
+        let functions: Functions<'_> = Functions::new(
+            &self.calls,
+            &self.reach,
+            &self.mir,
+            &self.layouts,
+            &self.units,
+        );
+        let mut resolver: Resolver<'_> = Resolver {
+            sources: &self.sources,
+            units: &self.units,
+            facts: &self.facts,
+            definitions: &mut self.definitions,
+        };
+        let scope: Scope = Scope {
+            with_dependencies: self.with_dependencies,
+            with_protected: self.is_untrusted,
+        };
+        let mut proved: Proved = Proved::default();
+        bounds::with_prover(&functions, |prover| {
+            Cycles::of(
+                &self.calls,
+                &self.reach,
+                &mut resolver,
+                scope,
+                &mut |nodes, cut| proved.add(prover, nodes, cut),
+            );
+        });
+        proved
+    }
+
+    /// Gives up each proof that allows more than fits, or than an entry states, until all that are left hold.
+    fn judge(
+        &mut self,
+        proved: &mut Proved,
+        entries: &[Entry],
+        optimised: Option<&Optimised<'_>>,
+    ) -> Judged {
+        for (entry, depth) in entries.iter().filter_map(|it| Some((it, it.depth?))) {
+            let is_meant = |node: NodeIndex| {
+                self.calls[node]
+                    .definition
+                    .is_some_and(|id| self.is_meant(entry, id, &self.path(id)))
+            };
+            proved
+                .above(&self.calls, depth, is_meant)
+                .into_iter()
+                .for_each(|it| proved.give_up(it, None));
+        }
+        loop {
+            let cycles: Cycles =
+                self.cycles(None, self.is_untrusted, &mut |nodes, _| proved.cuts(nodes));
+            let groups: Vec<Group> = cycles::merged_groups(&cycles.open, |_| true);
+            let members: BTreeSet<DefinitionId> =
+                groups.iter().flat_map(|it| &it.0).copied().collect();
+            let allowances: Vec<Allowance> = self.allowances(entries, &members);
+            let (calls, reach, sized) = optimised
+                .map_or((&self.calls, &self.reach, &cycles), |it| {
+                    (it.calls, &it.reach, &it.cycles)
+                });
+            let (ids, of_proofs): (Vec<ProofId>, Vec<Bound>) = proved
+                .bounds(&self.calls, optimised.map(|it| it.calls))
+                .into_iter()
+                .unzip();
+            let mut all: Vec<Bound> = bounds(&allowances, &sized.open);
+            all.extend(of_proofs);
+            let mut fit: Fit = Stack::new(calls, reach, self.stack_size)
+                .judge(&all, if self.is_wasm { LEAST_WASM_LEVEL } else { 0 });
+            let too_deep: BTreeMap<usize, Excess> = fit.exceeded.split_off(&allowances.len());
+            if too_deep.is_empty() {
+                return Judged {
+                    cycles,
+                    groups,
+                    allowances,
+                    fit,
+                };
+            }
+            too_deep.into_iter().for_each(|(index, excess)| {
+                proved.give_up(ids[index - allowances.len()], Some(excess))
+            });
+        }
+    }
+
+    /// Gives a cycle its hole, or the depth that does not fit.
+    fn explain(
+        &self,
+        finding: &mut Finding,
+        proved: &Proved,
+        exceeded: &BTreeMap<DefinitionId, Excess>,
+    ) {
+        finding.hole = proved.hole(&finding.functions).cloned();
+        let stated = finding
+            .members
+            .iter()
+            .filter_map(|id| Some((*id, *exceeded.get(id)?)));
+        let mut excess: Option<(DefinitionId, Excess)> =
+            stated.min_by_key(|it| it.1.fitting_depth());
+        if let (Some((proof, own)), None) = (
+            proved.too_high(&self.calls, &finding.functions),
+            &finding.hole,
+        ) {
+            finding.proofs = vec![proof.clone()];
+            let mut members = finding.worst().members().into_iter();
+            let member: Option<DefinitionId> = members
+                .clone()
+                .find(|&it| !self.definitions[it].is_closure())
+                .or(members.next());
+            excess = member.zip(own).or(excess);
+        }
+        if let Some((member, excess)) = excess {
+            finding.cause = Cause::Limit { member, excess };
+            let own = |route: &Route| route.members().contains(&member).then_some(route.bytes);
+            finding
+                .routes
+                .sort_by_cached_key(|route| Reverse(own(route)));
+        }
+    }
+
+    /// The stated depth of each member whose cycle has a limit with a hole in it, or one that allows more.
+    fn contradicted(
+        &self,
+        allowances: &[Allowance],
+        groups: &[Group],
+        cycles: &Cycles,
+        proved: &Proved,
+    ) -> BTreeMap<DefinitionId, u64> {
+        let mut found: BTreeMap<DefinitionId, u64> = BTreeMap::new();
+        let stated = allowances
+            .iter()
+            .filter(|it| it.entry.is_some())
+            .filter_map(|it| Some((&it.members, it.depth?)));
+        for (meant, depth) in stated {
+            for (members, nodes) in groups.iter().filter(|it| !it.0.is_disjoint(meant)) {
+                let functions: Vec<NodeIndex> = cycles.functions(nodes.iter().copied());
+                let leaks: bool = matches!(
+                    proved.hole(&functions),
+                    Some(Hole::Skips { .. } | Hole::Restarts { .. })
+                );
+                if leaks
+                    || proved
+                        .too_high(&self.calls, &functions)
+                        .is_some_and(|it| it.1.is_none())
+                {
+                    found.extend(members.intersection(meant).map(|&it| (it, depth)));
+                }
+            }
+        }
+        found
+    }
+
+    fn allowances(&self, entries: &[Entry], members: &BTreeSet<DefinitionId>) -> Vec<Allowance> {
         let paths: Vec<(DefinitionId, String)> =
             members.iter().map(|&id| (id, self.path(id))).collect();
         let of_entry = |entry: Entry| -> Allowance {
@@ -156,7 +378,7 @@ impl Analysis {
                 members: [id].into(),
             }
         };
-        (entries.into_iter().map(of_entry))
+        (entries.iter().cloned().map(of_entry))
             .chain(limits.into_iter().map(of_limit))
             .collect()
     }
@@ -242,7 +464,10 @@ impl Analysis {
     /// A stated depth says nothing about a chain, so only a plain reason accepts one.
     fn accept_chains(&mut self, chains: &mut Vec<Finding>, allowances: &mut [Allowance]) {
         let before: usize = chains.len();
-        for allowance in allowances.iter_mut().filter(|each| each.depth.is_none()) {
+        for allowance in allowances
+            .iter_mut()
+            .filter(|each| each.depth.is_none() && !self.is_untrusted)
+        {
             let Some(entry) = &allowance.entry else {
                 continue;
             };
@@ -254,17 +479,17 @@ impl Analysis {
                 .members
                 .extend(accepted.into_iter().flat_map(|chain| chain.members));
         }
-        self.passed.accepted += before - chains.len();
+        *self.passed.counts.entry(Standing::Accepted).or_default() += before - chains.len();
     }
 
     /// The groups that the allowances leave of `all`. One with a depth that does not fit stays whole.
     fn left_of(
-        &mut self,
+        &self,
         all: &[Group],
         links: &Links,
         allowances: &[&Allowance],
         exceeded: &BTreeMap<DefinitionId, Excess>,
-    ) -> Vec<Group> {
+    ) -> (Vec<Group>, Vec<(Standing, Group)>) {
         let members = |is_wanted: fn(&Allowance) -> bool| -> HashSet<DefinitionId> {
             let wanted = allowances.iter().filter(|each| is_wanted(each));
             wanted.flat_map(|each| &each.members).copied().collect()
@@ -283,15 +508,14 @@ impl Analysis {
             left = cycles::merged_groups(links, |id| !ended.contains(&id));
         }
         let overlaps: Overlaps = Overlaps::of(left.iter().map(|it| &it.0));
-        for (members, _) in all {
-            if !(overlaps.meeting(members)).any(|it| left[it].0.is_subset(members)) {
-                match members.iter().any(|id| accepted.contains(id)) {
-                    true => self.passed.accepted += 1,
-                    false => self.passed.limited += 1,
-                }
-            }
-        }
-        left
+        let is_ended =
+            |it: &&Group| !(overlaps.meeting(&it.0)).any(|index| left[index].0.is_subset(&it.0));
+        let standing = |group: &Group| match group.0.iter().any(|id| accepted.contains(id)) {
+            true => (Standing::Accepted, group.clone()),
+            false => (Standing::Limited, group.clone()),
+        };
+        let standings: Vec<(Standing, Group)> = all.iter().filter(is_ended).map(standing).collect();
+        (left, standings)
     }
 
     /// Leads a chain of the optimised build to the same functions in [`Analysis::calls`].
@@ -303,7 +527,7 @@ impl Analysis {
         chain.functions = chain.nodes.clone();
     }
 
-    fn note_entries(&mut self, allowances: Vec<Allowance>, verdict: &Verdict, links: &Links) {
+    fn note_entries(&mut self, allowances: Vec<Allowance>, fit: &Fit, links: &Links) {
         let exposed: HashSet<DefinitionId> = (links.node_weights())
             .filter(|member| self.reach.is_exposed(member.node))
             .map(|member| member.definition)
@@ -325,7 +549,7 @@ impl Analysis {
                     self.passed.unused_entries.push(entry);
                 }
             } else if depth.is_some()
-                && !verdict.measured.contains(&index)
+                && !fit.measured.contains(&index)
                 && members.iter().any(|id| exposed.contains(id))
             {
                 self.passed.unmeasured_entries.push(entry);
@@ -333,22 +557,8 @@ impl Analysis {
         }
     }
 
-    /// A cycle that also runs unprotected, in another instance, does not count.
-    fn count_sheltered(&mut self, cycles: &Cycles, open: &[Group]) {
-        let overlaps: Overlaps = Overlaps::of(open.iter().map(|it| &it.0));
-        let mut groups: Vec<Group> = cycles::merged_groups(&cycles.sheltered, |_| true);
-        groups.retain(|(members, _)| {
-            !overlaps
-                .meeting(members)
-                .any(|it| members.is_subset(&open[it].0))
-        });
-        self.passed.sheltered = groups.len();
-        self.passed.largest_sheltered = cycles.largest_sheltered(groups, &self.definitions);
-    }
-
     /// Says whose each finding is and how it is reached, and sorts them.
-    fn place_findings(&mut self) {
-        let mut findings: Vec<Finding> = std::mem::take(&mut self.findings);
+    fn placed(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
         let is_own = |node: &Node| node.definition.filter(|&id| self.is_selected(id));
         let mut approaches: Option<Approaches> = None;
         for finding in &mut findings {
@@ -364,9 +574,14 @@ impl Analysis {
         findings.sort_by_cached_key(|finding| {
             let first: &Definition = &self.definitions[finding.worst().steps[0].0.definition];
             let place = (first.file.clone(), first.line, first.name.clone());
-            (Reverse(finding.worst().bytes), place)
+            (
+                finding.standing,
+                !finding.has_line_to_change(),
+                Reverse(finding.worst().bytes),
+                place,
+            )
         });
-        self.findings = findings;
+        findings
     }
 }
 
@@ -391,6 +606,7 @@ fn bounds(allowances: &[Allowance], links: &Links) -> Vec<Bound> {
                 .flatten()
                 .copied()
                 .collect(),
+            counted: None,
         }
     };
     allowances.iter().map(bound).collect()

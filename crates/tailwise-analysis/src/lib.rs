@@ -5,13 +5,16 @@
 #![allow(missing_docs, reason = "only tailwise's command uses this crate")]
 
 pub mod accepted;
+pub mod bounds;
 pub mod choice;
 pub mod cycles;
 mod filing;
 mod findings;
 pub mod graph;
+mod proved;
+mod standings;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use tailwise_program::model::layouts::Layouts;
@@ -19,7 +22,7 @@ use tailwise_program::model::{Program, Unit};
 use tailwise_program::source::{ItemId, Sources};
 
 use accepted::Entry;
-use cycles::{Finding, Reach};
+use cycles::{Finding, Reach, Standing};
 use graph::{CallGraph, Definition, DefinitionId, Definitions, Facts, Growth, Mir, Resolver, Role};
 
 /// The stack of a thread that std spawns.
@@ -35,6 +38,10 @@ pub struct Settings {
     /// Whether cycles count that have no member in a selected package.
     pub with_dependencies: bool,
     pub accepted: Vec<Entry>,
+    /// Whether only a bound or a limit ends a cycle, and no stack that grows.
+    pub is_untrusted: bool,
+    /// Whether [`Analysis::others`] is wanted.
+    pub lists_all: bool,
 }
 
 #[derive(Debug)]
@@ -51,8 +58,11 @@ pub struct Analysis {
     pub stack_size: u64,
     pub with_dependencies: bool,
     pub is_wasm: bool,
-    /// What is neither protected nor accepted, the shallowest first.
+    pub is_untrusted: bool,
+    /// What is neither bounded, protected nor accepted. Those with a line to change come first, and then the shallowest.
     pub findings: Vec<Finding>,
+    /// All other cycles.
+    pub others: Vec<Finding>,
     pub passed: Passed,
     /// The public generics that could not be instantiated, by name.
     pub unfollowed: BTreeSet<String>,
@@ -66,13 +76,9 @@ pub struct Analysis {
 /// What is no finding, but worth a word.
 #[derive(Debug, Default)]
 pub struct Passed {
-    /// How many more findings there would be without the `accept` tables.
-    pub accepted: usize,
-    /// How many more without the `limit`s that fit, where the stack cannot grow.
-    pub limited: usize,
-    /// How many cycles run on the large stack alone.
-    pub sheltered: usize,
-    /// The bytes of the largest level among those.
+    /// How many there are of each sort.
+    pub counts: BTreeMap<Standing, usize>,
+    /// The bytes of the largest level on the large stack.
     pub largest_sheltered: Option<u64>,
     /// The selected packages' entries that match no member of a finding.
     pub unused_entries: Vec<Entry>,
@@ -124,7 +130,9 @@ impl Analysis {
             reach: Reach::of(&calls),
             stack_size: settings.stack_size.unwrap_or(usual_stack),
             with_dependencies: settings.with_dependencies,
+            is_untrusted: settings.is_untrusted,
             findings: Vec::new(),
+            others: Vec::new(),
             passed: Passed::default(),
             units,
             sources,
@@ -138,7 +146,7 @@ impl Analysis {
             growth,
             unfollowed,
         };
-        analysis.find(settings.accepted, optimised.as_ref())?;
+        analysis.find(&settings, optimised.as_ref())?;
         Ok(analysis)
     }
 

@@ -312,13 +312,21 @@ impl<'a> Comparison<'a> {
         if lines.is_empty() {
             // The finding of a wrapper type has a cycle for each method.
             for (members, _) in merged_groups(&finding.links, |_| true) {
-                let choices = members.into_iter().map(|id| named(Section::Cycles, id));
+                // It may have been recorded as a part of a larger one, which a proof has since cut.
+                let kin = finding.kin.iter().map(|&id| named(Section::Cycles, id));
+                let own = members.into_iter().map(|id| named(Section::Cycles, id));
+                let choices = own.map(|it| (false, it)).chain(kin.map(|it| (true, it)));
                 lines.extend(
-                    choices.min_by_key(|(line, ..)| (self.recorded(line) == 0, line.clone())),
+                    choices
+                        .min_by_key(|(is_kin, it)| {
+                            (self.recorded(&it.0) == 0, *is_kin, it.0.clone())
+                        })
+                        .map(|it| it.1),
                 );
             }
         }
-        if let Cause::Limit { member, .. } = finding.cause {
+        // A proved depth is new only where its cycle is.
+        if let (Cause::Limit { member, .. }, []) = (finding.cause, &finding.proofs[..]) {
             lines.push(named(Section::Limits, member));
         }
         lines

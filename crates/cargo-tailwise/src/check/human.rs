@@ -17,8 +17,10 @@ pub(super) fn findings(reports: &[Report<'_>], is_each_wanted: bool) -> String {
     let mut blocks: Vec<String> = Vec::new();
     let mut positions: HashMap<&str, usize> = HashMap::new();
     for report in reports {
-        let is_plain: bool =
-            report.finding.cause == Cause::Cycle && report.recorded_level.is_none();
+        let is_plain: bool = report.finding.cause == Cause::Cycle
+            && report.recorded_level.is_none()
+            && !report.is_listed
+            && !report.finding.has_line_to_change();
         let package: Option<&str> = report
             .finding
             .dependency
@@ -52,10 +54,15 @@ fn finding(report: &Report<'_>) -> String {
             None => files.push((site.file, vec![(site, label)])),
         }
     }
-    let group: Group<'_> = Group::with_title(Level::WARNING.primary_title(report.title()))
+    let level: Level<'_> = if report.is_listed {
+        Level::NOTE
+    } else {
+        Level::WARNING
+    };
+    let group: Group<'_> = Group::with_title(level.primary_title(report.title()))
         .elements((files.iter()).map(|(file, marks)| snippet(report.analysis, *file, marks)))
         .elements((report.notes().into_iter()).map(|note| Level::NOTE.message(note)))
-        .element(Level::HELP.message(report.suggestion));
+        .elements((!report.is_listed).then(|| Level::HELP.message(report.help())));
     rendered(group)
 }
 

@@ -19,9 +19,13 @@ struct Finding<'a> {
     members: Vec<Member<'a>>,
     kind: &'a str,
     certain: bool,
+    verdict: &'a str,
+    depth: Option<u64>,
+    reason: Option<String>,
+    evidence: Vec<Evidence<'a>>,
     bytes_per_level: Option<u64>,
     overflow_depth: Option<u64>,
-    suggestion: &'a str,
+    suggestion: String,
     routes: Vec<Route<'a>>,
     functions: BTreeSet<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -41,6 +45,14 @@ struct Need {
     bytes_available: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     stated_depth: Option<u64>,
+}
+
+#[derive(Serialize)]
+struct Evidence<'a> {
+    role: &'a str,
+    name: &'a str,
+    file: String,
+    line: u32,
 }
 
 /// A function, and the place where it makes a call.
@@ -126,7 +138,7 @@ pub(super) fn finding(report: &Report<'_>) -> Result<String> {
     };
     let (bytes_per_level, overflow_depth, need): (Option<u64>, Option<u64>, Option<Need>) =
         match report.finding.cause {
-            Cause::Cycle => (worst.bytes, worst.overflow_depth(analysis.stack_size), None),
+            Cause::Cycle => (worst.bytes, report.overflow_depth(), None),
             Cause::Limit { excess, .. } => (
                 Some(excess.level),
                 Some(excess.fitting_depth()),
@@ -152,7 +164,18 @@ pub(super) fn finding(report: &Report<'_>) -> Result<String> {
         certain: report.is_certain(),
         bytes_per_level,
         overflow_depth,
-        suggestion: report.suggestion,
+        verdict: report.verdict(),
+        depth: report.depth(),
+        reason: Some(report.reasons().join("; ")).filter(|it| !it.is_empty()),
+        evidence: (report.evidence().into_iter())
+            .map(|it| Evidence {
+                role: it.role,
+                name: &it.line.function,
+                file: analysis.workspace.relative(&it.line.file),
+                line: it.line.line,
+            })
+            .collect(),
+        suggestion: report.help(),
         routes: (report.routes.iter().filter(|_| report.finding.is_cycle()))
             .map(route)
             .collect(),

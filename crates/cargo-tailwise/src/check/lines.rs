@@ -11,7 +11,8 @@ pub(super) fn short(report: &Report<'_>) -> String {
     let Place {
         file, line, column, ..
     } = report.place();
-    let text: String = format!("{file}:{line}:{column}: warning: {}", report.headline());
+    let level: &str = if report.is_listed { "note" } else { "warning" };
+    let text: String = format!("{file}:{line}:{column}: {level}: {}", report.headline());
     text.replace(char::is_control, "\u{fffd}") + "\n"
 }
 
@@ -73,6 +74,6 @@ impl Report<'_> {
             .iter()
             .map(|note| format!("\nnote: {note}"))
             .collect();
-        format!("{}{notes}\nhelp: {}", self.headline(), self.suggestion)
+        format!("{}{notes}\nhelp: {}", self.headline(), self.help())
     }
 }

@@ -1,8 +1,9 @@
 //! The places in the source that a report points at, each with what happens there.
 
+use tailwise_analysis::bounds::Line;
 use tailwise_analysis::cycles::{Link, Member};
 use tailwise_analysis::graph::{Definition, Means, Role};
-use tailwise_program::source::{Site, SourceFile};
+use tailwise_program::source::{FileId, Site, SourceFile};
 use tailwise_program::units::{counted, grouped};
 
 use super::Report;
@@ -61,7 +62,7 @@ impl Report<'_> {
         marks
     }
 
-    /// What a snippet shows: the new calls first, and each place once.
+    /// What a snippet shows: the new calls first, then the evidence, and each place once.
     pub(super) fn marks(&self) -> Vec<Mark> {
         let definitions = &self.analysis.definitions;
         let mut marks: Vec<Mark> = Vec::new();
@@ -81,10 +82,24 @@ impl Report<'_> {
                 },
             });
         }
+        marks.extend(self.evidence().into_iter().map(|it| Mark {
+            site: self.site_of(it.line),
+            function: it.line.function.clone(),
+            label: it.label,
+        }));
         marks.extend(self.flow());
         let mut seen: std::collections::HashSet<Site> = std::collections::HashSet::new();
         marks.retain(|mark| mark.site.clone().is_some_and(|site| seen.insert(site)));
         marks
+    }
+
+    /// That of a line in the workspace.
+    pub(super) fn site_of(&self, line: &Line) -> Option<Site> {
+        let file: FileId = self.analysis.sources.file_at(&line.file)?;
+        Some(Site {
+            file,
+            bytes: self.analysis.sources[file].word_at(line.line, line.column)?,
+        })
     }
 
     /// The one place that stands for it. Without one in the source, that is the manifest.

@@ -1,6 +1,6 @@
 //! `cargo tailwise check`: lists what can overflow the stack.
 //!
-//! `selection` chooses what to show, by the `baseline` or by `--only`. `wording` and `marks` put each
+//! `selection` chooses what to show, by the `baseline` or by `--only`. `wording`, `verdicts` and `marks` put each
 //! [`Report`] into words and places, which the formats then lay out.
 
 mod baseline;
@@ -12,6 +12,7 @@ mod names;
 mod sarif;
 mod selection;
 mod summary;
+mod verdicts;
 mod wording;
 
 use std::collections::HashMap;
@@ -20,7 +21,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use tailwise_analysis::accepted::Entry;
-use tailwise_analysis::cycles::{Cause, Finding, Route};
+use tailwise_analysis::cycles::{Cause, Finding, Route, Standing};
 use tailwise_analysis::graph::{DefinitionId, Means, Role};
 use tailwise_program::cargo::CargoOptions;
 use tailwise_program::source::ItemId;
@@ -33,6 +34,8 @@ pub use names::plain_name;
 use selection::{NewCall, Selected, Selection};
 
 const GATE: &str = "Baseline Options";
+const UNTRUSTED: &str = "limit the depth, with a counter or with `#[tailwise::deep(limit = N, error = …)]`, \
+    or accept the cycle with the `depth` that its input is known to keep to";
 
 /// The arguments of `check`.
 #[derive(Debug, clap::Args)]
@@ -42,6 +45,12 @@ pub struct Check {
     /// Show each way round through this function, and the cycles that it reaches, whatever the baseline says
     #[arg(long, value_name = "NAME", conflicts_with_all = ["write_baseline", "deny_unused"])]
     only: Option<String>,
+    /// List every cycle with its verdict, its depth and the lines that prove it
+    #[arg(long, conflicts_with = "only")]
+    all: bool,
+    /// Pass only the cycles that are bounded or have a limit, whatever the baseline says
+    #[arg(long, conflicts_with = "write_baseline")]
+    untrusted: bool,
     /// Record the findings in tailwise-baseline.toml, so that later runs fail only on new ones
     #[arg(long, conflicts_with = "no_baseline", help_heading = GATE)]
     write_baseline: bool,
@@ -79,14 +88,16 @@ enum Format {
 
 impl Check {
     /// Exits with 1 if there are findings.
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(mut self) -> Result<ExitCode> {
+        (self.report.scope.is_untrusted, self.report.scope.lists_all) = (self.untrusted, self.all);
         // The process ends right afterwards, and frees it far quicker than a drop would.
         let analysis: ManuallyDrop<Checked> =
             ManuallyDrop::new(Checked::run_with(&self.cargo, &self.report.scope)?);
-        let mut baseline: Option<Baseline> = match self.no_baseline || self.only.is_some() {
-            true => None,
-            false => Baseline::load(&analysis.workspace)?,
-        };
+        let mut baseline: Option<Baseline> =
+            match self.no_baseline || self.untrusted || self.only.is_some() {
+                true => None,
+                false => Baseline::load(&analysis.workspace)?,
+            };
         if self.write_baseline {
             baseline.unwrap_or_default().compare(&analysis).write()?;
             baseline = Baseline::load(&analysis.workspace)?;
@@ -96,7 +107,7 @@ impl Check {
             }
         }
         let comparison: Option<Comparison<'_>> = baseline.as_ref().map(|it| it.compare(&analysis));
-        let selection: Selection<'_> = match (&self.only, &comparison) {
+        let mut selection: Selection<'_> = match (&self.only, &comparison) {
             (Some(name), _) => Selection::through(&analysis, name)?,
             (None, Some(comparison)) => Selection::new_ones(&analysis, comparison),
             (None, None) => Selection::all(&analysis),
@@ -107,6 +118,9 @@ impl Check {
             .unwrap_or_default();
         let has_unused: bool = warn(&analysis, &stale, self.deny_unused);
         let fails: bool = !selection.shown.is_empty() || self.deny_unused && has_unused;
+        if self.all {
+            selection.list_the_rest(&analysis);
+        }
         show(
             &analysis,
             &Limits::new(false),
@@ -129,6 +143,8 @@ struct Report<'a> {
     /// What the baseline has for a level, if that has more than doubled.
     recorded_level: Option<u64>,
     suggestion: &'a str,
+    /// Whether it is only listed, and fails nothing.
+    is_listed: bool,
 }
 
 /// Prints all findings, with the repairs that `limits` allow, and returns the exit code.
@@ -142,11 +158,11 @@ pub(crate) fn report(
     Ok(ExitCode::from(u8::from(!analysis.findings.is_empty())))
 }
 
-fn show(
+fn show<'a>(
     analysis: &Checked,
     limits: &Limits,
     options: &ReportOptions,
-    selection: &Selection<'_>,
+    selection: &'a Selection<'_>,
     is_quiet: bool,
 ) -> Result<()> {
     let mut plan: Vec<Repair> = Vec::new();
@@ -156,39 +172,43 @@ fn show(
         let all = repair::suggestions(analysis, &plan, limits);
         suggestions.extend(all.map(|(finding, text)| (&raw const *finding, text)));
     }
-    let every: Vec<Report<'_>> = (selection.shown.iter())
-        .map(
-            |Selected {
-                 finding,
-                 routes,
-                 new_calls,
-                 recorded_level,
-             }| Report {
-                analysis,
-                finding,
-                routes,
-                new_calls,
-                recorded_level: *recorded_level,
-                suggestion: suggestions
-                    .get(&&raw const **finding)
-                    .map_or("", String::as_str),
-            },
-        )
-        .collect();
+    let report = |(selected, is_listed): (&'a Selected<'_>, bool)| Report {
+        analysis,
+        finding: selected.finding,
+        routes: &selected.routes,
+        new_calls: &selected.new_calls,
+        recorded_level: selected.recorded_level,
+        suggestion: suggestions
+            .get(&&raw const *selected.finding)
+            .map_or("", String::as_str),
+        is_listed,
+    };
+    let every = (selection.shown.iter().map(|it| (it, false)))
+        .chain(selection.listed.iter().map(|it| (it, true)));
+    let every: Vec<Report<'_>> = every.map(report).collect();
     let mut reports: Vec<Report<'_>> = match selection.is_by_route {
         true => every.iter().flat_map(Report::by_route).collect(),
         false => every.clone(),
     };
-    // The user's own come first.
-    reports.sort_by_key(|it| it.finding.dependency.is_some());
+    // A line to change comes first, and then what is the user's own.
+    reports.sort_by_key(|it| {
+        (
+            it.is_listed,
+            it.finding.standing,
+            !it.finding.has_line_to_change(),
+            it.finding.dependency.is_some(),
+        )
+    });
+    // An annotation and a SARIF result are faults.
+    let faults: &[Report<'_>] = &reports[..reports.partition_point(|it| !it.is_listed)];
     let format: Format = options.message_format;
     match format {
         Format::Human => terminal::print(human::findings(&reports, selection.is_by_route))?,
         Format::Short => {
             terminal::print_verbatim(reports.iter().map(lines::short).collect::<String>())?
         }
-        Format::Github => terminal::print_verbatim(lines::github(&reports))?,
-        Format::Sarif => terminal::print_verbatim(format_args!("{:#}\n", sarif::log(&reports)))?,
+        Format::Github => terminal::print_verbatim(lines::github(faults))?,
+        Format::Sarif => terminal::print_verbatim(format_args!("{:#}\n", sarif::log(faults)))?,
         Format::Json => {
             for report in &every {
                 terminal::print_verbatim(json::finding(report)?)?;
@@ -304,6 +324,20 @@ impl<'a> Report<'a> {
     }
 
     fn is_certain(&self) -> bool {
-        self.route().is_certain() && self.destructor().is_none()
+        self.route().is_certain()
+            && (self.destructor().is_none() || self.finding.standing != Standing::Open)
+    }
+
+    fn help(&self) -> String {
+        let usual: &str = match self.analysis.is_untrusted {
+            true => UNTRUSTED,
+            false => self.suggestion,
+        };
+        match self.cure() {
+            _ if self.is_listed => String::new(),
+            Some(cure) if self.analysis.is_untrusted => cure,
+            Some(cure) => format!("{cure}; or else {usual}"),
+            None => usual.to_owned(),
+        }
     }
 }

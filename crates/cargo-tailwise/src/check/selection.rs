@@ -21,6 +21,8 @@ const MAX_SEARCHED: usize = 32;
 #[derive(Default)]
 pub(super) struct Selection<'a> {
     pub shown: Vec<Selected<'a>>,
+    /// The cycles that `--all` adds.
+    pub listed: Vec<Selected<'a>>,
     /// How many more findings the baseline records.
     pub recorded: usize,
     /// Whether each route is shown on its own.
@@ -107,7 +109,7 @@ impl<'a> Selection<'a> {
         Self {
             recorded: analysis.findings.len() - shown.len(),
             shown,
-            is_by_route: false,
+            ..Self::default()
         }
     }
 
@@ -149,9 +151,18 @@ impl<'a> Selection<'a> {
         };
         Ok(Self {
             shown: analysis.findings.iter().filter_map(select).collect(),
-            recorded: 0,
             is_by_route: true,
+            ..Self::default()
         })
+    }
+
+    /// Adds what the baseline records, and each cycle that is no finding.
+    pub fn list_the_rest(&mut self, analysis: &'a Checked) {
+        let shown: HashSet<*const Finding> =
+            self.shown.iter().map(|it| &raw const *it.finding).collect();
+        let rest = (analysis.findings.iter().chain(&analysis.others))
+            .filter(|&it| !shown.contains(&&raw const *it));
+        self.listed = rest.map(|it| Selected::new(it, Vec::new())).collect();
     }
 }
 

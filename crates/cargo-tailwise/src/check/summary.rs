@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use cargo_metadata::Target;
 use tailwise_analysis::Passed;
-use tailwise_analysis::cycles::Finding;
+use tailwise_analysis::cycles::{Finding, Standing};
 use tailwise_analysis::graph::Home;
 use tailwise_program::cargo::normalised;
 use tailwise_program::model::Unit;
@@ -28,7 +28,10 @@ pub(super) fn text(
     is_verbose: bool,
 ) -> String {
     let mut text: String = counts(analysis, selection).join(", ");
-    if !plan.is_empty() && selection.shown.len() == analysis.findings.len() {
+    if !plan.is_empty()
+        && !analysis.is_untrusted
+        && selection.shown.len() == analysis.findings.len()
+    {
         let is_breaking: bool = plan.iter().any(|repair| repair.is_breaking);
         let flag: &str = if is_breaking { " --breaking" } else { "" };
         let edits: String = counted(plan.len(), "edit");
@@ -45,16 +48,21 @@ fn counts(analysis: &Checked, selection: &Selection<'_>) -> Vec<String> {
     let (cycles, chains): (Vec<&Finding>, Vec<&Finding>) =
         (selection.shown.iter().map(|it| it.finding)).partition(|finding| finding.is_cycle());
     let foreign: usize = cycles.iter().filter(|it| it.dependency.is_some()).count();
+    let open: &str = if analysis.is_untrusted {
+        "unbounded"
+    } else {
+        "unprotected"
+    };
     let mut parts: Vec<String> = vec![match (cycles.len(), selection.recorded) {
         (0, _) if selection.is_by_route => {
-            "no unprotected recursion through or below that function".to_owned()
+            format!("no {open} recursion through or below that function")
         }
-        (0, 0) => "no unprotected recursion".to_owned(),
+        (0, 0) => format!("no {open} recursion"),
         (0, _) => "no new recursion".to_owned(),
-        (count, _) if foreign == 0 => counted(count, "unprotected cycle"),
+        (count, _) if foreign == 0 => counted(count, &format!("{open} cycle")),
         (count, _) => format!(
             "{} ({foreign} in dependencies)",
-            counted(count, "unprotected cycle")
+            counted(count, &format!("{open} cycle"))
         ),
     }];
     if !chains.is_empty() {
@@ -62,11 +70,17 @@ fn counts(analysis: &Checked, selection: &Selection<'_>) -> Vec<String> {
         parts.insert(0, format!("{count} of calls too large for the stack"));
     }
     let passed: &Passed = &analysis.passed;
-    let others: [(usize, &str); 4] = [
+    let count = |standing: Standing| passed.counts.get(&standing).copied().unwrap_or(0);
+    let others: [(usize, &str); 6] = [
         (selection.recorded, "in the baseline"),
-        (passed.accepted, "accepted"),
-        (passed.limited, "within a `limit`"),
-        (passed.sheltered, "on the large stack"),
+        (count(Standing::Bounded), "bounded"),
+        (count(Standing::Limited), "within a `limit`"),
+        (count(Standing::Accepted), "accepted"),
+        (count(Standing::Guarded), "guarded"),
+        (
+            count(Standing::Sheltered),
+            "with no bound on the large stack",
+        ),
     ];
     for (count, state) in others.into_iter().filter(|it| it.0 > 0) {
         parts.push(format!("{} {state}", grouped(count as u64)));

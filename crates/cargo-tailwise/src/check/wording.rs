@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use petgraph::graph::NodeIndex;
-use tailwise_analysis::cycles::{Cause, Link, Member};
+use tailwise_analysis::Analysis;
+use tailwise_analysis::cycles::{Cause, Link, Member, Standing};
 use tailwise_analysis::graph::{Definition, DefinitionId, Limit, Means};
 use tailwise_program::units::{counted, grouped, size};
 
@@ -41,7 +42,7 @@ impl Report<'_> {
                 size(excess.room),
                 grouped(excess.fitting_depth())
             ),
-            Cause::Cycle => match self.route().overflow_depth(analysis.stack_size) {
+            Cause::Cycle => match self.overflow_depth() {
                 Some(depth) => format!(
                     "{}: {stack} of stack overflows at depth {}",
                     self.recursion(),
@@ -55,6 +56,28 @@ impl Report<'_> {
             Some(package) => format!("in {package}, {title}"),
             None => title,
         }
+    }
+
+    /// The depth at which a cycle with no bound overflows a thread's stack.
+    pub(super) fn overflow_depth(&self) -> Option<u64> {
+        let overflows: bool = self.finding.standing == Standing::Open && !self.is_protected();
+        self.route()
+            .overflow_depth(self.analysis.stack_size)
+            .filter(|_| overflows)
+    }
+
+    /// Whether it is a finding only for untrusted input.
+    fn is_protected(&self) -> bool {
+        let Analysis { calls, reach, .. } = &**self.analysis;
+        let is_guarded = |(member, _): &(Member, Link)| calls[member.node].is_guard();
+        self.analysis.is_untrusted
+            && (self.finding.nodes.iter().all(|&it| reach.is_sheltered(it))
+                || self.route().steps.iter().any(is_guarded)
+                || self
+                    .finding
+                    .functions
+                    .iter()
+                    .any(|&it| calls[it].is_guard() && calls[it].definition.is_none()))
     }
 
     fn is_in_std(&self) -> bool {
@@ -97,19 +120,46 @@ impl Report<'_> {
             (true, false) => "recurse",
         };
         let action: &str = if is_drop { "dropping " } else { "" };
-        format!("{action}{} {verb}", names(self.analysis, &members))
+        format!(
+            "{action}{} {verb}{}",
+            names(self.analysis, &members),
+            self.manner()
+        )
     }
 
     pub(super) fn notes(&self) -> Vec<String> {
-        let mut notes: Vec<String> = match self.finding.cause {
+        let mut notes: Vec<String> = self.reasons();
+        notes.extend(
+            self.evidence()
+                .iter()
+                .filter(|it| self.site_of(it.line).is_none())
+                .map(|it| {
+                    let label: &str = it.label.trim_end_matches(" here");
+                    format!(
+                        "{label} at {}:{}, in `{}`",
+                        self.file_name(&it.line.file),
+                        it.line.line,
+                        it.line.function
+                    )
+                }),
+        );
+        if self.finding.standing != Standing::Open {
+            return notes;
+        }
+        notes.extend(self.is_listed.then(|| "the baseline records it".to_owned()));
+        notes.extend(
+            self.is_protected()
+                .then(|| "the stack grows, but nothing limits how far".to_owned()),
+        );
+        notes.extend(match self.finding.cause {
             Cause::Cycle => self.size_notes(),
             Cause::Limit { excess, .. } => vec![format!(
-                "the worst level takes {} bytes, and all of them with the frames and stated depths above and below take {}",
+                "the worst level takes {} bytes, and all of them with the frames and bounded cycles above and below take {}",
                 grouped(excess.level),
                 grouped(excess.bytes)
             )],
             Cause::Chain { .. } | Cause::Margin { .. } => Vec::new(),
-        };
+        });
         let others: usize = self
             .finding
             .members
@@ -189,18 +239,14 @@ impl Report<'_> {
         }
         let first: DefinitionId = self.subjects()[0];
         let definition: &Definition = &self.analysis.definitions[first];
-        let packages: Option<&Path> = self.analysis.unit(first).manifest.ancestors().nth(2);
-        let file: Option<&Path> =
-            packages.and_then(|folder| definition.file.strip_prefix(folder).ok());
-        if let Some(file) = file.filter(|_| self.kind() != "drop") {
+        if !self.analysis.is_std(first) && self.kind() != "drop" {
+            let file: String = self.file_name(&definition.file);
             notes.push(format!(
-                "`{}` is at {}:{}",
-                definition.name,
-                file.display(),
-                definition.line
+                "`{}` is at {file}:{}",
+                definition.name, definition.line
             ));
         }
-        if self.finding.cause == Cause::Cycle {
+        if self.finding.cause == Cause::Cycle && !self.analysis.is_untrusted {
             let key: String = match self.is_in_std() {
                 true => self.analysis.path(first),
                 false => format!("{}::*", package.replace('-', "_")),
@@ -208,6 +254,18 @@ impl Report<'_> {
             notes.push(format!("if its input is never deep, accept `\"{key}\"`"));
         }
         notes
+    }
+
+    /// The path of a dependency's file, from the folder that has its package.
+    fn file_name(&self, file: &Path) -> String {
+        let folders = self
+            .analysis
+            .units
+            .iter()
+            .filter_map(|it| it.manifest.parent());
+        let package: Option<&Path> = folders.filter(|it| file.starts_with(it)).max();
+        let name: Option<&Path> = package.and_then(|it| file.strip_prefix(it.parent()?).ok());
+        name.unwrap_or(file).display().to_string()
     }
 
     /// The library functions between the user's last function and a dependency's cycle.

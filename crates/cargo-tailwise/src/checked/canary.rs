@@ -84,6 +84,10 @@ fn try_in(directory: &Path, options: &CargoOptions) -> Result<()> {
          `cargo +stable tailwise check`",
         listed(missed)
     );
+    ensure!(
+        !found.contains("limited"),
+        "a counter in a field is not followed to its constant"
+    );
     let codes = || canary.mir.all.of_unit(0).iter().map(|body| body.code());
     let is_full = |callee: &Type| callee.name() == "black_box" && callee.segments().len() == 3;
     ensure!(

@@ -26,6 +26,10 @@ pub struct Scope {
     /// Leave out the cycles that have no member in a selected package
     #[arg(long)]
     pub no_deps: bool,
+    #[arg(skip)]
+    pub is_untrusted: bool,
+    #[arg(skip)]
+    pub lists_all: bool,
 }
 
 /// An [`Analysis`], with what only cargo and rustc can add to it.
@@ -76,6 +80,8 @@ impl Checked {
             stack_size: scope.stack_size,
             with_dependencies: !scope.no_deps,
             accepted,
+            is_untrusted: scope.is_untrusted,
+            lists_all: scope.lists_all,
         };
         let analysis: Analysis = Analysis::of(program, settings)?;
         let derives: StandardDerives = StandardDerives::of(&analysis)?;

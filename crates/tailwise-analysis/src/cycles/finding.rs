@@ -7,6 +7,7 @@ use petgraph::visit::EdgeRef;
 use tailwise_program::components::components;
 
 use super::{Cycles, Excess, Link, Links, Member, Overlaps, Route, routes};
+use crate::bounds::{Hole, Proof};
 use crate::graph::{DefinitionId, Definitions};
 
 /// Functions that call one another, with all their instantiations, or a chain that is too large.
@@ -14,6 +15,8 @@ use crate::graph::{DefinitionId, Definitions};
 pub struct Finding {
     pub cause: Cause,
     pub members: BTreeSet<DefinitionId>,
+    /// Those, and the ones that would be on a cycle with them if no proof had cut a call.
+    pub kin: BTreeSet<DefinitionId>,
     /// The calls among the members. A chain has none.
     pub links: Links,
     /// The ways round. The first is the one that uses up the stack in the fewest levels.
@@ -28,6 +31,30 @@ pub struct Finding {
     pub approach: Vec<(Member, Link)>,
     /// Whether only the users of a library expose it, by dropping one of its types.
     pub is_left_to_callers: bool,
+    pub standing: Standing,
+    /// What bounds it. For a finding, the one that allows too much.
+    pub proofs: Vec<Proof>,
+    /// Why it has no bound, if the code shows that.
+    pub hole: Option<Hole>,
+    /// The depth that its `limit` or its `accept` entry states, if it is no finding.
+    pub stated_depth: Option<u64>,
+    /// The `depth` of its `accept` entry, if the code contradicts that.
+    pub contradicted: Option<u64>,
+}
+
+/// Whether a cycle is a finding, or else why not.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    #[default]
+    Open,
+    Bounded,
+    /// It has a `limit`.
+    Limited,
+    Accepted,
+    /// It has no bound, but the stack grows.
+    Guarded,
+    /// It has no bound, but runs on the large stack alone.
+    Sheltered,
 }
 
 /// Why a finding can overflow the stack.
@@ -36,7 +63,7 @@ pub enum Cause {
     /// Nothing limits its depth.
     #[default]
     Cycle,
-    /// It is a cycle of a stated depth, which does not fit.
+    /// It is a cycle of a stated or a proved depth, which does not fit.
     Limit {
         member: DefinitionId,
         excess: Excess,
@@ -64,6 +91,11 @@ impl Finding {
             .map(|edge| edge.id())
             .collect();
         routes::through(&self.links, &calls, definitions)
+    }
+
+    /// Whether it is a hole in a limit, or a depth that the code itself builds.
+    pub fn has_line_to_change(&self) -> bool {
+        !self.proofs.is_empty() || self.hole.as_ref().is_some_and(Hole::is_in_code)
     }
 
     pub fn is_cycle(&self) -> bool {
@@ -112,13 +144,15 @@ impl Cycles {
         }
     }
 
-    /// The bytes of the largest level of these groups in `sheltered`.
-    pub fn largest_sheltered(&self, groups: Vec<Group>, definitions: &Definitions) -> Option<u64> {
-        let level = |(_, nodes): Group| -> Option<u64> {
-            let routes: Vec<Route> = routes::find(&subgraph(&self.sheltered, nodes), definitions);
-            routes.iter().filter_map(|route| route.bytes).max()
-        };
-        groups.into_iter().filter_map(level).max()
+    /// The bytes of the largest level of these groups in `open`.
+    pub fn largest_level<'a>(
+        &self,
+        groups: impl Iterator<Item = &'a Group>,
+        definitions: &Definitions,
+    ) -> Option<u64> {
+        let routes = groups
+            .flat_map(|it| routes::find(&subgraph(&self.open, it.1.iter().copied()), definitions));
+        routes.filter_map(|route| route.bytes).max()
     }
 }
 

@@ -6,8 +6,9 @@
 
 use std::collections::HashSet;
 
-use petgraph::graph::NodeIndex;
-use tailwise_program::components::components;
+use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
+use petgraph::visit::EdgeRef;
+use tailwise_program::components::{component_indices, components};
 use tailwise_program::model::Unit;
 
 use super::{Links, Member, Reach, links};
@@ -30,76 +31,106 @@ pub struct Cycles {
     pub groups: Vec<(NodeIndex, Vec<NodeIndex>)>,
 }
 
+/// Which cycles count.
+#[derive(Clone, Copy)]
+pub struct Scope {
+    /// Without this, only the cycles through a selected package.
+    pub with_dependencies: bool,
+    /// Whether those count as open that a guard or the large stack protects.
+    pub with_protected: bool,
+}
+
+/// Given a component and the calls that are cut so far, tells which more of its calls are.
+pub type Cutter<'a> = &'a mut dyn FnMut(&[NodeIndex], &HashSet<EdgeIndex>) -> Vec<EdgeIndex>;
+
 impl Cycles {
-    /// Unless `with_dependencies`, only the cycles through a definition that `is_selected` count.
     pub fn of(
         calls: &CallGraph,
         reach: &Reach,
         resolver: &mut Resolver<'_>,
-        is_selected: impl Fn(&Definition) -> bool,
-        with_dependencies: bool,
+        scope: Scope,
+        cutter: Cutter<'_>,
     ) -> Self {
         let sheltered: HashSet<DefinitionId> = (calls.node_indices())
             .filter(|&node| reach.is_sheltered(node))
             .filter_map(|node| calls[node].definition)
             .collect();
         let mut cycles: Self = Self::default();
-        let mut is_left: Vec<bool> = calls
-            .node_weights()
-            .map(|node| !node.is_guard() && node.effect != Some(Effect::NeverReentered))
-            .collect();
+        let mut cut: HashSet<EdgeIndex> = HashSet::new();
+        let is_passed = |node: &Node| {
+            (scope.with_protected || !node.is_guard())
+                && node.effect != Some(Effect::NeverReentered)
+        };
+        let mut found: Vec<Vec<NodeIndex>> = components(calls, |node| is_passed(&calls[node]));
         for layer in [Layer::Workspace, Layer::Dependency, Layer::Std] {
-            let found: Vec<Vec<NodeIndex>> = components(calls, |node| is_left[node.index()]);
-            is_left.fill(false);
-            for component in found {
-                let mut members: Vec<Member> = Vec::new();
-                for &node in &component {
-                    let Some(id) = layer.definition(&calls[node], resolver) else {
-                        // Without the workspace's code, a cycle through a stand-in is the caller's own.
-                        is_left[node.index()] = with_dependencies
-                            && reach.is_reached(node)
-                            && calls[node].home != Home::StandIn;
-                        continue;
-                    };
-                    let is_own: bool = is_selected(&resolver.definitions[id]);
+            let mut members_of = |component: &[NodeIndex]| -> Vec<Member> {
+                let member = |&node: &NodeIndex| -> Option<Member> {
+                    let id: DefinitionId = layer.definition(&calls[node], resolver)?;
+                    let definition: &Definition = &resolver.definitions[id];
+                    let is_own: bool = definition.foreign_path.is_none()
+                        && resolver.units[definition.unit].is_selected;
                     // Dead code counts, unless it is an instance of what also runs on the large stack.
                     let is_reported: bool = match reach.is_reached(node) {
-                        true => is_own || with_dependencies,
+                        true => is_own || scope.with_dependencies,
                         false => is_own && !sheltered.contains(&id),
                     };
-                    members.push(Member {
+                    Some(Member {
                         is_reported,
                         ..Member::new(calls, node, id)
-                    });
-                }
+                    })
+                };
+                let mut members: Vec<Member> = component.iter().filter_map(member).collect();
                 let is_alone = |member: &Member| -> bool {
                     let name: Option<&str> =
                         resolver.definitions[member.definition].foreign_crate();
                     name.is_some_and(|name| resolver.facts.of_crate(name) == Some(Effect::Shallow))
                 };
-                let is_shallow = || {
-                    members.iter().all(is_alone)
-                        || component
-                            .iter()
-                            .all(|&node| calls[node].effect == Some(Effect::Shallow))
-                };
-                if !members.iter().any(|member| member.is_reported) || is_shallow() {
-                    continue;
+                if members.iter().all(is_alone)
+                    || component
+                        .iter()
+                        .all(|&node| calls[node].effect == Some(Effect::Shallow))
+                {
+                    members.iter_mut().for_each(|it| it.is_reported = false);
                 }
-                if reach.is_sheltered(component[0]) {
-                    links::add(&mut cycles.sheltered, calls, &component, &members);
-                } else {
-                    let first: NodeIndex = NodeIndex::new(cycles.open.node_count());
-                    links::add(&mut cycles.open, calls, &component, &members);
-                    cycles.groups.push((first, component));
+                members
+            };
+            let is_reported = |members: &[Member]| members.iter().any(|it| it.is_reported);
+            for whole in std::mem::take(&mut found) {
+                if is_reported(&members_of(&whole)) {
+                    cut.extend(cutter(&whole, &cut));
+                }
+                for component in components_among(calls, &whole, &cut) {
+                    let members: Vec<Member> = members_of(&component);
+                    // Without the workspace's code, a cycle through a stand-in is the caller's own.
+                    let is_left = |node: &NodeIndex| {
+                        scope.with_dependencies
+                            && reach.is_reached(*node)
+                            && calls[*node].home != Home::StandIn
+                            && members.binary_search_by_key(node, |it| it.node).is_err()
+                    };
+                    found.extend(components_among(
+                        calls,
+                        &Vec::from_iter(component.iter().copied().filter(is_left)),
+                        &cut,
+                    ));
+                    if !is_reported(&members) {
+                        continue;
+                    } else if reach.is_sheltered(component[0]) && !scope.with_protected {
+                        links::add(&mut cycles.sheltered, calls, &component, &members, &cut);
+                    } else {
+                        let first: NodeIndex = NodeIndex::new(cycles.open.node_count());
+                        links::add(&mut cycles.open, calls, &component, &members, &cut);
+                        cycles.groups.push((first, component));
+                    }
                 }
             }
+            found.sort_unstable();
         }
         cycles
     }
 
     /// The functions of the groups that these nodes of `open` are in, members or not.
-    pub(super) fn functions(&self, nodes: impl Iterator<Item = NodeIndex>) -> Vec<NodeIndex> {
+    pub fn functions(&self, nodes: impl Iterator<Item = NodeIndex>) -> Vec<NodeIndex> {
         let mut groups: Vec<usize> = nodes
             .map(|node| self.groups.partition_point(|(first, _)| *first <= node) - 1)
             .collect();
@@ -109,6 +140,26 @@ impl Cycles {
             .flat_map(|group| self.groups[group].1.iter().copied())
             .collect()
     }
+}
+
+/// The components among `nodes`, which are in rising order, without the calls that are `cut`.
+fn components_among(
+    calls: &CallGraph,
+    nodes: &[NodeIndex],
+    cut: &HashSet<EdgeIndex>,
+) -> Vec<Vec<NodeIndex>> {
+    let mut part: DiGraph<(), ()> = DiGraph::new();
+    nodes.iter().for_each(|_| _ = part.add_node(()));
+    for (index, &node) in nodes.iter().enumerate() {
+        let callees = calls
+            .edges(node)
+            .filter(|it| !cut.contains(&it.id()))
+            .filter_map(|it| nodes.binary_search(&it.target()).ok());
+        part.extend_with_edges(callees.map(|it| (index as u32, it as u32)));
+    }
+    (component_indices(&part).into_iter())
+        .map(|indices| indices.into_iter().map(|it| nodes[it]).collect())
+        .collect()
 }
 
 impl Layer {

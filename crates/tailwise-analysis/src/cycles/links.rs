@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use petgraph::graph::{DiGraph, EdgeIndex, EdgeReference, NodeIndex};
-use petgraph::visit::{DfsPostOrder, EdgeRef, NodeFiltered};
+use petgraph::visit::{DfsPostOrder, EdgeFiltered, EdgeRef};
 use tailwise_program::cargo::hash;
 use tailwise_program::source::Site;
 
@@ -103,17 +103,21 @@ pub fn fold(
         .collect()
 }
 
-/// Adds the `members` of a strongly connected `component`, and the links among them.
+/// Adds the `members` of a strongly connected `component`, and the links among them that are not `cut`.
 pub(super) fn add(
     links: &mut Links,
     calls: &CallGraph,
     component: &[NodeIndex],
     members: &[Member],
+    cut: &HashSet<EdgeIndex>,
 ) {
     let added: BTreeMap<NodeIndex, NodeIndex> = (members.iter())
         .map(|&member| (member.node, links.add_node(member)))
         .collect();
     let inside: HashSet<NodeIndex> = component.iter().copied().collect();
+    let is_open = |call: EdgeReference<'_, Edge>| {
+        inside.contains(&call.target()) && !cut.contains(&call.id())
+    };
     let mut onward: HashMap<NodeIndex, Vec<(NodeIndex, Vec<Step>)>> = HashMap::new();
     for (&node, &member) in &added {
         let mut edges: Vec<EdgeReference<'_, Edge>> = calls.edges(node).collect();
@@ -122,11 +126,11 @@ pub(super) fn add(
         let mut seen: HashSet<(NodeIndex, &Option<Site>)> = HashSet::new();
         for call in edges {
             let start: NodeIndex = call.target();
-            if !inside.contains(&start) || !seen.insert((start, &call.weight().site)) {
+            if !is_open(call) || !seen.insert((start, &call.weight().site)) {
                 continue;
             }
             let ways =
-                (onward.entry(start)).or_insert_with(|| follow(calls, &inside, &added, start));
+                (onward.entry(start)).or_insert_with(|| follow(calls, &is_open, &added, start));
             for (callee, rest) in ways {
                 let steps: Vec<Step> = [&[(node, Some(call.id()))], &rest[..]].concat();
                 links.add_edge(member, added[callee], Link::along(calls, &steps));
@@ -138,12 +142,16 @@ pub(super) fn add(
 /// The heaviest way from `start` to each member that it reaches without passing another.
 fn follow(
     calls: &CallGraph,
-    inside: &HashSet<NodeIndex>,
+    is_open: &dyn Fn(EdgeReference<'_, Edge>) -> bool,
     members: &BTreeMap<NodeIndex, NodeIndex>,
     start: NodeIndex,
 ) -> Vec<(NodeIndex, Vec<Step>)> {
-    let is_folded = |node: NodeIndex| inside.contains(&node) && !members.contains_key(&node);
+    let is_folded =
+        |call: EdgeReference<'_, Edge>| is_open(call) && !members.contains_key(&call.target());
     let mut done: HashSet<NodeIndex> = HashSet::new();
+    if members.contains_key(&start) {
+        return vec![(start, Vec::new())];
+    }
     // A way's certainty and bytes, and its last step.
     type Way = ((bool, Option<u64>), Option<Step>);
     let mut best: BTreeMap<NodeIndex, Way> = BTreeMap::from([(start, ((true, Some(0)), None))]);
@@ -151,7 +159,7 @@ fn follow(
         done.insert(node);
         let ((is_certain, bytes), _): Way = best[&node];
         for edge in calls.edges(node) {
-            if !inside.contains(&edge.target()) || done.contains(&edge.target()) {
+            if !is_open(edge) || done.contains(&edge.target()) {
                 continue;
             }
             let step: Step = (node, Some(edge.id()));
@@ -174,16 +182,16 @@ fn follow(
         .collect()
 }
 
-/// The nodes that `start` reaches through those that `is_open`, in reverse post-order.
+/// The nodes that `start` reaches by the calls that `is_open`, in reverse post-order.
 pub(super) fn callers_first(
     calls: &CallGraph,
     start: NodeIndex,
-    is_open: impl Fn(NodeIndex) -> bool,
+    is_open: impl Fn(EdgeReference<'_, Edge>) -> bool,
 ) -> Vec<NodeIndex> {
-    let open = NodeFiltered::from_fn(calls, &is_open);
+    let open = EdgeFiltered::from_fn(calls, is_open);
     // A set of its own, since a bit for each node of the graph would take longer than most searches.
     let mut search: DfsPostOrder<NodeIndex, HashSet<NodeIndex>> = DfsPostOrder::default();
-    search.stack.extend(is_open(start).then_some(start));
+    search.stack.push(start);
     let mut order: Vec<NodeIndex> = std::iter::from_fn(|| search.next(&open)).collect();
     order.reverse();
     order
@@ -192,10 +200,10 @@ pub(super) fn callers_first(
 #[test]
 fn the_frames_between_two_members_are_those_of_the_heaviest_way() {
     let graph = crate::graph::sketch(&[1, 10, 20, 300], &[(0, 1), (1, 2), (1, 3), (2, 0), (3, 2)]);
-    let (member, inside) = (NodeIndex::new(0), graph.node_indices().collect());
+    let member = NodeIndex::new(0);
     let [(callee, steps)] = &follow(
         &graph,
-        &inside,
+        &|_| true,
         &[(member, member)].into(),
         NodeIndex::new(1),
     )[..] else {

@@ -15,10 +15,10 @@ mod room;
 mod routes;
 
 pub use chains::chains;
-pub use finding::{Cause, Finding, Group, groups, measure, merged_groups};
-pub use layers::{Cycles, is_std};
+pub use finding::{Cause, Finding, Group, Standing, groups, measure, merged_groups};
+pub use layers::{Cutter, Cycles, Scope, is_std};
 pub use links::{Link, Links, Member, Step, fold};
 pub use overlaps::Overlaps;
 pub use reach::{Approaches, Reach};
-pub use room::{Bound, Excess, Stack, Verdict};
+pub use room::{Bound, Excess, Fit, Stack};
 pub use routes::Route;

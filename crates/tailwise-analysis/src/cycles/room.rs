@@ -7,19 +7,22 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use petgraph::algo::kosaraju_scc;
-use petgraph::graph::{EdgeIndex, NodeIndex};
+use petgraph::graph::{EdgeIndex, EdgeReference, NodeIndex};
 use petgraph::visit::{EdgeFiltered, EdgeRef};
 use tailwise_program::components::components;
 
 use super::Reach;
 use super::links::{Step, callers_first};
-use crate::graph::{CallGraph, Protection};
+use crate::graph::{CallGraph, Edge, Protection};
 
 /// A promise that each of these functions is active at most `depth` times.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Bound {
     pub depth: u64,
     pub nodes: Vec<NodeIndex>,
+    /// For a proof, the calls that it counts. It then says that all its levels together are no more
+    /// than `depth`, each from one of `nodes` to the next counted call.
+    pub counted: Option<Vec<EdgeIndex>>,
 }
 
 /// A chain of calls that does not fit.
@@ -57,7 +60,7 @@ impl Excess {
 }
 
 #[derive(Debug, Default)]
-pub struct Verdict {
+pub struct Fit {
     pub overflows: Vec<Overflow>,
     /// By the index of the bound.
     pub exceeded: BTreeMap<usize, Excess>,
@@ -130,18 +133,18 @@ impl<'a> Stack<'a> {
     }
 
     /// No level counts as less than `least_level` bytes.
-    pub fn judge(&self, bounds: &[Bound], least_level: u64) -> Verdict {
+    pub fn judge(&self, bounds: &[Bound], least_level: u64) -> Fit {
         let mut charges: HashMap<usize, Vec<Charge>> = self.charges(bounds, least_level);
         let none: HashMap<usize, Vec<Charge>> = HashMap::new();
-        let mut verdict: Verdict = Verdict {
+        let mut fit: Fit = Fit {
             overflows: self.overflows(&none),
             exceeded: BTreeMap::new(),
             measured: charges.values().flatten().map(|it| it.bound).collect(),
         };
-        let known: HashSet<NodeIndex> = verdict.overflows.iter().map(|it| it.at).collect();
+        let known: HashSet<NodeIndex> = fit.overflows.iter().map(|it| it.at).collect();
         // A chain ends where it overflows, so one bound that fails can hide another below it.
         while !charges.is_empty() {
-            let before: usize = verdict.exceeded.len();
+            let before: usize = fit.exceeded.len();
             for overflow in self.overflows(&charges) {
                 let passed = (overflow.way.iter()).map(|step| self.group_of[step.0.index()]);
                 let largest: Option<&Charge> = (passed.filter_map(|group| charges.get(&group)))
@@ -157,31 +160,43 @@ impl<'a> Stack<'a> {
                     room: overflow.margin.unwrap_or(self.size),
                     node: charge.node,
                 };
-                let worst: &mut Excess = verdict.exceeded.entry(charge.bound).or_insert(excess);
+                let worst: &mut Excess = fit.exceeded.entry(charge.bound).or_insert(excess);
                 if excess.fitting_depth() < worst.fitting_depth() {
                     *worst = excess;
                 }
             }
-            if verdict.exceeded.len() == before {
+            if fit.exceeded.len() == before {
                 break;
             }
             for list in charges.values_mut() {
-                list.retain(|charge| !verdict.exceeded.contains_key(&charge.bound));
+                list.retain(|charge| !fit.exceeded.contains_key(&charge.bound));
             }
         }
-        verdict
+        fit
     }
 
     /// For each group, the worst level of each bound in it.
     fn charges(&self, bounds: &[Bound], least_level: u64) -> HashMap<usize, Vec<Charge>> {
-        let owners: HashMap<NodeIndex, usize> = (bounds.iter().enumerate())
-            .flat_map(|(index, bound)| bound.nodes.iter().map(move |&node| (node, index)))
+        let counted: HashSet<EdgeIndex> = bounds
+            .iter()
+            .flat_map(|it| &it.counted)
+            .flatten()
+            .copied()
             .collect();
+        let owners: HashMap<NodeIndex, usize> = (bounds
+            .iter()
+            .enumerate()
+            .filter(|it| it.1.counted.is_none()))
+        .flat_map(|(index, bound)| bound.nodes.iter().map(move |&node| (node, index)))
+        .collect();
         let mut charges: HashMap<usize, Vec<Charge>> = HashMap::new();
-        for (bound, Bound { depth, nodes }) in bounds.iter().enumerate() {
-            let is_other = |node: NodeIndex| owners.get(&node).is_some_and(|&it| it != bound);
+        for (bound, Bound { depth, nodes, .. }) in bounds.iter().enumerate() {
+            let ends = |call: EdgeReference<'_, Edge>| {
+                counted.contains(&call.id())
+                    || owners.get(&call.target()).is_some_and(|&it| it != bound)
+            };
             for &node in nodes.iter().filter(|&&node| self.reach.is_exposed(node)) {
-                let Some(level) = self.level(node, is_other) else {
+                let Some(level) = self.level(node, ends) else {
                     continue;
                 };
                 let charge: Charge = Charge {
@@ -202,13 +217,17 @@ impl<'a> Stack<'a> {
         charges
     }
 
-    /// The heaviest way from `start` back to it, or to a function that another bound counts.
-    fn level(&self, start: NodeIndex, is_other: impl Fn(NodeIndex) -> bool) -> Option<u64> {
+    /// The heaviest way from `start` back to it, or to a call that `ends` a level.
+    fn level(
+        &self,
+        start: NodeIndex,
+        ends: impl Fn(EdgeReference<'_, Edge>) -> bool,
+    ) -> Option<u64> {
         self.calls[start].frame?;
         let is_inside = |node: NodeIndex| -> bool {
             self.group_of[node.index()] == self.group_of[start.index()]
         };
-        let is_open = |node: NodeIndex| is_inside(node) && (node == start || !is_other(node));
+        let is_open = |call: EdgeReference<'_, Edge>| is_inside(call.target()) && !ends(call);
         let mut above: HashMap<NodeIndex, u64> = HashMap::from([(start, 0)]);
         let mut level: Option<u64> = None;
         // What is written to a node after its turn is never read, so no way passes a node twice.
@@ -220,7 +239,7 @@ impl<'a> Stack<'a> {
                 .filter(|edge| is_inside(edge.target()))
             {
                 let bytes: u64 = through + u64::from(edge.weight().extra_bytes);
-                if edge.target() == start || is_other(edge.target()) {
+                if edge.target() == start || ends(edge) {
                     level = level.max(Some(bytes));
                 } else {
                     let known: &mut u64 = above.entry(edge.target()).or_default();
@@ -406,7 +425,7 @@ mod tests {
     use super::*;
     use crate::graph::sketch;
 
-    fn judged(graph: &CallGraph, bounds: &[Bound]) -> Verdict {
+    fn judged(graph: &CallGraph, bounds: &[Bound]) -> Fit {
         Stack::new(graph, &Reach::of(graph), 1000).judge(bounds, 0)
     }
 
@@ -431,6 +450,7 @@ mod tests {
                 &[Bound {
                     depth,
                     nodes: vec![NodeIndex::new(1)],
+                    counted: None,
                 }],
             )
             .exceeded

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use tailwise_program::model::ir::Origin;
-use tailwise_program::model::mir::{Body, Code};
+use tailwise_program::model::mir::Code;
 use tailwise_program::model::{Bodies, Unit};
 
 use super::marks::{self, Marks};
@@ -26,6 +26,6 @@ impl Mir {
 
     /// The code that a compiled function can have been made from.
     pub fn code_of(&self, origin: &Origin) -> impl Iterator<Item = &Code> + use<'_> {
-        self.all.of(origin).into_iter().map(Body::code)
+        self.all.of(origin).into_iter().map(|it| it.code())
     }
 }

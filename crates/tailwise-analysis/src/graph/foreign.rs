@@ -4,7 +4,7 @@ use tailwise_program::model::ir::Origin;
 use tailwise_program::model::types::{self, Segment, Shape, Type};
 
 /// What a symbol calls a function, without generic arguments.
-pub(super) struct Names {
+pub(crate) struct Names {
     /// As in messages: `parse`, `Hir::new`, `<Hir as Drop>::drop`.
     pub name: String,
     /// From the crate down: `regex_syntax::hir::Hir::drop`.

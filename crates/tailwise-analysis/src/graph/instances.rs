@@ -414,6 +414,7 @@ impl Instances {
     pub fn copy(&mut self, node: NodeIndex) -> NodeIndex {
         let copy: Node = Node {
             kind: Kind::Copy,
+            original: self.graph[node].original.or(Some(node)),
             entry: None,
             hands_over: Vec::new(),
             ..self.graph[node].clone()

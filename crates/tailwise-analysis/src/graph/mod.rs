@@ -50,6 +50,7 @@ pub use definitions::{Definition, DefinitionId, Definitions, Role};
 pub use destructors::types_with_destructors;
 pub use entries::mark_entries;
 pub use facts::{Effect, Facts};
+pub(crate) use foreign::{Names, dropped_type};
 use instances::Instances;
 
 #[cfg(test)]

@@ -15,6 +15,8 @@ pub type CallGraph = DiGraph<Node, Edge>;
 #[derive(Clone, Debug, Default)]
 pub struct Node {
     pub kind: Kind,
+    /// For a copy, the node that has the rest of its calls.
+    pub original: Option<NodeIndex>,
     /// The mangled name.
     pub symbol: Rc<str>,
     /// Its source, if that is the workspace's. For any other, see `Resolver::of_node`.
@@ -122,6 +124,16 @@ pub enum Means {
     Format,
     Object,
     Pointer,
+}
+
+impl Limit {
+    pub fn calls(self) -> Option<u64> {
+        if let Self::Calls(count) = self {
+            Some(count)
+        } else {
+            None
+        }
+    }
 }
 
 impl Node {

@@ -25,7 +25,7 @@ pub struct CargoOptions {
     #[arg(short, long, value_name = "SPEC", help_heading = PACKAGES)]
     pub package: Vec<String>,
     /// Check all packages in the workspace
-    #[arg(long, alias = "all", help_heading = PACKAGES)]
+    #[arg(long, help_heading = PACKAGES)]
     pub workspace: bool,
     /// Exclude packages from the check
     #[arg(long, value_name = "SPEC", requires = "workspace", help_heading = PACKAGES)]

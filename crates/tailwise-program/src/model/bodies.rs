@@ -15,7 +15,7 @@ type Candidate = (Rc<Body>, bool);
 #[derive(Debug, Default)]
 pub struct Bodies {
     by_unit: Vec<Vec<Rc<Body>>>,
-    constants: Vec<Vec<Body>>,
+    constants: Vec<Vec<Rc<Body>>>,
     /// By the crate's name and then by [`Body::function_name`].
     by_name: HashMap<String, HashMap<String, Vec<Candidate>>>,
 }
@@ -23,10 +23,15 @@ pub struct Bodies {
 impl Bodies {
     /// Units are added in their order.
     pub(crate) fn add(&mut self, unit: &Unit, bodies: Vec<Body>) {
-        let (constants, bodies): (Vec<Body>, Vec<Body>) =
-            bodies.into_iter().partition(|it| it.is_constant);
+        let place = |body: Body| {
+            Rc::new(Body {
+                unit: self.by_unit.len(),
+                ..body
+            })
+        };
+        let (constants, bodies): (Vec<Rc<Body>>, Vec<Rc<Body>>) =
+            bodies.into_iter().map(place).partition(|it| it.is_constant);
         self.constants.push(constants);
-        let bodies: Vec<Rc<Body>> = bodies.into_iter().map(Rc::new).collect();
         let by_name = self.by_name.entry(unit.crate_name.clone()).or_default();
         let folder: &Path = unit.manifest.parent().unwrap_or(&unit.manifest);
         // Debug info places what another crate's macro writes at the call of that macro.
@@ -41,7 +46,7 @@ impl Bodies {
         self.by_unit.push(bodies);
     }
 
-    pub fn constants_of(&self, unit: usize) -> &[Body] {
+    pub fn constants_of(&self, unit: usize) -> &[Rc<Body>] {
         &self.constants[unit]
     }
 
@@ -50,9 +55,15 @@ impl Bodies {
         &self.by_unit[unit]
     }
 
+    /// The functions of this name in a crate, and the closures in them.
+    pub fn named(&self, crate_name: &str, name: &str) -> impl Iterator<Item = &Rc<Body>> + use<'_> {
+        let named = self.by_name.get(crate_name).and_then(|all| all.get(name));
+        named.into_iter().flatten().map(|it| &it.0)
+    }
+
     /// The body that an instance was compiled from. MIR names a method only by the place of its
     /// `impl`, so where one macro writes several, or two versions of a crate agree, there are more.
-    pub fn of(&self, origin: &Origin) -> Vec<&Body> {
+    pub fn of(&self, origin: &Origin) -> Vec<&Rc<Body>> {
         let symbol: Type = Type::of_symbol(&origin.symbol);
         let mut path: Vec<&str> = symbol.segments().iter().map(|it| &*it.name).collect();
         path.retain(|name| !name.starts_with("{shim"));
@@ -97,6 +108,6 @@ impl Bodies {
         if let Some(nearest) = found.iter().filter_map(|each| line_before(each)).max() {
             found.retain(|each| !each.1 || line_before(each) == Some(nearest));
         }
-        found.into_iter().map(|(body, _)| &**body).collect()
+        found.into_iter().map(|(body, _)| body).collect()
     }
 }

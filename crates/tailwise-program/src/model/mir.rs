@@ -16,6 +16,9 @@ use super::types::{Shape, Type};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Body {
+    /// The index of its unit.
+    #[serde(skip)]
+    pub unit: usize,
     /// Whether it gives the value of a `const`, a `static` or a promoted expression.
     pub is_constant: bool,
     /// The start of the innermost `impl` around it.

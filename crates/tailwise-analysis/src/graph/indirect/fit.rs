@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use petgraph::graph::NodeIndex;
 use tailwise_program::model::ir::Origin;
-use tailwise_program::model::mir::{Body, Code, Value};
+use tailwise_program::model::mir::{Code, Value};
 use tailwise_program::model::types::{Shape, Type, WITH_OUTPUT};
 
 use crate::graph::addresses::{IndirectCall, Table};
@@ -242,7 +242,7 @@ pub(super) fn pointer_types(
     mir.all
         .of(origin)
         .into_iter()
-        .map(Body::pointer_type)
+        .map(|it| it.pointer_type())
         .collect()
 }
 

@@ -143,6 +143,7 @@ impl Draft {
         };
         Some(Self {
             body: Body {
+                unit: 0,
                 is_constant: false,
                 in_impl,
                 is_in_method,

@@ -1,0 +1,420 @@
+//! One MIR body, with the type arguments of one of its instances.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::hash::{Hash, Hasher};
+use std::rc::Rc;
+
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{DfsPostOrder, Walker};
+use tailwise_program::components::reached;
+use tailwise_program::model::Unit;
+use tailwise_program::model::layouts::Layouts;
+use tailwise_program::model::mir::{
+    Block, Body, Call, Code, Exit, Operand, Place, Projection, SourcePosition, Statement, Value,
+};
+use tailwise_program::model::types::{Shape, Type};
+
+use super::Key;
+use super::sites::Sites;
+
+#[derive(Debug)]
+pub struct Function {
+    /// A constant has none, nor has a function that only the compiler runs.
+    pub node: Option<NodeIndex>,
+    /// Its place among the bodies of that node, or of its unit's constants.
+    index: usize,
+    pub body: Rc<Body>,
+    pub crate_name: String,
+    type_arguments: Vec<(String, Type)>,
+    flow: OnceCell<Flow>,
+    pub(super) sites: OnceCell<Sites>,
+}
+
+/// A statement or a terminator of a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Point<'a> {
+    pub function: &'a Function,
+    pub block: usize,
+    /// The terminator's is the number of statements.
+    pub statement: usize,
+}
+
+/// What gives a local, or a part of it, a value.
+#[derive(Clone, Copy)]
+pub enum Definition<'a> {
+    Statement(&'a Statement),
+    Call(&'a Call),
+}
+
+#[derive(Debug, Default)]
+struct Flow {
+    /// For each block, its place in reverse post-order.
+    order: Vec<usize>,
+    /// For each block, the locals that may be read later, in rising order.
+    live: Vec<Vec<usize>>,
+    /// For each local, the block and the statement of each assignment that is not through a pointer.
+    assignments: Vec<Vec<(usize, usize)>>,
+    /// The locals that can change through a pointer.
+    lent: HashSet<usize>,
+}
+
+impl Function {
+    pub(super) fn new(
+        node: Option<NodeIndex>,
+        index: usize,
+        body: Rc<Body>,
+        unit: &Unit,
+        type_arguments: &[(String, String)],
+    ) -> Self {
+        Self {
+            node,
+            index,
+            body,
+            crate_name: unit.crate_name.clone(),
+            type_arguments: (type_arguments.iter())
+                .map(|(name, value)| (name.clone(), Type::parse(value)))
+                .collect(),
+            flow: OnceCell::new(),
+            sites: OnceCell::new(),
+        }
+    }
+
+    pub fn code(&self) -> &Code {
+        self.body.code()
+    }
+
+    /// A type of the body, with this instance's type arguments in it.
+    pub fn concrete<'t>(&self, written: &'t Type) -> Cow<'t, Type> {
+        if self.type_arguments.is_empty() {
+            return Cow::Borrowed(written);
+        }
+        Cow::Owned(written.substitute(&|part| {
+            let name: &str = part.as_parameter()?;
+            Some(
+                self.type_arguments
+                    .iter()
+                    .find(|it| it.0 == name)?
+                    .1
+                    .clone(),
+            )
+        }))
+    }
+
+    /// That of the result is at 0, and those of the parameters follow.
+    pub fn local_type(&self, local: usize) -> &Type {
+        self.code()
+            .locals
+            .get(local)
+            .map_or(&Type::Unknown, |it| &it.of_type)
+    }
+
+    pub fn end_of(&self, block: usize) -> Point<'_> {
+        Point {
+            function: self,
+            block,
+            statement: self.code().blocks[block].statements.len(),
+        }
+    }
+
+    pub fn statements(&self) -> impl Iterator<Item = (Point<'_>, &Statement)> {
+        (self.code().blocks.iter().enumerate()).flat_map(move |(block, it)| {
+            let point = move |statement: usize| Point {
+                function: self,
+                block,
+                statement,
+            };
+            (it.statements.iter().enumerate()).map(move |(index, it)| (point(index), it))
+        })
+    }
+
+    /// Each call, with its block.
+    pub fn calls(&self) -> impl Iterator<Item = (usize, &Call)> {
+        (self.code().blocks.iter().enumerate())
+            .filter_map(|(index, block)| Some((index, block.terminator.call()?)))
+    }
+
+    /// The block's place in an order in which only a loop leads back.
+    pub fn order(&self, block: usize) -> usize {
+        self.flow().order[block]
+    }
+
+    /// Whether the local may be read in or after the block, also through a pointer.
+    pub fn is_live(&self, local: usize, block: usize) -> bool {
+        self.flow().live[block].binary_search(&local).is_ok() || self.is_lent(local)
+    }
+
+    pub fn is_lent(&self, local: usize) -> bool {
+        self.flow().lent.contains(&local)
+    }
+
+    pub fn definitions(&self, local: usize) -> impl Iterator<Item = (Point<'_>, Definition<'_>)> {
+        let places = self.flow().assignments.get(local).into_iter().flatten();
+        places.filter_map(|&(block, statement)| {
+            let Block {
+                statements,
+                terminator,
+            } = &self.code().blocks[block];
+            let definition = (statements.get(statement).map(Definition::Statement))
+                .or(terminator.call().map(Definition::Call))?;
+            Some((
+                Point {
+                    function: self,
+                    block,
+                    statement,
+                },
+                definition,
+            ))
+        })
+    }
+
+    /// The blocks that `start` leads to if nothing panics.
+    pub fn blocks_from(&self, start: usize) -> HashSet<usize> {
+        reached([start], |it| {
+            self.code().blocks[it]
+                .terminator
+                .usual_successors()
+                .iter()
+                .copied()
+        })
+    }
+
+    /// The `Box` that a statement takes the pointer of, which MIR does by a copy.
+    pub fn box_read_by(&self, value: &Value) -> Option<Place> {
+        let (Value::Use(Operand::Copy(place))
+        | Value::Cast {
+            operand: Operand::Copy(place),
+            ..
+        }) = value
+        else {
+            return None;
+        };
+        let is_box = |it: &Type| it.name() == "Box" && it.is_in_std();
+        let mut types = self.code().types_along(place).enumerate();
+        let length: usize = types
+            .find(|(index, it)| {
+                is_box(it) && !place.projections[*index..].contains(&Projection::Deref)
+            })?
+            .0;
+        Some(Place {
+            local: place.local,
+            projections: place.projections[..length].to_vec(),
+        })
+    }
+
+    /// The name of the variant or the struct that a statement makes, or `""` for a tuple or an array.
+    pub fn constructed_by<'s>(&self, statement: &'s Statement) -> Option<&'s str> {
+        let Value::Other(name, _) = &statement.value else {
+            return None;
+        };
+        let made: &Type = self.code().type_at(&statement.target);
+        // What is left are operators, which give primitives.
+        let is_named: bool = !made.segments().is_empty()
+            && integer_bits(made).is_none()
+            && !matches!(made.name(), "f32" | "f64" | "char")
+            && name.parse::<u64>().is_err();
+        let last = || {
+            let path: Type = Type::parse(name);
+            let start: Option<usize> = name.rfind(path.name());
+            start.map_or("", |start| &name[start..start + path.name().len()])
+        };
+        (name.is_empty() || is_named).then(last)
+    }
+
+    /// The discriminant of the variant that a statement makes, and the key of each of its operands.
+    pub fn fields_of(
+        &self,
+        statement: &Statement,
+        layouts: &Layouts,
+    ) -> Option<(Option<u128>, Vec<Key>)> {
+        let count: u32 = statement.value.operands().len() as u32;
+        let made: &Type = self.code().type_at(&statement.target);
+        let name: &str = match statement.value {
+            Value::Closure(_) => "",
+            _ if matches!(made, Type::Built(Shape::Array, _)) => return None,
+            _ => self.constructed_by(statement)?,
+        };
+        let discriminant: Option<u128> = Key::discriminant(layouts, made, &self.crate_name, name);
+        let is_variant: bool = discriminant.is_some() || !name.is_empty() && name != made.name();
+        Some((
+            discriminant,
+            (0..count)
+                .map(|it| Key::new(is_variant.then_some(name), it))
+                .collect(),
+        ))
+    }
+
+    fn flow(&self) -> &Flow {
+        self.flow.get_or_init(|| Flow::of(self))
+    }
+
+    fn identity(&self) -> (Option<NodeIndex>, usize, usize) {
+        (self.node, self.body.unit, self.index)
+    }
+}
+
+impl Flow {
+    fn of(function: &Function) -> Self {
+        let Code { blocks, locals, .. } = function.code();
+        let mut graph: DiGraph<(), ()> = DiGraph::new();
+        blocks.iter().for_each(|_| _ = graph.add_node(()));
+        let mut flow: Self = Self {
+            order: vec![0; blocks.len()],
+            live: vec![Vec::new(); blocks.len()],
+            assignments: vec![Vec::new(); locals.len()],
+            lent: HashSet::new(),
+        };
+        // For each local, the blocks that read it before they assign all of it, and those that do that.
+        let mut reads: Vec<Vec<usize>> = vec![Vec::new(); locals.len()];
+        let mut kills: HashSet<(usize, usize)> = HashSet::new();
+        for (index, block) in blocks.iter().enumerate() {
+            graph.extend_with_edges(
+                block
+                    .terminator
+                    .successors
+                    .iter()
+                    .map(|&it| (index as u32, it as u32)),
+            );
+            for (position, (used, target)) in accesses(block).enumerate() {
+                let partial = target
+                    .filter(|it| it.as_local().is_none())
+                    .map(|it| it.local);
+                for local in used
+                    .into_iter()
+                    .chain(partial)
+                    .filter(|&it| !kills.contains(&(it, index)))
+                {
+                    reads[local].push(index);
+                }
+                kills.extend(target.and_then(Place::as_local).map(|it| (it, index)));
+                if let Some(place) =
+                    target.filter(|it| !it.projections.contains(&Projection::Deref))
+                {
+                    flow.assignments[place.local].push((index, position));
+                }
+            }
+            for Statement { value, .. } in &block.statements {
+                flow.lent.extend(match value {
+                    Value::Reference {
+                        place,
+                        is_mutable: true,
+                    }
+                    | Value::RawPointer(place) => {
+                        (!place.projections.contains(&Projection::Deref)).then_some(place.local)
+                    }
+                    _ => function.box_read_by(value).map(|it| it.local),
+                });
+            }
+        }
+        for (local, readers) in reads.into_iter().enumerate() {
+            let before = |block: usize| {
+                let blocks = graph.neighbors_directed(NodeIndex::new(block), petgraph::Incoming);
+                blocks
+                    .map(NodeIndex::index)
+                    .filter(|&it| !kills.contains(&(local, it)))
+            };
+            reached(readers, before)
+                .into_iter()
+                .for_each(|it| flow.live[it].push(local));
+        }
+        if !blocks.is_empty() {
+            for (rank, block) in DfsPostOrder::new(&graph, NodeIndex::new(0))
+                .iter(&graph)
+                .enumerate()
+            {
+                flow.order[block.index()] = blocks.len() - rank;
+            }
+        }
+        flow
+    }
+}
+
+/// For each statement and then the terminator: the locals that it reads, and the place that it assigns.
+fn accesses(block: &Block) -> impl Iterator<Item = (Vec<usize>, Option<&Place>)> {
+    let locals = |operands: &[Operand]| {
+        Vec::from_iter(operands.iter().filter_map(|it| Some(it.place()?.local)))
+    };
+    let statements = block.statements.iter().map(move |it| match &it.value {
+        Value::Reference { place, .. } | Value::RawPointer(place) => {
+            (vec![place.local], Some(&it.target))
+        }
+        value => (locals(value.operands()), Some(&it.target)),
+    });
+    statements.chain([match &block.terminator.kind {
+        Exit::Return => (vec![0], None),
+        Exit::Switch { operand, .. } | Exit::Assert(operand, _) => {
+            (locals(std::slice::from_ref(operand)), None)
+        }
+        Exit::Drop(place) => (vec![place.local], None),
+        Exit::Call(call) => (
+            [
+                locals(&call.arguments),
+                locals(std::slice::from_ref(&call.callee)),
+            ]
+            .concat(),
+            call.target.as_ref(),
+        ),
+        Exit::Resume | Exit::Goto | Exit::Other => (Vec::new(), None),
+    }])
+}
+
+impl<'a> Point<'a> {
+    /// Its place in the source. For code from one of std's macros, that of the next code that is not.
+    pub fn position(&self) -> Option<&'a SourcePosition> {
+        let blocks: &[Block] = &self.function.code().blocks;
+        let next = |block: &&'a Block| blocks.get(*block.terminator.usual_successors().first()?);
+        let onward = std::iter::successors(blocks.get(self.block), next).take(blocks.len());
+        let positions = onward.flat_map(|block| {
+            (block.statements.iter().map(|it| &it.position)).chain([&block.terminator.position])
+        });
+        positions
+            .skip(self.statement)
+            .flatten()
+            .find(|it| !it.file.contains("/library/"))
+    }
+}
+
+/// The width of an integer or a `bool`, and whether it has a sign. A pointer counts as 64 bits.
+pub fn integer_bits(of_type: &Type) -> Option<(u32, bool)> {
+    match of_type.as_parameter()?.split_at_checked(1)? {
+        ("b", "ool") => Some((1, false)),
+        (sign @ ("i" | "u"), "size") => Some((64, sign == "i")),
+        (sign @ ("i" | "u"), bits) => Some((bits.parse().ok()?, sign == "i")),
+        _ => None,
+    }
+}
+
+/// What is behind all of a type's references.
+pub fn pointee(mut of_type: &Type) -> &Type {
+    while let Type::Built(Shape::Reference | Shape::MutReference, parts) = of_type {
+        of_type = &parts[0];
+    }
+    of_type
+}
+
+impl PartialEq for Function {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Function {}
+
+impl PartialOrd for Function {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Function {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        self.identity().cmp(&other.identity())
+    }
+}
+
+impl Hash for Function {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
+}

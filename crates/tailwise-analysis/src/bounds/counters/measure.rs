@@ -1,0 +1,495 @@
+//! From what a counter does on each hop to a proof, or to the hole in one.
+
+use std::collections::{BTreeSet, HashSet};
+
+use petgraph::graph::{EdgeIndex, NodeIndex};
+
+use super::Counters;
+use super::extremes::Extreme;
+use super::machine::{Machine, Passing};
+use super::numbers::{Direction, Interval};
+use super::seeds::Seed;
+use super::state::Test;
+use super::traces::{Home, Start};
+use crate::bounds::code::{Function, Point, Target};
+use crate::bounds::hops::{self, Hop};
+use crate::bounds::{Cut, Hole, Line, Method, Proof, Role};
+
+/// A count that can go further than this is no limit.
+const MAX_COUNT: f64 = 2_147_000_000.0;
+/// Up to this limit, where the count starts makes too little difference to look for.
+const LOW_LIMIT: f64 = 1024.0;
+/// An argument that takes longer than this to shrink does so too slowly.
+const MAX_HALVINGS: usize = 10_000;
+
+pub struct Counter<'a> {
+    machine: Machine<'a>,
+    /// The hops that the machine would have seen if they were made.
+    watched: HashSet<(EdgeIndex, NodeIndex)>,
+}
+
+/// What one hop does with the counter, in the direction that is being tried.
+struct Progress<'p, 'a> {
+    hop: Hop,
+    passings: &'p [Passing<'a>],
+    /// How far it moves the counter towards the limit.
+    gain: Interval,
+    /// The furthest that the caller's counter can be, and the test that says so.
+    guard: Option<(f64, Test<'a>)>,
+}
+
+impl<'a> Counter<'a> {
+    pub(super) fn new(machine: Machine<'a>) -> Self {
+        let functions = machine.functions;
+        let (mut watched, mut unseen): (HashSet<_>, HashSet<_>) = Default::default();
+        let key = |it: &Target| (it.edge, it.to);
+        let has_run = |&&node: &&NodeIndex| functions.of(node).iter().all(|it| machine.has_run(it));
+        for function in machine
+            .members
+            .iter()
+            .filter(has_run)
+            .flat_map(|&it| functions.of(it))
+        {
+            let usual: HashSet<usize> = function.blocks_from(0);
+            for block in 0..function.code().blocks.len() {
+                let list = if usual.contains(&block) {
+                    &mut watched
+                } else {
+                    &mut unseen
+                };
+                list.extend(functions.site(function, block).targets.iter().map(key));
+            }
+            unseen.extend(functions.other_targets(function).iter().map(key));
+        }
+        Self {
+            watched: &watched - &unseen,
+            machine,
+        }
+    }
+
+    /// Whether a run from `seed` would find the same.
+    pub(super) fn covers(&self, seed: &Seed<'a>) -> bool {
+        let machine: &Machine<'a> = &self.machine;
+        let has_counter = |it: &super::machine::Context<'a>| {
+            it.function == seed.function && machine.counter_at(&it.entry, seed)
+        };
+        machine.contexts.iter().any(has_counter)
+    }
+
+    /// The hops that no value of the counter, or of a setting, lets happen.
+    pub fn dead(&self, hops: &[Hop]) -> Vec<Hop> {
+        hops.iter()
+            .copied()
+            .filter(|it| self.passings(it).is_some_and(<[_]>::is_empty))
+            .collect()
+    }
+
+    /// `None` if the hop can be made in ways that were not followed.
+    fn passings(&self, hop: &Hop) -> Option<&[Passing<'a>]> {
+        let key: (EdgeIndex, NodeIndex) = (hop.edge, hop.to);
+        self.watched.contains(&key).then(|| {
+            self.machine
+                .log
+                .passings
+                .get(&key)
+                .map_or(&[][..], Vec::as_slice)
+        })
+    }
+
+    fn progress(&self, hop: Hop, direction: Direction) -> Progress<'_, 'a> {
+        let passings: &[Passing<'a>] = self.passings(&hop).unwrap_or_default();
+        let gain = |it: &Passing<'a>| {
+            let change: Option<Interval> = it
+                .counter
+                .and_then(|counter| counter.change(it.guard.range).meet(Interval::ALL));
+            change.unwrap_or(Interval::ALL).times(direction.sign())
+        };
+        let guard = |it: &Passing<'a>| {
+            Some((
+                it.guard.range.end(direction) * direction.sign(),
+                it.guard.test(direction)?,
+            ))
+        };
+        let guards: Option<Vec<(f64, Test<'a>)>> = passings.iter().map(guard).collect();
+        Progress {
+            hop,
+            passings,
+            gain: passings
+                .iter()
+                .map(gain)
+                .reduce(Interval::hull)
+                .unwrap_or(Interval::ALL),
+            guard: guards
+                .and_then(|all| {
+                    all.into_iter()
+                        .max_by(|left, right| left.0.total_cmp(&right.0))
+                })
+                .filter(|it| it.0 < MAX_COUNT),
+        }
+    }
+
+    /// What it proves of a cycle, or else why it does not although it looks like a limit.
+    pub fn measure(&self, counters: &Counters<'a>, hops: &[Hop]) -> Result<Cut, Option<Hole>> {
+        let mut hole: Option<Hole> = None;
+        for direction in [Direction::Up, Direction::Down] {
+            match self.towards(counters, hops, direction) {
+                Ok(cut) => return Ok(cut),
+                Err(found) => hole = hole.or(found),
+            }
+        }
+        Err(hole)
+    }
+
+    fn towards(
+        &self,
+        counters: &Counters<'a>,
+        hops: &[Hop],
+        direction: Direction,
+    ) -> Result<Cut, Option<Hole>> {
+        let machine: &Machine<'a> = &self.machine;
+        let mut all: Vec<Progress<'_, 'a>> = hops
+            .iter()
+            .map(|&it| self.progress(it, direction))
+            .collect();
+        let is_step = |it: &Progress<'_, 'a>| it.gain.low >= 1.0;
+        all.iter().any(is_step).then_some(()).ok_or(None)?;
+        let is_exact: bool = all
+            .iter()
+            .all(|it| matches!(it.gain.as_point(), Some(0.0 | 1.0)));
+        let by_equality: bool =
+            !all.iter().any(|it| it.guard.is_some()) && self.guard_by_equality(&mut all, direction);
+        let tests = || all.iter().filter_map(|it| it.guard);
+        let Some((limit, test)) = tests().max_by(|left, right| left.0.total_cmp(&right.0)) else {
+            return Err(machine
+                .log
+                .lifted
+                .iter()
+                .find_map(|&(test, at)| self.lifted(at, test)));
+        };
+        let test_line: Option<Line> = self.line(test.point).filter(|_| self.is_limit(test));
+        if let Some(back) = all.iter().find(|it| it.gain.low < 0.0) {
+            return Err(self
+                .restart(&all, back, direction)
+                .zip(test_line)
+                .map(|(at, test)| Hole::Restarts { at, test }));
+        }
+
+        let unguarded: Vec<Hop> = all
+            .iter()
+            .filter(|it| it.guard.is_none())
+            .map(|it| it.hop)
+            .collect();
+        let untested: HashSet<Hop> = hops::cycles(unguarded.iter().copied())
+            .into_iter()
+            .flatten()
+            .collect();
+        let counted: Vec<&Progress<'_, 'a>> = all
+            .iter()
+            .filter(|it| is_step(it) && !untested.contains(&it.hop))
+            .collect();
+        let skips: Option<Hole> = self
+            .skip(&all, &untested)
+            .zip(test_line)
+            .map(|(at, test)| Hole::Skips { at, test });
+        let is_counted: HashSet<Hop> = counted.iter().map(|it| it.hop).collect();
+        let after_last_test: u64 = hops::heaviest(&unguarded, |it| is_counted.contains(it).into())
+            .ok_or(None)?
+            + u64::from(counted.iter().any(|it| it.guard.is_some()));
+        if counted.is_empty() {
+            return Err(skips);
+        }
+        // A counter that wraps, or is only tested for one value, must pass each value and each test.
+        let may_wrap: bool = machine.may_wrap(direction);
+        let passes_each = || {
+            is_exact
+                && untested.is_empty()
+                && after_last_test <= 1 + u64::from(unguarded.is_empty())
+        };
+        if (may_wrap || by_equality) && !passes_each() || counters.is_reset_by_threads(machine) {
+            return Err(None);
+        }
+
+        let sign: f64 = direction.sign();
+        let is_absolute: bool = all
+            .iter()
+            .flat_map(|it| it.passings)
+            .any(|it| it.counter.is_some_and(|it| !it.counts()));
+        let shrinks: bool = direction == Direction::Down
+            && counted.iter().flat_map(|it| it.passings).all(|it| {
+                it.counter
+                    .is_some_and(|it| (0.0..1.0).contains(&it.slope) && it.counts())
+            });
+        let of_type: f64 = machine.seed.domain.end(direction.reversed()) * sign;
+        let is_plain: bool = of_type == 0.0 && limit <= LOW_LIMIT;
+        let start: Option<Extreme<'a>> = (!is_plain && !is_absolute && !may_wrap && !shrinks)
+            .then(|| counters.start(machine, direction.reversed(), false));
+        let first: Option<f64> = start.as_ref().and_then(Extreme::value).map(|it| it * sign);
+        let mut distance: f64 = limit - first.unwrap_or(of_type);
+        if by_equality {
+            let furthest: Option<f64> = counters
+                .start(machine, direction, true)
+                .value()
+                .map(|it| it * sign);
+            if machine.log.leaks_at_limit
+                || is_absolute
+                || furthest.is_none_or(|it| it > limit + 1.0)
+            {
+                // It then has to go all the way round.
+                distance = machine.seed.domain.high - machine.seed.domain.low;
+            }
+        }
+        let least_gain: f64 = counted
+            .iter()
+            .map(|it| it.gain.low)
+            .fold(f64::INFINITY, f64::min);
+        let steps: f64 = if shrinks {
+            halvings(&counted, -of_type, -limit)
+        } else {
+            (distance / least_gain).floor().max(0.0)
+        };
+        if steps >= MAX_COUNT {
+            return Err(start
+                .filter(|it| it.set_at.is_some())
+                .and_then(|it| self.lifted(it.unknown_at?, test.point)));
+        }
+
+        let is_stated: bool = !shrinks
+            && machine.seed.domain.high > 1.0
+            && !is_absolute
+            && (first.is_some() || of_type == 0.0);
+        let is_narrow: bool = !is_stated
+            && !shrinks
+            && machine.home != Home::Parameter
+            && machine.seed.domain.high > 1.0;
+        Ok(Cut {
+            hops: is_counted,
+            proof: Proof {
+                method: if is_stated || is_narrow {
+                    Method::Counter
+                } else {
+                    Method::Argument
+                },
+                factors: vec![steps as u64 + after_last_test + 1],
+                ..self.describe(
+                    counters,
+                    &counted,
+                    test,
+                    direction,
+                    start.filter(|_| first.is_some()),
+                )
+            },
+            hole: skips,
+        })
+    }
+
+    /// Makes a guard of a test such as `depth == 100`, which each hop that has one agrees on.
+    fn guard_by_equality(&self, all: &mut [Progress<'_, 'a>], direction: Direction) -> bool {
+        let avoided = all
+            .iter()
+            .flat_map(|it| it.passings)
+            .flat_map(|it| &it.guard.avoided);
+        let furthest = avoided.max_by(|left, right| {
+            (left.0 * direction.sign()).total_cmp(&(right.0 * direction.sign()))
+        });
+        let Some(&(value, test)) = furthest else {
+            return false;
+        };
+        for progress in all {
+            let avoids = |it: &Passing<'a>| {
+                !it.guard.range.contains(Interval::point(value))
+                    || it.guard.avoided.iter().any(|it| it.0 == value)
+            };
+            let is_guarded: bool =
+                !progress.passings.is_empty() && progress.passings.iter().all(avoids);
+            progress.guard = is_guarded.then_some((value * direction.sign() - 1.0, test));
+        }
+        true
+    }
+
+    /// A call of a way round that lacks the test or the step. One of a function to itself tells most.
+    fn skip(&self, all: &[Progress<'_, 'a>], untested: &HashSet<Hop>) -> Option<Line> {
+        let uncounted = all
+            .iter()
+            .filter(|it| it.gain.low < 1.0 || untested.contains(&it.hop));
+        let left: HashSet<Hop> = hops::cycles(uncounted.map(|it| it.hop))
+            .into_iter()
+            .flatten()
+            .collect();
+        let calls = all
+            .iter()
+            .filter(|it| left.contains(&it.hop) && !it.passings.is_empty());
+        let call: &Progress<'_, 'a> = calls.min_by_key(|it| {
+            (
+                it.hop.from != it.hop.to,
+                it.guard.is_some(),
+                it.gain.low >= 1.0,
+            )
+        })?;
+        self.line(call.passings[0].point)
+    }
+
+    /// The call that starts a new count or gives units back, if one is seen to.
+    fn restart(
+        &self,
+        all: &[Progress<'_, 'a>],
+        first: &Progress<'_, 'a>,
+        direction: Direction,
+    ) -> Option<Line> {
+        let goes_back = |it: &&Passing<'a>| {
+            it.counter.is_some_and(|counter| {
+                !counter.counts()
+                    || counter.change(it.guard.range).times(direction.sign()).low < 0.0
+            })
+        };
+        let known: Option<&Passing<'a>> = all
+            .iter()
+            .filter(|it| it.gain.low < 0.0)
+            .flat_map(|it| it.passings)
+            .find(goes_back);
+        let fresh = || {
+            first
+                .passings
+                .iter()
+                .find(|it| self.makes_new_counter(it.point.function))
+        };
+        self.line(known.or_else(fresh)?.point)
+    }
+
+    /// Whether the function, or one that it calls, makes a value of the type that has the counter.
+    fn makes_new_counter(&self, function: &Function) -> bool {
+        let Home::Field(layout, _) = self.machine.home else {
+            return false;
+        };
+        let functions = self.machine.functions;
+        let made = function
+            .code()
+            .statements()
+            .map(|it| &it.target)
+            .chain(function.code().calls().filter_map(|it| it.target.as_ref()));
+        made.filter(|it| it.as_local().is_some()).any(|it| {
+            functions
+                .layouts
+                .meant(function.code().type_at(it), &function.crate_name)
+                == [layout]
+        })
+    }
+
+    /// Whether a test looks like a limit: it is against a constant or a setting, and not just an index.
+    fn is_limit(&self, test: Test<'a>) -> bool {
+        let traces = self.machine.extremes.traces;
+        let is_setting = |it: &tailwise_program::model::mir::Operand| {
+            it.place().is_none() || traces.of_operand(test.point.function, it).is_some()
+        };
+        self.machine.seed.domain.high > 1.0 && test.limit.is_none_or(is_setting)
+    }
+
+    fn lifted(&self, at: Point<'a>, test: Point<'a>) -> Option<Hole> {
+        Some(Hole::Lifted {
+            at: self.line(at)?,
+            test: self.line(test)?,
+        })
+        .filter(|_| self.machine.home != Home::Parameter || at.function != test.function)
+    }
+
+    fn line(&self, point: Point<'_>) -> Option<Line> {
+        self.machine.functions.line(point)
+    }
+
+    fn describe(
+        &self,
+        counters: &Counters<'a>,
+        counted: &[&Progress<'_, 'a>],
+        test: Test<'a>,
+        direction: Direction,
+        start: Option<Extreme<'a>>,
+    ) -> Proof {
+        let machine: &Machine<'a> = &self.machine;
+        let limit = test
+            .limit
+            .filter(|it| it.place().is_some())
+            .map(|it| counters.extremes.of(direction, test.point, it, &[]));
+        let extremes = || limit.as_deref().into_iter().chain(&start);
+        let tested_in = counted
+            .iter()
+            .flat_map(|it| it.passings)
+            .map(|it| it.point.function)
+            .chain([test.point.function]);
+        let mut setters: BTreeSet<String> = tested_in
+            .filter_map(|it| machine.log.setters.get(it))
+            .flatten()
+            .cloned()
+            .collect();
+        setters.extend(extremes().flat_map(|it| it.setters.iter().cloned()));
+        let step: Point<'a> = counted[0].passings[0].point;
+        let near =
+            |it: &&Point<'a>| it.function == step.function || it.function == test.point.function;
+        let earliest = machine
+            .log
+            .steps
+            .iter()
+            .filter(near)
+            .min_by_key(|it| (it.function, it.function.order(it.block)));
+        let points = [
+            (Role::Tests, test.point),
+            (Role::Steps, earliest.copied().unwrap_or(step)),
+        ];
+        let points = points
+            .into_iter()
+            .chain(extremes().filter_map(|it| Some((Role::Sets, it.set_at?))));
+        Proof {
+            method: Method::Counter,
+            subject: self.name(),
+            factors: Vec::new(),
+            evidence: points
+                .filter_map(|(role, it)| Some((role, self.line(it)?)))
+                .collect(),
+            setters,
+            edges: Vec::new(),
+        }
+    }
+
+    fn name(&self) -> String {
+        let Seed {
+            function, trace, ..
+        } = &self.machine.seed;
+        let name: Option<&str> = match (&self.machine.home, &trace.start) {
+            (&Home::Field(layout, key), _) => self
+                .machine
+                .functions
+                .field(layout, key)
+                .map(|it| &*it.name),
+            (_, Start::Static(path)) => path.rsplit("::").next(),
+            (_, Start::Parameter(local)) => function
+                .code()
+                .variables
+                .iter()
+                .find(|it| it.place.local == *local)
+                .map(|it| &*it.name),
+        };
+        name.unwrap_or("_").to_owned()
+    }
+}
+
+/// How often the worst of the hops can shrink `value` before it is below `least`.
+fn halvings(counted: &[&Progress<'_, '_>], value: f64, least: f64) -> f64 {
+    let counters = || {
+        counted
+            .iter()
+            .flat_map(|it| it.passings)
+            .filter_map(|it| it.counter)
+    };
+    let next = |&value: &f64| {
+        let worst: f64 = counters()
+            .map(|it| it.values(Interval::point(value)).high.floor())
+            .fold(0.0, f64::max);
+        (value > least).then(|| worst.min(value - 1.0))
+    };
+    let count: usize = std::iter::successors(Some(value), next)
+        .take(MAX_HALVINGS)
+        .count();
+    if count == MAX_HALVINGS {
+        f64::INFINITY
+    } else {
+        count as f64 - 1.0
+    }
+}

@@ -1,0 +1,276 @@
+//! The greatest height that any value of a family gets in the program.
+//!
+//! A value gets higher only where a node is made, or where something is stored inside one. The
+//! functions that do either are summarised, and so are their callers for as long as they make a
+//! parameter higher or hand out a pointer into a node. The rest of the program only moves values about.
+
+use std::collections::BTreeSet;
+
+use tailwise_program::model::layouts::Layout;
+use tailwise_program::model::mir::{Place, Value};
+use tailwise_program::model::types::{Shape, Type};
+
+use super::family::{Family, Hold, field_types};
+use super::height::{Base, ENDLESS};
+use super::summaries::Summaries;
+use crate::bounds::code::{Function, Part, Point, parts};
+use crate::bounds::{Growth, Prover};
+use crate::graph::Entry;
+
+#[derive(Clone, Copy)]
+pub enum Depth<'a> {
+    /// With the place that makes the highest.
+    AtMost(u64, Option<Point<'a>>),
+    Grows(Growth, Option<Point<'a>>),
+}
+
+impl<'a> Summaries<'a> {
+    pub fn depth(&mut self, prover: &Prover<'a>) -> Depth<'a> {
+        let functions = self.holding.functions;
+        let users: BTreeSet<&'a Function> = self.users();
+        let mut causes: Vec<(Growth, Option<Point<'a>>)> =
+            Vec::from_iter(self.ring(&users).map(|it| (Growth::Shared, it)));
+        causes.extend(self.is_open_to_callers().then_some((Growth::Callers, None)));
+        let mut wanted: Vec<&'a Function> = users
+            .into_iter()
+            .filter(|it| it.node.is_some() && self.makes_or_opens(it))
+            .collect();
+        let mut followed: BTreeSet<&'a Function> = BTreeSet::new();
+        let mut highest: (i64, Option<Point<'a>>) = (1, None);
+        while !wanted.is_empty() {
+            self.solve(prover, std::mem::take(&mut wanted));
+            for (function, peak) in self.peaks(prover) {
+                // Where it nests a parameter, if it does that or returns a pointer into a node.
+                let opens = self.known[function]
+                    .summary
+                    .result
+                    .targets
+                    .values()
+                    .any(|&it| it > 0);
+                let mut for_callers: Option<Option<Point<'a>>> = opens.then_some(None);
+                for (base, offset) in peak.terms().filter(|it| it.1.levels > 0) {
+                    match base {
+                        _ if offset.levels >= ENDLESS => {
+                            causes.push((offset.growth.unwrap_or(Growth::Loop), offset.at))
+                        }
+                        Base::Zero => highest = highest.max((offset.levels, offset.at)),
+                        Base::Parameter(_) => for_callers = Some(offset.at),
+                        Base::Any | Base::Deeper => causes.push((Growth::Again, offset.at)),
+                    }
+                }
+                let (Some(at), Some(node)) = (for_callers, function.node) else {
+                    continue;
+                };
+                if followed.insert(function) {
+                    let (callers, entry) = functions.callers(node);
+                    let is_unknown: bool =
+                        entry.is_some() || callers.iter().any(|&it| functions.of(it).is_empty());
+                    causes.extend(is_unknown.then(|| {
+                        (
+                            if entry == Some(Entry::Public) {
+                                Growth::Callers
+                            } else {
+                                Growth::Again
+                            },
+                            at,
+                        )
+                    }));
+                    wanted.extend(callers.into_iter().flat_map(|it| functions.of(it)));
+                }
+            }
+            // One cause in the code is enough, but any may still show a loop.
+            if causes.iter().any(|it| it.0 == Growth::Loop) {
+                break;
+            }
+        }
+        let is_outside = |at: &Option<Point<'_>>| {
+            at.is_none_or(|it| !functions.units[it.function.body.unit].is_selected)
+        };
+        match causes
+            .into_iter()
+            .min_by_key(|it| (it.0, is_outside(&it.1), it.1))
+        {
+            Some((growth, at)) => Depth::Grows(growth, at),
+            None => Depth::AtMost(highest.0 as u64, highest.1),
+        }
+    }
+
+    fn users(&self) -> BTreeSet<&'a Function> {
+        let functions = self.holding.functions;
+        match &self.holding.family {
+            Family::Type(id) => {
+                let layout: &Layout = &functions.layouts[*id];
+                functions.mentioning(
+                    layout.name(),
+                    layout.crate_name(),
+                    layout.fields().any(|it| it.is_public),
+                )
+            }
+            Family::Object(name) => functions.mentioning_anywhere(name),
+        }
+    }
+
+    fn makes_or_opens(&self, function: &'a Function) -> bool {
+        let code = function.code();
+        let Family::Type(id) = self.holding.family else {
+            let is_object = |it: &Type| {
+                function
+                    .concrete(it)
+                    .flatten()
+                    .into_iter()
+                    .any(|it| self.holding.is_member(it, &function.crate_name))
+            };
+            return code.locals.iter().any(|it| is_object(&it.of_type));
+        };
+        let is_node = |it: &Type| self.holding.functions.may_be_layout(function, it, id);
+        let is_inside = |place: &Place| {
+            parts(code, place).any(|it| matches!(it, Part::Field(outer, _) if is_node(outer)))
+        };
+        let changes = code.statements().any(|it| match &it.value {
+            _ if is_inside(&it.target) => true,
+            Value::Reference {
+                place,
+                is_mutable: true,
+            }
+            | Value::RawPointer(place) => is_inside(place),
+            Value::Other(..) => is_node(code.type_at(&it.target)),
+            value => {
+                function.box_read_by(value).is_some_and(|it| is_inside(&it))
+                    || value
+                        .operands()
+                        .iter()
+                        .filter_map(|it| it.place())
+                        .any(|it| is_inside(it) && self.holding.lends(function, code.type_at(it)))
+            }
+        });
+        changes
+            || code
+                .calls()
+                .filter_map(|it| it.target.as_ref())
+                .any(is_inside)
+    }
+
+    /// Whether nodes can be linked in ways that are not followed, with a place that does so.
+    fn ring(&self, users: &BTreeSet<&'a Function>) -> Option<Option<Point<'a>>> {
+        let holding = &self.holding;
+        let made_by_compiler = || {
+            let holds = |it: &&&'a Function| {
+                it.node.is_none()
+                    && it
+                        .code()
+                        .locals
+                        .iter()
+                        .any(|local| holding.hold(it, &local.of_type) != Hold::No)
+            };
+            users
+                .iter()
+                .filter(holds)
+                .find(|it| {
+                    it.code().blocks.is_empty()
+                        || it
+                            .code()
+                            .statements()
+                            .any(|statement| self.links(it, statement))
+                })
+                .copied()
+        };
+        let Family::Type(id) = holding.family else {
+            return made_by_compiler().map(|it| it.statements().next().map(|it| it.0));
+        };
+        let fields = || field_types(&holding.functions.layouts[id]);
+        if fields().any(|it| holding.shares(it, "")) {
+            let is_shared =
+                |function: &'a Function, call: &'a tailwise_program::model::mir::Call| {
+                    let name: &str = function.code().type_of(&call.callee).name();
+                    let receiver = call
+                        .arguments
+                        .first()
+                        .map(|it| holding.hold(function, function.code().type_of(it)));
+                    receiver == Some(Hold::Shared)
+                        && matches!(
+                            name,
+                            "borrow_mut" | "set" | "replace" | "lock" | "write" | "store"
+                        )
+                };
+            let mut calls = users
+                .iter()
+                .flat_map(|&it| it.calls().map(move |call| (it, call)));
+            return Some(
+                calls
+                    .find(|it| is_shared(it.0, it.1.1))
+                    .map(|it| it.0.end_of(it.1.0)),
+            );
+        }
+        // The compiler allocates nothing, so it can link nodes only by references.
+        holding
+            .borrows_itself(id)
+            .then(made_by_compiler)?
+            .map(|it| it.statements().next().map(|it| it.0))
+    }
+
+    /// Whether a statement puts something that can hold a node into one.
+    fn links(
+        &self,
+        function: &'a Function,
+        statement: &'a tailwise_program::model::mir::Statement,
+    ) -> bool {
+        let code = function.code();
+        let is_node = |it: &Type| self.holding.is_member(it, &function.crate_name);
+        let can_hold = |it: &'a tailwise_program::model::mir::Operand| {
+            self.holding.hold(function, code.type_of(it)) != Hold::No
+        };
+        match &statement.value {
+            Value::Cast { operand, to, .. } => {
+                to.flatten().into_iter().any(is_node) && can_hold(operand)
+            }
+            value => {
+                is_node(code.type_at(&statement.target)) && value.operands().iter().any(can_hold)
+            }
+        }
+    }
+
+    /// Whether a library's callers can nest values without any of its functions, and hand them in.
+    fn is_open_to_callers(&self) -> bool {
+        let functions = self.holding.functions;
+        if let Family::Type(id) = self.holding.family
+            && functions.is_checked_library(functions.layouts[id].crate_name())
+        {
+            let is_link = |it: &tailwise_program::model::layouts::Field| {
+                it.types
+                    .iter()
+                    .any(|it| self.holding.of_type(it, "") != Hold::No)
+            };
+            return functions.layouts[id].is_public
+                && functions.layouts[id]
+                    .fields()
+                    .any(|it| it.is_public && is_link(it));
+        }
+        let holds = |function: &Function, of_type: &Type| {
+            let is_named = |it: &&Type| {
+                it.segments().len() > 1
+                    || it.as_object().is_some()
+                    || !functions.layouts.meant(it, &function.crate_name).is_empty()
+            };
+            let parts = of_type.flatten().into_iter().filter(is_named).filter(|it| {
+                !it.is_in_std()
+                    && !matches!(it, Type::Member { .. })
+                    && !matches!(it, Type::Built(Shape::Impl, _))
+            });
+            parts
+                .into_iter()
+                .any(|it| self.holding.names_holder(it, &function.crate_name))
+        };
+        let entries = functions
+            .calls
+            .node_indices()
+            .filter(|&it| functions.calls[it].entry == Some(Entry::Public));
+        entries.into_iter().any(|node| {
+            functions.dropped_by(node).is_some_and(|it| {
+                self.holding.is_holder(it) && functions.layouts[it].fields().any(|it| it.is_public)
+            }) || functions.of(node).iter().any(|it| {
+                (0..=it.code().parameters)
+                    .any(|local| holds(it, &it.concrete(it.local_type(local))))
+            })
+        })
+    }
+}

@@ -1,0 +1,641 @@
+//! The heights of the values in one function.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use petgraph::graph::{EdgeIndex, NodeIndex};
+use tailwise_program::model::mir::{Exit, Operand, Place, Projection, Statement, Value};
+use tailwise_program::model::types::{Shape, Type};
+
+use super::family::{Family, Hold, Holding};
+use super::height::{Base, ENDLESS, Height};
+use crate::bounds::Growth;
+use crate::bounds::code::{Definition, Function, Part, Point, parts, pointee};
+
+/// After so many changes to the state at a loop's head, what still grows gets no end.
+const MAX_EXACT_CHANGES: u32 = 3;
+
+/// What a function does to heights, for its callers.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Summary<'a> {
+    pub result: Held<'a>,
+    /// By a parameter's local, what is stored through it.
+    pub stored: BTreeMap<usize, Height<'a>>,
+    /// The highest value that it makes.
+    pub peak: Height<'a>,
+}
+
+/// What one value holds.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Held<'a> {
+    pub height: Height<'a>,
+    /// That of what the closures in it have captured.
+    pub captured: Height<'a>,
+    /// What a store through it can change, each with how many levels down in that the store lands.
+    pub targets: BTreeMap<Owner, i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Owner {
+    Local(usize),
+    /// What the parameter with this local points at.
+    Parameter(usize),
+    Elsewhere,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct State<'a> {
+    locals: BTreeMap<usize, Held<'a>>,
+    /// The least height of a parameter, where a match has shown it.
+    pub floors: BTreeMap<usize, i64>,
+}
+
+/// By the first edge of a hop, and its end.
+pub type Given<'a> = HashMap<(EdgeIndex, NodeIndex), Arguments<'a>>;
+
+#[derive(Clone, Default)]
+pub struct Arguments<'a> {
+    /// For each parameter of the callee.
+    pub heights: Vec<Height<'a>>,
+    /// The caller's parameters that surely have a node in them when it makes the call.
+    pub filled: BTreeSet<usize>,
+}
+
+impl<'a> Arguments<'a> {
+    pub fn join(&mut self, other: &Self) {
+        self.heights.resize(
+            self.heights.len().max(other.heights.len()),
+            Height::default(),
+        );
+        self.heights
+            .iter_mut()
+            .zip(&other.heights)
+            .for_each(|(own, it)| own.raise(it));
+        self.filled = &self.filled & &other.filled;
+    }
+}
+
+pub struct Flow<'f, 'a> {
+    pub holding: &'f Holding<'a>,
+    pub function: &'a Function,
+    /// The summary of a callee, as far as it is known.
+    pub summary_of: &'f mut dyn FnMut(&'a Function) -> Summary<'a>,
+    pub summary: Summary<'a>,
+    pub given: Given<'a>,
+    /// That of all that the function lends to a formatter.
+    pub formatted: Height<'a>,
+    pub state: State<'a>,
+    pub point: Point<'a>,
+}
+
+impl<'a> Held<'a> {
+    pub fn with(height: Height<'a>) -> Self {
+        Self {
+            height,
+            ..Self::default()
+        }
+    }
+
+    pub fn unknown() -> Self {
+        Self {
+            targets: [(Owner::Elsewhere, 0)].into(),
+            ..Self::with(Height::of(Base::Any, 0))
+        }
+    }
+
+    pub fn whole(&self) -> Height<'a> {
+        self.height.clone().max(&self.captured)
+    }
+
+    pub fn raise(&mut self, other: &Self) {
+        self.height.raise(&other.height);
+        self.captured.raise(&other.captured);
+        for (&owner, &depth) in &other.targets {
+            self.targets
+                .entry(owner)
+                .and_modify(|it| *it = depth.max(*it))
+                .or_insert(depth);
+        }
+    }
+
+    pub fn widen(&mut self, other: &Self, growth: Growth) {
+        self.height.widen(&other.height, growth);
+        self.captured.widen(&other.captured, growth);
+        for (&owner, &depth) in &other.targets {
+            self.targets
+                .entry(owner)
+                .and_modify(|it| *it = if depth > *it { ENDLESS } else { *it })
+                .or_insert(depth);
+        }
+    }
+
+    /// The same, for a pointer that leads `levels` further down.
+    pub fn opened(mut self, levels: i64) -> Self {
+        self.targets
+            .values_mut()
+            .for_each(|it| *it = (*it + levels).min(ENDLESS));
+        self
+    }
+}
+
+impl<'a> State<'a> {
+    fn join(&mut self, other: &Self, widens: bool) {
+        for (local, held) in &other.locals {
+            let own: &mut Held<'a> = self.locals.entry(*local).or_default();
+            if widens {
+                own.widen(held, Growth::Loop)
+            } else {
+                own.raise(held)
+            }
+        }
+        self.floors.retain(|local, floor| {
+            other
+                .floors
+                .get(local)
+                .map(|it| *floor = *it.min(floor))
+                .is_some()
+        });
+    }
+}
+
+impl<'f, 'a> Flow<'f, 'a> {
+    pub fn of(
+        holding: &'f Holding<'a>,
+        function: &'a Function,
+        summary_of: &'f mut dyn FnMut(&'a Function) -> Summary<'a>,
+    ) -> (Summary<'a>, Given<'a>) {
+        let mut flow: Self = Self {
+            holding,
+            function,
+            summary_of,
+            summary: Summary::default(),
+            given: HashMap::new(),
+            formatted: Height::default(),
+            state: State::default(),
+            point: Point {
+                function,
+                block: 0,
+                statement: 0,
+            },
+        };
+        for local in 1..=function.code().parameters {
+            let held: Held<'a> = Held {
+                targets: [(Owner::Parameter(local), 0)].into(),
+                ..Held::with(Height::of(Base::Parameter(local), 0))
+            };
+            flow.set(local, flow.arrived(held, function.local_type(local)));
+            flow.state
+                .floors
+                .extend(holding.is_node(function, local).then_some((local, 0)));
+        }
+        flow.run();
+        flow.other_calls();
+        (flow.summary, flow.given)
+    }
+
+    fn run(&mut self) {
+        let function: &'a Function = self.function;
+        let blocks = &function.code().blocks;
+        let mut states: HashMap<usize, (State<'a>, u32)> = [(0, (self.state.clone(), 0))].into();
+        let mut pending: BTreeSet<(usize, usize)> =
+            BTreeSet::from_iter((!blocks.is_empty()).then_some((0, 0)));
+        while let Some((_, block)) = pending.pop_first() {
+            self.state = states[&block].0.clone();
+            for (statement, each) in blocks[block].statements.iter().enumerate() {
+                self.point = Point {
+                    function,
+                    block,
+                    statement,
+                };
+                let value: Held<'a> = self.evaluate(each);
+                self.write(&each.target, value);
+            }
+            self.point = function.end_of(block);
+            match &blocks[block].terminator.kind {
+                Exit::Call(call) => {
+                    let value: Held<'a> = self.call(call);
+                    match &call.target {
+                        Some(target) => self.write(target, value),
+                        None => self.finish(value),
+                    }
+                }
+                Exit::Drop(place) => self.drop_place(place),
+                Exit::Return => self.finish(self.state.locals.get(&0).cloned().unwrap_or_default()),
+                _ => {}
+            }
+            for &next in &blocks[block].terminator.successors {
+                let mut state: State<'a> = self.state.clone();
+                state
+                    .locals
+                    .retain(|&local, _| function.is_live(local, next));
+                let is_news: bool = match states.get_mut(&next) {
+                    None => states.insert(next, (state, 0)).is_none(),
+                    Some((known, changes)) => {
+                        let (before, is_loop): (State<'a>, bool) =
+                            (known.clone(), function.order(next) <= function.order(block));
+                        known.join(&state, is_loop && *changes >= MAX_EXACT_CHANGES);
+                        *changes += u32::from(is_loop && *known != before);
+                        *known != before
+                    }
+                };
+                pending.extend(is_news.then(|| (function.order(next), next)));
+            }
+        }
+    }
+
+    fn finish(&mut self, mut result: Held<'a>) {
+        result
+            .targets
+            .retain(|owner, _| !matches!(owner, Owner::Local(_)));
+        self.summary.result.raise(&Held {
+            targets: result.targets.clone(),
+            ..Held::with(result.whole())
+        });
+    }
+
+    /// A value from another function, where what its closures have captured is not told apart.
+    pub fn arrived(&self, mut held: Held<'a>, of_type: &'a Type) -> Held<'a> {
+        let is_open = |it: &Type| {
+            matches!(
+                it,
+                Type::Anonymous(_) | Type::Member { .. } | Type::Built(Shape::Impl, _)
+            ) || it.name().starts_with('{')
+        };
+        if !held.height.is_empty()
+            && self
+                .function
+                .concrete(of_type)
+                .flatten()
+                .into_iter()
+                .any(is_open)
+        {
+            held.captured.raise(&held.height.clone());
+        }
+        self.typed(held, of_type)
+    }
+
+    /// What is left of `held` in a value of this type.
+    pub fn typed(&self, mut held: Held<'a>, of_type: &'a Type) -> Held<'a> {
+        match self.holding.hold(self.function, of_type) {
+            Hold::No => return Held::default(),
+            Hold::Owned => {}
+            Hold::Shared => held.raise(&Held::unknown()),
+        }
+        if !self.holding.lends(self.function, of_type)
+            && self.holding.hold(self.function, of_type) != Hold::Shared
+        {
+            held.targets.clear();
+        }
+        held
+    }
+
+    fn set(&mut self, local: usize, held: Held<'a>) {
+        match held == Held::default() {
+            true => self.state.locals.remove(&local),
+            false => self.state.locals.insert(local, held),
+        };
+    }
+
+    /// What is at a place, with the targets of a pointer to it.
+    fn at(&mut self, place: &'a Place) -> Held<'a> {
+        let function: &'a Function = self.function;
+        let mut held: Held<'a> = self
+            .state
+            .locals
+            .get(&place.local)
+            .cloned()
+            .unwrap_or_default();
+        held.targets.entry(Owner::Local(place.local)).or_insert(0);
+        for part in parts(function.code(), place) {
+            match part {
+                Part::Deref(pointer @ Type::Built(Shape::Pointer | Shape::MutPointer, _))
+                    if !self.is_in_box(place.local) =>
+                {
+                    held = self.typed(held, pointer);
+                }
+                Part::Field(outer, _) if self.may_be_node(outer) => {
+                    if self.holding.is_member(outer, &function.crate_name) {
+                        self.note_floor(
+                            &held.height,
+                            self.holding.hold(function, function.code().type_at(place)) != Hold::No,
+                        );
+                        held.height = held.whole().lowered();
+                        held.captured = Height::default();
+                    }
+                    held = held.opened(1);
+                }
+                Part::Field(Type::Anonymous(_), _) => held.height = held.whole(),
+                _ => {}
+            }
+        }
+        held
+    }
+
+    fn is_in_box(&self, local: usize) -> bool {
+        let mut definitions = self.function.definitions(local).peekable();
+        definitions.peek().is_some()
+            && definitions.all(|it| matches!(it.1, Definition::Statement(it) if self.function.box_read_by(&it.value).is_some()))
+    }
+
+    pub fn may_be_node(&self, of_type: &Type) -> bool {
+        matches!(self.holding.family, Family::Type(id) if self.holding.functions.may_be_layout(self.function, of_type, id))
+    }
+
+    /// A node of this height is being looked at, so a parameter that it comes from is at least as high.
+    fn note_floor(&mut self, height: &Height<'a>, has_children: bool) {
+        if let [(Base::Parameter(local), offset)] = Vec::from_iter(height.terms())[..] {
+            let floor: i64 = i64::from(has_children) - offset.levels;
+            self.state
+                .floors
+                .entry(local)
+                .and_modify(|it| *it = floor.max(*it))
+                .or_insert(floor);
+        }
+    }
+
+    /// Puts a constant in terms of a parameter that is as high, so that a copy is no higher than its original.
+    pub fn relative(&self, height: &Height<'a>) -> Height<'a> {
+        let is_recursive: bool = self
+            .function
+            .node
+            .is_some_and(|it| !self.holding.functions.component(it).is_empty());
+        height.substitute(|base, offset| {
+            let mut floors = self
+                .state
+                .floors
+                .iter()
+                .filter(|it| is_recursive && base == Base::Zero && *it.1 >= offset.levels);
+            floors
+                .next()
+                .map_or(Height::term(base, offset), |(&local, floor)| {
+                    Height::of(Base::Parameter(local), offset.levels - floor)
+                })
+        })
+    }
+
+    pub fn operand(&mut self, operand: &'a Operand) -> Held<'a> {
+        let (Operand::Copy(place) | Operand::Move(place)) = operand else {
+            let is_named: bool = matches!(operand, Operand::Constant(text) if !text.starts_with("ZeroSized") && text.contains(char::is_uppercase) || text.contains("promoted["));
+            return if is_named {
+                self.constant(operand)
+            } else {
+                Held::default()
+            };
+        };
+        let mut held: Held<'a> = self.at(place);
+        if matches!(operand, Operand::Move(_)) && place.as_local().is_some() {
+            held.targets = self
+                .state
+                .locals
+                .get(&place.local)
+                .map(|it| it.targets.clone())
+                .unwrap_or_default();
+        }
+        self.typed(held, self.function.code().type_at(place))
+    }
+
+    /// A constant has no type of its own in MIR, so that of its body counts.
+    fn constant(&self, operand: &'a Operand) -> Held<'a> {
+        let Operand::Constant(text) = operand else {
+            return Held::default();
+        };
+        let may_hold = |it: &&'a Function| self.holding.hold(it, it.local_type(0)) != Hold::No;
+        let bodies: Vec<&'a Function> = self.holding.functions.constant(self.function, text);
+        let is_plain = |it: &Function| {
+            it.code().blocks.len() == 1
+                && it
+                    .code()
+                    .statements()
+                    .all(|it| it.value.operands().is_empty())
+        };
+        match bodies
+            .iter()
+            .copied()
+            .filter(may_hold)
+            .collect::<Vec<&Function>>()[..]
+        {
+            [] if !bodies.is_empty()
+                || text.starts_with(['"', '\''])
+                || text.starts_with("b\"")
+                || Type::parse(text).is_in_std() =>
+            {
+                Held::default()
+            }
+            [only] if is_plain(only) && !text.starts_with('{') => {
+                Held::with(Height::of(Base::Zero, 0))
+            }
+            _ => Held::unknown(),
+        }
+    }
+
+    fn evaluate(&mut self, statement: &'a Statement) -> Held<'a> {
+        let function: &'a Function = self.function;
+        let made: &'a Type = function.code().type_at(&statement.target);
+        let mut all: Held<'a> = Held::default();
+        if self.holding.hold(function, made) == Hold::No
+            && !matches!(statement.value, Value::Cast { .. })
+        {
+            if let (Value::Other(name, _), [Operand::Copy(place)]) =
+                (&statement.value, statement.value.operands())
+                && name == "discriminant"
+                && self
+                    .holding
+                    .is_member(function.code().type_at(place), &function.crate_name)
+            {
+                let height: Height<'a> = self.at(place).height;
+                self.note_floor(&height, false);
+            }
+            return all;
+        }
+        if let (Some(_), [Operand::Copy(place)]) = (
+            function.box_read_by(&statement.value),
+            statement.value.operands(),
+        ) {
+            return self.at(place);
+        }
+        let operands: &'a [Operand] = statement.value.operands();
+        operands.iter().for_each(|it| all.raise(&self.operand(it)));
+        match &statement.value {
+            Value::Reference {
+                place,
+                is_mutable: false,
+            } => Held {
+                targets: BTreeMap::new(),
+                ..self.at(place)
+            },
+            Value::Reference { place, .. } | Value::RawPointer(place) => self.at(place),
+            Value::Closure(_) => Held {
+                height: Height::default(),
+                captured: all.whole(),
+                ..all
+            },
+            Value::Cast { operand, to, kind } => {
+                self.cast(all, function.code().type_of(operand), to, kind)
+            }
+            Value::Other(..)
+                if self.may_be_node(made) && function.constructed_by(statement).is_some() =>
+            {
+                let has_room = |it: &'a Operand| {
+                    it.place().is_none_or(|_| {
+                        self.holding.hold(function, function.code().type_of(it)) != Hold::No
+                    })
+                };
+                let has_children: bool = operands
+                    .iter()
+                    .any(|it| has_room(it) && (it.place().is_some() || !all.height.is_empty()));
+                self.node(all, has_children)
+            }
+            _ => all,
+        }
+    }
+
+    fn node(&mut self, parts: Held<'a>, has_children: bool) -> Held<'a> {
+        let height: Height<'a> = if has_children {
+            parts.whole().nested(self.point)
+        } else {
+            Height::of(Base::Zero, 0)
+        };
+        let height: Height<'a> = self.relative(&height);
+        self.summary.peak.raise(&height);
+        Held {
+            targets: parts.targets,
+            ..Held::with(height)
+        }
+    }
+
+    fn cast(&mut self, value: Held<'a>, from: &'a Type, to: &'a Type, kind: &str) -> Held<'a> {
+        let (function, within): (&Function, &str) = (self.function, &self.function.crate_name);
+        let (source, target) = (function.concrete(from), function.concrete(to));
+        if !kind.contains("Unsize") {
+            // The bits of anything can be read as a node.
+            let is_same: bool = self.holding.hold(function, from) != Hold::No
+                || self.holding.hold(function, to) == Hold::No;
+            return if is_same { value } else { Held::unknown() };
+        }
+        // What is behind the pointer, which is where the two types differ.
+        let pair = std::iter::successors(Some((&*source, &*target)), |(from, to)| {
+            (to.as_object().is_none()).then(|| {
+                from.parts()
+                    .into_iter()
+                    .zip(to.parts())
+                    .find(|it| it.0 != it.1 || it.1.as_object().is_some())
+            })?
+        });
+        let Some((inner, object)) = pair.last().filter(|it| {
+            it.1.as_object().is_some() && !it.0.resembles(it.1, |_| false)
+                || it.0.as_object().is_none() && it.1.as_object().is_some()
+        }) else {
+            return value;
+        };
+        if !self.holding.is_member(object, within) {
+            self.formatted.raise(&value.whole());
+            // What is stored through the object is not followed.
+            self.store(&value, &Held::with(Height::of(Base::Any, 0)), false);
+            return Held::default();
+        }
+        let mut value: Held<'a> = value;
+        if inner.as_object().is_some() || self.holding.shares(inner, within) {
+            value.raise(&Held::unknown());
+        }
+        let has_children: bool =
+            self.holding.of_type(pointee(inner), within) != Hold::No || !value.whole().is_empty();
+        self.node(value, has_children)
+    }
+
+    pub fn write(&mut self, place: &'a Place, value: Held<'a>) {
+        let of_type: &'a Type = self.function.code().type_at(place);
+        let is_box: bool = place.as_local().is_some_and(|it| {
+            matches!(self.function.code().blocks[self.point.block].statements.get(self.point.statement), Some(own) if self.function.box_read_by(&own.value).is_some()) && it == place.local
+        });
+        let value: Held<'a> = if is_box && self.holding.hold(self.function, of_type) != Hold::No {
+            value
+        } else {
+            self.typed(value, of_type)
+        };
+        if let Some(local) = place.as_local() {
+            return self.set(local, value);
+        }
+        let mut pointer: Held<'a> = self.at(place);
+        if !place.projections.contains(&Projection::Deref) {
+            pointer
+                .targets
+                .retain(|owner, _| *owner == Owner::Local(place.local));
+        }
+        self.store(&pointer, &value, self.holding.lends(self.function, of_type));
+    }
+
+    /// Puts `value` wherever `pointer` leads. With `keeps_pointers`, those in it are kept there too.
+    pub fn store(&mut self, pointer: &Held<'a>, value: &Held<'a>, keeps_pointers: bool) {
+        let any: Height<'a> = Height::of(Base::Any, 0);
+        let escapes: bool = keeps_pointers
+            && pointer
+                .targets
+                .keys()
+                .any(|it| !matches!(it, Owner::Local(_)));
+        let lost = value
+            .targets
+            .iter()
+            .filter(|_| escapes)
+            .map(|it| (it, any.clone(), false));
+        for ((&owner, &depth), height, is_value) in pointer
+            .targets
+            .iter()
+            .map(|it| (it, value.whole(), true))
+            .chain(lost)
+        {
+            let placed: Height<'a> = height.placed(depth, self.point);
+            if depth > 0 {
+                self.summary.peak.raise(&placed);
+            }
+            match owner {
+                _ if placed.is_empty() && !(is_value && keeps_pointers) => {}
+                Owner::Local(local) => {
+                    let of_type: &'a Type = self.function.local_type(local);
+                    let targets = if is_value && keeps_pointers {
+                        value.targets.clone()
+                    } else {
+                        BTreeMap::new()
+                    };
+                    let is_closure: bool = matches!(pointee(of_type), Type::Anonymous(_));
+                    let captured: Height<'a> = if is_closure || !value.captured.is_empty() {
+                        placed.clone()
+                    } else {
+                        Height::default()
+                    };
+                    let added: Held<'a> = Held {
+                        height: if is_closure {
+                            Height::default()
+                        } else {
+                            placed
+                        },
+                        captured,
+                        targets,
+                    };
+                    self.state.locals.entry(local).or_default().raise(&added);
+                }
+                Owner::Parameter(local) => {
+                    self.summary.stored.entry(local).or_default().raise(&placed)
+                }
+                Owner::Elsewhere => {}
+            }
+        }
+    }
+
+    fn drop_place(&mut self, place: &'a Place) {
+        let mut held: Held<'a> = self.at(place);
+        held.targets = self
+            .state
+            .locals
+            .get(&place.local)
+            .map(|it| it.targets.clone())
+            .unwrap_or_default();
+        let held: Held<'a> = self.typed(held, self.function.code().type_at(place));
+        for target in &self
+            .holding
+            .functions
+            .site(self.function, self.point.block)
+            .targets
+        {
+            self.dropped(target, &held);
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Bounds by data: a function that only descends into a value is as deep as the value, and the value is
+//! as deep as the code that nests it.
+//!
+//! - `family`, `height`: what is measured.
+//! - `flow`, `calls`, `summaries`: the heights in each function.
+//! - `descent`: the hops that go down.
+//! - `depth`: the greatest height in the program, or the line that has it grow.
+
+mod calls;
+mod depth;
+mod descent;
+mod family;
+mod flow;
+mod height;
+mod summaries;
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
+
+use tailwise_program::model::mir::{Exit, Operand};
+use tailwise_program::model::types::Type;
+
+use super::code::{Function, Functions, Indirection, Part, parts};
+use super::hops::{self, Hop};
+use super::{Cut, Hole, Method, Proof, Prover, Role};
+use depth::Depth;
+use family::Mentions;
+pub use family::{Family, Hold, Holding};
+use summaries::Summaries;
+
+pub struct Data<'a> {
+    functions: &'a Functions<'a>,
+    mentions: OnceCell<Mentions>,
+    nesting: RefCell<HashMap<Family, bool>>,
+    families: RefCell<HashMap<Family, Rc<RefCell<Study<'a>>>>>,
+}
+
+struct Study<'a> {
+    summaries: Summaries<'a>,
+    depth: Option<Depth<'a>>,
+}
+
+impl<'a> Data<'a> {
+    pub fn new(functions: &'a Functions<'a>) -> Self {
+        Self {
+            functions,
+            mentions: OnceCell::new(),
+            nesting: RefCell::default(),
+            families: RefCell::default(),
+        }
+    }
+
+    fn mentions(&self) -> &Mentions {
+        self.mentions
+            .get_or_init(|| Mentions::of(self.functions.layouts))
+    }
+
+    pub fn holding(&self, family: Family) -> Holding<'a> {
+        Holding::new(self.functions, self.mentions(), family)
+    }
+
+    /// Those that a function of the cycle takes apart, drops, or calls a method of.
+    pub fn families(&self, hops: &[Hop]) -> BTreeSet<Family> {
+        let (functions, layouts) = (self.functions, self.functions.layouts);
+        let mut families: BTreeSet<Family> = BTreeSet::new();
+        for node in hops::sources(hops) {
+            families.extend(functions.dropped_by(node).map(Family::Type));
+            for function in functions.of(node) {
+                let named = |it: &Type| Family::named_by(layouts, it, &function.crate_name);
+                let parameters = (1..=function.code().parameters)
+                    .map(|it| function.concrete(function.local_type(it)));
+                families.extend(
+                    parameters
+                        .flat_map(|it| Vec::from_iter(it.flatten().into_iter().flat_map(named))),
+                );
+                families.extend(opened(function).into_iter().flat_map(named));
+            }
+        }
+        for hop in hops {
+            if let Indirection::Once(node) = hop.indirection {
+                families.extend(
+                    Type::of_symbol(&functions.calls[node].symbol)
+                        .flatten()
+                        .into_iter()
+                        .filter(|it| it.as_object().is_some())
+                        .flat_map(|it| Family::named_by(layouts, it, "")),
+                );
+            }
+        }
+        let has_object: bool = hops.iter().any(|it| it.indirection != Indirection::None);
+        let mut nesting = self.nesting.borrow_mut();
+        families.retain(|it| {
+            (has_object || matches!(it, Family::Type(_)))
+                && *nesting
+                    .entry(it.clone())
+                    .or_insert_with(|| self.mentions().nests(it))
+        });
+        families
+    }
+
+    /// What the height of a family proves of a cycle, or else why that has no bound.
+    pub fn measure(
+        &self,
+        prover: &Prover<'a>,
+        family: &Family,
+        hops: &[Hop],
+    ) -> Result<Cut, Option<(Hole, HashSet<Hop>)>> {
+        let functions = self.functions;
+        let new = || {
+            Rc::new(RefCell::new(Study {
+                summaries: Summaries::new(self.holding(family.clone())),
+                depth: None,
+            }))
+        };
+        let study: Rc<RefCell<Study<'a>>> = Rc::clone(
+            self.families
+                .borrow_mut()
+                .entry(family.clone())
+                .or_insert_with(new),
+        );
+        // A type's height cannot rest on itself.
+        let Study { summaries, depth } = &mut *study.try_borrow_mut().map_err(|_| None)?;
+        summaries.solve(
+            prover,
+            hops::sources(hops)
+                .into_iter()
+                .flat_map(|it| functions.of(it)),
+        );
+        let descending: HashSet<Hop> = summaries.descending(hops);
+        if descending.is_empty() {
+            return Err(None);
+        }
+        let (subject, path): (String, String) = match family {
+            Family::Type(id) => (
+                functions.layouts[*id].name().to_owned(),
+                functions.layouts[*id].path.clone(),
+            ),
+            Family::Object(name) => (format!("dyn {name}"), format!("dyn {name}")),
+        };
+        let (height, at) = match *depth.get_or_insert_with(|| summaries.depth(prover)) {
+            Depth::AtMost(height, at) => (height, at),
+            Depth::Grows(growth, at) => {
+                let at = at.and_then(|it| functions.line(it));
+                return Err(Some((
+                    Hole::Nested {
+                        subject,
+                        path,
+                        growth,
+                        at,
+                    },
+                    descending,
+                )));
+            }
+        };
+        let limits = || summaries.limits.values().flatten();
+        let nests = at
+            .and_then(|it| functions.line(it))
+            .map(|it| (Role::Nests, it));
+        Ok(Cut {
+            hops: descending,
+            proof: Proof {
+                method: Method::Data,
+                subject,
+                // A level for each node from the root to a leaf, and one for a call with nothing left.
+                factors: vec![height + 2],
+                evidence: Vec::from_iter(BTreeSet::from_iter(
+                    nests
+                        .into_iter()
+                        .chain(limits().flat_map(|it| it.evidence.clone())),
+                )),
+                setters: limits().flat_map(|it| it.setters.clone()).collect(),
+                edges: Vec::new(),
+            },
+            hole: None,
+        })
+    }
+}
+
+/// The types whose fields the function reads, and the objects that it calls.
+fn opened(function: &Function) -> HashSet<&Type> {
+    let code = function.code();
+    let places = code.statements().flat_map(|it| match &it.value {
+        tailwise_program::model::mir::Value::Reference { place, .. } => vec![place],
+        value => value.operands().iter().filter_map(Operand::place).collect(),
+    });
+    let outers = places.flat_map(|it| parts(code, it)).filter_map(|it| {
+        if let Part::Field(outer, _) = it {
+            Some(outer)
+        } else {
+            None
+        }
+    });
+    let ends = code
+        .blocks
+        .iter()
+        .filter_map(|it| match &it.terminator.kind {
+            Exit::Call(call) => Some(code.type_of(&call.callee).as_trait_item()?.0),
+            _ => None,
+        });
+    outers.chain(ends).collect()
+}

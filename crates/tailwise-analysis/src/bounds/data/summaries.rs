@@ -1,0 +1,297 @@
+//! The summaries of all functions that are asked for, and of those that they need.
+//!
+//! A recursion that nests a value on each level has no summary in numbers. Its functions then speak of
+//! [`Base::Deeper`], which the bound of that recursion turns into a number for the callers outside.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use petgraph::graph::NodeIndex;
+
+use super::family::Holding;
+use super::flow::{Flow, Given, Summary};
+use super::height::{Base, ENDLESS, Height, Offset};
+use crate::bounds::code::Function;
+use crate::bounds::hops::{self, Hop};
+use crate::bounds::{Growth, Proof, Prover};
+
+/// After so many changes to a summary, what still grows in it gets no end.
+const MAX_EXACT_CHANGES: u32 = 5;
+
+pub struct Summaries<'a> {
+    pub holding: Holding<'a>,
+    pub known: BTreeMap<&'a Function, Known<'a>>,
+    /// The proofs that have turned a `Deeper` into a number.
+    pub limits: BTreeMap<usize, Vec<Proof>>,
+    /// The ranks of the components that speak of `Deeper`.
+    growing: HashSet<usize>,
+    callers: HashMap<&'a Function, BTreeSet<&'a Function>>,
+    /// Callees first.
+    pending: BTreeSet<(usize, &'a Function)>,
+}
+
+#[derive(Default)]
+pub struct Known<'a> {
+    pub summary: Summary<'a>,
+    pub given: Given<'a>,
+    changes: u32,
+}
+
+impl<'a> Summary<'a> {
+    fn heights(&mut self) -> impl Iterator<Item = &mut Height<'a>> {
+        [&mut self.result.height, &mut self.peak]
+            .into_iter()
+            .chain(self.stored.values_mut())
+    }
+
+    /// The greatest offset of `base` in what a caller gets from it.
+    fn passed_up(&self, base: Base) -> Option<Offset<'a>> {
+        self.stored
+            .values()
+            .fold(self.result.height.clone(), Height::max)
+            .get(base)
+    }
+}
+
+impl<'a> Summaries<'a> {
+    pub fn new(holding: Holding<'a>) -> Self {
+        Self {
+            holding,
+            known: BTreeMap::new(),
+            limits: BTreeMap::new(),
+            growing: HashSet::new(),
+            callers: HashMap::new(),
+            pending: BTreeSet::new(),
+        }
+    }
+
+    pub fn solve(&mut self, prover: &Prover<'a>, wanted: impl IntoIterator<Item = &'a Function>) {
+        wanted.into_iter().for_each(|it| self.ask(it));
+        while let Some((rank, function)) = self.pending.pop_first() {
+            let mut callees: Vec<&'a Function> = Vec::new();
+            let mut deeper: HashMap<usize, (Height<'a>, Vec<Proof>)> = HashMap::new();
+            let mut summary_of = |callee: &'a Function| {
+                callees.push(callee);
+                let mut summary: Summary<'a> = self
+                    .known
+                    .get(callee)
+                    .map(|it| it.summary.clone())
+                    .unwrap_or_default();
+                if let Some(node) = callee
+                    .node
+                    .filter(|_| self.growing.contains(&self.rank(callee)))
+                {
+                    let is_inside: bool = self.rank(callee) == rank;
+                    let bound = (!is_inside).then(|| {
+                        deeper
+                            .entry(self.rank(callee))
+                            .or_insert_with(|| self.deeper(prover, node))
+                            .0
+                            .clone()
+                    });
+                    summary
+                        .heights()
+                        .for_each(|it| *it = seen_from(it, bound.as_ref()));
+                }
+                summary
+            };
+            let (summary, given): (Summary<'a>, Given<'a>) =
+                Flow::of(&self.holding, function, &mut summary_of);
+            self.limits
+                .extend(deeper.into_iter().map(|(rank, it)| (rank, it.1)));
+            for callee in callees {
+                self.callers.entry(callee).or_default().insert(function);
+                self.ask(callee);
+            }
+            self.update(rank, function, summary, given);
+        }
+    }
+
+    fn ask(&mut self, function: &'a Function) {
+        if !self.known.contains_key(function) {
+            self.known.insert(function, Known::default());
+            self.pending.insert((self.rank(function), function));
+        }
+    }
+
+    fn update(&mut self, rank: usize, function: &'a Function, new: Summary<'a>, given: Given<'a>) {
+        let known: &mut Known<'a> = self.known.entry(function).or_default();
+        known.given = given;
+        let before: Summary<'a> = known.summary.clone();
+        let is_recursive: bool = function
+            .node
+            .is_some_and(|it| !self.holding.functions.component(it).is_empty());
+        let grows = |old: &Height<'a>, new: &Height<'a>| {
+            new.terms()
+                .any(|(base, it)| old.get(base).is_some_and(|old| old.levels < it.levels))
+        };
+        let is_growth: bool = grows(&before.result.height, &new.result.height)
+            || grows(&before.peak, &new.peak)
+            || new.result.targets.iter().any(|(owner, depth)| {
+                before
+                    .result
+                    .targets
+                    .get(owner)
+                    .is_some_and(|it| it < depth)
+            })
+            || (new.stored.iter())
+                .any(|(local, it)| before.stored.get(local).is_some_and(|old| grows(old, it)));
+        known.changes += u32::from(is_growth && is_recursive);
+        if known.changes > MAX_EXACT_CHANGES && self.growing.insert(rank) {
+            let members: Vec<&'a Function> = self
+                .known
+                .keys()
+                .copied()
+                .filter(|it| self.rank(it) == rank)
+                .collect();
+            for member in members {
+                self.known.insert(member, Known::default());
+                self.pending.insert((rank, member));
+            }
+            return;
+        }
+        let known: &mut Known<'a> = self.known.entry(function).or_default();
+        let join = |old: &mut Height<'a>, new: &Height<'a>| {
+            if known.changes > MAX_EXACT_CHANGES {
+                old.widen(new, Growth::Recursion)
+            } else {
+                old.raise(new)
+            }
+        };
+        join(&mut known.summary.peak, &new.peak);
+        new.stored
+            .iter()
+            .for_each(|(local, it)| join(known.summary.stored.entry(*local).or_default(), it));
+        match known.changes > MAX_EXACT_CHANGES {
+            true => known.summary.result.widen(&new.result, Growth::Recursion),
+            false => known.summary.result.raise(&new.result),
+        }
+        if known.summary != before {
+            // `Deeper` depends on every function of a component, so all of its callers are run again.
+            let is_affected = |it: &&Function| {
+                *it == function || self.growing.contains(&rank) && self.rank(it) == rank
+            };
+            let affected = self
+                .callers
+                .iter()
+                .filter(|it| self.growing.contains(&rank) && is_affected(it.0))
+                .flat_map(|it| it.1);
+            let outside = affected
+                .filter(|it| self.rank(it) != rank)
+                .chain(self.callers.get(function).into_iter().flatten());
+            let callers: Vec<(usize, &'a Function)> =
+                outside.map(|&it| (self.rank(it), it)).collect();
+            self.pending.extend(callers);
+        }
+    }
+
+    fn rank(&self, function: &Function) -> usize {
+        function
+            .node
+            .map_or(0, |it| self.holding.functions.rank(it))
+    }
+
+    /// A function's peak, in numbers where it speaks of `Deeper`.
+    pub fn peaks(&mut self, prover: &Prover<'a>) -> Vec<(&'a Function, Height<'a>)> {
+        let mut deeper: HashMap<usize, (Height<'a>, Vec<Proof>)> = HashMap::new();
+        let peak = |(&function, known): (&&'a Function, &Known<'a>)| {
+            let node: Option<NodeIndex> = function
+                .node
+                .filter(|_| known.summary.peak.get(Base::Deeper).is_some());
+            let bound = node.map(|it| {
+                deeper
+                    .entry(self.rank(function))
+                    .or_insert_with(|| self.deeper(prover, it))
+                    .0
+                    .clone()
+            });
+            (
+                function,
+                bound.map_or(known.summary.peak.clone(), |it| {
+                    seen_from(&known.summary.peak, Some(&it))
+                }),
+            )
+        };
+        let peaks = self.known.iter().map(peak).collect();
+        self.limits
+            .extend(deeper.into_iter().map(|(rank, it)| (rank, it.1)));
+        peaks
+    }
+
+    /// The greatest height that a call into the component of `node` makes by itself.
+    fn deeper(&self, prover: &Prover<'a>, node: NodeIndex) -> (Height<'a>, Vec<Proof>) {
+        let functions = self.holding.functions;
+        let offsets = |node: NodeIndex, base: Base| {
+            functions
+                .of(node)
+                .iter()
+                .filter_map(move |it| self.known.get(it)?.summary.passed_up(base))
+        };
+        let highest = |base: Base| {
+            (functions.component(node).iter())
+                .flat_map(|&it| offsets(it, base))
+                .max_by_key(|it| it.levels)
+        };
+        let least: Height<'a> = highest(Base::Zero)
+            .map(|it| Height::term(Base::Zero, it))
+            .unwrap_or_default();
+        let Some(step) = highest(Base::Deeper).filter(|it| it.levels > 0) else {
+            return (least, Vec::new());
+        };
+        let gain = |hop: &Hop| {
+            offsets(hop.from, Base::Deeper)
+                .map(|it| it.levels.max(0) as u64)
+                .max()
+                .unwrap_or(0)
+        };
+        let levels = |verdict: &crate::bounds::Verdict| -> Option<u64> {
+            let all: Vec<Hop> = hops::within(functions, functions.component(node), |it| {
+                verdict.dead.contains(&it)
+            });
+            let counted: HashSet<_> = verdict.proofs.iter().flat_map(|it| &it.edges).collect();
+            let (ends, rest): (Vec<Hop>, Vec<Hop>) =
+                all.into_iter().partition(|it| counted.contains(&it.edge));
+            // A stretch between two counted calls ends with one, which leads to a node of its own here.
+            let ends = ends.into_iter().map(|it| Hop {
+                to: NodeIndex::end(),
+                ..it
+            });
+            let stretch: u64 = hops::heaviest(&Vec::from_iter(rest.into_iter().chain(ends)), gain)?;
+            let stretches: u64 = verdict
+                .proofs
+                .iter()
+                .map(Proof::depth)
+                .fold(0, u64::saturating_add)
+                .max(1);
+            Some(stretch.saturating_mul(stretches))
+        };
+        let verdict = prover.of_component(node);
+        let added: Offset<'a> = match verdict
+            .as_deref()
+            .and_then(levels)
+            .filter(|&it| it < ENDLESS as u64)
+        {
+            Some(levels) => Offset {
+                levels: levels as i64,
+                ..step
+            },
+            None => Offset {
+                levels: ENDLESS,
+                growth: step.growth.or(Some(Growth::Recursion)),
+                ..step
+            },
+        };
+        (
+            least.plus(added),
+            verdict.map(|it| it.proofs.clone()).unwrap_or_default(),
+        )
+    }
+}
+
+/// A height in a growing component, for a caller outside that knows its `bound`, or else for one inside.
+fn seen_from<'a>(height: &Height<'a>, bound: Option<&Height<'a>>) -> Height<'a> {
+    height.substitute(|base, offset| match (base, bound) {
+        (Base::Deeper, Some(bound)) => bound.plus(offset),
+        (Base::Zero | Base::Deeper, None) => Height::of(Base::Deeper, 0),
+        _ => Height::term(base, offset),
+    })
+}

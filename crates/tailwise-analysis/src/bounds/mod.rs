@@ -1,0 +1,230 @@
+//! Proves that a cycle ends, or finds the line that keeps it from ending.
+//!
+//! A *measure* is something that no call of a cycle raises, and that some lower: the room that is left
+//! below a limit, or the height of a tree. Those calls are on the stack only so many times, and are
+//! *cut*. What is left may have a measure of its own, whose levels then multiply with the first.
+//!
+//! - `code`: the functions in MIR, and where their calls lead.
+//! - `hops`: a cycle among those.
+//! - `counters`, `data`, `drops`: the three sorts of measure.
+//! - `verdict`: what comes out.
+
+mod code;
+mod counters;
+mod data;
+mod drops;
+mod hops;
+mod verdict;
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
+
+use petgraph::graph::{EdgeIndex, NodeIndex};
+
+pub(crate) use code::Functions;
+use counters::{Counter, Counters, Extremes, Traces};
+use data::Data;
+use hops::Hop;
+pub use verdict::{Growth, Hole, Line, Method, Proof, Role, Verdict};
+
+/// A counter that allows no more levels than this ends the search for a better measure.
+const LOW_DEPTH: u64 = 1024;
+
+/// What one measure proves of a cycle.
+struct Cut {
+    hops: HashSet<Hop>,
+    proof: Proof,
+    /// What is wrong with a cycle that is left all the same.
+    hole: Option<Hole>,
+}
+
+pub(crate) struct Prover<'a> {
+    functions: &'a Functions<'a>,
+    counters: Counters<'a>,
+    data: Data<'a>,
+    /// By the hops of a component. One that is being proved has none yet.
+    verdicts: RefCell<HashMap<Vec<Hop>, Option<Rc<Verdict>>>>,
+}
+
+/// A part of a component that has no proof yet.
+struct Rest {
+    hops: Vec<Hop>,
+    /// The levels of the proofs that can start it again.
+    factors: Vec<u64>,
+    hole: Option<Hole>,
+}
+
+/// Calls `ask` with a prover for the program.
+pub(crate) fn with_prover<T>(functions: &Functions<'_>, ask: impl FnOnce(&Prover<'_>) -> T) -> T {
+    let traces: Traces<'_> = Traces::new(functions);
+    let extremes: Extremes<'_> = Extremes::new(&traces);
+    ask(&Prover {
+        functions,
+        counters: Counters::new(&extremes),
+        data: Data::new(functions),
+        verdicts: RefCell::default(),
+    })
+}
+
+impl<'a> Prover<'a> {
+    /// That of the cycles among `nodes`, without the calls that are already cut.
+    pub fn verdict(
+        &self,
+        nodes: &[NodeIndex],
+        is_cut: impl Fn(EdgeIndex) -> bool,
+    ) -> Option<Rc<Verdict>> {
+        let mut hops: Vec<Hop> = hops::within(self.functions, nodes, is_cut);
+        hops.sort_unstable();
+        if let Some(known) = self.verdicts.borrow().get(&hops) {
+            return known.clone();
+        }
+        self.verdicts.borrow_mut().insert(hops.clone(), None);
+        let verdict: Rc<Verdict> = Rc::new(self.prove(&hops));
+        self.verdicts
+            .borrow_mut()
+            .insert(hops, Some(Rc::clone(&verdict)));
+        Some(verdict)
+    }
+
+    /// That of all cycles with `node`, whatever guards them.
+    fn of_component(&self, node: NodeIndex) -> Option<Rc<Verdict>> {
+        self.verdict(self.functions.component(node), |_| false)
+    }
+
+    fn prove(&self, all: &[Hop]) -> Verdict {
+        let members = all.iter().map(|it| self.functions.original(it.from));
+        let counters: Vec<Counter<'a>> = self.counters.of_cycle(members.collect());
+        let mut verdict: Verdict = Verdict::default();
+        let dead: HashSet<Hop> = counters.iter().flat_map(|it| it.dead(all)).collect();
+        // The proof of each hop that has one.
+        let mut cut: HashMap<Hop, Option<usize>> = dead.iter().map(|&it| (it, None)).collect();
+        let rest = |hops: Vec<Hop>| Rest {
+            hops,
+            factors: Vec::new(),
+            hole: None,
+        };
+        let mut pending: Vec<Rest> =
+            hops::cycles(all.iter().copied().filter(|it| !dead.contains(it)))
+                .into_iter()
+                .map(rest)
+                .collect();
+        while let Some(Rest {
+            hops,
+            mut factors,
+            hole,
+        }) = pending.pop()
+        {
+            let (cuts, found): (Vec<Cut>, Option<Hole>) = self.measures(&counters, &hops);
+            let hole: Option<Hole> = [hole, found]
+                .into_iter()
+                .flatten()
+                .min_by_key(|it| !matches!(it, Hole::Nested { .. }));
+            if cuts.is_empty() {
+                verdict
+                    .holes
+                    .extend(hole.map(|it| (it, Vec::from_iter(hops::sources(&hops)))));
+                continue;
+            }
+            let (mut left, mut levels, mut hole): (Vec<Vec<Hop>>, u64, Option<Hole>) = (
+                vec![hops],
+                0,
+                hole.filter(|it| matches!(it, Hole::Skips { .. })),
+            );
+            for Cut {
+                hops: counted,
+                mut proof,
+                hole: own,
+            } in cuts
+            {
+                let (taken, kept): (Vec<Hop>, Vec<Hop>) =
+                    left.iter().flatten().partition(|it| counted.contains(it));
+                if !taken.is_empty() {
+                    counted
+                        .into_iter()
+                        .for_each(|it| _ = cut.entry(it).or_insert(Some(verdict.proofs.len())));
+                    (left, levels, hole) =
+                        (hops::cycles(kept), levels + proof.depth(), hole.or(own));
+                    proof.factors.splice(..0, factors.iter().copied());
+                    verdict.proofs.push(proof);
+                }
+            }
+            factors.push(levels);
+            pending.extend(left.into_iter().map(|hops| Rest {
+                hops,
+                factors: factors.clone(),
+                hole: hole.clone(),
+            }));
+        }
+        // A call that leads to several anchors is cut only if all of those hops are.
+        let open: HashSet<EdgeIndex> = all
+            .iter()
+            .filter(|it| !cut.contains_key(it))
+            .map(|it| it.edge)
+            .collect();
+        let ends: BTreeSet<(EdgeIndex, Option<usize>)> =
+            cut.into_iter().map(|it| (it.0.edge, it.1)).collect();
+        for (edge, proof) in ends.into_iter().filter(|it| !open.contains(&it.0)) {
+            proof
+                .map_or(&mut verdict.dead, |it| &mut verdict.proofs[it].edges)
+                .push(edge);
+        }
+        verdict.proofs.retain(|it| !it.edges.is_empty());
+        verdict
+    }
+
+    /// The measures that hold for all of a cycle, the best first, and the hole in one that does not.
+    fn measures(&self, counters: &[Counter<'a>], hops: &[Hop]) -> (Vec<Cut>, Option<Hole>) {
+        let (mut cuts, mut hole): (Vec<Cut>, Option<Hole>) = (Vec::new(), None);
+        for counter in counters {
+            match counter.measure(&self.counters, hops) {
+                Ok(cut) => cuts.push(cut),
+                Err(found) => hole = hole.or(found),
+            }
+        }
+        let is_proved = |cuts: &[Cut]| {
+            let is_cut = |hop: &Hop| {
+                cuts.iter()
+                    .any(|it| it.proof.depth() <= LOW_DEPTH && it.hops.contains(hop))
+            };
+            hops::cycles(hops.iter().copied().filter(|it| !is_cut(it))).is_empty()
+        };
+        // Nothing is known of the values that dead code would get.
+        if !is_proved(&cuts)
+            && self
+                .functions
+                .is_live(self.functions.original(hops[0].from))
+        {
+            let families = self.data.families(hops);
+            cuts.extend(
+                families
+                    .iter()
+                    .find_map(|it| drops::measure(self, it, hops)),
+            );
+            let mut nested: Vec<(Hole, HashSet<Hop>)> = Vec::new();
+            for family in &families {
+                if is_proved(&cuts) {
+                    break;
+                }
+                match self.data.measure(self, family, hops) {
+                    Ok(cut) => cuts.push(cut),
+                    Err(found) => nested.extend(found),
+                }
+            }
+            // A type is to blame only if the cycle does nothing but descend.
+            let descends = |hop: &Hop| nested.iter().any(|it| it.1.contains(hop));
+            if hops::cycles(hops.iter().copied().filter(|it| !descends(it))).is_empty() {
+                let growth = |it: &Hole| {
+                    if let Hole::Nested { growth, .. } = it {
+                        Some(*growth)
+                    } else {
+                        None
+                    }
+                };
+                hole = hole.or(nested.into_iter().map(|it| it.0).min_by_key(growth));
+            }
+        }
+        cuts.sort_by_key(|it| it.proof.depth());
+        (cuts, hole)
+    }
+}
