@@ -152,7 +152,7 @@ impl Analysis {
                 .functions
                 .iter()
                 .filter_map(|&it| self.calls[it].limit?.calls());
-            other.stated_depth = stated.chain(limits).max();
+            other.depth = stated.chain(limits).max();
         }
         if let Some(Optimised { cycles, .. }) = &optimised {
             cycles::measure(&mut findings, &cycles.open, &self.definitions);
@@ -300,7 +300,7 @@ impl Analysis {
             proved.too_high(&self.calls, &finding.functions),
             &finding.hole,
         ) {
-            finding.proofs = vec![proof.clone()];
+            (finding.depth, finding.proofs) = (Some(proof.depth()), vec![proof.clone()]);
             let mut members = finding.worst().members().into_iter();
             let member: Option<DefinitionId> = members
                 .clone()
@@ -309,7 +309,7 @@ impl Analysis {
             excess = member.zip(own).or(excess);
         }
         if let Some((member, excess)) = excess {
-            finding.cause = Cause::Limit { member, excess };
+            (finding.cause, finding.depth) = (Cause::Limit { member, excess }, Some(excess.depth));
             let own = |route: &Route| route.members().contains(&member).then_some(route.bytes);
             finding
                 .routes

@@ -1,9 +1,10 @@
 //! The cycles that are no findings, and why each is none.
 
 use crate::Analysis;
+use crate::bounds::Proof;
 use crate::cycles::{self, Cycles, Finding, Group, Overlaps, Standing};
 use crate::graph::Limit;
-use crate::proved::Proved;
+use crate::proved::{ProofId, Proved};
 
 impl Analysis {
     /// The groups of `whole` that a proof or a protection has ended, since none of them is `left`.
@@ -56,12 +57,23 @@ impl Analysis {
             ..cycles.finding(group, &self.definitions)
         };
         match standing {
-            Standing::Bounded => other.proofs.extend(
-                proved
-                    .proofs(&self.calls, &other.functions)
-                    .into_iter()
-                    .map(|it| it.1.clone()),
-            ),
+            Standing::Bounded => {
+                let proofs: Vec<(ProofId, &Proof)> = proved.proofs(&self.calls, &other.functions);
+                // Each instance of a generic has a verdict of its own.
+                let sum = |own: &[(ProofId, &Proof)]| {
+                    own.iter()
+                        .map(|it| it.1.depth())
+                        .fold(0, u64::saturating_add)
+                };
+                other.depth = proofs
+                    .chunk_by(|left, right| left.0.0 == right.0.0)
+                    .map(sum)
+                    .max()
+                    .or(Some(1));
+                other
+                    .proofs
+                    .extend(proofs.into_iter().map(|it| it.1.clone()));
+            }
             _ => other.hole = proved.hole(&other.functions).cloned(),
         }
         other

@@ -165,7 +165,7 @@ pub(super) fn finding(report: &Report<'_>) -> Result<String> {
         bytes_per_level,
         overflow_depth,
         verdict: report.verdict(),
-        depth: report.depth(),
+        depth: report.finding.depth,
         reason: Some(report.reasons().join("; ")).filter(|it| !it.is_empty()),
         evidence: (report.evidence().into_iter())
             .map(|it| Evidence {

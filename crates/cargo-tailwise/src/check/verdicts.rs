@@ -38,28 +38,11 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// The most levels that can be on the stack, if that is known.
-    pub(super) fn depth(&self) -> Option<u64> {
-        let proofs: &[Proof] = &self.finding.proofs;
-        match self.finding.cause {
-            Cause::Limit { excess, .. } => Some(excess.depth),
-            _ if proofs.is_empty() && self.finding.standing != Standing::Bounded => {
-                self.finding.stated_depth
-            }
-            _ => Some(
-                proofs
-                    .iter()
-                    .map(Proof::depth)
-                    .fold(0, u64::saturating_add)
-                    .max(1),
-            ),
-        }
-    }
-
     /// What the title says after "recurses".
     pub(super) fn manner(&self) -> String {
         let levels = || {
-            self.depth()
+            self.finding
+                .depth
                 .map_or(String::new(), |it| format!(" of {} levels", grouped(it)))
         };
         match (self.finding.standing, &self.finding.hole) {

@@ -7,7 +7,10 @@ pub struct Dice {
 
 impl Dice {
     pub fn new(seed: u64) -> Self {
-        Self { random: fastrand::Rng::with_seed(seed), has_fault: false }
+        Self {
+            random: fastrand::Rng::with_seed(seed),
+            has_fault: false,
+        }
     }
 
     pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {

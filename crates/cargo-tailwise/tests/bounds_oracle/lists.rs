@@ -62,7 +62,10 @@ pub fn case(dice: &mut Dice) -> String {
     let (unlinking, usage) = match dice.fault(&[true, false]) {
         Some(true) => (dice.pick(&BAD_OWNERS), ""),
         Some(false) => (dice.pick(&OWNERS), dice.pick(&BAD_USES)),
-        None => (dice.pick(&OWNERS), dice.pick(&["", "list.pop();", "list = List { head: None };"])),
+        None => (
+            dice.pick(&OWNERS),
+            dice.pick(&["", "list.pop();", "list = List { head: None };"]),
+        ),
     };
     let pop = dice.pick(&[
         "self.head.take().map(|node| { self.head = node.next; node.value })",

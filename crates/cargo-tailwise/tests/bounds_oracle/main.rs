@@ -50,45 +50,90 @@ fn generate(seed: u64) -> (String, bool) {
 /// The package stays in `target/tmp/bounds-oracle`, with a file for each case.
 fn package(seeds: Range<u64>) -> Project {
     let name = format!("bounds{}", seeds.start);
-    let project = Project::at(Path::new(env!("CARGO_TARGET_TMPDIR")).join("bounds-oracle").join(&name));
-    let tables = format!("[workspace]\n[profile.dev.package.probe]\nopt-level = 2\n[dependencies]\nprobe.path = '{PROBE}'\n");
+    let project = Project::at(
+        Path::new(env!("CARGO_TARGET_TMPDIR"))
+            .join("bounds-oracle")
+            .join(&name),
+    );
+    let tables = format!(
+        "[workspace]\n[profile.dev.package.probe]\nopt-level = 2\n[dependencies]\nprobe.path = '{PROBE}'\n"
+    );
     project.write("Cargo.toml", &(manifest(&name) + &tables));
     let (mut modules, mut calls) = (String::new(), String::new());
     for seed in seeds {
         let imports = "use std::{cell::*, collections::*, hint::black_box, mem, rc::Rc, sync::{*, atomic::*}};\nuse probe::*;\n";
-        project.write(&format!("src/case{seed}.rs"), &(imports.to_owned() + &generate(seed).0));
+        project.write(
+            &format!("src/case{seed}.rs"),
+            &(imports.to_owned() + &generate(seed).0),
+        );
         modules += &format!("mod case{seed};\n");
         calls += &format!("probe::observe({seed}, case{seed}::run);\n");
     }
-    project.write("src/main.rs", &format!("#![allow(warnings, overflowing_literals)]\n{modules}fn main() {{\n{calls}}}\n"));
+    project.write(
+        "src/main.rs",
+        &format!("#![allow(warnings, overflowing_literals)]\n{modules}fn main() {{\n{calls}}}\n"),
+    );
     project
 }
 
 fn compare(seeds: Range<u64>, tally: &mut Tally) {
     let project = package(seeds.clone());
-    let listing = project.tailwise("check --all --message-format json").exits_with(1).stdout;
-    let cycles: Vec<Value> = listing.lines().map(|it| serde_json::from_str(it).unwrap()).collect();
+    let listing = project
+        .tailwise("check --all --message-format json")
+        .exits_with(1)
+        .stdout;
+    let cycles: Vec<Value> = listing
+        .lines()
+        .map(|it| serde_json::from_str(it).unwrap())
+        .collect();
     let mut depths: BTreeMap<u64, Vec<(String, u64)>> = BTreeMap::new();
     for line in project.cargo("run --quiet").exits_with(0).stdout.lines() {
-        let [seed, name, depth] = line.split(' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
-        depths.entry(seed.parse().unwrap()).or_default().push((name.to_owned(), depth.parse().unwrap()));
+        let [seed, name, depth] = line.split(' ').collect::<Vec<_>>()[..] else {
+            panic!("{line}")
+        };
+        depths
+            .entry(seed.parse().unwrap())
+            .or_default()
+            .push((name.to_owned(), depth.parse().unwrap()));
     }
     for seed in seeds {
         let has_member = |cycle: &Value, end: &str| {
-            let mut paths = cycle["members"].as_array().unwrap().iter().map(|it| it["path"].as_str().unwrap());
+            let mut paths = cycle["members"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| it["path"].as_str().unwrap());
             paths.any(|it| it.contains(&format!("::case{seed}::")) && it.ends_with(end))
         };
         let is_open = |it: &&Value| it["verdict"] != "bounded";
         let is_green = !cycles.iter().filter(is_open).any(|it| has_member(it, ""));
         for (name, depth) in &depths[&seed] {
-            let own = || cycles.iter().filter(|it| has_member(it, &format!("::{name}")));
-            let bound = own().map(|it| it["depth"].as_u64().filter(|_| !is_open(&it)).unwrap_or(u64::MAX)).max();
+            let own = || {
+                cycles
+                    .iter()
+                    .filter(|it| has_member(it, &format!("::{name}")))
+            };
+            let bound = own()
+                .map(|it| {
+                    it["depth"]
+                        .as_u64()
+                        .filter(|_| !is_open(&it))
+                        .unwrap_or(u64::MAX)
+                })
+                .max();
             // Where a proof has cut a group, its finding names only the rest of it.
             if *depth > bound.unwrap_or(if is_green { 1 } else { u64::MAX }) {
-                tally.faults.push(format!("case {seed}: `{name}` goes {depth} deep, and its bound is {bound:?}"));
+                tally.faults.push(format!(
+                    "case {seed}: `{name}` goes {depth} deep, and its bound is {bound:?}"
+                ));
             }
         }
-        tally.overflowing.extend(depths[&seed].iter().any(|it| it.1 >= OVERFLOWS).then_some(seed));
+        tally.overflowing.extend(
+            depths[&seed]
+                .iter()
+                .any(|it| it.1 >= OVERFLOWS)
+                .then_some(seed),
+        );
         if !generate(seed).1 {
             tally.intact.push(seed);
             tally.unproved.extend((!is_green).then_some(seed));
@@ -101,8 +146,17 @@ fn judge(seeds: Range<u64>) {
     for start in seeds.clone().step_by(CASES_IN_A_PACKAGE as usize) {
         compare(start..seeds.end.min(start + CASES_IN_A_PACKAGE), &mut tally);
     }
-    let Tally { intact, unproved, overflowing, faults } = tally;
-    println!("{} overflow; of {} with no fault, these are not proved: {unproved:?}", overflowing.len(), intact.len());
+    let Tally {
+        intact,
+        unproved,
+        overflowing,
+        faults,
+    } = tally;
+    println!(
+        "{} overflow; of {} with no fault, these are not proved: {unproved:?}",
+        overflowing.len(),
+        intact.len()
+    );
     assert!(faults.is_empty(), "{faults:#?}");
     // A `check` that proved nothing would pass, and so would cases that never go deep.
     assert!(unproved.len() * 5 <= intact.len() && overflowing.len() * 4 >= seeds.count());

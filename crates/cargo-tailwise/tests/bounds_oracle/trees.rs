@@ -4,17 +4,36 @@ use crate::dice::Dice;
 
 /// The declaration, the body of `wrap(items: Vec<Tree>)`, and an iterator over the children of `tree`.
 const TYPES: [(&str, &str, &str); 6] = [
-    ("enum Tree { Leaf, List(Edge<1>, Vec<Tree>, Edge<-1>) }", "Tree::List(Edge, items, Edge)",
-        "match tree { Tree::List(_, items, _) => items.iter(), Tree::Leaf => Default::default() }"),
-    ("struct Tree { open: Edge<1>, items: Vec<Tree>, close: Edge<-1> }", "Tree { open: Edge, items, close: Edge }", "tree.items.iter()"),
-    ("struct Tree { open: Edge<1>, item: Option<Box<Tree>>, close: Edge<-1> }",
-        "Tree { open: Edge, item: items.into_iter().next().map(Box::new), close: Edge }", "tree.item.iter().map(|it| &**it)"),
-    ("struct Tree { open: Edge<1>, items: BTreeMap<usize, Tree>, close: Edge<-1> }",
-        "Tree { open: Edge, items: items.into_iter().enumerate().collect(), close: Edge }", "tree.items.values()"),
-    ("struct Tree { open: Edge<1>, items: VecDeque<Entry>, close: Edge<-1> }\n#[derive(Clone, Debug)] struct Entry(u8, Tree);",
-        "Tree { open: Edge, items: items.into_iter().map(|it| Entry(0, it)).collect(), close: Edge }", "tree.items.iter().map(|it| &it.1)"),
-    ("struct Tree { open: Edge<1>, items: Of<Tree>, close: Edge<-1> }\n#[derive(Clone, Debug)] struct Of<T>(Vec<T>);",
-        "Tree { open: Edge, items: Of(items), close: Edge }", "tree.items.0.iter()"),
+    (
+        "enum Tree { Leaf, List(Edge<1>, Vec<Tree>, Edge<-1>) }",
+        "Tree::List(Edge, items, Edge)",
+        "match tree { Tree::List(_, items, _) => items.iter(), Tree::Leaf => Default::default() }",
+    ),
+    (
+        "struct Tree { open: Edge<1>, items: Vec<Tree>, close: Edge<-1> }",
+        "Tree { open: Edge, items, close: Edge }",
+        "tree.items.iter()",
+    ),
+    (
+        "struct Tree { open: Edge<1>, item: Option<Box<Tree>>, close: Edge<-1> }",
+        "Tree { open: Edge, item: items.into_iter().next().map(Box::new), close: Edge }",
+        "tree.item.iter().map(|it| &**it)",
+    ),
+    (
+        "struct Tree { open: Edge<1>, items: BTreeMap<usize, Tree>, close: Edge<-1> }",
+        "Tree { open: Edge, items: items.into_iter().enumerate().collect(), close: Edge }",
+        "tree.items.values()",
+    ),
+    (
+        "struct Tree { open: Edge<1>, items: VecDeque<Entry>, close: Edge<-1> }\n#[derive(Clone, Debug)] struct Entry(u8, Tree);",
+        "Tree { open: Edge, items: items.into_iter().map(|it| Entry(0, it)).collect(), close: Edge }",
+        "tree.items.iter().map(|it| &it.1)",
+    ),
+    (
+        "struct Tree { open: Edge<1>, items: Of<Tree>, close: Edge<-1> }\n#[derive(Clone, Debug)] struct Of<T>(Vec<T>);",
+        "Tree { open: Edge, items: Of(items), close: Edge }",
+        "tree.items.0.iter()",
+    ),
 ];
 
 /// The bodies of `build(depth) -> Tree`, after its test.
@@ -44,7 +63,8 @@ const CHANGES: [&str; 8] = [
     "if let Some(child) = children_mut(&mut tree).next() { *child = build(0); }",
 ];
 
-const BAD_CHANGES: [&str; 26] = [
+const BAD_CHANGES: [&str; 27] = [
+    "struct Of2(Vec<Tree>); while next() == 2 { tree = Some(vec![tree]).map(Of2).map(|it| it.0).map(wrap).unwrap(); }",
     "while next() == 2 { tree = wrap(vec![tree]); }",
     "for _ in twos().take(300) { tree = wrap(vec![tree.clone()]); }",
     "tree = twos().fold(tree, |all, _| wrap(vec![all]));",
@@ -94,11 +114,30 @@ const BAD_WALKS: [&str; 7] = [
 pub fn case(dice: &mut Dice) -> String {
     let (declaration, wrap, children) = dice.pick(&TYPES);
     let part = dice.fault(&["builder", "change", "change", "change", "change", "walk"]);
-    let builder = if part == Some("builder") { dice.pick(&BAD_BUILDERS) } else { dice.pick(&BUILDERS) };
-    let change = if part == Some("change") { dice.pick(&BAD_CHANGES) } else { dice.pick(&CHANGES) };
-    let walk = if part == Some("walk") { dice.pick(&BAD_WALKS) } else { dice.pick(&WALKS) };
-    let mutable = children.replace("iter()", "iter_mut()").replace("values()", "values_mut()").replace("| &", "| &mut ");
-    let leaf = if declaration.starts_with("enum") { "Tree::Leaf" } else { "wrap(Vec::new())" };
+    let builder = if part == Some("builder") {
+        dice.pick(&BAD_BUILDERS)
+    } else {
+        dice.pick(&BUILDERS)
+    };
+    let change = if part == Some("change") {
+        dice.pick(&BAD_CHANGES)
+    } else {
+        dice.pick(&CHANGES)
+    };
+    let walk = if part == Some("walk") {
+        dice.pick(&BAD_WALKS)
+    } else {
+        dice.pick(&WALKS)
+    };
+    let mutable = children
+        .replace("iter()", "iter_mut()")
+        .replace("values()", "values_mut()")
+        .replace("| &", "| &mut ");
+    let leaf = if declaration.starts_with("enum") {
+        "Tree::Leaf"
+    } else {
+        "wrap(Vec::new())"
+    };
     let limit = dice.pick(&[3, 8, 20]);
     format!(
         "#[derive(Clone, Debug)]\n{declaration}\nfn wrap(items: Vec<Tree>) -> Tree {{ {wrap} }}\nfn leaf() -> Tree {{ {leaf} }}\n\
@@ -129,7 +168,9 @@ const BAD_STACKS: [&str; 6] = [
 
 /// Objects of a trait that forward to one another.
 pub fn wrappers(dice: &mut Dice) -> String {
-    let stack = dice.fault(&BAD_STACKS).unwrap_or_else(|| dice.pick(&STACKS));
+    let stack = dice
+        .fault(&BAD_STACKS)
+        .unwrap_or_else(|| dice.pick(&STACKS));
     // Objects are told apart by their trait's name.
     let name = format!("Port{}", dice.number());
     let source = format!(

@@ -94,7 +94,11 @@ impl<'a> Prover<'a> {
 
     fn prove(&self, all: &[Hop]) -> Verdict {
         let members = all.iter().map(|it| self.functions.original(it.from));
-        let counters: Vec<Counter<'a>> = self.counters.of_cycle(members.collect());
+        let counters: Vec<Counter<'a>> = self.counters.of_cycle(members.collect(), |counter| {
+            counter
+                .measure(&self.counters, all)
+                .is_ok_and(|it| ends_all(&[it], all))
+        });
         let mut verdict: Verdict = Verdict::default();
         let dead: HashSet<Hop> = counters.iter().flat_map(|it| it.dead(all)).collect();
         // The proof of each hop that has one.
@@ -182,13 +186,7 @@ impl<'a> Prover<'a> {
                 Err(found) => hole = hole.or(found),
             }
         }
-        let is_proved = |cuts: &[Cut]| {
-            let is_cut = |hop: &Hop| {
-                cuts.iter()
-                    .any(|it| it.proof.depth() <= LOW_DEPTH && it.hops.contains(hop))
-            };
-            hops::cycles(hops.iter().copied().filter(|it| !is_cut(it))).is_empty()
-        };
+        let is_proved = |cuts: &[Cut]| ends_all(cuts, hops);
         // Nothing is known of the values that dead code would get.
         if !is_proved(&cuts)
             && self
@@ -227,4 +225,13 @@ impl<'a> Prover<'a> {
         cuts.sort_by_key(|it| it.proof.depth());
         (cuts, hole)
     }
+}
+
+/// Whether the cuts that allow few levels leave no cycle.
+fn ends_all(cuts: &[Cut], hops: &[Hop]) -> bool {
+    let is_cut = |hop: &Hop| {
+        cuts.iter()
+            .any(|it| it.proof.depth() <= LOW_DEPTH && it.hops.contains(hop))
+    };
+    hops::cycles(hops.iter().copied().filter(|it| !is_cut(it))).is_empty()
 }

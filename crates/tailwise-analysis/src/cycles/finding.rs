@@ -36,8 +36,8 @@ pub struct Finding {
     pub proofs: Vec<Proof>,
     /// Why it has no bound, if the code shows that.
     pub hole: Option<Hole>,
-    /// The depth that its `limit` or its `accept` entry states, if it is no finding.
-    pub stated_depth: Option<u64>,
+    /// The most levels that its proofs, its `limit` or its `accept` entry allow.
+    pub depth: Option<u64>,
     /// The `depth` of its `accept` entry, if the code contradicts that.
     pub contradicted: Option<u64>,
 }

@@ -108,6 +108,14 @@ impl Bodies {
         if let Some(nearest) = found.iter().filter_map(|each| line_before(each)).max() {
             found.retain(|each| !each.1 || line_before(each) == Some(nearest));
         }
+        // A trait's own method has a namesake in each `impl` that overrides it.
+        if found.iter().all(|it| line_before(it).is_none())
+            && found
+                .iter()
+                .any(|it| it.0.in_impl.is_none() && has_path(&it.0))
+        {
+            found.retain(|it| !it.1);
+        }
         found.into_iter().map(|(body, _)| body).collect()
     }
 }

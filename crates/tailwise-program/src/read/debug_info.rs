@@ -100,7 +100,13 @@ impl DebugInfo {
         let module: Option<(u32, &str)> = self
             .climb(id, |node| link(node, "scope: !") == Some(root_id))
             .ok();
-        let name: String = string(node, "(name: \"").unwrap_or_default();
+        let mut name: String = string(node, "(name: \"").unwrap_or_default();
+        // A variant that is used as a function has its name on the scope around it.
+        if name.starts_with("{constructor#")
+            && let Some(scope) = link(node, "scope: !")
+        {
+            name = string(self.node(scope)?, "(name: \"").unwrap_or(name);
+        }
         let crate_name: String = string(root, "(name: \"").unwrap_or_default();
         let origin: Rc<Origin> = Rc::new(Origin {
             type_arguments: match self.is_optimised || is_std(&crate_name) {

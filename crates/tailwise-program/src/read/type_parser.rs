@@ -67,7 +67,8 @@ impl<'a> Parser<'a> {
         } else if self.eat_function_keyword() {
             self.function()
         } else {
-            self.eat("::");
+            // A constant argument can have a sign.
+            _ = self.eat("::") || self.eat("-");
             self.path()
         };
         self.nesting -= 1;

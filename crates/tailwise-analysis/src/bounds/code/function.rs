@@ -110,6 +110,21 @@ impl Function {
             .map_or(&Type::Unknown, |it| &it.of_type)
     }
 
+    /// Whether its `self`, if it has one, can be of this type.
+    pub(super) fn may_belong_to(&self, owner: &Type) -> bool {
+        let has_self: bool = self
+            .code()
+            .variables
+            .iter()
+            .any(|it| it.name == "self" && it.place.as_local() == Some(1));
+        let own: &Type = &self.concrete(self.local_type(1));
+        !has_self
+            || self.body.is_anonymous()
+            || own.flatten().into_iter().any(|it| {
+                !matches!(it, Type::Member { .. } | Type::Unknown) && it.resembles(owner, |_| false)
+            })
+    }
+
     pub fn end_of(&self, block: usize) -> Point<'_> {
         Point {
             function: self,

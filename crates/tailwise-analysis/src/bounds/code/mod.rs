@@ -25,7 +25,7 @@ use petgraph::graph::NodeIndex;
 use tailwise_program::cargo::normalised;
 use tailwise_program::model::Unit;
 use tailwise_program::model::layouts::{Field, Layout, LayoutId, Layouts};
-use tailwise_program::model::mir::SourcePosition;
+use tailwise_program::model::mir::{Body, SourcePosition};
 use tailwise_program::model::types::Type;
 
 use super::Line;
@@ -122,19 +122,31 @@ impl<'a> Functions<'a> {
             else {
                 return Vec::new();
             };
-            let bodies = self.mir.all.of(origin).into_iter().enumerate();
-            bodies
-                .map(|(index, body)| {
-                    let unit: &Unit = &self.units[body.unit];
-                    Function::new(
-                        Some(node),
-                        index,
-                        Rc::clone(body),
-                        unit,
-                        &origin.type_arguments,
-                    )
-                })
-                .collect()
+            let function = |(index, body): (usize, &Rc<Body>)| {
+                Function::new(
+                    Some(node),
+                    index,
+                    Rc::clone(body),
+                    &self.units[body.unit],
+                    &origin.type_arguments,
+                )
+            };
+            let mut all: Vec<Function> = self
+                .mir
+                .all
+                .of(origin)
+                .into_iter()
+                .enumerate()
+                .map(function)
+                .collect();
+            // The methods that one macro writes differ in their `self`.
+            if all.len() > 1
+                && let Type::Member { owner, .. } = Type::of_symbol(&origin.symbol)
+                && all.iter().any(|it| it.may_belong_to(&owner))
+            {
+                all.retain(|it| it.may_belong_to(&owner));
+            }
+            all
         })
     }
 

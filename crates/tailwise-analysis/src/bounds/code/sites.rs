@@ -49,6 +49,17 @@ pub(super) struct Sites {
     others: Vec<Target>,
 }
 
+impl Site {
+    /// One of its targets, if all lead to one anchor. Calls on one line are not told apart.
+    pub fn only_target(&self) -> Option<&Target> {
+        let first: &Target = self.targets.first()?;
+        self.targets
+            .iter()
+            .all(|it| (it.to, it.is_callee) == (first.to, first.is_callee))
+            .then_some(first)
+    }
+}
+
 impl Functions<'_> {
     pub fn site<'f>(&self, function: &'f Function, block: usize) -> &'f Site {
         &function.sites.get_or_init(|| self.sites(function)).by_block[block]

@@ -212,28 +212,23 @@ impl<'a> Machine<'a> {
         of_type: &Type,
     ) -> Results<'a> {
         let site: &'a Site = self.functions.site(self.function(), self.current.1);
-        let destructors: Vec<_> = site
-            .targets
-            .iter()
-            .map(|it| (it, self.functions.destructors(it.to)))
-            .collect();
-        let is_whole =
-            |it: &Function| Key::tag(pointee(it.local_type(1))).is_some_and(|it| value.has(it));
-        if let [(target, nodes)] = &destructors[..]
-            && let [node] = nodes[..]
+        if let Some(target) = site.only_target()
+            && let [node] = self.functions.destructors(target.to)[..]
             && let [destructor] = self.functions.of(node)
             && self.functions.dropped_by(target.to).is_some()
             && Key::tag(&self.function().concrete(of_type))
                 == Key::tag(pointee(destructor.local_type(1)))
-            && is_whole(destructor)
+            && self.functions.component(target.to).is_empty()
         {
-            self.pass(target, &state, None);
+            site.targets
+                .iter()
+                .for_each(|it| self.pass(it, &state, None));
             state.memory.insert(Root::Lent(0), value);
             let mut results: Results<'a> = self.invoke(
                 state,
                 &Target {
                     to: node,
-                    ..**target
+                    ..*target
                 },
                 destructor,
                 &[Value::Pointer(Root::Lent(0).into())],

@@ -79,6 +79,7 @@ impl<'a> Machine<'a> {
         callee: &'a Function,
         arguments: &[Value],
     ) -> Results<'a> {
+        self.work += 1;
         let is_member: bool = callee.node.is_some_and(|it| self.members.contains(&it));
         let writes_cell: bool = callee
             .node

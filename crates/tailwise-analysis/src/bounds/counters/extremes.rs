@@ -248,15 +248,30 @@ impl<'a> Search<'_, 'a> {
 
     fn of_static(&mut self, point: Point<'a>, name: &str) {
         let is_key = |it: &&Function| it.local_type(0).name() == "LocalKey";
-        if self
+        match self
             .functions
             .constant(point.function, name)
-            .iter()
-            .any(is_key)
+            .into_iter()
+            .find(is_key)
         {
-            self.unknown(point);
-        } else {
-            self.constant(point, name, &[]);
+            None => self.constant(point, name, &[]),
+            // `thread_local!` writes the first value as an item inside the key.
+            Some(key) => {
+                let is_first = |it: &&Function| {
+                    it.body.names.starts_with(&key.body.names)
+                        && it.code().parameters == 0
+                        && is_cell(it.local_type(0))
+                        && !is_key(it)
+                };
+                let all = self.functions.mentioning("Cell<", &key.crate_name, false);
+                let firsts: Vec<&Function> = all.into_iter().filter(is_first).collect();
+                if firsts.is_empty() {
+                    self.unknown(point);
+                }
+                firsts
+                    .into_iter()
+                    .for_each(|it| self.ask(Query::Local(it, 0, Vec::new()), point));
+            }
         }
         self.cell_writes(
             &Home::Static(name.to_owned()),
@@ -531,6 +546,7 @@ impl<'a> Search<'_, 'a> {
                     Some(Primitive::Call) => arguments
                         .get(1)
                         .map(|it| (it, Some(Key::Field(position as u32)))),
+                    Some(Primitive::With) => arguments.first().map(|it| (it, None)),
                     Some(Primitive::Choice(Arm(Input::Called(_), _), _)) => {
                         Outcomes::of(caller.code().type_of(&arguments[0]))
                             .map(|it| (&arguments[0], Some(it.variant(true).0)))

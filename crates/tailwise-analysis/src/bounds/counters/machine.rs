@@ -23,8 +23,8 @@ const MAX_STATES: usize = 12;
 /// After so many changes to a block's states, its intervals are widened.
 const MAX_EXACT_CHANGES: u32 = 6;
 const MAX_CONTEXTS: usize = 12;
-/// After so many blocks, the counter is given up.
-const MAX_STEPS: usize = 400_000;
+/// After so many blocks and callees, the counter is given up.
+const MAX_WORK: usize = 100_000;
 
 pub struct Machine<'a> {
     pub functions: &'a Functions<'a>,
@@ -42,6 +42,7 @@ pub struct Machine<'a> {
     pending: BTreeSet<(Reverse<usize>, usize, usize)>,
     /// The context and the block that are being run.
     pub current: (usize, usize),
+    pub work: usize,
 }
 
 pub struct Context<'a> {
@@ -133,15 +134,17 @@ impl<'a> Machine<'a> {
             by_function: HashMap::new(),
             pending: BTreeSet::new(),
             current: (0, 0),
+            work: 0,
             seed,
         };
         machine.context(machine.seed.function, machine.first_state(), 0)?;
-        for _ in 0..MAX_STEPS {
+        while machine.work < MAX_WORK {
             let Some((Reverse(context), _, block)) = machine.pending.pop_first() else {
                 return Some(machine);
             };
             machine.current = (context, block);
             for state in machine.contexts[context].blocks[&block].all.clone() {
+                machine.work += 1;
                 machine.run_block(state);
             }
         }

@@ -56,7 +56,12 @@ impl<'a> Counters<'a> {
     }
 
     /// Follows each thing that may count the levels of a cycle with these `members`, which are no copies.
-    pub fn of_cycle(&self, members: HashSet<NodeIndex>) -> Vec<Counter<'a>> {
+    /// It stops at the first that `is_enough`.
+    pub fn of_cycle(
+        &self,
+        members: HashSet<NodeIndex>,
+        is_enough: impl Fn(&Counter<'a>) -> bool,
+    ) -> Vec<Counter<'a>> {
         let mut functions: Vec<&'a Function> = members
             .iter()
             .flat_map(|&it| self.extremes.traces.functions.of(it))
@@ -67,6 +72,9 @@ impl<'a> Counters<'a> {
         for seed in self.seeds.of_cycle(&functions) {
             if !counters.iter().any(|it| it.covers(&seed)) {
                 counters.extend(self.run(seed, &members).map(Counter::new));
+                if counters.last().is_some_and(&is_enough) {
+                    break;
+                }
             }
         }
         counters

@@ -44,7 +44,7 @@ impl<'a> Seeds<'a> {
         }
     }
 
-    /// Those of a cycle's functions. The ones that test in their own body come first.
+    /// Those of a cycle's functions. The ones that test in their own body come first, and flags last.
     pub fn of_cycle(&self, members: &[&'a Function]) -> Vec<Seed<'a>> {
         let mut stepped: BTreeSet<Home> = BTreeSet::new();
         let mut flags: BTreeSet<(&Function, Start)> = BTreeSet::new();
@@ -67,7 +67,7 @@ impl<'a> Seeds<'a> {
                         Home::Parameter if is_flag => {
                             flags.contains(&(function, trace.start.clone()))
                         }
-                        home => stepped.contains(&home),
+                        home => stepped.contains(&home) && (!is_flag || helpers == 0),
                     };
                     if can_move
                         && (helpers == 0 || !self.uses(function, 0).tested.contains_key(trace))
@@ -81,6 +81,7 @@ impl<'a> Seeds<'a> {
                 }
             }
         }
+        seeds.sort_by_key(|it| it.domain.high == 1.0);
         seeds
     }
 
@@ -102,7 +103,7 @@ impl<'a> Seeds<'a> {
             match operand.place() {
             None => true,
             Some(place) => function.definitions(place.local).any(|it| {
-                matches!(it.1, Definition::Statement(it) if function.constructed_by(it).is_some())
+                matches!(it.1, Definition::Statement(it) if function.constructed_by(it).is_some() || matches!(&it.value, Value::Other(name, _) if name == "Not"))
             }),
         }
         };
@@ -152,16 +153,19 @@ impl<'a> Seeds<'a> {
             for statement in &block.statements {
                 match &statement.value {
                     Value::Other(name, operands) if COMPARISONS.contains(&&**name) && !is_check => {
-                        uses.tested.extend(operands.iter().filter_map(entry));
+                        // A position is compared with a length, which is as great as the input.
+                        let is_position: bool =
+                            operands.iter().filter_map(entry).any(|it| is_length(&it.0))
+                                && operands.iter().all(|it| entry(it).is_some());
+                        let is_kept = |it: &(Trace, Interval)| !is_position || is_length(&it.0);
+                        uses.tested
+                            .extend(operands.iter().filter_map(entry).filter(is_kept));
                     }
                     Value::Other(name, operands) => {
-                        let is_slice = |it: &(Trace, Interval)| {
-                            it.0.steps.contains(&Step::Field(Key::Length, None))
-                        };
                         let subject = operands.first().and_then(entry);
                         uses.stepped
                             .extend(match name.trim_end_matches("WithOverflow") {
-                                "Add" | "Sub" => subject.filter(|it| !is_slice(it)),
+                                "Add" | "Sub" => subject.filter(|it| !is_length(&it.0)),
                                 "Div" | "Shr" => subject,
                                 _ => None,
                             });
@@ -197,7 +201,9 @@ impl<'a> Seeds<'a> {
                             );
                             uses.stepped.extend(subject);
                         }
-                        Some(Primitive::IsEmpty) => uses.tested.extend(subject),
+                        Some(Primitive::IsEmpty) => uses
+                            .tested
+                            .extend(subject.filter(|it| it.0.field.is_none())),
                         Some(Primitive::Push | Primitive::Fetch(_) | Primitive::Set) => {
                             uses.stepped.extend(subject)
                         }
@@ -273,4 +279,8 @@ impl<'a> Seeds<'a> {
         }
         uses
     }
+}
+
+fn is_length(trace: &Trace) -> bool {
+    trace.steps.contains(&Step::Field(Key::Length, None))
 }

@@ -268,9 +268,7 @@ impl<'a> Traces<'a> {
         block: usize,
         call: &Call,
     ) -> Option<Trace> {
-        let [target] = self.functions.site(function, block).targets[..] else {
-            return None;
-        };
+        let target = self.functions.site(function, block).only_target()?;
         let is_getter = |it: &&Function| target.is_callee && it.code().blocks.len() <= 4;
         let callee: &Function = self.functions.of(target.to).first().filter(is_getter)?;
         let is_plain: bool = callee

@@ -25,7 +25,7 @@ pub enum Depth<'a> {
 }
 
 impl<'a> Summaries<'a> {
-    pub fn depth(&mut self, prover: &Prover<'a>) -> Depth<'a> {
+    pub fn depth(&mut self, prover: &Prover<'a>) -> Option<Depth<'a>> {
         let functions = self.holding.functions;
         let users: BTreeSet<&'a Function> = self.users();
         let mut causes: Vec<(Growth, Option<Point<'a>>)> =
@@ -38,7 +38,10 @@ impl<'a> Summaries<'a> {
         let mut followed: BTreeSet<&'a Function> = BTreeSet::new();
         let mut highest: (i64, Option<Point<'a>>) = (1, None);
         while !wanted.is_empty() {
-            self.solve(prover, std::mem::take(&mut wanted));
+            if self.solve(prover, std::mem::take(&mut wanted)).is_none() {
+                (!causes.is_empty()).then_some(())?;
+                break;
+            }
             for (function, peak) in self.peaks(prover) {
                 // Where it nests a parameter, if it does that or returns a pointer into a node.
                 let opens = self.known[function]
@@ -86,13 +89,15 @@ impl<'a> Summaries<'a> {
         let is_outside = |at: &Option<Point<'_>>| {
             at.is_none_or(|it| !functions.units[it.function.body.unit].is_selected)
         };
-        match causes
-            .into_iter()
-            .min_by_key(|it| (it.0, is_outside(&it.1), it.1))
-        {
-            Some((growth, at)) => Depth::Grows(growth, at),
-            None => Depth::AtMost(highest.0 as u64, highest.1),
-        }
+        Some(
+            match causes
+                .into_iter()
+                .min_by_key(|it| (it.0, is_outside(&it.1), it.1))
+            {
+                Some((growth, at)) => Depth::Grows(growth, at),
+                None => Depth::AtMost(highest.0 as u64, highest.1),
+            },
+        )
     }
 
     fn users(&self) -> BTreeSet<&'a Function> {

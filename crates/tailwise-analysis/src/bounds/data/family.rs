@@ -181,9 +181,12 @@ impl<'a> Holding<'a> {
                 [] if of_type.is_in_std() => inner(),
                 [] => Hold::Owned,
                 ids if ids.iter().any(|&it| self.is_holder(it)) => Hold::Owned,
-                _ => of_type
-                    .arguments()
-                    .iter()
+                // Debug info gives the value of each type parameter, so a name that is left is a constant.
+                _ => (of_type.arguments().iter())
+                    .filter(|it| {
+                        it.as_parameter().is_none()
+                            || !self.functions.layouts.meant(it, within).is_empty()
+                    })
                     .map(|it| self.of_type(it, within).min(Hold::Owned))
                     .max()
                     .unwrap_or(Hold::No),
@@ -202,6 +205,11 @@ impl<'a> Holding<'a> {
             pointee(&function.concrete(function.local_type(local))),
             &function.crate_name,
         )
+    }
+
+    /// A struct has room for children, and so counts as higher than a leaf even without any.
+    pub fn least_height(&self) -> i64 {
+        matches!(self.family, Family::Type(id) if !self.functions.layouts[id].is_enum).into()
     }
 
     pub fn is_holder(&self, id: LayoutId) -> bool {

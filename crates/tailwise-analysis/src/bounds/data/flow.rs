@@ -183,9 +183,11 @@ impl<'f, 'a> Flow<'f, 'a> {
                 ..Held::with(Height::of(Base::Parameter(local), 0))
             };
             flow.set(local, flow.arrived(held, function.local_type(local)));
-            flow.state
-                .floors
-                .extend(holding.is_node(function, local).then_some((local, 0)));
+            flow.state.floors.extend(
+                holding
+                    .is_node(function, local)
+                    .then(|| (local, holding.least_height())),
+            );
         }
         flow.run();
         flow.other_calls();
@@ -398,8 +400,13 @@ impl<'f, 'a> Flow<'f, 'a> {
         let Operand::Constant(text) = operand else {
             return Held::default();
         };
-        let may_hold = |it: &&'a Function| self.holding.hold(it, it.local_type(0)) != Hold::No;
-        let bodies: Vec<&'a Function> = self.holding.functions.constant(self.function, text);
+        let functions = self.holding.functions;
+        let bodies: Vec<&'a Function> = functions.constant(self.function, text);
+        let holders: Vec<&'a Function> = bodies
+            .iter()
+            .copied()
+            .filter(|it| self.holding.hold(it, it.local_type(0)) != Hold::No)
+            .collect();
         let is_plain = |it: &Function| {
             it.code().blocks.len() == 1
                 && it
@@ -407,16 +414,19 @@ impl<'f, 'a> Flow<'f, 'a> {
                     .statements()
                     .all(|it| it.value.operands().is_empty())
         };
-        match bodies
-            .iter()
-            .copied()
-            .filter(may_hold)
-            .collect::<Vec<&Function>>()[..]
-        {
+        let path: Type = Type::parse(text);
+        let is_unit_struct = || {
+            !functions
+                .layouts
+                .meant(&path, &self.function.crate_name)
+                .is_empty()
+        };
+        match holders[..] {
             [] if !bodies.is_empty()
                 || text.starts_with(['"', '\''])
                 || text.starts_with("b\"")
-                || Type::parse(text).is_in_std() =>
+                || path.is_in_std()
+                || is_unit_struct() =>
             {
                 Held::default()
             }

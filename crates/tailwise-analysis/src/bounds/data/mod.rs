@@ -38,7 +38,8 @@ pub struct Data<'a> {
 
 struct Study<'a> {
     summaries: Summaries<'a>,
-    depth: Option<Depth<'a>>,
+    /// The inner `None` is for one that takes too long to find.
+    depth: Option<Option<Depth<'a>>>,
 }
 
 impl<'a> Data<'a> {
@@ -121,12 +122,14 @@ impl<'a> Data<'a> {
         );
         // A type's height cannot rest on itself.
         let Study { summaries, depth } = &mut *study.try_borrow_mut().map_err(|_| None)?;
-        summaries.solve(
-            prover,
-            hops::sources(hops)
-                .into_iter()
-                .flat_map(|it| functions.of(it)),
-        );
+        summaries
+            .solve(
+                prover,
+                hops::sources(hops)
+                    .into_iter()
+                    .flat_map(|it| functions.of(it)),
+            )
+            .ok_or(None)?;
         let descending: HashSet<Hop> = summaries.descending(hops);
         if descending.is_empty() {
             return Err(None);
@@ -138,7 +141,10 @@ impl<'a> Data<'a> {
             ),
             Family::Object(name) => (format!("dyn {name}"), format!("dyn {name}")),
         };
-        let (height, at) = match *depth.get_or_insert_with(|| summaries.depth(prover)) {
+        let (height, at) = match depth
+            .get_or_insert_with(|| summaries.depth(prover))
+            .ok_or(None)?
+        {
             Depth::AtMost(height, at) => (height, at),
             Depth::Grows(growth, at) => {
                 let at = at.and_then(|it| functions.line(it));

@@ -17,6 +17,9 @@ use crate::bounds::{Growth, Proof, Prover};
 /// After so many changes to a summary, what still grows in it gets no end.
 const MAX_EXACT_CHANGES: u32 = 5;
 
+/// After so many blocks and callees, a family is given up.
+const MAX_WORK: usize = 300_000;
+
 pub struct Summaries<'a> {
     pub holding: Holding<'a>,
     pub known: BTreeMap<&'a Function, Known<'a>>,
@@ -25,6 +28,7 @@ pub struct Summaries<'a> {
     /// The ranks of the components that speak of `Deeper`.
     growing: HashSet<usize>,
     callers: HashMap<&'a Function, BTreeSet<&'a Function>>,
+    work_left: usize,
     /// Callees first.
     pending: BTreeSet<(usize, &'a Function)>,
 }
@@ -60,13 +64,25 @@ impl<'a> Summaries<'a> {
             limits: BTreeMap::new(),
             growing: HashSet::new(),
             callers: HashMap::new(),
+            work_left: MAX_WORK,
             pending: BTreeSet::new(),
         }
     }
 
-    pub fn solve(&mut self, prover: &Prover<'a>, wanted: impl IntoIterator<Item = &'a Function>) {
+    /// `None` if that takes too long.
+    pub fn solve(
+        &mut self,
+        prover: &Prover<'a>,
+        wanted: impl IntoIterator<Item = &'a Function>,
+    ) -> Option<()> {
         wanted.into_iter().for_each(|it| self.ask(it));
         while let Some((rank, function)) = self.pending.pop_first() {
+            let blocks = 0..function.code().blocks.len();
+            let work: usize = blocks
+                .map(|it| 1 + self.holding.functions.site(function, it).targets.len())
+                .sum();
+            self.work_left = self.work_left.saturating_sub(work);
+            (self.work_left > 0).then_some(())?;
             let mut callees: Vec<&'a Function> = Vec::new();
             let mut deeper: HashMap<usize, (Height<'a>, Vec<Proof>)> = HashMap::new();
             let mut summary_of = |callee: &'a Function| {
@@ -104,6 +120,7 @@ impl<'a> Summaries<'a> {
             }
             self.update(rank, function, summary, given);
         }
+        (self.work_left > 0).then_some(())
     }
 
     fn ask(&mut self, function: &'a Function) {

@@ -107,7 +107,7 @@ impl<'a> Paths<'_, 'a> {
                 self.others(&used, Some(callee))?;
                 self.call_closure(&used, memory, 0, callee, spread.collect())
             }
-            (_, Some(callee)) if site.targets.len() == 1 && !site.is_library => {
+            (_, Some(callee)) if site.only_target().is_some() && !site.is_library => {
                 self.run(callee, frame.context, memory, used.values)
             }
             _ => {
@@ -119,11 +119,12 @@ impl<'a> Paths<'_, 'a> {
 
     /// The one function with source that a site calls, if that must be entered or may tell something.
     fn only_callee(&self, site: &Site) -> Option<&'a Function> {
-        let called: Vec<&Target> = site
+        let mut called: Vec<&Target> = site
             .targets
             .iter()
             .filter(|it| self.functions.has_source(it.to))
             .collect();
+        called.dedup_by_key(|it| (it.to, it.is_callee));
         let ([target], false) = (&called[..], site.is_unknown || site.has_stand_in) else {
             return None;
         };
@@ -194,10 +195,7 @@ impl<'a> Paths<'_, 'a> {
         let mut endings: Endings = Vec::new();
         for (is_success, Arm(input, wrap)) in [true, false].into_iter().zip(arms) {
             let (key, discriminant): (Key, u128) = outcomes.variant(is_success);
-            let mut memory: Memory = match used
-                .target(0)
-                .filter(|_| self.holding.hold(used.frame.function, used.types[0]) != Hold::No)
-            {
+            let mut memory: Memory = match used.target(0) {
                 Some(at) => match memory
                     .cases(&at.part(Key::Discriminant), [discriminant])
                     .pop()

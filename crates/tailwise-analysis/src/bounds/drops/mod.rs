@@ -59,7 +59,9 @@ pub(super) fn measure<'a>(prover: &Prover<'a>, family: &Family, hops: &[Hop]) ->
     let unlinker: &Function = members
         .iter()
         .chain(&near)
-        .flat_map(|&it| functions.of(it))
+        .filter(|&&it| functions.dropped_by(it).is_some())
+        .flat_map(|&it| functions.destructors(it).to_vec())
+        .flat_map(|it| functions.of(it))
         .find(is_unlinker)?;
 
     let mut paths: Paths<'_, 'a> = Paths::new(&holding, members.iter().copied().collect());

@@ -206,10 +206,11 @@ impl<'h, 'a> Paths<'h, 'a> {
                 .into_iter()
                 .zip(values)
                 .flat_map(|(key, it)| around(Step::Part(key), it));
-            let can_hold: bool =
-                self.holding.hold(function, code.type_at(&statement.target)) != Hold::No;
+            let made: &Type = code.type_at(&statement.target);
+            let matters: bool =
+                Outcomes::of(made).is_some() || self.holding.hold(function, made) != Hold::No;
             let discriminant = discriminant
-                .filter(|_| can_hold)
+                .filter(|_| matters)
                 .map(|it| with_number(Key::Discriminant, it));
             return fields.chain(discriminant.unwrap_or_default()).collect();
         }
@@ -234,6 +235,9 @@ impl<'h, 'a> Paths<'h, 'a> {
                 let at: Option<Location> = frame
                     .locate(memory, place)
                     .map(|it| it.part(Key::Discriminant));
+                if let Some(known) = at.as_ref().and_then(|it| memory.fact(it)) {
+                    return single(known.clone());
+                }
                 let selector = at.zip(self.discriminants(function, code.type_at(place)));
                 return selector
                     .map(|it| single(Fact::Selector(it.0, it.1)))

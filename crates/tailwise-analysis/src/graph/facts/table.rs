@@ -104,6 +104,7 @@ pub(super) const FACTS: &[Fact] = {
     &[
         fact("core::slice::sort::*", "", Shallow, "each level halves the slice", DEPENDENCIES),
         fact("alloc::collections::btree::*", "", Shallow, "a B-tree's height is logarithmic", DEPENDENCIES),
+        fact("core::str::iter::SplitInternal::next_back", "", Shallow, "it sets a flag, and calls itself only while that is unset", DEPENDENCIES),
         fact("core::fmt::rt::Argument::new*", "", MakesArgument, "the call comes later, from `fmt::write`", SIZES),
         fact("core::fmt::write", "", WritesArguments, "it is precompiled, and calls through pointers", SIZES),
         fact("core::fmt::builders::DebugStruct::field", "", FormatsObjects(&[4]), BUILDER, OBJECTS),
@@ -152,6 +153,8 @@ pub(super) const FACTS: &[Fact] = {
         fact("serde_core::ser::Serialize::stand_in serde::ser::Serialize::stand_in", "1", NeverReentered,
             "a serialiser goes as deep as its caller's value, which the caller's own check sees",
             "a_format_recurses_on_its_input_but_not_on_its_callers_values"),
+        fact("serde_json::read::parse_escape serde_json::read::parse_unicode_escape", "1", Shallow,
+            "the second calls the first only where it has seen that no `u` follows", "a_program_on_serde_json_is_green"),
         fact("stacker::maybe_grow", "0.1", GrowsIfLow, "it switches stacks in assembly", "stacker_protects_too"),
         fact("stacker::grow", "0.1", Grows, "it switches stacks in assembly", "stacker_protects_too"),
         fact("tokio::runtime::scheduler::multi_thread::worker::run", "1", NeverReentered,
