@@ -11,9 +11,9 @@ mod lists;
 mod project;
 mod trees;
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
+use std::process::Command;
 
 use dice::Dice;
 use project::{Project, manifest};
@@ -67,13 +67,28 @@ fn package(seeds: Range<u64>) -> Project {
             &(imports.to_owned() + &generate(seed).0),
         );
         modules += &format!("mod case{seed};\n");
-        calls += &format!("probe::observe({seed}, case{seed}::run);\n");
+        calls += &format!("\"{seed}\" => case{seed}::run,\n");
     }
     project.write(
         "src/main.rs",
-        &format!("#![allow(warnings, overflowing_literals)]\n{modules}fn main() {{\n{calls}}}\n"),
+        &format!("#![allow(warnings, overflowing_literals)]\n{modules}fn main() {{\n\
+             probe::observe(match &*std::env::args().nth(1).unwrap() {{\n{calls}_ => panic!(),\n}})\n}}\n"),
     );
     project
+}
+
+/// The greatest depth of each function of a case, in a real run.
+fn depths(program: &str, seed: u64) -> Vec<(String, u64)> {
+    let output = Command::new(program)
+        .arg(seed.to_string())
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "case {seed}: {output:?}");
+    let lines = str::from_utf8(&output.stdout).unwrap().lines();
+    let pairs = lines.map(|it| it.split_once(' ').unwrap());
+    pairs
+        .map(|it| (it.0.to_owned(), it.1.parse().unwrap()))
+        .collect()
 }
 
 fn compare(seeds: Range<u64>, tally: &mut Tally) {
@@ -86,17 +101,18 @@ fn compare(seeds: Range<u64>, tally: &mut Tally) {
         .lines()
         .map(|it| serde_json::from_str(it).unwrap())
         .collect();
-    let mut depths: BTreeMap<u64, Vec<(String, u64)>> = BTreeMap::new();
-    for line in project.cargo("run --quiet").exits_with(0).stdout.lines() {
-        let [seed, name, depth] = line.split(' ').collect::<Vec<_>>()[..] else {
-            panic!("{line}")
-        };
-        depths
-            .entry(seed.parse().unwrap())
-            .or_default()
-            .push((name.to_owned(), depth.parse().unwrap()));
-    }
+    let built = project
+        .cargo("build --message-format json")
+        .exits_with(0)
+        .stdout;
+    let mut messages = built
+        .lines()
+        .map(|it| serde_json::from_str::<Value>(it).unwrap());
+    let program = messages
+        .find_map(|it| it["executable"].as_str().map(str::to_owned))
+        .unwrap();
     for seed in seeds {
+        let depths = depths(&program, seed);
         let has_member = |cycle: &Value, end: &str| {
             let mut paths = cycle["members"]
                 .as_array()
@@ -107,7 +123,7 @@ fn compare(seeds: Range<u64>, tally: &mut Tally) {
         };
         let is_open = |it: &&Value| it["verdict"] != "bounded";
         let is_green = !cycles.iter().filter(is_open).any(|it| has_member(it, ""));
-        for (name, depth) in &depths[&seed] {
+        for (name, depth) in &depths {
             let own = || {
                 cycles
                     .iter()
@@ -128,12 +144,9 @@ fn compare(seeds: Range<u64>, tally: &mut Tally) {
                 ));
             }
         }
-        tally.overflowing.extend(
-            depths[&seed]
-                .iter()
-                .any(|it| it.1 >= OVERFLOWS)
-                .then_some(seed),
-        );
+        tally
+            .overflowing
+            .extend(depths.iter().any(|it| it.1 >= OVERFLOWS).then_some(seed));
         if !generate(seed).1 {
             tally.intact.push(seed);
             tally.unproved.extend((!is_green).then_some(seed));

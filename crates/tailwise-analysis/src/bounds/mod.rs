@@ -24,7 +24,7 @@ use petgraph::graph::{EdgeIndex, NodeIndex};
 
 pub(crate) use code::Functions;
 use counters::{Counter, Counters, Extremes, Traces};
-use data::Data;
+use data::{Data, Family};
 use hops::Hop;
 pub use verdict::{Growth, Hole, Line, Method, Proof, Role, Verdict};
 
@@ -193,33 +193,16 @@ impl<'a> Prover<'a> {
                 .functions
                 .is_live(self.functions.original(hops[0].from))
         {
-            let families = self.data.families(hops);
+            let families: Vec<Family> = self.data.families(hops);
             cuts.extend(
                 families
                     .iter()
                     .find_map(|it| drops::measure(self, it, hops)),
             );
-            let mut nested: Vec<(Hole, HashSet<Hop>)> = Vec::new();
-            for family in &families {
-                if is_proved(&cuts) {
-                    break;
-                }
-                match self.data.measure(self, family, hops) {
-                    Ok(cut) => cuts.push(cut),
-                    Err(found) => nested.extend(found),
-                }
-            }
-            // A type is to blame only if the cycle does nothing but descend.
-            let descends = |hop: &Hop| nested.iter().any(|it| it.1.contains(hop));
-            if hops::cycles(hops.iter().copied().filter(|it| !descends(it))).is_empty() {
-                let growth = |it: &Hole| {
-                    if let Hole::Nested { growth, .. } = it {
-                        Some(*growth)
-                    } else {
-                        None
-                    }
-                };
-                hole = hole.or(nested.into_iter().map(|it| it.0).min_by_key(growth));
+            if !is_proved(&cuts) {
+                let (more, nested): (Vec<Cut>, Option<Hole>) = self.data.measures(self, hops);
+                cuts.extend(more);
+                hole = hole.or(nested);
             }
         }
         cuts.sort_by_key(|it| it.proof.depth());

@@ -3,7 +3,7 @@
 //! The measure of a call is the height of the highest of some of its parameters. Those are chosen so
 //! that no hop raises it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use petgraph::graph::NodeIndex;
 use tailwise_program::components::reached;
@@ -13,7 +13,10 @@ use super::flow::Arguments;
 use super::height::{Base, Height};
 use super::summaries::Summaries;
 use crate::bounds::code::Indirection;
-use crate::bounds::hops::Hop;
+use crate::bounds::hops::{self, Hop};
+
+/// How many parameters are also tried by themselves.
+const MAX_SINGLES: usize = 8;
 
 /// A function, and the local of one of its parameters.
 type Parameter = (NodeIndex, usize);
@@ -24,7 +27,25 @@ impl<'a> Summaries<'a> {
         let all: Option<Vec<(Hop, Arguments<'a>)>> =
             hops.iter().map(|it| Some((*it, self.given(it)?))).collect();
         let all: Vec<(Hop, Arguments<'a>)> = all.unwrap_or_default();
-        let measured: HashSet<Parameter> = measured(&all);
+        let mut best: (usize, HashSet<Hop>) = (usize::MAX, HashSet::new());
+        for measured in measures(&all) {
+            let descending: HashSet<Hop> = self.descending_by(&all, &measured);
+            let left: usize =
+                hops::cycles(hops.iter().copied().filter(|it| !descending.contains(it)))
+                    .concat()
+                    .len();
+            if left < best.0 {
+                best = (left, descending);
+            }
+        }
+        best.1
+    }
+
+    fn descending_by(
+        &self,
+        all: &[(Hop, Arguments<'a>)],
+        measured: &HashSet<Parameter>,
+    ) -> HashSet<Hop> {
         let functions = self.holding.functions;
         let descends = |(hop, given): &&(Hop, Arguments<'a>)| {
             let own = || {
@@ -91,9 +112,9 @@ impl<'a> Summaries<'a> {
     }
 }
 
-/// The parameters that are walked down, with all that they come from. Any other, such as a context
-/// that is only passed on, would hide a descent.
-fn measured(hops: &[(Hop, Arguments<'_>)]) -> HashSet<Parameter> {
+/// Sets of parameters that are walked down, with all that they come from. Any other, such as a context
+/// that is only passed on, would hide a descent. The first has all, and the others start from one each.
+fn measures(hops: &[(Hop, Arguments<'_>)]) -> Vec<HashSet<Parameter>> {
     let mut onward: HashMap<Parameter, Vec<Parameter>> = HashMap::new();
     let mut back: HashMap<Parameter, Vec<Parameter>> = HashMap::new();
     let (mut raised, mut lowered): (Vec<Parameter>, Vec<Parameter>) = Default::default();
@@ -114,8 +135,17 @@ fn measured(hops: &[(Hop, Arguments<'_>)]) -> HashSet<Parameter> {
         flows.get(&it).cloned().unwrap_or_default()
     };
     let spoilt: HashSet<Parameter> = reached(raised, |it| next(&onward, it));
-    let walked = reached(lowered, |it| next(&onward, it))
+    let walked = reached(lowered, |it| next(&onward, it)).into_iter();
+    let walked: BTreeSet<Parameter> = walked
+        .filter(|it| !spoilt.contains(it) && onward.contains_key(it))
+        .collect();
+    let singles = walked
+        .iter()
+        .take(MAX_SINGLES)
+        .map(|&it| BTreeSet::from([it]));
+    [walked.clone()]
         .into_iter()
-        .filter(|it| !spoilt.contains(it) && onward.contains_key(it));
-    reached(walked, |it| next(&back, it))
+        .chain(singles)
+        .map(|it| reached(it, |it| next(&back, it)))
+        .collect()
 }

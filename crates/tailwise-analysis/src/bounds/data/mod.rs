@@ -15,9 +15,11 @@ mod height;
 mod summaries;
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
+use petgraph::graph::NodeIndex;
 use tailwise_program::model::mir::{Exit, Operand};
 use tailwise_program::model::types::Type;
 
@@ -28,6 +30,9 @@ use depth::Depth;
 use family::Mentions;
 pub use family::{Family, Hold, Holding};
 use summaries::Summaries;
+
+/// No more than so many are tried on one cycle.
+const MAX_FAMILIES: usize = 4;
 
 pub struct Data<'a> {
     functions: &'a Functions<'a>,
@@ -61,34 +66,92 @@ impl<'a> Data<'a> {
         Holding::new(self.functions, self.mentions(), family)
     }
 
-    /// Those that a function of the cycle takes apart, drops, or calls a method of.
-    pub fn families(&self, hops: &[Hop]) -> BTreeSet<Family> {
+    /// The bounds of the families that a cycle descends into, and why another of them has none.
+    pub fn measures(&self, prover: &Prover<'a>, hops: &[Hop]) -> (Vec<Cut>, Option<Hole>) {
+        let (mut cuts, mut holes): (Vec<Cut>, Vec<Hole>) = Default::default();
+        let (mut left, mut tried): (Vec<Hop>, Vec<Family>) = (hops.to_vec(), Vec::new());
+        while tried.len() < MAX_FAMILIES
+            && let Some(family) = self
+                .families(&left)
+                .into_iter()
+                .find(|it| !tried.contains(it))
+        {
+            match self.measure(prover, &family, hops) {
+                Ok(cut) => {
+                    left.retain(|it| !cut.hops.contains(it));
+                    cuts.push(cut);
+                }
+                Err(Some((hole, descending))) => {
+                    left.retain(|it| !descending.contains(it));
+                    holes.push(hole);
+                }
+                Err(None) => {}
+            }
+            left = hops::cycles(left).concat();
+            tried.push(family);
+        }
+        // A type is to blame only if the cycle does nothing but descend.
+        let growth = |it: &Hole| {
+            if let Hole::Nested { growth, .. } = it {
+                Some(*growth)
+            } else {
+                None
+            }
+        };
+        (
+            cuts,
+            holes
+                .into_iter()
+                .min_by_key(growth)
+                .filter(|_| left.is_empty()),
+        )
+    }
+
+    /// Those that a function of the cycle takes apart, drops, or calls a method of. The one that most hops lead to is first.
+    pub fn families(&self, hops: &[Hop]) -> Vec<Family> {
         let (functions, layouts) = (self.functions, self.functions.layouts);
-        let mut families: BTreeSet<Family> = BTreeSet::new();
-        for node in hops::sources(hops) {
-            families.extend(functions.dropped_by(node).map(Family::Type));
+        let mut calls: BTreeMap<NodeIndex, usize> = BTreeMap::new();
+        hops.iter()
+            .for_each(|it| *calls.entry(it.to).or_default() += 1);
+        let mut weights: BTreeMap<Family, usize> = BTreeMap::new();
+        for (node, count) in calls {
+            let mut own: BTreeSet<Family> =
+                BTreeSet::from_iter(functions.dropped_by(node).map(Family::Type));
             for function in functions.of(node) {
                 let named = |it: &Type| Family::named_by(layouts, it, &function.crate_name);
                 let parameters = (1..=function.code().parameters)
                     .map(|it| function.concrete(function.local_type(it)));
-                families.extend(
+                own.extend(
                     parameters
                         .flat_map(|it| Vec::from_iter(it.flatten().into_iter().flat_map(named))),
                 );
-                families.extend(opened(function).into_iter().flat_map(named));
+                opened(function)
+                    .into_iter()
+                    .flat_map(named)
+                    .for_each(|it| *weights.entry(it).or_default() += 1);
             }
+            own.into_iter()
+                .for_each(|it| *weights.entry(it).or_default() += 2 * count);
         }
-        for hop in hops {
-            if let Indirection::Once(node) = hop.indirection {
-                families.extend(
-                    Type::of_symbol(&functions.calls[node].symbol)
-                        .flatten()
-                        .into_iter()
-                        .filter(|it| it.as_object().is_some())
-                        .flat_map(|it| Family::named_by(layouts, it, "")),
-                );
+        let callers = hops.iter().filter_map(|it| {
+            if let Indirection::Once(node) = it.indirection {
+                Some(node)
+            } else {
+                None
             }
+        });
+        for node in BTreeSet::from_iter(callers) {
+            let symbol: Type = Type::of_symbol(&functions.calls[node].symbol);
+            let objects = symbol
+                .flatten()
+                .into_iter()
+                .filter(|it| it.as_object().is_some());
+            objects
+                .flat_map(|it| Family::named_by(layouts, it, ""))
+                .for_each(|it| *weights.entry(it).or_default() += hops.len());
         }
+        let mut families: Vec<Family> = weights.keys().cloned().collect();
+        families.sort_by_key(|it| Reverse(weights[it]));
         let has_object: bool = hops.iter().any(|it| it.indirection != Indirection::None);
         let mut nesting = self.nesting.borrow_mut();
         families.retain(|it| {
@@ -101,7 +164,7 @@ impl<'a> Data<'a> {
     }
 
     /// What the height of a family proves of a cycle, or else why that has no bound.
-    pub fn measure(
+    fn measure(
         &self,
         prover: &Prover<'a>,
         family: &Family,

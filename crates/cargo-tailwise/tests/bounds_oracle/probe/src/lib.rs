@@ -1,6 +1,6 @@
 //! Feeds a generated case, and measures how deep each of its functions goes.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt::{self, Debug, Formatter};
 use std::hint::black_box;
@@ -13,6 +13,7 @@ const OPERATIONS: u8 = 5;
 
 thread_local! {
     static INPUT: RefCell<Vec<u8>> = RefCell::default();
+    static IS_UNWINDING: Cell<bool> = const { Cell::new(false) };
     /// By name, the active levels and the most that there have been.
     static DEPTHS: RefCell<BTreeMap<&'static str, (i64, i64)>> = RefCell::default();
 }
@@ -68,8 +69,8 @@ impl<const BY: i64> Debug for Edge<BY> {
     }
 }
 
-/// Prints the seed, a name and its greatest depth, a line for each name.
-pub fn observe(seed: u64, run: fn()) {
+/// Prints each name with its greatest depth.
+pub fn observe(run: fn()) {
     let singles = || (1..=OPERATIONS).map(|it| vec![it]);
     let pairs = (1..=OPERATIONS).flat_map(|first| (0..=OPERATIONS).map(move |it| vec![first, it]));
     let parts: Vec<Vec<u8>> = singles().chain(pairs.filter(|it| it[0] != it[1])).collect();
@@ -83,13 +84,24 @@ pub fn observe(seed: u64, run: fn()) {
             input.reverse();
             INPUT.set(input);
             _ = std::panic::catch_unwind(run);
+            IS_UNWINDING.set(false);
             DEPTHS.with_borrow_mut(|depths| depths.values_mut().for_each(|it| it.0 = 0));
         }
-        for (name, (_, most)) in DEPTHS.take() {
-            println!("{seed} {name} {most}");
-        }
+        finish()
     };
-    std::panic::set_hook(Box::new(|_| ()));
+    // A second panic would abort before anything is printed.
+    std::panic::set_hook(Box::new(|_| {
+        if IS_UNWINDING.replace(true) {
+            finish()
+        }
+    }));
     let thread = std::thread::Builder::new().stack_size(1 << 30);
     thread.spawn(measure).unwrap().join().unwrap();
+}
+
+fn finish() {
+    for (name, (_, most)) in DEPTHS.take() {
+        println!("{name} {most}");
+    }
+    std::process::exit(0)
 }
