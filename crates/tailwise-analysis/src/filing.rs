@@ -1,8 +1,9 @@
 //! Which cycles make one finding, and which package a finding is reported under.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use petgraph::visit::EdgeRef;
+use rustc_hash::FxHashSet;
 use tailwise_program::components::reached;
 
 use crate::Analysis;
@@ -68,7 +69,7 @@ impl Analysis {
             }
         }
         let dependencies = |unit: usize| self.units[unit].dependencies.iter().copied();
-        let upstream: HashSet<usize> =
+        let upstream: FxHashSet<usize> =
             reached(shares.keys().flat_map(|&it| dependencies(it)), dependencies);
         let rank = |(&unit, &count): (&usize, &usize)| {
             (

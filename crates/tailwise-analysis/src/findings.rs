@@ -1,11 +1,12 @@
 //! Decides which cycles and chains are findings: those that nothing protects, accepts or limits.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use petgraph::graph::NodeIndex;
 use petgraph::visit::{Bfs, EdgeFiltered, EdgeRef, Reversed, Walker};
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::read::demangled;
 use tailwise_program::source::ItemId;
 
@@ -490,13 +491,13 @@ impl Analysis {
         allowances: &[&Allowance],
         exceeded: &BTreeMap<DefinitionId, Excess>,
     ) -> (Vec<Group>, Vec<(Standing, Group)>) {
-        let members = |is_wanted: fn(&Allowance) -> bool| -> HashSet<DefinitionId> {
+        let members = |is_wanted: fn(&Allowance) -> bool| -> FxHashSet<DefinitionId> {
             let wanted = allowances.iter().filter(|each| is_wanted(each));
             wanted.flat_map(|each| &each.members).copied().collect()
         };
         let (mut ended, accepted) = (members(|_| true), members(|each| each.entry.is_some()));
         let mut left: Vec<Group> = cycles::merged_groups(links, |id| !ended.contains(&id));
-        let shown: HashSet<DefinitionId> = left.iter().flat_map(|it| &it.0).copied().collect();
+        let shown: FxHashSet<DefinitionId> = left.iter().flat_map(|it| &it.0).copied().collect();
         let is_hidden = |id: &DefinitionId| exceeded.contains_key(id) && !shown.contains(id);
         if exceeded.keys().any(is_hidden) {
             for (members, _) in all
@@ -528,7 +529,7 @@ impl Analysis {
     }
 
     fn note_entries(&mut self, allowances: Vec<Allowance>, fit: &Fit, links: &Links) {
-        let exposed: HashSet<DefinitionId> = (links.node_weights())
+        let exposed: FxHashSet<DefinitionId> = (links.node_weights())
             .filter(|member| self.reach.is_exposed(member.node))
             .map(|member| member.definition)
             .collect();
@@ -587,7 +588,7 @@ impl Analysis {
 
 /// One for each allowance, in the same order.
 fn bounds(allowances: &[Allowance], links: &Links) -> Vec<Bound> {
-    let mut instances: HashMap<DefinitionId, Vec<NodeIndex>> = HashMap::new();
+    let mut instances: FxHashMap<DefinitionId, Vec<NodeIndex>> = FxHashMap::default();
     for member in links.node_weights() {
         instances
             .entry(member.definition)

@@ -14,9 +14,10 @@ pub mod graph;
 mod proved;
 mod standings;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use rustc_hash::FxHashMap;
 use tailwise_program::model::layouts::Layouts;
 use tailwise_program::model::{Program, Unit};
 use tailwise_program::source::{ItemId, Sources};
@@ -70,7 +71,7 @@ pub struct Analysis {
     pub has_std_frames: bool,
     pub growth: Growth,
     /// For each type that a hand-written `Drop` can take apart, the type with that `Drop`.
-    pub destructors: HashMap<ItemId, ItemId>,
+    pub destructors: FxHashMap<ItemId, ItemId>,
 }
 
 /// What is no finding, but worth a word.

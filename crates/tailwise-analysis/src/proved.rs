@@ -1,9 +1,9 @@
 //! The proofs for a program's cycles, and which of those still stand.
 
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use petgraph::graph::{EdgeIndex, NodeIndex};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::bounds::{Hole, Method, Proof, Prover, Verdict};
 use crate::cycles::{Bound, Excess};
@@ -17,9 +17,9 @@ pub(crate) struct Proved {
     /// Each with its functions, in rising order. It holds for the cycles among those, and no others.
     verdicts: Vec<(Vec<NodeIndex>, Rc<Verdict>)>,
     /// For each function, the indices of the verdicts about it.
-    about: HashMap<NodeIndex, Vec<usize>>,
+    about: FxHashMap<NodeIndex, Vec<usize>>,
     /// The proofs that allow too much, with the excess if it is the stack that they do not fit.
-    given_up: HashMap<ProofId, Option<Excess>>,
+    given_up: FxHashMap<ProofId, Option<Excess>>,
 }
 
 /// The index of a verdict, and that of one of its proofs.
@@ -31,7 +31,7 @@ impl Proved {
         &mut self,
         prover: &Prover<'_>,
         nodes: &[NodeIndex],
-        cut: &HashSet<EdgeIndex>,
+        cut: &FxHashSet<EdgeIndex>,
     ) -> Vec<EdgeIndex> {
         if let Some(verdict) = prover.verdict(nodes, |it| cut.contains(&it)) {
             for &node in nodes {
@@ -85,7 +85,7 @@ impl Proved {
         calls: &CallGraph,
         optimised: Option<&CallGraph>,
     ) -> Vec<(ProofId, Bound)> {
-        let mut namesakes: HashMap<&str, Vec<NodeIndex>> = HashMap::new();
+        let mut namesakes: FxHashMap<&str, Vec<NodeIndex>> = FxHashMap::default();
         for graph in optimised
             .into_iter()
             .filter(|_| self.all().next().is_some())
@@ -121,7 +121,7 @@ impl Proved {
 
     /// The proofs that count a call among `functions`.
     pub fn proofs(&self, calls: &CallGraph, functions: &[NodeIndex]) -> Vec<(ProofId, &Proof)> {
-        let inside: HashSet<NodeIndex> = functions.iter().copied().collect();
+        let inside: FxHashSet<NodeIndex> = functions.iter().copied().collect();
         let is_inside = |edge: &EdgeIndex| {
             let call = &calls.raw_edges()[edge.index()];
             inside.contains(&call.source()) && inside.contains(&call.target())
@@ -144,7 +144,7 @@ impl Proved {
 
     /// Why a cycle of these functions has no bound, if the code shows that.
     pub fn hole(&self, functions: &[NodeIndex]) -> Option<&Hole> {
-        let inside: HashSet<NodeIndex> = functions.iter().copied().collect();
+        let inside: FxHashSet<NodeIndex> = functions.iter().copied().collect();
         let holes = self
             .verdicts_about(functions)
             .flat_map(|it| &self.verdicts[it].1.holes);

@@ -1,11 +1,11 @@
 //! The cycles of any graph: of calls, of routines or of instructions.
 
-use std::collections::HashSet;
 use std::hash::Hash;
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::NodeFiltered;
+use rustc_hash::FxHashSet;
 
 /// The strongly connected components that hold a cycle, among the nodes that `is_kept`. They and
 /// their nodes are in rising order.
@@ -34,8 +34,8 @@ pub fn component_indices<N, E>(graph: &DiGraph<N, E>) -> Vec<Vec<usize>> {
 pub fn reached<T: Copy + Eq + Hash, Next: IntoIterator<Item = T>>(
     starts: impl IntoIterator<Item = T>,
     mut next: impl FnMut(T) -> Next,
-) -> HashSet<T> {
-    let mut seen: HashSet<T> = HashSet::new();
+) -> FxHashSet<T> {
+    let mut seen: FxHashSet<T> = FxHashSet::default();
     let mut pending: Vec<T> = starts.into_iter().filter(|&it| seen.insert(it)).collect();
     while let Some(node) = pending.pop() {
         pending.extend(next(node).into_iter().filter(|&it| seen.insert(it)));

@@ -3,13 +3,14 @@
 //! A line names no file, module or line of source, so code can move. It counts the places of its
 //! call, so one more call between the same functions is new too, and so is one between namesakes.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Write};
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use petgraph::visit::EdgeRef;
+use rustc_hash::FxHashSet;
 use serde::Deserialize;
 use tailwise_analysis::cycles::{Cause, Finding, Link, merged_groups};
 use tailwise_analysis::graph::{Definition, DefinitionId};
@@ -135,7 +136,8 @@ impl Baseline {
             today: BTreeMap::new(),
         };
         // A call in drop glue has no place, so each namesake that makes it counts once.
-        let mut seen: BTreeMap<Line, (HashSet<Option<ItemId>>, HashSet<&Site>)> = BTreeMap::new();
+        let mut seen: BTreeMap<Line, (FxHashSet<Option<ItemId>>, FxHashSet<&Site>)> =
+            BTreeMap::new();
         for finding in &analysis.findings {
             for (line, owner, site) in comparison.lines(finding) {
                 let (owners, sites) = seen.entry(line).or_default();

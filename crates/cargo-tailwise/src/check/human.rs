@@ -1,9 +1,9 @@
 //! A finding in the layout of a rustc diagnostic.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+use rustc_hash::FxHashMap;
 use tailwise_analysis::cycles::Cause;
 use tailwise_program::source::{FileId, Site, SourceFile};
 
@@ -15,7 +15,7 @@ use crate::checked::Checked;
 /// others follow it, a line each.
 pub(super) fn findings(reports: &[Report<'_>], is_each_wanted: bool) -> String {
     let mut blocks: Vec<String> = Vec::new();
-    let mut positions: HashMap<&str, usize> = HashMap::new();
+    let mut positions: FxHashMap<&str, usize> = FxHashMap::default();
     for report in reports {
         let is_plain: bool = report.finding.cause == Cause::Cycle
             && report.recorded_level.is_none()

@@ -88,7 +88,7 @@ impl Report<'_> {
             label: it.label,
         }));
         marks.extend(self.flow());
-        let mut seen: std::collections::HashSet<Site> = std::collections::HashSet::new();
+        let mut seen: rustc_hash::FxHashSet<Site> = Default::default();
         marks.retain(|mark| mark.site.clone().is_some_and(|site| seen.insert(site)));
         marks
     }

@@ -15,11 +15,11 @@ mod summary;
 mod verdicts;
 mod wording;
 
-use std::collections::HashMap;
 use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use rustc_hash::FxHashMap;
 use tailwise_analysis::accepted::Entry;
 use tailwise_analysis::cycles::{Cause, Finding, Route, Standing};
 use tailwise_analysis::graph::{DefinitionId, Means, Role};
@@ -166,7 +166,7 @@ fn show<'a>(
     is_quiet: bool,
 ) -> Result<()> {
     let mut plan: Vec<Repair> = Vec::new();
-    let mut suggestions: HashMap<*const Finding, String> = HashMap::new();
+    let mut suggestions: FxHashMap<*const Finding, String> = FxHashMap::default();
     if !selection.shown.is_empty() {
         plan = repair::plan(analysis, limits);
         let all = repair::suggestions(analysis, &plan, limits);

@@ -1,7 +1,6 @@
 //! The findings as a log in SARIF 2.1.0.
 
-use std::collections::HashMap;
-
+use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 use tailwise_analysis::cycles::Cause;
 
@@ -26,7 +25,7 @@ const RULES: [(&str, &str); 4] = [
 pub(super) fn log(reports: &[Report<'_>]) -> Value {
     let rules: [Value; 4] =
         RULES.map(|(id, text)| json!({ "id": id, "shortDescription": { "text": text } }));
-    let mut namesakes: HashMap<String, usize> = HashMap::new();
+    let mut namesakes: FxHashMap<String, usize> = FxHashMap::default();
     let result = |report: &Report<'_>| -> Value {
         let (rule, subject): (usize, String) = identity(report);
         let key: String = format!("{}:{}:{subject}", RULES[rule].0, report.package());

@@ -1,11 +1,11 @@
 //! Which findings are shown, and by which of their routes.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
 use petgraph::graph::NodeIndex;
 use petgraph::visit::EdgeRef;
+use rustc_hash::FxHashSet;
 use tailwise_analysis::accepted;
 use tailwise_analysis::cycles::{Finding, Link, Route};
 use tailwise_analysis::graph::{Definition, DefinitionId};
@@ -74,7 +74,7 @@ impl<'a> Selection<'a> {
     /// Those that the baseline does not record, each by a route through a new call.
     pub fn new_ones(analysis: &'a Checked, baseline: &Comparison<'a>) -> Self {
         let select = |finding: &'a Finding| -> Selected<'a> {
-            let mut seen: HashSet<NewCall> = HashSet::new();
+            let mut seen: FxHashSet<NewCall> = FxHashSet::default();
             let mut new_calls: Vec<NewCall> = Vec::new();
             for edge in finding.links.edge_references() {
                 let [caller, callee] =
@@ -121,7 +121,7 @@ impl<'a> Selection<'a> {
             accepted::matches(pattern, &definition.name, &path)
                 || accepted::matches(pattern, named_part(&definition.name), named_part(&path))
         };
-        let named: HashSet<DefinitionId> = analysis
+        let named: FxHashSet<DefinitionId> = analysis
             .definitions
             .iter()
             .filter(is_named)
@@ -134,7 +134,7 @@ impl<'a> Selection<'a> {
         let (calls, reach) = (&analysis.calls, &analysis.reach);
         let is_start =
             |&node: &NodeIndex| calls[node].definition.is_some_and(|id| named.contains(&id));
-        let below: HashSet<NodeIndex> = reached(calls.node_indices().filter(is_start), |it| {
+        let below: FxHashSet<NodeIndex> = reached(calls.node_indices().filter(is_start), |it| {
             reach.callees(calls, it)
         });
         let select = |finding: &'a Finding| -> Option<Selected<'a>> {
@@ -158,7 +158,7 @@ impl<'a> Selection<'a> {
 
     /// Adds what the baseline records, and each cycle that is no finding.
     pub fn list_the_rest(&mut self, analysis: &'a Checked) {
-        let shown: HashSet<*const Finding> =
+        let shown: FxHashSet<*const Finding> =
             self.shown.iter().map(|it| &raw const *it.finding).collect();
         let rest = (analysis.findings.iter().chain(&analysis.others))
             .filter(|&it| !shown.contains(&&raw const *it));

@@ -2,11 +2,11 @@
 //!
 //! What rustc prints is no stable format, and a reader that overlooks something reports less.
 
-use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use rustc_hash::FxHashSet;
 use tailwise_analysis::cycles::Finding;
 use tailwise_program::cargo::{self, CargoOptions, Mode, Workspace};
 use tailwise_program::model::Unit;
@@ -71,7 +71,7 @@ fn try_in(directory: &Path, options: &CargoOptions) -> Result<()> {
         Checked::of_build(workspace, units, Vec::new(), &options, &Scope::default())?;
 
     let cycles = canary.findings.iter().filter(|finding| finding.is_cycle());
-    let found: HashSet<&str> = (cycles.flat_map(|finding: &Finding| &finding.members))
+    let found: FxHashSet<&str> = (cycles.flat_map(|finding: &Finding| &finding.members))
         .map(|&id| canary.definitions[id].name.as_str())
         .collect();
     let missed: Vec<String> = (CYCLES.iter())

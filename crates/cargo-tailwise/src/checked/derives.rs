@@ -4,12 +4,13 @@
 //! So rustc checks a copy with `#[derive(Show, Show)]`. Its error about conflicting impls names the
 //! trait, and the file that defines the macro.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
+use rustc_hash::FxHashMap;
 use tailwise_analysis::Analysis;
 use tailwise_analysis::graph::Role;
 use tailwise_program::edits::Edits;
@@ -30,7 +31,7 @@ pub struct StandardDerive {
 
 /// Those of the types whose derives are on a finding.
 #[derive(Debug, Default)]
-pub struct StandardDerives(HashMap<ItemId, Vec<StandardDerive>>);
+pub struct StandardDerives(FxHashMap<ItemId, Vec<StandardDerive>>);
 
 impl StandardDerives {
     /// `name` is the trait's, or the one that the derive goes by.
@@ -59,7 +60,7 @@ impl StandardDerives {
             let texts: BTreeMap<PathBuf, String> = (edits.iter())
                 .map(|(&file, edits)| (sources[file].path.clone(), edits.apply()))
                 .collect();
-            let mut answers: HashMap<(FileId, usize), Vec<Option<&str>>> = HashMap::new();
+            let mut answers: FxHashMap<(FileId, usize), Vec<Option<&str>>> = FxHashMap::default();
             for (file, start, of_trait) in conflicts(&analysis.units[unit], &texts)? {
                 if let Some(file) = sources.file_at(file.as_ref())
                     && let Some(edits) = edits.get(&file)

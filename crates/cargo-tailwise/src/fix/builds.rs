@@ -1,6 +1,5 @@
 //! The builds that test a plan: which they are, and what each has compiled.
 
-use std::collections::HashSet;
 use std::io::read_to_string;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -9,6 +8,7 @@ use anyhow::Result;
 use cargo_metadata::cargo_platform::Cfg;
 use cargo_metadata::diagnostic::Diagnostic;
 use cargo_metadata::{Artifact, Message, Package, PackageId, Target};
+use rustc_hash::FxHashSet;
 use tailwise_program::cargo::doc_tests::{self, DocTest};
 use tailwise_program::cargo::{self, CargoOptions, Mode, Workspace, process};
 use tailwise_program::model::Unit;
@@ -59,7 +59,7 @@ pub(super) enum Product {
 #[derive(Default)]
 pub(super) struct Build {
     pub succeeded: bool,
-    pub compiled: HashSet<Product>,
+    pub compiled: FxHashSet<Product>,
     pub messages: Vec<(PackageId, Target, Diagnostic)>,
     /// What the compiler has read with the edits turned on.
     pub files: Builds,

@@ -1,12 +1,13 @@
 //! Writes a plan, builds it in several configurations, and tells which of its edits do not compile,
 //! or might not where no build has looked.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::process::Stdio;
 
 use anyhow::{Result, bail};
 use cargo_metadata::diagnostic::Diagnostic;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::cargo::CargoOptions;
 use tailwise_program::cargo::reports::is_error;
 use tailwise_program::source::Builds;
@@ -30,7 +31,7 @@ pub(super) struct Verifier<'a> {
     transaction: &'a Transaction,
     manifests: Manifests<'a>,
     /// The builds with no edit. One is only needed once its configuration fails.
-    baselines: HashMap<Configuration, Build>,
+    baselines: FxHashMap<Configuration, Build>,
     /// The last build that broke nothing.
     passed: Build,
 }
@@ -60,7 +61,7 @@ impl<'a> Verifier<'a> {
             },
             transaction,
             manifests: Manifests::new(analysis, runtime),
-            baselines: HashMap::new(),
+            baselines: FxHashMap::default(),
             passed: Build::default(),
         }
     }
@@ -90,7 +91,7 @@ impl<'a> Verifier<'a> {
 
         let (slow, quick): (Vec<Configuration>, Vec<Configuration>) = (configurations.iter())
             .partition(|it| matches!(it.depth, Depth::Code | Depth::DocTests));
-        let mut seen: Builds = Builds::new();
+        let mut seen: Builds = Builds::default();
         for configuration in quick {
             let refused: Refusals<'p> = self.refusals(plan, &changes, configuration)?;
             if !refused.is_empty() {
@@ -234,7 +235,7 @@ impl Breakage {
         }
         let mut breakage: Self = Self::default();
         // A target also has the errors of its build as a test, which may never have compiled.
-        let old: HashSet<&str> = before.messages.iter().map(|it| &*it.2.message).collect();
+        let old: FxHashSet<&str> = before.messages.iter().map(|it| &*it.2.message).collect();
         for (package, target, error) in &after.messages {
             let is_its = |it: &&Product| matches!(it, Product::Target(id, own, _) if id == package && **own == *target);
             if is_error(error) && !old.contains(&*error.message) && broken.iter().any(is_its) {

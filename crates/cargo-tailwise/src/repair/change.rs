@@ -1,8 +1,9 @@
 //! One repair, and the limits that the user has set on repairs.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use rustc_hash::FxHashMap;
 use tailwise_analysis::graph::DefinitionId;
 use tailwise_program::source::{Item, ItemId, Kind};
 use tailwise_syntax::Lowering;
@@ -83,7 +84,7 @@ pub struct Limits {
     /// The positions of the packages whose edits stand under `cfg_attr`, which no closure can.
     pub gated: BTreeSet<usize>,
     /// The repairs that were tried and taken back, each with the reason.
-    pub refused: HashMap<RepairKey, String>,
+    pub refused: FxHashMap<RepairKey, String>,
 }
 
 impl Limits {

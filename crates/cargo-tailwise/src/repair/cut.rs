@@ -3,9 +3,8 @@
 //! A way from an entry point that passes no such function, as when a library's caller drops one of
 //! its types, is left as it is. All other ways are cut.
 
-use std::collections::{HashMap, HashSet};
-
 use petgraph::graph::NodeIndex;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_analysis::Analysis;
 use tailwise_analysis::cycles::Finding;
 use tailwise_analysis::graph::DefinitionId;
@@ -31,7 +30,7 @@ pub(super) fn is_own_cycle(finding: &Finding) -> bool {
 pub(super) fn sinks(
     analysis: &Checked,
     finding: &Finding,
-    guarded: &HashSet<DefinitionId>,
+    guarded: &FxHashSet<DefinitionId>,
 ) -> Vec<NodeIndex> {
     let mut nodes: Vec<NodeIndex> = finding.nodes.clone();
     if is_own_cycle(finding) && finding.members.iter().any(|id| guarded.contains(id)) {
@@ -47,7 +46,7 @@ pub(super) fn sinks(
 
 impl Planner<'_> {
     /// The repairs for what `guarded` leave.
-    pub(super) fn cut(&self, guarded: &HashSet<DefinitionId>) -> Vec<Repair> {
+    pub(super) fn cut(&self, guarded: &FxHashSet<DefinitionId>) -> Vec<Repair> {
         let Analysis { calls, reach, .. } = &**self.analysis;
         let targets: Vec<Vec<NodeIndex>> = (self.analysis.findings.iter())
             .map(
@@ -65,12 +64,12 @@ impl Planner<'_> {
             (reach.callees(calls, node)).for_each(|callee| callers[callee.index()].push(node));
         }
         let above = |node: NodeIndex| callers[node.index()].iter().copied();
-        let region: HashSet<NodeIndex> = reached(targets.iter().flatten().copied(), above);
+        let region: FxHashSet<NodeIndex> = reached(targets.iter().flatten().copied(), above);
 
         let mut network: Network = Network::new();
-        let mut edits: HashMap<(ItemId, String, usize), Vertex> = HashMap::new();
-        let mut repairs: HashMap<Vertex, Repair> = HashMap::new();
-        let mut vertices: HashMap<NodeIndex, Vertex> = HashMap::new();
+        let mut edits: FxHashMap<(ItemId, String, usize), Vertex> = FxHashMap::default();
+        let mut repairs: FxHashMap<Vertex, Repair> = FxHashMap::default();
+        let mut vertices: FxHashMap<NodeIndex, Vertex> = FxHashMap::default();
         let nodes = || calls.node_indices().filter(|node| region.contains(node));
         for node in nodes() {
             let vertex: Vertex = match self.grow(node) {
@@ -97,7 +96,7 @@ impl Planner<'_> {
             .iter()
             .copied()
             .filter(|it| region.contains(it));
-        let open: HashSet<NodeIndex> = reached(roots, |node| {
+        let open: FxHashSet<NodeIndex> = reached(roots, |node| {
             let passes: bool = !can_cut(&node);
             (reach.callees(calls, node))
                 .filter(|it| region.contains(it))
@@ -163,9 +162,9 @@ impl Planner<'_> {
     }
 
     /// The members that are called from outside their group.
-    pub(super) fn ways_in(&self, finding: &Finding) -> HashSet<DefinitionId> {
+    pub(super) fn ways_in(&self, finding: &Finding) -> FxHashSet<DefinitionId> {
         let calls = &self.analysis.calls;
-        let inside: HashSet<NodeIndex> = finding.functions.iter().copied().collect();
+        let inside: FxHashSet<NodeIndex> = finding.functions.iter().copied().collect();
         let is_entered = |node: NodeIndex| -> bool {
             let mut callers = calls.neighbors_directed(node, petgraph::Direction::Incoming);
             calls[node].entry.is_some() || callers.any(|caller| !inside.contains(&caller))

@@ -4,9 +4,8 @@
 //! `Drop` a closure that took one field takes the whole value, whose other fields then live longer.
 //! Neither shows where a drop only frees memory, and nothing but its owner leads to a node.
 
-use std::collections::HashSet;
-
 use petgraph::graph::NodeIndex;
+use rustc_hash::FxHashSet;
 use tailwise_analysis::graph::{DefinitionId, Effect, Facts, Home, Node, Role};
 use tailwise_program::components::reached;
 use tailwise_program::model::types::{Shape, Type};
@@ -64,7 +63,7 @@ impl Planner<'_> {
                     self.analysis.facts.of_crate(&it.crate_name) == Some(Effect::CallsOwnPointers)
                 })
         };
-        let below: HashSet<NodeIndex> = reached(instances.iter().copied(), |node| {
+        let below: FxHashSet<NodeIndex> = reached(instances.iter().copied(), |node| {
             let goes_on: bool = calls[node].origin.is_some()
                 && is_plumbing(&calls[node])
                 && self.effect(node).is_none();

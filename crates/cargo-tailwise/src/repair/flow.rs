@@ -1,11 +1,10 @@
 //! The cheapest set of vertices that every way from some sources to some sinks passes.
 
-use std::collections::HashSet;
-
 use petgraph::Direction::Incoming;
 use petgraph::algo::dinics;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
+use rustc_hash::FxHashSet;
 use tailwise_program::components::reached;
 
 const ENDLESS: u64 = u64::MAX / 4;
@@ -62,7 +61,7 @@ impl Network {
     /// Tells which vertices are in the cut. Of equally cheap ones it is the nearest to the sources.
     pub fn cut(&self) -> impl Fn(Vertex) -> bool + use<> {
         let (_, flows): (u64, Vec<u64>) = dinics(&self.graph, self.source, self.sink);
-        let residual: HashSet<NodeIndex> = reached([self.source], |node| {
+        let residual: FxHashSet<NodeIndex> = reached([self.source], |node| {
             let onward =
                 (self.graph.edges(node)).filter(|it| flows[it.id().index()] < *it.weight());
             let back =

@@ -3,10 +3,9 @@
 //! C may `longjmp` from below a Rust function to above it, as Lua does for an error, and a runtime
 //! may check the stack pointer when it is entered again. Neither expects a switch in between.
 
-use std::collections::{HashMap, HashSet};
-
 use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_analysis::cycles::Finding;
 use tailwise_analysis::graph::{DefinitionId, Entry, Home};
 use tailwise_program::components::reached;
@@ -18,9 +17,9 @@ use crate::checked::Checked;
 pub(super) struct Foreign {
     /// The functions that foreign code can call and that call foreign code, and those above a cycle
     /// through it.
-    surrounded: HashSet<DefinitionId>,
+    surrounded: FxHashSet<DefinitionId>,
     /// For each function that runs below one which may not switch, that one.
-    pub below: HashMap<NodeIndex, DefinitionId>,
+    pub below: FxHashMap<NodeIndex, DefinitionId>,
 }
 
 impl Foreign {
@@ -33,7 +32,7 @@ impl Foreign {
                 || has_abi(analysis, *node)
         };
         let callers = |node: NodeIndex| calls.neighbors_directed(node, Incoming);
-        let called: HashSet<NodeIndex> = reached(calls.node_indices().filter(is_entered), |it| {
+        let called: FxHashSet<NodeIndex> = reached(calls.node_indices().filter(is_entered), |it| {
             calls.neighbors(it)
         });
         let leaves_rust = |node: &NodeIndex| {
@@ -44,16 +43,16 @@ impl Foreign {
             is_native(node)
                 || origin.is_some_and(|it| analysis.mir.code_of(it).any(calls_foreign_pointer))
         };
-        let calling: HashSet<NodeIndex> =
+        let calling: FxHashSet<NodeIndex> =
             reached(called.iter().copied().filter(leaves_rust), callers);
         let cycles = (analysis.findings.iter()).filter(|it| crosses_foreign_code(analysis, it));
-        let above: HashSet<NodeIndex> =
+        let above: FxHashSet<NodeIndex> =
             reached(cycles.flat_map(|it| it.functions.clone()), callers);
-        let surrounded: HashSet<DefinitionId> = (called.intersection(&calling).chain(&above))
+        let surrounded: FxHashSet<DefinitionId> = (called.intersection(&calling).chain(&above))
             .filter_map(|&node| calls[node].definition)
             .collect();
 
-        let mut below: HashMap<NodeIndex, DefinitionId> = HashMap::new();
+        let mut below: FxHashMap<NodeIndex, DefinitionId> = FxHashMap::default();
         for top in calls
             .node_indices()
             .filter(|&it| analysis.reach.is_exposed(it))
@@ -64,7 +63,7 @@ impl Foreign {
                 && !analysis.definitions[id].is_closure()
                 && (surrounded.contains(&id) || has_abi(analysis, top))
             {
-                let new: HashSet<NodeIndex> = reached([top], |node| {
+                let new: FxHashSet<NodeIndex> = reached([top], |node| {
                     (analysis.reach.callees(calls, node)).filter(|it| !below.contains_key(it))
                 });
                 for node in new {

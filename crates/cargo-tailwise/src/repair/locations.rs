@@ -1,8 +1,7 @@
 //! Which methods have `#[track_caller]` from their trait. A caller's location cannot cross to another
 //! stack, so an attribute would change the place that a panic names.
 
-use std::collections::HashSet;
-
+use rustc_hash::FxHashSet;
 use tailwise_analysis::Analysis;
 use tailwise_program::model::ir::Origin;
 use tailwise_program::source::{Item, ItemId, Kind, Sources};
@@ -36,7 +35,7 @@ impl Planner<'_> {
 
 /// The names of the methods that some trait declares with `#[cfg_attr(…, track_caller)]`. This build
 /// may not show those.
-fn tracking_under_cfg(analysis: &Checked) -> HashSet<String> {
+fn tracking_under_cfg(analysis: &Checked) -> FxHashSet<String> {
     let root = &analysis.workspace.root;
     let files =
         (analysis.units.iter()).flat_map(|unit| unit.source_files(root).unwrap_or_default());

@@ -1,10 +1,9 @@
 //! The attributes that take a whole finding at once: `#[tailrec]`, and `#[cps]` where the stack
 //! cannot grow. Both need calls that they can see, within one function or one block.
 
-use std::collections::HashMap;
-
 use petgraph::graph::{DiGraph, NodeIndex};
 use proc_macro2::TokenStream;
+use rustc_hash::FxHashMap;
 use tailwise_analysis::choice;
 use tailwise_analysis::cycles::{Finding, Link};
 use tailwise_analysis::graph::{Call, DefinitionId, Means, Role, calls_of};
@@ -52,7 +51,7 @@ impl Planner<'_> {
                 (lowering == Lowering::Cps || self.has_only_tail_calls(target, &[]))
                     && fits(&self.analysis.sources, lowering, target)
             };
-            let verdicts: &mut HashMap<(ItemId, &str), bool> = &mut self.verdicts.borrow_mut();
+            let verdicts: &mut FxHashMap<(ItemId, &str), bool> = &mut self.verdicts.borrow_mut();
             repair = (verdicts
                 .entry((target, lowering.name()))
                 .or_insert_with(is_taken)
@@ -129,7 +128,7 @@ impl Planner<'_> {
         let (analysis, sources): (&Checked, &Sources) = (self.analysis, &self.analysis.sources);
         let mut calls: DiGraph<(), bool> = DiGraph::new();
         let mut functions: Vec<(ItemId, DefinitionId, NodeIndex)> = Vec::new();
-        let mut by_name: HashMap<&str, Vec<(ItemId, NodeIndex)>> = HashMap::new();
+        let mut by_name: FxHashMap<&str, Vec<(ItemId, NodeIndex)>> = FxHashMap::default();
         let inside: &[ItemId] = match sources[target].kind {
             Kind::Function => &[target],
             _ => self.children(target),
@@ -157,7 +156,7 @@ impl Planner<'_> {
                 }
             }
         }
-        let groups: HashMap<NodeIndex, usize> = (components(&calls, |_| true).iter().enumerate())
+        let groups: FxHashMap<NodeIndex, usize> = (components(&calls, |_| true).iter().enumerate())
             .flat_map(|(index, nodes)| nodes.iter().map(move |&node| (node, index)))
             .collect();
         let is_recursive = |edge: &&petgraph::graph::Edge<bool>| -> bool {

@@ -1,11 +1,12 @@
 //! The steps of a plan, and the facts that they share.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use petgraph::graph::NodeIndex;
 use petgraph::unionfind::UnionFind;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_analysis::cycles::{self, Finding};
 use tailwise_analysis::graph::DefinitionId;
 use tailwise_program::model::Unit;
@@ -31,16 +32,16 @@ pub(super) struct Planner<'a> {
     pub analysis: &'a Checked,
     pub limits: &'a Limits,
     /// Whether an attribute fits an item. A block can hold many groups.
-    pub verdicts: RefCell<HashMap<(ItemId, &'static str), bool>>,
-    pub guards: RefCell<HashMap<DefinitionId, Result<Repair, Obstacle>>>,
+    pub verdicts: RefCell<FxHashMap<(ItemId, &'static str), bool>>,
+    pub guards: RefCell<FxHashMap<DefinitionId, Result<Repair, Obstacle>>>,
     /// For a function that a drop calls, the type whose destructor could be noticed.
-    pub effects: RefCell<HashMap<NodeIndex, Option<String>>>,
-    pub tracking: OnceCell<HashSet<String>>,
+    pub effects: RefCell<FxHashMap<NodeIndex, Option<String>>>,
+    pub tracking: OnceCell<FxHashSet<String>>,
     /// What the analysed build has left out.
     pub unseen: Unseen<'a>,
     std: Vec<OnceCell<Std>>,
-    children: OnceCell<HashMap<ItemId, Vec<ItemId>>>,
-    instances: OnceCell<HashMap<DefinitionId, Vec<NodeIndex>>>,
+    children: OnceCell<FxHashMap<ItemId, Vec<ItemId>>>,
+    instances: OnceCell<FxHashMap<DefinitionId, Vec<NodeIndex>>>,
     foreign: OnceCell<Foreign>,
     uses: OnceCell<Uses>,
 }
@@ -50,9 +51,12 @@ pub fn plan(analysis: &Checked, limits: &Limits) -> Vec<Repair> {
     let planner: Planner<'_> = Planner::new(analysis, limits);
     let is_allowed = |repair: &Repair| -> bool { limits.allow(repair, analysis) };
     let cycles: Vec<&Finding> = planner.guardable().collect();
-    let mut repairs: Vec<Repair> =
-        planner.cover(&cycles, &HashSet::new(), limit_candidates(analysis, limits));
-    let limited: HashSet<DefinitionId> = protected_by(&repairs);
+    let mut repairs: Vec<Repair> = planner.cover(
+        &cycles,
+        &FxHashSet::default(),
+        limit_candidates(analysis, limits),
+    );
+    let limited: FxHashSet<DefinitionId> = protected_by(&repairs);
     let mut rest: Vec<&Finding> = Vec::new();
     for finding in cycles {
         let is_free: bool = !finding.members.iter().any(|id| limited.contains(id));
@@ -92,7 +96,7 @@ pub fn ineffective<'p>(before: &Checked, after: &Checked, plan: &'p [Repair]) ->
             analysis.path(id),
         )
     };
-    let left: HashSet<(PathBuf, String, String)> = (after.findings.iter())
+    let left: FxHashSet<(PathBuf, String, String)> = (after.findings.iter())
         .filter(|finding| super::cut::is_own_cycle(finding))
         .flat_map(|finding| finding.members.iter().map(|&id| key(after, id)))
         .collect();
@@ -107,7 +111,7 @@ pub fn ineffective<'p>(before: &Checked, after: &Checked, plan: &'p [Repair]) ->
     plan.iter().filter(is_undone).collect()
 }
 
-pub(super) fn protected_by(repairs: &[Repair]) -> HashSet<DefinitionId> {
+pub(super) fn protected_by(repairs: &[Repair]) -> FxHashSet<DefinitionId> {
     repairs
         .iter()
         .flat_map(|it| &it.protects)
@@ -148,7 +152,7 @@ impl<'a> Planner<'a> {
             .collect();
         // The guard of an `async` block covers the drop of its locals, and not of what it captures.
         let dropped = finding.links.node_weights().filter(|member| member.is_drop);
-        let dropped: HashSet<DefinitionId> = dropped.map(|member| member.definition).collect();
+        let dropped: FxHashSet<DefinitionId> = dropped.map(|member| member.definition).collect();
         for repair in guards.iter_mut() {
             let is_block = |id: &DefinitionId| self.analysis.definitions[*id].is_closure();
             repair.is_doubtful |= repair
@@ -167,11 +171,11 @@ impl<'a> Planner<'a> {
     fn cover(
         &self,
         findings: &[&Finding],
-        ended: &HashSet<DefinitionId>,
+        ended: &FxHashSet<DefinitionId>,
         candidates: Vec<Repair>,
     ) -> Vec<Repair> {
         let candidates: Vec<Repair> = in_source_order(self.analysis, merged(candidates));
-        let owners: HashMap<DefinitionId, usize> = (candidates.iter().enumerate())
+        let owners: FxHashMap<DefinitionId, usize> = (candidates.iter().enumerate())
             .flat_map(|(index, repair)| repair.protects.iter().map(move |&id| (id, index)))
             .collect();
         let own = |finding: &Finding| -> BTreeSet<usize> {
@@ -202,9 +206,9 @@ impl<'a> Planner<'a> {
                     .flat_map(|it| own(it))
                     .collect::<BTreeSet<usize>>(),
             );
-            let mut traffic: HashMap<DefinitionId, u64> = HashMap::new();
+            let mut traffic: FxHashMap<DefinitionId, u64> = FxHashMap::default();
             for finding in cluster.iter().filter(|_| indices.len() > 1) {
-                let entries: HashSet<DefinitionId> = self.ways_in(finding);
+                let entries: FxHashSet<DefinitionId> = self.ways_in(finding);
                 traffic.extend(traffic::of(self.analysis, finding, |id| {
                     entries.contains(&id)
                 }));
@@ -256,8 +260,8 @@ impl<'a> Planner<'a> {
     }
 
     pub fn children(&self, block: ItemId) -> &[ItemId] {
-        let all: &HashMap<ItemId, Vec<ItemId>> = self.children.get_or_init(|| {
-            let mut all: HashMap<ItemId, Vec<ItemId>> = HashMap::new();
+        let all: &FxHashMap<ItemId, Vec<ItemId>> = self.children.get_or_init(|| {
+            let mut all: FxHashMap<ItemId, Vec<ItemId>> = FxHashMap::default();
             for (id, item) in self.analysis.sources.items() {
                 item.parent
                     .inspect(|&parent| all.entry(parent).or_default().push(id));
@@ -269,7 +273,7 @@ impl<'a> Planner<'a> {
 
     /// Where debug info places the functions of a definition, each place once.
     pub fn origins(&self, id: DefinitionId) -> impl Iterator<Item = &Origin> {
-        let mut seen: HashSet<(&str, u32)> = HashSet::new();
+        let mut seen: FxHashSet<(&str, u32)> = FxHashSet::default();
         (self.instances(id).iter())
             .filter_map(|&node| self.analysis.calls[node].origin.as_deref())
             .filter(move |it| seen.insert((&it.name, it.line)))
@@ -283,8 +287,8 @@ impl<'a> Planner<'a> {
 
     /// The compiled functions of a definition.
     pub fn instances(&self, id: DefinitionId) -> &[NodeIndex] {
-        let all: &HashMap<DefinitionId, Vec<NodeIndex>> = self.instances.get_or_init(|| {
-            let (calls, mut all) = (&self.analysis.calls, HashMap::<_, Vec<_>>::new());
+        let all: &FxHashMap<DefinitionId, Vec<NodeIndex>> = self.instances.get_or_init(|| {
+            let (calls, mut all) = (&self.analysis.calls, FxHashMap::<_, Vec<_>>::default());
             for node in calls
                 .node_indices()
                 .filter(|&it| calls[it].origin.is_some())
@@ -308,7 +312,7 @@ impl<'a> Planner<'a> {
 /// The members of the cycles in `finding` that pass none of `guarded`.
 pub(super) fn unguarded(
     finding: &Finding,
-    guarded: &HashSet<DefinitionId>,
+    guarded: &FxHashSet<DefinitionId>,
 ) -> BTreeSet<DefinitionId> {
     (cycles::groups(&finding.links, |id| !guarded.contains(&id)).into_iter())
         .flatten()
@@ -326,7 +330,7 @@ fn in_source_order(analysis: &Checked, mut repairs: Vec<Repair>) -> Vec<Repair> 
 
 /// Lets an attribute on a block do the work of those on the functions in it.
 fn merge_into_blocks(analysis: &Checked, repairs: &mut Vec<Repair>) {
-    let all: HashSet<(ItemId, String, usize)> = repairs.iter().map(Repair::identity).collect();
+    let all: FxHashSet<(ItemId, String, usize)> = repairs.iter().map(Repair::identity).collect();
     for repair in repairs.iter_mut() {
         let parent: Option<ItemId> = analysis.sources[repair.item].parent;
         if let Some(block) = parent.filter(|&id| analysis.sources[id].kind != Kind::Function)
@@ -342,7 +346,7 @@ fn merge_into_blocks(analysis: &Checked, repairs: &mut Vec<Repair>) {
 /// Joins the repairs that are one edit.
 fn merged(repairs: Vec<Repair>) -> Vec<Repair> {
     let mut joined: Vec<Repair> = Vec::new();
-    let mut positions: HashMap<(ItemId, String, usize), usize> = HashMap::new();
+    let mut positions: FxHashMap<(ItemId, String, usize), usize> = FxHashMap::default();
     for repair in repairs {
         let position: usize = *positions.entry(repair.identity()).or_insert(joined.len());
         match joined.get_mut(position) {

@@ -1,8 +1,9 @@
 //! What to do about a finding, in words.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use petgraph::graph::NodeIndex;
+use rustc_hash::FxHashSet;
 use tailwise_analysis::Analysis;
 use tailwise_analysis::cycles::{Finding, Overlaps};
 use tailwise_analysis::graph::{DefinitionId, Entry, Role};
@@ -39,7 +40,7 @@ pub fn suggestions<'a>(
         .cloned()
         .partition(|repair| repair.change.is_grow());
     let protecting: Overlaps = Overlaps::of(guards.iter().map(|repair| &repair.protects));
-    let (guarded, left): (HashSet<DefinitionId>, Vec<bool>) =
+    let (guarded, left): (FxHashSet<DefinitionId>, Vec<bool>) =
         (protected_by(&guards), left_over(analysis, plan));
     let suggest = |(position, finding): (usize, &Finding)| -> String {
         if crosses_foreign_code(analysis, finding) {
@@ -89,7 +90,7 @@ pub fn left_over(analysis: &Checked, plan: &[Repair]) -> Vec<bool> {
     let (grown, guarded) = (protected_by(&grows), protected_by(&guards));
     let is_grown = |node: NodeIndex| calls[node].definition.is_some_and(|it| grown.contains(&it));
     let roots = reach.roots().iter().copied().filter(|&it| !is_grown(it));
-    let exposed: HashSet<NodeIndex> = reached(roots, |node| {
+    let exposed: FxHashSet<NodeIndex> = reached(roots, |node| {
         reach.callees(calls, node).filter(|&it| !is_grown(it))
     });
     let is_left = |(position, finding): (usize, &Finding)| -> bool {
@@ -212,7 +213,7 @@ impl Planner<'_> {
                 let (calls, reach) = (&analysis.calls, &analysis.reach);
                 let threads = (reach.roots().iter().copied())
                     .filter(|&it| calls[it].entry == Some(Entry::Thread));
-                let on_threads: HashSet<NodeIndex> =
+                let on_threads: FxHashSet<NodeIndex> =
                     reached(threads, |it| reach.callees(calls, it));
                 let advice: &str = match finding.nodes.iter().any(|it| on_threads.contains(it)) {
                     true => "on a dependency's own thread: give that a larger stack, or",
@@ -289,11 +290,11 @@ impl Planner<'_> {
     }
 
     /// Why no guard stands on the cycle itself, with the way to one if there is any.
-    fn why_no_guard(&self, finding: &Finding, guarded: &HashSet<DefinitionId>) -> Option<String> {
+    fn why_no_guard(&self, finding: &Finding, guarded: &FxHashSet<DefinitionId>) -> Option<String> {
         let analysis: &Checked = self.analysis;
         cut::is_own_cycle(finding).then_some(())?;
         // What blocks the group is a cycle on which no member could take a guard.
-        let mut possible: HashSet<DefinitionId> = guarded.clone();
+        let mut possible: FxHashSet<DefinitionId> = guarded.clone();
         let is_allowed = |id: &&DefinitionId| {
             self.guard(**id)
                 .is_ok_and(|it| self.limits.allow(&it, analysis))

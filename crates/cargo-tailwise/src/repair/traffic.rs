@@ -6,11 +6,12 @@
 //! along is passed at least as often as its caller.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::BinaryHeap;
 
 use petgraph::graph::NodeIndex;
 use petgraph::visit::EdgeRef;
 use proc_macro2::{Delimiter, TokenTree};
+use rustc_hash::FxHashMap;
 use tailwise_analysis::cycles::{Finding, Link};
 use tailwise_analysis::graph::{DefinitionId, Role};
 use tailwise_program::source::{Item, Site};
@@ -25,7 +26,7 @@ pub(super) fn of(
     analysis: &Checked,
     finding: &Finding,
     is_entry: impl Fn(DefinitionId) -> bool,
-) -> HashMap<DefinitionId, u64> {
+) -> FxHashMap<DefinitionId, u64> {
     let definition = |node: NodeIndex| -> DefinitionId { finding.links[node].definition };
     // The branches and the calls on the way to each node.
     let mut front: BinaryHeap<Reverse<(u64, u64, NodeIndex)>> = (finding.links.node_indices())
@@ -33,7 +34,7 @@ pub(super) fn of(
         .map(|node| Reverse((0, 0, node)))
         .collect();
     let mut is_done: Vec<bool> = vec![false; finding.links.node_count()];
-    let mut traffic: HashMap<DefinitionId, u64> = HashMap::new();
+    let mut traffic: FxHashMap<DefinitionId, u64> = FxHashMap::default();
     while let Some(Reverse((branches, calls, node))) = front.pop() {
         if std::mem::replace(&mut is_done[node.index()], true) {
             continue;

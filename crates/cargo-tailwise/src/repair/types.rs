@@ -1,7 +1,6 @@
 //! Whom a `deep::` derive on a type can break, by what its declaration lets others write.
 
-use std::collections::HashSet;
-
+use rustc_hash::FxHashSet;
 use syn::{Data, DeriveInput, GenericParam, Visibility};
 use tailwise_analysis::Analysis;
 use tailwise_program::source::{Item, ItemId, Kind, Mentions, Sources, Via};
@@ -16,7 +15,7 @@ pub(super) fn parsed(sources: &Sources, item: ItemId) -> Option<DeriveInput> {
 
 /// Whether a constant has the type, or one that holds it.
 pub(super) fn has_constant(sources: &Sources, item: ItemId, mentions: &Mentions) -> bool {
-    let holders: HashSet<&str> = mentions.leading_to(&sources[item].name, HOLDING);
+    let holders: FxHashSet<&str> = mentions.leading_to(&sources[item].name, HOLDING);
     holders
         .into_iter()
         .any(|name| mentions.is_in_constant(name))
@@ -36,7 +35,7 @@ pub(super) fn can_break(
         Kind::Alias => it.is_public || it.parent.is_some_and(|it| sources[it].kind == Kind::Impl),
         _ => false,
     };
-    let holders: HashSet<&str> = mentions.leading_to(&sources[item].name, HOLDING);
+    let holders: FxHashSet<&str> = mentions.leading_to(&sources[item].name, HOLDING);
     if !holders
         .iter()
         .flat_map(|it| sources.named(it))

@@ -3,11 +3,11 @@
 //! Only its words are known, so every answer errs towards leaving the code alone.
 
 use std::cell::OnceCell;
-use std::collections::HashSet;
 use std::path::Path;
 
 use cargo_metadata::Target;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use rustc_hash::FxHashSet;
 use syn::{Data, DeriveInput, Fields};
 use tailwise_program::cargo::Package;
 use tailwise_program::components::reached;
@@ -38,17 +38,17 @@ pub struct Unseen<'a> {
 /// Unbuilt code, and its words by the way in which they stand there.
 struct Stretch {
     code: Unbuilt,
-    words: HashSet<String>,
+    words: FxHashSet<String>,
     /// After a dot, and not called.
-    fields: HashSet<String>,
+    fields: FxHashSet<String>,
     /// Those fields that stand in a `move` closure or block.
-    captured: HashSet<String>,
+    captured: FxHashSet<String>,
     /// Before brackets, as a variant with fields stands.
-    constructors: HashSet<String>,
+    constructors: FxHashSet<String>,
     /// What it defines, or imports for other code from a crate that is not standard. A glob is `*`.
-    declared: HashSet<String>,
+    declared: FxHashSet<String>,
     /// The words in the headers of its `impl Drop`s.
-    dropped: HashSet<String>,
+    dropped: FxHashSet<String>,
 }
 
 impl<'a> Unseen<'a> {
@@ -80,7 +80,7 @@ impl<'a> Unseen<'a> {
                 if types::can_borrow(&input) {
                     ways.extend([Via::Field, Via::Signature]);
                 }
-                let (names, parts): (HashSet<&str>, Parts) = (names(&ways), Parts::of(&input));
+                let (names, parts): (FxHashSet<&str>, Parts) = (names(&ways), Parts::of(&input));
                 find(&|it| {
                     meets(&it.words, &names)
                         || !it.fields.is_disjoint(&parts.fields)
@@ -89,8 +89,8 @@ impl<'a> Unseen<'a> {
             }
             change if change.is_derive_of("PartialEq") => {
                 fields::fits_pattern(self.analysis, repair.item).then_some(())?;
-                let holders: HashSet<&str> = names(&[Via::Alias, Via::Field]);
-                let all: HashSet<&str> = names(&[Via::Alias, Via::Field, Via::Constant]);
+                let holders: FxHashSet<&str> = names(&[Via::Alias, Via::Field]);
+                let all: FxHashSet<&str> = names(&[Via::Alias, Via::Field, Via::Constant]);
                 find(&|it| {
                     meets(&it.words, &(&all - &holders))
                         || it.words.contains("const") && meets(&it.words, &holders)
@@ -118,7 +118,7 @@ impl<'a> Unseen<'a> {
     pub(super) fn may_notice_drop(&self, item: ItemId) -> Option<String> {
         let sources = &self.analysis.sources;
         let parts: Parts = Parts::of(&types::parsed(sources, item)?);
-        let mut owned: HashSet<&str> =
+        let mut owned: FxHashSet<&str> =
             (self.mentions()).reached_from(&sources[item].name, &[Via::Alias, Via::Field]);
         // The words of a definition include its fields' names.
         owned.retain(|word| word.starts_with(char::is_uppercase));
@@ -191,15 +191,15 @@ impl<'a> Unseen<'a> {
     }
 }
 
-fn meets(words: &HashSet<String>, names: &HashSet<&str>) -> bool {
+fn meets(words: &FxHashSet<String>, names: &FxHashSet<&str>) -> bool {
     names.iter().any(|name| words.contains(*name))
 }
 
 /// The names by which code can take a type apart without naming it.
 #[derive(Default)]
 struct Parts {
-    fields: HashSet<String>,
-    variants: HashSet<String>,
+    fields: FxHashSet<String>,
+    variants: FxHashSet<String>,
 }
 
 impl Parts {
@@ -227,7 +227,7 @@ impl Parts {
 
 impl Stretch {
     fn of(code: Unbuilt) -> Self {
-        let mut words: HashSet<String> = words_of(code.tokens.clone()).collect();
+        let mut words: FxHashSet<String> = words_of(code.tokens.clone()).collect();
         if words.contains("Self") {
             words.extend(code.own_type.iter().cloned());
         }
@@ -235,11 +235,11 @@ impl Stretch {
         let mut stretch: Self = Self {
             code,
             words,
-            fields: HashSet::new(),
-            captured: HashSet::new(),
-            constructors: HashSet::new(),
-            declared: HashSet::new(),
-            dropped: HashSet::new(),
+            fields: FxHashSet::default(),
+            captured: FxHashSet::default(),
+            constructors: FxHashSet::default(),
+            declared: FxHashSet::default(),
+            dropped: FxHashSet::default(),
         };
         while let Some((stream, is_outermost, is_in_move)) = pending.pop() {
             let tokens: Vec<TokenTree> = stream.into_iter().collect();

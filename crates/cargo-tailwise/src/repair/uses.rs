@@ -1,8 +1,7 @@
 //! How code uses the workspace's types: which it moves a field out of, which a `Drop` would forbid
 //! (E0509), and which it takes raw or weak pointers to.
 
-use std::collections::{HashMap, HashSet};
-
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::model::mir::{Code, Operand, Place, Projection, Value};
 use tailwise_program::model::types::{Shape, Type};
 use tailwise_program::source::{ItemId, Kind};
@@ -14,8 +13,8 @@ const NEVER_COPY: [&str; 5] = ["Box", "Vec", "String", "Rc", "Arc"];
 
 #[derive(Default)]
 pub(super) struct Uses {
-    pub moved_out_of: HashSet<ItemId>,
-    pub pointed_at: HashSet<ItemId>,
+    pub moved_out_of: FxHashSet<ItemId>,
+    pub pointed_at: FxHashSet<ItemId>,
 }
 
 pub(super) fn of_workspace(analysis: &Checked) -> Uses {
@@ -39,8 +38,8 @@ pub(super) fn of_workspace(analysis: &Checked) -> Uses {
                 .iter()
                 .map(|body| body.code())
         };
-        let moved: HashSet<&Type> = codes().flat_map(moved_out_of).collect();
-        let pointed: HashSet<&Type> = codes().flat_map(pointed_at).collect();
+        let moved: FxHashSet<&Type> = codes().flat_map(moved_out_of).collect();
+        let pointed: FxHashSet<&Type> = codes().flat_map(pointed_at).collect();
         found
             .moved_out_of
             .extend(moved.into_iter().filter_map(item));
@@ -113,7 +112,7 @@ fn owners<'a>(code: &'a Code, place: &'a Place) -> impl Iterator<Item = &'a Type
 fn pointed_at(code: &Code) -> Vec<&Type> {
     let mut targets: Vec<&Type> = Vec::new();
     // `&node.id as *const u64` takes a reference first.
-    let mut borrows: HashMap<usize, &Place> = HashMap::new();
+    let mut borrows: FxHashMap<usize, &Place> = FxHashMap::default();
     for statement in code.statements() {
         match &statement.value {
             Value::Reference { place, .. } => _ = borrows.insert(statement.target.local, place),

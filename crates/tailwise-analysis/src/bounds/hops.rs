@@ -1,10 +1,11 @@
 //! A cycle as the proofs see it: the *hops* from one anchor to the next.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::{Functions, Indirection};
 
@@ -23,7 +24,7 @@ pub fn within(
     nodes: &[NodeIndex],
     is_cut: impl Fn(EdgeIndex) -> bool,
 ) -> Vec<Hop> {
-    let inside: HashSet<NodeIndex> = nodes.iter().copied().collect();
+    let inside: FxHashSet<NodeIndex> = nodes.iter().copied().collect();
     let mut hops: Vec<Hop> = Vec::new();
     for &from in nodes.iter().filter(|&&it| functions.is_anchor(it)) {
         for edge in functions
@@ -47,9 +48,9 @@ pub fn within(
 }
 
 /// For each node, the index of its strongly connected component. Callees come first.
-fn ranks(hops: &[Hop]) -> HashMap<NodeIndex, usize> {
+fn ranks(hops: &[Hop]) -> FxHashMap<NodeIndex, usize> {
     let mut graph: DiGraph<NodeIndex, ()> = DiGraph::new();
-    let mut indices: HashMap<NodeIndex, NodeIndex> = HashMap::new();
+    let mut indices: FxHashMap<NodeIndex, NodeIndex> = FxHashMap::default();
     for hop in hops {
         let [from, to] =
             [hop.from, hop.to].map(|it| *indices.entry(it).or_insert_with(|| graph.add_node(it)));
@@ -65,7 +66,7 @@ fn ranks(hops: &[Hop]) -> HashMap<NodeIndex, usize> {
 /// The hops that are on a cycle, by component.
 pub fn cycles(hops: impl IntoIterator<Item = Hop>) -> Vec<Vec<Hop>> {
     let mut hops: Vec<Hop> = hops.into_iter().collect();
-    let ranks: HashMap<NodeIndex, usize> = ranks(&hops);
+    let ranks: FxHashMap<NodeIndex, usize> = ranks(&hops);
     hops.retain(|it| ranks[&it.from] == ranks[&it.to]);
     hops.sort_by_key(|it| ranks[&it.from]);
     hops.chunk_by(|left, right| ranks[&left.from] == ranks[&right.from])
@@ -75,10 +76,10 @@ pub fn cycles(hops: impl IntoIterator<Item = Hop>) -> Vec<Vec<Hop>> {
 
 /// The greatest sum of weights along any way, unless a hop with a weight is on a cycle.
 pub fn heaviest(hops: &[Hop], weight: impl Fn(&Hop) -> u64) -> Option<u64> {
-    let ranks: HashMap<NodeIndex, usize> = ranks(hops);
+    let ranks: FxHashMap<NodeIndex, usize> = ranks(hops);
     let mut ordered: Vec<&Hop> = hops.iter().collect();
     ordered.sort_by_key(|it| ranks[&it.from]);
-    let mut below: HashMap<usize, u64> = HashMap::new();
+    let mut below: FxHashMap<usize, u64> = FxHashMap::default();
     for hop in ordered {
         let (from, to): (usize, usize) = (ranks[&hop.from], ranks[&hop.to]);
         (from != to || weight(hop) == 0).then_some(())?;

@@ -17,10 +17,11 @@ mod hops;
 mod verdict;
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use petgraph::graph::{EdgeIndex, NodeIndex};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use code::Functions;
 use counters::{Counter, Counters, Extremes, Traces};
@@ -33,7 +34,7 @@ const LOW_DEPTH: u64 = 1024;
 
 /// What one measure proves of a cycle.
 struct Cut {
-    hops: HashSet<Hop>,
+    hops: FxHashSet<Hop>,
     proof: Proof,
     /// What is wrong with a cycle that is left all the same.
     hole: Option<Hole>,
@@ -44,7 +45,7 @@ pub(crate) struct Prover<'a> {
     counters: Counters<'a>,
     data: Data<'a>,
     /// By the hops of a component. One that is being proved has none yet.
-    verdicts: RefCell<HashMap<Vec<Hop>, Option<Rc<Verdict>>>>,
+    verdicts: RefCell<FxHashMap<Vec<Hop>, Option<Rc<Verdict>>>>,
 }
 
 /// A part of a component that has no proof yet.
@@ -94,15 +95,15 @@ impl<'a> Prover<'a> {
 
     fn prove(&self, all: &[Hop]) -> Verdict {
         let members = all.iter().map(|it| self.functions.original(it.from));
-        let counters: Vec<Counter<'a>> = self.counters.of_cycle(members.collect(), |counter| {
+        let counters: Vec<Rc<Counter<'a>>> = self.counters.of_cycle(members.collect(), |counter| {
             counter
                 .measure(&self.counters, all)
                 .is_ok_and(|it| ends_all(&[it], all))
         });
         let mut verdict: Verdict = Verdict::default();
-        let dead: HashSet<Hop> = counters.iter().flat_map(|it| it.dead(all)).collect();
+        let dead: FxHashSet<Hop> = counters.iter().flat_map(|it| it.dead(all)).collect();
         // The proof of each hop that has one.
-        let mut cut: HashMap<Hop, Option<usize>> = dead.iter().map(|&it| (it, None)).collect();
+        let mut cut: FxHashMap<Hop, Option<usize>> = dead.iter().map(|&it| (it, None)).collect();
         let rest = |hops: Vec<Hop>| Rest {
             hops,
             factors: Vec::new(),
@@ -161,7 +162,7 @@ impl<'a> Prover<'a> {
             }));
         }
         // A call that leads to several anchors is cut only if all of those hops are.
-        let open: HashSet<EdgeIndex> = all
+        let open: FxHashSet<EdgeIndex> = all
             .iter()
             .filter(|it| !cut.contains_key(it))
             .map(|it| it.edge)
@@ -178,7 +179,7 @@ impl<'a> Prover<'a> {
     }
 
     /// The measures that hold for all of a cycle, the best first, and the hole in one that does not.
-    fn measures(&self, counters: &[Counter<'a>], hops: &[Hop]) -> (Vec<Cut>, Option<Hole>) {
+    fn measures(&self, counters: &[Rc<Counter<'a>>], hops: &[Hop]) -> (Vec<Cut>, Option<Hole>) {
         let (mut cuts, mut hole): (Vec<Cut>, Option<Hole>) = (Vec::new(), None);
         for counter in counters {
             match counter.measure(&self.counters, hops) {
@@ -193,7 +194,8 @@ impl<'a> Prover<'a> {
                 .functions
                 .is_live(self.functions.original(hops[0].from))
         {
-            let families: Vec<Family> = self.data.families(hops);
+            let mut families: Vec<Family> = self.data.families(hops);
+            families.sort_by_key(|it| !drops::has_destructor(self.functions, it, hops));
             cuts.extend(
                 families
                     .iter()

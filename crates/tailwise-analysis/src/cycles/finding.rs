@@ -1,9 +1,10 @@
 //! A finding, and the groups of members that findings are made of.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use petgraph::graph::{EdgeIndex, EdgeReference, NodeIndex};
 use petgraph::visit::EdgeRef;
+use rustc_hash::FxHashMap;
 use tailwise_program::components::components;
 
 use super::{Cycles, Excess, Link, Links, Member, Overlaps, Route, routes};
@@ -195,7 +196,7 @@ pub fn groups(links: &Links, is_kept: impl Fn(DefinitionId) -> bool) -> Vec<Vec<
 /// `nodes` and the links among them, which keep their order.
 fn subgraph(links: &Links, nodes: impl IntoIterator<Item = NodeIndex>) -> Links {
     let mut part: Links = Links::default();
-    let new: HashMap<NodeIndex, NodeIndex> = nodes
+    let new: FxHashMap<NodeIndex, NodeIndex> = nodes
         .into_iter()
         .map(|node| (node, part.add_node(links[node])))
         .collect();

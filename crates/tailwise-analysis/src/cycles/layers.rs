@@ -4,10 +4,9 @@
 //! that are left are told by the dependencies' functions, and without these too, by std's. So a
 //! guard on one layer uncovers nothing that was not reported before.
 
-use std::collections::HashSet;
-
 use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
+use rustc_hash::FxHashSet;
 use tailwise_program::components::{component_indices, components};
 use tailwise_program::model::Unit;
 
@@ -41,7 +40,7 @@ pub struct Scope {
 }
 
 /// Given a component and the calls that are cut so far, tells which more of its calls are.
-pub type Cutter<'a> = &'a mut dyn FnMut(&[NodeIndex], &HashSet<EdgeIndex>) -> Vec<EdgeIndex>;
+pub type Cutter<'a> = &'a mut dyn FnMut(&[NodeIndex], &FxHashSet<EdgeIndex>) -> Vec<EdgeIndex>;
 
 impl Cycles {
     pub fn of(
@@ -51,12 +50,12 @@ impl Cycles {
         scope: Scope,
         cutter: Cutter<'_>,
     ) -> Self {
-        let sheltered: HashSet<DefinitionId> = (calls.node_indices())
+        let sheltered: FxHashSet<DefinitionId> = (calls.node_indices())
             .filter(|&node| reach.is_sheltered(node))
             .filter_map(|node| calls[node].definition)
             .collect();
         let mut cycles: Self = Self::default();
-        let mut cut: HashSet<EdgeIndex> = HashSet::new();
+        let mut cut: FxHashSet<EdgeIndex> = FxHashSet::default();
         let is_passed = |node: &Node| {
             (scope.with_protected || !node.is_guard())
                 && node.effect != Some(Effect::NeverReentered)
@@ -146,7 +145,7 @@ impl Cycles {
 fn components_among(
     calls: &CallGraph,
     nodes: &[NodeIndex],
-    cut: &HashSet<EdgeIndex>,
+    cut: &FxHashSet<EdgeIndex>,
 ) -> Vec<Vec<NodeIndex>> {
     let mut part: DiGraph<(), ()> = DiGraph::new();
     nodes.iter().for_each(|_| _ = part.add_node(()));

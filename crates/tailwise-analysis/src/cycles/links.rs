@@ -1,10 +1,11 @@
 //! Folds the frames of libraries into the calls between the functions that a finding names.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use petgraph::graph::{DiGraph, EdgeIndex, EdgeReference, NodeIndex};
 use petgraph::visit::{DfsPostOrder, EdgeFiltered, EdgeRef};
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::cargo::hash;
 use tailwise_program::source::Site;
 
@@ -109,21 +110,21 @@ pub(super) fn add(
     calls: &CallGraph,
     component: &[NodeIndex],
     members: &[Member],
-    cut: &HashSet<EdgeIndex>,
+    cut: &FxHashSet<EdgeIndex>,
 ) {
     let added: BTreeMap<NodeIndex, NodeIndex> = (members.iter())
         .map(|&member| (member.node, links.add_node(member)))
         .collect();
-    let inside: HashSet<NodeIndex> = component.iter().copied().collect();
+    let inside: FxHashSet<NodeIndex> = component.iter().copied().collect();
     let is_open = |call: EdgeReference<'_, Edge>| {
         inside.contains(&call.target()) && !cut.contains(&call.id())
     };
-    let mut onward: HashMap<NodeIndex, Vec<(NodeIndex, Vec<Step>)>> = HashMap::new();
+    let mut onward: FxHashMap<NodeIndex, Vec<(NodeIndex, Vec<Step>)>> = FxHashMap::default();
     for (&node, &member) in &added {
         let mut edges: Vec<EdgeReference<'_, Edge>> = calls.edges(node).collect();
         // petgraph lists the newest edge first.
         edges.reverse();
-        let mut seen: HashSet<(NodeIndex, &Option<Site>)> = HashSet::new();
+        let mut seen: FxHashSet<(NodeIndex, &Option<Site>)> = FxHashSet::default();
         for call in edges {
             let start: NodeIndex = call.target();
             if !is_open(call) || !seen.insert((start, &call.weight().site)) {
@@ -148,7 +149,7 @@ fn follow(
 ) -> Vec<(NodeIndex, Vec<Step>)> {
     let is_folded =
         |call: EdgeReference<'_, Edge>| is_open(call) && !members.contains_key(&call.target());
-    let mut done: HashSet<NodeIndex> = HashSet::new();
+    let mut done: FxHashSet<NodeIndex> = FxHashSet::default();
     if members.contains_key(&start) {
         return vec![(start, Vec::new())];
     }
@@ -190,7 +191,7 @@ pub(super) fn callers_first(
 ) -> Vec<NodeIndex> {
     let open = EdgeFiltered::from_fn(calls, is_open);
     // A set of its own, since a bit for each node of the graph would take longer than most searches.
-    let mut search: DfsPostOrder<NodeIndex, HashSet<NodeIndex>> = DfsPostOrder::default();
+    let mut search: DfsPostOrder<NodeIndex, FxHashSet<NodeIndex>> = DfsPostOrder::default();
     search.stack.push(start);
     let mut order: Vec<NodeIndex> = std::iter::from_fn(|| search.next(&open)).collect();
     order.reverse();

@@ -1,12 +1,14 @@
 //! Which sets of members meet a given one, without a look at the others.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
 
 use crate::graph::DefinitionId;
 
 /// For each member, the positions of the sets that hold it.
 #[derive(Debug, Default)]
-pub struct Overlaps(HashMap<DefinitionId, Vec<usize>>);
+pub struct Overlaps(FxHashMap<DefinitionId, Vec<usize>>);
 
 impl Overlaps {
     pub fn of<'a>(sets: impl IntoIterator<Item = &'a BTreeSet<DefinitionId>>) -> Self {

@@ -4,11 +4,12 @@
 //! below it only its margin is certain. A cycle of stated depth takes that many of its worst levels.
 //! Any other cycle is a finding of its own, and is only crossed here, by the fewest calls.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{EdgeIndex, EdgeReference, NodeIndex};
 use petgraph::visit::{EdgeFiltered, EdgeRef};
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::components::components;
 
 use super::Reach;
@@ -65,7 +66,7 @@ pub struct Fit {
     /// By the index of the bound.
     pub exceeded: BTreeMap<usize, Excess>,
     /// The bounds whose levels have a size.
-    pub measured: HashSet<usize>,
+    pub measured: FxHashSet<usize>,
 }
 
 /// The worst level of one bound in one group.
@@ -134,14 +135,14 @@ impl<'a> Stack<'a> {
 
     /// No level counts as less than `least_level` bytes.
     pub fn judge(&self, bounds: &[Bound], least_level: u64) -> Fit {
-        let mut charges: HashMap<usize, Vec<Charge>> = self.charges(bounds, least_level);
-        let none: HashMap<usize, Vec<Charge>> = HashMap::new();
+        let mut charges: FxHashMap<usize, Vec<Charge>> = self.charges(bounds, least_level);
+        let none: FxHashMap<usize, Vec<Charge>> = FxHashMap::default();
         let mut fit: Fit = Fit {
             overflows: self.overflows(&none),
             exceeded: BTreeMap::new(),
             measured: charges.values().flatten().map(|it| it.bound).collect(),
         };
-        let known: HashSet<NodeIndex> = fit.overflows.iter().map(|it| it.at).collect();
+        let known: FxHashSet<NodeIndex> = fit.overflows.iter().map(|it| it.at).collect();
         // A chain ends where it overflows, so one bound that fails can hide another below it.
         while !charges.is_empty() {
             let before: usize = fit.exceeded.len();
@@ -176,20 +177,20 @@ impl<'a> Stack<'a> {
     }
 
     /// For each group, the worst level of each bound in it.
-    fn charges(&self, bounds: &[Bound], least_level: u64) -> HashMap<usize, Vec<Charge>> {
-        let counted: HashSet<EdgeIndex> = bounds
+    fn charges(&self, bounds: &[Bound], least_level: u64) -> FxHashMap<usize, Vec<Charge>> {
+        let counted: FxHashSet<EdgeIndex> = bounds
             .iter()
             .flat_map(|it| &it.counted)
             .flatten()
             .copied()
             .collect();
-        let owners: HashMap<NodeIndex, usize> = (bounds
+        let owners: FxHashMap<NodeIndex, usize> = (bounds
             .iter()
             .enumerate()
             .filter(|it| it.1.counted.is_none()))
         .flat_map(|(index, bound)| bound.nodes.iter().map(move |&node| (node, index)))
         .collect();
-        let mut charges: HashMap<usize, Vec<Charge>> = HashMap::new();
+        let mut charges: FxHashMap<usize, Vec<Charge>> = FxHashMap::default();
         for (bound, Bound { depth, nodes, .. }) in bounds.iter().enumerate() {
             let ends = |call: EdgeReference<'_, Edge>| {
                 counted.contains(&call.id())
@@ -228,7 +229,7 @@ impl<'a> Stack<'a> {
             self.group_of[node.index()] == self.group_of[start.index()]
         };
         let is_open = |call: EdgeReference<'_, Edge>| is_inside(call.target()) && !ends(call);
-        let mut above: HashMap<NodeIndex, u64> = HashMap::from([(start, 0)]);
+        let mut above: FxHashMap<NodeIndex, u64> = FxHashMap::from_iter([(start, 0)]);
         let mut level: Option<u64> = None;
         // What is written to a node after its turn is never read, so no way passes a node twice.
         for node in callers_first(self.calls, start, is_open) {
@@ -250,7 +251,7 @@ impl<'a> Stack<'a> {
         level
     }
 
-    fn overflows(&self, charges: &HashMap<usize, Vec<Charge>>) -> Vec<Overflow> {
+    fn overflows(&self, charges: &FxHashMap<usize, Vec<Charge>>) -> Vec<Overflow> {
         // The bytes that the call `edge` adds, or the start of a stack at `callee`.
         let cost = |edge: Option<EdgeIndex>, callee: NodeIndex| -> u64 {
             let group: usize = self.group_of[callee.index()];
@@ -372,7 +373,7 @@ impl<'a> Stack<'a> {
         if self.calls[first].protection == Protection::LargeStack {
             return edges;
         }
-        let mut distances: HashMap<NodeIndex, usize> = HashMap::from([(first, 0)]);
+        let mut distances: FxHashMap<NodeIndex, usize> = FxHashMap::from_iter([(first, 0)]);
         let mut pending: VecDeque<NodeIndex> = VecDeque::from([first]);
         while let Some(node) = pending.pop_front() {
             let next: usize = distances[&node] + 1;

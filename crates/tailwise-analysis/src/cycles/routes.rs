@@ -3,11 +3,12 @@
 //! A group can hold more cycles than could be listed. The shortest through each call stand for all.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use petgraph::Direction::Incoming;
 use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::components::components;
 
 use super::{Link, Links, Member};
@@ -41,7 +42,7 @@ impl Route {
 
     /// Its definitions, each once.
     pub fn members(&self) -> Vec<DefinitionId> {
-        let mut seen: HashSet<DefinitionId> = HashSet::new();
+        let mut seen: FxHashSet<DefinitionId> = FxHashSet::default();
         let all = self.steps.iter().map(|(member, _)| member.definition);
         all.filter(|&id| seen.insert(id)).collect()
     }
@@ -54,7 +55,7 @@ pub(super) fn find(links: &Links, definitions: &Definitions) -> Vec<Route> {
 
 /// The shortest route through each of `calls`, in the same order as [`find`] has.
 pub(super) fn through(links: &Links, calls: &[EdgeIndex], definitions: &Definitions) -> Vec<Route> {
-    let mut searches: HashMap<(NodeIndex, bool), Ways> = HashMap::new();
+    let mut searches: FxHashMap<(NodeIndex, bool), Ways> = FxHashMap::default();
     let shortest = |&call: &EdgeIndex| -> Option<Vec<EdgeIndex>> {
         let callee: NodeIndex = links.raw_edges()[call.index()].target();
         [true, false].into_iter().find_map(|only_certain| {
@@ -91,7 +92,7 @@ fn ranked(
             places,
         )
     });
-    let mut seen: HashSet<(Vec<DefinitionId>, Option<u64>)> = HashSet::new();
+    let mut seen: FxHashSet<(Vec<DefinitionId>, Option<u64>)> = FxHashSet::default();
     routes.retain(|route| seen.insert((route.members(), route.bytes)));
     routes
 }
@@ -105,7 +106,7 @@ fn shortest_cycles(links: &Links, definitions: &Definitions) -> BTreeSet<Vec<Edg
     };
     let certain: DiGraph<(), ()> =
         links.filter_map(|_, _| Some(()), |_, link| link.is_certain.then_some(()));
-    let certain: HashSet<NodeIndex> = components(&certain, |_| true)
+    let certain: FxHashSet<NodeIndex> = components(&certain, |_| true)
         .concat()
         .into_iter()
         .collect();
@@ -121,7 +122,7 @@ fn shortest_cycles(links: &Links, definitions: &Definitions) -> BTreeSet<Vec<Edg
     let has_doubt: bool = links.edge_weights().any(|link| !link.is_certain);
     let mut budget: usize = BUDGET + 4 * links.edge_count();
     let mut cycles: BTreeSet<Vec<EdgeIndex>> = BTreeSet::new();
-    let mut passed: HashSet<NodeIndex> = HashSet::new();
+    let mut passed: FxHashSet<NodeIndex> = FxHashSet::default();
     for start in starts {
         if follows_on(start) && passed.contains(&start) {
             continue;
@@ -144,11 +145,11 @@ fn shortest_cycles(links: &Links, definitions: &Definitions) -> BTreeSet<Vec<Edg
 }
 
 /// For each node, the bytes and the last link of the heaviest of the shortest ways to it.
-type Ways = HashMap<NodeIndex, (u64, Option<EdgeIndex>)>;
+type Ways = FxHashMap<NodeIndex, (u64, Option<EdgeIndex>)>;
 
 /// The ways from `start` that show within `reach` links, and how many links were looked at.
 fn ways(links: &Links, start: NodeIndex, only_certain: bool, reach: usize) -> (Ways, usize) {
-    let mut ways: Ways = HashMap::from([(start, (0, None))]);
+    let mut ways: Ways = FxHashMap::from_iter([(start, (0, None))]);
     let mut front: Vec<NodeIndex> = vec![start];
     let mut looked_at: usize = 0;
     while !front.is_empty() {
@@ -201,7 +202,7 @@ fn route(links: &Links, edges: &[EdgeIndex], definitions: &Definitions) -> Route
     };
     let steps: Vec<(Member, Link)> = edges.iter().map(step).collect();
     // The optimiser can inline a function into itself, so that one round is several levels.
-    let mut visits: HashMap<(DefinitionId, Option<u64>), u64> = HashMap::new();
+    let mut visits: FxHashMap<(DefinitionId, Option<u64>), u64> = FxHashMap::default();
     for (member, _) in &steps {
         // One definition stands for all the functions that a derive writes for a method.
         let is_many: bool = matches!(

@@ -1,9 +1,9 @@
 //! What the compiled code does with the addresses of functions and vtables. Data only.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use petgraph::graph::{EdgeIndex, NodeIndex};
+use rustc_hash::FxHashMap;
 use tailwise_program::model::ir::{Global, Origin};
 
 use super::{CallGraph, Edge};
@@ -21,8 +21,8 @@ pub(super) struct Addresses {
     /// What each function puts where it is not followed.
     pub escapes: Vec<(NodeIndex, Value)>,
     /// What each function returns, unless that is wholly unknown.
-    pub returns: HashMap<NodeIndex, Vec<Value>>,
-    statics: HashMap<String, TableId>,
+    pub returns: FxHashMap<NodeIndex, Vec<Value>>,
+    statics: FxHashMap<String, TableId>,
 }
 
 /// A vtable, a constant or a static.

@@ -3,10 +3,9 @@
 //! A reader that skips what it does not know would turn a change of format into an "all clear".
 //! IR and MIR describe the same code, so each is a witness for the other.
 
-use std::collections::{HashMap, HashSet};
-
 use anyhow::{Result, ensure};
 use petgraph::graph::NodeIndex;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::model::ir::Origin;
 use tailwise_program::model::mir::Code;
 use tailwise_program::model::types::Type;
@@ -16,7 +15,7 @@ use super::{CallGraph, Mir, Resolver, Role};
 
 /// Of the functions that a member compiles, some are in its MIR, and some that call there call here.
 pub fn confirm(graph: &CallGraph, mir: &Mir, resolver: &Resolver<'_>) -> Result<()> {
-    let mut compiled: HashMap<usize, Vec<(NodeIndex, &Origin)>> = HashMap::new();
+    let mut compiled: FxHashMap<usize, Vec<(NodeIndex, &Origin)>> = FxHashMap::default();
     for node in graph.node_indices() {
         if let Some(definition) = graph[node].definition.map(|id| &resolver.definitions[id])
             && let (Role::Function(_), Some(origin)) = (&definition.role, &graph[node].origin)
@@ -35,7 +34,7 @@ pub fn confirm(graph: &CallGraph, mir: &Mir, resolver: &Resolver<'_>) -> Result<
             not_understood(&unit.output("mir"))
         );
         // Only a call to a function with a body in the source is sure to be no intrinsic.
-        let names: HashSet<&str> = functions.iter().map(|it| &*it.1.name).collect();
+        let names: FxHashSet<&str> = functions.iter().map(|it| &*it.1.name).collect();
         let is_own = |callee: &Type| matches!(callee, Type::Path(path) if path.len() == 1 && names.contains(callee.name()));
         ensure!(
             functions

@@ -1,7 +1,6 @@
 //! The calls of one MIR body, with what its control flow says about each.
 
-use std::collections::HashSet;
-
+use rustc_hash::FxHashSet;
 use tailwise_program::model::mir::{self, Body, Code, Value};
 use tailwise_program::model::types::Type;
 
@@ -19,12 +18,12 @@ pub struct Call {
 
 /// In the order of their blocks.
 pub fn calls_of(code: &Code) -> Vec<Call> {
-    let answers: HashSet<usize> = (code
+    let answers: FxHashSet<usize> = (code
         .calls()
         .filter(|call| is_route(code.type_of(&call.callee))))
     .filter_map(|call| call.target.as_ref()?.as_local())
     .collect();
-    let live: Option<HashSet<usize>> = (!answers.is_empty()).then(|| live_blocks(code, &answers));
+    let live: Option<FxHashSet<usize>> = (!answers.is_empty()).then(|| live_blocks(code, &answers));
     // A raw pointer to a local would dangle once the frame is gone.
     let has_raw_borrow: bool = code
         .statements()

@@ -1,7 +1,6 @@
 //! Which blocks of a MIR body can run, and what runs between a call and the end of its function.
 
-use std::collections::HashSet;
-
+use rustc_hash::FxHashSet;
 use tailwise_program::components::reached;
 use tailwise_program::model::mir::{Block, Code, Exit, Operand, Statement, Value};
 
@@ -23,7 +22,7 @@ pub(super) fn tail_blocks(code: &Code) -> Vec<bool> {
         }
     }
     // These can change unseen.
-    let lent: HashSet<usize> = (code.statements())
+    let lent: FxHashSet<usize> = (code.statements())
         .filter_map(|statement| match &statement.value {
             Value::Reference {
                 place,
@@ -59,7 +58,7 @@ pub(super) fn tail_blocks(code: &Code) -> Vec<bool> {
 }
 
 /// The blocks that can run, if the locals `answers` are all `true`.
-pub(super) fn live_blocks(code: &Code, answers: &HashSet<usize>) -> HashSet<usize> {
+pub(super) fn live_blocks(code: &Code, answers: &FxHashSet<usize>) -> FxHashSet<usize> {
     reached([0], |index| {
         let successors = code.blocks.get(index).map(|block| {
             let is_settled: bool = branch(block).is_some_and(|flag| answers.contains(&flag));

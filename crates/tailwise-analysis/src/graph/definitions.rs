@@ -2,10 +2,10 @@
 //!
 //! All instances of a generic have one [`Definition`], which makes them one finding.
 
-use std::collections::HashMap;
 use std::ops::Index;
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashMap;
 use tailwise_program::model::ir::Position;
 use tailwise_program::source::{FileId, ItemId, Site, Sources};
 
@@ -92,10 +92,10 @@ fn site_at(sources: &Sources, path: &Path, line: u32, column: u32) -> Option<Sit
 #[derive(Debug, Default)]
 pub struct Definitions {
     list: Vec<Definition>,
-    ids: HashMap<Definition, DefinitionId>,
-    by_function: HashMap<ItemId, Vec<DefinitionId>>,
+    ids: FxHashMap<Definition, DefinitionId>,
+    by_function: FxHashMap<ItemId, Vec<DefinitionId>>,
     /// The unit that each of std's functions was first seen in.
-    pub(super) std_units: HashMap<String, usize>,
+    pub(super) std_units: FxHashMap<String, usize>,
 }
 
 impl Definitions {

@@ -1,8 +1,7 @@
 //! The types that a hand-written `Drop` may take apart before their own glue runs.
 
-use std::collections::HashMap;
-
 use petgraph::graph::NodeIndex;
+use rustc_hash::FxHashMap;
 use tailwise_program::components::reached;
 use tailwise_program::source::ItemId;
 
@@ -12,13 +11,13 @@ use super::{CallGraph, Definitions, Role};
 pub fn types_with_destructors(
     graph: &CallGraph,
     definitions: &Definitions,
-) -> HashMap<ItemId, ItemId> {
+) -> FxHashMap<ItemId, ItemId> {
     let role = |node: NodeIndex| graph[node].definition.map(|id| &definitions[id].role);
     let dropped = |node: NodeIndex| match role(node)? {
         Role::DropGlue(item) => Some(*item),
         _ => None,
     };
-    let mut found: HashMap<ItemId, ItemId> = HashMap::new();
+    let mut found: FxHashMap<ItemId, ItemId> = FxHashMap::default();
     for glue in graph.node_indices() {
         // The only function that glue calls by itself is its type's `drop`.
         let has_destructor = |_: &ItemId| {

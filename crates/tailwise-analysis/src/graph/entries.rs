@@ -1,10 +1,9 @@
 //! The entry points: where a stack starts.
 
-use std::collections::HashSet;
-
 use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
 use petgraph::visit::{Dfs, VisitMap, Visitable};
+use rustc_hash::FxHashSet;
 use tailwise_program::model::Unit;
 use tailwise_program::source::{Item, ItemId, Kind, Sources};
 
@@ -40,7 +39,7 @@ pub fn mark_entries(graph: &mut CallGraph, resolver: &Resolver<'_>) {
     // What is left may have reached the users as an `impl Trait`, or through a macro. A function that
     // is inlined wherever it is called is not left, though nothing calls its own code.
     let reached = graph.node_indices().filter(|&node| reach.has(node));
-    let reached: HashSet<DefinitionId> =
+    let reached: FxHashSet<DefinitionId> =
         reached.filter_map(|node| graph[node].definition).collect();
     for index in graph.node_indices() {
         let node: &Node = &graph[index];

@@ -1,7 +1,6 @@
 //! Where the calls of `core::fmt` lead, which is precompiled.
 
-use std::collections::HashMap;
-
+use rustc_hash::FxHashMap;
 use tailwise_program::model::Precompiled;
 use tailwise_program::model::ir::Global;
 use tailwise_program::model::types::Type;
@@ -43,14 +42,14 @@ pub(super) fn method_in(vtable: &Global) -> Option<&str> {
 /// For each precompiled function that leads to a call of some `fmt`, the bytes above that call.
 #[derive(Default)]
 pub(super) struct FormattingFrames {
-    by_symbol: HashMap<String, u32>,
+    by_symbol: FxHashMap<String, u32>,
     /// Those of `fmt::write`, which every format string goes through.
     pub of_write: u32,
 }
 
 impl FormattingFrames {
     pub fn of(precompiled: &Precompiled, facts: &Facts) -> Self {
-        let mut callers: HashMap<&str, Vec<&str>> = HashMap::new();
+        let mut callers: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
         let mut pending: Vec<(&str, u32)> = Vec::new();
         for (symbol, function) in precompiled {
             for callee in &function.callees {

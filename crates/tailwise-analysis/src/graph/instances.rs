@@ -1,10 +1,10 @@
 //! The compiled functions, and the calls that name their callee.
 
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use petgraph::Direction::Incoming;
 use petgraph::graph::{EdgeIndex, NodeIndex};
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::model::ir::{
     Function, Global, Module, Origin, Position, Source, Target, Use,
 };
@@ -21,7 +21,7 @@ use super::{
 use super::{formatting, marks, red_zones};
 
 /// The inlined functions of one host, by their caller, their symbol and the place of the call.
-type Inlined<'a> = HashMap<(NodeIndex, &'a str, u32, u32), NodeIndex>;
+type Inlined<'a> = FxHashMap<(NodeIndex, &'a str, u32, u32), NodeIndex>;
 
 const BUILT_IN: [&str; 6] = ["bcmp", "memcmp", "memcpy", "memmove", "memset", "strlen"];
 
@@ -31,25 +31,25 @@ pub(super) struct Instances {
     pub facts: Facts,
     pub formatting: FormattingFrames,
     /// The machine signature of each function with a body.
-    pub signatures: HashMap<NodeIndex, String>,
+    pub signatures: FxHashMap<NodeIndex, String>,
     /// The edge that leads to each inlined function.
-    pub inlined: HashMap<NodeIndex, EdgeIndex>,
+    pub inlined: FxHashMap<NodeIndex, EdgeIndex>,
     pub addresses: Addresses,
     /// The drop glue of each coroutine, and of each of the workspace's closures.
-    pub glue_of: HashMap<NodeIndex, Vec<NodeIndex>>,
+    pub glue_of: FxHashMap<NodeIndex, Vec<NodeIndex>>,
     /// The addresses that the runtime of `#[cps]` takes, which are in no pool.
     pub frame_kinds: Vec<(NodeIndex, Address)>,
     /// The names of all type parameters in the program.
-    pub parameters: HashSet<String>,
+    pub parameters: FxHashSet<String>,
     /// The calls that are never made. They stay until the end, since removal renumbers edges.
-    pub dead: HashSet<EdgeIndex>,
-    by_symbol: HashMap<Rc<str>, NodeIndex>,
-    definitions: HashMap<String, Option<DefinitionId>>,
+    pub dead: FxHashSet<EdgeIndex>,
+    by_symbol: FxHashMap<Rc<str>, NodeIndex>,
+    definitions: FxHashMap<String, Option<DefinitionId>>,
 }
 
 /// The module that is being added.
 struct Scope<'a> {
-    globals: HashMap<&'a str, (&'a Global, TableId)>,
+    globals: FxHashMap<&'a str, (&'a Global, TableId)>,
     /// The offset of a vtable's first method.
     first_method: u32,
     is_optimised: bool,
@@ -141,7 +141,7 @@ impl Instances {
         scope: &Scope<'_>,
         resolver: &mut Resolver<'_>,
     ) {
-        let mut inlined: Inlined<'_> = HashMap::new();
+        let mut inlined: Inlined<'_> = FxHashMap::default();
         // What each use stands for where it is the source of a value.
         let mut values: Vec<Option<Value>> = Vec::new();
         let mut edges: Vec<(&Use, EdgeIndex)> = Vec::new();
@@ -383,7 +383,7 @@ impl Instances {
                 .node_indices()
                 .filter(|&node| self.graph[node].kind == Kind::Compiled)
         };
-        let closures: HashMap<Type, NodeIndex> = (compiled().filter(is_wanted))
+        let closures: FxHashMap<Type, NodeIndex> = (compiled().filter(is_wanted))
             .map(|node| (Type::of_symbol(&self.graph[node].symbol), node))
             .collect();
         let pairs: Vec<(NodeIndex, NodeIndex)> = (compiled()

@@ -3,11 +3,10 @@
 //! Functions that jump to one another are never on the stack together. So the jumps among them go,
 //! and whoever calls one of them may be calling any.
 
-use std::collections::{HashMap, HashSet};
-
 use petgraph::Direction::Incoming;
 use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::components::components;
 
 use super::{CallGraph, Edge, Kind, Means, Node};
@@ -26,8 +25,8 @@ pub(super) fn flatten(graph: &mut CallGraph) {
         |edge, _| keeps_no_frame(graph, edge).then_some(()),
     );
     let groups: Vec<Vec<NodeIndex>> = components(&jumps, |_| true);
-    let mut inner: HashSet<EdgeIndex> = HashSet::new();
-    let mut entries: HashMap<EdgeIndex, NodeIndex> = HashMap::new();
+    let mut inner: FxHashSet<EdgeIndex> = FxHashSet::default();
+    let mut entries: FxHashMap<EdgeIndex, NodeIndex> = FxHashMap::default();
     for members in &groups {
         let any: NodeIndex = graph.add_node(Node::junction());
         for edge in members

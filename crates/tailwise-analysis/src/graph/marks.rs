@@ -1,9 +1,9 @@
 //! The command's half of `tailwise/src/marks.rs`: the names that stand for protection.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
+use rustc_hash::FxHashMap;
 use tailwise_program::model::Unit;
 use tailwise_program::model::ir::{Origin, Use};
 use tailwise_program::model::mir::Body;
@@ -44,7 +44,7 @@ const NAMES: [(Protection, &str, &str); 2] = [
 #[derive(Debug, Default)]
 pub(super) struct Marks {
     /// Those that move to another stack. Their callers have that protection.
-    switches: HashMap<String, Protection>,
+    switches: FxHashMap<String, Protection>,
 }
 
 impl Marks {

@@ -38,9 +38,8 @@ mod red_zones;
 mod resolver;
 mod weights;
 
-use std::collections::HashSet;
-
 use petgraph::graph::NodeIndex;
+use rustc_hash::FxHashSet;
 use tailwise_program::model::{Modules, Precompiled};
 
 pub use agreement::confirm;
@@ -72,7 +71,7 @@ pub fn of_instances(
         instances.add(module, unit, resolver);
     }
     instances.pair_closures_with_glue();
-    let switches: HashSet<NodeIndex> = protection::mark_instances(&mut instances, mir, growth);
+    let switches: FxHashSet<NodeIndex> = protection::mark_instances(&mut instances, mir, growth);
     lowered::prune(&mut instances, mir, resolver);
     indirect::link(&mut instances, &switches, mir, resolver);
     protection::add_ways_around(&mut instances);

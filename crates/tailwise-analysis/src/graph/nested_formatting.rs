@@ -7,11 +7,12 @@
 //!
 //! Formatting the innermost one passes every wrapper, and no guard of the cycle that made them.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
 
 use petgraph::graph::NodeIndex;
+use rustc_hash::FxHashSet;
 use tailwise_program::components::{components, reached};
 use tailwise_program::model::ir::Origin;
 use tailwise_program::model::mir::{Code, Operand, Value};
@@ -31,7 +32,7 @@ pub(super) fn add(graph: &mut CallGraph, mir: &Mir, write_frame: u32) {
                 .iter()
                 .filter_map(|&node| graph[node].origin.as_deref())
         };
-        let names: HashSet<&str> = origins().map(|it| &*it.name).collect();
+        let names: FxHashSet<&str> = origins().map(|it| &*it.name).collect();
         for &node in cycle.iter().filter(|&&node| graph[node].home != Home::Std) {
             let callees = || {
                 graph
@@ -67,7 +68,7 @@ pub(super) fn add(graph: &mut CallGraph, mir: &Mir, write_frame: u32) {
     }
     // A chain is no more certain than the cycle that builds it.
     let certain_calls = graph.filter_map(|_, _| Some(()), |_, it| it.is_certain.then_some(()));
-    let certain: HashSet<NodeIndex> = (components(&certain_calls, |_| true).into_iter())
+    let certain: FxHashSet<NodeIndex> = (components(&certain_calls, |_| true).into_iter())
         .flatten()
         .collect();
     for (method, wrappers) in adapters {
@@ -80,13 +81,13 @@ pub(super) fn add(graph: &mut CallGraph, mir: &Mir, write_frame: u32) {
 }
 
 /// Whether it makes an `Arguments`, and gives that, or something that holds it, to one of `callees`.
-fn passes_arguments(code: &Code, callees: &HashSet<&str>) -> bool {
+fn passes_arguments(code: &Code, callees: &FxHashSet<&str>) -> bool {
     let is_arguments = |it: &Type| it.name() == "Arguments" && it.segments().len() == 3;
     let results = code.calls().filter_map(|call| call.target.as_ref());
     let made = results
         .filter(|it| is_arguments(code.type_at(it)))
         .map(|it| it.local);
-    let holders: HashSet<usize> = reached(made, |local| {
+    let holders: FxHashSet<usize> = reached(made, |local| {
         let reads = move |value: &Value| match value {
             Value::Reference { place, .. } => place.local == local,
             _ => (value.operands().iter().filter_map(Operand::place)).any(|it| it.local == local),
@@ -123,7 +124,7 @@ fn writers_to_formatter(graph: &CallGraph, write_fmt: NodeIndex, mir: &Mir) -> V
                         .any(|it| is_formatter(&it.of_type)))
         })
     };
-    let below: HashSet<NodeIndex> = reached([write_fmt], |node| {
+    let below: FxHashSet<NodeIndex> = reached([write_fmt], |node| {
         graph
             .neighbors(node)
             .filter(move |_| graph[node].home == Home::Std)

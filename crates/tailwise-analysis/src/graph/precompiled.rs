@@ -1,10 +1,11 @@
 //! The frames of precompiled std, and its direct calls. For its other calls, see `callbacks`.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
 use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
 use petgraph::visit::EdgeRef;
+use rustc_hash::FxHashMap;
 use tailwise_program::model::Precompiled;
 
 use super::formatting::FormattingFrames;
@@ -47,7 +48,7 @@ fn add_frames_above_write(graph: &mut CallGraph, frames: &FormattingFrames) {
         .filter(|&it| graph[it].kind == Kind::Declared))
     .filter_map(|node| Some((node, frames.get(&graph[node].symbol)?)));
     let mut pending: VecDeque<(NodeIndex, u32)> = known.collect();
-    let mut below: HashMap<NodeIndex, u32> = HashMap::new();
+    let mut below: FxHashMap<NodeIndex, u32> = FxHashMap::default();
     while let Some((node, bytes)) = pending.pop_front() {
         for caller in graph
             .neighbors_directed(node, Incoming)

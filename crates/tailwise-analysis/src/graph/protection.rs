@@ -1,11 +1,10 @@
 //! Recognises protection in compiled code, so that it does not matter how the source spells it:
 //! under `cfg_attr`, by an imported name, or on a block around the function.
 
-use std::collections::HashSet;
-
 use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
 use petgraph::visit::EdgeRef;
+use rustc_hash::FxHashSet;
 use tailwise_program::model::ir::Origin;
 use tailwise_program::model::{Cfg, CfgExpr};
 
@@ -42,9 +41,9 @@ pub(super) fn mark_instances(
     instances: &mut Instances,
     mir: &Mir,
     growth: Growth,
-) -> HashSet<NodeIndex> {
+) -> FxHashSet<NodeIndex> {
     let graph: &CallGraph = &instances.graph;
-    let mut switches: HashSet<NodeIndex> = HashSet::new();
+    let mut switches: FxHashSet<NodeIndex> = FxHashSet::default();
     let mut protected: Vec<(NodeIndex, Protection)> = Vec::new();
     for node in graph.node_indices() {
         let Some(origin) = instances.origin(node) else {

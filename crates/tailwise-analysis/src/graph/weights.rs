@@ -1,9 +1,8 @@
 //! The stack that the calls below a function take, if none of them recurses.
 
-use std::collections::HashMap;
-
 use petgraph::graph::{EdgeIndex, NodeIndex};
 use petgraph::visit::{DfsPostOrder, EdgeFiltered, EdgeRef, IntoEdges, Walker};
+use rustc_hash::FxHashMap;
 
 use super::{CallGraph, Edge};
 
@@ -14,7 +13,8 @@ pub(super) fn heaviest_chain(
     is_followed: fn(&Edge) -> bool,
 ) -> (u32, Vec<EdgeIndex>) {
     let followed = EdgeFiltered::from_fn(graph, |edge| is_followed(edge.weight()));
-    let mut chains: HashMap<NodeIndex, (u32, Option<(EdgeIndex, NodeIndex)>)> = HashMap::new();
+    let mut chains: FxHashMap<NodeIndex, (u32, Option<(EdgeIndex, NodeIndex)>)> =
+        FxHashMap::default();
     for node in DfsPostOrder::new(&followed, start).iter(&followed) {
         let below = (&followed).edges(node).filter_map(|call| {
             let bytes: u32 = chains

@@ -2,12 +2,12 @@
 //!
 //! Stable rustdoc has no flag for that, so this program stands in for it and adds the unstable one.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::Result;
+use rustc_hash::FxHashMap;
 
 use super::wrapper::{exit_code, this_program};
 use super::{CargoOptions, build_into};
@@ -71,7 +71,7 @@ pub fn passed(output: &str) -> Vec<DocTest> {
     };
     let mut results: Vec<(&str, u32, bool)> = output.lines().filter_map(result).collect();
     results.sort_unstable();
-    let mut counts: HashMap<&str, usize> = HashMap::new();
+    let mut counts: FxHashMap<&str, usize> = FxHashMap::default();
     let mut passed: Vec<DocTest> = Vec::new();
     for (item, _, is_ok) in results {
         let count: &mut usize = counts.entry(item).or_default();

@@ -19,7 +19,6 @@ pub mod reports;
 mod workspace;
 pub mod wrapper;
 
-use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{BufReader, read_to_string};
@@ -28,6 +27,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use cargo_metadata::{Artifact, Message};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{Unit, not_understood};
 pub(crate) use files::read_file;
@@ -114,7 +114,7 @@ pub fn instrumented(workspace: &Workspace, options: &CargoOptions, mode: Mode) -
 pub fn compile(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Result<Vec<Unit>> {
     let mut cargo: Command = instrumented(workspace, options, mode)?;
     let mut units: Vec<Unit> = Vec::new();
-    let mut shown: HashSet<String> = HashSet::new();
+    let mut shown: FxHashSet<String> = FxHashSet::default();
     let succeeded: bool = run(&mut cargo, |message| match message {
         Message::CompilerArtifact(artifact) => units.extend(Unit::of(workspace, artifact)),
         Message::CompilerMessage(message) if is_error(&message.message) => {
@@ -137,7 +137,7 @@ pub fn compile(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Res
 }
 
 fn add_records(units: &mut [Unit]) -> Result<()> {
-    let indices: HashMap<OsString, usize> = (units.iter().enumerate())
+    let indices: FxHashMap<OsString, usize> = (units.iter().enumerate())
         .filter_map(|(index, unit)| Some((unit.metadata().file_stem()?.to_owned(), index)))
         .collect();
     for unit in units {

@@ -3,11 +3,11 @@
 //! An incremental build has a file of IR for each codegen unit, and reports the frames of only those
 //! that it has compiled again. So the frames of the last build are kept, and added to.
 
-use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use rustc_hash::FxHashMap;
 
 use super::process::Finished;
 use crate::model::not_understood;
@@ -32,8 +32,8 @@ pub(crate) const IR_FLAGS: [&str; 4] = [
 pub(crate) struct Outputs {
     /// Their path without an extension.
     stem: PathBuf,
-    last_frames: HashMap<String, u32>,
-    frames: HashMap<String, u32>,
+    last_frames: FxHashMap<String, u32>,
+    frames: FxHashMap<String, u32>,
     is_incremental: bool,
 }
 
@@ -45,14 +45,14 @@ impl Outputs {
             .and_then(|it| serde_json::from_slice(&it).ok());
         // If this run is killed, the next cannot know which frames it has changed, and starts afresh.
         _ = fs::remove_file(last);
-        let frames: Option<HashMap<String, u32>> = frames.filter(|_| is_incremental);
+        let frames: Option<FxHashMap<String, u32>> = frames.filter(|_| is_incremental);
         if frames.is_none() {
             _ = fs::remove_dir_all(stem.with_added_extension("incremental"));
         }
         Self {
             stem: stem.to_owned(),
             last_frames: frames.unwrap_or_default(),
-            frames: HashMap::new(),
+            frames: FxHashMap::default(),
             is_incremental,
         }
     }

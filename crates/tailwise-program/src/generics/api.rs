@@ -1,8 +1,9 @@
 //! The public items of one crate with their bounds, from rustdoc's JSON.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 
 use anyhow::Result;
+use rustc_hash::{FxHashMap, FxHashSet};
 use rustdoc_types::{ExternalCrate, Id, ItemEnum, Module};
 use serde::Deserialize;
 
@@ -12,13 +13,13 @@ pub(super) struct Api {
     root: Id,
     pub index: BTreeMap<Id, Item>,
     /// Where each item is defined, those of other crates too.
-    pub paths: HashMap<Id, DefinitionPath>,
-    pub external_crates: HashMap<u32, ExternalCrate>,
+    pub paths: FxHashMap<Id, DefinitionPath>,
+    pub external_crates: FxHashMap<u32, ExternalCrate>,
     /// The shortest path by which another crate can name each item, without the crate's name.
     #[serde(skip)]
-    pub public_paths: HashMap<Id, String>,
+    pub public_paths: FxHashMap<Id, String>,
     #[serde(skip)]
-    by_definition_path: HashMap<Vec<String>, Id>,
+    by_definition_path: FxHashMap<Vec<String>, Id>,
     /// Its index among the units. The declarations of std's traits have none.
     #[serde(skip)]
     pub unit: Option<usize>,
@@ -64,9 +65,9 @@ impl Api {
         self.by_definition_path.get(path).copied()
     }
 
-    fn find_public_paths(&self) -> HashMap<Id, String> {
-        let mut paths: HashMap<Id, String> = HashMap::new();
-        let mut entered: HashSet<Id> = HashSet::new();
+    fn find_public_paths(&self) -> FxHashMap<Id, String> {
+        let mut paths: FxHashMap<Id, String> = FxHashMap::default();
+        let mut entered: FxHashSet<Id> = FxHashSet::default();
         let mut modules: VecDeque<(Id, String)> = VecDeque::from([(self.root, String::new())]);
         while let Some((module, prefix)) = modules.pop_front() {
             let Some(ItemEnum::Module(Module { items, .. })) =

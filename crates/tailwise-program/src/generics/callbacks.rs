@@ -3,8 +3,9 @@
 //! They take the place of any code that a caller could write. So each calls the methods that its
 //! bounds require, as a serialiser calls `serialize` on each field that it is given.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
 use rustdoc_types::{Function, GenericBound, ItemEnum, Type};
 
 use super::bounds::{TraitReference, is_adapter, is_visitor, traits_in};
@@ -19,7 +20,7 @@ impl Writer<'_> {
     /// The lines of a function that starts with `head`.
     pub fn calling_back(&mut self, head: String, mut parameters: Vec<Bounded>) -> Vec<String> {
         let mut lines: Vec<String> = vec![head + " {"];
-        let mut seen: HashSet<String> = HashSet::new();
+        let mut seen: FxHashSet<String> = FxHashSet::default();
         while let Some((subject, scope, bounds)) = parameters.pop() {
             for bound in traits_in(&bounds) {
                 if let Some(declaration) = self.crates.declaration(&scope.api, bound.id)

@@ -1,8 +1,8 @@
 //! What a library's users can run, but its own build has no code for.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use rustdoc_types::{
     Enum, Function, GenericArg, GenericArgs, GenericBound, GenericParamDef, GenericParamDefKind,
     Generics, Id, Impl, ItemEnum, Path, Struct, Trait, TraitBoundModifier, Type, Union,
@@ -35,7 +35,7 @@ pub(super) enum Target<'a> {
 }
 
 pub(super) fn of(api: &Rc<Api>) -> Vec<Root<'_>> {
-    let mut by_owner: HashMap<&Type, Vec<&Impl>> = HashMap::new();
+    let mut by_owner: FxHashMap<&Type, Vec<&Impl>> = FxHashMap::default();
     for item in api.index.values() {
         if let ItemEnum::Impl(
             block @ Impl {

@@ -1,7 +1,9 @@
 //! Names each stand-in for its impls, so that all functions which ask the same of a type get the
 //! same one. Otherwise the code below them would be compiled once for each.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::solver::{Solution, StandInImpl};
 use super::stand_ins::stand_ins_in;
@@ -9,14 +11,14 @@ use super::stand_ins::stand_ins_in;
 #[derive(Default)]
 pub(super) struct SharedStandIns {
     /// The number of each, by its [`description`].
-    numbers: HashMap<String, usize>,
-    headers: HashSet<(String, String)>,
+    numbers: FxHashMap<String, usize>,
+    headers: FxHashSet<(String, String)>,
 }
 
 impl SharedStandIns {
     /// Puts the real names into `solution`, and leaves only its impls that are new.
     pub fn name(&mut self, solution: &mut Solution) {
-        let mut impls: HashMap<String, Vec<String>> = HashMap::new();
+        let mut impls: FxHashMap<String, Vec<String>> = FxHashMap::default();
         for StandInImpl {
             subject,
             of_trait,
@@ -42,7 +44,7 @@ impl SharedStandIns {
             );
         }
         let used: BTreeSet<String> = texts.iter().flat_map(|it| stand_ins_in(it)).collect();
-        let mut names: HashMap<String, String> = HashMap::new();
+        let mut names: FxHashMap<String, String> = FxHashMap::default();
         for stand_in in used {
             let new: usize = self.numbers.len();
             let number: usize = *self
@@ -69,7 +71,7 @@ impl SharedStandIns {
 }
 
 /// The impls of `stand_in` and of all that they mention, numbered in the order of their mention.
-fn description(stand_in: &str, impls: &HashMap<String, Vec<String>>) -> String {
+fn description(stand_in: &str, impls: &FxHashMap<String, Vec<String>>) -> String {
     let mut mentioned: Vec<String> = vec![stand_in.to_owned()];
     let mut text: String = String::new();
     for done in 0.. {

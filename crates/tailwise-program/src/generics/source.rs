@@ -1,7 +1,8 @@
 //! Writes the scratch crate: a call of each root, and then all that those calls need.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use rustc_hash::FxHashMap;
 use rustdoc_types::{Function, GenericBound, Generics};
 
 use super::bounds::{has_opaque, type_parameters};
@@ -31,7 +32,7 @@ pub(super) struct Writer<'a> {
     pub crates: &'a Crates<'a>,
     stand_ins: SharedStandIns,
     /// The number of the function that uses an `impl Trait`, by its signature.
-    pub consumers: HashMap<String, usize>,
+    pub consumers: FxHashMap<String, usize>,
     unwritten_impls: Vec<StandInImpl>,
     /// Each with its text up to the body.
     pub unwritten_consumers: Vec<(String, Vec<Bounded>)>,
@@ -42,7 +43,7 @@ pub(super) fn items(crates: &Crates<'_>, roots: &[Root<'_>]) -> Vec<Item> {
     let mut writer: Writer<'_> = Writer {
         crates,
         stand_ins: SharedStandIns::default(),
-        consumers: HashMap::new(),
+        consumers: FxHashMap::default(),
         unwritten_impls: Vec::new(),
         unwritten_consumers: Vec::new(),
     };

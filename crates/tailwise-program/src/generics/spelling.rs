@@ -2,9 +2,10 @@
 //!
 //! A lifetime `'a` that has no value is written `'__a`, so that [`lifetimes`] can find it again.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use rustdoc_types::{
     Abi, AssocItemConstraint, AssocItemConstraintKind, FunctionHeader, GenericArg, GenericArgs,
     GenericBound, GenericParamDef, GenericParamDefKind, Generics, Path, Term, TraitBoundModifier,
@@ -18,14 +19,14 @@ use super::crates::Crates;
 #[derive(Clone)]
 pub(super) struct Scope {
     pub api: Rc<Api>,
-    pub values: HashMap<String, String>,
+    pub values: FxHashMap<String, String>,
 }
 
 impl Scope {
     pub fn new(api: &Rc<Api>) -> Self {
         Self {
             api: Rc::clone(api),
-            values: HashMap::new(),
+            values: FxHashMap::default(),
         }
     }
 

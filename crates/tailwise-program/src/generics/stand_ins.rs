@@ -1,7 +1,8 @@
 //! The stand-ins of one problem while it is solved, each written `@number@`.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
+use rustc_hash::FxHashMap;
 use rustdoc_types::{GenericBound, Path};
 
 use super::bounds::{Constraint, traits_in};
@@ -22,11 +23,11 @@ pub(super) struct Obligation {
 #[derive(Default)]
 pub(super) struct StandIns {
     /// By what each stands for.
-    names: HashMap<String, String>,
+    names: FxHashMap<String, String>,
     /// For an associated type, how many projections lead to it.
-    depths: HashMap<String, usize>,
+    depths: FxHashMap<String, usize>,
     /// Those that have turned out to be another type.
-    pub replaced: HashMap<String, String>,
+    pub replaced: FxHashMap<String, String>,
     pub pending: VecDeque<Obligation>,
 }
 

@@ -1,10 +1,10 @@
 //! The IR of each crate, with its frames. Only what was compiled anew is read again.
 
-use std::collections::HashMap;
 use std::io::read_to_string;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use rustc_hash::FxHashMap;
 
 use super::cache::Entry;
 use super::origins::Origins;
@@ -17,7 +17,7 @@ use crate::read;
 /// Locals that are aligned to more than this make a function round its stack pointer down.
 const STACK_ALIGNMENT: u32 = 16;
 
-type Frames = HashMap<String, u32>;
+type Frames = FxHashMap<String, u32>;
 
 pub(super) fn of(units: &[Unit]) -> Result<Modules> {
     let mut files: Vec<(usize, PathBuf, Entry)> = Vec::new();
@@ -28,7 +28,7 @@ pub(super) fn of(units: &[Unit]) -> Result<Modules> {
         }
     }
     let stale: Vec<&(usize, PathBuf, Entry)> = files.iter().filter(|it| !it.2.is_fresh()).collect();
-    let mut frames: HashMap<usize, Frames> = HashMap::new();
+    let mut frames: FxHashMap<usize, Frames> = FxHashMap::default();
     for of_unit in stale.chunk_by(|left, right| left.0 == right.0) {
         frames.insert(of_unit[0].0, frames_of(&units[of_unit[0].0])?);
     }

@@ -1,10 +1,10 @@
 //! The origins and positions of a module in the cache. Thousands of instructions share one origin,
 //! which serde would write out for each.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::model::ir::{Module, Origin, Position};
@@ -25,7 +25,7 @@ pub(super) struct Origins {
 impl Origins {
     pub fn of(module: &Module) -> Self {
         let mut stored: Self = Self::default();
-        let mut indices: HashMap<usize, usize> = HashMap::new();
+        let mut indices: FxHashMap<usize, usize> = FxHashMap::default();
         for function in &module.functions {
             let origin =
                 (function.origin.as_ref()).map(|it| index(it, &mut stored.origins, &mut indices));
@@ -75,7 +75,7 @@ impl Origins {
 fn index<T: ?Sized>(
     shared: &Rc<T>,
     list: &mut Vec<Rc<T>>,
-    indices: &mut HashMap<usize, usize>,
+    indices: &mut FxHashMap<usize, usize>,
 ) -> usize {
     *indices.entry(Rc::as_ptr(shared).addr()).or_insert_with(|| {
         list.push(Rc::clone(shared));

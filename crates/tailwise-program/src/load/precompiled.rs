@@ -52,7 +52,7 @@ pub(super) fn of(member: &Unit) -> Result<Precompiled> {
     }
     // A sysroot may have been built without bitcode.
     let Ok(module) = compile(member) else {
-        return Ok(Precompiled::new());
+        return Ok(Precompiled::default());
     };
     let functions: Precompiled = summary(&module);
     cache::replace(&path, &postcard::to_stdvec(&functions)?)?;

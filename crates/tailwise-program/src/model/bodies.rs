@@ -1,8 +1,9 @@
 //! The MIR of every crate, and the way from an instance to its body.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::Unit;
 use super::ir::Origin;
@@ -17,7 +18,7 @@ pub struct Bodies {
     by_unit: Vec<Vec<Rc<Body>>>,
     constants: Vec<Vec<Rc<Body>>>,
     /// By the crate's name and then by [`Body::function_name`].
-    by_name: HashMap<String, HashMap<String, Vec<Candidate>>>,
+    by_name: FxHashMap<String, FxHashMap<String, Vec<Candidate>>>,
 }
 
 impl Bodies {

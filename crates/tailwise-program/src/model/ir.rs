@@ -1,9 +1,9 @@
 //! LLVM IR: the functions of one crate, what each calls, and its vtables.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::layouts::Layout;
@@ -21,7 +21,7 @@ pub struct Module {
     /// The constants, statics and aliases that may lead to code.
     pub globals: Vec<Global>,
     /// The names of the type parameters of its functions and types.
-    pub parameters: HashSet<String>,
+    pub parameters: FxHashSet<String>,
     pub is_optimised: bool,
     /// The types outside std that it uses, unless it is optimised.
     pub layouts: Vec<Layout>,

@@ -6,9 +6,9 @@
 //!
 //! All instances of a generic type have one layout, in which [`PARAMETER`] is any of its arguments.
 
-use std::collections::HashMap;
 use std::ops::Index;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::types::Type;
@@ -48,7 +48,7 @@ pub struct LayoutId(usize);
 #[derive(Debug, Default)]
 pub struct Layouts {
     all: Vec<Layout>,
-    by_name: HashMap<String, Vec<LayoutId>>,
+    by_name: FxHashMap<String, Vec<LayoutId>>,
 }
 
 impl Layout {

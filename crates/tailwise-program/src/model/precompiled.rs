@@ -1,11 +1,10 @@
 //! The functions of std that come compiled: their frames, and what they call.
 
-use std::collections::HashMap;
-
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 /// By symbol. It is empty where std's code cannot be read.
-pub type Precompiled = HashMap<String, PrecompiledFunction>;
+pub type Precompiled = FxHashMap<String, PrecompiledFunction>;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct PrecompiledFunction {

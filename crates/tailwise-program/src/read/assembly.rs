@@ -1,9 +1,9 @@
 //! Reads rustc's assembly for x86 and AArch64: the routines, their calls and jumps, and their loops.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
 use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::FxHashMap;
 
 use super::text::demangled;
 use crate::components::component_indices;
@@ -14,7 +14,7 @@ pub struct Listing {
     /// In the order of the file.
     pub routines: Vec<Routine>,
     /// The paths of the source files, by their numbers.
-    pub files: HashMap<u32, PathBuf>,
+    pub files: FxHashMap<u32, PathBuf>,
 }
 
 /// The code under one symbol.
@@ -190,7 +190,7 @@ impl Listing {
     pub fn reachable(&self, is_root: impl Fn(&Routine) -> bool) -> Vec<&Routine> {
         let (mut found, others): (Vec<&Routine>, Vec<&Routine>) =
             self.routines.iter().partition(|it| is_root(it));
-        let mut unseen: HashMap<&str, &Routine> = others
+        let mut unseen: FxHashMap<&str, &Routine> = others
             .into_iter()
             .map(|it| (it.symbol.as_str(), it))
             .collect();
@@ -206,7 +206,7 @@ impl Listing {
 /// The largest sets of `routines` that all lead to one another.
 pub fn cycles<'a>(routines: &[&'a Routine]) -> Vec<Vec<&'a Routine>> {
     let mut graph: DiGraph<&Routine, ()> = DiGraph::new();
-    let nodes: HashMap<&str, NodeIndex> = routines
+    let nodes: FxHashMap<&str, NodeIndex> = routines
         .iter()
         .map(|&it| (it.symbol.as_str(), graph.add_node(it)))
         .collect();
@@ -246,7 +246,7 @@ impl Routine {
     pub fn loops(&self) -> Vec<Vec<usize>> {
         let mut graph: DiGraph<(), ()> = DiGraph::new();
         let nodes: Vec<NodeIndex> = self.lines.iter().map(|_| graph.add_node(())).collect();
-        let labels: HashMap<&str, NodeIndex> = (self.lines.iter().zip(&nodes))
+        let labels: FxHashMap<&str, NodeIndex> = (self.lines.iter().zip(&nodes))
             .filter_map(|(line, &node)| match &line.flow {
                 Flow::Label(label) => Some((label.as_str(), node)),
                 _ => None,
@@ -254,7 +254,7 @@ impl Routine {
             .collect();
         // A jump through a table is taken to reach the labels that nothing else names.
         let table: NodeIndex = graph.add_node(());
-        let mut unnamed: HashMap<&str, NodeIndex> = labels.clone();
+        let mut unnamed: FxHashMap<&str, NodeIndex> = labels.clone();
         for (index, line) in self.lines.iter().enumerate() {
             let next: Option<&NodeIndex> = nodes
                 .get(index + 1)

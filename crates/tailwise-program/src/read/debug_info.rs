@@ -1,12 +1,11 @@
 //! The metadata at the end of an LLVM module: which source each instruction came from.
 
-use std::collections::{HashMap, HashSet};
-
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::text::{leading_number, split_list};
 use crate::model::ir::{Origin, Position};
@@ -40,13 +39,13 @@ const MAX_CHAIN: usize = 4096;
 #[derive(Default)]
 pub(super) struct DebugInfo {
     /// The names of all type parameters.
-    pub parameters: HashSet<String>,
+    pub parameters: FxHashSet<String>,
     pub is_optimised: bool,
     text: String,
     /// The part of `text` that each node has, by rising id.
     nodes: Vec<(u32, Range<usize>)>,
-    origins: HashMap<u32, Rc<Origin>>,
-    files: HashMap<u32, Rc<Path>>,
+    origins: FxHashMap<u32, Rc<Origin>>,
+    files: FxHashMap<u32, Rc<Path>>,
 }
 
 impl DebugInfo {
@@ -157,8 +156,8 @@ impl DebugInfo {
 
     /// One location in each copy of a function outside std that is inlined somewhere.
     pub fn inlined_locations(&self) -> Vec<u32> {
-        let mut is_foreign: HashMap<u32, bool> = HashMap::new();
-        let mut copies: HashSet<u32> = HashSet::new();
+        let mut is_foreign: FxHashMap<u32, bool> = FxHashMap::default();
+        let mut copies: FxHashSet<u32> = FxHashSet::default();
         let mut is_first = |node: &str| -> Option<bool> {
             let call: u32 = link(node.strip_prefix("!DILocation(")?, " inlinedAt: !")?;
             let scope: u32 = link(node, "scope: !")?;

@@ -3,7 +3,7 @@
 //! This is what tells which vtable a call uses. Of a pair only the second half is followed, which is
 //! where a wide pointer has its vtable. The order of instructions plays no part.
 
-use std::collections::{HashMap, HashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::ir::Source;
 
@@ -28,7 +28,7 @@ pub(super) enum Value {
 #[derive(Default)]
 pub(super) struct Flow<'a> {
     values: Vec<Value>,
-    registers: HashMap<&'a str, ValueId>,
+    registers: FxHashMap<&'a str, ValueId>,
     /// Each stored value, and the address that it goes to.
     stores: Vec<(ValueId, ValueId)>,
     /// Values that go where they are followed, but where a local behind them could be written.
@@ -36,7 +36,7 @@ pub(super) struct Flow<'a> {
     /// Values that go where they are not followed.
     escaped: Vec<ValueId>,
     /// What is stored at each offset of each local whose address stays in the function.
-    cells: HashMap<(ValueId, u32), Vec<ValueId>>,
+    cells: FxHashMap<(ValueId, u32), Vec<ValueId>>,
 }
 
 impl<'a> Flow<'a> {
@@ -108,7 +108,7 @@ impl<'a> Flow<'a> {
     /// All that one of `values` can be, in order and each once.
     pub fn sources(&self, values: &[ValueId]) -> Vec<Source> {
         let mut sources: Vec<Source> = Vec::new();
-        let mut seen: HashSet<ValueId> = HashSet::new();
+        let mut seen: FxHashSet<ValueId> = FxHashSet::default();
         let mut pending: Vec<ValueId> = values.to_vec();
         while let Some(value) = pending.pop() {
             let parts: Option<&Vec<ValueId>> = match &self.values[value] {

@@ -1,8 +1,7 @@
 //! From the text of one function in LLVM IR to a [`Function`].
 
-use std::collections::{HashMap, HashSet};
-
 use anyhow::{Context, Result, ensure};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::{Flow, Value, ValueId};
 use super::text::{debug_id, find_outside, name_at, number_after, split_list, unquoted};
@@ -12,7 +11,7 @@ use crate::model::ir::{Function, Source, Target, Use};
 const RED_ZONE: &str = "%red_zone.dbg.spill";
 
 /// Reads the `define` line and the instructions after it. `data` names globals that lead to no code.
-pub(super) fn read(text: &str, data: &HashSet<String>) -> Result<Function> {
+pub(super) fn read(text: &str, data: &FxHashSet<String>) -> Result<Function> {
     let mut lines: std::str::Lines<'_> = text.lines();
     let header: &str = lines.next().unwrap_or_default();
     let start: usize = callee_start(header).context("a definition has no name")?;
@@ -26,7 +25,7 @@ pub(super) fn read(text: &str, data: &HashSet<String>) -> Result<Function> {
         },
         data,
         flow: Flow::default(),
-        numbers: HashMap::new(),
+        numbers: FxHashMap::default(),
         calls: Vec::new(),
         returned: Vec::new(),
         placed: 0,
@@ -44,10 +43,10 @@ pub(super) fn read(text: &str, data: &HashSet<String>) -> Result<Function> {
 
 struct Body<'a> {
     function: Function,
-    data: &'a HashSet<String>,
+    data: &'a FxHashSet<String>,
     flow: Flow<'a>,
     /// The registers that hold a sum or a product of constants. Overflow checks keep those apart.
-    numbers: HashMap<&'a str, u64>,
+    numbers: FxHashMap<&'a str, u64>,
     calls: Vec<Call>,
     returned: Vec<ValueId>,
     /// How many uses have their location. That of an `invoke` stands on its second line.

@@ -1,9 +1,9 @@
 //! From the text of LLVM IR to a [`Module`].
 
-use std::collections::{HashMap, HashSet};
 use std::io::BufRead;
 
 use anyhow::{Context, Result, bail, ensure};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::debug_info::DebugInfo;
 use super::ir_body;
@@ -31,7 +31,7 @@ struct Reader {
     /// The text of the function that is open.
     body: String,
     /// The private globals that lead to no code, such as strings and the places of panics.
-    data: HashSet<String>,
+    data: FxHashSet<String>,
 }
 
 impl Reader {
@@ -97,7 +97,7 @@ impl Reader {
 
     /// An `#[inline(always)]` function that makes no call would otherwise leave no trace.
     fn mark_inlined(&mut self) -> Result<()> {
-        let mut hosts: HashMap<&str, &mut Vec<Use>> = (self.module.functions.iter_mut())
+        let mut hosts: FxHashMap<&str, &mut Vec<Use>> = (self.module.functions.iter_mut())
             .map(|function| (&*function.symbol, &mut function.uses))
             .collect();
         for location in self.debug_info.inlined_locations() {

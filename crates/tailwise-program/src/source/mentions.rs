@@ -1,8 +1,7 @@
 //! Which declarations mention a name. It goes by words alone, so it finds too many and never too few.
 
-use std::collections::{HashMap, HashSet};
-
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tokens::{identifiers, is_group, is_punct, is_word};
 use super::unbuilt::impl_header;
@@ -25,9 +24,9 @@ pub enum Via {
 #[derive(Default)]
 pub struct Mentions {
     /// For each word, the declarations that have it.
-    users: HashMap<String, Vec<(String, Via)>>,
+    users: FxHashMap<String, Vec<(String, Via)>>,
     /// For each declaration, its words.
-    used: HashMap<String, Vec<(String, Via)>>,
+    used: FxHashMap<String, Vec<(String, Via)>>,
 }
 
 impl Mentions {
@@ -51,12 +50,12 @@ impl Mentions {
     }
 
     /// `names`, and the declarations that lead to one of them by `ways`.
-    pub fn leading_to<'a>(&'a self, name: &'a str, ways: &[Via]) -> HashSet<&'a str> {
+    pub fn leading_to<'a>(&'a self, name: &'a str, ways: &[Via]) -> FxHashSet<&'a str> {
         spread(&self.users, name, ways)
     }
 
     /// `name`, and the words that its declarations lead to by `ways`.
-    pub fn reached_from<'a>(&'a self, name: &'a str, ways: &[Via]) -> HashSet<&'a str> {
+    pub fn reached_from<'a>(&'a self, name: &'a str, ways: &[Via]) -> FxHashSet<&'a str> {
         spread(&self.used, name, ways)
     }
 
@@ -65,7 +64,7 @@ impl Mentions {
     }
 
     fn add(&mut self, name: &str, via: Via, tokens: &[TokenTree], own_type: &[String]) {
-        let mut words: HashSet<String> = (tokens.iter().flat_map(identifiers))
+        let mut words: FxHashSet<String> = (tokens.iter().flat_map(identifiers))
             .map(|word| word.to_string())
             .collect();
         if words.remove("Self") | words.remove("self") {
@@ -107,10 +106,10 @@ impl Mentions {
 }
 
 fn spread<'a>(
-    links: &'a HashMap<String, Vec<(String, Via)>>,
+    links: &'a FxHashMap<String, Vec<(String, Via)>>,
     name: &'a str,
     ways: &[Via],
-) -> HashSet<&'a str> {
+) -> FxHashSet<&'a str> {
     crate::components::reached([name], |name| {
         (links.get(name).into_iter().flatten())
             .filter(|(_, via)| ways.contains(via))

@@ -7,7 +7,7 @@ use crate::model::Unit;
 use anyhow::{Context, Result};
 use cargo_metadata::cargo_platform::Cfg;
 use proc_macro2::TokenStream;
-use std::collections::{HashMap, HashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Index;
 use std::path::{Path, PathBuf};
 
@@ -15,10 +15,10 @@ use std::path::{Path, PathBuf};
 pub struct Sources {
     pub(super) files: Vec<SourceFile>,
     items: Vec<Item>,
-    by_path: HashMap<PathBuf, FileId>,
-    by_name: HashMap<String, Vec<ItemId>>,
+    by_path: FxHashMap<PathBuf, FileId>,
+    by_name: FxHashMap<String, Vec<ItemId>>,
     /// Every crate that a path can start with.
-    pub(super) crates: HashSet<String>,
+    pub(super) crates: FxHashSet<String>,
     pub builds: Builds,
 }
 
@@ -172,4 +172,4 @@ impl Sources {
 }
 
 /// For each file, the configurations that it was compiled with.
-pub type Builds = HashMap<PathBuf, Vec<Vec<Cfg>>>;
+pub type Builds = FxHashMap<PathBuf, Vec<Vec<Cfg>>>;

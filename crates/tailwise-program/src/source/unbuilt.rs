@@ -1,12 +1,12 @@
 //! The code that some builds have left out: under a `cfg` that is off in each, or in a file that none
 //! reads. The compiler has said nothing about it, so only its words are known.
 
-use std::collections::HashSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use cargo_metadata::cargo_platform::{Cfg, CfgExpr};
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use rustc_hash::FxHashSet;
 use walkdir::{DirEntry, WalkDir};
 
 use super::file::SourceFile;
@@ -46,7 +46,7 @@ impl Sources {
     /// What `builds` leave out of the package in `folder`.
     pub fn unbuilt(&self, folder: &Path, builds: &Builds) -> Vec<Unbuilt> {
         let hides_cfg = |id| identifiers(&self[id]).any(|word| word == "cfg");
-        let conditional_macros: HashSet<&str> = (self.items())
+        let conditional_macros: FxHashSet<&str> = (self.items())
             .filter(|&(id, item)| item.kind == Kind::Macro && hides_cfg(id))
             .map(|(_, item)| item.name.as_str())
             .chain(["cfg_if", "cfg_select"])
@@ -84,7 +84,7 @@ fn in_file(
     file: &SourceFile,
     tokens: TokenStream,
     configurations: Vec<&[Cfg]>,
-    conditional_macros: &HashSet<&str>,
+    conditional_macros: &FxHashSet<&str>,
 ) -> Vec<Unbuilt> {
     let mut found: Vec<Unbuilt> = Vec::new();
     let mut add = |tokens: &[TokenTree], own_type: &[String], is_test: bool| {

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::collections::HashSet;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, Walker};
+use rustc_hash::FxHashSet;
 use tailwise_program::components::reached;
 use tailwise_program::model::Unit;
 use tailwise_program::model::layouts::Layouts;
@@ -57,7 +57,7 @@ struct Flow {
     /// For each local, the block and the statement of each assignment that is not through a pointer.
     assignments: Vec<Vec<(usize, usize)>>,
     /// The locals that can change through a pointer.
-    lent: HashSet<usize>,
+    lent: FxHashSet<usize>,
 }
 
 impl Function {
@@ -185,7 +185,7 @@ impl Function {
     }
 
     /// The blocks that `start` leads to if nothing panics.
-    pub fn blocks_from(&self, start: usize) -> HashSet<usize> {
+    pub fn blocks_from(&self, start: usize) -> FxHashSet<usize> {
         reached([start], |it| {
             self.code().blocks[it]
                 .terminator
@@ -278,11 +278,11 @@ impl Flow {
             order: vec![0; blocks.len()],
             live: vec![Vec::new(); blocks.len()],
             assignments: vec![Vec::new(); locals.len()],
-            lent: HashSet::new(),
+            lent: FxHashSet::default(),
         };
         // For each local, the blocks that read it before they assign all of it, and those that do that.
         let mut reads: Vec<Vec<usize>> = vec![Vec::new(); locals.len()];
-        let mut kills: HashSet<(usize, usize)> = HashSet::new();
+        let mut kills: FxHashSet<(usize, usize)> = FxHashSet::default();
         for (index, block) in blocks.iter().enumerate() {
             graph.extend_with_edges(
                 block

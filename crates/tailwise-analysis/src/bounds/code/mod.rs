@@ -16,12 +16,12 @@ mod sites;
 mod ways;
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::NodeIndex;
+use rustc_hash::FxHashMap;
 use tailwise_program::cargo::normalised;
 use tailwise_program::model::Unit;
 use tailwise_program::model::layouts::{Field, Layout, LayoutId, Layouts};
@@ -46,14 +46,14 @@ pub struct Functions<'a> {
     mir: &'a Mir,
     by_node: Vec<OnceCell<Vec<Function>>>,
     /// The constants of each unit, and the `const fn`s that they may call.
-    by_unit: Vec<OnceCell<Vec<Function>>>,
-    copies: HashMap<NodeIndex, Vec<NodeIndex>>,
+    by_unit: Vec<[OnceCell<Vec<Function>>; 2]>,
+    copies: FxHashMap<NodeIndex, Vec<NodeIndex>>,
     /// For each node, the index of its strongly connected component. Callees come first.
     ranks: Vec<usize>,
     components: Vec<Vec<NodeIndex>>,
-    dropped: RefCell<HashMap<NodeIndex, Option<LayoutId>>>,
-    ways: RefCell<HashMap<NodeIndex, Rc<[Way]>>>,
-    destructors: RefCell<HashMap<NodeIndex, Rc<[NodeIndex]>>>,
+    dropped: RefCell<FxHashMap<NodeIndex, Option<LayoutId>>>,
+    ways: RefCell<FxHashMap<NodeIndex, Rc<[Way]>>>,
+    destructors: RefCell<FxHashMap<NodeIndex, Rc<[NodeIndex]>>>,
     index: search::Index,
 }
 
@@ -65,7 +65,7 @@ impl<'a> Functions<'a> {
         layouts: &'a Layouts,
         units: &'a [Unit],
     ) -> Self {
-        let mut copies: HashMap<NodeIndex, Vec<NodeIndex>> = HashMap::new();
+        let mut copies: FxHashMap<NodeIndex, Vec<NodeIndex>> = FxHashMap::default();
         for node in calls.node_indices() {
             if let Some(original) = calls[node].original {
                 copies.entry(original).or_default().push(node);
@@ -100,7 +100,7 @@ impl<'a> Functions<'a> {
             units,
             mir,
             by_node: calls.node_indices().map(|_| OnceCell::new()).collect(),
-            by_unit: units.iter().map(|_| OnceCell::new()).collect(),
+            by_unit: units.iter().map(|_| Default::default()).collect(),
             copies,
             ranks,
             components,

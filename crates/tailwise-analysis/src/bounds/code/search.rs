@@ -1,10 +1,11 @@
 //! Finds the functions that can touch a type, without parsing the others.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use petgraph::graph::NodeIndex;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::components::reached;
 use tailwise_program::model::mir::Body;
 use tailwise_program::model::types::{Type, is_std};
@@ -13,11 +14,11 @@ use super::{Function, Functions};
 
 #[derive(Default)]
 pub(super) struct Index {
-    pub leads_to_anchor: OnceCell<HashSet<NodeIndex>>,
+    pub leads_to_anchor: OnceCell<FxHashSet<NodeIndex>>,
     /// The live nodes, by their crate and their name. All closures go by `{`.
-    nodes: OnceCell<HashMap<(String, String), Vec<NodeIndex>>>,
+    nodes: OnceCell<FxHashMap<(String, String), Vec<NodeIndex>>>,
     /// For a unit, the places among its bodies of those that name a type which no layout has.
-    strangers: RefCell<HashMap<usize, Rc<[usize]>>>,
+    strangers: RefCell<FxHashMap<usize, Rc<[usize]>>>,
 }
 
 impl Functions<'_> {
@@ -28,7 +29,7 @@ impl Functions<'_> {
     /// that name a type without a layout are among them.
     pub fn mentioning(&self, word: &str, crate_name: &str, is_public: bool) -> BTreeSet<&Function> {
         let own = (0..self.units.len()).filter(|&it| self.units[it].crate_name == crate_name);
-        let units: HashSet<usize> = reached(own, |unit| {
+        let units: FxHashSet<usize> = reached(own, |unit| {
             (0..self.units.len())
                 .filter(move |&it| is_public && self.units[it].dependencies.contains(&unit))
         });
@@ -72,20 +73,27 @@ impl Functions<'_> {
                 .any(|it| it.mentions(word))
         {
             found.extend(
-                self.constants(unit)
+                (self
+                    .constants(unit)
                     .iter()
-                    .filter(|it| it.body.mentions(word)),
+                    .chain(self.called_by_constants(unit)))
+                .filter(|it| it.body.mentions(word)),
             );
         }
         found
     }
 
-    /// The constants of a unit, and then the functions that they may call, which have no node.
     pub fn constants(&self, unit: usize) -> &[Function] {
-        self.by_unit[unit].get_or_init(|| {
+        self.by_unit[unit][0]
+            .get_or_init(|| self.without_nodes(unit, 0, self.mir.all.constants_of(unit)))
+    }
+
+    /// The functions that a unit's constants may call.
+    fn called_by_constants(&self, unit: usize) -> &[Function] {
+        self.by_unit[unit][1].get_or_init(|| {
             let constants: &[Rc<Body>] = self.mir.all.constants_of(unit);
             let mut bodies: Vec<&Rc<Body>> = constants.iter().collect();
-            let mut seen: HashSet<*const Body> = HashSet::new();
+            let mut seen: FxHashSet<*const Body> = FxHashSet::default();
             let mut next: usize = 0;
             while let Some(&body) = bodies.get(next) {
                 let callees = body.mentions(") -> [return").then(|| body.code().callees());
@@ -104,23 +112,36 @@ impl Functions<'_> {
                 }
                 next += 1;
             }
-            let function = |(index, body): (usize, &Rc<Body>)| {
-                // Two units can both call a third's function.
-                Function::new(
-                    None,
-                    index * self.units.len() + unit,
-                    Rc::clone(body),
-                    &self.units[body.unit],
-                    &[],
-                )
-            };
-            bodies.into_iter().enumerate().map(function).collect()
+            self.without_nodes(
+                unit,
+                constants.len(),
+                bodies.into_iter().skip(constants.len()),
+            )
         })
+    }
+
+    fn without_nodes<'b>(
+        &self,
+        unit: usize,
+        first: usize,
+        bodies: impl IntoIterator<Item = &'b Rc<Body>>,
+    ) -> Vec<Function> {
+        // Two units can both call a third's function.
+        let function = |(index, body): (usize, &Rc<Body>)| {
+            Function::new(
+                None,
+                index * self.units.len() + unit,
+                Rc::clone(body),
+                &self.units[body.unit],
+                &[],
+            )
+        };
+        (first..).zip(bodies).map(function).collect()
     }
 
     fn instances(&self, body: &Rc<Body>) -> impl Iterator<Item = &Function> {
         let by_name = self.index.nodes.get_or_init(|| {
-            let mut by_name: HashMap<(String, String), Vec<NodeIndex>> = HashMap::new();
+            let mut by_name: FxHashMap<(String, String), Vec<NodeIndex>> = FxHashMap::default();
             let is_wanted = |&it: &NodeIndex| {
                 self.has_source(it) && self.original(it) == it && self.is_live(it)
             };
@@ -156,7 +177,7 @@ impl Functions<'_> {
     }
 
     fn strangers(&self, unit: usize) -> Rc<[usize]> {
-        let dependencies: HashSet<&str> = (self.units.iter().map(|it| &*it.crate_name))
+        let dependencies: FxHashSet<&str> = (self.units.iter().map(|it| &*it.crate_name))
             .filter(|it| !is_std(it))
             .collect();
         let is_stranger = |part: &Type| {
@@ -167,7 +188,7 @@ impl Functions<'_> {
                     .is_empty()
         };
         let find = || {
-            let mut known: HashMap<&str, bool> = HashMap::new();
+            let mut known: FxHashMap<&str, bool> = FxHashMap::default();
             let mut has_stranger = |line| {
                 *known.entry(line).or_insert_with(|| {
                     let of_type: Type = Type::parse(line);

@@ -3,10 +3,11 @@
 //! The two are matched by name, and then told apart by types and lines. Where that is not enough, a
 //! call gets all edges that could be its own, so no proof overlooks a callee.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use petgraph::graph::{EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
+use rustc_hash::FxHashSet;
 use tailwise_program::model::mir::{Exit, Operand, Terminator};
 use tailwise_program::model::types::Type;
 
@@ -87,7 +88,7 @@ impl Functions<'_> {
             .iter()
             .map(|it| self.edges_of(function, &it.terminator, &by_name)))
         .collect();
-        let taken: HashSet<EdgeIndex> = own.iter().flatten().copied().collect();
+        let taken: FxHashSet<EdgeIndex> = own.iter().flatten().copied().collect();
         let mut left: Vec<EdgeIndex> = by_name
             .into_values()
             .flatten()
@@ -305,9 +306,9 @@ impl Functions<'_> {
             .any(|it| !self.has_source(it))
     }
 
-    fn behind_junctions(&self, edge: EdgeIndex) -> HashSet<NodeIndex> {
+    fn behind_junctions(&self, edge: EdgeIndex) -> FxHashSet<NodeIndex> {
         let is_junction = |node: NodeIndex| self.calls[node].kind == Kind::Junction;
-        let mut all: HashSet<NodeIndex> =
+        let mut all: FxHashSet<NodeIndex> =
             tailwise_program::components::reached([self.callee(edge)], |node| {
                 self.calls
                     .neighbors(node)
@@ -319,9 +320,9 @@ impl Functions<'_> {
 
     fn targets(&self, edge: EdgeIndex, is_own: bool) -> Vec<Target> {
         let ways = self.ways(edge);
-        let callees: HashSet<NodeIndex> = match is_own && !ways.is_empty() {
+        let callees: FxHashSet<NodeIndex> = match is_own && !ways.is_empty() {
             true => self.behind_junctions(edge),
-            false => HashSet::new(),
+            false => FxHashSet::default(),
         };
         let target = |way: &super::Way| Target {
             edge,

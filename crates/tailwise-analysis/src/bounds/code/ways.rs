@@ -3,12 +3,13 @@
 //! An *anchor* is a node that a proof can reason about: a function with source, or the drop glue of a
 //! type outside std. For `items.iter().map(size).sum()`, a way leads from `sum` to the anchor `size`.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use petgraph::Direction::Incoming;
 use petgraph::graph::{EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
+use rustc_hash::FxHashSet;
 use tailwise_program::components::reached;
 
 use super::Functions;
@@ -42,11 +43,12 @@ impl Functions<'_> {
         is_passed: impl Fn(NodeIndex) -> bool,
     ) -> BTreeSet<Way> {
         let first: Way = self.step(edge, Indirection::None);
-        let all: HashSet<Way> = reached([first].into_iter().filter(|it| is_passed(it.to)), |way| {
-            let edges = self.calls.edges(way.to).filter(|_| !self.is_anchor(way.to));
-            let onward = edges.filter(|it| is_passed(it.target()));
-            Vec::from_iter(onward.map(|it| self.step(it.id(), way.indirection)))
-        });
+        let all: FxHashSet<Way> =
+            reached([first].into_iter().filter(|it| is_passed(it.to)), |way| {
+                let edges = self.calls.edges(way.to).filter(|_| !self.is_anchor(way.to));
+                let onward = edges.filter(|it| is_passed(it.target()));
+                Vec::from_iter(onward.map(|it| self.step(it.id(), way.indirection)))
+            });
         let is_end =
             |node: NodeIndex| self.is_anchor(node) || self.calls[node].home == Home::StandIn;
         all.into_iter().filter(|it| is_end(it.to)).collect()
@@ -54,7 +56,7 @@ impl Functions<'_> {
 
     /// The ways that start with `edge`, but for those into a panic, from which nothing returns.
     pub fn ways(&self, edge: EdgeIndex) -> Rc<[Way]> {
-        let leads_on: &HashSet<NodeIndex> = self.index.leads_to_anchor.get_or_init(|| {
+        let leads_on: &FxHashSet<NodeIndex> = self.index.leads_to_anchor.get_or_init(|| {
             let is_end = |&node: &NodeIndex| {
                 self.has_source(node)
                     || self.calls[node].is_drop_glue()
@@ -100,7 +102,7 @@ impl Functions<'_> {
     /// The functions that drop glue runs: the `drop` of its type, and of all that the type owns.
     pub fn destructors(&self, glue: NodeIndex) -> Rc<[NodeIndex]> {
         let find = || {
-            let below: HashSet<NodeIndex> = reached([glue], |node| {
+            let below: FxHashSet<NodeIndex> = reached([glue], |node| {
                 let edges = self.calls.edges(node).filter(|_| !self.has_source(node));
                 Vec::from_iter(
                     edges
@@ -125,7 +127,7 @@ impl Functions<'_> {
         let callers = |it: NodeIndex| {
             (self.calls.neighbors_directed(it, Incoming)).filter(|&it| self.reach.is_reached(it))
         };
-        let above: HashSet<NodeIndex> = reached(self.with_copies(node).flat_map(callers), |it| {
+        let above: FxHashSet<NodeIndex> = reached(self.with_copies(node).flat_map(callers), |it| {
             callers(it).filter(move |_| !self.is_anchor(it))
         });
         let passed = above.iter().copied().filter(|&it| !self.is_anchor(it));

@@ -211,7 +211,7 @@ impl<'a> Machine<'a> {
         value: Value,
         of_type: &Type,
     ) -> Results<'a> {
-        let site: &'a Site = self.functions.site(self.function(), self.current.1);
+        let site: &'a Site = self.functions.site(self.function(), self.current.block);
         if let Some(target) = site.only_target()
             && let [node] = self.functions.destructors(target.to)[..]
             && let [destructor] = self.functions.of(node)

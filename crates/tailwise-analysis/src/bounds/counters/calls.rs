@@ -1,6 +1,7 @@
 //! Calls of functions that have MIR: from the caller's state to the callee's, and back.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use tailwise_program::model::mir::Call;
 
@@ -108,7 +109,7 @@ impl<'a> Machine<'a> {
                 return self.without_effect_known(before, arguments);
             }
         } else if counter.is_none() && !state.memory.contains_key(&Root::Cell) {
-            distance = self.contexts[self.current.0].calls_without_counter + 1;
+            distance = self.contexts[self.current.context].calls_without_counter + 1;
             (counter, entry.guard) = (Some(Number::COUNTER), state.guard.clone());
         }
         let context: Option<usize> = (distance <= MAX_CALLS_WITHOUT_COUNTER)
@@ -122,7 +123,7 @@ impl<'a> Machine<'a> {
             self.log.given.insert((self.function(), callee));
             self.note_move(counter, state.guard.range);
         }
-        let outcomes: Vec<State<'a>> = self.outcomes(context);
+        let outcomes: Vec<Rc<State<'a>>> = self.outcomes(context);
         outcomes
             .iter()
             .filter_map(|it| returned(state.clone(), it, &objects, counter))
@@ -141,6 +142,7 @@ impl<'a> Machine<'a> {
     /// Notes what a member gets as its counter, if the target is one.
     pub fn pass(&mut self, target: &Target, state: &State<'a>, counter: Option<Number>) {
         if self.members.contains(&self.functions.original(target.to)) {
+            self.is_doubtful |= counter.is_none();
             let passing: Passing<'a> = Passing {
                 point: self.point(),
                 counter,

@@ -7,9 +7,10 @@
 //! The search goes backwards to the constants. A field has all values that are ever stored in it.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::model::layouts::LayoutId;
 use tailwise_program::model::mir::{Call, Operand, Place, Statement, Value};
 use tailwise_program::model::types::Type;
@@ -57,7 +58,7 @@ type Question<'a> = (Direction, Point<'a>, *const Operand, Vec<Key>);
 pub struct Extremes<'a> {
     pub traces: &'a Traces<'a>,
     pub stores: Stores<'a>,
-    known: RefCell<HashMap<Question<'a>, Rc<Extreme<'a>>>>,
+    known: RefCell<FxHashMap<Question<'a>, Rc<Extreme<'a>>>>,
 }
 
 struct Search<'s, 'a> {
@@ -66,9 +67,9 @@ struct Search<'s, 'a> {
     direction: Direction,
     operators: usize,
     /// For a search of where a counter starts: the counter, and the places known to step it.
-    counter: Option<(Home, &'s HashSet<Point<'a>>)>,
+    counter: Option<(Home, &'s FxHashSet<Point<'a>>)>,
     found: Extreme<'a>,
-    seen: HashSet<Query<'a>>,
+    seen: FxHashSet<Query<'a>>,
     /// Each with the place that it flows to.
     pending: Vec<(Query<'a>, Point<'a>)>,
 }
@@ -115,7 +116,7 @@ impl<'a> Extremes<'a> {
         direction: Direction,
         function: &'a Function,
         trace: &Trace,
-        steps: &HashSet<Point<'a>>,
+        steps: &FxHashSet<Point<'a>>,
     ) -> Extreme<'a> {
         let mut search: Search<'_, 'a> = self.search(direction, 0);
         let point: Point<'a> = Point {
@@ -179,7 +180,7 @@ impl<'a> Extremes<'a> {
             operators,
             counter: None,
             found: Extreme::default(),
-            seen: HashSet::new(),
+            seen: FxHashSet::default(),
             pending: Vec::new(),
         }
     }
@@ -662,7 +663,7 @@ impl<'a> Search<'_, 'a> {
             "Div" | "Shr" | "Rem" if is_unsigned => Some(Direction::Down),
             _ => None,
         };
-        let is_step = |(home, steps): &(Home, &HashSet<Point<'a>>)| {
+        let is_step = |(home, steps): &(Home, &FxHashSet<Point<'a>>)| {
             let trace = |it: &Operand| self.extremes.traces.of_operand(point.function, it);
             steps.contains(&point)
                 || *home != Home::Parameter

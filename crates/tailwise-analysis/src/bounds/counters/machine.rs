@@ -5,10 +5,11 @@
 //! again when there are more.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use petgraph::graph::{EdgeIndex, NodeIndex};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::extremes::Extremes;
 use super::numbers::{Direction, Interval, Number};
@@ -24,7 +25,10 @@ const MAX_STATES: usize = 12;
 const MAX_EXACT_CHANGES: u32 = 6;
 const MAX_CONTEXTS: usize = 12;
 /// After so many blocks and callees, the counter is given up.
-const MAX_WORK: usize = 100_000;
+const MAX_WORK: usize = 300_000;
+/// One that is a mere flag, or that a call of the cycle loses, is given up after this many, and
+/// these for each block of the cycle.
+const WORK_FOR_A_DOUBTFUL_ONE: (usize, usize) = (3_000, 4);
 
 pub struct Machine<'a> {
     pub functions: &'a Functions<'a>,
@@ -32,17 +36,26 @@ pub struct Machine<'a> {
     pub seed: Seed<'a>,
     pub home: Home,
     /// The functions of the cycle, without copies.
-    pub members: Rc<HashSet<NodeIndex>>,
+    pub members: Rc<FxHashSet<NodeIndex>>,
     /// The nodes from which a call can lead to a change of the counter's cell.
-    pub cell_writers: Rc<HashSet<NodeIndex>>,
+    pub cell_writers: Rc<FxHashSet<NodeIndex>>,
     pub contexts: Vec<Context<'a>>,
     pub log: Log<'a>,
-    by_function: HashMap<&'a Function, Vec<usize>>,
-    /// Each context with a block, the newest context first, and in it the earliest block.
-    pending: BTreeSet<(Reverse<usize>, usize, usize)>,
-    /// The context and the block that are being run.
-    pub current: (usize, usize),
+    by_function: FxHashMap<&'a Function, Vec<usize>>,
+    /// The newest context first, and in it the earliest block.
+    pending: BTreeSet<(Reverse<usize>, usize, Position)>,
+    /// What is being run.
+    pub current: Position,
     pub work: usize,
+    pub is_doubtful: bool,
+}
+
+/// One state at the start of a block.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub context: usize,
+    pub block: usize,
+    state: usize,
 }
 
 pub struct Context<'a> {
@@ -50,14 +63,15 @@ pub struct Context<'a> {
     pub entry: State<'a>,
     /// How many calls ago the counter was last passed on.
     pub calls_without_counter: usize,
-    pub outcomes: States<'a>,
+    outcomes: States<'a>,
     blocks: BTreeMap<usize, States<'a>>,
-    callers: BTreeSet<(usize, usize)>,
+    callers: BTreeSet<Position>,
 }
 
 #[derive(Default)]
-pub struct States<'a> {
-    pub all: Vec<State<'a>>,
+struct States<'a> {
+    all: Vec<Rc<State<'a>>>,
+    signatures: Vec<Vec<f64>>,
     changes: u32,
 }
 
@@ -74,44 +88,47 @@ pub struct Passing<'a> {
 #[derive(Default)]
 pub struct Log<'a> {
     /// By the first edge of the way, and the member at its end.
-    pub passings: HashMap<(EdgeIndex, NodeIndex), Vec<Passing<'a>>>,
+    pub passings: FxHashMap<(EdgeIndex, NodeIndex), Vec<Passing<'a>>>,
     /// Each caller with a callee that it has given the counter.
-    pub given: HashSet<(&'a Function, &'a Function)>,
+    pub given: FxHashSet<(&'a Function, &'a Function)>,
     /// For each function, how far it has moved the counter when it makes a call or returns.
-    pub moves: HashMap<&'a Function, Interval>,
+    pub moves: FxHashMap<&'a Function, Interval>,
     /// The functions after which the counter's value may not be known.
-    pub loses_counter: HashSet<&'a Function>,
+    pub loses_counter: FxHashSet<&'a Function>,
     /// The arithmetic on the counter.
-    pub steps: HashSet<Point<'a>>,
+    pub steps: FxHashSet<Point<'a>>,
     /// Whether an unchecked step can pass the high end of the counter's type, and the low one.
     pub may_wrap: [bool; 2],
     /// Whether a function returns with the counter moved, after it has found it equal to a limit.
     pub leaks_at_limit: bool,
     /// By function, what a library's callers can switch its branches with.
-    pub setters: HashMap<&'a Function, BTreeSet<String>>,
+    pub setters: FxHashMap<&'a Function, BTreeSet<String>>,
     /// Tests whose limit would be known, but for the value that comes in at the second point.
     pub lifted: Vec<(Point<'a>, Point<'a>)>,
 }
 
 impl<'a> States<'a> {
-    /// Returns whether that is news.
-    fn add(&mut self, state: State<'a>) -> bool {
+    /// The index of the state that has changed, if one has.
+    fn add(&mut self, state: State<'a>) -> Option<usize> {
         let signature: Vec<f64> = state.signature();
-        let same: Option<usize> = self.all.iter().position(|it| it.signature() == signature);
+        let same: Option<usize> = self.signatures.iter().position(|it| *it == signature);
         let Some(index) = same.or((self.all.len() == MAX_STATES).then(|| MAX_STATES - 1)) else {
-            self.all.push(state);
-            return true;
+            self.all.push(Rc::new(state));
+            self.signatures.push(signature);
+            return Some(self.all.len() - 1);
         };
+        (*self.all[index] != state).then_some(())?;
         let hull = if self.changes < MAX_EXACT_CHANGES {
             Interval::hull
         } else {
             Interval::widened
         };
         let joined: State<'a> = self.all[index].join(&state, hull);
-        let is_news: bool = joined != self.all[index];
-        self.changes += u32::from(is_news);
-        self.all[index] = joined;
-        is_news
+        (joined != *self.all[index]).then_some(())?;
+        self.changes += 1;
+        self.signatures[index] = joined.signature();
+        self.all[index] = Rc::new(joined);
+        Some(index)
     }
 }
 
@@ -120,8 +137,8 @@ impl<'a> Machine<'a> {
     pub fn run(
         extremes: &'a Extremes<'a>,
         seed: Seed<'a>,
-        members: Rc<HashSet<NodeIndex>>,
-        cell_writers: Rc<HashSet<NodeIndex>>,
+        members: Rc<FxHashSet<NodeIndex>>,
+        cell_writers: Rc<FxHashSet<NodeIndex>>,
     ) -> Option<Self> {
         let mut machine: Self = Self {
             functions: extremes.traces.functions,
@@ -131,22 +148,37 @@ impl<'a> Machine<'a> {
             cell_writers,
             contexts: Vec::new(),
             log: Log::default(),
-            by_function: HashMap::new(),
+            by_function: FxHashMap::default(),
             pending: BTreeSet::new(),
-            current: (0, 0),
+            current: Position::default(),
             work: 0,
+            is_doubtful: false,
             seed,
         };
         machine.context(machine.seed.function, machine.first_state(), 0)?;
-        while machine.work < MAX_WORK {
-            let Some((Reverse(context), _, block)) = machine.pending.pop_first() else {
+        let blocks = machine
+            .members
+            .iter()
+            .flat_map(|&it| machine.functions.of(it))
+            .map(|it| it.code().blocks.len());
+        let (least, each): (usize, usize) = WORK_FOR_A_DOUBTFUL_ONE;
+        let patience: usize = least + each * blocks.sum::<usize>();
+        machine.is_doubtful = machine.seed.is_flag();
+        while machine.work
+            < if machine.is_doubtful {
+                patience
+            } else {
+                MAX_WORK
+            }
+        {
+            let Some((_, _, at)) = machine.pending.pop_first() else {
                 return Some(machine);
             };
-            machine.current = (context, block);
-            for state in machine.contexts[context].blocks[&block].all.clone() {
-                machine.work += 1;
-                machine.run_block(state);
-            }
+            machine.current = at;
+            machine.work += 1;
+            machine.run_block(State::clone(
+                &machine.contexts[at.context].blocks[&at.block].all[at.state],
+            ));
         }
         None
     }
@@ -229,22 +261,22 @@ impl<'a> Machine<'a> {
     }
 
     /// Those known so far. The current block is run again when they change.
-    pub fn outcomes(&mut self, context: usize) -> Vec<State<'a>> {
+    pub fn outcomes(&mut self, context: usize) -> Vec<Rc<State<'a>>> {
         self.contexts[context].callers.insert(self.current);
         self.contexts[context].outcomes.all.clone()
     }
 
     pub fn function(&self) -> &'a Function {
-        self.contexts[self.current.0].function
+        self.contexts[self.current.context].function
     }
 
     /// The end of the current block.
     pub fn point(&self) -> Point<'a> {
-        self.function().end_of(self.current.1)
+        self.function().end_of(self.current.block)
     }
 
     pub fn go_to(&mut self, block: usize, state: State<'a>) {
-        self.reach(self.current.0, block, state);
+        self.reach(self.current.context, block, state);
     }
 
     fn reach(&mut self, context: usize, block: usize, mut state: State<'a>) {
@@ -252,15 +284,23 @@ impl<'a> Machine<'a> {
         state.memory.retain(
             |root, _| !matches!(*root, Root::Local(local) if !function.is_live(local, block)),
         );
-        if self.contexts[context]
+        if let Some(state) = self.contexts[context]
             .blocks
             .entry(block)
             .or_default()
             .add(state)
         {
-            self.pending
-                .insert((Reverse(context), function.order(block), block));
+            self.schedule(Position {
+                context,
+                block,
+                state,
+            });
         }
+    }
+
+    fn schedule(&mut self, at: Position) {
+        let order: usize = self.contexts[at.context].function.order(at.block);
+        self.pending.insert((Reverse(at.context), order, at));
     }
 
     pub fn finish(&mut self, mut state: State<'a>) {
@@ -277,7 +317,7 @@ impl<'a> Machine<'a> {
             self.log.leaks_at_limit |= is_at_limit && number.counts() && number != Number::COUNTER;
             self.note_move(number, state.guard.range);
         }
-        let entry: &State<'a> = &self.contexts[self.current.0].entry;
+        let entry: &State<'a> = &self.contexts[self.current.context].entry;
         let has_number = |state: &State<'a>, root: &Root| {
             state
                 .at(&(*root).into())
@@ -298,15 +338,13 @@ impl<'a> Machine<'a> {
         {
             state.guard = Guard::new(self.domain());
         }
-        let context: &mut Context<'a> = &mut self.contexts[self.current.0];
-        if context.outcomes.add(state) {
-            for (caller, block) in context.callers.clone() {
-                self.pending.insert((
-                    Reverse(caller),
-                    self.contexts[caller].function.order(block),
-                    block,
-                ));
-            }
+        let context: &mut Context<'a> = &mut self.contexts[self.current.context];
+        if context.outcomes.add(state).is_some() {
+            context
+                .callers
+                .clone()
+                .into_iter()
+                .for_each(|it| self.schedule(it));
         }
     }
 
@@ -315,7 +353,7 @@ impl<'a> Machine<'a> {
             let moved: &mut Interval = self
                 .log
                 .moves
-                .entry(self.contexts[self.current.0].function)
+                .entry(self.contexts[self.current.context].function)
                 .or_insert(Interval::point(0.0));
             *moved = moved.hull(number.change(range));
         }

@@ -1,8 +1,9 @@
 //! From what a counter does on each hop to a proof, or to the hole in one.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use petgraph::graph::{EdgeIndex, NodeIndex};
+use rustc_hash::FxHashSet;
 
 use super::Counters;
 use super::extremes::Extreme;
@@ -23,9 +24,9 @@ const LOW_LIMIT: f64 = 1024.0;
 const MAX_HALVINGS: usize = 10_000;
 
 pub struct Counter<'a> {
-    machine: Machine<'a>,
+    pub(super) machine: Machine<'a>,
     /// The hops that the machine would have seen if they were made.
-    watched: HashSet<(EdgeIndex, NodeIndex)>,
+    watched: FxHashSet<(EdgeIndex, NodeIndex)>,
 }
 
 /// What one hop does with the counter, in the direction that is being tried.
@@ -41,7 +42,7 @@ struct Progress<'p, 'a> {
 impl<'a> Counter<'a> {
     pub(super) fn new(machine: Machine<'a>) -> Self {
         let functions = machine.functions;
-        let (mut watched, mut unseen): (HashSet<_>, HashSet<_>) = Default::default();
+        let (mut watched, mut unseen): (FxHashSet<_>, FxHashSet<_>) = Default::default();
         let key = |it: &Target| (it.edge, it.to);
         let has_run = |&&node: &&NodeIndex| functions.of(node).iter().all(|it| machine.has_run(it));
         for function in machine
@@ -50,7 +51,7 @@ impl<'a> Counter<'a> {
             .filter(has_run)
             .flat_map(|&it| functions.of(it))
         {
-            let usual: HashSet<usize> = function.blocks_from(0);
+            let usual: FxHashSet<usize> = function.blocks_from(0);
             for block in 0..function.code().blocks.len() {
                 let list = if usual.contains(&block) {
                     &mut watched
@@ -179,7 +180,7 @@ impl<'a> Counter<'a> {
             .filter(|it| it.guard.is_none())
             .map(|it| it.hop)
             .collect();
-        let untested: HashSet<Hop> = hops::cycles(unguarded.iter().copied())
+        let untested: FxHashSet<Hop> = hops::cycles(unguarded.iter().copied())
             .into_iter()
             .flatten()
             .collect();
@@ -191,7 +192,7 @@ impl<'a> Counter<'a> {
             .skip(&all, &untested)
             .zip(test_line)
             .map(|(at, test)| Hole::Skips { at, test });
-        let is_counted: HashSet<Hop> = counted.iter().map(|it| it.hop).collect();
+        let is_counted: FxHashSet<Hop> = counted.iter().map(|it| it.hop).collect();
         let after_last_test: u64 = hops::heaviest(&unguarded, |it| is_counted.contains(it).into())
             .ok_or(None)?
             + u64::from(counted.iter().any(|it| it.guard.is_some()));
@@ -307,11 +308,11 @@ impl<'a> Counter<'a> {
     }
 
     /// A call of a way round that lacks the test or the step. One of a function to itself tells most.
-    fn skip(&self, all: &[Progress<'_, 'a>], untested: &HashSet<Hop>) -> Option<Line> {
+    fn skip(&self, all: &[Progress<'_, 'a>], untested: &FxHashSet<Hop>) -> Option<Line> {
         let uncounted = all
             .iter()
             .filter(|it| it.gain.low < 1.0 || untested.contains(&it.hop));
-        let left: HashSet<Hop> = hops::cycles(uncounted.map(|it| it.hop))
+        let left: FxHashSet<Hop> = hops::cycles(uncounted.map(|it| it.hop))
             .into_iter()
             .flatten()
             .collect();

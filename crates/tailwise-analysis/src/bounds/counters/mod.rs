@@ -25,25 +25,31 @@ mod traces;
 mod values;
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::components::reached;
 
 use super::code::Function;
 pub use extremes::Extremes;
 use machine::Machine;
 pub use measure::Counter;
+use numbers::Direction;
 use seeds::{Seed, Seeds};
-use traces::Home;
 pub use traces::Traces;
+use traces::{Home, Trace};
+
+/// The functions of a cycle, and the function and the place that a run starts from.
+type Run<'a> = (Vec<&'a Function>, &'a Function, Trace);
 
 pub struct Counters<'a> {
     extremes: &'a Extremes<'a>,
     seeds: Seeds<'a>,
-    cell_writers: RefCell<HashMap<Home, Rc<HashSet<NodeIndex>>>>,
+    /// A cycle is proved again for each copy of it. `None` is for a run that took too long.
+    known: RefCell<FxHashMap<Run<'a>, Option<Rc<Counter<'a>>>>>,
+    cell_writers: RefCell<FxHashMap<Home, Rc<FxHashSet<NodeIndex>>>>,
 }
 
 impl<'a> Counters<'a> {
@@ -51,6 +57,7 @@ impl<'a> Counters<'a> {
         Self {
             extremes,
             seeds: Seeds::new(extremes.traces),
+            known: RefCell::default(),
             cell_writers: RefCell::default(),
         }
     }
@@ -59,29 +66,64 @@ impl<'a> Counters<'a> {
     /// It stops at the first that `is_enough`.
     pub fn of_cycle(
         &self,
-        members: HashSet<NodeIndex>,
+        members: FxHashSet<NodeIndex>,
         is_enough: impl Fn(&Counter<'a>) -> bool,
-    ) -> Vec<Counter<'a>> {
+    ) -> Vec<Rc<Counter<'a>>> {
         let mut functions: Vec<&'a Function> = members
             .iter()
             .flat_map(|&it| self.extremes.traces.functions.of(it))
             .collect();
         functions.sort_unstable();
-        let members: Rc<HashSet<NodeIndex>> = Rc::new(members);
-        let mut counters: Vec<Counter<'a>> = Vec::new();
+        let members: Rc<FxHashSet<NodeIndex>> = Rc::new(members);
+        let mut counters: Vec<Rc<Counter<'a>>> = Vec::new();
+        let mut given_up: FxHashSet<Home> = FxHashSet::default();
         for seed in self.seeds.of_cycle(&functions) {
-            if !counters.iter().any(|it| it.covers(&seed)) {
-                counters.extend(self.run(seed, &members).map(Counter::new));
-                if counters.last().is_some_and(&is_enough) {
-                    break;
-                }
+            let home: Home = seed.trace.home();
+            if given_up.contains(&home)
+                || counters.iter().any(|it| it.covers(&seed))
+                || !self.has_room(&seed)
+            {
+                continue;
+            }
+            let run: Run<'a> = (functions.clone(), seed.function, seed.trace.clone());
+            let follow = || self.run(seed, &members).map(Counter::new).map(Rc::new);
+            let Some(counter) = self
+                .known
+                .borrow_mut()
+                .entry(run)
+                .or_insert_with(follow)
+                .clone()
+            else {
+                given_up.extend((home != Home::Parameter).then_some(home));
+                continue;
+            };
+            let is_last: bool = is_enough(&counter);
+            counters.push(counter);
+            if is_last {
+                break;
             }
         }
         counters
     }
 
-    fn run(&self, seed: Seed<'a>, members: &Rc<HashSet<NodeIndex>>) -> Option<Machine<'a>> {
-        let writers: Rc<HashSet<NodeIndex>> = match seed.trace.is_in_cell() {
+    /// A field that starts at zero and is only compared with zero counts towards no limit.
+    fn has_room(&self, seed: &Seed<'a>) -> bool {
+        let start = || {
+            self.extremes.of_counter(
+                Direction::Up,
+                seed.function,
+                &seed.trace,
+                &FxHashSet::default(),
+            )
+        };
+        !seed.is_against_zero
+            || seed.trace.field.is_none()
+            || seed.is_flag()
+            || start().value() != Some(0.0)
+    }
+
+    fn run(&self, seed: Seed<'a>, members: &Rc<FxHashSet<NodeIndex>>) -> Option<Machine<'a>> {
+        let writers: Rc<FxHashSet<NodeIndex>> = match seed.trace.is_in_cell() {
             true => self.cell_writers(&seed),
             false => Rc::default(),
         };
@@ -90,7 +132,7 @@ impl<'a> Counters<'a> {
 
     /// The nodes from which the cell can be changed. For a static that includes all that read it,
     /// since they need not be given it.
-    fn cell_writers(&self, seed: &Seed<'a>) -> Rc<HashSet<NodeIndex>> {
+    fn cell_writers(&self, seed: &Seed<'a>) -> Rc<FxHashSet<NodeIndex>> {
         let (home, functions) = (seed.trace.home(), self.extremes.traces.functions);
         let find = || {
             let crate_name: &str = self.owner(seed);
@@ -109,7 +151,7 @@ impl<'a> Counters<'a> {
                 .into_iter()
                 .filter_map(|it| it.node)
                 .flat_map(|it| functions.with_copies(it));
-            let above: HashSet<NodeIndex> =
+            let above: FxHashSet<NodeIndex> =
                 reached(nodes, |it| functions.calls.neighbors_directed(it, Incoming));
             Rc::new(above.into_iter().map(|it| functions.original(it)).collect())
         };

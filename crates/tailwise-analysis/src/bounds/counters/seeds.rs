@@ -1,15 +1,18 @@
 //! What may be a cycle's counter: a place that one of its functions tests, and that something steps.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use tailwise_program::model::mir::{Exit, Operand, Value};
 use tailwise_program::model::types::Type;
 
 use super::numbers::Interval;
 use super::traces::{Home, Start, Step, Trace, Traces};
-use crate::bounds::code::{Definition, Function, Key, Overflow, Primitive, integer_bits, pointee};
+use crate::bounds::code::{
+    Definition, Function, Key, Overflow, Primitive, integer_bits, literal, pointee,
+};
 
 /// How many calls away from the cycle a test or a step is looked for.
 const MAX_HELPERS: usize = 3;
@@ -22,18 +25,28 @@ pub struct Seed<'a> {
     pub trace: Trace,
     /// The values of its type.
     pub domain: Interval,
+    /// Whether the function compares it with nothing but zero.
+    pub is_against_zero: bool,
+}
+
+impl Seed<'_> {
+    pub fn is_flag(&self) -> bool {
+        is_flag(&self.trace, self.domain)
+    }
 }
 
 /// What a function does with the places that it is given, with its helpers.
 #[derive(Default)]
 struct Uses {
     tested: BTreeMap<Trace, Interval>,
+    /// Those of the tested that are compared with something other than zero.
+    limited: BTreeSet<Trace>,
     stepped: BTreeMap<Trace, Interval>,
 }
 
 pub struct Seeds<'a> {
     traces: &'a Traces<'a>,
-    known: RefCell<HashMap<(&'a Function, usize), Rc<Uses>>>,
+    known: RefCell<FxHashMap<(&'a Function, usize), Rc<Uses>>>,
 }
 
 impl<'a> Seeds<'a> {
@@ -61,8 +74,7 @@ impl<'a> Seeds<'a> {
         for helpers in [0, MAX_HELPERS] {
             for &function in members {
                 for (trace, &domain) in &self.uses(function, helpers).tested {
-                    let is_flag: bool = domain.high == 1.0
-                        || trace.steps.contains(&Step::Field(Key::Discriminant, None));
+                    let is_flag: bool = is_flag(trace, domain);
                     let can_move: bool = match trace.home() {
                         Home::Parameter if is_flag => {
                             flags.contains(&(function, trace.start.clone()))
@@ -76,6 +88,10 @@ impl<'a> Seeds<'a> {
                             function,
                             trace: trace.clone(),
                             domain,
+                            is_against_zero: !self
+                                .uses(function, MAX_HELPERS)
+                                .limited
+                                .contains(trace),
                         });
                     }
                 }
@@ -93,6 +109,7 @@ impl<'a> Seeds<'a> {
             function,
             trace: trace.clone(),
             domain,
+            is_against_zero: false,
         })
     }
 
@@ -158,8 +175,11 @@ impl<'a> Seeds<'a> {
                             operands.iter().filter_map(entry).any(|it| is_length(&it.0))
                                 && operands.iter().all(|it| entry(it).is_some());
                         let is_kept = |it: &(Trace, Interval)| !is_position || is_length(&it.0);
-                        uses.tested
-                            .extend(operands.iter().filter_map(entry).filter(is_kept));
+                        let tested = || operands.iter().filter_map(entry).filter(is_kept);
+                        uses.tested.extend(tested());
+                        if !operands.iter().any(|it| matches!(it, Operand::Constant(text) if literal(text) == Some(0.0))) {
+                            uses.limited.extend(tested().map(|it| it.0));
+                        }
                     }
                     Value::Other(name, operands) => {
                         let subject = operands.first().and_then(entry);
@@ -183,7 +203,11 @@ impl<'a> Seeds<'a> {
                 }
             }
             match &block.terminator.kind {
-                Exit::Switch { operand, .. } => uses.tested.extend(entry(operand)),
+                Exit::Switch { operand, cases } => {
+                    uses.tested.extend(entry(operand));
+                    uses.limited
+                        .extend(entry(operand).filter(|_| cases != &[0]).map(|it| it.0));
+                }
                 Exit::Call(call) => {
                     let Some(trace) = self
                         .traces
@@ -195,9 +219,12 @@ impl<'a> Seeds<'a> {
                     let subject: Option<(Trace, Interval)> =
                         Some((trace, self.domain(function, call)));
                     match self.traces.functions.site(function, index).primitive {
-                        Some(Primitive::Arithmetic(_, overflow)) => {
+                        Some(Primitive::Arithmetic(operator, overflow)) => {
                             uses.tested.extend(
                                 subject.clone().filter(|_| overflow == Overflow::GivesNone),
+                            );
+                            uses.limited.extend(
+                                subject.clone().filter(|_| operator == "Add").map(|it| it.0),
                             );
                             uses.stepped.extend(subject);
                         }
@@ -210,6 +237,7 @@ impl<'a> Seeds<'a> {
                         // What its closure does is not looked at here.
                         Some(Primitive::With) => {
                             uses.tested.extend(subject.clone());
+                            uses.limited.extend(subject.clone().map(|it| it.0));
                             uses.stepped.extend(subject);
                         }
                         _ => {}
@@ -248,6 +276,7 @@ impl<'a> Seeds<'a> {
         let own: Rc<Uses> = self.uses(function, 0);
         let mut uses: Uses = Uses {
             tested: own.tested.clone(),
+            limited: own.limited.clone(),
             stepped: own.stepped.clone(),
         };
         let rank: Option<usize> = function.node.map(|it| functions.rank(it));
@@ -274,11 +303,21 @@ impl<'a> Seeds<'a> {
                 };
                 let inner: Rc<Uses> = self.uses(callee, helpers - 1);
                 uses.tested.extend(inner.tested.iter().filter_map(outer));
+                let limited = inner
+                    .tested
+                    .iter()
+                    .filter(|it| inner.limited.contains(it.0));
+                uses.limited
+                    .extend(limited.filter_map(outer).map(|it| it.0));
                 uses.stepped.extend(inner.stepped.iter().filter_map(outer));
             }
         }
         uses
     }
+}
+
+fn is_flag(trace: &Trace, domain: Interval) -> bool {
+    domain.high == 1.0 || trace.steps.contains(&Step::Field(Key::Discriminant, None))
 }
 
 fn is_length(trace: &Trace) -> bool {

@@ -3,8 +3,10 @@
 //! It is what the constructors give, as long as each function that moves it the other way has first
 //! moved it as far: `remaining -= 1; …; remaining += 1`.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
 
 use super::Counters;
 use super::extremes::Extreme;
@@ -41,7 +43,7 @@ impl<'a> Counters<'a> {
         spares_members: bool,
     ) -> Option<&'a Function> {
         let functions = cycle.functions;
-        let mut seen: HashSet<(&Function, Option<&Function>)> = HashSet::new();
+        let mut seen: FxHashSet<(&Function, Option<&Function>)> = FxHashSet::default();
         // Each with the callee that moves the counter, which must have been given this very one.
         let mut pending: Vec<(&'a Function, Option<&'a Function>)> =
             steps.iter().map(|&it| (it, None)).collect();

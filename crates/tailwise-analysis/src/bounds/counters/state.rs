@@ -1,6 +1,7 @@
 //! What is known at one point of a function: its memory, and what the tests on the way say of the counter.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use tailwise_program::model::mir::{Operand, Place};
 use tailwise_program::model::types::{Shape, Type};
@@ -202,7 +203,7 @@ impl<'a> State<'a> {
             if value == Value::Unknown && !fields.contains_key(key) {
                 return;
             }
-            place = fields.entry(*key).or_default();
+            place = Rc::make_mut(fields).entry(*key).or_default();
         }
         *place = value;
     }

@@ -1,7 +1,6 @@
 //! What each statement and each terminator does to a state.
 
-use std::collections::HashSet;
-
+use rustc_hash::FxHashSet;
 use tailwise_program::model::mir::{self, Block, Exit, Operand, Statement};
 use tailwise_program::model::types::Type;
 
@@ -22,7 +21,7 @@ const WIDE: u32 = 32;
 impl<'a> Machine<'a> {
     pub fn run_block(&mut self, state: State<'a>) {
         let function: &'a Function = self.function();
-        let block: &'a Block = &function.code().blocks[self.current.1];
+        let block: &'a Block = &function.code().blocks[self.current.block];
         let mut states: Vec<State<'a>> = vec![state];
         for (index, statement) in block.statements.iter().enumerate() {
             let point: Point<'a> = Point {
@@ -429,7 +428,7 @@ impl<'a> Machine<'a> {
                     .position(|&it| it as f64 == value)
                     .unwrap_or(cases.len()),
             )?;
-            let kept: HashSet<usize> = function.blocks_from(taken);
+            let kept: FxHashSet<usize> = function.blocks_from(taken);
             let mut others = successors.iter().flat_map(|&it| function.blocks_from(it));
             others
                 .all(|it| {

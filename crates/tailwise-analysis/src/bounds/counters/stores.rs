@@ -1,9 +1,9 @@
 //! All places in the program that put a value into a field or a cell.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use tailwise_program::model::layouts::{Layout, LayoutId};
 use tailwise_program::model::mir::{Call, Operand, Place, Value};
 use tailwise_program::model::types::Type;
@@ -30,7 +30,7 @@ pub enum Source<'a> {
 
 pub struct Stores<'a> {
     traces: &'a Traces<'a>,
-    by_layout: RefCell<HashMap<LayoutId, Rc<[Store<'a>]>>>,
+    by_layout: RefCell<FxHashMap<LayoutId, Rc<[Store<'a>]>>>,
 }
 
 impl<'a> Stores<'a> {

@@ -7,9 +7,9 @@
 //! A trace only suggests what to try as a counter, and tells one cell from another.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use tailwise_program::model::layouts::LayoutId;
 use tailwise_program::model::mir::{Call, Operand, Place, Value};
 use tailwise_program::model::types::{Shape, Type};
@@ -60,7 +60,7 @@ pub struct Locals(Vec<Option<Trace>>);
 
 pub struct Traces<'a> {
     pub functions: &'a Functions<'a>,
-    known: RefCell<HashMap<&'a Function, Rc<Locals>>>,
+    known: RefCell<FxHashMap<&'a Function, Rc<Locals>>>,
 }
 
 impl Trace {

@@ -4,6 +4,7 @@
 //! and an `Rc` are what they hold. Only a `&mut` is a pointer.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use super::numbers::{Interval, Number};
 use super::traces::Step;
@@ -18,7 +19,7 @@ pub enum Value {
     Unknown,
     Number(Number),
     /// One with a constant [`Key::Discriminant`] lists all fields of the variants that it can be.
-    Record(BTreeMap<Key, Value>),
+    Record(Rc<BTreeMap<Key, Value>>),
     Pointer(Location),
     /// The cell that holds the counter. Its contents are at [`Root::Cell`].
     Cell,
@@ -57,7 +58,7 @@ impl Value {
     }
 
     pub fn record(fields: impl IntoIterator<Item = (Key, Self)>) -> Self {
-        Self::Record(fields.into_iter().collect())
+        Self::Record(Rc::new(fields.into_iter().collect()))
     }
 
     pub fn variant((key, discriminant): (Key, u128), payload: Self) -> Self {
@@ -190,7 +191,7 @@ impl Value {
                         lost.push(value.clone());
                     }
                 }
-                Self::Record(fields)
+                Self::Record(Rc::new(fields))
             }
             _ => {
                 lost.extend([self.clone(), other.clone()]);

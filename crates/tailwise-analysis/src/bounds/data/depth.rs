@@ -11,11 +11,14 @@ use tailwise_program::model::mir::{Place, Value};
 use tailwise_program::model::types::{Shape, Type};
 
 use super::family::{Family, Hold, field_types};
-use super::height::{Base, ENDLESS};
-use super::summaries::Summaries;
+use super::height::Base;
+use super::summaries::{Summaries, WORK_FOR_A_LOOP};
 use crate::bounds::code::{Function, Part, Point, parts};
 use crate::bounds::{Growth, Prover};
 use crate::graph::Entry;
+
+/// After so many blocks and callees, a family is given up.
+const MAX_WORK: usize = 300_000;
 
 #[derive(Clone, Copy)]
 pub enum Depth<'a> {
@@ -37,11 +40,22 @@ impl<'a> Summaries<'a> {
             .collect();
         let mut followed: BTreeSet<&'a Function> = BTreeSet::new();
         let mut highest: (i64, Option<Point<'a>>) = (1, None);
-        while !wanted.is_empty() {
-            if self.solve(prover, std::mem::take(&mut wanted)).is_none() {
-                (!causes.is_empty()).then_some(())?;
-                break;
+        let mut is_complete: bool = true;
+        (self.work_left, self.seeks_cause) = (MAX_WORK, true);
+        while is_complete && !wanted.is_empty() {
+            if !causes.is_empty() {
+                self.work_left = self.work_left.min(WORK_FOR_A_LOOP);
             }
+            // The selected packages come first, since their loop tells a reader most.
+            wanted.sort_by_key(|it| {
+                (
+                    !functions.units[it.body.unit].is_selected,
+                    it.node.map(|it| functions.rank(it)),
+                )
+            });
+            is_complete = wanted
+                .drain(..)
+                .all(|it| self.solve(prover, [it]).is_some());
             for (function, peak) in self.peaks(prover) {
                 // Where it nests a parameter, if it does that or returns a pointer into a node.
                 let opens = self.known[function]
@@ -52,13 +66,11 @@ impl<'a> Summaries<'a> {
                     .any(|&it| it > 0);
                 let mut for_callers: Option<Option<Point<'a>>> = opens.then_some(None);
                 for (base, offset) in peak.terms().filter(|it| it.1.levels > 0) {
-                    match base {
-                        _ if offset.levels >= ENDLESS => {
-                            causes.push((offset.growth.unwrap_or(Growth::Loop), offset.at))
-                        }
-                        Base::Zero => highest = highest.max((offset.levels, offset.at)),
-                        Base::Parameter(_) => for_callers = Some(offset.at),
-                        Base::Any | Base::Deeper => causes.push((Growth::Again, offset.at)),
+                    match (offset.growth_from(base), base) {
+                        (Some(growth), _) => causes.push((growth, offset.at)),
+                        (_, Base::Zero) => highest = highest.max((offset.levels, offset.at)),
+                        (_, Base::Parameter(_)) => for_callers = Some(offset.at),
+                        (_, Base::Any | Base::Deeper) => causes.push((Growth::Again, offset.at)),
                     }
                 }
                 let (Some(at), Some(node)) = (for_callers, function.node) else {
@@ -81,10 +93,11 @@ impl<'a> Summaries<'a> {
                     wanted.extend(callers.into_iter().flat_map(|it| functions.of(it)));
                 }
             }
-            // One cause in the code is enough, but any may still show a loop.
-            if causes.iter().any(|it| it.0 == Growth::Loop) {
-                break;
-            }
+        }
+        self.seeks_cause = false;
+        if !is_complete {
+            self.forget();
+            (!causes.is_empty()).then_some(())?;
         }
         let is_outside = |at: &Option<Point<'_>>| {
             at.is_none_or(|it| !functions.units[it.function.body.unit].is_selected)

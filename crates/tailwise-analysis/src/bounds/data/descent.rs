@@ -3,9 +3,10 @@
 //! The measure of a call is the height of the highest of some of its parameters. Those are chosen so
 //! that no hop raises it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
 use petgraph::graph::NodeIndex;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::components::reached;
 
 use super::family::Family;
@@ -23,13 +24,13 @@ type Parameter = (NodeIndex, usize);
 
 impl<'a> Summaries<'a> {
     /// The hops that lower the measure. There are none unless a measure is found.
-    pub fn descending(&self, hops: &[Hop]) -> HashSet<Hop> {
+    pub fn descending(&self, hops: &[Hop]) -> FxHashSet<Hop> {
         let all: Option<Vec<(Hop, Arguments<'a>)>> =
             hops.iter().map(|it| Some((*it, self.given(it)?))).collect();
         let all: Vec<(Hop, Arguments<'a>)> = all.unwrap_or_default();
-        let mut best: (usize, HashSet<Hop>) = (usize::MAX, HashSet::new());
+        let mut best: (usize, FxHashSet<Hop>) = (usize::MAX, FxHashSet::default());
         for measured in measures(&all) {
-            let descending: HashSet<Hop> = self.descending_by(&all, &measured);
+            let descending: FxHashSet<Hop> = self.descending_by(&all, &measured);
             let left: usize =
                 hops::cycles(hops.iter().copied().filter(|it| !descending.contains(it)))
                     .concat()
@@ -44,8 +45,8 @@ impl<'a> Summaries<'a> {
     fn descending_by(
         &self,
         all: &[(Hop, Arguments<'a>)],
-        measured: &HashSet<Parameter>,
-    ) -> HashSet<Hop> {
+        measured: &FxHashSet<Parameter>,
+    ) -> FxHashSet<Hop> {
         let functions = self.holding.functions;
         let descends = |(hop, given): &&(Hop, Arguments<'a>)| {
             let own = || {
@@ -114,9 +115,9 @@ impl<'a> Summaries<'a> {
 
 /// Sets of parameters that are walked down, with all that they come from. Any other, such as a context
 /// that is only passed on, would hide a descent. The first has all, and the others start from one each.
-fn measures(hops: &[(Hop, Arguments<'_>)]) -> Vec<HashSet<Parameter>> {
-    let mut onward: HashMap<Parameter, Vec<Parameter>> = HashMap::new();
-    let mut back: HashMap<Parameter, Vec<Parameter>> = HashMap::new();
+fn measures(hops: &[(Hop, Arguments<'_>)]) -> Vec<FxHashSet<Parameter>> {
+    let mut onward: FxHashMap<Parameter, Vec<Parameter>> = FxHashMap::default();
+    let mut back: FxHashMap<Parameter, Vec<Parameter>> = FxHashMap::default();
     let (mut raised, mut lowered): (Vec<Parameter>, Vec<Parameter>) = Default::default();
     for (hop, given) in hops {
         for (to, height) in (1..).map(|it| (hop.to, it)).zip(&given.heights) {
@@ -131,10 +132,10 @@ fn measures(hops: &[(Hop, Arguments<'_>)]) -> Vec<HashSet<Parameter>> {
             }
         }
     }
-    let next = |flows: &HashMap<Parameter, Vec<Parameter>>, it: Parameter| {
+    let next = |flows: &FxHashMap<Parameter, Vec<Parameter>>, it: Parameter| {
         flows.get(&it).cloned().unwrap_or_default()
     };
-    let spoilt: HashSet<Parameter> = reached(raised, |it| next(&onward, it));
+    let spoilt: FxHashSet<Parameter> = reached(raised, |it| next(&onward, it));
     let walked = reached(lowered, |it| next(&onward, it)).into_iter();
     let walked: BTreeSet<Parameter> = walked
         .filter(|it| !spoilt.contains(it) && onward.contains_key(it))

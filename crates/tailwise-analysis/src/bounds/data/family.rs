@@ -1,9 +1,9 @@
 //! The values whose nesting is measured, and the types that can hold them.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
 
 use petgraph::graph::NodeIndex;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::components::reached;
 use tailwise_program::model::layouts::{Layout, LayoutId, Layouts, PARAMETER};
 use tailwise_program::model::types::{Shape, Type};
@@ -45,7 +45,7 @@ pub enum Hold {
 
 /// Which types name which in their fields.
 pub struct Mentions {
-    holders: HashMap<Family, Vec<LayoutId>>,
+    holders: FxHashMap<Family, Vec<LayoutId>>,
     /// Those with a field whose type tells nothing of what it holds, such as a closure.
     opaque: Vec<LayoutId>,
 }
@@ -54,8 +54,10 @@ pub struct Holding<'a> {
     pub functions: &'a Functions<'a>,
     pub family: Family,
     /// The types that can hold one of the family, whatever their arguments.
-    holders: HashSet<LayoutId>,
-    known: RefCell<HashMap<(&'a Function, *const Type), (Hold, bool)>>,
+    holders: FxHashSet<LayoutId>,
+    known: RefCell<FxHashMap<(&'a Function, *const Type), (Hold, bool)>>,
+    /// The same by the type itself, with the crate that spells it.
+    by_type: RefCell<FxHashMap<(Type, &'a str), (Hold, bool)>>,
 }
 
 impl Family {
@@ -76,7 +78,7 @@ impl Family {
 impl Mentions {
     pub fn of(layouts: &Layouts) -> Self {
         let mut mentions: Self = Self {
-            holders: HashMap::new(),
+            holders: FxHashMap::default(),
             opaque: Vec::new(),
         };
         for id in layouts.ids() {
@@ -92,7 +94,7 @@ impl Mentions {
         mentions
     }
 
-    fn holding(&self, family: &Family, with_opaque: bool) -> HashSet<LayoutId> {
+    fn holding(&self, family: &Family, with_opaque: bool) -> FxHashSet<LayoutId> {
         let direct = |it: &Family| self.holders.get(it).into_iter().flatten().copied();
         let opaque = self.opaque.iter().copied().filter(|_| with_opaque);
         reached(direct(family).chain(opaque), |it| direct(&Family::Type(it)))
@@ -114,6 +116,7 @@ impl<'a> Holding<'a> {
             holders: mentions.holding(&family, true),
             family,
             known: RefCell::default(),
+            by_type: RefCell::default(),
         }
     }
 
@@ -127,18 +130,29 @@ impl<'a> Holding<'a> {
     }
 
     fn facts(&self, function: &'a Function, written: &'a Type) -> (Hold, bool) {
-        *self
-            .known
-            .borrow_mut()
-            .entry((function, written))
-            .or_insert_with(|| {
-                let of_type: &Type = &function.concrete(written);
-                let hold: Hold = self.of_type(of_type, &function.crate_name);
-                (
-                    hold,
-                    hold != Hold::No && self.can_lend(of_type, &function.crate_name),
-                )
-            })
+        let work_out = |(of_type, within): &(Type, &str)| {
+            let hold: Hold = self.of_type(of_type, within);
+            (hold, hold != Hold::No && self.can_lend(of_type, within))
+        };
+        let look_up = || {
+            let key: (Type, &str) = (
+                function.concrete(written).into_owned(),
+                &function.crate_name,
+            );
+            *self
+                .by_type
+                .borrow_mut()
+                .entry(key)
+                .or_insert_with_key(work_out)
+        };
+        match is_scalar(written) {
+            true => (Hold::No, false),
+            false => *self
+                .known
+                .borrow_mut()
+                .entry((function, written))
+                .or_insert_with(look_up),
+        }
     }
 
     /// A cell in another crate's type makes no difference here, since no code can get past that unseen.
@@ -207,6 +221,15 @@ impl<'a> Holding<'a> {
         )
     }
 
+    /// Whether one of the family can be among the arguments of an anchor.
+    pub fn can_be_given(&self, node: NodeIndex) -> bool {
+        let takes = |function: &'a Function| {
+            (1..=function.code().parameters)
+                .any(|it| self.hold(function, function.local_type(it)) != Hold::No)
+        };
+        self.functions.of(node).is_empty() || self.functions.of(node).iter().any(takes)
+    }
+
     /// A struct has room for children, and so counts as higher than a leaf even without any.
     pub fn least_height(&self) -> i64 {
         matches!(self.family, Family::Type(id) if !self.functions.layouts[id].is_enum).into()
@@ -252,7 +275,7 @@ impl<'a> Holding<'a> {
                 .flat_map(Type::flatten)
                 .filter(|it| self.of_type(it, "") != Hold::No)
         };
-        let inside: HashSet<LayoutId> =
+        let inside: FxHashSet<LayoutId> =
             reached([id], |it| parts(it).flat_map(|it| layouts.meant(it, "")));
         inside
             .into_iter()

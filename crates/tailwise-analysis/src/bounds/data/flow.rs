@@ -1,8 +1,9 @@
 //! The heights of the values in one function.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use petgraph::graph::{EdgeIndex, NodeIndex};
+use rustc_hash::FxHashMap;
 use tailwise_program::model::mir::{Exit, Operand, Place, Projection, Statement, Value};
 use tailwise_program::model::types::{Shape, Type};
 
@@ -50,7 +51,7 @@ pub struct State<'a> {
 }
 
 /// By the first edge of a hop, and its end.
-pub type Given<'a> = HashMap<(EdgeIndex, NodeIndex), Arguments<'a>>;
+pub type Given<'a> = FxHashMap<(EdgeIndex, NodeIndex), Arguments<'a>>;
 
 #[derive(Clone, Default)]
 pub struct Arguments<'a> {
@@ -168,7 +169,7 @@ impl<'f, 'a> Flow<'f, 'a> {
             function,
             summary_of,
             summary: Summary::default(),
-            given: HashMap::new(),
+            given: FxHashMap::default(),
             formatted: Height::default(),
             state: State::default(),
             point: Point {
@@ -197,7 +198,8 @@ impl<'f, 'a> Flow<'f, 'a> {
     fn run(&mut self) {
         let function: &'a Function = self.function;
         let blocks = &function.code().blocks;
-        let mut states: HashMap<usize, (State<'a>, u32)> = [(0, (self.state.clone(), 0))].into();
+        let mut states: FxHashMap<usize, (State<'a>, u32)> =
+            FxHashMap::from_iter([(0, (self.state.clone(), 0))]);
         let mut pending: BTreeSet<(usize, usize)> =
             BTreeSet::from_iter((!blocks.is_empty()).then_some((0, 0)));
         while let Some((_, block)) = pending.pop_first() {

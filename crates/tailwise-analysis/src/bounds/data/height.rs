@@ -35,6 +35,17 @@ pub struct Offset<'a> {
     pub growth: Option<Growth>,
 }
 
+impl Offset<'_> {
+    /// How a value that is made this much higher than `base` gets deep, if it has no bound.
+    pub fn growth_from(self, base: Base) -> Option<Growth> {
+        match (base, self.levels) {
+            (_, ENDLESS..) => Some(self.growth.unwrap_or(Growth::Loop)),
+            (Base::Any, 1..) => Some(Growth::Again),
+            _ => None,
+        }
+    }
+}
+
 impl PartialEq for Offset<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.levels == other.levels

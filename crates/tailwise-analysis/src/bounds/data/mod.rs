@@ -16,10 +16,11 @@ mod summaries;
 
 use std::cell::{OnceCell, RefCell};
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use petgraph::graph::NodeIndex;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::model::mir::{Exit, Operand};
 use tailwise_program::model::types::Type;
 
@@ -33,12 +34,15 @@ use summaries::Summaries;
 
 /// No more than so many are tried on one cycle.
 const MAX_FAMILIES: usize = 4;
+/// How many blocks and callees may be looked at to see a cycle descend.
+const WORK_FOR_HELPERS: usize = 5_000;
+const WORK_FOR_A_BLOCK: usize = 8;
 
 pub struct Data<'a> {
     functions: &'a Functions<'a>,
     mentions: OnceCell<Mentions>,
-    nesting: RefCell<HashMap<Family, bool>>,
-    families: RefCell<HashMap<Family, Rc<RefCell<Study<'a>>>>>,
+    nesting: RefCell<FxHashMap<Family, bool>>,
+    families: RefCell<FxHashMap<Family, Rc<RefCell<Study<'a>>>>>,
 }
 
 struct Study<'a> {
@@ -169,7 +173,7 @@ impl<'a> Data<'a> {
         prover: &Prover<'a>,
         family: &Family,
         hops: &[Hop],
-    ) -> Result<Cut, Option<(Hole, HashSet<Hop>)>> {
+    ) -> Result<Cut, Option<(Hole, FxHashSet<Hop>)>> {
         let functions = self.functions;
         let new = || {
             Rc::new(RefCell::new(Study {
@@ -185,15 +189,21 @@ impl<'a> Data<'a> {
         );
         // A type's height cannot rest on itself.
         let Study { summaries, depth } = &mut *study.try_borrow_mut().map_err(|_| None)?;
-        summaries
-            .solve(
-                prover,
-                hops::sources(hops)
-                    .into_iter()
-                    .flat_map(|it| functions.of(it)),
-            )
-            .ok_or(None)?;
-        let descending: HashSet<Hop> = summaries.descending(hops);
+        if !hops.iter().all(|it| summaries.holding.can_be_given(it.to)) {
+            return Err(None);
+        }
+        let members = || {
+            hops::sources(hops)
+                .into_iter()
+                .flat_map(|it| functions.of(it))
+        };
+        summaries.work_left = WORK_FOR_HELPERS
+            + WORK_FOR_A_BLOCK * members().map(|it| it.code().blocks.len()).sum::<usize>();
+        if summaries.solve(prover, members()).is_none() {
+            summaries.forget();
+            return Err(None);
+        }
+        let descending: FxHashSet<Hop> = summaries.descending(hops);
         if descending.is_empty() {
             return Err(None);
         }
@@ -247,7 +257,7 @@ impl<'a> Data<'a> {
 }
 
 /// The types whose fields the function reads, and the objects that it calls.
-fn opened(function: &Function) -> HashSet<&Type> {
+fn opened(function: &Function) -> FxHashSet<&Type> {
     let code = function.code();
     let places = code.statements().flat_map(|it| match &it.value {
         tailwise_program::model::mir::Value::Reference { place, .. } => vec![place],

@@ -3,9 +3,10 @@
 //! A recursion that nests a value on each level has no summary in numbers. Its functions then speak of
 //! [`Base::Deeper`], which the bound of that recursion turns into a number for the callers outside.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use petgraph::graph::NodeIndex;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::family::Holding;
 use super::flow::{Flow, Given, Summary};
@@ -17,18 +18,21 @@ use crate::bounds::{Growth, Proof, Prover};
 /// After so many changes to a summary, what still grows in it gets no end.
 const MAX_EXACT_CHANGES: u32 = 5;
 
-/// After so many blocks and callees, a family is given up.
-const MAX_WORK: usize = 300_000;
+/// Once a family is known to have no bound, a loop that would explain that is worth this much more work.
+pub const WORK_FOR_A_LOOP: usize = 3_000;
 
 pub struct Summaries<'a> {
     pub holding: Holding<'a>,
     pub known: BTreeMap<&'a Function, Known<'a>>,
     /// The proofs that have turned a `Deeper` into a number.
     pub limits: BTreeMap<usize, Vec<Proof>>,
+    /// Whether one place that makes values deep is all that is wanted.
+    pub seeks_cause: bool,
     /// The ranks of the components that speak of `Deeper`.
-    growing: HashSet<usize>,
-    callers: HashMap<&'a Function, BTreeSet<&'a Function>>,
-    work_left: usize,
+    growing: FxHashSet<usize>,
+    callers: FxHashMap<&'a Function, BTreeSet<&'a Function>>,
+    /// How many more blocks and callees may be looked at.
+    pub work_left: usize,
     /// Callees first.
     pending: BTreeSet<(usize, &'a Function)>,
 }
@@ -62,14 +66,15 @@ impl<'a> Summaries<'a> {
             holding,
             known: BTreeMap::new(),
             limits: BTreeMap::new(),
-            growing: HashSet::new(),
-            callers: HashMap::new(),
-            work_left: MAX_WORK,
+            seeks_cause: false,
+            growing: FxHashSet::default(),
+            callers: FxHashMap::default(),
+            work_left: 0,
             pending: BTreeSet::new(),
         }
     }
 
-    /// `None` if that takes too long.
+    /// `None` if that takes too long. What is known is then too low, and must be forgotten.
     pub fn solve(
         &mut self,
         prover: &Prover<'a>,
@@ -84,7 +89,7 @@ impl<'a> Summaries<'a> {
             self.work_left = self.work_left.saturating_sub(work);
             (self.work_left > 0).then_some(())?;
             let mut callees: Vec<&'a Function> = Vec::new();
-            let mut deeper: HashMap<usize, (Height<'a>, Vec<Proof>)> = HashMap::new();
+            let mut deeper: FxHashMap<usize, (Height<'a>, Vec<Proof>)> = FxHashMap::default();
             let mut summary_of = |callee: &'a Function| {
                 callees.push(callee);
                 let mut summary: Summary<'a> = self
@@ -120,7 +125,11 @@ impl<'a> Summaries<'a> {
             }
             self.update(rank, function, summary, given);
         }
-        (self.work_left > 0).then_some(())
+        Some(())
+    }
+
+    pub fn forget(&mut self) {
+        (self.known, self.growing, self.callers, self.pending) = Default::default();
     }
 
     fn ask(&mut self, function: &'a Function) {
@@ -182,6 +191,19 @@ impl<'a> Summaries<'a> {
             true => known.summary.result.widen(&new.result, Growth::Recursion),
             false => known.summary.result.raise(&new.result),
         }
+        if let Some(growth) = known
+            .summary
+            .peak
+            .terms()
+            .filter_map(|(base, it)| it.growth_from(base))
+            .min()
+        {
+            self.work_left = self.work_left.min(match growth {
+                _ if !self.seeks_cause => usize::MAX,
+                Growth::Loop => 0,
+                _ => WORK_FOR_A_LOOP,
+            });
+        }
         if known.summary != before {
             // `Deeper` depends on every function of a component, so all of its callers are run again.
             let is_affected = |it: &&Function| {
@@ -209,7 +231,7 @@ impl<'a> Summaries<'a> {
 
     /// A function's peak, in numbers where it speaks of `Deeper`.
     pub fn peaks(&mut self, prover: &Prover<'a>) -> Vec<(&'a Function, Height<'a>)> {
-        let mut deeper: HashMap<usize, (Height<'a>, Vec<Proof>)> = HashMap::new();
+        let mut deeper: FxHashMap<usize, (Height<'a>, Vec<Proof>)> = FxHashMap::default();
         let peak = |(&function, known): (&&'a Function, &Known<'a>)| {
             let node: Option<NodeIndex> = function
                 .node
@@ -264,7 +286,7 @@ impl<'a> Summaries<'a> {
             let all: Vec<Hop> = hops::within(functions, functions.component(node), |it| {
                 verdict.dead.contains(&it)
             });
-            let counted: HashSet<_> = verdict.proofs.iter().flat_map(|it| &it.edges).collect();
+            let counted: FxHashSet<_> = verdict.proofs.iter().flat_map(|it| &it.edges).collect();
             let (ends, rest): (Vec<Hop>, Vec<Hop>) =
                 all.into_iter().partition(|it| counted.contains(&it.edge));
             // A stretch between two counted calls ends with one, which leads to a node of its own here.

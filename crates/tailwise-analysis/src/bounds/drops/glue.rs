@@ -129,6 +129,12 @@ impl<'a> Paths<'_, 'a> {
             if self.holding.of_type(&of_type, within) == Hold::No || value.iter().any(is_gone) {
                 continue;
             }
+            if !self
+                .drops
+                .insert((value.clone(), of_type.clone(), context.levels))
+            {
+                continue;
+            }
             self.spend()?;
             (depth < MAX_TYPES).then_some(())?;
             let (parts, within): (Vec<(Value, Type)>, &str) =

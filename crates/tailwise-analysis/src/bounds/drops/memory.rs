@@ -1,8 +1,7 @@
 //! What is known of the values on one path: their variants, and which collections are empty.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
-use tailwise_program::components::reached;
 use tailwise_program::model::mir::Place;
 use tailwise_program::model::types::{Shape, Type};
 
@@ -203,28 +202,41 @@ impl Memory {
 
     /// Keeps the outer frames, the locals of `frame` that are live, and what those point at.
     pub fn keep(&mut self, frame: usize, is_live: impl Fn(usize) -> bool) {
-        let roots = self
-            .0
-            .keys()
-            .filter(|it| it.frame < frame || it.frame == frame && is_live(it.local));
-        let kept: HashSet<(usize, usize)> =
-            reached(roots.map(|it| (it.frame, it.local)), |(frame, local)| {
-                self.read(&Location::new(frame, local))
-                    .into_iter()
-                    .filter_map(|it| match it.1 {
-                        Fact::Pointer { to, .. } | Fact::Selector(to, _) => {
-                            Some((to.frame, to.local))
-                        }
-                        _ => None,
-                    })
-            });
-        self.0.retain(|at, _| kept.contains(&(at.frame, at.local)));
+        let mut kept: Vec<usize> = Vec::new();
+        let is_kept = |kept: &[usize], at: &Location| {
+            at.frame < frame || at.frame == frame && (is_live(at.local) || kept.contains(&at.local))
+        };
+        while let Some(to) = self.0.iter().find_map(|(at, fact)| match fact {
+            Fact::Pointer { to, .. } | Fact::Selector(to, _) => {
+                Some(to).filter(|to| to.frame == frame && !is_kept(&kept, to) && is_kept(&kept, at))
+            }
+            _ => None,
+        }) {
+            kept.push(to.local);
+        }
+        self.0.retain(|at, _| is_kept(&kept, at));
     }
 
     /// Ends a frame, and returns what was in its result.
     pub fn leave(&mut self, frame: usize) -> Value {
         let is_inside = |fact: &Fact| matches!(fact, Fact::Pointer { to, .. } | Fact::Selector(to, _) if to.frame >= frame);
         let mut result: Value = self.read(&Location::new(frame, 0));
+        // What a shared reference points at has no other location, but outlives the frame.
+        if let [
+            (
+                steps,
+                pointer @ Fact::Pointer {
+                    to,
+                    is_mutable: false,
+                },
+            ),
+        ] = &result[..]
+            && steps.is_empty()
+            && is_inside(pointer)
+        {
+            let length: Value = self.read(&to.part(Key::Length));
+            result = around(Step::Inside, around(Step::Part(Key::Length), length));
+        }
         result.retain(|it| !is_inside(&it.1));
         self.0
             .retain(|at, fact| at.frame < frame && !is_inside(fact));

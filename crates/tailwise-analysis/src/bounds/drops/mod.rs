@@ -16,9 +16,10 @@ mod glue;
 mod memory;
 mod paths;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use petgraph::graph::NodeIndex;
+use rustc_hash::FxHashSet;
 
 use super::code::{Function, Functions, Indirection, pointee};
 use super::data::{Family, Holding};
@@ -34,7 +35,7 @@ pub(super) fn measure<'a>(prover: &Prover<'a>, family: &Family, hops: &[Hop]) ->
     let &Family::Type(id) = family else {
         return None;
     };
-    let counted: HashSet<Hop> = hops
+    let counted: FxHashSet<Hop> = hops
         .iter()
         .copied()
         .filter(|it| functions.dropped_by(it.to) == Some(id))
@@ -65,7 +66,7 @@ pub(super) fn measure<'a>(prover: &Prover<'a>, family: &Family, hops: &[Hop]) ->
         .find(is_unlinker)?;
 
     let mut paths: Paths<'_, 'a> = Paths::new(&holding, members.iter().copied().collect());
-    let mut unsafe_ones: HashSet<NodeIndex> = HashSet::new();
+    let mut unsafe_ones: FxHashSet<NodeIndex> = FxHashSet::default();
     let mut pending: BTreeSet<NodeIndex> = members;
     let mut deepest: u64 = 0;
     while let Some(node) = pending.pop_first() {
@@ -101,6 +102,16 @@ pub(super) fn measure<'a>(prover: &Prover<'a>, family: &Family, hops: &[Hop]) ->
         },
         hole: None,
     })
+}
+
+/// Whether the family's type has a `Drop` of its own among the functions of a cycle.
+pub(super) fn has_destructor(functions: &Functions<'_>, family: &Family, hops: &[Hop]) -> bool {
+    let is_own = |it: &Function| {
+        is_destructor(it)
+            && Family::named_by(functions.layouts, pointee(it.local_type(1)), &it.crate_name)
+                .contains(family)
+    };
+    hops.iter().flat_map(|it| functions.of(it.to)).any(is_own)
 }
 
 fn is_destructor(function: &Function) -> bool {

@@ -1,16 +1,17 @@
 //! Runs a function along each of its paths.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use petgraph::graph::NodeIndex;
+use rustc_hash::FxHashSet;
 use tailwise_program::model::mir::{self, Exit, Operand, Place, Statement};
 use tailwise_program::model::types::{Shape, Type};
 
 use super::memory::{Fact, Location, Memory, Step, Value, around, single, with_number};
-use crate::bounds::code::{Function, Functions, Key, Outcomes, literal};
+use crate::bounds::code::{Definition, Function, Functions, Key, Outcomes, literal};
 use crate::bounds::data::{Hold, Holding};
 
-/// A run that passes more blocks than this is given up.
+/// After so many blocks in all of its runs, a type is given up.
 const MAX_BLOCKS: usize = 30_000;
 const MAX_FRAMES: usize = 16;
 
@@ -18,9 +19,11 @@ pub struct Paths<'h, 'a> {
     pub functions: &'a Functions<'a>,
     pub holding: &'h Holding<'a>,
     /// The anchors that a run must enter: those of the cycle, and those that are not safe.
-    pub followed: HashSet<NodeIndex>,
+    pub followed: FxHashSet<NodeIndex>,
     /// The most drops of a node that have been active at once.
     pub deepest: u64,
+    /// The drops that have been started since the last run that failed, each with the levels above it.
+    pub drops: FxHashSet<(Value, Type, u64)>,
     blocks_left: usize,
 }
 
@@ -45,21 +48,25 @@ pub struct Frame<'a> {
 pub type Endings = Vec<(Memory, Option<Value>)>;
 
 impl<'h, 'a> Paths<'h, 'a> {
-    pub fn new(holding: &'h Holding<'a>, followed: HashSet<NodeIndex>) -> Self {
+    pub fn new(holding: &'h Holding<'a>, followed: FxHashSet<NodeIndex>) -> Self {
         Self {
             functions: holding.functions,
             holding,
             followed,
             deepest: 0,
-            blocks_left: 0,
+            drops: FxHashSet::default(),
+            blocks_left: MAX_BLOCKS,
         }
     }
 
-    /// The most drops of a node that are active below an anchor, whatever it is given.
+    /// The most drops of a node that are active below an anchor, whatever it is given, or below one that was run before.
     pub fn deepest_from(&mut self, node: NodeIndex) -> Option<u64> {
-        (self.deepest, self.blocks_left) = (0, MAX_BLOCKS);
-        self.enter_blindly(node, Context::default())?;
-        Some(self.deepest)
+        self.deepest = 0;
+        let is_safe: bool = self.enter_blindly(node, Context::default()).is_some();
+        if !is_safe {
+            self.drops.clear();
+        }
+        is_safe.then_some(self.deepest)
     }
 
     /// Runs an anchor with arguments of which nothing is known.
@@ -110,7 +117,7 @@ impl<'h, 'a> Paths<'h, 'a> {
             memory.write(&Location::new(context.frame, local), value);
         }
         let mut endings: BTreeSet<(Memory, Option<Value>)> = BTreeSet::new();
-        let mut seen: HashSet<(usize, Memory)> = HashSet::new();
+        let mut seen: FxHashSet<(usize, Memory)> = FxHashSet::default();
         let mut pending: Vec<(usize, Memory)> = vec![(0, memory)];
         while let Some((block, mut memory)) = pending.pop() {
             memory.keep(context.frame, |it| function.is_live(it, block));
@@ -226,6 +233,9 @@ impl<'h, 'a> Paths<'h, 'a> {
             (mir::Value::RawPointer(place), ..) => {
                 values.push(pointer(frame.locate(memory, place), true))
             }
+            (mir::Value::Cast { operand, .. }, ..) if self.is_empty_array(function, operand) => {
+                return around(Step::Inside, with_number(Key::Length, 0));
+            }
             // A check of a pointer's alignment only looks at its address.
             (mir::Value::Cast { kind, .. }, ..) if kind == "PtrToPtr" => return Vec::new(),
             (mir::Value::Other(name, _), _, Some([(_, Fact::Number(flag))])) if name == "Not" => {
@@ -247,6 +257,25 @@ impl<'h, 'a> Paths<'h, 'a> {
         }
         values.iter().for_each(|it| memory.lend(it));
         Vec::new()
+    }
+
+    /// Whether the operand is `&[]`, which the compiler makes a constant of.
+    fn is_empty_array(&self, function: &'a Function, operand: &Operand) -> bool {
+        let is_empty = |body: &&Function| {
+            let first: Option<&Statement> = body.code().statements().next();
+            first.is_some_and(|it| {
+                matches!(
+                    body.code().type_at(&it.target),
+                    Type::Built(Shape::Array, _)
+                ) && matches!(&it.value, mir::Value::Other(_, items) if items.is_empty())
+            }) && body.code().statements().count() == 2
+        };
+        let definitions = operand
+            .place()
+            .and_then(Place::as_local)
+            .map(|it| Vec::from_iter(function.definitions(it)));
+        matches!(definitions.as_deref(), Some([(_, Definition::Statement(Statement { value: mir::Value::Use(Operand::Constant(text)), .. }))])
+            if matches!(&self.functions.constant(function, text)[..], [only] if is_empty(only)))
     }
 
     /// Those of an enum that can hold a node. No other is worth a path for each variant.

@@ -4,11 +4,12 @@
 //! makes only the calls on that address. So two callers of `with(&|| …)` never seem to call each
 //! other's closures.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 use petgraph::Direction::Incoming;
 use petgraph::graph::{EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::components::reached;
 use tailwise_program::model::types::Type;
 
@@ -21,14 +22,14 @@ use crate::graph::{Edge, Effect, Entry, Facts, Home, Means, Node, formatting};
 /// A function, and the position of a machine parameter.
 type Parameter = (NodeIndex, usize);
 
-pub(super) fn follow(instances: &mut Instances, switches: &HashSet<NodeIndex>) -> Open {
+pub(super) fn follow(instances: &mut Instances, switches: &FxHashSet<NodeIndex>) -> Open {
     let uses: Uses = Uses::of(instances);
     let mut walk: Walk<'_> = Walk {
         budget: instances.graph.node_count().max(1 << 16),
         instances,
         uses: &uses,
         open: Open::default(),
-        copies: HashMap::new(),
+        copies: FxHashMap::default(),
         pending: Vec::new(),
     };
     walk.start_unknown();
@@ -43,15 +44,15 @@ pub(super) fn follow(instances: &mut Instances, switches: &HashSet<NodeIndex>) -
 #[derive(Default)]
 struct Uses {
     /// The indirect calls on each.
-    calls: HashMap<Parameter, Vec<usize>>,
+    calls: FxHashMap<Parameter, Vec<usize>>,
     /// The direct calls that pass each on.
-    passes: HashMap<Parameter, Vec<Pass>>,
+    passes: FxHashMap<Parameter, Vec<Pass>>,
     /// Those that are called, here or further down.
-    called: HashSet<Parameter>,
+    called: FxHashSet<Parameter>,
     /// Those that go out of sight, here or further down.
-    kept: HashSet<Parameter>,
+    kept: FxHashSet<Parameter>,
     /// Those that go to code without IR, which may keep them.
-    handed: HashSet<Parameter>,
+    handed: FxHashSet<Parameter>,
 }
 
 impl Uses {
@@ -67,7 +68,7 @@ impl Uses {
                 }
             }
         }
-        let mut givers: HashMap<Parameter, Vec<Parameter>> = HashMap::new();
+        let mut givers: FxHashMap<Parameter, Vec<Parameter>> = FxHashMap::default();
         for pass in &instances.addresses.passes {
             if let Some(Value::Parameter(position)) = pass.value
                 && !instances.dead.contains(&pass.edge)
@@ -80,7 +81,7 @@ impl Uses {
                     .push(*pass);
             }
         }
-        let with_givers = |takers: Vec<Parameter>| -> HashSet<Parameter> {
+        let with_givers = |takers: Vec<Parameter>| -> FxHashSet<Parameter> {
             reached(takers, |taker| {
                 givers.get(&taker).into_iter().flatten().copied()
             })
@@ -120,7 +121,7 @@ struct Walk<'a> {
     uses: &'a Uses,
     open: Open,
     /// The copy of a function for each address that a parameter has. None is any in the pool.
-    copies: HashMap<(Parameter, Option<Address>), NodeIndex>,
+    copies: FxHashMap<(Parameter, Option<Address>), NodeIndex>,
     pending: Vec<(Parameter, Option<Address>, NodeIndex)>,
     /// Past so many copies, an address goes to the pool instead, which loses no call.
     budget: usize,
@@ -136,7 +137,7 @@ impl Walk<'_> {
             .tables
             .iter()
             .flat_map(|table| table.functions());
-        let mut taken: HashSet<NodeIndex> = in_tables.map(|(_, function)| function).collect();
+        let mut taken: FxHashSet<NodeIndex> = in_tables.map(|(_, function)| function).collect();
         let values = (instances
             .addresses
             .passes
@@ -150,7 +151,7 @@ impl Walk<'_> {
         // Most parameters that reach precompiled code are data. An unknown one needs no copy there.
         let mut called: Vec<Parameter> = self.uses.calls.keys().copied().collect();
         called.sort_unstable();
-        let mut seen: HashSet<Parameter> = called.iter().copied().collect();
+        let mut seen: FxHashSet<Parameter> = called.iter().copied().collect();
         let mut unknown: Vec<(EdgeIndex, Parameter)> = Vec::new();
         let mut anywhere: Vec<Parameter> = Vec::new();
         while let Some(parameter) = called.pop() {
@@ -194,7 +195,7 @@ impl Walk<'_> {
         }
     }
 
-    fn start_known(&mut self, switches: &HashSet<NodeIndex>) {
+    fn start_known(&mut self, switches: &FxHashSet<NodeIndex>) {
         for index in 0..self.instances.addresses.calls.len() {
             let caller: NodeIndex = self.instances.addresses.calls[index].caller;
             for value in self.instances.addresses.calls[index].values.clone() {

@@ -1,8 +1,7 @@
 //! Whether an address fits a call, by the types in symbols and in MIR. What is unknown fits.
 
-use std::collections::HashSet;
-
 use petgraph::graph::NodeIndex;
+use rustc_hash::FxHashSet;
 use tailwise_program::model::ir::Origin;
 use tailwise_program::model::mir::{Code, Value};
 use tailwise_program::model::types::{Shape, Type, WITH_OUTPUT};
@@ -51,7 +50,7 @@ impl Need {
             Some(_) => need.of_object(call, &symbol, &instances.parameters, mir)?,
             None => need.of_pointer(call, &symbol, &instances.facts, mir)?,
         }
-        let mut seen: HashSet<Type> = HashSet::new();
+        let mut seen: FxHashSet<Type> = FxHashSet::default();
         need.types.retain(|each| seen.insert(each.clone()));
         Some(need)
     }
@@ -60,7 +59,7 @@ impl Need {
         &mut self,
         call: &IndirectCall,
         symbol: &Type,
-        parameters: &HashSet<String>,
+        parameters: &FxHashSet<String>,
         mir: &Mir,
     ) -> Option<()> {
         let origin: &Origin = &call.origin;

@@ -11,9 +11,8 @@ mod pool;
 mod statics;
 mod unmade;
 
-use std::collections::{HashMap, HashSet};
-
 use petgraph::graph::NodeIndex;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::addresses::Address;
 use super::instances::Instances;
@@ -23,15 +22,15 @@ use super::{Mir, Resolver};
 #[derive(Default)]
 struct Open {
     /// The addresses that each function lets out of sight.
-    offers: HashMap<NodeIndex, Vec<Address>>,
+    offers: FxHashMap<NodeIndex, Vec<Address>>,
     /// The indirect calls that each node makes on an unknown address.
-    calls: HashMap<NodeIndex, Vec<usize>>,
+    calls: FxHashMap<NodeIndex, Vec<usize>>,
 }
 
 /// `switches` run the one object that they make, on another stack.
 pub(super) fn link(
     instances: &mut Instances,
-    switches: &HashSet<NodeIndex>,
+    switches: &FxHashSet<NodeIndex>,
     mir: &Mir,
     resolver: &Resolver<'_>,
 ) {

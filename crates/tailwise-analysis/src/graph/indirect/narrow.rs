@@ -3,10 +3,11 @@
 //! Going by types alone, each boxed future would poll every other with its output, and nearly every
 //! error could hold itself by way of an `io::Error`.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
 use petgraph::graph::{EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::model::ir::Origin;
 use tailwise_program::model::mir::Code;
 use tailwise_program::model::types::Type;
@@ -20,7 +21,7 @@ use crate::graph::{Edge, Effect, Mir};
 type Objects = BTreeSet<Address>;
 
 pub(super) fn objects(instances: &mut Instances, linked: &Linked, mir: &Mir) {
-    let mut calls: HashMap<NodeIndex, Vec<usize>> = HashMap::new();
+    let mut calls: FxHashMap<NodeIndex, Vec<usize>> = FxHashMap::default();
     for (index, call) in instances.addresses.calls.iter().enumerate() {
         calls.entry(call.host).or_default().push(index);
     }
@@ -39,7 +40,7 @@ pub(super) fn objects(instances: &mut Instances, linked: &Linked, mir: &Mir) {
             .into_iter()
             .map(|(edge, objects)| (edge, objects, false)),
     );
-    let mut copies: HashMap<(NodeIndex, Objects), Option<NodeIndex>> = HashMap::new();
+    let mut copies: FxHashMap<(NodeIndex, Objects), Option<NodeIndex>> = FxHashMap::default();
     for (edge, objects, is_certain) in narrowed {
         let (caller, callee): (NodeIndex, NodeIndex) = instances.ends(edge);
         let copy: Option<NodeIndex> =
@@ -59,7 +60,7 @@ pub(super) fn objects(instances: &mut Instances, linked: &Linked, mir: &Mir) {
 /// A copy of `start`, and of the glue below it, whose call on an object leads to `objects` only.
 fn copy_for(
     instances: &mut Instances,
-    calls: &HashMap<NodeIndex, Vec<usize>>,
+    calls: &FxHashMap<NodeIndex, Vec<usize>>,
     start: NodeIndex,
     objects: &Objects,
     is_certain: bool,
@@ -120,7 +121,7 @@ impl View<'_> {
             return Vec::new();
         };
         // For each type of future, what is awaited, and how many more awaits than polls there are.
-        let mut awaited: HashMap<Type, (Vec<Value>, isize)> = HashMap::new();
+        let mut awaited: FxHashMap<Type, (Vec<Value>, isize)> = FxHashMap::default();
         for (edge, future) in self.calls(coroutine, "into_future") {
             let passes = self
                 .instances
@@ -153,7 +154,7 @@ impl View<'_> {
                 uses.extend(self.calls(*host, "drop_"));
             }
         }
-        let objects: HashMap<Type, Objects> = (awaited.into_iter())
+        let objects: FxHashMap<Type, Objects> = (awaited.into_iter())
             .filter(|(_, (_, surplus))| *surplus >= 0)
             .filter_map(|(future, (values, _))| Some((future, self.resolve(values)?)))
             .collect();
@@ -226,7 +227,7 @@ impl View<'_> {
     /// The vtables that `values` can be, if they are all known.
     fn resolve(&self, mut values: Vec<Value>) -> Option<Objects> {
         let mut objects: Objects = Objects::new();
-        let mut seen: HashSet<Value> = HashSet::new();
+        let mut seen: FxHashSet<Value> = FxHashSet::default();
         while let Some(value) = values.pop() {
             match value {
                 _ if !seen.insert(value) => {}

@@ -3,9 +3,8 @@
 //! Only code that can run takes part, so the pool and the reached code grow together. The calls
 //! with one [`Need`] lead to one node, which keeps the number of edges linear.
 
-use std::collections::{HashMap, HashSet};
-
 use petgraph::graph::NodeIndex;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::model::types::{Type, WITH_OUTPUT};
 
 use super::Open;
@@ -17,9 +16,9 @@ use crate::graph::{Edge, Effect, Entry, Home, Kind, Means, Mir, Node, Resolver, 
 
 pub(super) struct Linked {
     /// The node that each indirect call leads to.
-    pub hubs: HashMap<usize, NodeIndex>,
+    pub hubs: FxHashMap<usize, NodeIndex>,
     /// The code that can run.
-    pub reached: HashSet<NodeIndex>,
+    pub reached: FxHashSet<NodeIndex>,
 }
 
 pub(super) fn link(
@@ -34,7 +33,7 @@ pub(super) fn link(
         .iter()
         .enumerate()
         .filter(|(_, table)| table.is_vtable);
-    let traits: HashMap<TableId, Vec<Type>> = vtables
+    let traits: FxHashMap<TableId, Vec<Type>> = vtables
         .map(|(id, table)| (id, fit::traits_of(table, instances)))
         .collect();
     let mut pool: Pool<'_> = Pool {
@@ -56,13 +55,13 @@ pub(super) fn link(
         instances,
         mir,
         resolver,
-        reached: HashSet::new(),
-        offered: HashSet::new(),
+        reached: FxHashSet::default(),
+        offered: FxHashSet::default(),
         offers: Vec::new(),
-        groups: HashMap::new(),
-        hubs: HashMap::new(),
-        hub_of_call: HashMap::new(),
-        called: HashSet::new(),
+        groups: FxHashMap::default(),
+        hubs: FxHashMap::default(),
+        hub_of_call: FxHashMap::default(),
+        called: FxHashSet::default(),
     };
     for table in pool.instances.addresses.roots.clone() {
         pool.offer(None, Address::Table(table));
@@ -92,21 +91,21 @@ struct Pool<'a> {
     instances: &'a mut Instances,
     mir: &'a Mir,
     resolver: &'a Resolver<'a>,
-    traits: HashMap<TableId, Vec<Type>>,
+    traits: FxHashMap<TableId, Vec<Type>>,
     /// The names of the traits that some vtable shows by a method.
-    with_methods: HashSet<String>,
+    with_methods: FxHashSet<String>,
     unmade: Unmade,
     pending: Vec<NodeIndex>,
-    reached: HashSet<NodeIndex>,
-    offered: HashSet<Address>,
+    reached: FxHashSet<NodeIndex>,
+    offered: FxHashSet<Address>,
     /// The addresses that were let out of sight since the last hand-over, and by whom.
     offers: Vec<(Option<NodeIndex>, Address)>,
     /// By slot and machine signature.
-    groups: HashMap<(Option<u32>, String), Group>,
-    hubs: HashMap<Need, NodeIndex>,
-    hub_of_call: HashMap<usize, NodeIndex>,
+    groups: FxHashMap<(Option<u32>, String), Group>,
+    hubs: FxHashMap<Need, NodeIndex>,
+    hub_of_call: FxHashMap<usize, NodeIndex>,
     /// The candidates that some call fits.
-    called: HashSet<NodeIndex>,
+    called: FxHashSet<NodeIndex>,
 }
 
 #[derive(Default)]
@@ -254,7 +253,7 @@ impl Pool<'_> {
 
     /// What no call in IR fits may be called by precompiled code, or by the users of a library.
     fn hand_over_the_rest(&mut self) {
-        let mut left: HashMap<(Address, bool), Vec<NodeIndex>> = HashMap::new();
+        let mut left: FxHashMap<(Address, bool), Vec<NodeIndex>> = FxHashMap::default();
         for (maker, address) in std::mem::take(&mut self.offers) {
             let is_public: bool = maker.is_some_and(|maker| {
                 let maker: &Node = &self.instances.graph[maker];
@@ -284,7 +283,7 @@ impl Pool<'_> {
 
     fn uncalled(&self, address: Address, is_public: bool) -> Vec<NodeIndex> {
         let mut found: Vec<NodeIndex> = Vec::new();
-        let mut seen: HashSet<Address> = HashSet::new();
+        let mut seen: FxHashSet<Address> = FxHashSet::default();
         let mut pending: Vec<Address> = vec![address];
         while let Some(address) = pending.pop() {
             match address {

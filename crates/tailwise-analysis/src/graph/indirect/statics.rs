@@ -1,8 +1,7 @@
 //! Leads each use of a lazy static or a thread-local to the one function that makes its value.
 
-use std::collections::HashMap;
-
 use petgraph::graph::{EdgeIndex, NodeIndex};
+use rustc_hash::FxHashMap;
 
 use crate::graph::addresses::{Address, Value};
 use crate::graph::instances::Instances;
@@ -19,7 +18,7 @@ pub(super) fn link(instances: &mut Instances) {
             uses.push((pass.edge, maker));
         }
     }
-    let mut frames: HashMap<NodeIndex, u32> = HashMap::new();
+    let mut frames: FxHashMap<NodeIndex, u32> = FxHashMap::default();
     for (edge, maker) in uses {
         let (caller, callee): (NodeIndex, NodeIndex) = instances.ends(edge);
         let mut call: Edge = instances.graph[edge].clone();

@@ -1,8 +1,7 @@
 //! The impls of a library's own traits. Its users can make an object of each, with no vtable here.
 
-use std::collections::HashMap;
-
 use petgraph::graph::NodeIndex;
+use rustc_hash::FxHashMap;
 use tailwise_program::model::types::Type;
 
 use super::fit::Need;
@@ -12,8 +11,8 @@ use crate::graph::instances::Instances;
 #[derive(Default)]
 pub(super) struct Unmade {
     /// The methods, with their symbols' types, by the trait's name.
-    methods: HashMap<String, Vec<(Type, NodeIndex)>>,
-    drop_glue: HashMap<Type, Vec<NodeIndex>>,
+    methods: FxHashMap<String, Vec<(Type, NodeIndex)>>,
+    drop_glue: FxHashMap<Type, Vec<NodeIndex>>,
 }
 
 impl Unmade {
