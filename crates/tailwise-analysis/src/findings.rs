@@ -164,8 +164,7 @@ impl Analysis {
         for finding in &mut findings {
             finding.kin = kin
                 .meeting(&finding.members)
-                .flat_map(|it| &uncut[it].0)
-                .copied()
+                .map(|it| uncut[it].0.clone())
                 .collect();
             finding.contradicted = finding
                 .members

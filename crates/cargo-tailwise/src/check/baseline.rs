@@ -315,8 +315,9 @@ impl<'a> Comparison<'a> {
             // The finding of a wrapper type has a cycle for each method.
             for (members, _) in merged_groups(&finding.links, |_| true) {
                 // It may have been recorded as a part of a larger one, which a proof has since cut.
-                let kin = finding.kin.iter().map(|&id| named(Section::Cycles, id));
-                let own = members.into_iter().map(|id| named(Section::Cycles, id));
+                let kin = finding.kin.iter().filter(|it| !it.is_disjoint(&members));
+                let kin = kin.flatten().map(|&id| named(Section::Cycles, id));
+                let own = members.iter().map(|&id| named(Section::Cycles, id));
                 let choices = own.map(|it| (false, it)).chain(kin.map(|it| (true, it)));
                 lines.extend(
                     choices

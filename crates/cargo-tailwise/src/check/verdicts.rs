@@ -122,7 +122,7 @@ impl<'a> Report<'a> {
             Growth::Shared => "a cell or a pointer can link to any depth, or in a ring",
             Growth::Callers => "only the library's callers can nest deeply, by hand",
         };
-        format!("it is as deep as a `{subject}`, which {which}")
+        format!("its depth is that of `{subject}`, which {which}")
     }
 
     /// The line to change comes first.
@@ -205,7 +205,7 @@ fn proof_reason(proof: &Proof) -> String {
         Method::Counter => format!("the counter `{subject}` allows {levels} levels"),
         Method::Argument => format!("`{subject}` runs out after {levels} levels"),
         Method::Data => format!(
-            "it descends into a `{subject}`, which the program nests for at most {levels} levels"
+            "it descends into `{subject}`, which the program nests for at most {levels} levels"
         ),
         Method::Unlinking => {
             format!("each `{subject}` is unlinked before it drops, which leaves {levels} levels")

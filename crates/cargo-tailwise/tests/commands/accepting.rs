@@ -4,9 +4,9 @@ use crate::project::{Project, names};
 
 const SOURCE: &str = "
     pub mod parser {
-        pub fn a(n: u8) { if n > 0 { b(n - 1) } }
-        pub fn b(n: u8) { a(n); c(n) }
-        pub fn c(n: u8) { if n > 0 { b(n - 1) } }
+        pub fn a(n: u64) { if n > 0 { b(n - 1) } }
+        pub fn b(n: u64) { a(n); c(n) }
+        pub fn c(n: u64) { if n > 0 { b(n - 1) } }
     }
     #[derive(Clone)]
     pub struct Tree(pub Vec<Tree>);

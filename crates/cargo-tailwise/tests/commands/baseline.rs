@@ -5,7 +5,7 @@ use crate::project::{Project, manifest, names};
 const FILE: &str = "tailwise-baseline.toml";
 
 const SOURCE: &str = "
-pub fn value(n: u8) -> u8 { if n == 0 { 0 } else { list(n - 1) } }
+pub fn value(n: u8) -> u8 { if n == 0 { 0 } else { list(n ^ 1) } }
 pub fn list(n: u8) -> u8 { (0..n).map(|each| value(each)).sum::<u8>() + map(n) }
 pub fn map(n: u8) -> u8 { value(n) }
 pub struct Tree(pub Vec<Tree>);
@@ -153,7 +153,7 @@ fn a_run_on_one_package_leaves_the_lines_of_the_others() {
     project.tailwise("check --deny-unused").exits_with(0);
     project.write(
         "src/main.rs",
-        "fn main() { engine::value(1); engine::Tree(vec![]); }",
+        "fn main() { engine::value(1); std::env::args().fold(engine::Tree(vec![]), |it, _| engine::Tree(vec![it])); }",
     );
     assert_eq!(names(&project.findings("")), ["drop_in_place::<Tree>"]);
 }

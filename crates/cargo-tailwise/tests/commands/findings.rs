@@ -197,11 +197,12 @@ fn predicted_sizes_are_the_real_ones() {
         let measured = project.cargo(&format!("run {flags}")).exits_with(0).stdout;
         assert_eq!(measured.lines().count(), 11);
         for (name, real) in measured.lines().map(|line| line.rsplit_once(' ').unwrap()) {
-            let finding = findings
+            let routes = findings
                 .iter()
-                .find(|each| each["members"][0]["name"] == name)
-                .unwrap();
-            let ratio = finding["bytes_per_level"].as_f64().unwrap() / real.parse::<f64>().unwrap();
+                .flat_map(|it| it["routes"].as_array().unwrap());
+            let own = routes.filter(|it| it["members"][0] == name);
+            let bytes = own.filter_map(|it| it["bytes_per_level"].as_u64()).max();
+            let ratio = bytes.expect(name) as f64 / real.parse::<f64>().unwrap();
             assert!((0.9..1.1).contains(&ratio), "{name} {flags}: {ratio}");
         }
     }
@@ -222,6 +223,10 @@ fn a_finding_in_json() {
         "certain": true,
         "bytes_per_level": bytes,
         "overflow_depth": 65536 / bytes,
+        "verdict": "unbounded",
+        "depth": null,
+        "reason": null,
+        "evidence": [],
         "suggestion": "put `#[tailwise::deep]` on `count`",
         "routes": [{"members": ["count"], "bytes_per_level": bytes, "overflow_depth": 65536 / bytes}],
     });
@@ -273,6 +278,10 @@ fn a_hand_written_drop_makes_the_glue_uncertain() {
         struct Node(Option<Box<Node>>);
         impl Drop for List {
             fn drop(&mut self) { while let Some(mut node) = self.0.take() { self.0 = node.0.take(); } }
+        }
+        impl List {
+            pub fn push(&mut self) { self.0 = Some(Box::new(Node(self.0.take()))) }
+            pub fn clear(&mut self) { self.0 = None }
         }",
     );
     let [finding] = &project.findings("")[..] else {
@@ -288,7 +297,7 @@ fn a_hand_written_drop_makes_the_glue_uncertain() {
 fn thousands_of_functions_in_one_cycle() {
     let function = |n| {
         format!(
-            "pub fn f{n}(n: u8) {{ if n > 0 {{ f{}(n - 1) }} }}\n",
+            "pub fn f{n}(n: u64) {{ if n > 0 {{ f{}(n - 1) }} }}\n",
             (n + 1) % 3000
         )
     };
@@ -328,7 +337,7 @@ fn a_file_that_is_included_as_text_has_no_types() {
         "as-text",
         "pub const TEXT: &str = include_str!(\"text.rs\");",
     );
-    project.write("src/text.rs", "pub struct Tree<T>(T, Vec<Tree<T>>);");
+    project.write("src/text.rs", "pub struct Tree<T>(T, pub Vec<Tree<T>>);");
     project.tailwise("check").exits_with(0);
     project.append("src/lib.rs", "pub mod text;");
     project.tailwise("check").exits_with(1);

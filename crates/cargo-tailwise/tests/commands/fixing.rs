@@ -105,7 +105,7 @@ fn only_the_edits_that_do_not_compile_are_taken_back() {
 
 #[test]
 fn when_no_edit_stays_the_manifest_is_untouched() {
-    let source = "enum List { End, Next(Box<List>) }\n#[test] fn f() { if let List::Next(_r) = List::End {} }";
+    let source = "enum List { End, Next(Box<std::cell::RefCell<List>>) }\n#[test] fn f() { if let List::Next(_r) = List::End {} }";
     let project = Project::library("nothing-stays", source);
     project.tailwise("check").exits_with(1);
     let files = || ["Cargo.toml", "Cargo.lock", "src/lib.rs"].map(|file| project.read(file));

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use crate::project::{Outcome, Project};
 
-const SOURCE: &str = "pub fn even(n: u8) -> bool { n == 0 || odd(n - 1) }
-pub fn odd(n: u8) -> bool { n != 0 && (even(n - 1) || third(n)) }
-pub fn third(n: u8) -> bool { third(n - 1) || odd(n) }
+const SOURCE: &str = "pub fn even(n: u64) -> bool { n == 0 || odd(n - 1) }
+pub fn odd(n: u64) -> bool { n != 0 && (even(n - 1) || third(n)) }
+pub fn third(n: u64) -> bool { n > 9 && third(n - 1) || odd(n) }
 ";
 
 /// The source is in a file whose name means something in each format.

@@ -14,6 +14,7 @@ mod project;
 mod protection;
 mod reaching;
 mod through_std;
+mod verdicts;
 
 /// A library with one cycle, which `#[deep]` repairs.
 const COUNT: &str =

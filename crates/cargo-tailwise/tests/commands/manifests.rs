@@ -71,6 +71,10 @@ pub struct Tree {
     children: Vec<Tree>,
 }
 
+pub fn fork(children: Vec<Tree>) -> Tree {
+    Tree { children }
+}
+
 pub fn size(tree: &Tree) -> usize {
     tree.children.iter().map(size).sum::<usize>() + 1
 }
@@ -215,9 +219,10 @@ fn a_no_std_crate_ties_the_runtime_to_its_std_feature() {
 
 #[test]
 fn a_renamed_dependency_is_used_as_it_is() {
+    let nests = "pub fn run() { std::env::args().fold(T(vec![]), |it, _| T(vec![it.clone()])); }\n";
     let project = Project::library(
         "renamed",
-        &format!("#[derive(Clone)]\nstruct T(Vec<T>);\n{COUNT}"),
+        &format!("#[derive(Clone)]\nstruct T(Vec<T>);\n{COUNT}{nests}"),
     );
     let dependency =
         format!("[dependencies]\nmy-tw = {{ package = \"tailwise\", path = {RUNTIME:?} }}\n");
@@ -226,7 +231,8 @@ fn a_renamed_dependency_is_used_as_it_is() {
     project.tailwise("fix --allow-no-vcs").exits_with(0);
     assert_eq!(project.read("Cargo.toml"), manifest);
     let attributes = "#[derive(my_tw::deep::Clone, my_tw::deep::Drop)]\n#[deep(crate = my_tw)]\n";
-    let expected = format!("{attributes}struct T(Vec<T>);\n#[my_tw::deep(crate = my_tw)]\n{COUNT}");
+    let expected =
+        format!("{attributes}struct T(Vec<T>);\n#[my_tw::deep(crate = my_tw)]\n{COUNT}{nests}");
     assert_eq!(project.read("src/lib.rs"), expected);
 }
 
@@ -245,7 +251,7 @@ fn an_optional_dependency_is_used_behind_its_feature() {
 
 #[test]
 fn a_loop_asks_for_an_allocator_only_where_the_crate_has_one() {
-    let source = "#![no_std]\npub fn last(n: u8) -> u8 { if n == 0 { 0 } else { last(n - 1) } }\n";
+    let source = "#![no_std]\npub fn last(n: u64) -> u8 { if n == 0 { 0 } else { last(n - 1) } }\n";
     let project = Project::library("no-allocator", source);
     let has_alloc = || {
         added_lines(&project, "")

@@ -187,10 +187,14 @@ fn a_deep_field_does_not_cover_the_copy_that_serde_makes_before_it() {
         #[serde(untagged)]
         enum Tree { Leaf(u8), Node(Vec<tailwise::Deep<Tree>>) }
 
-        fn main() { serde_json::from_str::<Tree>("1").unwrap(); }"##,
+        fn main() {
+            let mut reader = serde_json::Deserializer::from_str("1");
+            reader.disable_recursion_limit();
+            <Tree as serde::Deserialize>::deserialize(&mut reader).unwrap();
+        }"##,
     );
     let runtime = format!("tailwise = {{ path = {RUNTIME:?}, features = ['serde'] }}");
-    let serde = "serde = { version = '1', features = ['derive'] }\nserde_json = '1'";
+    let serde = "serde = { version = '1', features = ['derive'] }\nserde_json = { version = '1', features = ['unbounded_depth'] }";
     project.append(
         "Cargo.toml",
         &format!("[dependencies]\n{runtime}\n{serde}\n"),

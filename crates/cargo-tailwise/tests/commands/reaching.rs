@@ -13,11 +13,11 @@ const ENGINE: &str = "
 ";
 
 const MAIN: &str = "fn main() {
-    let mut numbers = vec![engine::start(3), 1];
+    let mut numbers = vec![engine::start(std::process::id()), 1];
     numbers.sort();
     numbers.sort_unstable();
     drop(std::collections::BTreeSet::from_iter(numbers).clone());
-    drop(engine::List(None));
+    std::env::args().fold(None, |it, _| Some(Box::new(engine::List(it))));
 }";
 
 #[test]
@@ -39,7 +39,7 @@ fn the_cycles_that_a_program_reaches_in_a_dependency_have_a_line_each() {
     let report = project.tailwise("check").exits_with(1).stdout;
     assert_eq!(report.matches("warning: in engine, ").count(), 2);
     assert!(
-        report.matches("help: ").count() == 1 && report.contains("src/main.rs:"),
+        report.matches("help: ").count() == 2 && report.contains("src/main.rs:"),
         "{report}"
     );
 
@@ -59,13 +59,16 @@ fn the_cycles_that_a_program_reaches_in_a_dependency_have_a_line_each() {
 
 #[test]
 fn a_cycle_is_protected_if_every_way_to_it_passes_grow() {
-    let main =
-        format!("{COUNT} fn main() {{ tailwise::grow(|| count(engine::start(3).into())); }}");
+    let main = format!(
+        "{COUNT} fn main() {{ tailwise::grow(|| count(engine::start(std::hint::black_box(3)).into())); }}"
+    );
     let project = Project::program("sheltered", &main).with_dependency("engine", ENGINE);
     project.append("Cargo.toml", &format!("tailwise.path = {RUNTIME:?}\n"));
     let summary = project.tailwise("check").exits_with(0).stdout;
     let levels = summary
-        .strip_prefix("no unprotected recursion, 2 on the large stack, which holds at least ")
+        .strip_prefix(
+            "no unprotected recursion, 2 with no bound on the large stack, which holds at least ",
+        )
         .and_then(|rest| rest.split(' ').next())
         .unwrap_or_else(|| panic!("{summary}"));
     let levels: u64 = levels.replace(',', "").parse().unwrap();
@@ -81,8 +84,8 @@ fn a_cycle_is_protected_if_every_way_to_it_passes_grow() {
     project.write(
         "src/main.rs",
         &main.replace(
-            "count(engine::start(3).into())",
-            "std::thread::spawn(|| count(engine::start(3).into()))",
+            "count(engine::start(std::hint::black_box(3)).into())",
+            "std::thread::spawn(|| count(engine::start(std::hint::black_box(3)).into()))",
         ),
     );
     let findings = project.findings("--stack-size 1GiB");

@@ -49,7 +49,7 @@ fn formatting_recurses_over_what_another_cycle_has_wrapped() {
         struct Flat;
         impl Display for Flat { fn fmt(&self, to: &mut Formatter<'_>) -> Result { write!(Once(to), \"{}\", to_be()) } }
         fn to_be() -> u8 { 1 }
-        fn main() { by_object(3, &Flat); only_prints(3); Nest(1).to_string(); }";
+        fn main() { by_object(std::process::id(), &Flat); only_prints(std::process::id()); Nest(1).to_string(); }";
     let project = Project::program("wrapped", source);
     let nested = "<Arguments as Display>::fmt";
     let others = [
@@ -91,7 +91,7 @@ fn a_chain_of_writers_is_as_certain_as_the_cycle_that_builds_it() {
 fn what_std_does_with_the_result_of_main_is_followed() {
     let source = "struct Failure(Option<Box<Failure>>);
         impl std::fmt::Debug for Failure { fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result { Ok(()) } }
-        #[tailwise::grow] fn main() -> Result<(), Failure> { Err(Failure(Some(Box::new(Failure(None))))) }";
+        #[tailwise::grow] fn main() -> Result<(), Failure> { Err(std::env::args().fold(Failure(None), |it, _| Failure(Some(Box::new(it))))) }";
     let project = Project::program("reported", source);
     project.append(
         "Cargo.toml",

@@ -209,14 +209,14 @@ fn names_the_same_remedy_as_check() {
         pub fn fib(n: u64) -> u64 { if n < 2 { n } else { fib(n - 1) + fib(n - 2) } }
         pub fn even(n: u64) -> bool { n == 0 || odd(n - 1) }
         pub fn odd(n: u64) -> bool { n != 0 && even(n - 1) }
-        pub fn named(n: u32) -> u32 { let name = n.to_string(); if name.len() == 1 { 1 } else { named(n / 10) } }
-        pub fn varies(n: u32) -> u32 { #[cfg(unix)] let n = n / 2; if n == 0 { 0 } else { varies(n - 1) } }
+        pub fn named(n: u32) -> u32 { let name = n.to_string(); if name.len() == 1 { 1 } else { named(n - 10) } }
+        pub fn varies(n: u32) -> u32 { #[cfg(unix)] let n = n ^ 2; if n == 0 { 0 } else { varies(n - 1) } }
         pub mod machine {
             static OPS: [fn(u64) -> u64; 2] = [halt, down];
             fn halt(_: u64) -> u64 { 7 }
             pub fn down(n: u64) -> u64 { OPS[usize::from(n > 1)](n - 1) }
         }
-        pub struct List(Vec<u8>, Option<&'static List>);
+        pub struct List(Vec<u8>, pub Option<&'static List>);
         impl List {
             pub fn last(&self) -> Option<&u8> { match self.1 { Some(next) => next.last(), None => self.0.first() } }
         }";

@@ -53,6 +53,8 @@ struct Rest {
     hops: Vec<Hop>,
     /// The levels of the proofs that can start it again.
     factors: Vec<u64>,
+    /// The tests of those.
+    tests: Vec<(Role, Line)>,
     hole: Option<Hole>,
 }
 
@@ -107,6 +109,7 @@ impl<'a> Prover<'a> {
         let rest = |hops: Vec<Hop>| Rest {
             hops,
             factors: Vec::new(),
+            tests: Vec::new(),
             hole: None,
         };
         let mut pending: Vec<Rest> =
@@ -117,6 +120,7 @@ impl<'a> Prover<'a> {
         while let Some(Rest {
             hops,
             mut factors,
+            mut tests,
             hole,
         }) = pending.pop()
         {
@@ -136,6 +140,7 @@ impl<'a> Prover<'a> {
                 0,
                 hole.filter(|it| matches!(it, Hole::Skips { .. })),
             );
+            let outer: usize = tests.len();
             for Cut {
                 hops: counted,
                 mut proof,
@@ -151,6 +156,14 @@ impl<'a> Prover<'a> {
                     (left, levels, hole) =
                         (hops::cycles(kept), levels + proof.depth(), hole.or(own));
                     proof.factors.splice(..0, factors.iter().copied());
+                    tests.extend(
+                        proof
+                            .evidence
+                            .iter()
+                            .filter(|it| it.0 == Role::Tests)
+                            .cloned(),
+                    );
+                    proof.evidence.extend_from_slice(&tests[..outer]);
                     verdict.proofs.push(proof);
                 }
             }
@@ -158,6 +171,7 @@ impl<'a> Prover<'a> {
             pending.extend(left.into_iter().map(|hops| Rest {
                 hops,
                 factors: factors.clone(),
+                tests: tests.clone(),
                 hole: hole.clone(),
             }));
         }

@@ -16,8 +16,8 @@ use crate::graph::{DefinitionId, Definitions};
 pub struct Finding {
     pub cause: Cause,
     pub members: BTreeSet<DefinitionId>,
-    /// Those, and the ones that would be on a cycle with them if no proof had cut a call.
-    pub kin: BTreeSet<DefinitionId>,
+    /// The groups that its members would be in if no proof had cut a call.
+    pub kin: Vec<BTreeSet<DefinitionId>>,
     /// The calls among the members. A chain has none.
     pub links: Links,
     /// The ways round. The first is the one that uses up the stack in the fewest levels.

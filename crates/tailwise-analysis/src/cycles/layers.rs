@@ -82,7 +82,11 @@ impl Cycles {
                 let is_alone = |member: &Member| -> bool {
                     let name: Option<&str> =
                         resolver.definitions[member.definition].foreign_crate();
-                    name.is_some_and(|name| resolver.facts.of_crate(name) == Some(Effect::Shallow))
+                    // A guard calls itself once, on the new stack.
+                    calls[member.node].is_nested_guard()
+                        || name.is_some_and(|name| {
+                            resolver.facts.of_crate(name) == Some(Effect::Shallow)
+                        })
                 };
                 if members.iter().all(is_alone)
                     || component

@@ -16,6 +16,10 @@ use super::Reach;
 use super::links::{Step, callers_first};
 use crate::graph::{CallGraph, Edge, Protection};
 
+/// The system keeps a thread's own data on its stack, about 4 KiB with glibc. A proved depth leaves
+/// it this fraction, which is 8 KiB of 2 MiB.
+const SHARE_OF_THE_SYSTEM: u64 = 256;
+
 /// A promise that each of these functions is active at most `depth` times.
 #[derive(Debug, Default)]
 pub struct Bound {
@@ -75,6 +79,8 @@ struct Charge {
     bound: usize,
     depth: u64,
     level: u64,
+    /// What it must leave free.
+    reserve: u64,
     node: NodeIndex,
 }
 
@@ -204,6 +210,10 @@ impl<'a> Stack<'a> {
                     bound,
                     depth: *depth,
                     level: level.max(least_level),
+                    reserve: bounds[bound]
+                        .counted
+                        .as_ref()
+                        .map_or(0, |_| self.size / SHARE_OF_THE_SYSTEM),
                     node,
                 };
                 let list: &mut Vec<Charge> =
@@ -417,7 +427,9 @@ impl<'a> Stack<'a> {
 
 impl Charge {
     fn bytes(&self) -> u64 {
-        self.depth.saturating_mul(self.level)
+        self.depth
+            .saturating_mul(self.level)
+            .saturating_add(self.reserve)
     }
 }
 

@@ -40,6 +40,14 @@ const NAMES: [(Protection, &str, &str); 2] = [
     ),
 ];
 
+impl super::Node {
+    /// Whether it is the function that an attribute nests in the user's.
+    pub fn is_nested_guard(&self) -> bool {
+        self.origin.as_ref().is_some_and(|it| is_nested(&it.name))
+            && self.protection != Protection::None
+    }
+}
+
 /// What the marks in the runtime's MIR say about its functions, by their names.
 #[derive(Debug, Default)]
 pub(super) struct Marks {

@@ -64,7 +64,7 @@ pub fn unrelated() {}
 fn a_pinned_type_gets_no_drop() {
     let source = "struct Waiter(std::marker::PhantomPinned);
 enum Task { Done, Wait(Waiter, std::pin::Pin<Box<Task>>) }
-pub fn run() { drop(Box::pin(Task::Done)) }
+pub fn run() { std::env::args().fold(Task::Done, |it, _| Task::Wait(Waiter(Default::default()), Box::pin(it))); }
 ";
     let project = Project::library("pinned", source);
     let help = project.findings("")[0]["suggestion"].to_string();
@@ -94,6 +94,10 @@ pub struct Borrows<'a> { text: &'a str, next: Option<Box<Borrows<'a>>> }
 pub struct Generic<T> { item: T, next: Option<Box<Generic<T>>> }
 pub struct Constant { next: Option<Box<Constant>> }
 impl Constant { pub const EMPTY: Self = Self { next: None }; }
+impl Private { pub fn under(self) -> Self { Self { next: Some(Box::new(self)) } } }
+impl Borrows<'_> { pub fn under(self) -> Self { Self { text: self.text, next: Some(Box::new(self)) } } }
+impl<T> Generic<T> { pub fn under(self, item: T) -> Self { Self { item, next: Some(Box::new(self)) } } }
+impl Constant { pub fn under(self) -> Self { Self { next: Some(Box::new(self)) } } }
 ";
     let project = Project::library("noticed", source);
     assert_eq!(
@@ -116,8 +120,8 @@ impl Constant { pub const EMPTY: Self = Self { next: None }; }
 
 #[test]
 fn a_body_that_cfg_can_change_gets_no_loop() {
-    let source = "pub fn steady(n: u8) -> u8 { if n == 0 { 0 } else { steady(n - 1) } }
-pub fn traced(n: u8) -> u8 { #[cfg(miri)] let _line = std::io::stdout().lock(); if n == 0 { 0 } else { traced(n - 1) } }
+    let source = "pub fn steady(n: u64) -> u8 { if n == 0 { 0 } else { steady(n - 1) } }
+pub fn traced(n: u64) -> u8 { #[cfg(miri)] let _line = std::io::stdout().lock(); if n == 0 { 0 } else { traced(n - 1) } }
 ";
     let project = Project::library("varies", source);
     assert_eq!(marked(&project, "", "tailwise::tailrec"), ["steady"]);
@@ -129,7 +133,7 @@ pub enum Error { TooDeep }
 fn other(n: u32) -> Result<u32, ()> { if n == 0 { Ok(0) } else { Ok(value(n - 1).map_err(drop)? + 1) } }
 pub fn value(n: u32) -> Result<u32, Error> { Ok(other(n).map_err(|()| Error::TooDeep)? + 0) }
 pub fn depth(n: u32) -> u32 { if n == 0 { 0 } else { depth(n - 1) + 1 } }
-fn main() { println!(\"{:?} {:?} {}\", value(63), value(64), depth(500_000)); }
+fn main() { println!(\"{:?} {:?} {}\", value(std::hint::black_box(63)), value(64), depth(std::hint::black_box(500_000))); }
 ";
 
 #[test]
@@ -163,7 +167,11 @@ struct Node<T> { item: T, next: Link<T> }
 enum Tree<T> { Leaf(T), Fork(Box<Tree<T>>, Box<Tree<T>>) }
 struct Name(String);
 enum Cast { Of(Name), To(Box<Cast>, Name) }
-fn main() { drop((None::<Node<u8>>, None::<Tree<u8>>, None::<Cast>)) }
+fn main() {
+    std::env::args().fold(None, |next, _| Some(Box::new(Node { item: 0, next })));
+    std::env::args().fold(Tree::Leaf(0), |it, _| Tree::Fork(Box::new(it), Box::new(Tree::Leaf(1))));
+    std::env::args().fold(Cast::Of(Name(String::new())), |it, name| Cast::To(Box::new(it), Name(name)));
+}
 ";
     let findings = Project::program("promises", source).findings("");
     assert_eq!(findings.len(), 3);

@@ -10,7 +10,9 @@ enum Kept { End, Next(Box<Kept>) }
 #[cfg(feature = \"extra\")] fn extra(it: Extra) { if let Extra::Next(_rest) = it {} }
 #[cfg(not(feature = \"usual\"))] fn bare(it: Bare) { if let Bare::Next(_rest) = it {} }
 #[cfg(test)] extern crate as_absent_as_test_is_on_firmware;
-pub fn run() { drop((Extra::End, Bare::End, Kept::End)) }\n";
+pub fn run() {
+    std::env::args().fold((Extra::End, Bare::End, Kept::End), |it, _| (Extra::Next(Box::new(it.0)), Bare::Next(Box::new(it.1)), Kept::Next(Box::new(it.2))));
+}\n";
     let project = Project::library("feature-sets", source);
     project.append(
         "Cargo.toml",
@@ -33,7 +35,7 @@ pub fn run() { drop((Extra::End, Bare::End, Kept::End)) }\n";
 fn a_loop_that_another_feature_makes_wrong_becomes_a_guard() {
     let source = "pub struct Span(u8);
 #[cfg(feature = \"trace\")] impl Drop for Span { fn drop(&mut self) { println!(\"{}\", self.0) } }
-pub fn walk(n: u8) -> u8 { let _span = Span(n); if n == 0 { 0 } else { walk(n - 1) } }\n";
+pub fn walk(n: u64) -> u8 { let _span = Span(0); if n == 0 { 0 } else { walk(n - 1) } }\n";
     let project = Project::library("late-refusal", source);
     project.append("Cargo.toml", "[features]\ntrace = []\n");
     project.fix("").exits_with(0);

@@ -64,9 +64,17 @@ struct Pointed(u64, Vec<Pointed>);
 struct Varying(Vec<Varying>, #[cfg(windows)] std::fs::File);
 fn _watch(it: &Rc<Watched>) { Rc::downgrade(it); }
 fn _point(it: &Pointed) -> *const u64 { &it.0 as *const u64 }
-fn main() { drop((None::<Memory>, None::<Channel>, None::<Object>, None::<Watched>, None::<Pointed>, None::<Varying>)) }\n";
+fn deep<T>(nest: impl Fn(Vec<T>) -> T) { std::env::args().fold(Vec::new(), |it, _| vec![nest(it)]); }
+fn main() {
+    deep(|it| Memory(it, BTreeMap::new(), HashMap::new(), LinkedList::new()));
+    deep(|it| Channel(it, HashMap::new()));
+    deep(|it| Object(it, Box::new(())));
+    deep(|mut it| Watched(it.pop().map(Rc::new)));
+    deep(|it| Pointed(0, it));
+    deep(|it| Varying(it));
+}\n";
     let findings = Project::program("by-hand", source).findings("");
-    assert!(help(&findings, "<Memory>").starts_with(&format!("put `#[{DROP}]`")));
+    assert!(help(&findings, "<Memory>").contains(&format!("put `#[{DROP}]`")));
     for (name, reason) in [
         ("Channel", "the drop of its `"),
         ("Object", "the drop of its `dyn Send`"),
@@ -77,7 +85,7 @@ fn main() { drop((None::<Memory>, None::<Channel>, None::<Object>, None::<Watche
         let help = help(&findings, &format!("<{name}>"));
         let choice = format!("on `{name}` is a choice to make by hand, since {reason}");
         assert!(
-            help.starts_with("put `#[tailwise::grow]`") && help.contains(&choice),
+            help.contains("else put `#[tailwise::grow]`") && help.contains(&choice),
             "{help}"
         );
     }
@@ -92,11 +100,13 @@ pub struct Template<'a>(Option<inner::Renamed<'a>>);
 #[derive(PartialEq)] enum Kind { Plain, Nested(&'static Kind) }
 #[derive(PartialEq)] pub struct Token(Kind);
 impl Token { pub const PLAIN: Self = Self(Kind::Plain); }
-pub fn run() { drop(Unheld::Text(\"\")) }\n";
+impl Token { pub fn under(self) -> Self { Self(Kind::Nested(Box::leak(Box::new(self.0)))) } }
+impl Template<'_> { pub fn under(self) -> Self { Self(Some(Held::List(Vec::from_iter(self.0)))) } }
+pub fn run() { std::env::args().fold(Unheld::Text(\"\"), |it, _| Unheld::List(vec![it])); }\n";
     let findings = Project::library("held", source).findings("");
     assert!(help(&findings, "<Held>").contains("`fix --breaking` would put"));
     assert!(help(&findings, "<Kind as").contains("`fix --breaking` would put"));
-    assert!(help(&findings, "<Unheld>").starts_with(&format!("put `#[{DROP}]`")));
+    assert!(help(&findings, "<Unheld>").contains(&format!("else put `#[{DROP}]`")));
 }
 
 #[test]
@@ -180,6 +190,7 @@ fn pure(n: u8) -> u8 { pure(n) + 1 }\n";
 #[test]
 fn an_edit_that_ends_a_crash_stays_beside_another_way_in() {
     let tree = "pub enum Tree { Leaf, Node(Box<Tree>) }
+        pub fn grown() -> Tree { std::env::args().fold(Tree::Leaf, |it, _| Tree::Node(Box::new(it))) }
         pub fn count(n: u32) -> u32 { if n == 0 { 0 } else { count(n - 1) + 1 } }
         pub fn spawn(task: impl Future + Send + 'static) {
             let waker = std::task::Waker::noop();
@@ -188,14 +199,16 @@ fn an_edit_that_ends_a_crash_stays_beside_another_way_in() {
     // A future that is never polled drops its `Tree` where no `grow` on `load` reaches.
     let load =
         "async fn load(depth: u32, _defaults: forest::Tree) -> u32 { forest::count(depth) }\n";
-    let source = format!("{load}fn main() {{ forest::spawn(load(1, forest::Tree::Leaf)) }}\n");
+    let source =
+        format!("{load}fn main() {{ forest::spawn(load(std::process::id(), forest::grown())) }}\n");
     let project = Project::program("stays", &source).with_dependency("forest", tree);
     let said = project.fix("").stderr;
     assert!(!said.contains("Leaving out"), "{said}");
     assert!(
         project
             .read("src/main.rs")
-            .starts_with(&format!("#[tailwise::grow]\n{load}"))
+            .starts_with(&format!("#[tailwise::grow]\n{load}")),
+        "{said}"
     );
 }
 
@@ -218,8 +231,8 @@ fn a_build_script_may_run_cargo() {
 fn no_loop_is_promised_where_a_test_build_has_another_callee() {
     let source =
         "#[cfg(test)] fn enter() -> std::fs::File { panic!() }\n#[cfg(not(test))] fn enter() {}
-pub fn walk(n: u8) { let _entered = enter(); if n > 0 { walk(n - 1) } }
-pub fn plain(n: u8) { if n > 0 { plain(n - 1) } }
+pub fn walk(n: u64) { let _entered = enter(); if n > 0 { walk(n - 1) } }
+pub fn plain(n: u64) { if n > 0 { plain(n - 1) } }
 #[cfg(test)] mod tests { fn plain() {} }\n";
     let findings = Project::library("test-build", source).findings("");
     assert!(help(&findings, "walk").contains("if it fits"));

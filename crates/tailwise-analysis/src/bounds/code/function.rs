@@ -110,18 +110,25 @@ impl Function {
             .map_or(&Type::Unknown, |it| &it.of_type)
     }
 
-    /// Whether its `self`, if it has one, can be of this type.
+    /// Whether its `self` can be of this type. One without a `self` must name the type.
     pub(super) fn may_belong_to(&self, owner: &Type) -> bool {
-        let has_self: bool = self
-            .code()
-            .variables
-            .iter()
-            .any(|it| it.name == "self" && it.place.as_local() == Some(1));
-        let own: &Type = &self.concrete(self.local_type(1));
-        !has_self
-            || self.body.is_anonymous()
-            || own.flatten().into_iter().any(|it| {
-                !matches!(it, Type::Member { .. } | Type::Unknown) && it.resembles(owner, |_| false)
+        let code: &Code = self.code();
+        let has_self: bool =
+            (code.variables.iter()).any(|it| it.name == "self" && it.place.as_local() == Some(1));
+        let is_owner = |it: &Type| match (it, owner) {
+            // These are declared in a function.
+            (Type::Member { .. }, _) | (Type::Path(_), Type::Member { .. }) => {
+                it.name() == owner.name()
+            }
+            _ => *it != Type::Unknown && it.resembles(owner, |_| false),
+        };
+        let mut locals = if has_self { 1..=1 } else { 0..=code.parameters };
+        self.body.is_anonymous()
+            || locals.any(|it| {
+                self.concrete(self.local_type(it))
+                    .flatten()
+                    .into_iter()
+                    .any(is_owner)
             })
     }
 
@@ -182,6 +189,60 @@ impl Function {
                 definition,
             ))
         })
+    }
+
+    /// `place`, with each `&mut` at its start replaced by what that borrows.
+    pub fn unborrowed(&self, place: &Place) -> Place {
+        let borrowed = |place: &Place| {
+            let rest: &[Projection] = place.projections.strip_prefix(&[Projection::Deref])?;
+            let mut definitions = self.definitions(place.local);
+            match (definitions.next()?.1, definitions.next()) {
+                (
+                    Definition::Statement(Statement {
+                        value:
+                            Value::Reference {
+                                place: to,
+                                is_mutable: true,
+                            },
+                        ..
+                    }),
+                    None,
+                ) if place.local > self.code().parameters && !self.is_lent(place.local) => {
+                    Some(Place {
+                        local: to.local,
+                        projections: [&to.projections, rest].concat(),
+                    })
+                }
+                _ => None,
+            }
+        };
+        // Only code that never runs could borrow in a ring.
+        let all = std::iter::successors(Some(place.clone()), borrowed);
+        all.take(self.code().locals.len() + 1)
+            .last()
+            .unwrap_or_else(|| place.clone())
+    }
+
+    /// Whether `pointer` is a `&mut` whose every use [`Self::unborrowed`] sees through.
+    pub fn stays_here(&self, pointer: &Place) -> bool {
+        let Some(local) = pointer.as_local().filter(|&it| it != 0) else {
+            return false;
+        };
+        let behind: Place = Place {
+            local,
+            projections: vec![Projection::Deref],
+        };
+        let arguments = self.code().calls().flat_map(|it| &it.arguments);
+        let operands = self.code().statements().flat_map(|it| it.value.operands());
+        let borrowed = self.code().statements().filter_map(|it| match &it.value {
+            Value::Reference { place, .. } | Value::RawPointer(place) => Some(place),
+            _ => None,
+        });
+        let mut uses = arguments
+            .chain(operands)
+            .filter_map(Operand::place)
+            .chain(borrowed);
+        self.unborrowed(&behind) != behind && !uses.any(|it| it == pointer)
     }
 
     /// The blocks that `start` leads to if nothing panics.

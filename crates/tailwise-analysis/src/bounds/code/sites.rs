@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use petgraph::graph::{EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
 use rustc_hash::FxHashSet;
+use tailwise_program::components::reached;
 use tailwise_program::model::mir::{Exit, Operand, Terminator};
 use tailwise_program::model::types::Type;
 
@@ -306,14 +307,25 @@ impl Functions<'_> {
             .any(|it| !self.has_source(it))
     }
 
+    /// Whether a target is a function that is called as a closure, and so gets that call's arguments.
+    pub fn is_behind_shims(&self, target: &Target) -> bool {
+        let is_shim = |node: NodeIndex| {
+            let name: Option<&str> = self.calls[node].origin.as_ref().map(|it| &*it.name);
+            !self.has_source(node) && matches!(name, Some("call" | "call_mut" | "call_once"))
+        };
+        let below = reached([self.callee(target.edge)], |node| {
+            self.calls.neighbors(node).filter(move |_| is_shim(node))
+        });
+        target.indirection == Indirection::None && below.contains(&target.to)
+    }
+
     fn behind_junctions(&self, edge: EdgeIndex) -> FxHashSet<NodeIndex> {
         let is_junction = |node: NodeIndex| self.calls[node].kind == Kind::Junction;
-        let mut all: FxHashSet<NodeIndex> =
-            tailwise_program::components::reached([self.callee(edge)], |node| {
-                self.calls
-                    .neighbors(node)
-                    .filter(move |_| is_junction(node))
-            });
+        let mut all: FxHashSet<NodeIndex> = reached([self.callee(edge)], |node| {
+            self.calls
+                .neighbors(node)
+                .filter(move |_| is_junction(node))
+        });
         all.retain(|&it| !is_junction(it));
         all
     }

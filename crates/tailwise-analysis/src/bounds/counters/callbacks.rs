@@ -7,15 +7,17 @@ use tailwise_program::model::mir::{Call, Place};
 use tailwise_program::model::types::{Shape, Type};
 
 use super::machine::Machine;
-use super::numbers::Interval;
+use super::numbers::{Interval, Number};
 use super::state::State;
 use super::statements::Results;
 use super::traces::is_mutable_pointer;
 use super::values::{Location, Root, Value};
-use crate::bounds::code::{Function, Key, Site, Target, pointee};
+use crate::bounds::code::{Function, Key, Outcomes, Site, Target, pointee};
 
 /// After so many rounds of callbacks, what still changes is widened.
 const EXACT_ROUNDS: usize = 2;
+/// A stand-in is followed with no more values than this.
+const MAX_LENT: usize = 4;
 
 impl<'a> Machine<'a> {
     /// A call of a function of std's that is no primitive.
@@ -50,6 +52,8 @@ impl<'a> Machine<'a> {
                 .iter()
                 .flat_map(|it| self.functions.of(it.to))
                 .map(|it| it.local_type(0))
+                // What is handed to a stand-in is followed in `call_back`.
+                .filter(|_| !site.has_stand_in)
         };
         let mut lent: Vec<Value> = Vec::new();
         for (index, value) in arguments.iter().enumerate() {
@@ -82,13 +86,14 @@ impl<'a> Machine<'a> {
                 .as_ref()
                 .map_or(&Type::Unknown, |it| code.type_at(it)),
         );
+        // A stand-in's own types were chosen before it was given anything, so they cannot borrow that.
         let may_hold = |state: &State<'a>, value: &Value| {
             let inner: Value = state.shared(value);
             has_closure(result)
-                || result
-                    .flatten()
-                    .into_iter()
-                    .any(|it| is_open(it) || Key::tag(it).is_some_and(|it| inner.has(it)))
+                || result.flatten().into_iter().any(|it| {
+                    is_open(it) && !site.has_stand_in
+                        || Key::tag(it).is_some_and(|it| inner.has(it))
+                })
         };
         let is_kept: bool = lent.iter().any(|it| may_hold(&state, it));
         let mut results: Results<'a> =
@@ -111,7 +116,11 @@ impl<'a> Machine<'a> {
         targets: impl IntoIterator<Item = &'t Target>,
         lent: Vec<Value>,
     ) -> Results<'a> {
-        let count: usize = lent.len();
+        let mut count: usize = lent.len();
+        let keeps_results: bool = self
+            .functions
+            .site(self.function(), self.current.block)
+            .has_stand_in;
         state.memory.extend(
             lent.into_iter()
                 .enumerate()
@@ -137,7 +146,23 @@ impl<'a> Machine<'a> {
             for (target, callee, is_destructor) in &callbacks {
                 let arguments: Vec<Value> = self.lend(&mut state, callee, count, *is_destructor);
                 for (mut after, result) in self.invoke(state.clone(), target, callee, &arguments) {
-                    after.forget(&result);
+                    if keeps_results {
+                        count = keep(
+                            &mut after,
+                            count,
+                            &result,
+                            &callee.concrete(callee.local_type(0)),
+                        );
+                        for index in 0..count {
+                            let root: Root = Root::Lent(index);
+                            state
+                                .memory
+                                .entry(root)
+                                .or_insert_with(|| after.at(&root.into()).clone());
+                        }
+                    } else {
+                        after.forget(&result);
+                    }
                     after.guard = state.guard.clone();
                     state = state.join(
                         &after,
@@ -186,7 +211,8 @@ impl<'a> Machine<'a> {
                 }
             }
             let argument: Option<Value> = match &found[..] {
-                [only] => argument_at(state, only, wanted),
+                [only] => argument_at(state, only, wanted)
+                    .or_else(|| through_two_pointers(state, only, wanted)),
                 _ => None,
             };
             if argument.is_none() {
@@ -243,6 +269,63 @@ impl<'a> Machine<'a> {
     }
 }
 
+/// A stand-in can call back with what an earlier callback has returned, as a visitor does with the
+/// variant of an enum. Adds that to the `count` values that are lent, and returns their new number.
+fn keep(state: &mut State<'_>, mut count: usize, result: &Value, of_type: &Type) -> usize {
+    let mut pending: Vec<(&Value, &Type)> = vec![(result, of_type)];
+    while let Some((value, of_type)) = pending.pop() {
+        if let Some(outcomes) = Outcomes::of(of_type) {
+            let variants = [true, false].map(|it| outcomes.variant(it)).into_iter();
+            let known: Option<f64> = value
+                .part(Key::Discriminant)
+                .number()
+                .and_then(Number::as_constant);
+            let possible = variants
+                .zip(of_type.arguments())
+                .filter(|it| known.is_none_or(|known| known == it.0.1 as f64));
+            pending.extend(possible.map(|((key, _), it)| (value.part(key), it)));
+            continue;
+        } else if let Type::Built(Shape::Tuple, parts) = of_type {
+            pending.extend(
+                (0..)
+                    .zip(parts)
+                    .map(|(index, it)| (value.part(Key::Field(index)), it)),
+            );
+            continue;
+        }
+        let tags: Vec<Key> = match state.shared(value) {
+            Value::Record(fields) => fields
+                .keys()
+                .copied()
+                .filter(|it| matches!(it, Key::Tag(_)))
+                .collect(),
+            _ if matches!(of_type, Type::Member { .. }) => Vec::new(),
+            _ => of_type.flatten().into_iter().filter_map(Key::tag).collect(),
+        };
+        let mut is_new: bool = state.carries(value);
+        for root in (0..count).map(Root::Lent) {
+            let lent: Value = state.at(&root.into()).clone();
+            if lent == *value {
+                is_new = false;
+            } else if tags.iter().any(|&it| state.shared(&lent).has(it)) {
+                let mut lost: Vec<Value> = Vec::new();
+                state
+                    .memory
+                    .insert(root, lent.join(value, Interval::widened, &mut lost));
+                lost.iter().for_each(|it| state.forget(it));
+                is_new = false;
+            }
+        }
+        if is_new && count < MAX_LENT {
+            state.memory.insert(Root::Lent(count), value.clone());
+            count += 1;
+        } else if is_new {
+            state.forget(value);
+        }
+    }
+    count
+}
+
 /// What a parameter of the type `wanted` gets for the value at `location`.
 pub fn argument_at(state: &State<'_>, location: &Location, wanted: &Type) -> Option<Value> {
     match wanted {
@@ -252,6 +335,21 @@ pub fn argument_at(state: &State<'_>, location: &Location, wanted: &Type) -> Opt
         Type::Built(Shape::Reference, _) => Some(state.shared(state.at(location))),
         _ => Some(state.at(location).clone()),
     }
+}
+
+/// The argument of a method that an `impl` for `&mut T` takes by `&mut self`.
+fn through_two_pointers(state: &State<'_>, location: &Location, wanted: &Type) -> Option<Value> {
+    let Type::Built(Shape::MutReference, inner) = wanted else {
+        return None;
+    };
+    let pointer: Value = argument_at(state, location, &inner[0])?;
+    let mut lent = state
+        .memory
+        .iter()
+        .filter(|it| matches!(it.0, Root::Lent(_)));
+    Some(Value::Pointer(
+        (*lent.find(|it| *it.1 == pointer)?.0).into(),
+    ))
 }
 
 /// The locations of the values with `tag` that the one at `whole` owns.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use tailwise_program::model::mir::Call;
 
 use super::machine::{Machine, Passing};
-use super::numbers::Number;
+use super::numbers::{Direction, Number};
 use super::state::{Guard, State};
 use super::statements::Results;
 use super::values::{Location, MAX_NESTING, Root, Value};
@@ -91,6 +91,7 @@ impl<'a> Machine<'a> {
             return vec![(state, result)];
         }
         let is_helper: bool = callee.code().blocks.len() <= MAX_HELPER_BLOCKS
+            && !self.is_crowded(callee)
             && callee
                 .node
                 .is_some_and(|it| self.functions.component(it).is_empty());
@@ -142,7 +143,10 @@ impl<'a> Machine<'a> {
     /// Notes what a member gets as its counter, if the target is one.
     pub fn pass(&mut self, target: &Target, state: &State<'a>, counter: Option<Number>) {
         if self.members.contains(&self.functions.original(target.to)) {
-            self.is_doubtful |= counter.is_none();
+            self.log.has_lost_call |= counter.is_none();
+            self.log.has_guarded_call |= [Direction::Up, Direction::Down]
+                .into_iter()
+                .any(|it| state.guard.test(it).is_some());
             let passing: Passing<'a> = Passing {
                 point: self.point(),
                 counter,

@@ -20,7 +20,7 @@ use super::stores::{Source, Store, Stores, is_cell};
 use super::traces::{Home, Start, Step, Trace, Traces};
 use crate::bounds::code::{
     Arm, Definition, Function, Functions, Input, Key, Outcomes, Overflow, Part, Point, Primitive,
-    Wrap, integer_bits, literal, parts, pointee,
+    Site, Target, Wrap, integer_bits, literal, parts, pointee,
 };
 use crate::graph::Entry;
 
@@ -40,6 +40,8 @@ pub struct Extreme<'a> {
     pub set_at: Option<Point<'a>>,
     /// What a library's callers can change it with. Their values are left out.
     pub setters: BTreeSet<String>,
+    /// Whether one of those hands its argument on, and no field keeps it. That need not be a limit at all.
+    pub is_argument: bool,
     /// The functions that move a counter in the direction of the search. Their steps are left out.
     pub steps: BTreeSet<&'a Function>,
     /// Whether a cell is given a value that does not come from its last one.
@@ -283,6 +285,7 @@ impl<'a> Search<'_, 'a> {
 
     fn place(&mut self, point: Point<'a>, place: &Place, keys: &[Key]) {
         let function: &Function = point.function;
+        let place: &Place = &function.unborrowed(place);
         let mut keys: Vec<Key> = keys.to_vec();
         for part in Vec::from_iter(parts(function.code(), place))
             .into_iter()
@@ -491,7 +494,11 @@ impl<'a> Search<'_, 'a> {
         }
         let (callers, entry) = self.functions.callers(node);
         match entry {
-            Some(Entry::Public) => _ = self.found.setters.insert(self.functions.name(function)),
+            Some(Entry::Public) => {
+                self.found.setters.insert(self.functions.name(function));
+                self.found.is_argument |=
+                    !self.seen.iter().any(|it| matches!(it, Query::Field(..)));
+            }
             None if !callers.is_empty() => {}
             _ => self.unknown(user),
         }
@@ -514,8 +521,7 @@ impl<'a> Search<'_, 'a> {
         local: usize,
         keys: &[Key],
     ) {
-        let is_meant =
-            |it: &&crate::bounds::code::Target| Some(self.functions.original(it.to)) == callee.node;
+        let is_meant = |it: &&Target| Some(self.functions.original(it.to)) == callee.node;
         let mut sites: Vec<(usize, bool)> = Vec::new();
         for block in 0..caller.code().blocks.len() {
             sites.extend(
@@ -541,7 +547,9 @@ impl<'a> Search<'_, 'a> {
                 .terminator
                 .call()
                 .map_or(&[], |it| &it.arguments);
-            let position: usize = local - 1 - usize::from(callee.body.is_anonymous());
+            let Some(position) = (local - 1).checked_sub(callee.body.is_anonymous().into()) else {
+                return self.unknown(point);
+            };
             let source: Option<(&Operand, Option<Key>)> =
                 match self.functions.site(caller, block).primitive {
                     Some(Primitive::Call) => arguments
@@ -693,8 +701,11 @@ impl<'a> Search<'_, 'a> {
     ) {
         let mut numbers: Vec<Option<Number>> = Vec::new();
         for operand in operands.iter().filter(|_| self.operators < MAX_OPERATORS) {
-            let (values, setters): (Interval, BTreeSet<String>) = self.interval(point, operand);
-            self.found.setters.extend(setters);
+            let (values, ends): (Interval, [Rc<Extreme<'a>>; 2]) = self.interval(point, operand);
+            for end in ends {
+                self.found.setters.extend(end.setters.iter().cloned());
+                self.found.is_argument |= end.is_argument;
+            }
             numbers.push(Some(Number::within(values)));
         }
         numbers.resize(operands.len(), None);
@@ -707,7 +718,7 @@ impl<'a> Search<'_, 'a> {
         }
     }
 
-    fn interval(&self, point: Point<'a>, operand: &'a Operand) -> (Interval, BTreeSet<String>) {
+    fn interval(&self, point: Point<'a>, operand: &'a Operand) -> (Interval, [Rc<Extreme<'a>>; 2]) {
         let [least, greatest] = [Direction::Down, Direction::Up].map(|it| {
             self.extremes
                 .within(it, point, operand, &[], self.operators + 1)
@@ -716,7 +727,7 @@ impl<'a> Search<'_, 'a> {
             least.value().unwrap_or(f64::NEG_INFINITY),
             greatest.value().unwrap_or(f64::INFINITY),
         );
-        (values, &least.setters | &greatest.setters)
+        (values, [least, greatest])
     }
 
     fn call(&mut self, point: Point<'a>, call: &'a Call, keys: &[Key]) {
@@ -797,6 +808,19 @@ impl<'a> Search<'_, 'a> {
             (Input::Argument(index), _) => self.operand(point, &call.arguments[index], inside),
             (Input::Bool(flag), _) => self.number(point, flag.into()),
             (Input::Panic, _) => {}
+            (Input::Called(_), _) => {
+                let site: &Site = self.functions.site(point.function, point.block);
+                match site
+                    .only_target()
+                    .filter(|_| !site.has_stand_in)
+                    .map(|it| self.functions.of(it.to))
+                {
+                    Some([closure]) if closure.body.is_anonymous() => {
+                        self.ask(Query::Local(closure, 0, inside.to_vec()), point)
+                    }
+                    _ => self.unknown(point),
+                }
+            }
             _ => self.unknown(point),
         }
     }

@@ -17,7 +17,7 @@ use super::seeds::Seed;
 use super::state::{Guard, State};
 use super::traces::{Home, Start, Step};
 use super::values::{Root, Value};
-use crate::bounds::code::{Function, Functions, Point};
+use crate::bounds::code::{Function, Functions, Key, Outcomes, Point};
 
 /// A block with more distinct states than this has them joined.
 const MAX_STATES: usize = 12;
@@ -26,8 +26,8 @@ const MAX_EXACT_CHANGES: u32 = 6;
 const MAX_CONTEXTS: usize = 12;
 /// After so many blocks and callees, the counter is given up.
 const MAX_WORK: usize = 300_000;
-/// One that is a mere flag, or that a call of the cycle loses, is given up after this many, and
-/// these for each block of the cycle.
+/// A mere flag is given up after this many, and these for each block of the cycle. So is a counter that
+/// a call has lost, unless a test is seen to guard another.
 const WORK_FOR_A_DOUBTFUL_ONE: (usize, usize) = (3_000, 4);
 
 pub struct Machine<'a> {
@@ -47,7 +47,6 @@ pub struct Machine<'a> {
     /// What is being run.
     pub current: Position,
     pub work: usize,
-    pub is_doubtful: bool,
 }
 
 /// One state at the start of a block.
@@ -89,12 +88,17 @@ pub struct Passing<'a> {
 pub struct Log<'a> {
     /// By the first edge of the way, and the member at its end.
     pub passings: FxHashMap<(EdgeIndex, NodeIndex), Vec<Passing<'a>>>,
+    /// Whether one of those has no counter, and whether a test has bounded the counter of one.
+    pub has_lost_call: bool,
+    pub has_guarded_call: bool,
     /// Each caller with a callee that it has given the counter.
     pub given: FxHashSet<(&'a Function, &'a Function)>,
     /// For each function, how far it has moved the counter when it makes a call or returns.
     pub moves: FxHashMap<&'a Function, Interval>,
     /// The functions after which the counter's value may not be known.
     pub loses_counter: FxHashSet<&'a Function>,
+    /// The counter's range at each return of a member, and whether that gives `None` or an error.
+    pub returns: Vec<(Interval, bool)>,
     /// The arithmetic on the counter.
     pub steps: FxHashSet<Point<'a>>,
     /// Whether an unchecked step can pass the high end of the counter's type, and the low one.
@@ -152,7 +156,7 @@ impl<'a> Machine<'a> {
             pending: BTreeSet::new(),
             current: Position::default(),
             work: 0,
-            is_doubtful: false,
+
             seed,
         };
         machine.context(machine.seed.function, machine.first_state(), 0)?;
@@ -163,9 +167,10 @@ impl<'a> Machine<'a> {
             .map(|it| it.code().blocks.len());
         let (least, each): (usize, usize) = WORK_FOR_A_DOUBTFUL_ONE;
         let patience: usize = least + each * blocks.sum::<usize>();
-        machine.is_doubtful = machine.seed.is_flag();
+        let is_flag: bool = machine.seed.is_flag();
+        let is_doubtful = |log: &Log<'a>| is_flag || log.has_lost_call && !log.has_guarded_call;
         while machine.work
-            < if machine.is_doubtful {
+            < if is_doubtful(&machine.log) {
                 patience
             } else {
                 MAX_WORK
@@ -254,6 +259,13 @@ impl<'a> Machine<'a> {
             && entry.number_at(&seed.trace, &arguments) == Some(Number::COUNTER)
     }
 
+    /// Whether the function has so many contexts that the next should tell it as little as it can.
+    pub fn is_crowded(&self, function: &Function) -> bool {
+        self.by_function
+            .get(function)
+            .is_some_and(|it| it.len() >= MAX_CONTEXTS / 2)
+    }
+
     pub fn has_run(&self, function: &Function) -> bool {
         self.by_function
             .get(function)
@@ -307,6 +319,20 @@ impl<'a> Machine<'a> {
         state
             .memory
             .retain(|root, _| !matches!(root, Root::Local(1..) | Root::Lent(_)));
+        if self
+            .function()
+            .node
+            .is_some_and(|it| self.members.contains(&it))
+        {
+            let failure: Option<f64> =
+                Outcomes::of(self.function().local_type(0)).map(|it| it.failure.1 as f64);
+            let variant: Option<Number> = state
+                .at(&Root::Local(0).into())
+                .part(Key::Discriminant)
+                .number();
+            let fails: bool = failure.is_some() && variant.and_then(Number::as_constant) == failure;
+            self.log.returns.push((state.guard.range, fails));
+        }
         let is_at_limit: bool = state.guard.range.as_point().is_some();
         for number in state
             .memory

@@ -1,9 +1,11 @@
 //! From what a counter does on each hop to a proof, or to the hole in one.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use petgraph::graph::{EdgeIndex, NodeIndex};
 use rustc_hash::FxHashSet;
+use tailwise_program::model::mir::{Operand, Place};
 
 use super::Counters;
 use super::extremes::Extreme;
@@ -11,8 +13,8 @@ use super::machine::{Machine, Passing};
 use super::numbers::{Direction, Interval};
 use super::seeds::Seed;
 use super::state::Test;
-use super::traces::{Home, Start};
-use crate::bounds::code::{Function, Point, Target};
+use super::traces::{Home, Start, Step};
+use crate::bounds::code::{Function, Part, Point, Target, parts};
 use crate::bounds::hops::{self, Hop};
 use crate::bounds::{Cut, Hole, Line, Method, Proof, Role};
 
@@ -99,12 +101,6 @@ impl<'a> Counter<'a> {
 
     fn progress(&self, hop: Hop, direction: Direction) -> Progress<'_, 'a> {
         let passings: &[Passing<'a>] = self.passings(&hop).unwrap_or_default();
-        let gain = |it: &Passing<'a>| {
-            let change: Option<Interval> = it
-                .counter
-                .and_then(|counter| counter.change(it.guard.range).meet(Interval::ALL));
-            change.unwrap_or(Interval::ALL).times(direction.sign())
-        };
         let guard = |it: &Passing<'a>| {
             Some((
                 it.guard.range.end(direction) * direction.sign(),
@@ -117,7 +113,7 @@ impl<'a> Counter<'a> {
             passings,
             gain: passings
                 .iter()
-                .map(gain)
+                .map(|it| gain(it, direction))
                 .reduce(Interval::hull)
                 .unwrap_or(Interval::ALL),
             guard: guards
@@ -153,7 +149,9 @@ impl<'a> Counter<'a> {
             .map(|&it| self.progress(it, direction))
             .collect();
         let is_step = |it: &Progress<'_, 'a>| it.gain.low >= 1.0;
-        all.iter().any(is_step).then_some(()).ok_or(None)?;
+        let has_step =
+            |it: &Progress<'_, 'a>| it.passings.iter().any(|it| gain(it, direction).low >= 1.0);
+        all.iter().any(has_step).then_some(()).ok_or(None)?;
         let is_exact: bool = all
             .iter()
             .all(|it| matches!(it.gain.as_point(), Some(0.0 | 1.0)));
@@ -254,6 +252,18 @@ impl<'a> Counter<'a> {
                 .and_then(|it| self.lifted(it.unknown_at?, test.point)));
         }
 
+        let bound: Option<Rc<Extreme<'a>>> = (test.limit.filter(|it| it.place().is_some()))
+            .map(|it| counters.extremes.of(direction, test.point, it, &[]));
+        let extremes: Vec<&Extreme<'a>> = Vec::from_iter(
+            bound
+                .as_deref()
+                .into_iter()
+                .chain(start.as_ref().filter(|_| first.is_some())),
+        );
+        if extremes.iter().any(|it| it.is_argument) && !self.fails_past(limit, direction) {
+            return Err(None);
+        }
+
         let is_stated: bool = !shrinks
             && machine.seed.domain.high > 1.0
             && !is_absolute
@@ -271,13 +281,7 @@ impl<'a> Counter<'a> {
                     Method::Argument
                 },
                 factors: vec![steps as u64 + after_last_test + 1],
-                ..self.describe(
-                    counters,
-                    &counted,
-                    test,
-                    direction,
-                    start.filter(|_| first.is_some()),
-                )
+                ..self.describe(&counted, test, &extremes)
             },
             hole: skips,
         })
@@ -378,7 +382,7 @@ impl<'a> Counter<'a> {
     /// Whether a test looks like a limit: it is against a constant or a setting, and not just an index.
     fn is_limit(&self, test: Test<'a>) -> bool {
         let traces = self.machine.extremes.traces;
-        let is_setting = |it: &tailwise_program::model::mir::Operand| {
+        let is_setting = |it: &Operand| {
             it.place().is_none() || traces.of_operand(test.point.function, it).is_some()
         };
         self.machine.seed.domain.high > 1.0 && test.limit.is_none_or(is_setting)
@@ -396,20 +400,24 @@ impl<'a> Counter<'a> {
         self.machine.functions.line(point)
     }
 
+    /// Whether the cycle gives up at the limit. If it has a result there, as `factorial(0)` has, the number
+    /// is the callers' data, and what the library itself passes is no default.
+    fn fails_past(&self, limit: f64, direction: Direction) -> bool {
+        let returns = self.machine.log.returns.iter();
+        let mut past = returns
+            .filter(|it| it.0.end(direction.reversed()) * direction.sign() > limit)
+            .peekable();
+        past.peek().is_some() && past.all(|it| it.1)
+    }
+
     fn describe(
         &self,
-        counters: &Counters<'a>,
         counted: &[&Progress<'_, 'a>],
         test: Test<'a>,
-        direction: Direction,
-        start: Option<Extreme<'a>>,
+        extremes: &[&Extreme<'a>],
     ) -> Proof {
         let machine: &Machine<'a> = &self.machine;
-        let limit = test
-            .limit
-            .filter(|it| it.place().is_some())
-            .map(|it| counters.extremes.of(direction, test.point, it, &[]));
-        let extremes = || limit.as_deref().into_iter().chain(&start);
+        let extremes = || extremes.iter();
         let tested_in = counted
             .iter()
             .flat_map(|it| it.passings)
@@ -460,15 +468,44 @@ impl<'a> Counter<'a> {
                 .field(layout, key)
                 .map(|it| &*it.name),
             (_, Start::Static(path)) => path.rsplit("::").next(),
-            (_, Start::Parameter(local)) => function
-                .code()
-                .variables
-                .iter()
-                .find(|it| it.place.local == *local)
-                .map(|it| &*it.name),
+            (_, Start::Parameter(local)) => {
+                // A closure's variables are the fields of its first parameter.
+                let fields = || {
+                    trace.steps.iter().filter_map(|it| {
+                        if let Step::Field(key, _) = it {
+                            Some(*key)
+                        } else {
+                            None
+                        }
+                    })
+                };
+                let is_meant = |place: &Place| {
+                    let own = parts(function.code(), place).filter_map(|it| {
+                        if let Part::Field(_, key) = it {
+                            Some(key)
+                        } else {
+                            None
+                        }
+                    });
+                    place.local == *local && own.zip(fields()).all(|it| it.0 == it.1)
+                };
+                function
+                    .code()
+                    .variables
+                    .iter()
+                    .find(|it| is_meant(&it.place))
+                    .map(|it| &*it.name)
+            }
         };
         name.unwrap_or("_").to_owned()
     }
+}
+
+/// How far one way of making a call moves the counter in `direction`.
+fn gain(passing: &Passing<'_>, direction: Direction) -> Interval {
+    let change: Option<Interval> =
+        (passing.counter).and_then(|it| it.change(passing.guard.range).meet(Interval::ALL));
+    change.unwrap_or(Interval::ALL).times(direction.sign())
 }
 
 /// How often the worst of the hops can shrink `value` before it is below `least`.

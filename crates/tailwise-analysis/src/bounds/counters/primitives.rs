@@ -309,6 +309,7 @@ impl<'a> Machine<'a> {
         // A function of std's, or a chain of them, may be what is called.
         let is_exact = |it: &&Target| {
             it.is_callee
+                || self.functions.is_behind_shims(it)
                 || self
                     .functions
                     .of(it.to)

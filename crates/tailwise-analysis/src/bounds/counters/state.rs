@@ -170,10 +170,13 @@ impl<'a> State<'a> {
             guard: self.guard.join(&other.guard, hull),
         };
         for (root, own) in &self.memory {
-            let value: Value = other
+            let mut value: Value = other
                 .memory
                 .get(root)
                 .map_or_else(|| own.clone(), |it| own.join(it, hull, &mut lost));
+            if value.is_too_large() {
+                lost.push(std::mem::take(&mut value));
+            }
             joined.memory.insert(*root, value);
         }
         lost.iter().for_each(|it| joined.forget(it));
@@ -188,8 +191,9 @@ impl<'a> State<'a> {
             .fold(whole, |value, &key| value.part(key))
     }
 
-    pub fn store(&mut self, location: &Location, mut value: Value) {
-        if location.keys.len() + value.nesting() > MAX_NESTING {
+    pub fn store(&mut self, location: &Location, value: Value) {
+        let mut value: Value = value.abridged();
+        if location.keys.len() + value.nesting() > MAX_NESTING || value.is_too_large() {
             self.forget(&std::mem::take(&mut value));
         }
         let mut place: &mut Value = self.memory.entry(location.root).or_default();

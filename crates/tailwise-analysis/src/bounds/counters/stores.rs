@@ -61,6 +61,7 @@ impl<'a> Stores<'a> {
         let is_meant = |of_type: &Type| functions.may_be_layout(function, of_type, id);
         let mut stores: Vec<Store<'a>> = Vec::new();
         let mut change = |point: Point<'a>, place: &Place, definition: Option<Definition<'a>>| {
+            let place: &Place = &function.unborrowed(place);
             let all: Vec<Part<'_>> = parts(function.code(), place).collect();
             for (index, part) in all.iter().enumerate() {
                 if let &Part::Field(outer, key) = part
@@ -87,13 +88,21 @@ impl<'a> Stores<'a> {
                 &statement.target,
                 Some(Definition::Statement(statement)),
             );
-            if let Value::Reference {
-                place,
-                is_mutable: true,
-            }
-            | Value::RawPointer(place) = &statement.value
-            {
-                change(point, place, None);
+            match &statement.value {
+                Value::Reference {
+                    place,
+                    is_mutable: true,
+                } => {
+                    let is_inside =
+                        |it: Part<'_>| matches!(it, Part::Field(outer, _) if is_meant(outer));
+                    if parts(function.code(), &function.unborrowed(place)).any(is_inside)
+                        && !function.stays_here(&statement.target)
+                    {
+                        change(point, place, None);
+                    }
+                }
+                Value::RawPointer(place) => change(point, place, None),
+                _ => {}
             }
         }
         for (block, call) in function.calls() {

@@ -12,6 +12,10 @@ use crate::bounds::code::Key;
 
 /// What is nested deeper is forgotten, which bounds every recursion over a [`Value`].
 pub const MAX_NESTING: usize = 12;
+/// So is a value with more leaves, which the variants of a syntax tree would soon give it.
+const MAX_LEAVES: usize = 200;
+/// How deep a value is known that has nothing to do with the counter: enough for `Ok(Some(true))`.
+const MAX_CONSTANT_NESTING: usize = 2;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Value {
@@ -153,6 +157,30 @@ impl Value {
             true => Self::Unknown,
             false => trimmed,
         }
+    }
+
+    /// Without the deep parts that are mere constants.
+    pub fn abridged(self) -> Self {
+        let is_constant =
+            |it: &&Self| matches!(it, Self::Unknown) || it.number().is_some_and(|it| !it.counts());
+        match self.nesting() > MAX_CONSTANT_NESTING && self.leaves().iter().all(is_constant) {
+            true => self.cut_at(MAX_CONSTANT_NESTING),
+            false => self,
+        }
+    }
+
+    fn cut_at(&self, levels: usize) -> Self {
+        match self {
+            Self::Record(fields) if levels > 0 => {
+                Self::record(fields.iter().map(|(key, it)| (*key, it.cut_at(levels - 1))))
+            }
+            Self::Record(_) | Self::Holding(_) => Self::Unknown,
+            leaf => leaf.clone(),
+        }
+    }
+
+    pub fn is_too_large(&self) -> bool {
+        matches!(self, Self::Record(_) | Self::Holding(_)) && self.leaves().len() > MAX_LEAVES
     }
 
     fn lists_its_variants(&self) -> bool {
