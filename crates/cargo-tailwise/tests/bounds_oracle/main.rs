@@ -93,14 +93,7 @@ fn depths(program: &str, seed: u64) -> Vec<(String, u64)> {
 
 fn compare(seeds: Range<u64>, tally: &mut Tally) {
     let project = package(seeds.clone());
-    let listing = project
-        .tailwise("check --all --message-format json")
-        .exits_with(1)
-        .stdout;
-    let cycles: Vec<Value> = listing
-        .lines()
-        .map(|it| serde_json::from_str(it).unwrap())
-        .collect();
+    let cycles = project.cycles("");
     let built = project
         .cargo("build --message-format json")
         .exits_with(0)

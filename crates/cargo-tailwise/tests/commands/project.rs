@@ -194,6 +194,14 @@ impl Project {
             .findings()
     }
 
+    /// The findings, and the cycles that are none.
+    pub fn cycles(&self, flags: &str) -> Vec<Value> {
+        let listing = self.tailwise(&format!("check --all --message-format json {flags}"));
+        assert!(matches!(listing.code, Some(0 | 1)), "{}", listing.stderr);
+        let lines = listing.stdout.lines();
+        lines.map(|it| serde_json::from_str(it).unwrap()).collect()
+    }
+
     /// Runs cargo where `fix` has already built the macros.
     pub fn cargo(&self, words: &str) -> Outcome {
         let directory = target_directory().join("tailwise/fix");

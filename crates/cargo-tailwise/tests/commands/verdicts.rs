@@ -30,13 +30,6 @@ pub fn parse(text: &str) -> Tree { read(&mut text.bytes(), 0) }
 pub fn size(tree: &Tree) -> usize { 1 + tree.0.iter().map(size).sum::<usize>() }
 ";
 
-fn all_cycles(project: &Project, flags: &str) -> Vec<Value> {
-    let listing = project.tailwise(&format!("check --all --message-format json {flags}"));
-    assert_ne!(listing.code, Some(2), "{}", listing.stderr);
-    let lines = listing.stdout.lines();
-    lines.map(|it| serde_json::from_str(it).unwrap()).collect()
-}
-
 #[track_caller]
 fn cycle_of<'a>(cycles: &'a [Value], name: &str) -> &'a Value {
     let has = |it: &&Value| (it["members"].as_array().unwrap().iter()).any(|it| it["name"] == name);
@@ -74,7 +67,7 @@ fn the_examples_of_the_manual_have_their_verdicts() {
         .zip(&examples)
         .map(|(index, it)| format!("pub mod example{index} {{\n{it}}}\n"));
     let project = Project::library("manual-bounds", &modules.collect::<String>());
-    let cycles = all_cycles(&project, "");
+    let cycles = project.cycles("");
     assert!(examples.len() >= 8);
     for (index, example) in examples.iter().enumerate() {
         let is_own = |it: &&Value| {
@@ -107,7 +100,7 @@ fn a_limit_passes_until_it_is_too_high_and_the_depth_that_is_said_to_fit_does() 
         .tailwise("check --release --untrusted")
         .exits_with(0);
     assert_eq!(project.fix("--diff").exits_with(0).stdout, "");
-    let [cycle] = &all_cycles(&project, "")[..] else {
+    let [cycle] = &project.cycles("")[..] else {
         panic!()
     };
     assert_eq!(
@@ -154,7 +147,7 @@ fn limits_that_start_one_another_again_multiply() {
         "{finding:#}"
     );
     project.replace("src/lib.rs", "500", "5");
-    assert_eq!(all_cycles(&project, "")[0]["depth"], 6 + 6 * 1_001);
+    assert_eq!(project.cycles("")[0]["depth"], 6 + 6 * 1_001);
 }
 
 #[test]
@@ -202,7 +195,7 @@ fn a_library_names_the_setter_of_its_limit_and_a_program_that_calls_it_has_the_f
                 value
             }
         }";
-    let [cycle] = &all_cycles(&Project::library("settable", source), "")[..] else {
+    let [cycle] = &Project::library("settable", source).cycles("")[..] else {
         panic!()
     };
     assert_eq!(cycle["verdict"], "bounded");
@@ -300,7 +293,7 @@ fn untrusted_passes_only_bounds_and_limits() {
         summary.contains("1 with no bound on the large stack"),
         "{summary}"
     );
-    let cycles = all_cycles(&project, "");
+    let cycles = project.cycles("");
     let verdicts = ["value", "grown", "limited", "sheltered", "excused"]
         .map(|it| &cycle_of(&cycles, it)["verdict"]);
     assert_eq!(

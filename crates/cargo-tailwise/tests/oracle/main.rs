@@ -1,5 +1,5 @@
 //! `check` against what really runs: each function that callgrind sees entered while it is active
-//! must be in a finding.
+//! must be on a cycle that it lists.
 //!
 //! The copies, builds, profiles and findings stay in `target/tmp/oracle`.
 
@@ -24,7 +24,7 @@ fn compare(package: &'static str, run: Run) {
         "nothing recursed, so nothing is tested"
     );
 
-    let findings = project.findings(subject.flags());
+    let findings = project.cycles(subject.flags());
     project.write("findings.json", &serde_json::to_string(&findings).unwrap());
     let functions = |finding: &Value| -> Vec<String> {
         serde_json::from_value(finding["functions"].clone()).unwrap()
