@@ -5,6 +5,7 @@
 #![allow(missing_docs, reason = "only tailwise's command uses this crate")]
 
 pub mod accepted;
+mod allowances;
 pub mod bounds;
 pub mod choice;
 pub mod cycles;

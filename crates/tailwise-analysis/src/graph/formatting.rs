@@ -95,7 +95,7 @@ fn the_frames_above_a_callback_add_up_but_not_through_a_panic() {
         };
         (name.to_owned(), known)
     };
-    let precompiled = Precompiled::from([
+    let precompiled = Precompiled::from_iter([
         function("core::fmt::write", 100, ""),
         function("format", 20, "core::fmt::write"),
         function("std::panicking::panic_with_hook", 5, "format"),

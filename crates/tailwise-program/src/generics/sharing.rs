@@ -108,7 +108,8 @@ fn stand_ins_with_the_same_impls_have_one_description() {
     ];
     let impls = impls
         .map(|(owner, text)| (owner.to_owned(), vec![text.to_owned()]))
-        .into_iter().collect();
+        .into_iter()
+        .collect();
     assert_eq!(description("@0@", &impls), description("@2@", &impls));
     assert_ne!(description("@0@", &impls), description("@4@", &impls));
 }

@@ -234,7 +234,12 @@ mod tests {
     fn left_out(text: &str) -> Vec<String> {
         let (file, tokens) = SourceFile::new("a.rs".into(), text.to_owned(), Path::new(""));
         let (unix, test) = (["unix".parse().unwrap()], ["test".parse().unwrap()]);
-        let mut found = in_file(&file, tokens, vec![&unix, &test], &["cfg_if"].into_iter().collect());
+        let mut found = in_file(
+            &file,
+            tokens,
+            vec![&unix, &test],
+            &["cfg_if"].into_iter().collect(),
+        );
         found.sort_by_key(|it| it.bytes.start);
         (found.iter().map(|it| text[it.bytes.clone()].to_owned())).collect()
     }

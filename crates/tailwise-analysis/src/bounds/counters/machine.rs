@@ -116,7 +116,7 @@ impl<'a> States<'a> {
     fn add(&mut self, state: State<'a>) -> Option<usize> {
         let signature: Vec<f64> = state.signature();
         let same: Option<usize> = self.signatures.iter().position(|it| *it == signature);
-        let Some(index) = same.or((self.all.len() == MAX_STATES).then(|| MAX_STATES - 1)) else {
+        let Some(index) = same.or((self.all.len() == MAX_STATES).then_some(MAX_STATES - 1)) else {
             self.all.push(Rc::new(state));
             self.signatures.push(signature);
             return Some(self.all.len() - 1);
@@ -177,6 +177,9 @@ impl<'a> Machine<'a> {
             }
         {
             let Some((_, _, at)) = machine.pending.pop_first() else {
+                for context in &mut machine.contexts {
+                    (context.blocks, context.outcomes, context.callers) = Default::default();
+                }
                 return Some(machine);
             };
             machine.current = at;

@@ -9,7 +9,7 @@ use tailwise_program::model::mir::{Operand, Place};
 
 use super::Counters;
 use super::extremes::Extreme;
-use super::machine::{Machine, Passing};
+use super::machine::{Context, Machine, Passing};
 use super::numbers::{Direction, Interval};
 use super::seeds::Seed;
 use super::state::Test;
@@ -70,13 +70,17 @@ impl<'a> Counter<'a> {
         }
     }
 
-    /// Whether a run from `seed` would find the same.
+    /// Whether a run from `seed` would find the same, or no more of a field that guards nothing.
     pub(super) fn covers(&self, seed: &Seed<'a>) -> bool {
         let machine: &Machine<'a> = &self.machine;
-        let has_counter = |it: &super::machine::Context<'a>| {
-            it.function == seed.function && machine.counter_at(&it.entry, seed)
-        };
+        let has_counter =
+            |it: &Context<'a>| it.function == seed.function && machine.counter_at(&it.entry, seed);
+        let is_idle: bool = !machine.log.has_guarded_call && machine.home != Home::Parameter;
         machine.contexts.iter().any(has_counter)
+            || is_idle
+                && machine.home == seed.trace.home()
+                && !machine.seed.is_flag()
+                && machine.has_run(seed.function)
     }
 
     /// The hops that no value of the counter, or of a setting, lets happen.

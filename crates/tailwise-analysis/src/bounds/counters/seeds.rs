@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use tailwise_program::model::mir::{Exit, Operand, Value};
+use tailwise_program::model::mir::{Call, Exit, Operand, Value};
 use tailwise_program::model::types::Type;
 
 use super::numbers::Interval;
@@ -250,7 +250,7 @@ impl<'a> Seeds<'a> {
     }
 
     /// The values of the number that a primitive works on.
-    fn domain(&self, function: &Function, call: &tailwise_program::model::mir::Call) -> Interval {
+    fn domain(&self, function: &Function, call: &Call) -> Interval {
         let code = function.code();
         let receiver: &Type = pointee(code.type_of(&call.arguments[0]));
         let is_sequence: bool = !matches!(receiver.name(), "Cell" | "RefCell" | "LocalKey")
@@ -258,7 +258,7 @@ impl<'a> Seeds<'a> {
         let operand = call
             .arguments
             .get(1)
-            .and_then(|_| call.target.as_ref())
+            .and(call.target.as_ref())
             .map(|it| code.type_at(it));
         let types = receiver
             .flatten()

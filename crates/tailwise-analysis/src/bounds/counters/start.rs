@@ -12,7 +12,7 @@ use super::Counters;
 use super::extremes::Extreme;
 use super::machine::Machine;
 use super::numbers::Direction;
-use crate::bounds::code::{Function, Primitive};
+use crate::bounds::code::{Function, Primitive, pointee};
 
 impl<'a> Counters<'a> {
     /// Its extreme in `direction`. With `spares_members`, the cycle's own steps need not be undone.
@@ -107,7 +107,7 @@ impl<'a> Counters<'a> {
                 Some(Primitive::Fetch(_))
             );
             !is_step
-                && crate::bounds::code::pointee(point.function.code().type_of(&call.arguments[0]))
+                && pointee(point.function.code().type_of(&call.arguments[0]))
                     .name()
                     .starts_with("Atomic")
         })

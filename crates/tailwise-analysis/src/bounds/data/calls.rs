@@ -7,10 +7,11 @@ use tailwise_program::model::mir::{Call, Operand};
 use tailwise_program::model::types::{Shape, Type};
 
 use super::family::{Family, Hold};
-use super::flow::{Arguments, Flow, Held, Owner, Summary};
+use super::flow::Flow;
 use super::height::{Base, Height};
+use super::held::{Arguments, Held, Owner, Summary};
 use crate::bounds::Growth;
-use crate::bounds::code::{Function, Indirection, Primitive, Site, Target, pointee};
+use crate::bounds::code::{Arm, Function, Indirection, Input, Primitive, Site, Target, pointee};
 use crate::graph::Means;
 
 /// After so many more rounds than a call has callbacks, what still grows gets no end.
@@ -258,7 +259,7 @@ impl<'a> Flow<'_, 'a> {
         let mut input: Held<'a> = all.clone();
         for round in 0.. {
             let before: Held<'a> = input.clone();
-            for (index, &(target, callback)) in callbacks.iter().enumerate() {
+            for &(target, callback) in &callbacks {
                 let own: usize = usize::from(callback.body.is_anonymous());
                 let feeds_itself: bool = !is_once
                     && (repeats
@@ -266,8 +267,7 @@ impl<'a> Flow<'_, 'a> {
                 let (returned, stored) = self.call_back(target, callback, &before, is_once);
                 produced.raise(&returned);
                 // The result of one callback can go to another, as along a chain of adapters.
-                let passes_on: bool = feeds_itself
-                    || round + 1 < callbacks.len() && !is_once && index < callbacks.len();
+                let passes_on: bool = feeds_itself || round + 1 < callbacks.len() && !is_once;
                 let mut next: Held<'a> = if passes_on { returned } else { Held::default() };
                 next.raise(&stored);
                 if round < callbacks.len() + SPARE_ROUNDS {
@@ -316,7 +316,6 @@ impl<'a> Flow<'_, 'a> {
 
     /// Whether nothing of the receiver can be in the result, since its error holds no node.
     fn only_returns_callback(&self, site: &Site, call: &'a Call) -> bool {
-        use crate::bounds::code::{Arm, Input};
         let error: Option<&'a Type> = self
             .function
             .code()
@@ -357,14 +356,12 @@ impl<'a> Flow<'_, 'a> {
         }
         let returned: Held<'a> = self.invoke(target, callback, &given);
         let mut stored: Held<'a> = Held::default();
-        if !is_once
-            && given
-                .iter()
-                .any(|it| !it.whole().is_empty() || !it.targets.is_empty())
-            || !is_once
-                && self.holding.hold(callback, callback.local_type(1)) != Hold::No
-                && callback.body.is_anonymous()
-        {
+        let is_given_any: bool = given
+            .iter()
+            .any(|it| !it.whole().is_empty() || !it.targets.is_empty());
+        let can_keep: bool = callback.body.is_anonymous()
+            && self.holding.hold(callback, callback.local_type(1)) != Hold::No;
+        if !is_once && (is_given_any || can_keep) {
             for (local, height) in &(self.summary_of)(callback).stored {
                 let height: Height<'a> = height.substitute(|base, offset| match base {
                     Base::Parameter(local) => given[local - 1].whole().plus(offset),

@@ -6,8 +6,8 @@
 
 use std::collections::BTreeSet;
 
-use tailwise_program::model::layouts::Layout;
-use tailwise_program::model::mir::{Place, Value};
+use tailwise_program::model::layouts::{Field, Layout};
+use tailwise_program::model::mir::{Call, Operand, Place, Statement, Value};
 use tailwise_program::model::types::{Shape, Type};
 
 use super::family::{Family, Hold, field_types};
@@ -197,19 +197,18 @@ impl<'a> Summaries<'a> {
         };
         let fields = || field_types(&holding.functions.layouts[id]);
         if fields().any(|it| holding.shares(it, "")) {
-            let is_shared =
-                |function: &'a Function, call: &'a tailwise_program::model::mir::Call| {
-                    let name: &str = function.code().type_of(&call.callee).name();
-                    let receiver = call
-                        .arguments
-                        .first()
-                        .map(|it| holding.hold(function, function.code().type_of(it)));
-                    receiver == Some(Hold::Shared)
-                        && matches!(
-                            name,
-                            "borrow_mut" | "set" | "replace" | "lock" | "write" | "store"
-                        )
-                };
+            let is_shared = |function: &'a Function, call: &'a Call| {
+                let name: &str = function.code().type_of(&call.callee).name();
+                let receiver = call
+                    .arguments
+                    .first()
+                    .map(|it| holding.hold(function, function.code().type_of(it)));
+                receiver == Some(Hold::Shared)
+                    && matches!(
+                        name,
+                        "borrow_mut" | "set" | "replace" | "lock" | "write" | "store"
+                    )
+            };
             let mut calls = users
                 .iter()
                 .flat_map(|&it| it.calls().map(move |call| (it, call)));
@@ -227,16 +226,10 @@ impl<'a> Summaries<'a> {
     }
 
     /// Whether a statement puts something that can hold a node into one.
-    fn links(
-        &self,
-        function: &'a Function,
-        statement: &'a tailwise_program::model::mir::Statement,
-    ) -> bool {
+    fn links(&self, function: &'a Function, statement: &'a Statement) -> bool {
         let code = function.code();
         let is_node = |it: &Type| self.holding.is_member(it, &function.crate_name);
-        let can_hold = |it: &'a tailwise_program::model::mir::Operand| {
-            self.holding.hold(function, code.type_of(it)) != Hold::No
-        };
+        let can_hold = |it: &'a Operand| self.holding.hold(function, code.type_of(it)) != Hold::No;
         match &statement.value {
             Value::Cast { operand, to, .. } => {
                 to.flatten().into_iter().any(is_node) && can_hold(operand)
@@ -253,7 +246,7 @@ impl<'a> Summaries<'a> {
         if let Family::Type(id) = self.holding.family
             && functions.is_checked_library(functions.layouts[id].crate_name())
         {
-            let is_link = |it: &tailwise_program::model::layouts::Field| {
+            let is_link = |it: &Field| {
                 it.types
                     .iter()
                     .any(|it| self.holding.of_type(it, "") != Hold::No)

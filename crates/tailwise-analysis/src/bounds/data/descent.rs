@@ -10,8 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::components::reached;
 
 use super::family::Family;
-use super::flow::Arguments;
 use super::height::{Base, Height};
+use super::held::Arguments;
 use super::summaries::Summaries;
 use crate::bounds::code::Indirection;
 use crate::bounds::hops::{self, Hop};

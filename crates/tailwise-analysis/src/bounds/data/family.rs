@@ -50,14 +50,19 @@ pub struct Mentions {
     opaque: Vec<LayoutId>,
 }
 
+/// How a type holds the family, and whether it lends it.
+type Facts = (Hold, bool);
+
 pub struct Holding<'a> {
     pub functions: &'a Functions<'a>,
     pub family: Family,
     /// The types that can hold one of the family, whatever their arguments.
     holders: FxHashSet<LayoutId>,
-    known: RefCell<FxHashMap<(&'a Function, *const Type), (Hold, bool)>>,
+    known: RefCell<FxHashMap<(&'a Function, *const Type), Facts>>,
     /// The same by the type itself, with the crate that spells it.
-    by_type: RefCell<FxHashMap<(Type, &'a str), (Hold, bool)>>,
+    by_type: RefCell<FxHashMap<(Type, &'a str), Facts>>,
+    /// Types that are known to have no `&mut` in their fields.
+    closed: RefCell<FxHashSet<LayoutId>>,
 }
 
 impl Family {
@@ -117,6 +122,7 @@ impl<'a> Holding<'a> {
             family,
             known: RefCell::default(),
             by_type: RefCell::default(),
+            closed: RefCell::default(),
         }
     }
 
@@ -129,7 +135,7 @@ impl<'a> Holding<'a> {
         self.facts(function, written).1
     }
 
-    fn facts(&self, function: &'a Function, written: &'a Type) -> (Hold, bool) {
+    fn facts(&self, function: &'a Function, written: &'a Type) -> Facts {
         let work_out = |(of_type, within): &(Type, &str)| {
             let hold: Hold = self.of_type(of_type, within);
             (hold, hold != Hold::No && self.can_lend(of_type, within))
@@ -285,25 +291,17 @@ impl<'a> Holding<'a> {
 
     fn can_lend(&self, of_type: &Type, within: &str) -> bool {
         let layouts: &Layouts = self.functions.layouts;
-        let owned = reached([(of_type, within)], |(part, within)| {
-            let is_closed: bool = matches!(part, Type::Built(Shape::Reference, _))
-                || self.of_type(part, within) == Hold::No;
-            let fields = layouts
-                .meant(part, within)
-                .into_iter()
-                .flat_map(|it| field_types(&layouts[it]))
-                .map(|it| (it, ""));
-            let inside = part
-                .parts()
-                .into_iter()
-                .map(move |it| (it, within))
-                .filter(|_| part.as_object().is_none());
-            Vec::from_iter(inside.chain(fields).filter(|_| !is_closed))
-        });
-        owned
-            .into_iter()
-            .filter(|it| self.of_type(it.0, it.1) != Hold::No)
-            .any(|(part, within)| match part {
+        let mut closed = self.closed.borrow_mut();
+        let mut opened: FxHashSet<LayoutId> = FxHashSet::default();
+        let mut pending: Vec<(&Type, &str)> = vec![(of_type, within)];
+        while let Some((part, within)) = pending.pop() {
+            if matches!(part, Type::Built(Shape::Reference, _))
+                || self.of_type(part, within) == Hold::No
+            {
+                continue;
+            }
+            let meant: Vec<LayoutId> = layouts.meant(part, within);
+            let lends: bool = match part {
                 Type::Built(
                     Shape::MutReference
                     | Shape::MutPointer
@@ -314,8 +312,22 @@ impl<'a> Holding<'a> {
                 ) => true,
                 Type::Built(..) => false,
                 _ if part.is_in_std() => !OWNERS.contains(&part.name()),
-                _ => layouts.meant(part, within).is_empty(),
-            })
+                _ => meant.is_empty(),
+            };
+            if lends {
+                return true;
+            }
+            let new = meant
+                .into_iter()
+                .filter(|&it| !closed.contains(&it) && opened.insert(it));
+            pending.extend(
+                new.flat_map(|it| field_types(&layouts[it]))
+                    .map(|it| (it, "")),
+            );
+            pending.extend(part.parts().into_iter().map(|it| (it, within)));
+        }
+        closed.extend(opened);
+        false
     }
 
     /// Whether a type is, or owns, a cell or a raw pointer with one of the family behind it.

@@ -2,77 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use petgraph::graph::{EdgeIndex, NodeIndex};
 use rustc_hash::FxHashMap;
-use tailwise_program::model::mir::{Exit, Operand, Place, Projection, Statement, Value};
+use tailwise_program::model::mir::{Exit, Place, Projection};
 use tailwise_program::model::types::{Shape, Type};
 
 use super::family::{Family, Hold, Holding};
-use super::height::{Base, ENDLESS, Height};
+use super::height::{Base, Height};
+use super::held::{Given, Held, Owner, Summary};
 use crate::bounds::Growth;
 use crate::bounds::code::{Definition, Function, Part, Point, parts, pointee};
 
 /// After so many changes to the state at a loop's head, what still grows gets no end.
 const MAX_EXACT_CHANGES: u32 = 3;
 
-/// What a function does to heights, for its callers.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Summary<'a> {
-    pub result: Held<'a>,
-    /// By a parameter's local, what is stored through it.
-    pub stored: BTreeMap<usize, Height<'a>>,
-    /// The highest value that it makes.
-    pub peak: Height<'a>,
-}
-
-/// What one value holds.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Held<'a> {
-    pub height: Height<'a>,
-    /// That of what the closures in it have captured.
-    pub captured: Height<'a>,
-    /// What a store through it can change, each with how many levels down in that the store lands.
-    pub targets: BTreeMap<Owner, i64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Owner {
-    Local(usize),
-    /// What the parameter with this local points at.
-    Parameter(usize),
-    Elsewhere,
-}
-
 #[derive(Clone, Default, PartialEq)]
 pub struct State<'a> {
-    locals: BTreeMap<usize, Held<'a>>,
+    pub locals: BTreeMap<usize, Held<'a>>,
     /// The least height of a parameter, where a match has shown it.
     pub floors: BTreeMap<usize, i64>,
-}
-
-/// By the first edge of a hop, and its end.
-pub type Given<'a> = FxHashMap<(EdgeIndex, NodeIndex), Arguments<'a>>;
-
-#[derive(Clone, Default)]
-pub struct Arguments<'a> {
-    /// For each parameter of the callee.
-    pub heights: Vec<Height<'a>>,
-    /// The caller's parameters that surely have a node in them when it makes the call.
-    pub filled: BTreeSet<usize>,
-}
-
-impl<'a> Arguments<'a> {
-    pub fn join(&mut self, other: &Self) {
-        self.heights.resize(
-            self.heights.len().max(other.heights.len()),
-            Height::default(),
-        );
-        self.heights
-            .iter_mut()
-            .zip(&other.heights)
-            .for_each(|(own, it)| own.raise(it));
-        self.filled = &self.filled & &other.filled;
-    }
 }
 
 pub struct Flow<'f, 'a> {
@@ -86,56 +33,6 @@ pub struct Flow<'f, 'a> {
     pub formatted: Height<'a>,
     pub state: State<'a>,
     pub point: Point<'a>,
-}
-
-impl<'a> Held<'a> {
-    pub fn with(height: Height<'a>) -> Self {
-        Self {
-            height,
-            ..Self::default()
-        }
-    }
-
-    pub fn unknown() -> Self {
-        Self {
-            targets: [(Owner::Elsewhere, 0)].into(),
-            ..Self::with(Height::of(Base::Any, 0))
-        }
-    }
-
-    pub fn whole(&self) -> Height<'a> {
-        self.height.clone().max(&self.captured)
-    }
-
-    pub fn raise(&mut self, other: &Self) {
-        self.height.raise(&other.height);
-        self.captured.raise(&other.captured);
-        for (&owner, &depth) in &other.targets {
-            self.targets
-                .entry(owner)
-                .and_modify(|it| *it = depth.max(*it))
-                .or_insert(depth);
-        }
-    }
-
-    pub fn widen(&mut self, other: &Self, growth: Growth) {
-        self.height.widen(&other.height, growth);
-        self.captured.widen(&other.captured, growth);
-        for (&owner, &depth) in &other.targets {
-            self.targets
-                .entry(owner)
-                .and_modify(|it| *it = if depth > *it { ENDLESS } else { *it })
-                .or_insert(depth);
-        }
-    }
-
-    /// The same, for a pointer that leads `levels` further down.
-    pub fn opened(mut self, levels: i64) -> Self {
-        self.targets
-            .values_mut()
-            .for_each(|it| *it = (*it + levels).min(ENDLESS));
-        self
-    }
 }
 
 impl<'a> State<'a> {
@@ -300,7 +197,7 @@ impl<'f, 'a> Flow<'f, 'a> {
     }
 
     /// What is at a place, with the targets of a pointer to it.
-    fn at(&mut self, place: &'a Place) -> Held<'a> {
+    pub fn at(&mut self, place: &'a Place) -> Held<'a> {
         let function: &'a Function = self.function;
         let mut held: Held<'a> = self
             .state
@@ -345,7 +242,7 @@ impl<'f, 'a> Flow<'f, 'a> {
     }
 
     /// A node of this height is being looked at, so a parameter that it comes from is at least as high.
-    fn note_floor(&mut self, height: &Height<'a>, has_children: bool) {
+    pub fn note_floor(&mut self, height: &Height<'a>, has_children: bool) {
         if let [(Base::Parameter(local), offset)] = Vec::from_iter(height.terms())[..] {
             let floor: i64 = i64::from(has_children) - offset.levels;
             self.state
@@ -374,183 +271,6 @@ impl<'f, 'a> Flow<'f, 'a> {
                     Height::of(Base::Parameter(local), offset.levels - floor)
                 })
         })
-    }
-
-    pub fn operand(&mut self, operand: &'a Operand) -> Held<'a> {
-        let (Operand::Copy(place) | Operand::Move(place)) = operand else {
-            let is_named: bool = matches!(operand, Operand::Constant(text) if !text.starts_with("ZeroSized") && text.contains(char::is_uppercase) || text.contains("promoted["));
-            return if is_named {
-                self.constant(operand)
-            } else {
-                Held::default()
-            };
-        };
-        let mut held: Held<'a> = self.at(place);
-        if matches!(operand, Operand::Move(_)) && place.as_local().is_some() {
-            held.targets = self
-                .state
-                .locals
-                .get(&place.local)
-                .map(|it| it.targets.clone())
-                .unwrap_or_default();
-        }
-        self.typed(held, self.function.code().type_at(place))
-    }
-
-    /// A constant has no type of its own in MIR, so that of its body counts.
-    fn constant(&self, operand: &'a Operand) -> Held<'a> {
-        let Operand::Constant(text) = operand else {
-            return Held::default();
-        };
-        let functions = self.holding.functions;
-        let bodies: Vec<&'a Function> = functions.constant(self.function, text);
-        let holders: Vec<&'a Function> = bodies
-            .iter()
-            .copied()
-            .filter(|it| self.holding.hold(it, it.local_type(0)) != Hold::No)
-            .collect();
-        let is_plain = |it: &Function| {
-            it.code().blocks.len() == 1
-                && it
-                    .code()
-                    .statements()
-                    .all(|it| it.value.operands().is_empty())
-        };
-        let path: Type = Type::parse(text);
-        let is_unit_struct = || {
-            !functions
-                .layouts
-                .meant(&path, &self.function.crate_name)
-                .is_empty()
-        };
-        match holders[..] {
-            [] if !bodies.is_empty()
-                || text.starts_with(['"', '\''])
-                || text.starts_with("b\"")
-                || path.is_in_std()
-                || is_unit_struct() =>
-            {
-                Held::default()
-            }
-            [only] if is_plain(only) && !text.starts_with('{') => {
-                Held::with(Height::of(Base::Zero, 0))
-            }
-            _ => Held::unknown(),
-        }
-    }
-
-    fn evaluate(&mut self, statement: &'a Statement) -> Held<'a> {
-        let function: &'a Function = self.function;
-        let made: &'a Type = function.code().type_at(&statement.target);
-        let mut all: Held<'a> = Held::default();
-        if self.holding.hold(function, made) == Hold::No
-            && !matches!(statement.value, Value::Cast { .. })
-        {
-            if let (Value::Other(name, _), [Operand::Copy(place)]) =
-                (&statement.value, statement.value.operands())
-                && name == "discriminant"
-                && self
-                    .holding
-                    .is_member(function.code().type_at(place), &function.crate_name)
-            {
-                let height: Height<'a> = self.at(place).height;
-                self.note_floor(&height, false);
-            }
-            return all;
-        }
-        if let (Some(_), [Operand::Copy(place)]) = (
-            function.box_read_by(&statement.value),
-            statement.value.operands(),
-        ) {
-            return self.at(place);
-        }
-        let operands: &'a [Operand] = statement.value.operands();
-        operands.iter().for_each(|it| all.raise(&self.operand(it)));
-        match &statement.value {
-            Value::Reference {
-                place,
-                is_mutable: false,
-            } => Held {
-                targets: BTreeMap::new(),
-                ..self.at(place)
-            },
-            Value::Reference { place, .. } | Value::RawPointer(place) => self.at(place),
-            Value::Closure(_) => Held {
-                height: Height::default(),
-                captured: all.whole(),
-                ..all
-            },
-            Value::Cast { operand, to, kind } => {
-                self.cast(all, function.code().type_of(operand), to, kind)
-            }
-            Value::Other(..)
-                if self.may_be_node(made) && function.constructed_by(statement).is_some() =>
-            {
-                let has_room = |it: &'a Operand| {
-                    it.place().is_none_or(|_| {
-                        self.holding.hold(function, function.code().type_of(it)) != Hold::No
-                    })
-                };
-                let has_children: bool = operands
-                    .iter()
-                    .any(|it| has_room(it) && (it.place().is_some() || !all.height.is_empty()));
-                self.node(all, has_children)
-            }
-            _ => all,
-        }
-    }
-
-    fn node(&mut self, parts: Held<'a>, has_children: bool) -> Held<'a> {
-        let height: Height<'a> = if has_children {
-            parts.whole().nested(self.point)
-        } else {
-            Height::of(Base::Zero, 0)
-        };
-        let height: Height<'a> = self.relative(&height);
-        self.summary.peak.raise(&height);
-        Held {
-            targets: parts.targets,
-            ..Held::with(height)
-        }
-    }
-
-    fn cast(&mut self, value: Held<'a>, from: &'a Type, to: &'a Type, kind: &str) -> Held<'a> {
-        let (function, within): (&Function, &str) = (self.function, &self.function.crate_name);
-        let (source, target) = (function.concrete(from), function.concrete(to));
-        if !kind.contains("Unsize") {
-            // The bits of anything can be read as a node.
-            let is_same: bool = self.holding.hold(function, from) != Hold::No
-                || self.holding.hold(function, to) == Hold::No;
-            return if is_same { value } else { Held::unknown() };
-        }
-        // What is behind the pointer, which is where the two types differ.
-        let pair = std::iter::successors(Some((&*source, &*target)), |(from, to)| {
-            (to.as_object().is_none()).then(|| {
-                from.parts()
-                    .into_iter()
-                    .zip(to.parts())
-                    .find(|it| it.0 != it.1 || it.1.as_object().is_some())
-            })?
-        });
-        let Some((inner, object)) = pair.last().filter(|it| {
-            it.1.as_object().is_some() && !it.0.resembles(it.1, |_| false)
-                || it.0.as_object().is_none() && it.1.as_object().is_some()
-        }) else {
-            return value;
-        };
-        if !self.holding.is_member(object, within) {
-            self.formatted.raise(&value.whole());
-            // What is stored through the object is not followed.
-            self.store(&value, &Held::with(Height::of(Base::Any, 0)), false);
-            return Held::default();
-        }
-        let mut value: Held<'a> = value;
-        if inner.as_object().is_some() || self.holding.shares(inner, within) {
-            value.raise(&Held::unknown());
-        }
-        let has_children: bool =
-            self.holding.of_type(pointee(inner), within) != Hold::No || !value.whole().is_empty();
-        self.node(value, has_children)
     }
 
     pub fn write(&mut self, place: &'a Place, value: Held<'a>) {

@@ -1,8 +1,8 @@
 //! Bounds by data: a function that only descends into a value is as deep as the value, and the value is
 //! as deep as the code that nests it.
 //!
-//! - `family`, `height`: what is measured.
-//! - `flow`, `calls`, `summaries`: the heights in each function.
+//! - `family`, `height`, `held`: what is measured.
+//! - `flow`, `values`, `calls`, `summaries`: the heights in each function.
 //! - `descent`: the hops that go down.
 //! - `depth`: the greatest height in the program, or the line that has it grow.
 
@@ -12,7 +12,9 @@ mod descent;
 mod family;
 mod flow;
 mod height;
+mod held;
 mod summaries;
+mod values;
 
 use std::cell::{OnceCell, RefCell};
 use std::cmp::Reverse;
@@ -21,7 +23,7 @@ use std::rc::Rc;
 
 use petgraph::graph::NodeIndex;
 use rustc_hash::{FxHashMap, FxHashSet};
-use tailwise_program::model::mir::{Exit, Operand};
+use tailwise_program::model::mir::{Exit, Operand, Value};
 use tailwise_program::model::types::Type;
 
 use super::code::{Function, Functions, Indirection, Part, parts};
@@ -49,6 +51,13 @@ struct Study<'a> {
     summaries: Summaries<'a>,
     /// The inner `None` is for one that takes too long to find.
     depth: Option<Option<Depth<'a>>>,
+}
+
+/// What a family says of a cycle that descends into it.
+enum Outcome {
+    Bounded(Cut),
+    /// With the hops that descend.
+    Unbounded(Hole, FxHashSet<Hop>),
 }
 
 impl<'a> Data<'a> {
@@ -81,15 +90,15 @@ impl<'a> Data<'a> {
                 .find(|it| !tried.contains(it))
         {
             match self.measure(prover, &family, hops) {
-                Ok(cut) => {
+                Some(Outcome::Bounded(cut)) => {
                     left.retain(|it| !cut.hops.contains(it));
                     cuts.push(cut);
                 }
-                Err(Some((hole, descending))) => {
+                Some(Outcome::Unbounded(hole, descending)) => {
                     left.retain(|it| !descending.contains(it));
                     holes.push(hole);
                 }
-                Err(None) => {}
+                None => {}
             }
             left = hops::cycles(left).concat();
             tried.push(family);
@@ -168,12 +177,7 @@ impl<'a> Data<'a> {
     }
 
     /// What the height of a family proves of a cycle, or else why that has no bound.
-    fn measure(
-        &self,
-        prover: &Prover<'a>,
-        family: &Family,
-        hops: &[Hop],
-    ) -> Result<Cut, Option<(Hole, FxHashSet<Hop>)>> {
+    fn measure(&self, prover: &Prover<'a>, family: &Family, hops: &[Hop]) -> Option<Outcome> {
         let functions = self.functions;
         let new = || {
             Rc::new(RefCell::new(Study {
@@ -188,9 +192,9 @@ impl<'a> Data<'a> {
                 .or_insert_with(new),
         );
         // A type's height cannot rest on itself.
-        let Study { summaries, depth } = &mut *study.try_borrow_mut().map_err(|_| None)?;
+        let Study { summaries, depth } = &mut *study.try_borrow_mut().ok()?;
         if !hops.iter().all(|it| summaries.holding.can_be_given(it.to)) {
-            return Err(None);
+            return None;
         }
         let members = || {
             hops::sources(hops)
@@ -201,11 +205,12 @@ impl<'a> Data<'a> {
             + WORK_FOR_A_BLOCK * members().map(|it| it.code().blocks.len()).sum::<usize>();
         if summaries.solve(prover, members()).is_none() {
             summaries.forget();
-            return Err(None);
+            return None;
         }
         let descending: FxHashSet<Hop> = summaries.descending(hops);
         if descending.is_empty() {
-            return Err(None);
+            summaries.forget();
+            return None;
         }
         let (subject, path): (String, String) = match family {
             Family::Type(id) => (
@@ -214,14 +219,11 @@ impl<'a> Data<'a> {
             ),
             Family::Object(name) => (format!("dyn {name}"), format!("dyn {name}")),
         };
-        let (height, at) = match depth
-            .get_or_insert_with(|| summaries.depth(prover))
-            .ok_or(None)?
-        {
+        let (height, at) = match (*depth.get_or_insert_with(|| summaries.depth(prover)))? {
             Depth::AtMost(height, at) => (height, at),
             Depth::Grows(growth, at) => {
                 let at = at.and_then(|it| functions.line(it));
-                return Err(Some((
+                return Some(Outcome::Unbounded(
                     Hole::Nested {
                         subject,
                         path,
@@ -229,14 +231,14 @@ impl<'a> Data<'a> {
                         at,
                     },
                     descending,
-                )));
+                ));
             }
         };
         let limits = || summaries.limits.values().flatten();
         let nests = at
             .and_then(|it| functions.line(it))
             .map(|it| (Role::Nests, it));
-        Ok(Cut {
+        Some(Outcome::Bounded(Cut {
             hops: descending,
             proof: Proof {
                 method: Method::Data,
@@ -252,7 +254,7 @@ impl<'a> Data<'a> {
                 edges: Vec::new(),
             },
             hole: None,
-        })
+        }))
     }
 }
 
@@ -260,7 +262,7 @@ impl<'a> Data<'a> {
 fn opened(function: &Function) -> FxHashSet<&Type> {
     let code = function.code();
     let places = code.statements().flat_map(|it| match &it.value {
-        tailwise_program::model::mir::Value::Reference { place, .. } => vec![place],
+        Value::Reference { place, .. } => vec![place],
         value => value.operands().iter().filter_map(Operand::place).collect(),
     });
     let outers = places.flat_map(|it| parts(code, it)).filter_map(|it| {

@@ -9,11 +9,12 @@ use petgraph::graph::NodeIndex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::family::Holding;
-use super::flow::{Flow, Given, Summary};
+use super::flow::Flow;
 use super::height::{Base, ENDLESS, Height, Offset};
+use super::held::{Given, Summary};
 use crate::bounds::code::Function;
 use crate::bounds::hops::{self, Hop};
-use crate::bounds::{Growth, Proof, Prover};
+use crate::bounds::{Growth, Proof, Prover, Verdict};
 
 /// After so many changes to a summary, what still grows in it gets no end.
 const MAX_EXACT_CHANGES: u32 = 5;
@@ -282,7 +283,7 @@ impl<'a> Summaries<'a> {
                 .max()
                 .unwrap_or(0)
         };
-        let levels = |verdict: &crate::bounds::Verdict| -> Option<u64> {
+        let levels = |verdict: &Verdict| -> Option<u64> {
             let all: Vec<Hop> = hops::within(functions, functions.component(node), |it| {
                 verdict.dead.contains(&it)
             });
