@@ -18,7 +18,7 @@ fn program(name: &str, dependency: &str, main: &str) -> Project {
 fn a_task_of_tokio_is_an_entry_point() {
     let main = "fn main() {
         let runtime = tokio::runtime::Runtime::new().unwrap();
-        let outer = async { tokio::spawn(async { count(3) }).await.unwrap() };
+        let outer = async { tokio::spawn(async { count(std::process::id().into()) }).await.unwrap() };
         runtime.block_on(runtime.spawn(outer)).unwrap();
     }";
     for version in ["=1.47.1", "1.55"] {
@@ -36,7 +36,7 @@ fn the_scheduler_of_rayon_is_no_finding_by_itself() {
     let project = program(
         "on_rayon",
         r#"rayon-core = "=1.13.0""#,
-        "fn main() { rayon_core::spawn(|| _ = count(3)); }",
+        "fn main() { rayon_core::spawn(|| _ = count(std::process::id().into())); }",
     );
     assert_eq!(names(&project.findings("")), ["count"]);
 }
@@ -45,7 +45,7 @@ fn the_scheduler_of_rayon_is_no_finding_by_itself() {
 #[ignore = "needs the registry"]
 fn a_task_of_async_task_is_an_entry_point() {
     let main = "fn main() {
-        let outer = async { async_task::spawn(async { count(3) }, drop).0.run() };
+        let outer = async { async_task::spawn(async { count(std::process::id().into()) }, drop).0.run() };
         async_task::spawn(outer, drop).0.run();
     }";
     let project = program("on_async_task", r#"async-task = "=4.7.1""#, main);

@@ -163,16 +163,20 @@ impl<'a> Counter<'a> {
             !all.iter().any(|it| it.guard.is_some()) && self.guard_by_equality(&mut all, direction);
         let tests = || all.iter().filter_map(|it| it.guard);
         let Some((limit, test)) = tests().max_by(|left, right| left.0.total_cmp(&right.0)) else {
-            return Err(machine
-                .log
-                .lifted
+            // A total that only grows is no depth, whatever it is compared with.
+            let is_shared: bool = (machine.seed.trace.steps.iter())
+                .any(|it| matches!(it, Step::Pointer | Step::Cell));
+            let is_depth: bool = all
                 .iter()
-                .find_map(|&(test, at)| self.lifted(at, test)));
+                .any(|it| is_step(it) && it.gain.as_point().is_some())
+                && (!is_shared || machine.log.steps.len() > 1);
+            let mut lifted = machine.log.lifted.iter().filter(|_| is_depth);
+            return Err(lifted.find_map(|&(test, at)| self.lifted(at, test)));
         };
         let test_line: Option<Line> = self.line(test.point).filter(|_| self.is_limit(test));
-        if let Some(back) = all.iter().find(|it| it.gain.low < 0.0) {
+        if all.iter().any(|it| it.gain.low < 0.0) {
             return Err(self
-                .restart(&all, back, direction)
+                .restart(&all, direction)
                 .zip(test_line)
                 .map(|(at, test)| Hole::Restarts { at, test }));
         }
@@ -338,33 +342,37 @@ impl<'a> Counter<'a> {
     }
 
     /// The call that starts a new count or gives units back, if one is seen to.
-    fn restart(
-        &self,
-        all: &[Progress<'_, 'a>],
-        first: &Progress<'_, 'a>,
-        direction: Direction,
-    ) -> Option<Line> {
+    fn restart(&self, all: &[Progress<'_, 'a>], direction: Direction) -> Option<Line> {
         let goes_back = |it: &&Passing<'a>| {
             it.counter.is_some_and(|counter| {
                 !counter.counts()
                     || counter.change(it.guard.range).times(direction.sign()).low < 0.0
             })
         };
-        let known: Option<&Passing<'a>> = all
-            .iter()
-            .filter(|it| it.gain.low < 0.0)
+        let losing = || all.iter().filter(|it| it.gain.low < 0.0);
+        let known: Option<Point<'a>> = losing()
             .flat_map(|it| it.passings)
-            .find(goes_back);
-        let fresh = || {
-            first
-                .passings
+            .find(goes_back)
+            .map(|it| it.point);
+        let functions = self.machine.functions;
+        let fresh = |it: &Progress<'_, 'a>| {
+            let maker: &Function = functions
+                .of(it.hop.from)
                 .iter()
-                .find(|it| self.makes_new_counter(it.point.function))
+                .find(|it| self.makes_new_counter(it))?;
+            let is_hop = |block: usize| {
+                functions
+                    .site(maker, block)
+                    .targets
+                    .iter()
+                    .any(|target| target.edge == it.hop.edge)
+            };
+            Some(maker.end_of(maker.calls().find(|it| is_hop(it.0))?.0))
         };
-        self.line(known.or_else(fresh)?.point)
+        self.line(known.or_else(|| losing().find_map(fresh))?)
     }
 
-    /// Whether the function, or one that it calls, makes a value of the type that has the counter.
+    /// Whether the function makes, or has a callee make, a value of the type that has the counter.
     fn makes_new_counter(&self, function: &Function) -> bool {
         let Home::Field(layout, _) = self.machine.home else {
             return false;

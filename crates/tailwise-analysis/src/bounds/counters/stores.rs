@@ -156,7 +156,8 @@ impl<'a> Stores<'a> {
                 function.code().type_of(&call.callee).name(),
                 "borrow" | "try_borrow" | "with_borrow" | "clone" | "fmt"
             );
-        if !is_cell(cell) || !site.is_library || only_reads {
+        let is_moved: bool = cell == function.code().type_of(receiver);
+        if !is_cell(cell) || is_moved || !site.is_library || only_reads {
             return false;
         }
         let own_type: Option<&Type> = self.cell_type(home);
