@@ -9,6 +9,7 @@ mod dice;
 mod lists;
 #[path = "../commands/project.rs"]
 mod project;
+mod published;
 mod trees;
 
 use std::ops::Range;

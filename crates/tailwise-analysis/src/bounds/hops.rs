@@ -7,7 +7,7 @@ use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::code::{Functions, Indirection};
+use super::code::{Functions, Indirection, Point};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Hop {
@@ -16,6 +16,22 @@ pub struct Hop {
     pub edge: EdgeIndex,
     pub to: NodeIndex,
     pub indirection: Indirection,
+}
+
+impl Hop {
+    /// The place of its first call.
+    pub fn point<'a>(&self, functions: &'a Functions<'a>) -> Option<Point<'a>> {
+        functions.of(self.from).iter().find_map(|function| {
+            let makes = |&block: &usize| {
+                functions
+                    .site(function, block)
+                    .targets
+                    .iter()
+                    .any(|it| it.edge == self.edge)
+            };
+            Some(function.end_of((0..function.code().blocks.len()).find(makes)?))
+        })
+    }
 }
 
 /// Those among `nodes`, but for the ones that start with a call which `is_cut`.

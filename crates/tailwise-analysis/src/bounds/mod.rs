@@ -130,9 +130,12 @@ impl<'a> Prover<'a> {
                 .flatten()
                 .min_by_key(|it| !matches!(it, Hole::Nested { .. }));
             if cuts.is_empty() {
-                verdict
-                    .holes
-                    .extend(hole.map(|it| (it, Vec::from_iter(hops::sources(&hops)))));
+                verdict.holes.extend(hole.map(|it| {
+                    (
+                        self.on_cycle(it, &hops),
+                        Vec::from_iter(hops::sources(&hops)),
+                    )
+                }));
                 continue;
             }
             let (mut left, mut levels, mut hole): (Vec<Vec<Hop>>, u64, Option<Hole>) = (
@@ -190,6 +193,24 @@ impl<'a> Prover<'a> {
         }
         verdict.proofs.retain(|it| !it.edges.is_empty());
         verdict
+    }
+
+    /// Each cycle that a limit leaves has a call of its own that skips it.
+    fn on_cycle(&self, mut hole: Hole, hops: &[Hop]) -> Hole {
+        if let Hole::Skips { at, .. } = &mut hole {
+            let line = |hop: &Hop| {
+                Some((
+                    self.functions.line(hop.point(self.functions)?)?,
+                    hop.from != hop.to,
+                ))
+            };
+            let own = hops
+                .iter()
+                .filter_map(line)
+                .min_by_key(|it| (it.0 != *at, it.1));
+            *at = own.map_or_else(|| at.clone(), |it| it.0);
+        }
+        hole
     }
 
     /// The measures that hold for all of a cycle, the best first, and the hole in one that does not.

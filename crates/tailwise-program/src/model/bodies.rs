@@ -100,7 +100,11 @@ impl Bodies {
         let is_local: bool = matches!(&symbol, Type::Member { owner, of_trait, .. }
             if [Some(owner), of_trait.as_ref()].into_iter().flatten().any(|it| matches!(**it, Type::Member { .. })));
         if found.iter().any(|(body, _)| body.is_in_method == is_local) {
-            found.retain(|(body, _)| body.is_in_method == is_local);
+            // A trait's own method serves such types too.
+            found.retain(|(body, _)| {
+                body.is_in_method == is_local
+                    || is_local && body.in_impl.is_none() && has_path(body)
+            });
         }
         let line_before = |(body, is_placed): &Candidate| -> Option<u32> {
             let start: &SourcePosition = body.in_impl.as_ref().filter(|_| *is_placed)?;

@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use petgraph::graph::{EdgeIndex, NodeIndex};
 use rustc_hash::FxHashSet;
-use tailwise_program::model::mir::{Operand, Place};
+use tailwise_program::model::mir::{Call, Operand, Place};
+use tailwise_program::model::types::Type;
 
 use super::Counters;
 use super::extremes::Extreme;
@@ -350,26 +351,19 @@ impl<'a> Counter<'a> {
             })
         };
         let losing = || all.iter().filter(|it| it.gain.low < 0.0);
-        let known: Option<Point<'a>> = losing()
-            .flat_map(|it| it.passings)
-            .find(goes_back)
-            .map(|it| it.point);
+        // A call that always goes back is the cause, and those that only may come after it.
+        let known = losing()
+            .filter_map(|it| Some((it.gain.high, it.passings.iter().find(goes_back)?.point)));
+        let known: Option<Point<'a>> = known
+            .min_by(|left, right| left.0.total_cmp(&right.0))
+            .map(|it| it.1);
         let functions = self.machine.functions;
-        let fresh = |it: &Progress<'_, 'a>| {
-            let maker: &Function = functions
-                .of(it.hop.from)
-                .iter()
-                .find(|it| self.makes_new_counter(it))?;
-            let is_hop = |block: usize| {
-                functions
-                    .site(maker, block)
-                    .targets
-                    .iter()
-                    .any(|target| target.edge == it.hop.edge)
-            };
-            Some(maker.end_of(maker.calls().find(|it| is_hop(it.0))?.0))
+        let fresh = || {
+            losing()
+                .filter_map(|it| it.hop.point(functions))
+                .find(|it| self.makes_new_counter(it.function))
         };
-        self.line(known.or_else(|| losing().find_map(fresh))?)
+        self.line(known.or_else(fresh)?)
     }
 
     /// Whether the function makes, or has a callee make, a value of the type that has the counter.
@@ -377,18 +371,26 @@ impl<'a> Counter<'a> {
         let Home::Field(layout, _) = self.machine.home else {
             return false;
         };
-        let functions = self.machine.functions;
-        let made = function
-            .code()
+        let (code, layouts) = (function.code(), self.machine.functions.layouts);
+        let is_holder = |it: &Type| layouts.meant(it, &function.crate_name) == [layout];
+        let built = code
             .statements()
+            .filter(|it| function.constructed_by(it).is_some());
+        let is_from_nothing = |call: &&Call| {
+            !call
+                .arguments
+                .iter()
+                .flat_map(|it| code.type_of(it).flatten())
+                .any(is_holder)
+        };
+        let returned = code
+            .calls()
+            .filter(is_from_nothing)
+            .filter_map(|it| it.target.as_ref());
+        built
             .map(|it| &it.target)
-            .chain(function.code().calls().filter_map(|it| it.target.as_ref()));
-        made.filter(|it| it.as_local().is_some()).any(|it| {
-            functions
-                .layouts
-                .meant(function.code().type_at(it), &function.crate_name)
-                == [layout]
-        })
+            .chain(returned)
+            .any(|it| is_holder(code.type_at(it)))
     }
 
     /// Whether a test looks like a limit: it is against a constant or a setting, and not just an index.
