@@ -124,6 +124,27 @@ fn a_limit_passes_until_it_is_too_high_and_the_depth_that_is_said_to_fit_does() 
 }
 
 #[test]
+fn a_count_that_wraps_past_its_test_or_that_a_caught_panic_refunds_is_no_limit() {
+    let source = "
+        pub fn wraps(text: &[u8], depth: u8) {
+            let depth = depth.wrapping_add(1);
+            if depth <= u8::MAX && let [b'[', rest @ ..] = text { wraps(rest, depth) }
+        }
+        thread_local!(static DEPTH: std::cell::Cell<u32> = const { std::cell::Cell::new(0) });
+        pub fn refunded(text: &[u8]) {
+            if DEPTH.get() > 9 { return; }
+            DEPTH.set(DEPTH.get() + 1);
+            _ = std::panic::catch_unwind(|| { DEPTH.set(DEPTH.get() - 1); assert!(text[0] != b'['); DEPTH.set(DEPTH.get() + 1); });
+            if let [b'[', rest @ ..] = text { refunded(rest) }
+            DEPTH.set(DEPTH.get() - 1);
+        }";
+    assert_eq!(
+        names(&Project::library("no-limits", source).findings("")),
+        ["refunded", "wraps"]
+    );
+}
+
+#[test]
 fn limits_that_start_one_another_again_multiply() {
     let source = "
         pub fn file(text: &[u8]) { block(text, 0, 0) }

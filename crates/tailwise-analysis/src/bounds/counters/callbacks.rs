@@ -16,6 +16,8 @@ use crate::bounds::code::{Function, Key, Outcomes, Site, Target, pointee};
 
 /// After so many rounds of callbacks, what still changes is widened.
 const EXACT_ROUNDS: usize = 2;
+/// std's functions that return after a callback has panicked.
+const CATCHING: [&str; 3] = ["catch_unwind", "join", "scope"];
 /// A stand-in is followed with no more values than this.
 const MAX_LENT: usize = 4;
 
@@ -98,6 +100,20 @@ impl<'a> Machine<'a> {
         let is_kept: bool = lent.iter().any(|it| may_hold(&state, it));
         let mut results: Results<'a> =
             self.call_back(state, site.targets.iter().filter(|it| !it.is_callee), lent);
+        // No panic is followed, so nothing is known of where one that is caught has left the counter.
+        let path: &Type = code.type_of(&call.callee);
+        if path.is_in_std()
+            && CATCHING.contains(&path.name())
+            && matches!(&*path.segments()[1].name, "panic" | "thread")
+        {
+            for (state, held) in &mut results {
+                state.forget(&std::mem::take(held));
+                state
+                    .memory
+                    .entry(Root::Cell)
+                    .and_modify(|it| *it = Value::Unknown);
+            }
+        }
         for (state, held) in results.iter_mut().filter(|_| !is_kept) {
             // A closure that nothing here is seen to call may run on another thread.
             if site.targets.is_empty() && types.iter().any(is_closure) {

@@ -298,18 +298,23 @@ impl<'a> Machine<'a> {
         if let Some(limit) = limit.filter(|_| !is_known) {
             self.note_lifted(point, limit);
         }
-        let difference: Number = self
-            .number(point, sides[0])
-            .minus(self.number(point, sides[1]));
+        let [left, right]: [Number; 2] = sides.map(|it| self.number(point, it));
+        let difference: Number = left.minus(right);
+        // A test that each value of the type passes is also passed by a counter that has wrapped.
+        let all: Interval = Interval::of_type(point.function.code().type_of(sides[0].1));
+        let is_idle = |values: Interval| match (left.counts(), right.counts()) {
+            (true, false) => Number::within(values).plus(right).offset.contains(all),
+            (false, true) => left.minus(Number::within(values)).offset.contains(all),
+            _ => false,
+        };
         let below = |end: f64| Interval::new(f64::NEG_INFINITY, end);
         let above = |end: f64| Interval::new(end, f64::INFINITY);
         let test: Test<'a> = Test { point, limit };
         let branch = |holds: bool| -> Option<(State<'a>, Value)> {
             let mut state: State<'a> = state.clone();
-            let mut assume = |values: Interval| {
-                state
-                    .guard
-                    .assume(difference, values, (!is_check).then_some(test))
+            let mut assume = |values: Interval| match is_idle(values) {
+                true => Some(()),
+                false => (state.guard).assume(difference, values, (!is_check).then_some(test)),
             };
             match (operator, holds) {
                 ("Lt", true) | ("Ge", false) => assume(below(-1.0)),
