@@ -22,6 +22,18 @@ use crate::proved::{ProofId, Proved};
 /// module's, and of which the compiler knows nothing.
 const LEAST_WASM_LEVEL: u64 = 128;
 
+/// A method would borrow all of the analysis, and its graph is read beside this.
+macro_rules! resolver {
+    ($analysis:ident) => {
+        Resolver {
+            sources: &$analysis.sources,
+            units: &$analysis.units,
+            facts: &$analysis.facts,
+            definitions: &mut $analysis.definitions,
+        }
+    };
+}
+
 /// The cycles that no proof ends, and what is said of them in the manifest and in attributes.
 struct Judged {
     cycles: Cycles,
@@ -69,12 +81,7 @@ impl Analysis {
         (allowances.iter()).try_for_each(|it| self.refuse_namesakes(it, &overlaps))?;
 
         let calls: &CallGraph = optimised.as_ref().map_or(&self.calls, |it| it.calls);
-        let mut resolver: Resolver<'_> = Resolver {
-            sources: &self.sources,
-            units: &self.units,
-            facts: &self.facts,
-            definitions: &mut self.definitions,
-        };
+        let mut resolver: Resolver<'_> = resolver!(self);
         let mut chains: Vec<Finding> =
             cycles::chains(calls, std::mem::take(&mut fit.overflows), &mut resolver);
         let exceeded: BTreeMap<DefinitionId, Excess> = (fit.exceeded.values())
@@ -176,17 +183,15 @@ impl Analysis {
         cutter: Cutter<'_>,
     ) -> Cycles {
         let (calls, reach): (&CallGraph, &Reach) = graph.unwrap_or((&self.calls, &self.reach));
-        let mut resolver: Resolver<'_> = Resolver {
-            sources: &self.sources,
-            units: &self.units,
-            facts: &self.facts,
-            definitions: &mut self.definitions,
-        };
-        let scope: Scope = Scope {
+        let scope: Scope = self.scope(with_protected);
+        Cycles::of(calls, reach, &mut resolver!(self), scope, cutter)
+    }
+
+    fn scope(&self, with_protected: bool) -> Scope {
+        Scope {
             with_dependencies: self.with_dependencies,
             with_protected,
-        };
-        Cycles::of(calls, reach, &mut resolver, scope, cutter)
+        }
     }
 
     fn prove(&mut self) -> Proved {
@@ -197,24 +202,16 @@ impl Analysis {
             &self.layouts,
             &self.units,
         );
-        let mut resolver: Resolver<'_> = Resolver {
-            sources: &self.sources,
-            units: &self.units,
-            facts: &self.facts,
-            definitions: &mut self.definitions,
-        };
-        let scope: Scope = Scope {
-            with_dependencies: self.with_dependencies,
-            with_protected: self.is_untrusted,
-        };
+        let scope: Scope = self.scope(self.is_untrusted);
         let mut proved: Proved = Proved::default();
         bounds::with_prover(&functions, |prover| {
+            let cutter: Cutter<'_> = &mut |nodes, cut| proved.add(prover, nodes, cut);
             Cycles::of(
                 &self.calls,
                 &self.reach,
-                &mut resolver,
+                &mut resolver!(self),
                 scope,
-                &mut |nodes, cut| proved.add(prover, nodes, cut),
+                cutter,
             );
         });
         proved

@@ -145,6 +145,21 @@ fn a_count_that_wraps_past_its_test_or_that_a_caught_panic_refunds_is_no_limit()
 }
 
 #[test]
+fn a_test_in_a_predicate_is_not_said_to_be_skipped() {
+    let source = "
+        pub fn value(text: &[u8], depth: u32) -> Option<u32> {
+            match text {
+                [b'[', rest @ ..] if depth < 50 => Some(value(rest, depth + 1)? + 1),
+                [b'-', rest @ ..] => Some(value(Some(rest).filter(|_| depth < 50)?, depth + 1)? + 1),
+                _ => Some(0),
+            }
+        }";
+    let project = Project::library("filtered", source);
+    project.accept("value = { depth = 51, reason = 'both ways test it' }");
+    project.tailwise("check").exits_with(0);
+}
+
+#[test]
 fn limits_that_start_one_another_again_multiply() {
     let source = "
         pub fn file(text: &[u8]) { block(text, 0, 0) }

@@ -5,18 +5,18 @@ use std::cell::OnceCell;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
-use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::{DfsPostOrder, Walker};
+use petgraph::graph::NodeIndex;
 use rustc_hash::FxHashSet;
 use tailwise_program::components::reached;
 use tailwise_program::model::Unit;
 use tailwise_program::model::layouts::Layouts;
 use tailwise_program::model::mir::{
-    Block, Body, Call, Code, Exit, Operand, Place, Projection, SourcePosition, Statement, Value,
+    Block, Body, Call, Code, Operand, Place, Projection, SourcePosition, Statement, Value,
 };
 use tailwise_program::model::types::{Shape, Type};
 
 use super::Key;
+use super::liveness::Liveness;
 use super::sites::Sites;
 
 #[derive(Debug)]
@@ -28,7 +28,7 @@ pub struct Function {
     pub body: Rc<Body>,
     pub crate_name: String,
     type_arguments: Vec<(String, Type)>,
-    flow: OnceCell<Flow>,
+    liveness: OnceCell<Liveness>,
     pub(super) sites: OnceCell<Sites>,
 }
 
@@ -48,18 +48,6 @@ pub enum Definition<'a> {
     Call(&'a Call),
 }
 
-#[derive(Debug, Default)]
-struct Flow {
-    /// For each block, its place in reverse post-order.
-    order: Vec<usize>,
-    /// For each block, the locals that may be read later, in rising order.
-    live: Vec<Vec<usize>>,
-    /// For each local, the block and the statement of each assignment that is not through a pointer.
-    assignments: Vec<Vec<(usize, usize)>>,
-    /// The locals that can change through a pointer.
-    lent: FxHashSet<usize>,
-}
-
 impl Function {
     pub(super) fn new(
         node: Option<NodeIndex>,
@@ -76,7 +64,7 @@ impl Function {
             type_arguments: (type_arguments.iter())
                 .map(|(name, value)| (name.clone(), Type::parse(value)))
                 .collect(),
-            flow: OnceCell::new(),
+            liveness: OnceCell::new(),
             sites: OnceCell::new(),
         }
     }
@@ -159,20 +147,20 @@ impl Function {
 
     /// The block's place in an order in which only a loop leads back.
     pub fn order(&self, block: usize) -> usize {
-        self.flow().order[block]
+        self.liveness().order[block]
     }
 
     /// Whether the local may be read in or after the block, also through a pointer.
     pub fn is_live(&self, local: usize, block: usize) -> bool {
-        self.flow().live[block].binary_search(&local).is_ok() || self.is_lent(local)
+        self.liveness().live[block].binary_search(&local).is_ok() || self.is_lent(local)
     }
 
     pub fn is_lent(&self, local: usize) -> bool {
-        self.flow().lent.contains(&local)
+        self.liveness().lent.contains(&local)
     }
 
     pub fn definitions(&self, local: usize) -> impl Iterator<Item = (Point<'_>, Definition<'_>)> {
-        let places = self.flow().assignments.get(local).into_iter().flatten();
+        let places = self.liveness().assignments.get(local).into_iter().flatten();
         places.filter_map(|&(block, statement)| {
             let Block {
                 statements,
@@ -321,118 +309,13 @@ impl Function {
         ))
     }
 
-    fn flow(&self) -> &Flow {
-        self.flow.get_or_init(|| Flow::of(self))
+    fn liveness(&self) -> &Liveness {
+        self.liveness.get_or_init(|| Liveness::of(self))
     }
 
     fn identity(&self) -> (Option<NodeIndex>, usize, usize) {
         (self.node, self.body.unit, self.index)
     }
-}
-
-impl Flow {
-    fn of(function: &Function) -> Self {
-        let Code { blocks, locals, .. } = function.code();
-        let mut graph: DiGraph<(), ()> = DiGraph::new();
-        blocks.iter().for_each(|_| _ = graph.add_node(()));
-        let mut flow: Self = Self {
-            order: vec![0; blocks.len()],
-            live: vec![Vec::new(); blocks.len()],
-            assignments: vec![Vec::new(); locals.len()],
-            lent: FxHashSet::default(),
-        };
-        // For each local, the blocks that read it before they assign all of it, and those that do that.
-        let mut reads: Vec<Vec<usize>> = vec![Vec::new(); locals.len()];
-        let mut kills: FxHashSet<(usize, usize)> = FxHashSet::default();
-        for (index, block) in blocks.iter().enumerate() {
-            graph.extend_with_edges(
-                block
-                    .terminator
-                    .successors
-                    .iter()
-                    .map(|&it| (index as u32, it as u32)),
-            );
-            for (position, (used, target)) in accesses(block).enumerate() {
-                let partial = target
-                    .filter(|it| it.as_local().is_none())
-                    .map(|it| it.local);
-                for local in used
-                    .into_iter()
-                    .chain(partial)
-                    .filter(|&it| !kills.contains(&(it, index)))
-                {
-                    reads[local].push(index);
-                }
-                kills.extend(target.and_then(Place::as_local).map(|it| (it, index)));
-                if let Some(place) =
-                    target.filter(|it| !it.projections.contains(&Projection::Deref))
-                {
-                    flow.assignments[place.local].push((index, position));
-                }
-            }
-            for Statement { value, .. } in &block.statements {
-                flow.lent.extend(match value {
-                    Value::Reference {
-                        place,
-                        is_mutable: true,
-                    }
-                    | Value::RawPointer(place) => {
-                        (!place.projections.contains(&Projection::Deref)).then_some(place.local)
-                    }
-                    _ => function.box_read_by(value).map(|it| it.local),
-                });
-            }
-        }
-        for (local, readers) in reads.into_iter().enumerate() {
-            let before = |block: usize| {
-                let blocks = graph.neighbors_directed(NodeIndex::new(block), petgraph::Incoming);
-                blocks
-                    .map(NodeIndex::index)
-                    .filter(|&it| !kills.contains(&(local, it)))
-            };
-            reached(readers, before)
-                .into_iter()
-                .for_each(|it| flow.live[it].push(local));
-        }
-        if !blocks.is_empty() {
-            for (rank, block) in DfsPostOrder::new(&graph, NodeIndex::new(0))
-                .iter(&graph)
-                .enumerate()
-            {
-                flow.order[block.index()] = blocks.len() - rank;
-            }
-        }
-        flow
-    }
-}
-
-/// For each statement and then the terminator: the locals that it reads, and the place that it assigns.
-fn accesses(block: &Block) -> impl Iterator<Item = (Vec<usize>, Option<&Place>)> {
-    let locals = |operands: &[Operand]| {
-        Vec::from_iter(operands.iter().filter_map(|it| Some(it.place()?.local)))
-    };
-    let statements = block.statements.iter().map(move |it| match &it.value {
-        Value::Reference { place, .. } | Value::RawPointer(place) => {
-            (vec![place.local], Some(&it.target))
-        }
-        value => (locals(value.operands()), Some(&it.target)),
-    });
-    statements.chain([match &block.terminator.kind {
-        Exit::Return => (vec![0], None),
-        Exit::Switch { operand, .. } | Exit::Assert(operand, _) => {
-            (locals(std::slice::from_ref(operand)), None)
-        }
-        Exit::Drop(place) => (vec![place.local], None),
-        Exit::Call(call) => (
-            [
-                locals(&call.arguments),
-                locals(std::slice::from_ref(&call.callee)),
-            ]
-            .concat(),
-            call.target.as_ref(),
-        ),
-        Exit::Resume | Exit::Goto | Exit::Other => (Vec::new(), None),
-    }])
 }
 
 impl<'a> Point<'a> {

@@ -93,6 +93,15 @@ pub enum Part<'a> {
     Element,
 }
 
+impl Part<'_> {
+    pub fn key(self) -> Option<Key> {
+        match self {
+            Self::Field(_, key) => Some(key),
+            _ => None,
+        }
+    }
+}
+
 /// The projections of a place. The fields inside a `Box` are left out.
 pub fn parts<'a>(code: &'a Code, place: &'a Place) -> impl Iterator<Item = Part<'a>> {
     let mut variant: Option<&str> = None;

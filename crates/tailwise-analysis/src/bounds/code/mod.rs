@@ -10,6 +10,7 @@
 mod constants;
 mod function;
 mod keys;
+mod liveness;
 mod primitives;
 mod search;
 mod sites;

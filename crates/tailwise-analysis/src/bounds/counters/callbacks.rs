@@ -179,6 +179,8 @@ impl<'a> Machine<'a> {
                     } else {
                         after.forget(&result);
                     }
+                    self.log.has_hidden_test |=
+                        after.guard != state.guard && callee.local_type(0).name() == "bool";
                     after.guard = state.guard.clone();
                     state = state.join(
                         &after,

@@ -91,6 +91,8 @@ pub struct Log<'a> {
     /// Whether one of those has no counter, and whether a test has bounded the counter of one.
     pub has_lost_call: bool,
     pub has_guarded_call: bool,
+    /// Whether a predicate has tested it for std, as in `filter`. What that rules out is not followed.
+    pub has_hidden_test: bool,
     /// Each caller with a callee that it has given the counter.
     pub given: FxHashSet<(&'a Function, &'a Function)>,
     /// For each function, how far it has moved the counter when it makes a call or returns.

@@ -1,12 +1,9 @@
-//! From what a counter does on each hop to a proof, or to the hole in one.
+//! From what a counter does on each hop to a proof.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use petgraph::graph::{EdgeIndex, NodeIndex};
 use rustc_hash::FxHashSet;
-use tailwise_program::model::mir::{Call, Operand, Place};
-use tailwise_program::model::types::Type;
 
 use super::Counters;
 use super::extremes::Extreme;
@@ -14,10 +11,10 @@ use super::machine::{Context, Machine, Passing};
 use super::numbers::{Direction, Interval};
 use super::seeds::Seed;
 use super::state::Test;
-use super::traces::{Home, Start, Step};
-use crate::bounds::code::{Function, Part, Point, Target, parts};
+use super::traces::{Home, Step};
+use crate::bounds::code::{Point, Target};
 use crate::bounds::hops::{self, Hop};
-use crate::bounds::{Cut, Hole, Line, Method, Proof, Role};
+use crate::bounds::{Cut, Hole, Line, Method, Proof};
 
 /// A count that can go further than this is no limit.
 const MAX_COUNT: f64 = 2_147_000_000.0;
@@ -33,13 +30,13 @@ pub struct Counter<'a> {
 }
 
 /// What one hop does with the counter, in the direction that is being tried.
-struct Progress<'p, 'a> {
-    hop: Hop,
-    passings: &'p [Passing<'a>],
+pub(super) struct Progress<'p, 'a> {
+    pub hop: Hop,
+    pub passings: &'p [Passing<'a>],
     /// How far it moves the counter towards the limit.
-    gain: Interval,
+    pub gain: Interval,
     /// The furthest that the caller's counter can be, and the test that says so.
-    guard: Option<(f64, Test<'a>)>,
+    pub guard: Option<(f64, Test<'a>)>,
 }
 
 impl<'a> Counter<'a> {
@@ -320,97 +317,7 @@ impl<'a> Counter<'a> {
         true
     }
 
-    /// A call of a way round that lacks the test or the step. One of a function to itself tells most.
-    fn skip(&self, all: &[Progress<'_, 'a>], untested: &FxHashSet<Hop>) -> Option<Line> {
-        let uncounted = all
-            .iter()
-            .filter(|it| it.gain.low < 1.0 || untested.contains(&it.hop));
-        let left: FxHashSet<Hop> = hops::cycles(uncounted.map(|it| it.hop))
-            .into_iter()
-            .flatten()
-            .collect();
-        let calls = all
-            .iter()
-            .filter(|it| left.contains(&it.hop) && !it.passings.is_empty());
-        let call: &Progress<'_, 'a> = calls.min_by_key(|it| {
-            (
-                it.hop.from != it.hop.to,
-                it.guard.is_some(),
-                it.gain.low >= 1.0,
-            )
-        })?;
-        self.line(call.passings[0].point)
-    }
-
-    /// The call that starts a new count or gives units back, if one is seen to.
-    fn restart(&self, all: &[Progress<'_, 'a>], direction: Direction) -> Option<Line> {
-        let goes_back = |it: &&Passing<'a>| {
-            it.counter.is_some_and(|counter| {
-                !counter.counts()
-                    || counter.change(it.guard.range).times(direction.sign()).low < 0.0
-            })
-        };
-        let losing = || all.iter().filter(|it| it.gain.low < 0.0);
-        // A call that always goes back is the cause, and those that only may come after it.
-        let known = losing()
-            .filter_map(|it| Some((it.gain.high, it.passings.iter().find(goes_back)?.point)));
-        let known: Option<Point<'a>> = known
-            .min_by(|left, right| left.0.total_cmp(&right.0))
-            .map(|it| it.1);
-        let functions = self.machine.functions;
-        let fresh = || {
-            losing()
-                .filter_map(|it| it.hop.point(functions))
-                .find(|it| self.makes_new_counter(it.function))
-        };
-        self.line(known.or_else(fresh)?)
-    }
-
-    /// Whether the function makes, or has a callee make, a value of the type that has the counter.
-    fn makes_new_counter(&self, function: &Function) -> bool {
-        let Home::Field(layout, _) = self.machine.home else {
-            return false;
-        };
-        let (code, layouts) = (function.code(), self.machine.functions.layouts);
-        let is_holder = |it: &Type| layouts.meant(it, &function.crate_name) == [layout];
-        let built = code
-            .statements()
-            .filter(|it| function.constructed_by(it).is_some());
-        let is_from_nothing = |call: &&Call| {
-            !call
-                .arguments
-                .iter()
-                .flat_map(|it| code.type_of(it).flatten())
-                .any(is_holder)
-        };
-        let returned = code
-            .calls()
-            .filter(is_from_nothing)
-            .filter_map(|it| it.target.as_ref());
-        built
-            .map(|it| &it.target)
-            .chain(returned)
-            .any(|it| is_holder(code.type_at(it)))
-    }
-
-    /// Whether a test looks like a limit: it is against a constant or a setting, and not just an index.
-    fn is_limit(&self, test: Test<'a>) -> bool {
-        let traces = self.machine.extremes.traces;
-        let is_setting = |it: &Operand| {
-            it.place().is_none() || traces.of_operand(test.point.function, it).is_some()
-        };
-        self.machine.seed.domain.high > 1.0 && test.limit.is_none_or(is_setting)
-    }
-
-    fn lifted(&self, at: Point<'a>, test: Point<'a>) -> Option<Hole> {
-        Some(Hole::Lifted {
-            at: self.line(at)?,
-            test: self.line(test)?,
-        })
-        .filter(|_| self.machine.home != Home::Parameter || at.function != test.function)
-    }
-
-    fn line(&self, point: Point<'_>) -> Option<Line> {
+    pub(super) fn line(&self, point: Point<'_>) -> Option<Line> {
         self.machine.functions.line(point)
     }
 
@@ -422,96 +329,6 @@ impl<'a> Counter<'a> {
             .filter(|it| it.0.end(direction.reversed()) * direction.sign() > limit)
             .peekable();
         past.peek().is_some() && past.all(|it| it.1)
-    }
-
-    fn describe(
-        &self,
-        counted: &[&Progress<'_, 'a>],
-        test: Test<'a>,
-        extremes: &[&Extreme<'a>],
-    ) -> Proof {
-        let machine: &Machine<'a> = &self.machine;
-        let extremes = || extremes.iter();
-        let tested_in = counted
-            .iter()
-            .flat_map(|it| it.passings)
-            .map(|it| it.point.function)
-            .chain([test.point.function]);
-        let mut setters: BTreeSet<String> = tested_in
-            .filter_map(|it| machine.log.setters.get(it))
-            .flatten()
-            .cloned()
-            .collect();
-        setters.extend(extremes().flat_map(|it| it.setters.iter().cloned()));
-        let step: Point<'a> = counted[0].passings[0].point;
-        let near =
-            |it: &&Point<'a>| it.function == step.function || it.function == test.point.function;
-        let earliest = machine
-            .log
-            .steps
-            .iter()
-            .filter(near)
-            .min_by_key(|it| (it.function, it.function.order(it.block)));
-        let points = [
-            (Role::Tests, test.point),
-            (Role::Steps, earliest.copied().unwrap_or(step)),
-        ];
-        let points = points
-            .into_iter()
-            .chain(extremes().filter_map(|it| Some((Role::Sets, it.set_at?))));
-        Proof {
-            method: Method::Counter,
-            subject: self.name(),
-            factors: Vec::new(),
-            evidence: points
-                .filter_map(|(role, it)| Some((role, self.line(it)?)))
-                .collect(),
-            setters,
-            edges: Vec::new(),
-        }
-    }
-
-    fn name(&self) -> String {
-        let Seed {
-            function, trace, ..
-        } = &self.machine.seed;
-        let name: Option<&str> = match (&self.machine.home, &trace.start) {
-            (&Home::Field(layout, key), _) => self
-                .machine
-                .functions
-                .field(layout, key)
-                .map(|it| &*it.name),
-            (_, Start::Static(path)) => path.rsplit("::").next(),
-            (_, Start::Parameter(local)) => {
-                // A closure's variables are the fields of its first parameter.
-                let fields = || {
-                    trace.steps.iter().filter_map(|it| {
-                        if let Step::Field(key, _) = it {
-                            Some(*key)
-                        } else {
-                            None
-                        }
-                    })
-                };
-                let is_meant = |place: &Place| {
-                    let own = parts(function.code(), place).filter_map(|it| {
-                        if let Part::Field(_, key) = it {
-                            Some(key)
-                        } else {
-                            None
-                        }
-                    });
-                    place.local == *local && own.zip(fields()).all(|it| it.0 == it.1)
-                };
-                function
-                    .code()
-                    .variables
-                    .iter()
-                    .find(|it| is_meant(&it.place))
-                    .map(|it| &*it.name)
-            }
-        };
-        name.unwrap_or("_").to_owned()
     }
 }
 

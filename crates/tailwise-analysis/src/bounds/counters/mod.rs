@@ -7,11 +7,13 @@
 //! - `numbers`, `values`, `state`: what is known of it at one point.
 //! - `machine`, with `statements`, `calls`, `callbacks` and `primitives`: follows it round the cycle.
 //! - `stores`, `extremes`: the values of a limit or a start, from all of the program.
-//! - `measure`, `start`: from what the machine has seen to a proof, or to the hole in one.
+//! - `measure`, `start`: from what the machine has seen to a proof, with its `evidence`, or to the `holes` in one.
 
 mod callbacks;
 mod calls;
+mod evidence;
 mod extremes;
+mod holes;
 mod machine;
 mod measure;
 mod numbers;

@@ -308,14 +308,8 @@ impl<'a> Search<'_, 'a> {
             let is_in_it = |place: &Place| {
                 place.local == local
                     && !place.projections.is_empty()
-                    && (parts(function.code(), place).find_map(|it| {
-                        if let Part::Field(_, key) = it {
-                            Some(key)
-                        } else {
-                            None
-                        }
-                    }))
-                    .is_none_or(|key| keys.first().is_none_or(|it| *it == key))
+                    && (parts(function.code(), place).find_map(Part::key))
+                        .is_none_or(|key| keys.first().is_none_or(|it| *it == key))
             };
             lent.into_iter().chain([&it.target]).any(is_in_it)
         };
