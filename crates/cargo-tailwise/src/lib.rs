@@ -7,4 +7,7 @@
 pub mod check;
 mod checked;
 pub mod fix;
+pub mod fuzz;
+mod overflow;
 mod repair;
+pub mod run;

@@ -9,7 +9,7 @@ use tailwise_inspect::{explain, growth, trace};
 use tailwise_program::cargo::{doc_tests, wrapper};
 use tailwise_program::terminal;
 
-use cargo_tailwise::{check, fix};
+use cargo_tailwise::{check, fix, fuzz, run};
 
 /// The model is millions of small values.
 #[global_allocator]
@@ -37,6 +37,12 @@ enum Command {
     Check(check::Check),
     /// Protect that recursion with the fewest edits
     Fix(fix::Fix),
+    /// Run a program as `cargo run` does, and explain its overflow
+    Run(run::Arguments),
+    /// Run tests as `cargo test` does, and explain an overflow
+    Test(run::Arguments),
+    /// Look for inputs that overflow the stack
+    Fuzz(fuzz::Fuzz),
     /// Mark each recursive call in a file, and name the attributes that fit
     Explain(explain::Explain),
     /// Run an expression, and print its evaluation step by step
@@ -49,7 +55,7 @@ fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
     let outcome: anyhow::Result<ExitCode> = match wrapper::Mode::of_this_process() {
         Some(mode) => wrapper::run(mode, &words),
-        None => doc_tests::stand_in(&words).unwrap_or_else(|| run(words)),
+        None => doc_tests::stand_in(&words).unwrap_or_else(|| start(words)),
     };
     outcome.unwrap_or_else(|error| {
         terminal::error(&error);
@@ -57,16 +63,22 @@ fn main() -> ExitCode {
     })
 }
 
-fn run(mut words: Vec<OsString>) -> anyhow::Result<ExitCode> {
+fn start(mut words: Vec<OsString>) -> anyhow::Result<ExitCode> {
     // Cargo passes the subcommand's name on as the first argument.
     if words.get(1).is_some_and(|word| word == "tailwise") {
         words.remove(1);
+    }
+    if let Some(outcome) = run::dispatch(words.get(1..).unwrap_or_default()) {
+        return outcome;
     }
     let arguments: Arguments = Arguments::parse_from(words);
     terminal::choose_colors(arguments.color.unwrap_or_default());
     let work = move || match arguments.command {
         Command::Check(command) => command.run(),
         Command::Fix(command) => command.run(),
+        Command::Run(command) => command.run("run"),
+        Command::Test(command) => command.run("test"),
+        Command::Fuzz(command) => command.run(),
         Command::Explain(command) => command.run(),
         Command::Trace(command) => command.run(),
         Command::Growth(command) => command.run(),

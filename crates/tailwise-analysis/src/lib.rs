@@ -12,6 +12,7 @@ pub mod cycles;
 mod filing;
 mod findings;
 pub mod graph;
+pub mod overflow;
 mod proved;
 mod standings;
 

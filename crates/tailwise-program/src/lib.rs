@@ -7,6 +7,7 @@
 
 pub mod cargo;
 pub mod components;
+pub mod crash;
 pub mod edits;
 mod generics;
 pub mod load;

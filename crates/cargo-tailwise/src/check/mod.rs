@@ -4,6 +4,7 @@
 //! [`Report`] into words and places, which the formats then lay out.
 
 mod baseline;
+mod digest;
 mod human;
 mod json;
 mod lines;
@@ -30,6 +31,7 @@ use tailwise_program::{terminal, units};
 use crate::checked::{Checked, Scope};
 use crate::repair::{self, Limits, Repair};
 use baseline::{Baseline, Comparison, FILE_NAME, Line};
+pub(crate) use digest::{Digest, digests};
 pub use names::plain_name;
 use selection::{NewCall, Selected, Selection};
 

@@ -5,7 +5,10 @@ use tailwise_program::read::demangled;
 /// A symbol as a path, without the generic arguments that tell its instances apart. Drop glue keeps
 /// the type that it drops.
 pub fn plain_name(symbol: &str) -> String {
-    let name: String = demangled(symbol);
+    // The older mangling spells these two in its own way.
+    let name: String = demangled(symbol)
+        .replace("{{closure}}", "{closure}")
+        .replace("::drop_in_place<", "::drop_in_place::<");
     let mut plain: String = String::new();
     // How many brackets are open inside the arguments that are being left out.
     let mut depth: usize = 0;

@@ -51,6 +51,18 @@ impl Report<'_> {
                 None => self.recursion(),
             },
         };
+        self.with_package(title)
+    }
+
+    /// The title, without the depth at which a plain cycle overflows.
+    pub(super) fn subject(&self) -> String {
+        match self.finding.cause {
+            Cause::Cycle => self.with_package(self.recursion()),
+            _ => self.title(),
+        }
+    }
+
+    fn with_package(&self, title: String) -> String {
         match &self.finding.dependency {
             Some(package) if self.is_in_std() => format!("in std, as {package} uses it, {title}"),
             Some(package) => format!("in {package}, {title}"),

@@ -67,8 +67,14 @@ fn try_in(directory: &Path, options: &CargoOptions) -> Result<()> {
     let options: CargoOptions = options.for_package(manifest, folder.path().join("target"));
     let workspace: Workspace = Workspace::load(&options)?;
     let units: Vec<Unit> = cargo::compile(&workspace, &options, Mode::Calls)?;
-    let canary: Checked =
-        Checked::of_build(workspace, units, Vec::new(), &options, &Scope::default())?;
+    let canary: Checked = Checked::of_build(
+        workspace,
+        units,
+        None,
+        Vec::new(),
+        &options,
+        &Scope::default(),
+    )?;
 
     let cycles = canary.findings.iter().filter(|finding| finding.is_cycle());
     let found: FxHashSet<&str> = (cycles.flat_map(|finding: &Finding| &finding.members))

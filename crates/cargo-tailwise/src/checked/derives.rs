@@ -18,7 +18,7 @@ use tailwise_program::model::Unit;
 use tailwise_program::source::{FileId, Item, ItemId, Kind, Sources, WrittenType};
 use toml_edit::DocumentMut;
 
-const STD_DERIVES: [&str; 6] = ["Clone", "PartialEq", "PartialOrd", "Ord", "Hash", "Debug"];
+pub const STD_DERIVES: [&str; 6] = ["Clone", "PartialEq", "PartialOrd", "Ord", "Hash", "Debug"];
 pub const SERDE_DERIVES: [&str; 2] = ["Serialize", "Deserialize"];
 
 /// A derive that a `deep::` one can replace.

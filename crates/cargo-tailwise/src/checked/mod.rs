@@ -15,7 +15,7 @@ use tailwise_program::cargo::{self, CargoOptions, Mode, Workspace};
 use tailwise_program::model::{Program, Unit};
 use tailwise_program::{load, terminal, units};
 
-pub use derives::{SERDE_DERIVES, StandardDerive, StandardDerives};
+pub use derives::{SERDE_DERIVES, STD_DERIVES, StandardDerive, StandardDerives};
 
 /// What counts as a finding.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -50,26 +50,41 @@ impl Deref for Checked {
 
 impl Checked {
     pub fn run_with(options: &CargoOptions, scope: &Scope) -> Result<Self> {
-        let workspace: Workspace = Workspace::load(options)?;
-        let mut entries: Vec<Entry> = accept_tables::of_workspace(&workspace)?;
-        let units: Vec<Unit> = cargo::compile(&workspace, options, Mode::Calls)?;
+        Self::adapted(Workspace::load(options)?, options, scope, |_, _| Ok(()))
+    }
+
+    /// `adapt` can put something else in the place of the units of each build.
+    pub fn adapted(
+        workspace: Workspace,
+        options: &CargoOptions,
+        scope: &Scope,
+        adapt: impl Fn(&mut [Unit], Mode) -> Result<()>,
+    ) -> Result<Self> {
+        let mut accepted: Vec<Entry> = accept_tables::of_workspace(&workspace)?;
+        let compile = |mode: Mode| -> Result<Vec<Unit>> {
+            let mut units: Vec<Unit> = cargo::compile(&workspace, options, mode)?;
+            adapt(&mut units, mode)?;
+            Ok(units)
+        };
+        let units: Vec<Unit> = compile(Mode::Calls)?;
         canary::confirm(&workspace, &units, options)?;
-        entries.extend(accept_tables::of_dependencies(&units));
-        Self::of_build(workspace, units, entries, options, scope)
+        accepted.extend(accept_tables::of_dependencies(&units));
+        let is_optimised: bool = units
+            .iter()
+            .any(|it| it.package.is_some() && it.is_optimised);
+        let optimised: Option<Vec<Unit>> =
+            is_optimised.then(|| compile(Mode::Optimised)).transpose()?;
+        Self::of_build(workspace, units, optimised, accepted, options, scope)
     }
 
     fn of_build(
         workspace: Workspace,
         units: Vec<Unit>,
+        optimised: Option<Vec<Unit>>,
         accepted: Vec<Entry>,
         options: &CargoOptions,
         scope: &Scope,
     ) -> Result<Self> {
-        let optimised: Option<Vec<Unit>> = (units
-            .iter()
-            .any(|it| it.package.is_some() && it.is_optimised))
-        .then(|| cargo::compile(&workspace, options, Mode::Optimised))
-        .transpose()?;
         let start: Instant = Instant::now();
         let progress: ProgressBar = terminal::progress("Analysing", 2, options.quiet);
         progress.set_message("the compiler's output");

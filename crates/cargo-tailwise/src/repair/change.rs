@@ -54,6 +54,29 @@ impl Change {
         matches!(self, Self::Grow | Self::Closure(_))
     }
 
+    /// Such as "`#[tailwise::deep]` on `eval`".
+    pub fn describe(&self, subject: &str) -> String {
+        let code: String = self.code("tailwise");
+        match self {
+            Self::Closure(Closure { number, .. }) => {
+                format!("`{code}` around the body of closure {number} in `{subject}`")
+            }
+            _ => format!("`#[{code}]` on `{subject}`"),
+        }
+    }
+
+    /// What a message adds if only a build can tell whether it fits.
+    pub fn doubt(&self) -> &'static str {
+        match self {
+            Self::Attribute(Lowering::Tailrec) => " if it fits there, or else a guard",
+            Self::Attribute(Lowering::Cps) => " if it fits there",
+            _ if self.is_derive_of("PartialEq") => {
+                " if it fits there, or else `#[tailwise::grow]` where values are compared"
+            }
+            _ => " if it fits there, or else `#[tailwise::grow]` where the value is dropped",
+        }
+    }
+
     /// What one would type inside `#[…]`, or the function to call, with the runtime under this name.
     pub fn code(&self, runtime: &str) -> String {
         let (name, options): (&str, Option<&str>) = match self {
@@ -130,16 +153,8 @@ impl Repair {
         }
     }
 
-    /// Such as "`#[tailwise::deep]` on `eval`".
     pub fn describe(&self, analysis: &Checked) -> String {
-        let (code, subject): (String, String) =
-            (self.change.code("tailwise"), self.subject(analysis));
-        match &self.change {
-            Change::Closure(Closure { number, .. }) => {
-                format!("`{code}` around the body of closure {number} in `{subject}`")
-            }
-            _ => format!("`#[{code}]` on `{subject}`"),
-        }
+        self.change.describe(&self.subject(analysis))
     }
 
     pub fn key(&self, analysis: &Checked) -> RepairKey {

@@ -202,7 +202,8 @@ pub(super) fn with_room(sources: &Sources, item: ItemId) -> ItemId {
         .unwrap_or(item)
 }
 
-fn fits(sources: &Sources, lowering: Lowering, target: ItemId) -> bool {
+/// Whether the attribute takes the item, as far as its syntax tells.
+pub fn fits(sources: &Sources, lowering: Lowering, target: ItemId) -> bool {
     let item: &Item = &sources[target];
     let code: &str = &sources.file_of(target).text[item.head..item.bytes.end];
     let varies = || code.parse().is_ok_and(|it| choice::varies_with_cfg(&it));

@@ -21,7 +21,7 @@ use crate::checked::Checked;
 /// More repairs than this are counted, not named.
 const MAX_NAMED: usize = 4;
 
-const BY_HAND: &str = "run the outermost call in `tailwise::grow(|| …)`";
+pub const BY_HAND: &str = "run the outermost call in `tailwise::grow(|| …)`";
 
 const WITHOUT_SWITCH: &str =
     "limit the depth and accept the finding with that `depth`, or give the thread a larger stack";
@@ -115,19 +115,10 @@ fn edits(analysis: &Checked, repairs: &[&Repair]) -> String {
         true => " (this can break the crate's users, so `fix` needs `--breaking`)",
         false => "",
     };
-    let doubt: &str = match repairs
+    let doubt: &str = repairs
         .iter()
         .find(|it| it.is_doubtful)
-        .map(|it| &it.change)
-    {
-        Some(Change::Attribute(Lowering::Tailrec)) => " if it fits there, or else a guard",
-        Some(Change::Attribute(Lowering::Cps)) => " if it fits there",
-        Some(change) if change.is_derive_of("PartialEq") => {
-            " if it fits there, or else `#[tailwise::grow]` where values are compared"
-        }
-        Some(_) => " if it fits there, or else `#[tailwise::grow]` where the value is dropped",
-        None => "",
-    };
+        .map_or("", |it| it.change.doubt());
     format!("put {}{doubt}{caution}", named.join(", "))
 }
 

@@ -145,5 +145,5 @@ fn cargos_new_build_layout_works() {
     command.env("CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT", "true");
     let table = String::from_utf8(command.output().unwrap().stdout).unwrap();
     assert_eq!(orders(&table, "#[deep]"), "O(n) O(n) O(n) O(1)");
-    assert!(!folder.path("cache/bundled-target/release/deps").exists());
+    assert!(!folder.path("cache/tailwise-target/release/deps").exists());
 }

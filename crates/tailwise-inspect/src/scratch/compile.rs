@@ -7,13 +7,13 @@ use std::process::Command;
 
 use anyhow::{Result, anyhow, ensure};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
+use tailwise_bundle::{Built, Library};
 use tailwise_program::cargo::process::{self, Finished};
 use tailwise_program::cargo::reports::{is_error, with_call_sites};
 use tailwise_program::cargo::{Invocation, Mirror, write};
 
 use super::{PROBE, RUNTIME, Scratch};
 use crate::parsed::read_as_rustc;
-use crate::scratch::libraries::{Built, Library};
 
 /// What rustc said and made.
 pub struct Compiled {
@@ -127,7 +127,11 @@ impl Scratch {
         } else {
             Library::DebugTailwise
         };
-        let build = |library: Library| library.build(&self.rustc).map_err(|it| format!("{it:#}"));
+        let build = |library: Library| {
+            library
+                .build(&self.rustc, false)
+                .map_err(|it| format!("{it:#}"))
+        };
         for (is_wanted, name, library) in [
             (wants_ours, "tailwise", tailwise),
             (text.contains(RUNTIME), RUNTIME, tailwise),

@@ -1,7 +1,6 @@
 //! Compiles changed copies of the user's file, within copies of the rest of its crate.
 
 pub mod compile;
-mod libraries;
 pub mod program;
 pub mod recording;
 pub mod run;
@@ -13,13 +12,13 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, ensure};
+use tailwise_bundle::Built;
 use tailwise_program::cargo::process::{self, Finished};
 use tailwise_program::cargo::reports::inputs;
 use tailwise_program::cargo::{Invocation, Surroundings, is_same_file};
 use tempfile::TempDir;
 
 use crate::parsed::{Source, read_as_rustc};
-use crate::scratch::libraries::Built;
 
 /// The name under which a scratch copy finds the `tailwise` crate, whatever else it depends on.
 pub const RUNTIME: &str = "__tailwise";
@@ -91,15 +90,7 @@ impl Scratch {
                 }
             }
         }
-        let flags: [(&str, &str); 2] =
-            [("--crate-name", "scratch"), ("--edition", &options.edition)];
-        let flags: Vec<(String, String)> = flags
-            .map(|(flag, value)| (flag.to_owned(), value.to_owned()))
-            .into();
-        scratch.invocation = Ok(Invocation {
-            flags,
-            environment: Vec::new(),
-        });
+        scratch.invocation = Ok(Invocation::alone(&options.edition));
         scratch.root = scratch.file.clone();
         scratch.list_inputs()?;
         Ok(scratch)

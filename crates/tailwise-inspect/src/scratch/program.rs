@@ -4,13 +4,9 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use proc_macro2::{TokenStream, TokenTree};
-use tailwise_program::edits::Edits;
+use tailwise_program::source::{USER_MAIN, without_entry_points};
 
 use super::{PROBE, Scratch, compile::Compiled};
-
-/// As long as `main`, so that no column moves.
-const USER_MAIN: &str = "__mn";
 
 pub struct Expression {
     pub text: String,
@@ -76,31 +72,4 @@ pub fn shown(reference: &str) -> String {
     format!(
         "({{ use ::{PROBE}::{{WithDebug as _, WithoutDebug as _}}; (&::{PROBE}::Show({reference})).tailwise_shown() }})"
     )
-}
-
-/// A crate's root without what the scratch program brings itself: a `main` and an allocator.
-fn without_entry_points(root: &str) -> String {
-    let tokens: Vec<TokenTree> = root
-        .parse::<TokenStream>()
-        .unwrap_or_default()
-        .into_iter()
-        .collect();
-    let mut edits: Edits<'_> = Edits::of(root);
-    for pair in tokens.windows(2) {
-        match pair {
-            [TokenTree::Ident(keyword), TokenTree::Ident(name)]
-                if keyword == "fn" && name == "main" =>
-            {
-                edits.replace(name.span().byte_range(), USER_MAIN);
-            }
-            [TokenTree::Punct(_), TokenTree::Group(attribute)]
-                if ["global_allocator", "no_main"]
-                    .contains(&attribute.stream().to_string().as_str()) =>
-            {
-                edits.replace(attribute.span().byte_range(), "[allow(unused)]");
-            }
-            _ => {}
-        }
-    }
-    edits.apply()
 }

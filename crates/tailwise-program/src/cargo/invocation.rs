@@ -60,13 +60,6 @@ impl Surroundings {
         let mut cargo: Command = self.options.build("rustc");
         Mode::Invocation.wrap(&mut cargo)?;
         cargo.current_dir((self.package.manifest_path.parent()).context("a manifest is a file")?);
-        match target.kind.first().map(ToString::to_string).as_deref() {
-            Some(kind @ ("bin" | "example" | "test" | "bench")) => {
-                cargo.arg(format!("--{kind}={}", target.name))
-            }
-            _ => cargo.arg("--lib"),
-        };
-        cargo.args((target.required_features.iter()).map(|it| format!("--features={it}")));
         // The scratch program catches panics, and is linked from machine code.
         for profile in ["dev", "release"] {
             cargo.arg(format!("--config=profile.{profile}.panic='unwind'"));
@@ -85,23 +78,42 @@ impl Surroundings {
             let name: &str = &self.package.name;
             terminal::status("Compiling", format_args!("the dependencies of {name}"));
         }
-        cargo.args(["--", "--cfg", WANTED]);
-        let mut invocation: Result<Invocation> = self.ask(&mut cargo);
+        let mut invocation: Result<Invocation> =
+            ask(select(&mut cargo, target), &self.package.name);
         let is_cross = |it: &Invocation| it.flags.iter().any(|(flag, _)| flag == "--target");
         if invocation.as_ref().is_ok_and(is_cross) {
-            invocation = self.ask(cargo.env("CARGO_BUILD_TARGET", "host-tuple"));
+            invocation = ask(
+                cargo.env("CARGO_BUILD_TARGET", "host-tuple"),
+                &self.package.name,
+            );
         }
         remove_lock();
         invocation
     }
+}
 
-    fn ask(&self, cargo: &mut Command) -> Result<Invocation> {
-        let Finished { stdout, stderr, .. } = process::output(cargo, "")?;
-        let name: &str = &self.package.name;
-        let json: &str = (stdout.lines().find_map(|line| line.strip_prefix(WANTED)))
-            .with_context(|| format!("cargo cannot build what {name} needs:\n{}", stderr.trim()))?;
-        Ok(serde_json::from_str(json)?)
-    }
+/// Ends the arguments of `cargo rustc`, so that it builds what `target` needs and the wrapper answers.
+pub(super) fn select<'a>(cargo: &'a mut Command, target: &Target) -> &'a mut Command {
+    match target.kind.first().map(ToString::to_string).as_deref() {
+        Some(kind @ ("bin" | "example" | "test" | "bench")) => {
+            cargo.arg(format!("--{kind}={}", target.name))
+        }
+        _ => cargo.arg("--lib"),
+    };
+    cargo.args((target.required_features.iter()).map(|it| format!("--features={it}")));
+    cargo.args(["--", "--cfg", WANTED])
+}
+
+pub(super) fn ask(cargo: &mut Command, package: &str) -> Result<Invocation> {
+    let Finished { stdout, stderr, .. } = process::output(cargo, "")?;
+    let json: &str =
+        (stdout.lines().find_map(|line| line.strip_prefix(WANTED))).with_context(|| {
+            format!(
+                "cargo cannot build what {package} needs:\n{}",
+                stderr.trim()
+            )
+        })?;
+    Ok(serde_json::from_str(json)?)
 }
 
 /// A quick test, which spares building a package for a file that only lies in its directory.

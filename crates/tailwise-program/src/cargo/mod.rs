@@ -8,6 +8,7 @@
 pub mod doc_tests;
 mod files;
 mod group;
+pub mod harness;
 mod invocation;
 mod mirror;
 mod options;
@@ -21,6 +22,7 @@ pub mod wrapper;
 
 use std::ffi::OsString;
 use std::fs::{self, File};
+use std::hash::Hash;
 use std::io::{BufReader, read_to_string};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -77,6 +79,23 @@ impl Unit {
         read_file(&self.output(extension), reader)
     }
 
+    /// All that rustc has read for it, by absolute paths.
+    fn input_files(&self) -> Result<Vec<PathBuf>> {
+        let rules: String = self.read("d", |file| Ok(read_to_string(file)?))?;
+        Ok(inputs(&rules)
+            .map(|it| self.directory.join(it))
+            .filter(|it| it.is_file())
+            .collect())
+    }
+
+    /// One of rustc's arguments, for a copy of the crate. Only an absolute path to its root must change.
+    fn in_mirror(&self, argument: &str, mirror: &Mirror) -> PathBuf {
+        match Path::new(argument) {
+            root if root.is_absolute() && normalised(root) == self.root_file => mirror.path(root),
+            other => other.to_owned(),
+        }
+    }
+
     /// The Rust files that it was compiled from, some relative to the workspace's `root`.
     pub fn source_files(&self, root: &Path) -> Result<Vec<PathBuf>> {
         let rules: String = self.read("d", |file| Ok(read_to_string(file)?))?;
@@ -89,17 +108,22 @@ impl Unit {
     }
 }
 
-/// The command that [`compile`] runs.
-pub fn instrumented(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Result<Command> {
-    // Cargo does not know the wrapper's flags, and would keep what other ones have made.
-    let flags: [Vec<&str>; 2] = [true, false].map(|it| wrapper::added_flags(mode, it));
-    let flags: u64 = hash((flags, record::EXTENSION));
-    let directory: PathBuf = workspace.scratch_directory(mode.name());
-    let made_with: PathBuf = directory.join(format!("flags-{flags:x}"));
+/// A target directory in which all is built with the wrapper's `flags`.
+fn directory_for(workspace: &Workspace, name: &str, flags: impl Hash) -> Result<PathBuf> {
+    let directory: PathBuf = workspace.scratch_directory(name);
+    // Cargo does not know those flags, and would keep what other ones have made.
+    let made_with: PathBuf = directory.join(format!("flags-{:x}", hash(flags)));
     if !made_with.exists() {
         _ = fs::remove_dir_all(&directory);
         write(&made_with, b"")?;
     }
+    Ok(directory)
+}
+
+/// The command that [`compile`] runs.
+pub fn instrumented(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Result<Command> {
+    let flags: [Vec<&str>; 2] = [true, false].map(|it| wrapper::added_flags(mode, it));
+    let directory: PathBuf = directory_for(workspace, mode.name(), (flags, record::EXTENSION))?;
     let mut cargo: Command = options.check(&directory);
     cargo.args(options.target_flags());
     mode.wrap(&mut cargo)?;

@@ -118,8 +118,7 @@ impl CargoOptions {
 
     /// `cargo SUBCOMMAND`, with the flags that every subcommand takes.
     pub fn cargo(&self, subcommand: &str) -> Command {
-        // The cargo that has started this program, or else the one on the path.
-        let mut cargo: Command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+        let mut cargo: Command = super::process::cargo();
         cargo.args([subcommand, "--color", terminal::child_color()]);
         cargo.args(switches([
             ("--quiet", self.quiet),

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::read_to_string;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -10,7 +9,6 @@ use anyhow::{Result, ensure};
 use cargo_metadata::diagnostic::Diagnostic;
 use tempfile::TempDir;
 
-use super::reports::inputs;
 use super::{Mirror, Record, normalised, process, write};
 use crate::model::Unit;
 
@@ -23,9 +21,7 @@ impl Unit {
             arguments,
             ..
         } = self.record()?;
-        let rules: String = self.read("d", |file| Ok(read_to_string(file)?))?;
-        let mut files: Vec<PathBuf> = inputs(&rules).map(|it| directory.join(it)).collect();
-        files.retain(|file| file.is_file());
+        let files: Vec<PathBuf> = self.input_files()?;
         let folder: TempDir = tempfile::tempdir_in(self.stem.parent().unwrap_or(&self.stem))?;
         let mirror: Mirror = Mirror::of(&files, folder.path().join("copy"))?;
         let mut originals: BTreeMap<PathBuf, &Path> = BTreeMap::new();
@@ -41,14 +37,7 @@ impl Unit {
         let start: PathBuf = mirror.path(&directory);
         fs::create_dir_all(&start)?;
         let mut rustc: Command = self.rustc("")?;
-        for argument in &arguments {
-            match Path::new(argument) {
-                root if root.is_absolute() && normalised(root) == self.root_file => {
-                    rustc.arg(mirror.path(root))
-                }
-                _ => rustc.arg(argument),
-            };
-        }
+        rustc.args(arguments.iter().map(|it| self.in_mirror(it, &mirror)));
         rustc
             .args(["--emit=metadata", "--cap-lints=allow", "--out-dir"])
             .arg(folder.path())

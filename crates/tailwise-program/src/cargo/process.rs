@@ -3,13 +3,16 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, BufReader, Read, Seek, Write};
-use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStdout, Command, ExitCode, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+#[cfg(target_os = "linux")]
+use rustix::process::{Pid, Resource, Rlimit, prlimit};
 use wait_timeout::ChildExt;
 
 use super::group::Group;
@@ -20,12 +23,14 @@ struct Unfinished {
     /// By the id of the child.
     groups: BTreeMap<u32, Group>,
     hooks: Vec<Box<dyn FnOnce() + Send>>,
+    deferred: Option<&'static AtomicBool>,
 }
 
 fn unfinished() -> MutexGuard<'static, Unfinished> {
     static UNFINISHED: Mutex<Unfinished> = Mutex::new(Unfinished {
         groups: BTreeMap::new(),
         hooks: Vec::new(),
+        deferred: None,
     });
     UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -38,6 +43,9 @@ pub fn at_interrupt(hook: impl FnOnce() + Send + 'static) -> Result<()> {
         ctrlc::set_handler(|| {
             // The lock is held to the end, so that no thread starts a child or sees one fail.
             let unfinished: &mut Unfinished = &mut unfinished();
+            if let Some(flag) = unfinished.deferred.take() {
+                return flag.store(true, Ordering::Relaxed);
+            }
             unfinished.groups.clear();
             unfinished.hooks.drain(..).rev().for_each(|hook| hook());
             terminal::error(&anyhow!("interrupted"));
@@ -48,16 +56,46 @@ pub fn at_interrupt(hook: impl FnOnce() + Send + 'static) -> Result<()> {
     Ok(())
 }
 
+/// From now on, the first interrupt only sets the flag that this returns. A second one acts as before.
+pub fn defer_interrupt() -> Result<&'static AtomicBool> {
+    static IS_REQUESTED: AtomicBool = AtomicBool::new(false);
+    at_interrupt(|| {})?;
+    unfinished().deferred = Some(&IS_REQUESTED);
+    Ok(&IS_REQUESTED)
+}
+
 /// A child and its descendants, which are killed when this drops.
-struct Family(Child);
+pub struct Family(pub Child);
 
 impl Family {
-    fn start(command: &mut Command) -> Result<Self> {
+    pub fn start(command: &mut Command) -> Result<Self> {
         let unfinished: &mut Unfinished = &mut unfinished();
         let (group, child): (Group, Child) = Group::start(command)
             .with_context(|| format!("cannot run `{}`", command.get_program().display()))?;
         unfinished.groups.insert(child.id(), group);
         Ok(Self(child))
+    }
+
+    /// Waits for the child, and returns `None` once it `is_late`.
+    pub fn wait_until(&mut self, is_late: impl Fn() -> bool) -> Result<Option<ExitStatus>> {
+        loop {
+            let status: Option<ExitStatus> = self.0.wait_timeout(Duration::from_millis(50))?;
+            if status.is_some() || is_late() {
+                return Ok(status);
+            }
+        }
+    }
+
+    /// Lets the child's allocations fail beyond so many bytes, and has it leave no core dump. Only Linux can.
+    pub fn limit_memory(&self, _bytes: u64) {
+        #[cfg(target_os = "linux")]
+        for (resource, limit) in [(Resource::Data, _bytes), (Resource::Core, 0)] {
+            let limit: Rlimit = Rlimit {
+                current: Some(limit),
+                maximum: Some(limit),
+            };
+            _ = prlimit(Some(Pid::from_child(&self.0)), resource, limit);
+        }
     }
 }
 
@@ -67,6 +105,22 @@ impl Drop for Family {
         _ = self.0.kill();
         _ = self.0.wait();
     }
+}
+
+/// The cargo that has started this program, or else the one on the path.
+pub fn cargo() -> Command {
+    Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()))
+}
+
+/// Has a program take this process's place. Where the system has no such call, it is waited for.
+pub fn hand_over_to(command: &mut Command) -> Result<ExitCode> {
+    #[cfg(unix)]
+    let status: io::Result<ExitStatus> = Err(std::os::unix::process::CommandExt::exec(command));
+    #[cfg(not(unix))]
+    let status: io::Result<ExitStatus> = command.status();
+    let status: ExitStatus =
+        status.with_context(|| format!("cannot run `{}`", command.get_program().display()))?;
+    std::process::exit(status.code().unwrap_or(1))
 }
 
 pub struct Finished {
@@ -94,12 +148,17 @@ pub fn stream(command: &mut Command, read: impl FnOnce(BufReader<ChildStdout>)) 
 pub fn output(command: &mut Command, input: &str) -> Result<Finished> {
     command.stdin(Stdio::null());
     if !input.is_empty() {
-        let mut file: std::fs::File = tempfile::tempfile()?;
-        file.write_all(input.as_bytes())?;
-        file.rewind()?;
-        command.stdin(file);
+        command.stdin(file_with(input.as_bytes())?);
     }
     output_within(command, None, u64::MAX)
+}
+
+/// A file with no name, for a child's stdin. Unlike a pipe, it needs no thread to fill it.
+pub fn file_with(contents: &[u8]) -> Result<std::fs::File> {
+    let mut file: std::fs::File = tempfile::tempfile()?;
+    file.write_all(contents)?;
+    file.rewind()?;
+    Ok(file)
 }
 
 /// Runs a program for at most `timeout`, and keeps the first `most_bytes` of each of its streams.

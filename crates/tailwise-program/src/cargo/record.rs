@@ -27,7 +27,7 @@ const KEPT_VARIABLES: [&str; 6] = [
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Record {
     pub directory: PathBuf,
-    program: PathBuf,
+    pub program: PathBuf,
     /// Without those that write files.
     pub arguments: Vec<String>,
     environment: Vec<(String, String)>,

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitCode, ExitStatus, Output, Stdio};
 
 use anyhow::{Context, Result};
@@ -14,6 +14,8 @@ use super::record::{self, Record};
 
 const MODE_VARIABLE: &str = "CARGO_TAILWISE_WRAPPER";
 pub(super) const STAMP_VARIABLE: &str = "CARGO_TAILWISE_STAMP";
+
+pub(super) const FLAGS_VARIABLE: &str = "CARGO_TAILWISE_FLAGS";
 
 /// The `--cfg` that marks the crate whose [`Invocation`] is wanted, and the start of the answer.
 pub(super) const WANTED: &str = "TAILWISE_INSPECT";
@@ -33,6 +35,8 @@ pub enum Mode {
     Optimised,
     /// To hand back the command line of one crate, in place of compiling it.
     Invocation,
+    /// The same, and to give the crates that it links to the flags in [`FLAGS_VARIABLE`].
+    Linked,
 }
 
 /// What rustc needs to compile a crate, besides its root.
@@ -42,6 +46,20 @@ pub struct Invocation {
     pub flags: Vec<(String, String)>,
     /// The variables that cargo and the build script have set, among all others.
     pub environment: Vec<(String, String)>,
+    pub(super) record: Record,
+}
+
+impl Invocation {
+    /// That of a file that is in no package.
+    pub fn alone(edition: &str) -> Self {
+        let flags: [(&str, &str); 2] = [("--crate-name", "scratch"), ("--edition", edition)];
+        Self {
+            flags: flags
+                .map(|(flag, value)| (flag.to_owned(), value.to_owned()))
+                .into(),
+            ..Self::default()
+        }
+    }
 }
 
 impl Mode {
@@ -50,6 +68,7 @@ impl Mode {
             Self::Calls => "calls",
             Self::Optimised => "optimised",
             Self::Invocation => "invocation",
+            Self::Linked => "linked",
         }
     }
 
@@ -68,13 +87,13 @@ impl Mode {
     /// The mode, if cargo started this process in place of rustc.
     pub fn of_this_process() -> Option<Self> {
         let name: OsString = std::env::var_os(MODE_VARIABLE)?;
-        [Self::Calls, Self::Optimised, Self::Invocation]
+        [Self::Calls, Self::Optimised, Self::Invocation, Self::Linked]
             .into_iter()
             .find(|mode| name == mode.name())
     }
 }
 
-pub(super) fn this_program() -> Result<PathBuf> {
+pub fn this_program() -> Result<PathBuf> {
     std::env::current_exe().context("cannot find this program's path")
 }
 
@@ -89,13 +108,22 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
     if arguments.iter().any(|each| each == WANTED) {
         println!(
             "{WANTED}{}",
-            serde_json::to_string(&invocation(&arguments))?
+            serde_json::to_string(&invocation(rustc.as_ref(), arguments)?)?
         );
         // A failure, so that cargo asks again the next time.
         return Ok(ExitCode::FAILURE);
     }
-    let Some(stem) = checked_crate(&arguments).filter(|_| mode != Mode::Invocation) else {
-        return Ok(exit_code(Command::new(rustc).args(given).status()?));
+    let Some(stem) =
+        checked_crate(&arguments).filter(|_| matches!(mode, Mode::Calls | Mode::Optimised))
+    else {
+        let mut command: Command = Command::new(rustc);
+        command.args(given);
+        if mode == Mode::Linked && arguments.iter().any(|it| it == "--target") {
+            command
+                .args(std::env::var(FLAGS_VARIABLE)?.split_whitespace())
+                .env("RUSTC_BOOTSTRAP", "1");
+        }
+        return Ok(exit_code(command.status()?));
     };
     // An optimised build needs one codegen unit, so that it is optimised as a whole.
     let is_incremental: bool =
@@ -160,9 +188,9 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
     Ok(exit_code(status))
 }
 
-fn invocation(arguments: &[String]) -> Invocation {
+fn invocation(rustc: &Path, arguments: Vec<String>) -> Result<Invocation> {
     let mut flags: Vec<(String, String)> = Vec::new();
-    for (flag, value) in record::flags(arguments, KEPT_FLAGS) {
+    for (flag, value) in record::flags(&arguments, KEPT_FLAGS) {
         // A library is compiled against the metadata alone, but a program is linked.
         let linkable: Option<String> =
             (value.strip_suffix(".rmeta")).map(|it| format!("{it}.rlib"));
@@ -171,7 +199,11 @@ fn invocation(arguments: &[String]) -> Invocation {
         );
     }
     let environment: Vec<(String, String)> = record::environment().collect();
-    Invocation { flags, environment }
+    Ok(Invocation {
+        flags,
+        environment,
+        record: Record::new(rustc, &without_conflicts(arguments))?,
+    })
 }
 
 pub(super) fn added_flags(mode: Mode, is_member: bool) -> Vec<&'static str> {

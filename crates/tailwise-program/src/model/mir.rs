@@ -311,4 +311,6 @@ pub(crate) struct Text {
     /// For each statement and terminator: its index in `files` from 1, its line and its column.
     pub positions: Vec<(u32, u32, u32)>,
     pub files: Vec<String>,
+    /// The strings of a table whose lines are left out.
+    pub strings: Vec<Vec<u8>>,
 }

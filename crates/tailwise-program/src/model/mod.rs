@@ -4,6 +4,7 @@
 //! generic, with types and source positions. Its *instances* are LLVM IR: one for each set of type
 //! arguments, with resolved callees and a frame size. [`Bodies::of`] leads from one to the other.
 
+pub mod backtrace;
 mod bodies;
 pub mod ir;
 pub mod layouts;

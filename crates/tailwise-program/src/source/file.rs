@@ -53,14 +53,7 @@ impl SourceFile {
         let line_starts: Vec<usize> = std::iter::once(start)
             .chain(text.match_indices('\n').map(|(at, _)| at + 1))
             .collect();
-        let code: usize = match has_shebang(&text[start..]) {
-            true => line_starts.get(1).copied().unwrap_or(text.len()),
-            false => start,
-        };
-        // Spaces take the place of what is not Rust, so that offsets hold for the real text.
-        let tokens: TokenStream = (" ".repeat(code) + &text[code..])
-            .parse()
-            .unwrap_or_default();
+        let tokens: TokenStream = tokens_of(&text);
         let file: Self = Self {
             module: module_path(&path, root_file),
             path,
@@ -101,6 +94,17 @@ impl SourceFile {
         let length: usize = word.trim_end_matches(':').len().max(first.len_utf8());
         Some(bytes.start + start..bytes.start + start + length)
     }
+}
+
+/// With the offsets that they have in `text`. There are none if it is not Rust.
+pub(super) fn tokens_of(text: &str) -> TokenStream {
+    let mut code: &str = text.trim_start_matches(BYTE_ORDER_MARK);
+    if has_shebang(code) {
+        code = code.split_once('\n').unwrap_or_default().1;
+    }
+    (" ".repeat(text.len() - code.len()) + code)
+        .parse()
+        .unwrap_or_default()
 }
 
 pub fn has_shebang(text: &str) -> bool {

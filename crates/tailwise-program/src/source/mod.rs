@@ -1,6 +1,7 @@
 //! Source files and their items: those of a workspace, where the compiler's names lead to, or one
 //! file on its own.
 
+mod entry_points;
 mod file;
 mod item;
 mod linkage;
@@ -11,6 +12,7 @@ mod sources;
 mod tokens;
 mod unbuilt;
 
+pub use entry_points::{USER_MAIN, without_entry_points};
 use file::Import;
 pub use file::{FileId, ItemId, Site, SourceFile, has_shebang};
 pub use item::{Item, Kind, WrittenType};

@@ -10,6 +10,7 @@ use proc_macro2::TokenStream;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Index;
 use std::path::{Path, PathBuf};
+use walkdir::{DirEntry, WalkDir};
 
 #[derive(Debug, Default)]
 pub struct Sources {
@@ -72,6 +73,29 @@ impl Sources {
             }
         }
         Ok(sources)
+    }
+
+    /// Scans the Rust files in and below the folder of each crate's root, with no build to name them.
+    pub fn beside(root_files: &[&Path]) -> Self {
+        let mut sources: Self = Self::default();
+        for root_file in root_files {
+            let folder: WalkDir = WalkDir::new(root_file.parent().unwrap_or(root_file));
+            let is_source = |it: &DirEntry| !it.path().join("CACHEDIR.TAG").exists();
+            for path in folder
+                .into_iter()
+                .filter_entry(is_source)
+                .flatten()
+                .map(|it| normalised(it.path()))
+            {
+                if path.extension().is_some_and(|it| it == "rs")
+                    && !sources.by_path.contains_key(&path)
+                    && let Ok(text) = std::fs::read_to_string(&path)
+                {
+                    sources.add(path, text, root_file, &[]);
+                }
+            }
+        }
+        sources
     }
 
     /// Scans texts that belong to no build.

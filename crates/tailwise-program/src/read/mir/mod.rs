@@ -4,6 +4,7 @@
 
 mod code;
 mod places;
+mod strings;
 
 use std::cell::OnceCell;
 use std::io::BufRead;
@@ -107,12 +108,13 @@ impl Draft {
         Some(draft)
     }
 
-    /// Of a large table only the type is kept.
+    /// Of a large table only the type and the strings are kept.
     fn finish(mut self) -> Body {
         let text: &mut Text = &mut self.body.text;
         if self.body.is_constant && text.lines.len() > MAX_CONSTANT {
             *text = Text {
                 lines: text.lines.split_inclusive('\n').take(2).collect(),
+                strings: strings::within(&text.lines),
                 ..Text::default()
             };
         }

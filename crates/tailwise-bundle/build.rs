@@ -6,24 +6,23 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
-    let package: PathBuf = env::current_dir()?;
+    let folder: PathBuf = env::current_dir()?.join("bundled");
     let mut table: String = String::new();
-    for folder in ["bundled", "probe"] {
-        println!("cargo::rerun-if-changed={folder}");
-        let mut pending: Vec<(String, PathBuf)> = vec![(folder.to_owned(), package.join(folder))];
-        while let Some((name, path)) = pending.pop() {
-            let path: PathBuf = followed(&path)?;
-            println!("cargo::rerun-if-changed={}", path.display());
-            if path.is_dir() {
-                for entry in fs::read_dir(&path)? {
-                    let entry: fs::DirEntry = entry?;
-                    let name: String = format!("{name}/{}", entry.file_name().display());
-                    pending.push((name, entry.path()));
-                }
-                pending.sort();
-            } else {
-                table += &format!("({name:?}, include_bytes!({path:?})),\n");
+    let mut pending: Vec<(String, PathBuf)> = vec![(String::new(), folder)];
+    while let Some((name, path)) = pending.pop() {
+        let path: PathBuf = followed(&path)?;
+        println!("cargo::rerun-if-changed={}", path.display());
+        if path.is_dir() {
+            for entry in fs::read_dir(&path)? {
+                let entry: fs::DirEntry = entry?;
+                pending.push((
+                    format!("{name}/{}", entry.file_name().display()),
+                    entry.path(),
+                ));
             }
+            pending.sort();
+        } else {
+            table += &format!("({:?}, include_bytes!({path:?})),\n", &name[1..]);
         }
     }
     let output: PathBuf = env::var_os("OUT_DIR").expect("cargo sets it").into();

@@ -1,0 +1,259 @@
+//! Tries the search's patterns in the plain program, and finds the least count that overflows.
+//!
+//! One pattern can overflow in several cycles. A parser with small frames gets through a count that
+//! overflows the walk after it, and overflows itself at a greater one. So the greatest count is tried too.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap};
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use rustc_hash::FxHashSet;
+use tailwise_program::cargo::process::Family;
+use tailwise_search::Pattern;
+
+use crate::check::plain_name;
+use crate::overflow::Crash;
+use crate::run::JSON_VARIABLE;
+
+/// No level takes fewer bytes of stack.
+const LEAST_FRAME: u64 = 16;
+const LONGEST_INPUT: usize = 64 << 20;
+/// For one run, and for its explanation.
+const TIMEOUT: Duration = Duration::from_secs(10);
+/// The bytes that a run may take besides its stack.
+const MEMORY: u64 = 2 << 30;
+
+/// An input that overflows in a cycle that no earlier one has shown.
+pub struct Found {
+    pub pattern: Pattern,
+    pub count: usize,
+    pub crash: Crash,
+}
+
+/// What is tried first comes first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Task {
+    Unlimited,
+    /// The greatest count, for a pattern that has overflowed at this one.
+    Greatest(usize),
+    /// It stops growing at this count.
+    Limited(usize),
+}
+
+pub struct Confirmer<'a> {
+    program: PathBuf,
+    runner: [OsString; 3],
+    folder: &'a Path,
+    stack_size: u64,
+    is_over: &'a dyn Fn() -> bool,
+    /// With the size of the pattern.
+    pending: BinaryHeap<Reverse<(Task, usize, Pattern)>>,
+    seen: FxHashSet<Pattern>,
+    /// The functions of each result.
+    known: Vec<BTreeSet<String>>,
+}
+
+impl<'a> Confirmer<'a> {
+    pub fn new(
+        program: PathBuf,
+        runner: [OsString; 3],
+        folder: &'a Path,
+        stack_size: u64,
+        is_over: &'a dyn Fn() -> bool,
+    ) -> Self {
+        let (pending, seen, known) = Default::default();
+        Self {
+            program,
+            runner,
+            folder,
+            stack_size,
+            is_over,
+            pending,
+            seen,
+            known,
+        }
+    }
+
+    pub fn add(&mut self, pattern: Pattern, limit: Option<usize>) {
+        if self.seen.insert(pattern.clone()) {
+            self.pending.push(Reverse((
+                limit.map_or(Task::Unlimited, Task::Limited),
+                pattern.size(1),
+                pattern,
+            )));
+        }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.pending.is_empty()
+    }
+
+    /// Does one task.
+    pub fn step(&mut self) -> Result<Option<Found>> {
+        let Some(Reverse((task, size, pattern))) = self.pending.pop() else {
+            return Ok(None);
+        };
+        let unit: usize = pattern.size(1) - pattern.size(0);
+        let greatest: usize = LONGEST_INPUT
+            .checked_div(unit)
+            .map_or(1, |it| it.min((self.stack_size / LEAST_FRAME) as usize * 2));
+        let (low, high): (usize, usize) = match task {
+            Task::Greatest(low) => (low, greatest),
+            _ => {
+                let most: usize = if let Task::Limited(limit) = task {
+                    limit
+                } else {
+                    greatest
+                };
+                let Some(high) = self.first_overflow(&pattern, most)? else {
+                    return Ok(None);
+                };
+                (high / 2, high)
+            }
+        };
+        let Some(crash) = self.crash(&pattern, high)? else {
+            return Ok(None);
+        };
+        if task == Task::Unlimited && high < greatest {
+            self.pending
+                .push(Reverse((Task::Greatest(high), size, pattern.clone())));
+        }
+        if !self.is_new(&crash) {
+            return Ok(None);
+        }
+        let least: usize = bisected(low, high, |count| match task {
+            Task::Greatest(_) => Ok(self
+                .crash(&pattern, count)?
+                .is_some_and(|it| self.is_new(&it))),
+            _ => self.dies(&pattern, count),
+        })?;
+        let count: usize = rounded(least);
+        let (count, crash): (usize, Crash) =
+            match self.crash(&pattern, count)?.filter(|it| self.is_new(it)) {
+                Some(smaller) => (count, smaller),
+                None => (high, crash),
+            };
+        self.known.push(functions(&crash));
+        // A third cycle may lie beyond this one.
+        if matches!(task, Task::Greatest(_)) && count < greatest {
+            self.pending
+                .push(Reverse((Task::Greatest(count), size, pattern.clone())));
+        }
+        Ok(Some(Found {
+            pattern,
+            count,
+            crash,
+        }))
+    }
+
+    /// A way round is no news if it passes all of an earlier one, and no function that is new.
+    fn is_new(&self, crash: &Crash) -> bool {
+        let own: BTreeSet<String> = functions(crash);
+        own.iter()
+            .any(|it| !self.known.iter().any(|known| known.contains(it)))
+            || !self.known.iter().any(|it| it.is_subset(&own))
+    }
+
+    /// A later stage may only be reached below some limit, so each power of two is tried.
+    fn first_overflow(&self, pattern: &Pattern, most: usize) -> Result<Option<usize>> {
+        for count in (0..).map(|it| 1 << it).take_while(|&it| it < 2 * most) {
+            match self.run(pattern, count, &[])? {
+                Some(status) if status.code().is_none() => return Ok(Some(count)),
+                Some(_) => {}
+                // Backtracking can take for ever on an input that is too short to overflow.
+                None if !(self.is_over)() => return Ok(self.dies(pattern, most)?.then_some(most)),
+                None => break,
+            }
+        }
+        Ok(None)
+    }
+
+    /// Far quicker than [`Self::crash`], which has the last word.
+    fn dies(&self, pattern: &Pattern, count: usize) -> Result<bool> {
+        Ok(self
+            .run(pattern, count, &[])?
+            .is_some_and(|it| it.code().is_none()))
+    }
+
+    fn crash(&self, pattern: &Pattern, count: usize) -> Result<Option<Crash>> {
+        let file: PathBuf = self.folder.join("crash.json");
+        _ = fs::remove_file(&file);
+        self.run(pattern, count, &self.runner)?;
+        Ok(fs::read(file)
+            .ok()
+            .and_then(|it| serde_json::from_slice(&it).ok()))
+    }
+
+    /// `None` if it was stopped.
+    fn run(
+        &self,
+        pattern: &Pattern,
+        count: usize,
+        runner: &[OsString],
+    ) -> Result<Option<ExitStatus>> {
+        let input: PathBuf = self.folder.join("input");
+        fs::write(&input, pattern.input(count))?;
+        let words: Vec<OsString> = [
+            runner,
+            &[
+                self.program.clone().into(),
+                input.into(),
+                self.stack_size.to_string().into(),
+            ],
+        ]
+        .concat();
+        let mut command: Command = Command::new(&words[0]);
+        command
+            .args(&words[1..])
+            .env(JSON_VARIABLE, self.folder.join("crash.json"))
+            .env("RUST_BACKTRACE", "0");
+        let mut family: Family = Family::start(
+            command
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null()),
+        )?;
+        family.limit_memory(MEMORY + self.stack_size);
+        // A short input that takes long will not end at all.
+        let timeout: Duration = match runner {
+            [] => TIMEOUT.min(Duration::from_millis(500 + pattern.size(count) as u64 / 20)),
+            _ => TIMEOUT,
+        };
+        let start: Instant = Instant::now();
+        family.wait_until(|| start.elapsed() > timeout || (self.is_over)())
+    }
+}
+
+/// The names that a backtrace gives the functions to blame.
+pub fn functions(crash: &Crash) -> BTreeSet<String> {
+    crash
+        .overflow
+        .rows()
+        .iter()
+        .map(|it| plain_name(&it.call.function))
+        .collect()
+}
+
+/// Close to the least count above `low` that `holds`, which `high` does.
+fn bisected(
+    mut low: usize,
+    mut high: usize,
+    holds: impl Fn(usize) -> Result<bool>,
+) -> Result<usize> {
+    while high - low > 1.max(high / 64) {
+        let middle: usize = (low * high).isqrt().max(low + 1);
+        *(if holds(middle)? { &mut high } else { &mut low }) = middle;
+    }
+    Ok(high)
+}
+
+/// Up to two digits, with room for the frames that a test has above the expression.
+fn rounded(count: usize) -> usize {
+    let count: usize = count + count / 100;
+    count.next_multiple_of(10_usize.pow(count.ilog10().saturating_sub(1)))
+}

@@ -1,0 +1,174 @@
+//! Runs the target on a stack of its own, so that a run that overflows, hangs or aborts can be abandoned.
+//!
+//! A restart would take ten thousand times as long. What such a run owns is leaked, and a lock stays taken.
+//! That can only cost later runs, since every result is confirmed in a new process.
+
+use std::ffi::{c_int, c_void};
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicPtr, AtomicU32};
+use std::{mem, ptr};
+
+use corosensei::stack::{DefaultStack, Stack};
+use corosensei::{Coroutine, CoroutineResult, Yielder};
+
+use super::depths;
+
+/// The microseconds between two ticks of the clock.
+pub const TICK: u32 = 500;
+/// A run that is outside the program's own code is waited for so many times as long, as it may be in `malloc`.
+const PATIENCE: u32 = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Escape {
+    Overflow,
+    Hang,
+    /// It hangs in a system call.
+    Blocked,
+    Allocation,
+    Abort,
+}
+
+static STACK: OnceLock<Range<usize>> = OnceLock::new();
+/// Null unless the target runs.
+static EXIT: AtomicPtr<Yielder<(), Escape>> = AtomicPtr::new(ptr::null_mut());
+static TICKS: AtomicU32 = AtomicU32::new(0);
+/// The tick at which the run has started, and how many it may take.
+static STARTED: AtomicU32 = AtomicU32::new(0);
+static ALLOWED: AtomicU32 = AtomicU32::new(0);
+
+unsafe extern "C" {
+    /// The linker's marks for the program's own code.
+    safe static __ehdr_start: u8;
+    safe static etext: u8;
+}
+
+pub struct Sandbox(DefaultStack);
+
+impl Sandbox {
+    /// There is only one. It limits the process to `memory` bytes.
+    pub fn new(stack_size: usize, memory: u64) -> std::io::Result<Self> {
+        let stack: DefaultStack = DefaultStack::new(stack_size)?;
+        STACK.get_or_init(|| stack.limit().get()..stack.base().get());
+        let interval: libc::timeval = libc::timeval {
+            tv_sec: 0,
+            tv_usec: TICK.into(),
+        };
+        // SAFETY: zero is a valid action, and the handler has the type that its flag says.
+        unsafe {
+            let mut action: libc::sigaction = mem::zeroed();
+            action.sa_sigaction = on_signal as extern "C" fn(_, _, _) as usize;
+            // A handler that leaves the run never returns, and so would never unblock its signal.
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_NODEFER | libc::SA_RESTART;
+            libc::sigaction(libc::SIGALRM, &action, ptr::null_mut());
+            libc::sigaction(libc::SIGABRT, &action, ptr::null_mut());
+            libc::setitimer(
+                libc::ITIMER_REAL,
+                &libc::itimerval {
+                    it_interval: interval,
+                    it_value: interval,
+                },
+                ptr::null_mut(),
+            );
+            libc::setrlimit(
+                libc::RLIMIT_DATA,
+                &libc::rlimit {
+                    rlim_cur: memory,
+                    rlim_max: memory,
+                },
+            );
+            libc::setrlimit(libc::RLIMIT_CORE, &mem::zeroed());
+        }
+        Ok(Self(stack))
+    }
+
+    pub fn top(&self) -> usize {
+        self.0.base().get()
+    }
+
+    /// `work` must not unwind.
+    pub fn run<T>(&mut self, allowed_ticks: u32, work: impl FnOnce() -> T) -> Result<T, Escape> {
+        STARTED.store(ticks(), Relaxed);
+        ALLOWED.store(allowed_ticks, Relaxed);
+        let body = |exit: &Yielder<(), Escape>, ()| -> T {
+            EXIT.store(ptr::from_ref(exit).cast_mut(), Relaxed);
+            let result: T = work();
+            EXIT.store(ptr::null_mut(), Relaxed);
+            result
+        };
+        // SAFETY: the coroutine ends within this call, so what it borrows outlives it. An abandoned one
+        // leaves its frames without dropping them, which is the price that the header states.
+        unsafe {
+            let mut coroutine = Coroutine::with_stack_unchecked(&mut self.0, body);
+            match coroutine.resume(()) {
+                CoroutineResult::Return(result) => Ok(result),
+                CoroutineResult::Yield(escape) => {
+                    coroutine.force_reset();
+                    Err(escape)
+                }
+            }
+        }
+    }
+}
+
+pub fn ticks() -> u32 {
+    TICKS.load(Relaxed)
+}
+
+/// The addresses of the program's own code, from the one that it was loaded at.
+pub fn own_code() -> Range<usize> {
+    (&raw const __ehdr_start).addr()..(&raw const etext).addr()
+}
+
+/// The most bytes of memory that the process has had.
+pub fn peak_memory() -> u64 {
+    // SAFETY: zero is a valid record, and the call only writes to that.
+    unsafe {
+        let mut usage: libc::rusage = mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage.ru_maxrss as u64 * 1024
+    }
+}
+
+pub fn is_on_stack(address: usize) -> bool {
+    STACK.get().is_some_and(|it| it.contains(&address))
+}
+
+/// Abandons the run. It returns if its caller is no part of one.
+pub fn leave(escape: Escape) {
+    if is_on_stack((&raw const escape).addr()) {
+        // SAFETY: it is the yielder of the coroutine that this code runs in.
+        if let Some(exit) = unsafe { EXIT.swap(ptr::null_mut(), Relaxed).as_ref() } {
+            exit.suspend(escape);
+        }
+    }
+}
+
+extern "C" fn on_signal(signal: c_int, _: *mut c_void, state: &libc::ucontext_t) {
+    if signal == libc::SIGABRT {
+        let is_out_of_memory: bool =
+            std::io::Error::last_os_error().raw_os_error() == Some(libc::ENOMEM);
+        return leave(if is_out_of_memory {
+            Escape::Allocation
+        } else {
+            Escape::Abort
+        });
+    }
+    #[cfg(target_arch = "x86_64")]
+    let address: usize = state.uc_mcontext.gregs[libc::REG_RIP as usize] as usize;
+    #[cfg(target_arch = "aarch64")]
+    let address: usize = state.uc_mcontext.pc as usize;
+    let taken: u32 = TICKS
+        .fetch_add(1, Relaxed)
+        .wrapping_sub(STARTED.load(Relaxed));
+    let allowed: u32 = ALLOWED.load(Relaxed);
+    if taken < allowed || depths::is_busy() {
+        return;
+    }
+    if own_code().contains(&address) {
+        leave(Escape::Hang);
+    } else if taken >= PATIENCE * allowed {
+        leave(Escape::Blocked);
+    }
+}
