@@ -21,8 +21,6 @@ pub struct Settings {
     pub corpus: PathBuf,
     /// The bytes of the longest input that libFuzzer makes.
     pub longest_input: usize,
-    /// How many runs earlier processes have given up.
-    pub hangs: u64,
     /// The constants of the code. One that stands twice is taken twice as often.
     pub words: Vec<Vec<u8>>,
     /// The functions on cycles that have no bound, by their addresses as they were linked, in rising order.

@@ -2,11 +2,12 @@
 
 use rustc_hash::FxHashMap;
 use tailwise_analysis::cycles::{Finding, Standing};
+use tailwise_analysis::graph::Definition;
 
 use super::Report;
 use super::marks::Place;
 use crate::checked::Checked;
-use crate::repair::{self, Limits};
+use crate::repair::{self, BY_HAND, Limits};
 
 pub(crate) struct Digest {
     /// `file:line`.
@@ -24,17 +25,23 @@ pub(crate) fn digests(analysis: &Checked) -> FxHashMap<*const Finding, Digest> {
     let findings = repair::suggestions(analysis, &repair::plan(analysis, &limits), &limits)
         .collect::<Vec<_>>();
     let digest = |(finding, suggestion): (&Finding, String)| -> (*const Finding, Digest) {
+        // The command's own code has called the dependency, so no function of the user's is there to edit.
+        let is_direct: bool = finding.dependency.is_some() && finding.approach.is_empty();
         let report: Report<'_> = Report {
             analysis,
             finding,
             routes: &finding.routes,
             new_calls: &[],
             recorded_level: None,
-            suggestion: &suggestion,
+            suggestion: if is_direct { BY_HAND } else { &suggestion },
             is_listed: finding.standing != Standing::Open,
         };
         let Place { file, line, .. } = report.place();
-        let place: String = format!("{file}:{line}");
+        let first: &Definition = &analysis.definitions[report.subjects()[0]];
+        let place: String = match is_direct {
+            true => format!("{}:{}", report.file_name(&first.file), first.line),
+            false => format!("{file}:{line}"),
+        };
         (
             finding,
             Digest {

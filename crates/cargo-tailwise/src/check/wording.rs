@@ -269,7 +269,7 @@ impl Report<'_> {
     }
 
     /// The path of a dependency's file, from the folder that has its package.
-    fn file_name(&self, file: &Path) -> String {
+    pub(super) fn file_name(&self, file: &Path) -> String {
         let folders = self
             .analysis
             .units

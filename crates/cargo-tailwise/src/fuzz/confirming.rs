@@ -25,6 +25,9 @@ const LEAST_FRAME: u64 = 16;
 const LONGEST_INPUT: usize = 64 << 20;
 /// For one run, and for its explanation.
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// A short input that takes longer than these allow will hardly end at all.
+const LEAST_TIME: Duration = Duration::from_millis(50);
+const TIME_A_BYTE: Duration = Duration::from_micros(20);
 /// The bytes that a run may take besides its stack.
 const MEMORY: u64 = 2 << 30;
 
@@ -51,6 +54,8 @@ pub struct Confirmer<'a> {
     folder: &'a Path,
     stack_size: u64,
     is_over: &'a dyn Fn() -> bool,
+    /// The time of a run with no input, once it is known.
+    startup: Option<Duration>,
     /// With the size of the pattern.
     pending: BinaryHeap<Reverse<(Task, usize, Pattern)>>,
     seen: FxHashSet<Pattern>,
@@ -73,6 +78,7 @@ impl<'a> Confirmer<'a> {
             folder,
             stack_size,
             is_over,
+            startup: None,
             pending,
             seen,
             known,
@@ -98,6 +104,11 @@ impl<'a> Confirmer<'a> {
         let Some(Reverse((task, size, pattern))) = self.pending.pop() else {
             return Ok(None);
         };
+        if self.startup.is_none() {
+            let start: Instant = Instant::now();
+            self.run(&Pattern::default(), 0, &[])?;
+            self.startup = Some(start.elapsed());
+        }
         let unit: usize = pattern.size(1) - pattern.size(0);
         let greatest: usize = LONGEST_INPUT
             .checked_div(unit)
@@ -166,11 +177,19 @@ impl<'a> Confirmer<'a> {
                 Some(status) if status.code().is_none() => return Ok(Some(count)),
                 Some(_) => {}
                 // Backtracking can take for ever on an input that is too short to overflow.
-                None if !(self.is_over)() => return Ok(self.dies(pattern, most)?.then_some(most)),
-                None => break,
+                None => return self.last_overflow(pattern, most),
             }
         }
         Ok(None)
+    }
+
+    /// Halves the count for as long as it overflows.
+    fn last_overflow(&self, pattern: &Pattern, mut count: usize) -> Result<Option<usize>> {
+        let mut last: Option<usize> = None;
+        while count > 0 && self.dies(pattern, count)? {
+            (last, count) = (Some(count), count / 2);
+        }
+        Ok(last)
     }
 
     /// Far quicker than [`Self::crash`], which has the last word.
@@ -219,9 +238,10 @@ impl<'a> Confirmer<'a> {
                 .stderr(Stdio::null()),
         )?;
         family.limit_memory(MEMORY + self.stack_size);
-        // A short input that takes long will not end at all.
-        let timeout: Duration = match runner {
-            [] => TIMEOUT.min(Duration::from_millis(500 + pattern.size(count) as u64 / 20)),
+        let timeout: Duration = match (runner, self.startup) {
+            ([], Some(startup)) => {
+                TIMEOUT.min(4 * startup + LEAST_TIME + TIME_A_BYTE * pattern.size(count) as u32)
+            }
             _ => TIMEOUT,
         };
         let start: Instant = Instant::now();

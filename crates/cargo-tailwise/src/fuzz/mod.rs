@@ -100,7 +100,7 @@ impl Fuzz {
             stack_size: analysis.stack_size.try_into()?,
             corpus,
             longest_input,
-            hangs: 0,
+
             words: reached.words(),
             suspects: reached.suspects(),
         };

@@ -102,7 +102,7 @@ impl Searchers {
             self.counts.crashes < MOST_FALSE_STARTS || self.counts.runs > self.counts.crashes,
             "EXPR ends the process ({status}) whatever its input, so nothing was searched"
         );
-        self.settings.hangs = self.counts.hangs + self.counts.allocations;
+
         self.running[index] = self.spawn(index)?;
         Ok(())
     }

@@ -2,7 +2,6 @@
 
 use tailwise_analysis::overflow::{Cycle, Overflow, Row};
 use tailwise_program::model::backtrace::Call;
-use tailwise_program::model::types::Type;
 use tailwise_program::terminal::{BOLD, DIM};
 use tailwise_program::units::{counted, grouped};
 
@@ -130,16 +129,14 @@ fn line(call: &Call, size: String, owners: &Owners) -> Line {
 /// `<Iter as Iterator>::fold`, since the file tells which.
 fn short_name(function: &str) -> String {
     let name: String = plain_name(function);
-    match (Type::parse(&name), name.rsplit_once(">::")) {
-        (
-            Type::Member {
-                owner, of_trait, ..
-            },
-            Some((_, rest)),
-        ) if !owner.name().is_empty() => match of_trait {
-            Some(of_trait) => format!("<{} as {}>::{rest}", owner.name(), of_trait.name()),
-            None => format!("{}::{rest}", owner.name()),
-        },
-        _ => name.trim_start_matches("core::ptr::").to_owned(),
+    let Some((inside, rest)) = name.strip_prefix('<').and_then(|it| it.rsplit_once(">::")) else {
+        return name.trim_start_matches("core::ptr::").to_owned();
+    };
+    let last_names = inside
+        .split_inclusive([' ', '(', '[', '&', '<'])
+        .map(|word| word.rsplit("::").next().unwrap_or(word));
+    match last_names.collect::<String>() {
+        owner if owner.contains(' ') => format!("<{owner}>::{rest}"),
+        owner => format!("{owner}::{rest}"),
     }
 }

@@ -79,7 +79,7 @@ impl Family {
     /// Waits for the child, and returns `None` once it `is_late`.
     pub fn wait_until(&mut self, is_late: impl Fn() -> bool) -> Result<Option<ExitStatus>> {
         loop {
-            let status: Option<ExitStatus> = self.0.wait_timeout(Duration::from_millis(50))?;
+            let status: Option<ExitStatus> = self.0.wait_timeout(Duration::from_millis(10))?;
             if status.is_some() || is_late() {
                 return Ok(status);
             }

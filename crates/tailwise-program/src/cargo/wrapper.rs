@@ -118,7 +118,9 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
     else {
         let mut command: Command = Command::new(rustc);
         command.args(given);
-        if mode == Mode::Linked && arguments.iter().any(|it| it == "--target") {
+        // A build script that probes the compiler has no `metadata`, and must not take it for a nightly one.
+        let has = |start: &str| arguments.iter().any(|it| it.starts_with(start));
+        if mode == Mode::Linked && has("--target") && has("metadata=") {
             command
                 .args(std::env::var(FLAGS_VARIABLE)?.split_whitespace())
                 .env("RUSTC_BOOTSTRAP", "1");

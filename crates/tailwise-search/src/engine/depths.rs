@@ -70,6 +70,7 @@ impl Depths {
             self.calls[ended as usize].active -= 1;
         }
         let id: CallId = *self.ids.entry(ends).or_insert_with(|| {
+            escape::allow_for_new_code();
             self.calls.push(Call {
                 ends,
                 active: 0,

@@ -16,9 +16,12 @@ use corosensei::{Coroutine, CoroutineResult, Yielder};
 use super::depths;
 
 /// The microseconds between two ticks of the clock.
-pub const TICK: u32 = 500;
-/// A run that is outside the program's own code is waited for so many times as long, as it may be in `malloc`.
-const PATIENCE: u32 = 8;
+const TICK: u32 = 500;
+pub const SECOND: u32 = 1_000_000 / TICK;
+/// The least that a run may take once it has made a new call, which can be the start of filling a cache.
+pub const NEW_CODE: u32 = SECOND / 10;
+/// A run that is outside the program's own code is waited for so many ticks longer, as it may be in `malloc`.
+const PATIENCE: u32 = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Escape {
@@ -112,6 +115,10 @@ impl Sandbox {
     }
 }
 
+pub fn allow_for_new_code() {
+    ALLOWED.fetch_max(NEW_CODE, Relaxed);
+}
+
 pub fn ticks() -> u32 {
     TICKS.load(Relaxed)
 }
@@ -168,7 +175,7 @@ extern "C" fn on_signal(signal: c_int, _: *mut c_void, state: &libc::ucontext_t)
     }
     if own_code().contains(&address) {
         leave(Escape::Hang);
-    } else if taken >= PATIENCE * allowed {
+    } else if taken >= allowed + PATIENCE {
         leave(Escape::Blocked);
     }
 }

@@ -102,8 +102,7 @@ impl Search {
 
     /// Does a share of the pumping. `input` is the one that libFuzzer is about to change.
     pub fn pump(&mut self, input: &[u8]) {
-        // Only now, since the first runs, those of the corpus, may be slow to fill the target's caches.
-        self.runner.hangs = self.runner.hangs.max(self.settings.hangs);
+        self.runner.end_warm_up();
         if let Some(overflowing) = self.overflowing.take() {
             self.probe(&Pattern::literal(&overflowing));
         }

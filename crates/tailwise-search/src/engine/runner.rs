@@ -5,7 +5,7 @@ use std::panic::catch_unwind;
 
 use super::channel::{self, Channel};
 use super::depths::Depths;
-use super::escape::{self, Escape, Sandbox, TICK};
+use super::escape::{self, Escape, NEW_CODE, SECOND, Sandbox};
 use crate::{Counts, Message, Settings};
 
 /// It evaluates the user's expression. The text is empty unless the input must be text.
@@ -21,7 +21,6 @@ const WORN_MEMORY: u64 = 1 << 30;
 /// It is also replaced after so many runs that block, since an abandoned one may hold a lock.
 const MOST_BLOCKED: u32 = 100;
 
-const SECOND: u32 = 1_000_000 / TICK;
 const TICKS_A_REPORT: u32 = SECOND / 10;
 /// Once runs have hung, each may take these ticks, one for so many bytes, and so many times the average.
 const LEAST_TICKS: u32 = 2;
@@ -42,8 +41,8 @@ pub struct Runner {
     /// For each call, its most levels in any run, and those that were last reported.
     records: Vec<(u32, u32)>,
     reported_at: u32,
-    /// A run may take a second at first, and less with each hang, since a target that hangs once does so often.
-    pub hangs: u64,
+    /// The ticks that any run may take. They fall with each hang, since a target that hangs once does so often.
+    patience: u32,
     /// The runs that have finished, and the ticks that those took.
     finished: (u64, u64),
     peak_memory: u64,
@@ -76,13 +75,18 @@ impl Runner {
             counts: Counts::default(),
             records: Vec::new(),
             reported_at: 0,
-            hangs: 0,
+            patience: SECOND,
             finished: (1, 0),
             peak_memory: 0,
             blocked: 0,
         };
         runner.report();
         runner
+    }
+
+    /// The first runs, those of the corpus, may be slow to fill the target's caches.
+    pub fn end_warm_up(&mut self) {
+        self.patience = self.patience.min(NEW_CODE);
     }
 
     /// Those of the last run.
@@ -95,8 +99,7 @@ impl Runner {
             return End::Skipped;
         };
         let usual: u32 = LEAST_TICKS + (SLOWDOWN * self.finished.1 / self.finished.0) as u32;
-        let allowed: u32 =
-            usual.max(SECOND >> (4 * self.hangs).min(31)) + (input.len() / BYTES_A_TICK) as u32;
+        let allowed: u32 = usual.max(self.patience) + (input.len() / BYTES_A_TICK) as u32;
         let start: u32 = escape::ticks();
         let target: Target = self.target;
         let work = || catch_unwind(|| target(text, input)).is_ok();
@@ -122,7 +125,7 @@ impl Runner {
                 } else {
                     &mut self.counts.hangs
                 }) += 1;
-                self.hangs += 1;
+                self.patience /= 8;
                 self.blocked += u32::from(escape == Escape::Blocked && self.peak_memory == before);
             }
         }

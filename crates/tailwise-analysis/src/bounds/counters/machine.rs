@@ -4,6 +4,7 @@
 //! *outcomes* are its states on return. A recursive call uses those that are known so far, and is run
 //! again when there are more.
 
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -139,12 +140,13 @@ impl<'a> States<'a> {
 }
 
 impl<'a> Machine<'a> {
-    /// `None` if it takes too long.
+    /// `None` if it takes too long. Its work is added to `spent`.
     pub fn run(
         extremes: &'a Extremes<'a>,
         seed: Seed<'a>,
         members: Rc<FxHashSet<NodeIndex>>,
         cell_writers: Rc<FxHashSet<NodeIndex>>,
+        spent: &Cell<usize>,
     ) -> Option<Self> {
         let mut machine: Self = Self {
             functions: extremes.traces.functions,
@@ -182,6 +184,7 @@ impl<'a> Machine<'a> {
                 for context in &mut machine.contexts {
                     (context.blocks, context.outcomes, context.callers) = Default::default();
                 }
+                spent.update(|it| it + machine.work);
                 return Some(machine);
             };
             machine.current = at;
@@ -190,6 +193,7 @@ impl<'a> Machine<'a> {
                 &machine.contexts[at.context].blocks[&at.block].all[at.state],
             ));
         }
+        spent.update(|it| it + machine.work);
         None
     }
 

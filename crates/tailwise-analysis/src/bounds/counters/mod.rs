@@ -26,7 +26,7 @@ mod stores;
 mod traces;
 mod values;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use petgraph::Direction::Incoming;
@@ -43,6 +43,9 @@ use seeds::{Seed, Seeds};
 pub use traces::Traces;
 use traces::{Home, Trace};
 
+/// After so many blocks and callees, no more counters are tried on a cycle. Parser combinators have hundreds.
+const WORK_FOR_A_CYCLE: usize = 400_000;
+
 /// The functions of a cycle, and the function and the place that a run starts from.
 type Run<'a> = (Vec<&'a Function>, &'a Function, Trace);
 
@@ -52,6 +55,8 @@ pub struct Counters<'a> {
     /// A cycle is proved again for each copy of it. `None` is for a run that took too long.
     known: RefCell<FxHashMap<Run<'a>, Option<Rc<Counter<'a>>>>>,
     cell_writers: RefCell<FxHashMap<Home, Rc<FxHashSet<NodeIndex>>>>,
+    /// That of all runs so far.
+    work: Cell<usize>,
 }
 
 impl<'a> Counters<'a> {
@@ -61,6 +66,7 @@ impl<'a> Counters<'a> {
             seeds: Seeds::new(extremes.traces),
             known: RefCell::default(),
             cell_writers: RefCell::default(),
+            work: Cell::new(0),
         }
     }
 
@@ -79,7 +85,13 @@ impl<'a> Counters<'a> {
         let members: Rc<FxHashSet<NodeIndex>> = Rc::new(members);
         let mut counters: Vec<Rc<Counter<'a>>> = Vec::new();
         let mut given_up: FxHashSet<Home> = FxHashSet::default();
-        for seed in self.seeds.of_cycle(&functions) {
+        let most: usize = self.work.get() + WORK_FOR_A_CYCLE;
+        for seed in self
+            .seeds
+            .of_cycle(&functions)
+            .into_iter()
+            .take_while(|_| self.work.get() < most)
+        {
             let home: Home = seed.trace.home();
             if given_up.contains(&home)
                 || counters.iter().any(|it| it.covers(&seed))
@@ -129,7 +141,7 @@ impl<'a> Counters<'a> {
             true => self.cell_writers(&seed),
             false => Rc::default(),
         };
-        Machine::run(self.extremes, seed, Rc::clone(members), writers)
+        Machine::run(self.extremes, seed, Rc::clone(members), writers, &self.work)
     }
 
     /// The nodes from which the cell can be changed. For a static that includes all that read it,
