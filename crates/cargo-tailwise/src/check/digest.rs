@@ -26,7 +26,11 @@ pub(crate) fn digests(analysis: &Checked) -> FxHashMap<*const Finding, Digest> {
         .collect::<Vec<_>>();
     let digest = |(finding, suggestion): (&Finding, String)| -> (*const Finding, Digest) {
         // The command's own code has called the dependency, so no function of the user's is there to edit.
-        let is_direct: bool = finding.dependency.is_some() && finding.approach.is_empty();
+        let is_direct: bool = finding.dependency.is_some()
+            && finding
+                .approach
+                .iter()
+                .all(|it| analysis.definitions[it.0.definition].item().is_none());
         let report: Report<'_> = Report {
             analysis,
             finding,

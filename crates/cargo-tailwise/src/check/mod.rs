@@ -32,7 +32,7 @@ use crate::checked::{Checked, Scope};
 use crate::repair::{self, Limits, Repair};
 use baseline::{Baseline, Comparison, FILE_NAME, Line};
 pub(crate) use digest::{Digest, digests};
-pub use names::plain_name;
+pub use names::{dropped_by, plain_name};
 use selection::{NewCall, Selected, Selection};
 
 const GATE: &str = "Baseline Options";

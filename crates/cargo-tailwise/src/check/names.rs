@@ -2,6 +2,8 @@
 
 use tailwise_program::read::demangled;
 
+const GLUE: [&str; 2] = ["core::ptr::drop_in_place", "core::ptr::drop_glue"];
+
 /// A symbol as a path, without the generic arguments that tell its instances apart. Drop glue keeps
 /// the type that it drops.
 pub fn plain_name(symbol: &str) -> String {
@@ -31,11 +33,19 @@ pub fn plain_name(symbol: &str) -> String {
     plain
 }
 
+/// The type, if `function` is the demangled name of its drop glue.
+pub fn dropped_by(function: &str) -> Option<&str> {
+    let arguments: &str = GLUE.iter().find_map(|it| function.strip_prefix(it))?;
+    arguments
+        .trim_start_matches("::")
+        .strip_prefix('<')?
+        .strip_suffix('>')
+}
+
 fn is_glue(start: &str) -> bool {
-    matches!(
-        start,
-        "core::ptr::drop_in_place::" | "core::ptr::drop_glue::"
-    )
+    start
+        .strip_suffix("::")
+        .is_some_and(|it| GLUE.contains(&it))
 }
 
 #[test]

@@ -8,7 +8,7 @@ use tailwise_program::model::backtrace::Call;
 use tailwise_program::model::types::Type;
 use tailwise_program::source::{Item, ItemId, Kind, Sources};
 
-use crate::check::plain_name;
+use crate::check::{dropped_by, plain_name};
 
 #[derive(Default)]
 pub struct Owners {
@@ -74,11 +74,15 @@ impl Owners {
     }
 
     pub(super) fn origin(&self, call: &Call) -> Option<Origin> {
-        let name: String = plain_name(&call.function);
-        let path: Type = Type::parse(name.split("::{").next()?);
-        if let [dropped] = path.arguments() {
-            return self.named(Kind::Type, dropped).map(Origin::DropGlue);
+        if let Some(dropped) = dropped_by(&call.function) {
+            // The optimiser may have left only the glue of the box around it.
+            return Type::parse(dropped)
+                .flatten()
+                .into_iter()
+                .find_map(|it| self.named(Kind::Type, it))
+                .map(Origin::DropGlue);
         }
+        let path: Type = Type::parse(plain_name(&call.function).split("::{").next()?);
         let derived = |item: ItemId| -> Option<Origin> {
             let of_trait: &str = path.as_trait_item()?.1.name();
             self.sources[item]

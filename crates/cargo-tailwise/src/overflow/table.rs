@@ -6,7 +6,8 @@ use tailwise_program::terminal::{BOLD, DIM};
 use tailwise_program::units::{counted, grouped};
 
 use super::Owners;
-use crate::check::plain_name;
+use super::owners::Origin;
+use crate::check::{dropped_by, plain_name};
 
 /// So that a report fits a screen.
 const MAX_CYCLE_ROWS: usize = 20;
@@ -47,7 +48,7 @@ pub(super) fn of(overflow: &Overflow, owners: &Owners) -> String {
         sections.push((heading.to_owned(), lines(rows, MAX_LARGEST_ROWS, owners)));
     }
     let is_caller = |it: &&Call| {
-        owners.owns(it)
+        matches!(owners.origin(it), Some(Origin::Function(_)))
             && overflow
                 .rows()
                 .first()
@@ -128,15 +129,22 @@ fn line(call: &Call, size: String, owners: &Owners) -> Line {
 
 /// `<Iter as Iterator>::fold`, since the file tells which.
 fn short_name(function: &str) -> String {
-    let name: String = plain_name(function);
-    let Some((inside, rest)) = name.strip_prefix('<').and_then(|it| it.rsplit_once(">::")) else {
-        return name.trim_start_matches("core::ptr::").to_owned();
+    let last_names = |types: &str| -> String {
+        types
+            .split_inclusive([' ', '(', '[', '&', '<'])
+            .map(|word| word.rsplit("::").next().unwrap_or(word))
+            .collect()
     };
-    let last_names = inside
-        .split_inclusive([' ', '(', '[', '&', '<'])
-        .map(|word| word.rsplit("::").next().unwrap_or(word));
-    match last_names.collect::<String>() {
-        owner if owner.contains(' ') => format!("<{owner}>::{rest}"),
-        owner => format!("{owner}::{rest}"),
+    let name: String = plain_name(function);
+    match (
+        dropped_by(function),
+        name.strip_prefix('<').and_then(|it| it.rsplit_once(">::")),
+    ) {
+        (Some(dropped), _) => format!("drop_in_place::<{}>", last_names(dropped)),
+        (_, Some((owner, rest))) if owner.contains(' ') => {
+            format!("<{}>::{rest}", last_names(owner))
+        }
+        (_, Some((owner, rest))) => format!("{}::{rest}", last_names(owner)),
+        _ => name,
     }
 }

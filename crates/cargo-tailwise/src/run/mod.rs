@@ -70,6 +70,8 @@ pub(crate) fn runner(is_quiet: bool) -> Result<[OsString; 3]> {
 
 fn cargo(subcommand: &str, arguments: &[OsString]) -> Result<ExitCode> {
     let mut cargo: Command = process::cargo();
+    // Before the subcommand, a `--config` would be replaced by one of the user's.
+    cargo.arg(subcommand);
     let own = arguments
         .iter()
         .take_while(|it| *it != "--")
@@ -78,7 +80,7 @@ fn cargo(subcommand: &str, arguments: &[OsString]) -> Result<ExitCode> {
         Ok(setting) => _ = cargo.arg("--config").arg(setting),
         Err(error) => warn_unwatched(&error),
     }
-    process::hand_over_to(cargo.arg(subcommand).args(arguments))
+    process::hand_over_to(cargo.args(arguments))
 }
 
 /// The `--config` value that makes this command cargo's runner. `flags` are cargo's own.

@@ -1,4 +1,4 @@
-//! `check` and `fix`, run as a user runs them.
+//! `check`, `fix`, `run`, `test` and `fuzz`, run as a user runs them.
 
 mod accepting;
 mod baseline;
@@ -7,12 +7,14 @@ mod findings;
 mod fixing;
 mod flags;
 mod formats;
+mod fuzzing;
 mod generics;
 mod limits;
 mod manifests;
 mod project;
 mod protection;
 mod reaching;
+mod running;
 mod through_std;
 mod verdicts;
 

@@ -77,22 +77,27 @@ impl Sources {
 
     /// Scans the Rust files in and below the folder of each crate's root, with no build to name them.
     pub fn beside(root_files: &[&Path]) -> Self {
-        let mut sources: Self = Self::default();
-        for root_file in root_files {
-            let folder: WalkDir = WalkDir::new(root_file.parent().unwrap_or(root_file));
-            let is_source = |it: &DirEntry| !it.path().join("CACHEDIR.TAG").exists();
-            for path in folder
+        let is_source = |it: &DirEntry| !it.path().join("CACHEDIR.TAG").exists();
+        let beside = root_files.iter().flat_map(|&root_file| {
+            let folder = WalkDir::new(root_file.parent().unwrap_or(root_file))
                 .into_iter()
-                .filter_entry(is_source)
+                .filter_entry(is_source);
+            folder
                 .flatten()
-                .map(|it| normalised(it.path()))
+                .map(move |it| (normalised(it.path()), root_file))
+        });
+        let mut sources: Self = Self::default();
+        // The roots come first, so that none is taken for another's module.
+        for (path, root_file) in root_files
+            .iter()
+            .map(|&it| (normalised(it), it))
+            .chain(beside)
+        {
+            if path.extension().is_some_and(|it| it == "rs")
+                && !sources.by_path.contains_key(&path)
+                && let Ok(text) = std::fs::read_to_string(&path)
             {
-                if path.extension().is_some_and(|it| it == "rs")
-                    && !sources.by_path.contains_key(&path)
-                    && let Ok(text) = std::fs::read_to_string(&path)
-                {
-                    sources.add(path, text, root_file, &[]);
-                }
+                sources.add(path, text, root_file, &[]);
             }
         }
         sources

@@ -1,4 +1,4 @@
-//! Runs the target on a stack of its own, so that a run that overflows, hangs or aborts can be abandoned.
+//! Runs the target in a coroutine, so that a run that overflows, hangs or aborts can be abandoned.
 //!
 //! A restart would take ten thousand times as long. What such a run owns is leaked, and a lock stays taken.
 //! That can only cost later runs, since every result is confirmed in a new process.
@@ -8,9 +8,10 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicPtr, AtomicU32};
+use std::thread::Builder;
 use std::{mem, ptr};
 
-use corosensei::stack::{DefaultStack, Stack};
+use corosensei::stack::{Stack, StackPointer};
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 
 use super::depths;
@@ -22,6 +23,9 @@ pub const SECOND: u32 = 1_000_000 / TICK;
 pub const NEW_CODE: u32 = SECOND / 10;
 /// A run that is outside the program's own code is waited for so many ticks longer, as it may be in `malloc`.
 const PATIENCE: u32 = 20;
+
+/// For libFuzzer and the search, above the target's frames.
+const DRIVER_STACK: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Escape {
@@ -47,13 +51,46 @@ unsafe extern "C" {
     safe static etext: u8;
 }
 
-pub struct Sandbox(DefaultStack);
+/// The lower part of a thread's own stack. On any other, a library that asks how much is left would find none.
+pub struct Sandbox(Range<usize>);
+
+// SAFETY: both ends are aligned, and the thread's guard page is below. Its own frames stay above.
+unsafe impl Stack for Sandbox {
+    fn base(&self) -> StackPointer {
+        StackPointer::new(self.0.end).unwrap_or(StackPointer::MAX)
+    }
+
+    fn limit(&self) -> StackPointer {
+        StackPointer::new(self.0.start).unwrap_or(StackPointer::MIN)
+    }
+}
 
 impl Sandbox {
-    /// There is only one. It limits the process to `memory` bytes.
-    pub fn new(stack_size: usize, memory: u64) -> std::io::Result<Self> {
-        let stack: DefaultStack = DefaultStack::new(stack_size)?;
-        STACK.get_or_init(|| stack.limit().get()..stack.base().get());
+    /// Calls `work` on a new thread, with the one sandbox. It limits the process to `memory` bytes.
+    pub fn with(stack_size: usize, memory: u64, work: impl FnOnce(Self) + Send + 'static) {
+        let start = move || {
+            let top: usize = ((&raw const stack_size).addr() - DRIVER_STACK) & !0xfff;
+            Self::watch(memory);
+            work(Self(
+                STACK
+                    .get_or_init(|| top - (stack_size & !0xfff)..top)
+                    .clone(),
+            ));
+        };
+        // The rest is for what lies above the first frame, such as thread-locals.
+        let thread = Builder::new()
+            .stack_size(stack_size + 2 * DRIVER_STACK)
+            .spawn(start);
+        // SAFETY: a set is all integers. The clock's signal then goes to the new thread.
+        unsafe {
+            let mut signals: libc::sigset_t = mem::zeroed();
+            libc::sigaddset(&mut signals, libc::SIGALRM);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &signals, ptr::null_mut());
+        }
+        _ = thread.expect("there is memory for a stack").join();
+    }
+
+    fn watch(memory: u64) {
         let interval: libc::timeval = libc::timeval {
             tv_sec: 0,
             tv_usec: TICK.into(),
@@ -83,11 +120,10 @@ impl Sandbox {
             );
             libc::setrlimit(libc::RLIMIT_CORE, &mem::zeroed());
         }
-        Ok(Self(stack))
     }
 
     pub fn top(&self) -> usize {
-        self.0.base().get()
+        self.0.end
     }
 
     /// `work` must not unwind.
@@ -103,7 +139,7 @@ impl Sandbox {
         // SAFETY: the coroutine ends within this call, so what it borrows outlives it. An abandoned one
         // leaves its frames without dropping them, which is the price that the header states.
         unsafe {
-            let mut coroutine = Coroutine::with_stack_unchecked(&mut self.0, body);
+            let mut coroutine = Coroutine::with_stack_unchecked(self, body);
             match coroutine.resume(()) {
                 CoroutineResult::Return(result) => Ok(result),
                 CoroutineResult::Yield(escape) => {

@@ -56,6 +56,10 @@ unsafe extern "C" {
 pub fn main(target: Target) {
     let settings: Settings =
         serde_json::from_reader(std::io::stdin()).expect("the command writes the settings");
+    Runner::with(target, settings, drive);
+}
+
+fn drive(runner: Runner, settings: Settings) {
     let own: [String; 2] = [
         format!("-max_len={}", settings.longest_input),
         settings.corpus.display().to_string(),
@@ -67,7 +71,7 @@ pub fn main(target: Target) {
     let mut arguments: Vec<*mut c_char> = words
         .map(|it| CString::new(it).unwrap_or_default().into_raw())
         .collect();
-    SEARCH.set(Some(Search::new(Runner::new(target, &settings), settings)));
+    SEARCH.set(Some(Search::new(runner, settings)));
     // SAFETY: the arguments are C strings that are never freed, and libfuzzer-sys defines the test.
     unsafe {
         LLVMFuzzerRunDriver(

@@ -61,14 +61,18 @@ pub enum End {
 }
 
 impl Runner {
-    pub fn new(target: Target, settings: &Settings) -> Self {
-        let stack: usize = settings.stack_size.min(MOST_STACK);
-        let sandbox: Sandbox =
-            Sandbox::new(stack + SPARE_STACK, MOST_MEMORY).expect("there is memory for a stack");
+    /// Calls `work` on the thread that the runner belongs to.
+    pub fn with(target: Target, settings: Settings, work: fn(Self, Settings)) {
+        Sandbox::with(MOST_STACK + SPARE_STACK, MOST_MEMORY, move |it| {
+            work(Self::new(target, &settings, it), settings)
+        });
+    }
+
+    fn new(target: Target, settings: &Settings, sandbox: Sandbox) -> Self {
         let mut runner: Self = Self {
             target,
             is_text: settings.is_text,
-            floor: sandbox.top() - stack,
+            floor: sandbox.top() - settings.stack_size.min(MOST_STACK),
             sandbox,
             depths: Depths::default(),
             channel: Channel::take().expect("there is a stdout"),
