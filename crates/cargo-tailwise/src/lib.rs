@@ -1,7 +1,7 @@
-//! `check` and `fix`.
+//! `check`, `fix`, `run`, `test` and `fuzz`.
 //!
-//! A folder uses only those before it here. `checked` builds and analyses a workspace, and `repair`
-//! chooses edits. Then come the commands.
+//! `checked` builds and analyses a workspace, `repair` chooses edits, and `overflow` reports a crash.
+//! Each other folder is a command.
 #![forbid(unsafe_code)]
 
 pub mod check;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Pattern;
 
 /// The exit code of a search that asks to be replaced, since abandoned runs have worn its process out.
-pub const WORN: u8 = 77;
+pub const WORN: u8 = 99;
 
 /// The search reads this from stdin.
 #[derive(Serialize, Deserialize)]

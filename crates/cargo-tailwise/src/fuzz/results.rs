@@ -195,7 +195,7 @@ impl<'a> Results<'a> {
             (panics, "panicked"),
             (hangs, "took too long"),
             (allocations, "took too much memory"),
-            (crashes, "crashed"),
+            (crashes, "aborted or exited"),
         ];
         let ends: Vec<String> = ends
             .iter()

@@ -156,7 +156,7 @@ fn a_seed_leads_through_a_checksum_to_a_walk_that_needs_closing_bytes() {
                 match byte {
                     0x81 => open.push(Node(Vec::new())),
                     0xff => { let node = open.pop()?; match open.last_mut() { Some(outer) => outer.0.push(node), None => return Some(node) } }
-                    _ => return None,
+                    _ => std::process::exit(1),
                 }
             }
             None

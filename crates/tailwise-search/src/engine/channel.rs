@@ -29,8 +29,8 @@ impl Channel {
     }
 }
 
-/// Without libFuzzer's handler, which would take it for the target's doing.
+/// Has the command start a new process.
 pub fn exit() -> ! {
-    // SAFETY: it has no preconditions.
+    // SAFETY: it has no preconditions. std refuses a second `exit`, and the target may have had the first.
     unsafe { libc::_exit(WORN.into()) }
 }

@@ -188,6 +188,14 @@ pub fn leave(escape: Escape) {
     }
 }
 
+/// It stands before libc's, since a program often reports bad input so.
+#[unsafe(no_mangle)]
+extern "C" fn exit(code: c_int) -> ! {
+    leave(Escape::Abort);
+    // SAFETY: it has no preconditions.
+    unsafe { libc::_exit(code) }
+}
+
 extern "C" fn on_signal(signal: c_int, _: *mut c_void, state: &libc::ucontext_t) {
     if signal == libc::SIGABRT {
         let is_out_of_memory: bool =

@@ -60,9 +60,12 @@ pub fn main(target: Target) {
 }
 
 fn drive(runner: Runner, settings: Settings) {
-    let own: [String; 2] = [
+    let corpus = settings.corpus.display();
+    // What libFuzzer writes of a slow input must not land among the user's files.
+    let own: [String; 3] = [
         format!("-max_len={}", settings.longest_input),
-        settings.corpus.display().to_string(),
+        format!("-artifact_prefix={corpus}-"),
+        corpus.to_string(),
     ];
     let words = ["search"]
         .into_iter()

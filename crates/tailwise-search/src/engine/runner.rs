@@ -51,7 +51,7 @@ pub struct Runner {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum End {
-    /// It returned or panicked.
+    /// It returned, panicked, aborted or exited.
     Finished,
     Overflow,
     /// It was given up for time or memory. Its levels count all the same.
@@ -141,7 +141,7 @@ impl Runner {
             self.report();
         }
         match outcome {
-            Ok(_) => End::Finished,
+            Ok(_) | Err(Escape::Abort) => End::Finished,
             Err(Escape::Overflow) => End::Overflow,
             Err(_) => End::Abandoned,
         }

@@ -30,6 +30,7 @@ pub fn shrunk(pattern: Pattern, holds: impl FnMut(&Pattern) -> bool) -> Pattern 
             .rev()
             .for_each(|part| shrinker.remove_stretches(part));
         shrinker.remove_pairs();
+        shrinker.stop_repeating();
         shrinker.rotate();
         if shrinker.best == before {
             return shrinker.best;
@@ -101,6 +102,16 @@ impl<F: FnMut(&Pattern) -> bool> Shrinker<F> {
             let mut pairs = (0..ones).flat_map(|one| (0..others).map(move |other| (one, other)));
             pairs.any(|(one, other)| {
                 self.attempt(|it| _ = (it.0[first].remove(one), it.0[second].remove(other)))
+            });
+        }
+    }
+
+    /// A part may be needed, but only once.
+    fn stop_repeating(&mut self) {
+        for part in [OPEN, CLOSE] {
+            self.attempt(|it| {
+                let once: Vec<u8> = std::mem::take(&mut it.0[part]);
+                it.0[part - 1].extend(once);
             });
         }
     }
