@@ -22,6 +22,8 @@ use crate::run::JSON_VARIABLE;
 
 /// No level takes fewer bytes of stack.
 const LEAST_FRAME: u64 = 16;
+/// The factor between the counts that are tried. With a limit it is two, since a later stage runs only below that.
+const STRIDE: usize = 16;
 const LONGEST_INPUT: usize = 64 << 20;
 /// For one run, and for its explanation.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -113,53 +115,67 @@ impl<'a> Confirmer<'a> {
         let greatest: usize = LONGEST_INPUT
             .checked_div(unit)
             .map_or(1, |it| it.min((self.stack_size / LEAST_FRAME) as usize * 2));
-        let (low, high): (usize, usize) = match task {
-            Task::Greatest(low) => (low, greatest),
-            _ => {
-                let most: usize = if let Task::Limited(limit) = task {
-                    limit
-                } else {
-                    greatest
-                };
-                let Some(high) = self.first_overflow(&pattern, most)? else {
-                    return Ok(None);
-                };
-                (high / 2, high)
-            }
+        let overflow: Option<(usize, Crash)> = match task {
+            Task::Unlimited => self.least(&pattern, STRIDE, greatest)?,
+            Task::Limited(limit) => self.least(&pattern, 2, limit)?,
+            Task::Greatest(low) => self.least_with_news(&pattern, low, greatest)?,
         };
-        let Some(crash) = self.crash(&pattern, high)? else {
+        let Some((count, crash)) = overflow else {
             return Ok(None);
         };
-        if task == Task::Unlimited && high < greatest {
+        if count < greatest && !matches!(task, Task::Limited(_)) {
             self.pending
-                .push(Reverse((Task::Greatest(high), size, pattern.clone())));
+                .push(Reverse((Task::Greatest(count), size, pattern.clone())));
         }
         if !self.is_new(&crash) {
             return Ok(None);
         }
-        let least: usize = bisected(low, high, |count| match task {
-            Task::Greatest(_) => Ok(self
-                .crash(&pattern, count)?
-                .is_some_and(|it| self.is_new(&it))),
-            _ => self.dies(&pattern, count),
-        })?;
-        let count: usize = rounded(least);
-        let (count, crash): (usize, Crash) =
-            match self.crash(&pattern, count)?.filter(|it| self.is_new(it)) {
-                Some(smaller) => (count, smaller),
-                None => (high, crash),
-            };
         self.known.push(functions(&crash));
-        // A third cycle may lie beyond this one.
-        if matches!(task, Task::Greatest(_)) && count < greatest {
-            self.pending
-                .push(Reverse((Task::Greatest(count), size, pattern.clone())));
-        }
         Ok(Some(Found {
             pattern,
             count,
             crash,
         }))
+    }
+
+    /// The least count up to `most` that overflows.
+    fn least(
+        &self,
+        pattern: &Pattern,
+        stride: usize,
+        most: usize,
+    ) -> Result<Option<(usize, Crash)>> {
+        let Some((low, high)) = self.first_overflow(pattern, stride, most)? else {
+            return Ok(None);
+        };
+        let least: usize = bisected(low, high, |it| self.dies(pattern, it))?;
+        // Rounding may pass a limit.
+        for count in [rounded(least), least] {
+            if let Some(crash) = self.crash(pattern, count)? {
+                return Ok(Some((count, crash)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The least count above `low` that overflows in a new cycle, if `high` does.
+    fn least_with_news(
+        &self,
+        pattern: &Pattern,
+        low: usize,
+        high: usize,
+    ) -> Result<Option<(usize, Crash)>> {
+        let news = |count: usize| -> Result<Option<(usize, Crash)>> {
+            Ok(self
+                .crash(pattern, count)?
+                .filter(|it| self.is_new(it))
+                .map(|it| (count, it)))
+        };
+        let Some(greatest) = news(high)? else {
+            return Ok(None);
+        };
+        let least: usize = bisected(low, high, |it| Ok(news(it)?.is_some()))?;
+        Ok(news(rounded(least))?.or(Some(greatest)))
     }
 
     /// A way round is no news if it passes all of an earlier one, and no function that is new.
@@ -170,26 +186,24 @@ impl<'a> Confirmer<'a> {
             || !self.known.iter().any(|it| it.is_subset(&own))
     }
 
-    /// A later stage may only be reached below some limit, so each power of two is tried.
-    fn first_overflow(&self, pattern: &Pattern, most: usize) -> Result<Option<usize>> {
-        for count in (0..).map(|it| 1 << it).take_while(|&it| it < 2 * most) {
+    /// A count that does not overflow, and one that does and is at most `stride` times as great.
+    fn first_overflow(
+        &self,
+        pattern: &Pattern,
+        stride: usize,
+        most: usize,
+    ) -> Result<Option<(usize, usize)>> {
+        let mut low: usize = 0;
+        while low < most {
+            let count: usize = most.min(stride * low.max(stride));
             match self.run(pattern, count, &[])? {
-                Some(status) if status.code().is_none() => return Ok(Some(count)),
-                Some(_) => {}
+                Some(status) if status.code().is_none() => return Ok(Some((low, count))),
+                Some(_) => low = count,
                 // Backtracking can take for ever on an input that is too short to overflow.
-                None => return self.last_overflow(pattern, most),
+                None => return Ok(self.dies(pattern, most)?.then_some((count, most))),
             }
         }
         Ok(None)
-    }
-
-    /// Halves the count for as long as it overflows.
-    fn last_overflow(&self, pattern: &Pattern, mut count: usize) -> Result<Option<usize>> {
-        let mut last: Option<usize> = None;
-        while count > 0 && self.dies(pattern, count)? {
-            (last, count) = (Some(count), count / 2);
-        }
-        Ok(last)
     }
 
     /// Far quicker than [`Self::crash`], which has the last word.
@@ -265,8 +279,10 @@ fn bisected(
     mut high: usize,
     holds: impl Fn(usize) -> Result<bool>,
 ) -> Result<usize> {
-    while high - low > 1.max(high / 64) {
-        let middle: usize = (low * high).isqrt().max(low + 1);
+    while high - low > 1.max(high / 32) {
+        let middle: usize = (low.max(high / STRIDE) * high)
+            .isqrt()
+            .clamp(low + 1, high - 1);
         *(if holds(middle)? { &mut high } else { &mut low }) = middle;
     }
     Ok(high)

@@ -48,12 +48,12 @@ impl Crash {
             let start: Option<&[u8]> = bytes.as_flattened().split(|&it| it == 0).next();
             memory.thread_name(start.unwrap_or_default(), thread.stack_top)
         };
-        let (own, ancestor): (String, String) = (name(&fault.thread), name(&fault.ancestor));
         let is_main: bool = fault.thread.id == u64::from(std::process::id());
         // A thread with no name keeps that of the one that has started it.
-        let is_named: bool = fault.thread.name != fault.main.name
+        let has_name = |thread: &Thread| thread.id != 0 && thread.name != fault.main.name;
+        let is_named: bool = has_name(&fault.thread)
             && (fault.thread.id == fault.ancestor.id || fault.thread.name != fault.ancestor.name);
-        let is_test: bool = fault.ancestor.id != 0 && crash::is_test(fault.copy);
+        let is_test: bool = has_name(&fault.ancestor) && crash::is_test(fault.copy);
         let own_size: Option<u64> = if is_main {
             main_stack_size()
         } else {
@@ -64,9 +64,9 @@ impl Crash {
             thread: if is_main {
                 Some("main".to_owned())
             } else {
-                is_named.then_some(own)
+                is_named.then(|| name(&fault.thread))
             },
-            test: is_test.then_some(ancestor),
+            test: is_test.then(|| name(&fault.ancestor)),
             stack_size: backtrace.switched_size.or(own_size).filter(|&it| it > 0),
             is_switched: backtrace.switched_size.is_some(),
             is_complete: backtrace.is_complete,

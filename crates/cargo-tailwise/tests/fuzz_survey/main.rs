@@ -187,12 +187,13 @@ fn libfuzzer_alone() {
         while !has_overflowed && let Some(left @ 1..) = LIMIT.checked_sub(start.elapsed().as_secs())
         {
             let line = format!(
-                "ulimit -s 2048; exec \"$0\" corpus -max_len=65536 -len_control=0 -timeout=2 -max_total_time={left}"
+                "ulimit -s 2048; exec timeout -s KILL {left} \"$0\" corpus -max_len=65536 -len_control=0 -timeout=2"
             );
             let status = project
                 .command("sh", "-c")
                 .arg(line)
                 .arg(&program)
+                .stdout(Stdio::null())
                 .stderr(Stdio::null())
                 .status()
                 .unwrap();

@@ -34,7 +34,7 @@ const ALL: &[(&str, &str, Option<&str>, &str, &str)] = &[
     ("toml_edit", "0.15.0", Some("0.17.1"), "", "text.parse::<toml_edit::Document>()"),
     ("yaml-rust", "0.4.0", Some("0.4.1"), "", "yaml_rust::YamlLoader::load_from_str(text)"),
     ("jiter", "0.0.1", None, "", "jiter::JsonValue::parse(bytes)"),
-    ("rmp-serde", "0.15.5", Some("1.3.0"), IGNORED_ANY, "rmp_serde::from_slice::<serde::de::IgnoredAny>(bytes)"),
+    ("rmp-serde", "1.1.1", Some("1.3.0"), IGNORED_ANY, "rmp_serde::from_slice::<serde::de::IgnoredAny>(bytes)"),
     ("protobuf", "3.7.1", Some("3.7.2"), "", "<protobuf::well_known_types::empty::Empty as protobuf::Message>::parse_from_bytes(bytes)"),
     ("redis", "0.22.0", Some("0.23.0"), "", "redis::parse_redis_value(bytes)"),
     ("rmpv", "0.4.7", None, "rmp = '=0.8.10'", "rmpv::decode::read_value(&mut &*bytes)"),
