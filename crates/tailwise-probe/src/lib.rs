@@ -3,6 +3,10 @@
 //! The expression runs on a thread of its own. The main thread waits until that ends, passes a limit
 //! or runs out of time, and then writes what was measured so far as one JSON object.
 #![deny(unsafe_code)]
+#![allow(
+    missing_docs,
+    reason = "only the code that tailwise-inspect writes uses this crate"
+)]
 
 mod allocator;
 mod meter;

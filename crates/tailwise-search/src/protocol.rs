@@ -36,6 +36,8 @@ pub enum Message {
         pattern: Pattern,
         /// A count at which the recursion had stopped growing, if it did.
         limit: Option<usize>,
+        /// Whether it is the first to take some function deep.
+        is_novel: bool,
     },
     /// What has happened since the last such message. There are several a second.
     Progress {

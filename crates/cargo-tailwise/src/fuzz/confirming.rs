@@ -40,7 +40,16 @@ pub struct Found {
     pub crash: Crash,
 }
 
-/// What is tried first comes first.
+/// The least is done first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Job {
+    /// Whether earlier patterns have taken all its functions deep, so that it is seldom news.
+    is_familiar: bool,
+    task: Task,
+    size: usize,
+    pattern: Pattern,
+}
+
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Task {
     Unlimited,
@@ -58,8 +67,7 @@ pub struct Confirmer<'a> {
     is_over: &'a dyn Fn() -> bool,
     /// The time of a run with no input, once it is known.
     startup: Option<Duration>,
-    /// With the size of the pattern.
-    pending: BinaryHeap<Reverse<(Task, usize, Pattern)>>,
+    pending: BinaryHeap<Reverse<Job>>,
     seen: FxHashSet<Pattern>,
     /// The functions of each result.
     known: Vec<BTreeSet<String>>,
@@ -87,13 +95,15 @@ impl<'a> Confirmer<'a> {
         }
     }
 
-    pub fn add(&mut self, pattern: Pattern, limit: Option<usize>) {
+    pub fn add(&mut self, pattern: Pattern, limit: Option<usize>, is_novel: bool) {
         if self.seen.insert(pattern.clone()) {
-            self.pending.push(Reverse((
-                limit.map_or(Task::Unlimited, Task::Limited),
-                pattern.size(1),
+            let task: Task = limit.map_or(Task::Unlimited, Task::Limited);
+            self.pending.push(Reverse(Job {
+                is_familiar: !is_novel,
+                task,
+                size: pattern.size(1),
                 pattern,
-            )));
+            }));
         }
     }
 
@@ -103,7 +113,13 @@ impl<'a> Confirmer<'a> {
 
     /// Does one task.
     pub fn step(&mut self) -> Result<Option<Found>> {
-        let Some(Reverse((task, size, pattern))) = self.pending.pop() else {
+        let Some(Reverse(Job {
+            is_familiar,
+            task,
+            size,
+            pattern,
+        })) = self.pending.pop()
+        else {
             return Ok(None);
         };
         if self.startup.is_none() {
@@ -124,8 +140,12 @@ impl<'a> Confirmer<'a> {
             return Ok(None);
         };
         if count < greatest && !matches!(task, Task::Limited(_)) {
-            self.pending
-                .push(Reverse((Task::Greatest(count), size, pattern.clone())));
+            self.pending.push(Reverse(Job {
+                is_familiar,
+                task: Task::Greatest(count),
+                size,
+                pattern: pattern.clone(),
+            }));
         }
         if !self.is_new(&crash) {
             return Ok(None);

@@ -65,7 +65,11 @@ impl Searchers {
         for (index, message) in Vec::from_iter(first.into_iter().chain(self.receiver.try_iter())) {
             self.running[index].1 = Instant::now();
             match message {
-                Some(Message::Candidate { pattern, limit }) => confirmer.add(pattern, limit),
+                Some(Message::Candidate {
+                    pattern,
+                    limit,
+                    is_novel,
+                }) => confirmer.add(pattern, limit, is_novel),
                 Some(Message::Progress { counts, depths }) => {
                     self.counts += counts;
                     depths
@@ -123,7 +127,7 @@ impl Searchers {
             messages
                 .map(Some)
                 .chain([None])
-                .try_for_each(|it| sender.send((index, it)))
+                .try_for_each(|it| sender.send((index, it)).ok())
         });
         Ok((family, Instant::now()))
     }

@@ -42,6 +42,8 @@ pub struct Search {
     /// How often each set of deep calls has come up, by its hash.
     sightings: FxHashMap<u64, u32>,
     proposed: FxHashSet<Pattern>,
+    /// An address in each function that one of those takes deep, with whether that is without a limit.
+    deepened: FxHashSet<(usize, bool)>,
     /// The ticks that sweeps have taken. They get half of all.
     sweeping_ticks: u32,
     last_end: End,
@@ -71,6 +73,7 @@ impl Search {
             followed: Vec::new(),
             sightings: FxHashMap::default(),
             proposed: FxHashSet::default(),
+            deepened: FxHashSet::default(),
             sweeping_ticks: 0,
             last_end: End::Finished,
         }
@@ -306,11 +309,20 @@ impl Search {
         self.propose(pattern, None);
     }
 
+    /// The last run must be one of the pattern's.
     fn propose(&mut self, pattern: Pattern, limit: Option<usize>) {
+        let (calls, before) = (&self.runner.depths().calls, self.deepened.len());
+        let deep = self
+            .deep_calls()
+            .into_iter()
+            .map(|it| (calls[it as usize].ends[1], limit.is_none()));
+        self.deepened.extend(deep);
         if self.proposed.insert(pattern.clone()) {
-            self.runner
-                .channel
-                .send(&Message::Candidate { pattern, limit });
+            self.runner.channel.send(&Message::Candidate {
+                pattern,
+                limit,
+                is_novel: self.deepened.len() > before,
+            });
         }
     }
 }

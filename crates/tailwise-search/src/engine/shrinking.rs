@@ -106,12 +106,12 @@ impl<F: FnMut(&Pattern) -> bool> Shrinker<F> {
         }
     }
 
-    /// A part may be needed, but only once.
+    /// A part may be needed, but only once or twice.
     fn stop_repeating(&mut self) {
-        for part in [OPEN, CLOSE] {
+        for (part, times) in [(OPEN, 1), (CLOSE, 1), (OPEN, 2), (CLOSE, 2)] {
             self.attempt(|it| {
-                let once: Vec<u8> = std::mem::take(&mut it.0[part]);
-                it.0[part - 1].extend(once);
+                let fixed: Vec<u8> = std::mem::take(&mut it.0[part]).repeat(times);
+                it.0[part - 1].extend(fixed);
             });
         }
     }

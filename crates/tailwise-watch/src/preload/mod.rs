@@ -6,11 +6,7 @@ macro_rules! original {
         use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
         static FOUND: AtomicPtr<libc::c_void> = AtomicPtr::new(std::ptr::null_mut());
         if FOUND.load(Relaxed).is_null() {
-            // SAFETY: the name is a C string.
-            FOUND.store(
-                unsafe { libc::dlsym(libc::RTLD_NEXT, $name.as_ptr()) },
-                Relaxed,
-            );
+            FOUND.store($crate::preload::next_named($name), Relaxed);
         }
         // SAFETY: libc has the function, and the caller states its type.
         unsafe { std::mem::transmute::<*mut libc::c_void, $type>(FOUND.load(Relaxed)) }
@@ -23,7 +19,7 @@ mod registers;
 mod threads;
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{CStr, OsString, c_void};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use crate::{COMMAND_VARIABLE, DOC_TESTS_VARIABLE};
@@ -46,6 +42,11 @@ extern "C" fn start() {
     handover::prepare(command);
     threads::adopt_main();
     handler::install();
+}
+
+fn next_named(name: &CStr) -> *mut c_void {
+    // SAFETY: the name is a C string.
+    unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) }
 }
 
 /// The command has put `/proc/self/fd/N` before what the variable had.
