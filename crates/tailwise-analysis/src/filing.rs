@@ -82,7 +82,7 @@ impl Analysis {
     }
 }
 
-/// Joins the drops and the walks of each type that a loop or a recursion nests, since one change ends them all.
+/// Joins the drops and the walks of each type that a loop nests, since one change ends them all.
 pub(crate) fn by_nested_type(
     groups: Vec<Group>,
     cycles: &Cycles,
@@ -93,7 +93,7 @@ pub(crate) fn by_nested_type(
         match proved.hole(&cycles.functions(nodes.iter().copied()))? {
             Hole::Nested {
                 path,
-                growth: Growth::Loop | Growth::Recursion,
+                growth: Growth::Loop,
                 ..
             } if !members.iter().any(&is_apart) => Some(path.clone()),
             _ => None,

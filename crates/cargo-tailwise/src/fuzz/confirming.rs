@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use rustc_hash::FxHashSet;
 use tailwise_program::cargo::process::Family;
 use tailwise_search::Pattern;
@@ -237,9 +237,12 @@ impl<'a> Confirmer<'a> {
         let file: PathBuf = self.folder.join("crash.json");
         _ = fs::remove_file(&file);
         self.run(pattern, count, &self.runner)?;
-        Ok(fs::read(file)
+        let written: Option<Result<Crash, String>> = fs::read(file)
             .ok()
-            .and_then(|it| serde_json::from_slice(&it).ok()))
+            .and_then(|it| serde_json::from_slice(&it).ok());
+        written
+            .transpose()
+            .map_err(|it| anyhow!("an input overflows, but that cannot be explained: {it}"))
     }
 
     /// `None` if it was stopped.

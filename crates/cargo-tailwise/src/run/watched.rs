@@ -77,10 +77,14 @@ pub fn report(fault: &OsStr) -> Result<ExitCode> {
 }
 
 fn show(fault: &Fault) -> Result<()> {
-    let crash: Crash = Crash::of(fault)?;
+    let crash: Result<Crash> = Crash::of(fault);
     if let Some(file) = env::var_os(JSON_VARIABLE) {
-        return Ok(fs::write(file, serde_json::to_vec(&crash)?)?);
+        return Ok(fs::write(
+            file,
+            serde_json::to_vec(&crash.map_err(|it| format!("{it:#}")))?,
+        )?);
     }
+    let crash: Crash = crash?;
     let options: CargoOptions = CargoOptions {
         quiet: true,
         offline: true,
