@@ -213,8 +213,7 @@ impl Builder<'_> {
             options.no_default_features = features == Features::NoDefault;
         }
         if let Some(is_on) = configuration.debug_assertions {
-            let usual: &str = if options.release { "release" } else { "dev" };
-            let profile: String = options.profile.clone().unwrap_or(usual.to_owned());
+            let profile: &str = self.options.profile_name();
             // The dependencies stay as they are built.
             for Package { name, version, .. } in workspace.packages.iter().map(|it| &it.manifest) {
                 options.config.push(format!(

@@ -100,7 +100,6 @@ impl Fuzz {
             stack_size: analysis.stack_size.try_into()?,
             corpus,
             longest_input,
-
             words: reached.words(),
             suspects: reached.suspects(),
         };

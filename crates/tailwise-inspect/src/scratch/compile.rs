@@ -189,10 +189,8 @@ impl Scratch {
             ));
         }
         let rustc: Finished = process::output(&mut rustc, "")?;
-        let (errors, warnings): (Vec<Diagnostic>, Vec<Diagnostic>) = (rustc.stderr.lines())
-            .filter_map(|line| serde_json::from_str::<Diagnostic>(line).ok())
-            .filter(|diagnostic| !diagnostic.message.starts_with("aborting due to"))
-            .partition(is_error);
+        let (errors, warnings): (Vec<Diagnostic>, Vec<Diagnostic>) =
+            rustc.diagnostics().partition(is_error);
         ensure!(
             rustc.succeeded() || !errors.is_empty(),
             "rustc failed:\n{}",

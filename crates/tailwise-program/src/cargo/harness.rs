@@ -7,7 +7,6 @@ use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 use cargo_metadata::Target;
-use cargo_metadata::diagnostic::Diagnostic;
 
 use super::outputs::Outputs;
 use super::process::{self, Finished};
@@ -77,11 +76,7 @@ impl Harness<'_> {
         let mut cargo: Command = options.build("rustc");
         super::build_into(&mut cargo, &directory);
         Mode::Linked.wrap(&mut cargo)?;
-        let profile: &str =
-            options
-                .profile
-                .as_deref()
-                .unwrap_or(if options.release { "release" } else { "dev" });
+        let profile: &str = options.profile_name();
         let settings = ["panic='unwind'", "lto=false", "incremental=false"]
             .iter()
             .chain(&build.settings);
@@ -204,11 +199,7 @@ pub const EXPRESSION: &str = "EXPR";
 
 fn compiled(rustc: &mut Command) -> Result<Finished> {
     let run: Finished = process::output(rustc, "")?;
-    let errors = run
-        .stderr
-        .lines()
-        .filter_map(|it| serde_json::from_str::<Diagnostic>(it).ok());
-    let errors = errors.filter(|it| is_error(it) && !it.message.starts_with("aborting due to"));
+    let errors = run.diagnostics().filter(is_error);
     let shown: String = errors.filter_map(|it| it.rendered).collect();
     let shown: &str = if shown.is_empty() {
         &run.stderr

@@ -116,6 +116,13 @@ impl CargoOptions {
         }
     }
 
+    /// The name of the profile that they select.
+    pub fn profile_name(&self) -> &str {
+        self.profile
+            .as_deref()
+            .unwrap_or(if self.release { "release" } else { "dev" })
+    }
+
     /// `cargo SUBCOMMAND`, with the flags that every subcommand takes.
     pub fn cargo(&self, subcommand: &str) -> Command {
         let mut cargo: Command = super::process::cargo();

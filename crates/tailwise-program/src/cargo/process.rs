@@ -11,6 +11,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use cargo_metadata::diagnostic::Diagnostic;
 #[cfg(target_os = "linux")]
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 use wait_timeout::ChildExt;
@@ -131,6 +132,15 @@ pub struct Finished {
 }
 
 impl Finished {
+    /// What rustc has said as JSON, without its closing count of errors.
+    pub fn diagnostics(&self) -> impl Iterator<Item = Diagnostic> {
+        let all = self
+            .stderr
+            .lines()
+            .filter_map(|line| serde_json::from_str::<Diagnostic>(line).ok());
+        all.filter(|it| !it.message.starts_with("aborting due to"))
+    }
+
     pub fn succeeded(&self) -> bool {
         self.status.is_some_and(|status| status.success())
     }
