@@ -70,7 +70,7 @@ impl Analysis {
             }
         });
         let whole: Cycles = self.cycles(None, true, &mut |_, _| Vec::new());
-        let mut proved: Proved = self.prove();
+        let mut proved: Proved = self.prove(settings.trusts_callers);
         let Judged {
             cycles,
             groups: all,
@@ -194,13 +194,14 @@ impl Analysis {
         }
     }
 
-    fn prove(&mut self) -> Proved {
+    fn prove(&mut self, trusts_callers: bool) -> Proved {
         let functions: Functions<'_> = Functions::new(
             &self.calls,
             &self.reach,
             &self.mir,
             &self.layouts,
             &self.units,
+            trusts_callers,
         );
         let scope: Scope = self.scope(self.is_untrusted);
         let mut proved: Proved = Proved::default();
@@ -277,6 +278,7 @@ impl Analysis {
         exceeded: &BTreeMap<DefinitionId, Excess>,
     ) {
         finding.hole = proved.hole(&finding.functions).cloned();
+        finding.hints = proved.hints(&finding.functions);
         let stated = finding
             .members
             .iter()

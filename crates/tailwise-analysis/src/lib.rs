@@ -43,6 +43,8 @@ pub struct Settings {
     pub accepted: Vec<Entry>,
     /// Whether only a bound or a limit ends a cycle, and no stack that grows.
     pub is_untrusted: bool,
+    /// Whether a library's callers are taken to nest no value by hand, so that only what its input reaches is left.
+    pub trusts_callers: bool,
     /// Whether [`Analysis::others`] is wanted.
     pub lists_all: bool,
 }

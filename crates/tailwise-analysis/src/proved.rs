@@ -5,7 +5,7 @@ use std::rc::Rc;
 use petgraph::graph::{EdgeIndex, NodeIndex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::bounds::{Hole, Method, Proof, Prover, Verdict};
+use crate::bounds::{Hint, Hole, Method, Proof, Prover, Verdict};
 use crate::cycles::{Bound, Excess};
 use crate::graph::CallGraph;
 
@@ -144,12 +144,26 @@ impl Proved {
 
     /// Why a cycle of these functions has no bound, if the code shows that.
     pub fn hole(&self, functions: &[NodeIndex]) -> Option<&Hole> {
+        self.within(functions, |it| &it.holes)
+            .min_by_key(|it| !it.is_in_code())
+    }
+
+    pub fn hints(&self, functions: &[NodeIndex]) -> Vec<Hint> {
+        self.within(functions, |it| &it.hints).cloned().collect()
+    }
+
+    /// What the verdicts say of the cycles among `functions`.
+    fn within<'s, T: 's>(
+        &'s self,
+        functions: &[NodeIndex],
+        list: fn(&Verdict) -> &Vec<(T, Vec<NodeIndex>)>,
+    ) -> impl Iterator<Item = &'s T> + use<'s, T> {
         let inside: FxHashSet<NodeIndex> = functions.iter().copied().collect();
-        let holes = self
+        let all = self
             .verdicts_about(functions)
-            .flat_map(|it| &self.verdicts[it].1.holes);
-        let own = holes.filter(|(_, nodes)| nodes.iter().all(|it| inside.contains(it)));
-        own.map(|it| &it.0).min_by_key(|it| !it.is_in_code())
+            .flat_map(move |it| list(&self.verdicts[it].1));
+        all.filter(move |(_, nodes)| nodes.iter().all(|it| inside.contains(it)))
+            .map(|it| &it.0)
     }
 
     fn verdicts_about(&self, functions: &[NodeIndex]) -> impl Iterator<Item = usize> + use<> {

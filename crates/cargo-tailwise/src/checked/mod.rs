@@ -30,6 +30,8 @@ pub struct Scope {
     pub is_untrusted: bool,
     #[arg(skip)]
     pub lists_all: bool,
+    #[arg(skip)]
+    pub trusts_callers: bool,
 }
 
 /// An [`Analysis`], with what only cargo and rustc can add to it.
@@ -97,6 +99,7 @@ impl Checked {
             accepted,
             is_untrusted: scope.is_untrusted,
             lists_all: scope.lists_all,
+            trusts_callers: scope.trusts_callers,
         };
         let analysis: Analysis = Analysis::of(program, settings)?;
         let derives: StandardDerives = StandardDerives::of(&analysis)?;

@@ -13,11 +13,9 @@ use tailwise_program::cargo::doc_tests::{self, DocTest};
 use tailwise_program::cargo::{self, CargoOptions, Mode, Workspace, process};
 use tailwise_program::model::Unit;
 use tailwise_program::source::Builds;
-use tailwise_syntax::Lowering;
 
-use super::runtime::{self, RuntimeOptions};
+use super::runtime::RuntimeOptions;
 use crate::checked::Checked;
-use crate::repair::{Change, Repair};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Configuration {
@@ -65,6 +63,22 @@ pub(super) struct Build {
     pub files: Builds,
 }
 
+/// What a set of edits can break.
+pub(super) struct Extent<'a> {
+    /// The unit of each edit, and the position of its package.
+    pub homes: Vec<(&'a Unit, usize)>,
+    /// Whether tests and examples can stop compiling, under any features.
+    pub reaches_tests: bool,
+    /// Whether an error may show only when code is generated.
+    pub needs_code: bool,
+}
+
+impl Extent<'_> {
+    pub fn packages(&self) -> Vec<usize> {
+        self.homes.iter().map(|it| it.1).collect()
+    }
+}
+
 pub(super) struct Builder<'a> {
     pub analysis: &'a Checked,
     pub options: &'a CargoOptions,
@@ -94,9 +108,8 @@ impl Configuration {
 }
 
 impl Builder<'_> {
-    /// The builds that `plan` must pass. The slow ones come last.
-    pub fn configurations(&self, plan: &[Repair]) -> Vec<Configuration> {
-        let has = |is_wanted: fn(&Change) -> bool| plan.iter().any(|it| is_wanted(&it.change));
+    /// The builds that the edits must pass. The slow ones come last.
+    pub fn configurations(&self, edits: &Extent<'_>) -> Vec<Configuration> {
         let selected = || {
             (self.analysis.workspace.packages.iter())
                 .filter(|it| it.is_selected)
@@ -108,7 +121,7 @@ impl Builder<'_> {
         let has_more: bool = has_features && !self.options.all_features;
         let has_less: bool =
             has_default || !self.options.features.is_empty() || self.options.all_features;
-        let depth: Depth = match has(Change::restricts_type) {
+        let depth: Depth = match edits.reaches_tests {
             true => Depth::AllTargets,
             false => Depth::Selected,
         };
@@ -120,24 +133,23 @@ impl Builder<'_> {
         let mut all: Vec<Configuration> =
             vec![Configuration::new(Features::Selected, Depth::AllTargets)];
         all.extend((others.iter().filter(|it| it.1)).map(|it| Configuration::new(it.0, depth)));
-        let own: &Unit = runtime::home(self.analysis, &plan[0]).0;
+        let own: &Unit = edits.homes[0].0;
         all.push(Configuration {
             debug_assertions: Some(!own.has_cfg("debug_assertions")),
             ..Configuration::new(Features::Selected, depth)
         });
-        if has(|it| *it == Change::Attribute(Lowering::Tailrec)) {
+        if edits.needs_code {
             let open = (all.clone().into_iter()).filter(|it| it.features != Features::GatesClosed);
             all.extend(open.map(|it| Configuration {
                 depth: Depth::Code,
                 ..it
             }));
         }
-        let is_documented = |repair: &Repair| -> bool {
-            let (unit, package): (&Unit, usize) = runtime::home(self.analysis, repair);
+        let is_documented = |&(unit, package): &(&Unit, usize)| -> bool {
             let targets: &[Target] = &self.analysis.workspace.packages[package].manifest.targets;
             unit.is_library && targets.iter().any(|it| it.doctest)
         };
-        if plan.iter().any(is_documented) {
+        if edits.homes.iter().any(is_documented) {
             all.push(Configuration::new(Features::Selected, Depth::DocTests));
             if has_more && depth == Depth::AllTargets {
                 all.push(Configuration::new(Features::All, Depth::DocTests));
@@ -146,15 +158,15 @@ impl Builder<'_> {
         all
     }
 
-    /// Builds what is on disk, which is `plan` or a part of it.
+    /// Builds what is on disk, with the gates of the `edited` packages open.
     pub fn build(
         &self,
-        plan: &[Repair],
+        edited: &[usize],
         configuration: Configuration,
         stderr: Stdio,
     ) -> Result<Build> {
         let workspace: &Workspace = &self.analysis.workspace;
-        let options: CargoOptions = self.options_for(plan, configuration);
+        let options: CargoOptions = self.options_for(edited, configuration);
         let directory: PathBuf = workspace.scratch_directory("fix");
         let mut cargo: Command = match configuration.depth {
             Depth::Code => cargo::instrumented(workspace, &options, Mode::Calls)?,
@@ -204,7 +216,7 @@ impl Builder<'_> {
         Ok(build)
     }
 
-    fn options_for(&self, plan: &[Repair], configuration: Configuration) -> CargoOptions {
+    fn options_for(&self, edited: &[usize], configuration: Configuration) -> CargoOptions {
         let (workspace, features) = (&self.analysis.workspace, configuration.features);
         let mut options: CargoOptions = self.options.clone();
         if matches!(features, Features::All | Features::NoDefault) {
@@ -229,9 +241,7 @@ impl Builder<'_> {
         if features == Features::Selected
             || features == Features::NoDefault && workspace.packages.iter().all(is_new)
         {
-            let edited: Vec<usize> =
-                (plan.iter().map(|it| runtime::home(self.analysis, it).1)).collect();
-            options = self.runtime.opened(&options, workspace, &edited);
+            options = self.runtime.opened(&options, workspace, edited);
         }
         options
     }

@@ -6,7 +6,6 @@ use std::path::Path;
 
 use cargo_metadata::Package;
 use tailwise_program::edits::Edits;
-use tailwise_program::source::Std;
 use tailwise_program::source::{Item, ItemId, SourceFile, Sources};
 
 use super::derives::Listed;
@@ -36,7 +35,7 @@ impl<'a> EditedFiles<'a> {
         // A plan is in source order, so the repairs of one item stand together.
         for repairs in plan.chunk_by(|one, other| one.item == other.item) {
             let file: &SourceFile = analysis.sources.file_of(repairs[0].item);
-            let index: usize = runtime::home(analysis, &repairs[0]).1;
+            let index: usize = runtime::home(analysis, repairs[0].item).1;
             let package: &Package = &analysis.workspace.packages[index].manifest;
             let mut editor: Editor<'_, '_> = Editor {
                 sources: &analysis.sources,
@@ -53,16 +52,7 @@ impl<'a> EditedFiles<'a> {
                 match &repair.change {
                     Change::Derive(of_trait) => traits.push(of_trait),
                     Change::Closure(closure) => editor.wrap(closure),
-                    change => {
-                        // A limit is counted in a thread-local, so it is an error without `std`.
-                        let is_limit: bool = matches!(change, Change::Limit(_));
-                        let needs: Option<String> =
-                            match is_limit.then(|| crate::repair::std_of(analysis, index)) {
-                                Some(Std::With(feature)) => Some(condition(&feature)),
-                                _ => None,
-                            };
-                        editor.add(&change.code(&editor.runtime), needs);
-                    }
+                    change => editor.add(&change.code(&editor.runtime)),
                 }
             }
             if !traits.is_empty() {
@@ -92,11 +82,10 @@ impl<'a> EditedFiles<'a> {
 
 impl Editor<'_, '_> {
     /// Puts an attribute after the item's others.
-    fn add(&mut self, code: &str, needs: Option<String>) {
-        let mut conditions: Vec<String> = self.gate.iter().cloned().chain(needs).collect();
-        conditions.dedup();
+    fn add(&mut self, code: &str) {
         let head: usize = self.sources[self.id].head;
-        let text: String = attribute(&conditions, code) + &separator(self.edits.text, head);
+        let text: String =
+            attribute(self.gate.as_slice(), code) + &separator(self.edits.text, head);
         self.edits.insert(head, text);
     }
 
@@ -138,11 +127,11 @@ impl Editor<'_, '_> {
                 .rfind(|list| list.conditions.is_empty() && self.gate.is_none());
             match plain.and_then(|list| list.paths.last()) {
                 Some((last, _)) => self.edits.insert(last.end, format!(", {deep}::Drop")),
-                None => self.add(&format!("derive({deep}::Drop)"), None),
+                None => self.add(&format!("derive({deep}::Drop)")),
             }
         }
         if self.runtime != RUNTIME && !item.has_attribute("deep") {
-            self.add(&format!("deep(crate = {})", self.runtime), None);
+            self.add(&format!("deep(crate = {})", self.runtime));
         }
     }
 

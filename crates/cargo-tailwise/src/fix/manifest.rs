@@ -65,7 +65,7 @@ impl<'a> Manifests<'a> {
     pub fn changes(&self, plan: &[Repair], made: usize) -> Result<Changes> {
         let mut needs: BTreeMap<usize, Needs> = BTreeMap::new();
         for (position, repair) in plan.iter().enumerate() {
-            let (unit, package) = runtime::home(self.analysis, repair);
+            let (unit, package) = runtime::home(self.analysis, repair.item);
             let own: &mut Needs = needs.entry(package).or_default();
             own.outside_development |= !unit.is_for_development;
             own.heap |= position < made

@@ -9,10 +9,12 @@ mod derives;
 mod edit;
 mod files;
 mod journal;
+mod limit;
 mod manifest;
 mod origin;
 mod runtime;
 mod tidy;
+mod trials;
 mod vcs;
 mod verify;
 
@@ -20,7 +22,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::Result;
 use tailwise_program::cargo::{CargoOptions, Workspace};
 use tailwise_program::{terminal, units};
 
@@ -29,6 +31,7 @@ use crate::checked::Checked;
 use crate::repair::{self, Limits, Repair, RepairKey};
 use edit::EditedFiles;
 use files::{Changes, Transaction};
+use limit::LimitOptions;
 use manifest::Manifests;
 use runtime::RuntimeOptions;
 use vcs::VcsOptions;
@@ -43,12 +46,8 @@ pub struct Fix {
     /// Also make edits that can break the crate's users
     #[arg(long)]
     breaking: bool,
-    /// Return an error after this many nested calls, in each cycle that can
-    #[arg(long, value_name = "N", requires = "error", value_parser = expression)]
-    limit: Option<String>,
-    /// The error that `--limit` returns, such as `crate::Error::TooDeep`
-    #[arg(long, value_name = "EXPR", requires = "limit", value_parser = expression)]
-    error: Option<String>,
+    #[command(flatten)]
+    limit: LimitOptions,
     #[command(flatten)]
     runtime: RuntimeOptions,
     #[command(flatten)]
@@ -67,6 +66,9 @@ impl Fix {
         let workspace: Workspace = Workspace::load(&self.cargo)?;
         // The build may write `Cargo.lock`, so the working tree is judged before it.
         let tree_is_safe: Result<()> = self.vcs.check(&workspace.root);
+        if let Some(levels) = self.limit.levels {
+            return self.write_limit(levels, transaction, tree_is_safe);
+        }
         let mut analysis: Checked = self.analyse(&workspace, &[])?;
         let mut limits: Limits = self.limits(&workspace);
         let plan: Vec<Repair> = repair::plan(&analysis, &limits);
@@ -81,7 +83,6 @@ impl Fix {
         }
         // The lock file is now up to date, and each attempt starts from that.
         transaction.keep();
-        self.find_takers_of_error(&analysis, &mut limits, &transaction)?;
         let mut done: Vec<(RepairKey, String)> = Vec::new();
         while let Some((plan, after)) = self.round(&analysis, &mut limits, &transaction)? {
             transaction.keep();
@@ -118,8 +119,6 @@ impl Fix {
                 .is_some()
         };
         Limits {
-            depth: (self.limit.as_ref().zip(self.error.as_ref()))
-                .map(|(limit, error)| format!("limit = {limit}, error = {error}")),
             gated: (0..workspace.packages.len()).filter(is_gated).collect(),
             ..Limits::new(self.breaking)
         }
@@ -130,45 +129,6 @@ impl Fix {
             &self.runtime.opened(&self.cargo, workspace, edited),
             &self.report.scope,
         )
-    }
-
-    /// Puts the limit on every function that might take it, so that rustc names all that do not.
-    fn find_takers_of_error(
-        &self,
-        analysis: &Checked,
-        limits: &mut Limits,
-        transaction: &Transaction,
-    ) -> Result<()> {
-        let mut verifier: Verifier<'_> =
-            Verifier::new(analysis, &self.cargo, &self.runtime, transaction);
-        let mut first_refusal: Option<String> = None;
-        while limits.depth.is_some() {
-            let candidates: Vec<Repair> = repair::limit_candidates(analysis, limits);
-            if candidates.is_empty() {
-                match first_refusal {
-                    Some(text) => bail!(
-                        "no function on a cycle takes that error, so nothing was fixed: {text}"
-                    ),
-                    None => terminal::warning(
-                        "no unprotected cycle has a function that returns a `Result`, so none gets the limit",
-                    ),
-                }
-                break;
-            }
-            let mut refused: Refusals<'_> = self.outside_git(analysis, &candidates);
-            if refused.is_empty() {
-                refused = verifier.probe(&candidates)?;
-            }
-            if refused.is_empty() {
-                break;
-            }
-            for (repair, reason) in refused {
-                first_refusal
-                    .get_or_insert_with(|| format!("{} {reason}", repair.describe(analysis)));
-                limits.refused.insert(repair.key(analysis), reason);
-            }
-        }
-        transaction.set(Changes::new())
     }
 
     /// Leaves a plan on disk that compiles and helps, and returns it with the analysis that follows.
@@ -191,8 +151,10 @@ impl Fix {
                 refused = verifier.apply(&plan)?;
             }
             if refused.is_empty() {
-                let edited: Vec<usize> =
-                    plan.iter().map(|it| runtime::home(before, it).1).collect();
+                let edited: Vec<usize> = plan
+                    .iter()
+                    .map(|it| runtime::home(before, it.item).1)
+                    .collect();
                 let after: Checked = self.analyse(&before.workspace, &edited)?;
                 let useless = repair::ineffective(before, &after, &plan).into_iter();
                 refused.extend(useless.map(|repair| (repair, "does not end the cycle".to_owned())));
@@ -214,7 +176,7 @@ impl Fix {
     fn outside_git<'p>(&self, analysis: &Checked, plan: &'p [Repair]) -> Refusals<'p> {
         let mut objections: BTreeMap<&Path, Option<String>> = BTreeMap::new();
         let refusal = |repair: &'p Repair| -> Option<(&Repair, String)> {
-            let package = &analysis.workspace.packages[runtime::home(analysis, repair).1];
+            let package = &analysis.workspace.packages[runtime::home(analysis, repair.item).1];
             let mut files = [
                 &analysis.sources.file_of(repair.item).path,
                 package.manifest_path(),
@@ -237,7 +199,7 @@ impl Fix {
             Ok(manifests) => changes.extend(manifests),
             Err(error) => terminal::warning(format_args!("{error:#}")),
         }
-        for (path, change) in tidy::formatted(analysis, plan, changes) {
+        for (path, change) in tidy::formatted(analysis, changes) {
             terminal::print_verbatim(change.diff(&analysis.workspace.relative(&path)))?;
         }
         let left: Vec<bool> = repair::left_over(analysis, plan);
@@ -258,13 +220,4 @@ impl Fix {
             terminal::status(verb, text);
         }
     }
-}
-
-/// It goes into an attribute as it is, so it must be one expression, and end in no comment.
-fn expression(text: &str) -> Result<String> {
-    for code in [text, &format!("({text})")] {
-        syn::parse_str::<syn::Expr>(code)
-            .map_err(|error| anyhow!("it is no Rust expression: {error}"))?;
-    }
-    Ok(text.trim().to_owned())
 }

@@ -5,10 +5,10 @@ use cargo_metadata::semver::Version;
 use cargo_metadata::{Dependency, DependencyKind, Package};
 use tailwise_program::cargo::{CargoOptions, Workspace};
 use tailwise_program::model::Unit;
+use tailwise_program::source::ItemId;
 
 use super::origin::{OriginOptions, RUNTIME};
 use crate::checked::Checked;
-use crate::repair::Repair;
 
 /// The runtime's `rust-version`. A test keeps this equal to its manifest.
 const RUST_VERSION: Version = Version::new(1, 85, 0);
@@ -125,9 +125,9 @@ pub(super) fn name_in(package: &Package) -> String {
         .replace('-', "_")
 }
 
-/// The unit whose package gets the dependency for `repair`, and that package's position.
-pub(super) fn home<'a>(analysis: &'a Checked, repair: &Repair) -> (&'a Unit, usize) {
-    let units = analysis.sources.file_of(repair.item).units.iter();
+/// The unit whose package an edit of `item` belongs to, and that package's position.
+pub(super) fn home(analysis: &Checked, item: ItemId) -> (&Unit, usize) {
+    let units = analysis.sources.file_of(item).units.iter();
     (units.filter_map(|&index| Some((&analysis.units[index], analysis.units[index].package?))))
         .min_by_key(|(unit, _)| unit.is_for_development)
         .expect("only the files of the workspace's packages are edited")

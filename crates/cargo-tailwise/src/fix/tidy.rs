@@ -12,28 +12,29 @@ use tailwise_program::cargo::process::{self, Finished};
 
 use super::edit::separator;
 use super::files::{Change, Changes};
-use super::runtime::{self, RuntimeOptions};
+use super::runtime::RuntimeOptions;
 use crate::checked::Checked;
 use crate::repair::Repair;
 
-/// The package of each source file that `plan` edits.
-fn packages<'a>(analysis: &'a Checked, plan: &[Repair]) -> BTreeMap<&'a Path, &'a Package> {
-    let pair = |repair: &Repair| -> (&Path, &Package) {
-        let package: usize = runtime::home(analysis, repair).1;
-        (
-            &analysis.sources.file_of(repair.item).path,
-            &analysis.workspace.packages[package].manifest,
-        )
-    };
-    plan.iter().map(pair).collect()
+/// The package of a source file.
+fn package_of<'a>(analysis: &'a Checked, path: &Path) -> Option<&'a Package> {
+    let units = analysis.sources[analysis.sources.file_at(path)?]
+        .units
+        .iter()
+        .map(|&it| &analysis.units[it]);
+    let index: usize = units
+        .filter(|it| it.package.is_some())
+        .min_by_key(|it| it.is_for_development)?
+        .package?;
+    Some(&analysis.workspace.packages[index].manifest)
 }
 
-/// Runs rustfmt on each file that it would have left as it was.
-pub(super) fn formatted(analysis: &Checked, plan: &[Repair], mut changes: Changes) -> Changes {
-    for (path, package) in packages(analysis, plan) {
-        let format = |text: &str| -> Option<String> { rustfmt(path, package, text) };
-        if let Some(change) = changes.get_mut(path)
-            && format(&change.old).as_ref() == Some(&change.old)
+/// Runs rustfmt on each source file that it would have left as it was.
+pub(super) fn formatted(analysis: &Checked, mut changes: Changes) -> Changes {
+    for (path, change) in &mut changes {
+        let format =
+            |text: &str| -> Option<String> { rustfmt(path, package_of(analysis, path)?, text) };
+        if format(&change.old).as_ref() == Some(&change.old)
             && let Some(new) = format(&change.new)
         {
             change.new = new;
@@ -68,7 +69,6 @@ pub(super) fn without_unused_imports(
     warnings: &[Diagnostic],
     mut changes: Changes,
 ) -> Changes {
-    let packages: BTreeMap<&Path, &Package> = packages(analysis, plan);
     let mut edits: BTreeMap<PathBuf, BTreeSet<(usize, usize, String)>> = BTreeMap::new();
     let bytes = |span: &DiagnosticSpan| -> Range<usize> {
         span.byte_start as usize..span.byte_end as usize
@@ -82,7 +82,8 @@ pub(super) fn without_unused_imports(
             continue;
         };
         let path: PathBuf = normalised(&analysis.workspace.root.join(&first.file_name));
-        let Some((Change { new, .. }, package)) = changes.get(&path).zip(packages.get(&*path))
+        let Some((Change { new, .. }, package)) =
+            changes.get(&path).zip(package_of(analysis, &path))
         else {
             continue;
         };

@@ -7,19 +7,20 @@ use std::process::Stdio;
 
 use anyhow::{Result, bail};
 use cargo_metadata::diagnostic::Diagnostic;
-use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::cargo::CargoOptions;
 use tailwise_program::cargo::reports::is_error;
 use tailwise_program::source::Builds;
+use tailwise_syntax::Lowering;
 
-use super::builds::{Build, Builder, Configuration, Depth, Features, Product};
+use super::builds::{Build, Builder, Configuration, Depth, Extent};
 use super::edit::EditedFiles;
 use super::files::{Changes, Transaction};
 use super::manifest::Manifests;
-use super::runtime::RuntimeOptions;
+use super::runtime::{self, RuntimeOptions};
+use super::trials::{Breakage, Trials};
 use super::{blame, tidy};
 use crate::checked::Checked;
-use crate::repair::{Repair, Unseen};
+use crate::repair::{Change, Repair, Unseen};
 
 /// Repairs that are at fault, each with what follows "which" in a message about it.
 pub(super) type Refusals<'p> = Vec<(&'p Repair, String)>;
@@ -27,21 +28,8 @@ pub(super) type Refusals<'p> = Vec<(&'p Repair, String)>;
 pub(super) struct Verifier<'a> {
     analysis: &'a Checked,
     runtime: &'a RuntimeOptions,
-    builder: Builder<'a>,
-    transaction: &'a Transaction,
+    trials: Trials<'a>,
     manifests: Manifests<'a>,
-    /// The builds with no edit. One is only needed once its configuration fails.
-    baselines: FxHashMap<Configuration, Build>,
-    /// The last build that broke nothing.
-    passed: Build,
-}
-
-/// What compiled before some edits, and does not with them.
-#[derive(Default)]
-struct Breakage {
-    errors: Vec<Diagnostic>,
-    /// rustdoc only names the test.
-    doc_test: Option<String>,
 }
 
 impl<'a> Verifier<'a> {
@@ -54,28 +42,30 @@ impl<'a> Verifier<'a> {
         Self {
             analysis,
             runtime,
-            builder: Builder {
-                analysis,
-                options,
-                runtime,
-            },
-            transaction,
+            trials: Trials::new(
+                Builder {
+                    analysis,
+                    options,
+                    runtime,
+                },
+                transaction,
+            ),
             manifests: Manifests::new(analysis, runtime),
-            baselines: FxHashMap::default(),
-            passed: Build::default(),
         }
     }
 
     /// Leaves `plan` on disk if it compiles. Otherwise returns repairs at fault.
     pub fn apply<'p>(&mut self, plan: &'p [Repair]) -> Result<Refusals<'p>> {
-        let configurations: Vec<Configuration> = self.builder.configurations(plan);
+        let configurations: Vec<Configuration> =
+            self.trials.builder.configurations(&self.extent(plan));
         let changes: Changes = self.changes(plan, plan.len())?;
         let refused: Refusals<'p> = self.refusals(plan, &changes, configurations[0])?;
         if !refused.is_empty() {
             return Ok(refused);
         }
         // That build has shown the unused imports. Another configuration may still need one.
-        let warnings: Vec<Diagnostic> = (self.passed.messages.drain(..).map(|it| it.2)).collect();
+        let warnings: Vec<Diagnostic> =
+            (self.trials.passed.messages.drain(..).map(|it| it.2)).collect();
         let shorter: Changes = tidy::without_unused_imports(
             self.analysis,
             plan,
@@ -97,7 +87,7 @@ impl<'a> Verifier<'a> {
             if !refused.is_empty() {
                 return Ok(refused);
             }
-            for (file, cfgs) in self.passed.files.drain() {
+            for (file, cfgs) in self.trials.passed.files.drain() {
                 seen.entry(file).or_default().extend(cfgs);
             }
         }
@@ -108,15 +98,9 @@ impl<'a> Verifier<'a> {
             }
         }
         if refused.is_empty() {
-            (self.transaction).set(tidy::formatted(self.analysis, plan, changes))?;
+            (self.trials.transaction).set(tidy::formatted(self.analysis, changes))?;
         }
         Ok(refused)
-    }
-
-    /// The repairs at fault in one quick build of `plan`.
-    pub fn probe<'p>(&mut self, plan: &'p [Repair]) -> Result<Refusals<'p>> {
-        let configuration: Configuration = Configuration::new(Features::Selected, Depth::Selected);
-        self.refusals(plan, &self.changes(plan, plan.len())?, configuration)
     }
 
     fn refusals<'p>(
@@ -157,44 +141,27 @@ impl<'a> Verifier<'a> {
         Ok(changes)
     }
 
-    /// `None` means that all which compiled without `changes` still does.
+    fn extent(&self, plan: &[Repair]) -> Extent<'a> {
+        Extent {
+            homes: plan
+                .iter()
+                .map(|it| runtime::home(self.analysis, it.item))
+                .collect(),
+            reaches_tests: plan.iter().any(|it| it.change.restricts_type()),
+            needs_code: plan
+                .iter()
+                .any(|it| it.change == Change::Attribute(Lowering::Tailrec)),
+        }
+    }
+
     fn attempt(
         &mut self,
         plan: &[Repair],
         changes: &Changes,
-        mut configuration: Configuration,
+        configuration: Configuration,
     ) -> Result<Option<Breakage>> {
-        self.passed = Build::default();
-        loop {
-            let baseline: Option<&Build> = self.baselines.get(&configuration);
-            let never_built: bool = baseline.is_some_and(|it| it.compiled.is_empty());
-            match configuration.depth {
-                // What only the tests depend on may not even be fetched.
-                Depth::AllTargets if never_built => {
-                    configuration.depth = Depth::Selected;
-                    continue;
-                }
-                _ if never_built => return Ok(None),
-                _ => {}
-            }
-            self.transaction.set(changes.clone())?;
-            let build: Build = self.builder.build(plan, configuration, Stdio::null())?;
-            if !build.succeeded && !self.baselines.contains_key(&configuration) {
-                self.transaction.set(Changes::new())?;
-                let baseline: Build = self.builder.build(&[], configuration, Stdio::null())?;
-                let is_empty: bool = baseline.compiled.is_empty();
-                self.baselines.insert(configuration, baseline);
-                if is_empty {
-                    continue;
-                }
-            }
-            let baseline: Option<&Build> = self.baselines.get(&configuration);
-            let breakage: Option<Breakage> = baseline.and_then(|it| Breakage::between(it, &build));
-            if breakage.is_none() {
-                self.passed = build;
-            }
-            return Ok(breakage);
-        }
+        self.trials
+            .attempt(&self.extent(plan).packages(), changes, configuration)
     }
 
     /// The first repair with which the build fails, and how.
@@ -213,8 +180,12 @@ impl<'a> Verifier<'a> {
             }
         }
         let Some(index) = failing.end.checked_sub(1) else {
-            self.transaction.set(self.changes(plan, 0)?)?;
-            let build: Build = self.builder.build(plan, configuration, Stdio::inherit())?;
+            self.trials.transaction.set(self.changes(plan, 0)?)?;
+            let build: Build = self.trials.builder.build(
+                &self.extent(plan).packages(),
+                configuration,
+                Stdio::inherit(),
+            )?;
             for (_, _, error) in build.messages.into_iter().filter(|it| is_error(&it.2)) {
                 anstream::eprint!("{}", error.rendered.unwrap_or_default());
             }
@@ -224,30 +195,6 @@ impl<'a> Verifier<'a> {
             );
         };
         Ok((index, breakage))
-    }
-}
-
-impl Breakage {
-    fn between(before: &Build, after: &Build) -> Option<Self> {
-        let broken: Vec<&Product> = before.compiled.difference(&after.compiled).collect();
-        if after.succeeded || broken.is_empty() {
-            return None;
-        }
-        let mut breakage: Self = Self::default();
-        // A target also has the errors of its build as a test, which may never have compiled.
-        let old: FxHashSet<&str> = before.messages.iter().map(|it| &*it.2.message).collect();
-        for (package, target, error) in &after.messages {
-            let is_its = |it: &&Product| matches!(it, Product::Target(id, own, _) if id == package && **own == *target);
-            if is_error(error) && !old.contains(&*error.message) && broken.iter().any(is_its) {
-                breakage.errors.push(error.clone());
-            }
-        }
-        let doc_tests = broken.iter().filter_map(|product| match product {
-            Product::DocTest(test) => Some(test.item.clone()),
-            Product::Target(..) => None,
-        });
-        breakage.doc_test = doc_tests.min();
-        Some(breakage)
     }
 }
 

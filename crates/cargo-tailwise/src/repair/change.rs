@@ -31,8 +31,6 @@ pub enum Change {
     Attribute(Lowering),
     /// `#[grow]`.
     Grow,
-    /// `#[deep]` with these options.
-    Limit(String),
     /// A `deep::` derive of this trait.
     Derive(String),
     /// `grow` around the body of a closure in the item.
@@ -79,18 +77,15 @@ impl Change {
 
     /// What one would type inside `#[…]`, or the function to call, with the runtime under this name.
     pub fn code(&self, runtime: &str) -> String {
-        let (name, options): (&str, Option<&str>) = match self {
-            Self::Attribute(lowering) => (lowering.name(), None),
-            Self::Grow => ("grow", None),
-            Self::Limit(options) => ("deep", Some(options)),
+        let name: &str = match self {
+            Self::Attribute(lowering) => lowering.name(),
+            Self::Grow => "grow",
             Self::Derive(of_trait) => return format!("derive({runtime}::deep::{of_trait})"),
             Self::Closure(_) => return format!("{runtime}::grow"),
         };
-        let renamed: Option<String> = (runtime != "tailwise").then(|| format!("crate = {runtime}"));
-        let options: Vec<&str> = options.into_iter().chain(renamed.as_deref()).collect();
-        match options.is_empty() {
-            true => format!("{runtime}::{name}"),
-            false => format!("{runtime}::{name}({})", options.join(", ")),
+        match runtime {
+            "tailwise" => format!("{runtime}::{name}"),
+            _ => format!("{runtime}::{name}(crate = {runtime})"),
         }
     }
 }
@@ -102,8 +97,6 @@ pub type RepairKey = (PathBuf, String);
 #[derive(Debug, Default)]
 pub struct Limits {
     pub allows_breaking: bool,
-    /// `limit = N, error = EXPR`, if the user wants that.
-    pub depth: Option<String>,
     /// The positions of the packages whose edits stand under `cfg_attr`, which no closure can.
     pub gated: BTreeSet<usize>,
     /// The repairs that were tried and taken back, each with the reason.

@@ -11,7 +11,7 @@ const BUDGET: (usize, usize) = (2_000_000, 400);
 
 /// Calls among nodes, and what can be done about them.
 #[derive(Default)]
-pub(super) struct Problem {
+pub struct Problem {
     callees: Vec<Vec<usize>>,
     callers: Vec<Vec<usize>>,
     /// For each node, the candidate that ends the cycles through it.

@@ -1,11 +1,13 @@
 //! Puts `grow` on the fewest functions that cut the findings off from the entry points.
 //!
 //! A way from an entry point that passes no such function, as when a library's caller drops one of
-//! its types, is left as it is. All other ways are cut.
+//! its types, is left as it is. All other ways are cut. A library's function counts only if it makes the depth
+//! itself: for a value that its caller hands in, the caller's own `fix` stands above it.
 
 use petgraph::graph::NodeIndex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_analysis::Analysis;
+use tailwise_analysis::bounds::{Growth, Hole};
 use tailwise_analysis::cycles::Finding;
 use tailwise_analysis::graph::DefinitionId;
 use tailwise_program::components::reached;
@@ -66,13 +68,22 @@ impl Planner<'_> {
         let above = |node: NodeIndex| callers[node.index()].iter().copied();
         let region: FxHashSet<NodeIndex> = reached(targets.iter().flatten().copied(), above);
 
+        let makes_depth: FxHashSet<NodeIndex> =
+            self.making_depth(&targets, |nodes| reached(nodes.iter().copied(), above));
+        let is_worth = |node: &NodeIndex| {
+            makes_depth.contains(node)
+                || calls[*node]
+                    .definition
+                    .is_some_and(|it| !self.analysis.unit(it).is_library)
+        };
+
         let mut network: Network = Network::new();
         let mut edits: FxHashMap<(ItemId, String, usize), Vertex> = FxHashMap::default();
         let mut repairs: FxHashMap<Vertex, Repair> = FxHashMap::default();
         let mut vertices: FxHashMap<NodeIndex, Vertex> = FxHashMap::default();
         let nodes = || calls.node_indices().filter(|node| region.contains(node));
         for node in nodes() {
-            let vertex: Vertex = match self.grow(node) {
+            let vertex: Vertex = match Some(node).filter(is_worth).and_then(|it| self.grow(it)) {
                 None => network.add(None),
                 // All instantiations of a function are one vertex.
                 Some(repair) => {
@@ -135,11 +146,51 @@ impl Planner<'_> {
         repairs
     }
 
+    /// The nodes that lead to one of the `targets`, and for a walk also to what makes its value deep.
+    fn making_depth(
+        &self,
+        targets: &[Vec<NodeIndex>],
+        above: impl Fn(&[NodeIndex]) -> FxHashSet<NodeIndex>,
+    ) -> FxHashSet<NodeIndex> {
+        let findings: &[Finding] = &self.analysis.findings;
+        let makers = |finding: &Finding| match &finding.hole {
+            Some(Hole::Nested {
+                makers: Some(makers),
+                growth,
+                ..
+            }) if *growth != Growth::Shared => Some(Vec::from_iter(makers.nodes.iter().copied())),
+            _ => (!finding.is_walk()).then(|| finding.nodes.clone()),
+        };
+        // Where it is not known what a walk follows, anything that makes depth will do.
+        let any: FxHashSet<NodeIndex> = above(
+            &findings
+                .iter()
+                .filter(|it| it.is_cycle())
+                .filter_map(makers)
+                .flatten()
+                .collect::<Vec<NodeIndex>>(),
+        );
+        let mut all: FxHashSet<NodeIndex> = FxHashSet::default();
+        for (finding, nodes) in findings.iter().zip(targets).filter(|it| !it.1.is_empty()) {
+            all.extend(
+                above(nodes).intersection(
+                    makers(finding)
+                        .map(|it| above(&it))
+                        .as_ref()
+                        .unwrap_or(&any),
+                ),
+            );
+        }
+        all
+    }
+
     /// The edit that would run `node` on the large stack.
     fn grow(&self, node: NodeIndex) -> Option<Repair> {
         let analysis: &Checked = self.analysis;
         let id: DefinitionId = analysis.calls[node].definition?;
-        let item: ItemId = self.editable_item(id).ok().filter(|_| self.can_grow(id))?;
+        let item: ItemId = super::editable_item(self.analysis, id)
+            .ok()
+            .filter(|_| self.can_grow(id))?;
         let function: &Item = &analysis.sources[item];
         let change: Change = match self.takes_attribute(id, item) {
             Ok(()) if !function.has_attribute("grow") => Change::Grow,

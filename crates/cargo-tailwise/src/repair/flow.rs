@@ -11,12 +11,12 @@ const ENDLESS: u64 = u64::MAX / 4;
 
 /// One that can be cut has two ends, with its cost as the capacity between them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Vertex {
+pub struct Vertex {
     entry: NodeIndex,
     exit: NodeIndex,
 }
 
-pub(super) struct Network {
+pub struct Network {
     graph: DiGraph<(), u64>,
     source: NodeIndex,
     sink: NodeIndex,

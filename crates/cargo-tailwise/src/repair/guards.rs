@@ -1,4 +1,4 @@
-//! The guard that one member can take: `#[deep]`, with a limit or without, or a `deep::` derive.
+//! The guard that one member can take: `#[deep]`, or a `deep::` derive.
 
 use std::path::Path;
 
@@ -24,7 +24,7 @@ impl Planner<'_> {
 
     fn choose_guard(&self, id: DefinitionId) -> Result<Repair, Obstacle> {
         let sources: &Sources = &self.analysis.sources;
-        let item: ItemId = self.editable_item(id)?;
+        let item: ItemId = editable_item(self.analysis, id)?;
         let of_trait: &str = match &self.analysis.definitions[id].role {
             _ if !self.can_grow(id) => return Err(Obstacle::StackCannotGrow),
             Role::Derived(..) if self.foreign().surrounds(id) => return Err(Obstacle::Foreign),
@@ -116,49 +116,28 @@ impl Planner<'_> {
         let inside = reached([item], |outer| self.children(outer).iter().copied());
         inside.into_iter().filter_map(obstacle).min()
     }
+}
 
-    /// `#[deep]` with the user's limit, if the function returns a `Result`. rustc judges its error.
-    pub(super) fn limit(&self, id: DefinitionId) -> Option<Repair> {
-        let options: &String = self.limits.depth.as_ref()?;
-        let (definition, item): (&Definition, ItemId) =
-            (&self.analysis.definitions[id], self.editable_item(id).ok()?);
-        let is_function: bool = matches!(definition.role, Role::Function(_));
-        let has_attribute: bool = self.analysis.sources[item].has_attribute("deep");
-        // The count is a thread-local.
-        (is_function && !has_attribute && self.has_std(id)).then_some(())?;
-        self.takes_attribute(id, item).ok()?;
-        let function: syn::ImplItemFn = syn::parse_str(self.analysis.sources.text(item)).ok()?;
-        let mut words = tailwise_program::source::identifiers(&function.sig.output);
-        words.find(|word| word.to_string().ends_with("Result"))?;
-        Some(Repair::new(
-            item,
-            Change::Limit(options.clone()),
-            [id].into(),
-        ))
-    }
-
-    /// The item that a member is written in, if `fix` may edit that.
-    pub(super) fn editable_item(&self, id: DefinitionId) -> Result<ItemId, Obstacle> {
-        let analysis: &Checked = self.analysis;
-        let package: Option<&Package> =
-            (analysis.unit(id).package).map(|index| &analysis.workspace.packages[index]);
-        let item: ItemId = match analysis.definitions[id].item() {
-            _ if !package.is_some_and(|it| it.is_selected) => return Err(Obstacle::NotSelected),
-            Some(item) => item,
-            // One in a `static` or a `const` has no function around it.
-            None if analysis.definitions[id].name.ends_with("{closure}") => {
-                return Err(Obstacle::Closure);
-            }
-            None => return Err(Obstacle::Generated),
-        };
-        let path: &Path = &analysis.sources.file_of(item).path;
-        // Other crates expand such a macro, and they may lack the runtime.
-        let is_exported_macro = |id: ItemId| -> bool {
-            analysis.sources[id].kind == Kind::Macro
-                && analysis.sources[id].has_attribute("macro_export")
-        };
-        let is_own: bool = !analysis.workspace.is_build_output(path)
-            && !analysis.sources.ancestors(item).any(is_exported_macro);
-        is_own.then_some(item).ok_or(Obstacle::Generated)
-    }
+/// The item that a member is written in, if `fix` may edit that.
+pub fn editable_item(analysis: &Checked, id: DefinitionId) -> Result<ItemId, Obstacle> {
+    let package: Option<&Package> =
+        (analysis.unit(id).package).map(|index| &analysis.workspace.packages[index]);
+    let item: ItemId = match analysis.definitions[id].item() {
+        _ if !package.is_some_and(|it| it.is_selected) => return Err(Obstacle::NotSelected),
+        Some(item) => item,
+        // One in a `static` or a `const` has no function around it.
+        None if analysis.definitions[id].name.ends_with("{closure}") => {
+            return Err(Obstacle::Closure);
+        }
+        None => return Err(Obstacle::Generated),
+    };
+    let path: &Path = &analysis.sources.file_of(item).path;
+    // Other crates expand such a macro, and they may lack the runtime.
+    let is_exported_macro = |id: ItemId| -> bool {
+        analysis.sources[id].kind == Kind::Macro
+            && analysis.sources[id].has_attribute("macro_export")
+    };
+    let is_own: bool = !analysis.workspace.is_build_output(path)
+        && !analysis.sources.ancestors(item).any(is_exported_macro);
+    is_own.then_some(item).ok_or(Obstacle::Generated)
 }

@@ -105,7 +105,7 @@ impl Planner<'_> {
     pub(super) fn home(&self, finding: &Finding) -> Option<(DefinitionId, ItemId)> {
         let analysis: &Checked = self.analysis;
         let function = |&id: &DefinitionId| -> Option<ItemId> {
-            let item: ItemId = self.editable_item(id).ok()?;
+            let item: ItemId = super::editable_item(self.analysis, id).ok()?;
             let is_function: bool = matches!(analysis.definitions[id].role, Role::Function(_));
             (is_function && !analysis.sources[item].is_async).then_some(item)
         };

@@ -2,10 +2,9 @@
 //!
 //! Each step takes what those before it have left:
 //!
-//! 1. the user's limit, on the fewest functions that return a `Result` (`guards`, `cover`);
-//! 2. a loop, or continuations on the heap, for a whole group (`loops`, `choice`);
-//! 3. the fewest guards on the cycles (`guards`, `cover`);
-//! 4. `grow` on the fewest functions between the entry points and the rest (`cut`).
+//! 1. a loop, or continuations on the heap, for a whole group (`loops`, `choice`);
+//! 2. the fewest guards on the cycles (`guards`, `cover`);
+//! 3. `grow` on the fewest functions between the entry points and the rest (`cut`).
 
 mod change;
 mod closures;
@@ -29,9 +28,12 @@ mod uses;
 
 pub use change::{Change, Limits, Repair, RepairKey};
 pub use closures::Closure;
+pub use cover::Problem;
+pub use flow::{Network, Vertex};
 pub use growth::{always_allocates, std_of};
+pub use guards::editable_item;
 pub use loops::fits;
 use planner::Planner;
-pub use planner::{ineffective, limit_candidates, plan};
+pub use planner::{ineffective, plan};
 pub use remedy::{BY_HAND, left_over, suggestions};
 pub use unseen::Unseen;

@@ -2,7 +2,7 @@
 
 /// Why a member can take no guard. A help line names the first of those on a cycle.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Obstacle {
+pub enum Obstacle {
     StackCannotGrow,
     /// It has one, which does not end the cycle.
     Guarded,

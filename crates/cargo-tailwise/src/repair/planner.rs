@@ -50,38 +50,26 @@ pub(super) struct Planner<'a> {
 pub fn plan(analysis: &Checked, limits: &Limits) -> Vec<Repair> {
     let planner: Planner<'_> = Planner::new(analysis, limits);
     let is_allowed = |repair: &Repair| -> bool { limits.allow(repair, analysis) };
-    let cycles: Vec<&Finding> = planner.guardable().collect();
-    let mut repairs: Vec<Repair> = planner.cover(
-        &cycles,
-        &FxHashSet::default(),
-        limit_candidates(analysis, limits),
-    );
-    let limited: FxHashSet<DefinitionId> = protected_by(&repairs);
-    let mut rest: Vec<&Finding> = Vec::new();
-    for finding in cycles {
-        let is_free: bool = !finding.members.iter().any(|id| limited.contains(id));
-        match is_free
-            .then(|| planner.whole(finding, is_allowed))
-            .flatten()
-        {
+    let (mut repairs, mut rest): (Vec<Repair>, Vec<&Finding>) = Default::default();
+    for finding in planner.guardable() {
+        match planner.whole(finding, is_allowed) {
             Some(repair) => repairs.push(repair),
             None => rest.push(finding),
         }
     }
     merge_into_blocks(analysis, &mut repairs);
     let guards: Vec<Repair> = rest.iter().flat_map(|it| planner.guards(it)).collect();
-    repairs.extend(planner.cover(&rest, &limited, guards));
-    repairs.extend(planner.cut(&protected_by(&repairs)));
+    repairs.extend(planner.cover(&rest, guards));
+    let grows: Vec<Repair> = planner.cut(&protected_by(&repairs));
+    // `#[grow]` ends the cycles through its function too.
+    let is_grown = |item: ItemId| {
+        grows
+            .iter()
+            .any(|it| it.item == item && it.change == Change::Grow)
+    };
+    repairs.retain(|it| it.change != Change::Attribute(Lowering::Deep) || !is_grown(it.item));
+    repairs.extend(grows);
     in_source_order(analysis, repairs)
-}
-
-/// Every function on a cycle that might take the user's limit, in source order.
-pub fn limit_candidates(analysis: &Checked, limits: &Limits) -> Vec<Repair> {
-    let planner: Planner<'_> = Planner::new(analysis, limits);
-    let candidates = (planner.guardable().flat_map(|finding| &finding.members))
-        .filter_map(|&id| planner.limit(id))
-        .filter(|repair| limits.allow(repair, analysis));
-    in_source_order(analysis, merged(candidates.collect()))
 }
 
 /// The repairs of `plan` that are in the source of `after`, but have not ended their cycles, and
@@ -167,13 +155,8 @@ impl<'a> Planner<'a> {
         guards
     }
 
-    /// The fewest `candidates` that end the cycles of `findings` which `ended` leaves.
-    fn cover(
-        &self,
-        findings: &[&Finding],
-        ended: &FxHashSet<DefinitionId>,
-        candidates: Vec<Repair>,
-    ) -> Vec<Repair> {
+    /// The fewest `candidates` that end the cycles of `findings`.
+    fn cover(&self, findings: &[&Finding], candidates: Vec<Repair>) -> Vec<Repair> {
         let candidates: Vec<Repair> = in_source_order(self.analysis, merged(candidates));
         let owners: FxHashMap<DefinitionId, usize> = (candidates.iter().enumerate())
             .flat_map(|(index, repair)| repair.protects.iter().map(move |&id| (id, index)))
@@ -228,12 +211,12 @@ impl<'a> Planner<'a> {
             }
             for links in cluster.iter().map(|finding| &finding.links) {
                 let owner = |id: &DefinitionId| indices.binary_search(owners.get(id)?).ok();
-                let nodes: Vec<Option<usize>> = (links.node_weights().map(|it| &it.definition))
-                    .map(|id| (!ended.contains(id)).then(|| problem.add_node(owner(id))))
+                let nodes: Vec<usize> = links
+                    .node_weights()
+                    .map(|it| problem.add_node(owner(&it.definition)))
                     .collect();
                 for edge in links.raw_edges() {
-                    let ends = nodes[edge.source().index()].zip(nodes[edge.target().index()]);
-                    ends.inspect(|&(caller, callee)| problem.add_call(caller, callee));
+                    problem.add_call(nodes[edge.source().index()], nodes[edge.target().index()]);
                 }
             }
             chosen.extend(

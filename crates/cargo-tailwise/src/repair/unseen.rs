@@ -134,6 +134,22 @@ impl<'a> Unseen<'a> {
         })
     }
 
+    /// The place of code that may make a value of this struct.
+    pub fn may_construct(&self, item: ItemId) -> Option<String> {
+        let names: FxHashSet<&str> =
+            (self.mentions()).leading_to(&self.analysis.sources[item].name, &[Via::Alias]);
+        self.find(item, false, &|it| {
+            meets(&it.constructors, &names)
+                || it.constructors.contains("Self") && meets(&it.words, &names)
+        })
+    }
+
+    pub fn may_call(&self, function: ItemId) -> bool {
+        let name: &str = &self.analysis.sources[function].name;
+        self.find(function, false, &|it| it.words.contains(name))
+            .is_some()
+    }
+
     /// The place of an import that could give another meaning to a derive with this first name.
     pub(super) fn may_rebind(&self, item: ItemId, name: &str) -> Option<String> {
         let file: &Path = &self.analysis.sources.file_of(item).path;

@@ -25,9 +25,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use code::Functions;
 use counters::{Counter, Counters, Extremes, Traces};
-use data::{Data, Family};
+use data::{Chains, Data, Family};
 use hops::Hop;
-pub use verdict::{Growth, Hole, Line, Method, Proof, Role, Verdict};
+pub use verdict::{Growth, Hint, Hole, Line, Makers, Method, NestingLoop, Proof, Role, Verdict};
 
 /// A counter that allows no more levels than this ends the search for a better measure.
 const LOW_DEPTH: u64 = 1024;
@@ -44,6 +44,7 @@ pub(crate) struct Prover<'a> {
     functions: &'a Functions<'a>,
     counters: Counters<'a>,
     data: Data<'a>,
+    chains: Chains<'a>,
     /// By the hops of a component. One that is being proved has none yet.
     verdicts: RefCell<FxHashMap<Vec<Hop>, Option<Rc<Verdict>>>>,
 }
@@ -66,6 +67,7 @@ pub(crate) fn with_prover<T>(functions: &Functions<'_>, ask: impl FnOnce(&Prover
         functions,
         counters: Counters::new(&extremes),
         data: Data::new(functions),
+        chains: Chains::new(&extremes),
         verdicts: RefCell::default(),
     })
 }
@@ -130,6 +132,25 @@ impl<'a> Prover<'a> {
                 .flatten()
                 .min_by_key(|it| !matches!(it, Hole::Nested { .. }));
             if cuts.is_empty() {
+                let counted = || {
+                    counters
+                        .iter()
+                        .find_map(|it| it.apparent_limit(&hops))
+                        .map(Hint::Counted)
+                };
+                let hint = || {
+                    counted().unwrap_or_else(|| {
+                        if self.data.is_walk(&hops) {
+                            Hint::Walk
+                        } else {
+                            Hint::Neither
+                        }
+                    })
+                };
+                let hint: Option<Hint> = hole.is_none().then(hint);
+                verdict
+                    .hints
+                    .extend(hint.map(|it| (it, Vec::from_iter(hops::sources(&hops)))));
                 verdict.holes.extend(hole.map(|it| {
                     (
                         self.on_cycle(it, &hops),

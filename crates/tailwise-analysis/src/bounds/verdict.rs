@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use petgraph::graph::{EdgeIndex, NodeIndex};
 
@@ -69,7 +70,29 @@ pub enum Hole {
         path: String,
         growth: Growth,
         at: Option<Line>,
+        /// For a dependency's type, that is only the function of `at`. There are none if they take too long to find.
+        makers: Option<Rc<Makers>>,
     },
+}
+
+/// What makes the values of a type deep.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Makers {
+    /// The functions that nest one without a bound.
+    pub nodes: BTreeSet<NodeIndex>,
+    pub loops: Vec<NestingLoop>,
+}
+
+/// A loop in a selected package that makes a value higher.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NestingLoop {
+    pub node: NodeIndex,
+    pub at: Line,
+    /// Where a variable gets the higher value. There are none if the loop keeps a stack of them.
+    pub assignments: BTreeSet<Line>,
+    pub nests_each_round: bool,
+    /// Whether it steps and tests a count, though that is not proved to hold.
+    pub is_counted: bool,
 }
 
 /// How the values of a type get deep. The first tells a reader most.
@@ -94,6 +117,18 @@ pub struct Verdict {
     pub dead: Vec<EdgeIndex>,
     /// Each with the functions of the cycle that it leaves.
     pub holes: Vec<(Hole, Vec<NodeIndex>)>,
+    /// In the same way, what the cycles with no hole seem to be.
+    pub hints: Vec<(Hint, Vec<NodeIndex>)>,
+}
+
+/// What a cycle looks like, though nothing is proved of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Hint {
+    /// It has a count of its levels, which is stepped or tested here.
+    Counted(Line),
+    /// Each way round is handed a value that can be deep.
+    Walk,
+    Neither,
 }
 
 impl Proof {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use tailwise_program::components::components;
 
 use super::{Cycles, Excess, Link, Links, Member, Overlaps, Route, routes};
-use crate::bounds::{Hole, Proof};
+use crate::bounds::{Hint, Hole, Proof};
 use crate::graph::{DefinitionId, Definitions};
 
 /// Functions that call one another, with all their instantiations, or a chain that is too large.
@@ -37,6 +37,8 @@ pub struct Finding {
     pub proofs: Vec<Proof>,
     /// Why it has no bound, if the code shows that.
     pub hole: Option<Hole>,
+    /// What its cycles without one look like.
+    pub hints: Vec<Hint>,
     /// The most levels that its proofs, its `limit` or its `accept` entry allow.
     pub depth: Option<u64>,
     /// The `depth` of its `accept` entry, if the code contradicts that.
@@ -97,6 +99,14 @@ impl Finding {
     /// Whether it is a hole in a limit, or a depth that the code itself builds.
     pub fn has_line_to_change(&self) -> bool {
         !self.proofs.is_empty() || self.hole.as_ref().is_some_and(Hole::is_in_code)
+    }
+
+    /// Whether it only follows a value that it is handed, and so is as deep as that.
+    pub fn is_walk(&self) -> bool {
+        match &self.hole {
+            Some(hole) => matches!(hole, Hole::Nested { .. }),
+            None => !self.hints.is_empty() && self.hints.iter().all(|it| *it == Hint::Walk),
+        }
     }
 
     pub fn is_cycle(&self) -> bool {

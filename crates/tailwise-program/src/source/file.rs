@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
-use super::tokens::{identifiers, is_punct};
+use super::tokens::{identifiers, is_group, is_punct, is_word};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -79,6 +79,41 @@ impl SourceFile {
         let index: usize = (line as usize).checked_sub(1)?;
         let end: Option<&usize> = self.line_starts.get(index + 1);
         Some(*self.line_starts.get(index)?..end.copied().unwrap_or(self.text.len()))
+    }
+
+    /// The ends of the inner attributes, imports, constants and `mod x;` that it starts with, and whether each is such a module.
+    pub fn preamble(&self) -> Vec<(usize, bool)> {
+        let tokens: Vec<TokenTree> = tokens_of(&self.text).into_iter().collect();
+        let attributes = tokens
+            .chunks_exact(3)
+            .take_while(|it| is_punct(&it[0], '#') && is_punct(&it[1], '!'));
+        let statements =
+            tokens[3 * attributes.clone().count()..].split_inclusive(|it| is_punct(it, ';'));
+        let has = |tokens: &[TokenTree], word: &str| tokens.iter().any(|it| is_word(it, word));
+        let is_plain = |it: &&[TokenTree]| {
+            !["fn", "impl", "struct", "enum", "trait", "macro_rules"]
+                .iter()
+                .any(|word| has(it, word))
+                && (has(it, "use") && !has(it, "mod")
+                    || !it.iter().any(|it| is_group(it, Delimiter::Brace)))
+        };
+        let entry = |it: &[TokenTree]| (it[it.len() - 1].span().byte_range().end, has(it, "mod"));
+        attributes
+            .chain(statements.take_while(is_plain))
+            .map(entry)
+            .collect()
+    }
+
+    /// The byte at which the first token or doc comment starts.
+    pub fn first_token(&self) -> usize {
+        tokens_of(&self.text)
+            .into_iter()
+            .next()
+            .map_or(self.text.len(), |it| it.span().byte_range().start)
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = String> {
+        identifiers(tokens_of(&self.text)).map(|it| it.to_string())
     }
 
     /// The word or path that starts at a column, or else the first one on the line.

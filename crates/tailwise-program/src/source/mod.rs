@@ -8,7 +8,9 @@ mod linkage;
 mod mentions;
 mod names;
 mod scan;
+mod signature;
 mod sources;
+mod spot;
 mod tokens;
 mod unbuilt;
 
@@ -18,6 +20,8 @@ pub use file::{FileId, ItemId, Site, SourceFile, has_shebang};
 pub use item::{Item, Kind, WrittenType};
 pub use linkage::Std;
 pub use mentions::{Mentions, Via};
+pub use signature::Signature;
 pub use sources::{Builds, Sources};
+pub use spot::{List, Spot, WrittenCall};
 pub use tokens::identifiers;
 pub use unbuilt::Unbuilt;

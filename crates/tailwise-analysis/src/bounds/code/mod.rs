@@ -44,6 +44,8 @@ pub struct Functions<'a> {
     pub reach: &'a Reach,
     pub layouts: &'a Layouts,
     pub units: &'a [Unit],
+    /// Whether a library's callers are taken to nest no value by hand.
+    pub trusts_callers: bool,
     mir: &'a Mir,
     by_node: Vec<OnceCell<Vec<Function>>>,
     /// The constants of each unit, and the `const fn`s that they may call.
@@ -65,6 +67,7 @@ impl<'a> Functions<'a> {
         mir: &'a Mir,
         layouts: &'a Layouts,
         units: &'a [Unit],
+        trusts_callers: bool,
     ) -> Self {
         let mut copies: FxHashMap<NodeIndex, Vec<NodeIndex>> = FxHashMap::default();
         for node in calls.node_indices() {
@@ -99,6 +102,7 @@ impl<'a> Functions<'a> {
             reach,
             layouts,
             units,
+            trusts_callers,
             mir,
             by_node: calls.node_indices().map(|_| OnceCell::new()).collect(),
             by_unit: units.iter().map(|_| Default::default()).collect(),
@@ -198,6 +202,12 @@ impl<'a> Functions<'a> {
         self.units
             .iter()
             .any(|it| it.crate_name == crate_name && it.is_selected && it.is_library)
+    }
+
+    pub fn is_selected(&self, crate_name: &str) -> bool {
+        self.units
+            .iter()
+            .any(|it| it.crate_name == crate_name && it.is_selected)
     }
 
     /// As in messages.

@@ -20,6 +20,8 @@ use crate::bounds::{Cut, Hole, Line, Method, Proof};
 const MAX_COUNT: f64 = 2_147_000_000.0;
 /// Up to this limit, where the count starts makes too little difference to look for.
 const LOW_LIMIT: f64 = 1024.0;
+/// Some counts take two units a level.
+const MAX_STEP: f64 = 2.0;
 /// An argument that takes longer than this to shrink does so too slowly.
 const MAX_HALVINGS: usize = 10_000;
 
@@ -139,6 +141,36 @@ impl<'a> Counter<'a> {
         Err(hole)
     }
 
+    /// Its test, if it is stepped as a count of levels is, whether or not that holds.
+    pub fn apparent_limit(&self, hops: &[Hop]) -> Option<Line> {
+        let Machine { log, home, .. } = &self.machine;
+        // A total that only grows is no depth, whatever it is compared with.
+        (*home == Home::Parameter || log.steps.len() > 1).then_some(())?;
+        let test = |direction: Direction| {
+            let all: Vec<Progress<'_, 'a>> = hops
+                .iter()
+                .map(|&it| self.progress(it, direction))
+                .collect();
+            let passings = || all.iter().flat_map(|it| it.passings);
+            let steps: bool = passings().any(|it| gain(it, direction).as_point() == Some(1.0));
+            (steps && is_steady(&all, direction)).then_some(())?;
+            let mut tests = passings().filter_map(|it| {
+                it.guard
+                    .test(direction)
+                    .or(it.guard.avoided.first().map(|it| it.1))
+            });
+            tests
+                .find(|it| self.is_limit(*it))
+                .map(|it| it.point)
+                .or(log.lifted.first().map(|it| it.0))
+        };
+        self.line(
+            [Direction::Up, Direction::Down]
+                .into_iter()
+                .find_map(test)?,
+        )
+    }
+
     fn towards(
         &self,
         counters: &Counters<'a>,
@@ -167,7 +199,7 @@ impl<'a> Counter<'a> {
             let is_depth: bool = all
                 .iter()
                 .any(|it| is_step(it) && it.gain.as_point().is_some())
-                && (!is_shared || machine.log.steps.len() > 1);
+                && (!is_shared || machine.log.steps.len() > 1 && is_steady(&all, direction));
             let mut lifted = machine.log.lifted.iter().filter(|_| is_depth);
             return Err(lifted.find_map(|&(test, at)| self.lifted(at, test)));
         };
@@ -330,6 +362,15 @@ impl<'a> Counter<'a> {
             .peekable();
         past.peek().is_some() && past.all(|it| it.1)
     }
+}
+
+/// Whether no call is seen to move it further than a count of levels goes. A position in the input does.
+fn is_steady(all: &[Progress<'_, '_>], direction: Direction) -> bool {
+    let mut gains = all
+        .iter()
+        .flat_map(|it| it.passings)
+        .map(|it| gain(it, direction));
+    gains.all(|it| it.high <= MAX_STEP || it.low < 0.0)
 }
 
 /// How far one way of making a call moves the counter in `direction`.

@@ -38,8 +38,9 @@ use super::code::Function;
 pub use extremes::Extremes;
 use machine::Machine;
 pub use measure::Counter;
-use numbers::Direction;
+pub use numbers::Direction;
 use seeds::{Seed, Seeds};
+pub use stores::Source;
 pub use traces::Traces;
 use traces::{Home, Trace};
 

@@ -4,34 +4,94 @@
 //! functions that do either are summarised, and so are their callers for as long as they make a
 //! parameter higher or hand out a pointer into a node. The rest of the program only moves values about.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
+use petgraph::graph::NodeIndex;
 use tailwise_program::model::layouts::{Field, Layout};
 use tailwise_program::model::mir::{Call, Operand, Place, Statement, Value};
 use tailwise_program::model::types::{Shape, Type};
 
+use super::chains::Count;
 use super::family::{Family, Hold, field_types};
 use super::height::Base;
+use super::makers;
 use super::summaries::{Summaries, WORK_FOR_A_LOOP};
 use crate::bounds::code::{Function, Part, Point, parts};
-use crate::bounds::{Growth, Prover};
+use crate::bounds::{Growth, Makers, Prover, Role};
 use crate::graph::Entry;
 
 /// After so many blocks and callees, a family is given up.
 const MAX_WORK: usize = 300_000;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Depth<'a> {
-    /// With the place that makes the highest.
-    AtMost(u64, Option<Point<'a>>),
-    Grows(Growth, Option<Point<'a>>),
+    /// With the place that makes the highest, and the limits on loops.
+    AtMost(u64, Vec<(Role, Point<'a>)>),
+    Grows(Cause<'a>, Option<Rc<Makers>>),
+}
+
+type Cause<'a> = (Growth, Option<Point<'a>>);
+
+/// What a search through the program has found.
+pub struct Found<'a> {
+    pub causes: Vec<Cause<'a>>,
+    /// The greatest height that has a bound, and the place that makes it.
+    highest: (i64, Option<Point<'a>>),
+    pub is_complete: bool,
 }
 
 impl<'a> Summaries<'a> {
     pub fn depth(&mut self, prover: &Prover<'a>) -> Option<Depth<'a>> {
         let functions = self.holding.functions;
+        let Found {
+            causes,
+            highest,
+            is_complete,
+        } = self.search(prover);
+        let is_outside = |at: &Option<Point<'_>>| {
+            at.is_none_or(|it| !functions.units[it.function.body.unit].is_selected)
+        };
+        if !is_complete {
+            self.forget();
+        }
+        if let Some(cause) = causes
+            .into_iter()
+            .min_by_key(|it| (it.0, is_outside(&it.1), it.1))
+        {
+            let makers: Option<Makers> = match self.holding.family {
+                _ if cause.0 == Growth::Callers && is_complete => Some(Makers::default()),
+                Family::Type(id) if functions.is_selected(functions.layouts[id].crate_name()) => {
+                    makers::of(prover.data.holding(Family::Type(id)), prover)
+                }
+                _ => cause.1.and_then(|it| it.function.node).map(|it| Makers {
+                    nodes: [it].into(),
+                    loops: Vec::new(),
+                }),
+            };
+            return Some(Depth::Grows(cause, makers.map(Rc::new)));
+        }
+        let mut forgiven: BTreeMap<Count, (i64, Point<'a>)> = BTreeMap::new();
+        for (&count, &own) in self.known.values().flat_map(|it| &it.loops.forgiven) {
+            forgiven
+                .entry(count)
+                .and_modify(|it| *it = own.max(*it))
+                .or_insert(own);
+        }
+        let height: i64 = highest.0 + forgiven.values().map(|it| it.0).sum::<i64>();
+        let tests = forgiven.values().map(|it| (Role::Tests, it.1));
+        is_complete.then(|| {
+            Depth::AtMost(
+                height as u64,
+                tests.chain(highest.1.map(|it| (Role::Nests, it))).collect(),
+            )
+        })
+    }
+
+    pub(super) fn search(&mut self, prover: &Prover<'a>) -> Found<'a> {
+        let functions = self.holding.functions;
         let users: BTreeSet<&'a Function> = self.users();
-        let mut causes: Vec<(Growth, Option<Point<'a>>)> =
+        let mut causes: Vec<Cause<'a>> =
             Vec::from_iter(self.ring(&users).map(|it| (Growth::Shared, it)));
         causes.extend(self.is_open_to_callers().then_some((Growth::Callers, None)));
         let mut wanted: Vec<&'a Function> = users
@@ -41,9 +101,10 @@ impl<'a> Summaries<'a> {
         let mut followed: BTreeSet<&'a Function> = BTreeSet::new();
         let mut highest: (i64, Option<Point<'a>>) = (1, None);
         let mut is_complete: bool = true;
-        (self.work_left, self.seeks_cause) = (MAX_WORK, true);
+        (self.work_left, self.seeks_cause) = (MAX_WORK, !self.lists_loops);
+        let counts = |it: &Cause<'_>| it.0 != Growth::Callers || !functions.trusts_callers;
         while is_complete && !wanted.is_empty() {
-            if !causes.is_empty() {
+            if causes.iter().any(counts) && self.seeks_cause {
                 self.work_left = self.work_left.min(WORK_FOR_A_LOOP);
             }
             // The selected packages come first, since their loop tells a reader most.
@@ -67,10 +128,12 @@ impl<'a> Summaries<'a> {
                 let mut for_callers: Option<Option<Point<'a>>> = opens.then_some(None);
                 for (base, offset) in peak.terms().filter(|it| it.1.levels > 0) {
                     match (offset.growth_from(base), base) {
-                        (Some(growth), _) => causes.push((growth, offset.at)),
+                        (Some(growth), _) => causes.push(self.cause(prover, growth, offset.at)),
                         (_, Base::Zero) => highest = highest.max((offset.levels, offset.at)),
                         (_, Base::Parameter(_)) => for_callers = Some(offset.at),
-                        (_, Base::Any | Base::Deeper) => causes.push((Growth::Again, offset.at)),
+                        (_, Base::Any | Base::Deeper) => {
+                            causes.push(self.cause(prover, Growth::Again, offset.at))
+                        }
                     }
                 }
                 let (Some(at), Some(node)) = (for_callers, function.node) else {
@@ -78,38 +141,46 @@ impl<'a> Summaries<'a> {
                 };
                 if followed.insert(function) {
                     let (callers, entry) = functions.callers(node);
-                    let is_unknown: bool =
-                        entry.is_some() || callers.iter().any(|&it| functions.of(it).is_empty());
-                    causes.extend(is_unknown.then(|| {
-                        (
-                            if entry == Some(Entry::Public) {
-                                Growth::Callers
-                            } else {
-                                Growth::Again
-                            },
-                            at,
-                        )
-                    }));
+                    let is_unknown: bool = callers.iter().any(|&it| functions.of(it).is_empty());
+                    causes.extend(match entry {
+                        Some(Entry::Public) => Some((Growth::Callers, at)),
+                        _ => (entry.is_some() || is_unknown).then_some((Growth::Again, at)),
+                    });
                     wanted.extend(callers.into_iter().flat_map(|it| functions.of(it)));
                 }
             }
         }
         self.seeks_cause = false;
-        if !is_complete {
-            self.forget();
-            (!causes.is_empty()).then_some(())?;
+        causes.retain(counts);
+        Found {
+            causes,
+            highest,
+            is_complete,
         }
-        let is_outside = |at: &Option<Point<'_>>| {
-            at.is_none_or(|it| !functions.units[it.function.body.unit].is_selected)
+    }
+
+    /// What only a library's callers can start, with a value or with code of their own, is their doing.
+    fn cause(&self, prover: &Prover<'a>, growth: Growth, at: Option<Point<'a>>) -> Cause<'a> {
+        let functions = self.holding.functions;
+        let is_by_callers = |node: NodeIndex| match growth {
+            Growth::Again => {
+                functions.calls[node].is_for_stand_ins() || !prover.data.is_below_input(node)
+            }
+            Growth::Recursion => {
+                (functions.trusts_callers || self.lists_loops) && !prover.data.is_below_input(node)
+            }
+            _ => false,
         };
-        Some(
-            match causes
-                .into_iter()
-                .min_by_key(|it| (it.0, is_outside(&it.1), it.1))
+        (
+            if at
+                .and_then(|it| it.function.node)
+                .is_some_and(is_by_callers)
             {
-                Some((growth, at)) => Depth::Grows(growth, at),
-                None => Depth::AtMost(highest.0 as u64, highest.1),
+                Growth::Callers
+            } else {
+                growth
             },
+            at,
         )
     }
 

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::components::reached;
@@ -25,6 +26,15 @@ type Parameter = (NodeIndex, usize);
 impl<'a> Summaries<'a> {
     /// The hops that lower the measure. There are none unless a measure is found.
     pub fn descending(&self, hops: &[Hop]) -> FxHashSet<Hop> {
+        // What a loop is forgiven is missing from the heights, so a part could seem lower than the whole.
+        let raising = self.known.iter().filter(|it| it.1.loops.raises_parameter);
+        let calls = self.holding.functions.calls;
+        let above: FxHashSet<NodeIndex> = reached(raising.filter_map(|it| it.0.node), |it| {
+            calls.neighbors_directed(it, Incoming)
+        });
+        if hops.iter().any(|it| above.contains(&it.from)) {
+            return FxHashSet::default();
+        }
         let all: Option<Vec<(Hop, Arguments<'a>)>> =
             hops.iter().map(|it| Some((*it, self.given(it)?))).collect();
         let all: Vec<(Hop, Arguments<'a>)> = all.unwrap_or_default();

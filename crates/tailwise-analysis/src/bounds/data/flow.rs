@@ -6,8 +6,9 @@ use rustc_hash::FxHashMap;
 use tailwise_program::model::mir::{Exit, Place, Projection};
 use tailwise_program::model::types::{Shape, Type};
 
+use super::chains::{Count, Step};
 use super::family::{Family, Hold, Holding};
-use super::height::{Base, Height};
+use super::height::{Base, ENDLESS, Height};
 use super::held::{Given, Held, Owner, Summary};
 use crate::bounds::Growth;
 use crate::bounds::code::{Definition, Function, Part, Point, parts, pointee};
@@ -20,6 +21,17 @@ pub struct State<'a> {
     pub locals: BTreeMap<usize, Held<'a>>,
     /// The least height of a parameter, where a match has shown it.
     pub floors: BTreeMap<usize, i64>,
+}
+
+/// What the loops of a function do to heights.
+#[derive(Default)]
+pub struct Loops<'a> {
+    /// For each count, the levels that it allows them to add, and one of its tests.
+    pub forgiven: BTreeMap<Count, (i64, Point<'a>)>,
+    /// Whether any of that is on top of a parameter.
+    pub raises_parameter: bool,
+    /// By the head of each other loop, the locals that get higher. They are noted only in place of widening.
+    pub growing: BTreeMap<usize, BTreeSet<usize>>,
 }
 
 pub struct Flow<'f, 'a> {
@@ -36,6 +48,15 @@ pub struct Flow<'f, 'a> {
 }
 
 impl<'a> State<'a> {
+    /// Takes back what the heights have gained since `before`, and returns that for each local.
+    fn forgive(&mut self, before: &Self) -> Vec<(usize, i64)> {
+        let lower = |(local, held): (&usize, &mut Held<'a>)| {
+            let gain: i64 = held.height.forgive(&before.locals.get(local)?.height);
+            (gain > 0).then_some((*local, gain))
+        };
+        self.locals.iter_mut().filter_map(lower).collect()
+    }
+
     fn join(&mut self, other: &Self, widens: bool) {
         for (local, held) in &other.locals {
             let own: &mut Held<'a> = self.locals.entry(*local).or_default();
@@ -60,7 +81,9 @@ impl<'f, 'a> Flow<'f, 'a> {
         holding: &'f Holding<'a>,
         function: &'a Function,
         summary_of: &'f mut dyn FnMut(&'a Function) -> Summary<'a>,
-    ) -> (Summary<'a>, Given<'a>) {
+        steps: &[Step<'a>],
+        lists_loops: bool,
+    ) -> (Summary<'a>, Given<'a>, Loops<'a>) {
         let mut flow: Self = Self {
             holding,
             function,
@@ -87,12 +110,14 @@ impl<'f, 'a> Flow<'f, 'a> {
                     .then(|| (local, holding.least_height())),
             );
         }
-        flow.run();
+        let loops: Loops<'a> = flow.run(steps, lists_loops);
         flow.other_calls();
-        (flow.summary, flow.given)
+        (flow.summary, flow.given, loops)
     }
 
-    fn run(&mut self) {
+    fn run(&mut self, steps: &[Step<'a>], lists_loops: bool) -> Loops<'a> {
+        let mut loops: Loops<'a> = Loops::default();
+        let mut at_steps: FxHashMap<usize, State<'a>> = FxHashMap::default();
         let function: &'a Function = self.function;
         let blocks = &function.code().blocks;
         let mut states: FxHashMap<usize, (State<'a>, u32)> =
@@ -128,12 +153,33 @@ impl<'f, 'a> Flow<'f, 'a> {
                 state
                     .locals
                     .retain(|&local, _| function.is_live(local, next));
+                if let Some(step) = steps
+                    .iter()
+                    .find(|it| (it.test.block, it.passed) == (block, next))
+                {
+                    let before: &mut State<'a> = at_steps.entry(block).or_default();
+                    for (local, gain) in state.forgive(before) {
+                        let own = loops.forgiven.entry(step.count).or_insert((0, step.test));
+                        own.0 = own.0.max(gain.saturating_mul(step.limit).min(ENDLESS));
+                        loops.raises_parameter |= state.locals[&local]
+                            .height
+                            .terms()
+                            .any(|it| matches!(it.0, Base::Parameter(_)));
+                    }
+                    before.join(&state, false);
+                }
                 let is_news: bool = match states.get_mut(&next) {
                     None => states.insert(next, (state, 0)).is_none(),
                     Some((known, changes)) => {
                         let (before, is_loop): (State<'a>, bool) =
                             (known.clone(), function.order(next) <= function.order(block));
-                        known.join(&state, is_loop && *changes >= MAX_EXACT_CHANGES);
+                        let widens: bool = is_loop && *changes >= MAX_EXACT_CHANGES;
+                        if widens && lists_loops {
+                            for (local, _) in state.forgive(known) {
+                                loops.growing.entry(next).or_default().insert(local);
+                            }
+                        }
+                        known.join(&state, widens);
                         *changes += u32::from(is_loop && *known != before);
                         *known != before
                     }
@@ -141,6 +187,7 @@ impl<'f, 'a> Flow<'f, 'a> {
                 pending.extend(is_news.then(|| (function.order(next), next)));
             }
         }
+        loops
     }
 
     fn finish(&mut self, mut result: Held<'a>) {

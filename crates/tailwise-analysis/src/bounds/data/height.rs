@@ -111,6 +111,17 @@ impl<'a> Height<'a> {
         }
     }
 
+    /// Lowers each term to what it was `before`, and returns the most levels that one has lost.
+    pub fn forgive(&mut self, before: &Self) -> i64 {
+        let lower = |(base, own): (&Base, &mut Offset<'a>)| {
+            let known: Offset<'a> = before
+                .get(*base)
+                .filter(|it| it.levels < own.levels && own.levels < ENDLESS)?;
+            Some(std::mem::replace(own, known).levels - known.levels)
+        };
+        self.0.iter_mut().filter_map(lower).max().unwrap_or(0)
+    }
+
     pub fn plus(&self, added: Offset<'a>) -> Self {
         let terms = self.terms().map(|(base, own)| {
             let offset: Offset<'a> = match (own.levels, added.levels) {

@@ -3,16 +3,20 @@
 //!
 //! - `family`, `height`, `held`: what is measured.
 //! - `flow`, `values`, `calls`, `summaries`: the heights in each function.
+//! - `chains`: the loops that a count limits.
 //! - `descent`: the hops that go down.
 //! - `depth`: the greatest height in the program, or the line that has it grow.
+//! - `makers`: all such lines.
 
 mod calls;
+mod chains;
 mod depth;
 mod descent;
 mod family;
 mod flow;
 mod height;
 mod held;
+mod makers;
 mod summaries;
 mod values;
 
@@ -23,12 +27,16 @@ use std::rc::Rc;
 
 use petgraph::graph::NodeIndex;
 use rustc_hash::{FxHashMap, FxHashSet};
+use tailwise_program::components::reached;
+use tailwise_program::model::STAND_INS;
 use tailwise_program::model::mir::{Exit, Operand, Value};
-use tailwise_program::model::types::Type;
+use tailwise_program::model::types::{Shape, Type};
 
 use super::code::{Function, Functions, Indirection, Part, parts};
 use super::hops::{self, Hop};
-use super::{Cut, Hole, Method, Proof, Prover, Role};
+use super::{Cut, Hole, Method, Proof, Prover};
+use crate::graph::Entry;
+pub use chains::Chains;
 use depth::Depth;
 use family::Mentions;
 pub use family::{Family, Hold, Holding};
@@ -43,6 +51,7 @@ const WORK_FOR_A_BLOCK: usize = 8;
 pub struct Data<'a> {
     functions: &'a Functions<'a>,
     mentions: OnceCell<Mentions>,
+    below_input: OnceCell<FxHashSet<NodeIndex>>,
     nesting: RefCell<FxHashMap<Family, bool>>,
     families: RefCell<FxHashMap<Family, Rc<RefCell<Study<'a>>>>>,
 }
@@ -65,6 +74,7 @@ impl<'a> Data<'a> {
         Self {
             functions,
             mentions: OnceCell::new(),
+            below_input: OnceCell::new(),
             nesting: RefCell::default(),
             families: RefCell::default(),
         }
@@ -77,6 +87,43 @@ impl<'a> Data<'a> {
 
     pub fn holding(&self, family: Family) -> Holding<'a> {
         Holding::new(self.functions, self.mentions(), family)
+    }
+
+    fn nests(&self, family: &Family) -> bool {
+        *self
+            .nesting
+            .borrow_mut()
+            .entry(family.clone())
+            .or_insert_with(|| self.mentions().nests(family))
+    }
+
+    /// Whether an entry point leads to `node`, other than a library's that is handed a value which can be deep.
+    pub fn is_below_input(&self, node: NodeIndex) -> bool {
+        let functions = self.functions;
+        let takes_tree = |function: &Function| {
+            let parts = function
+                .code()
+                .locals
+                .iter()
+                .skip(1)
+                .take(function.code().parameters)
+                .flat_map(|it| it.of_type.flatten());
+            parts
+                .flat_map(|it| functions.layouts.meant(it, &function.crate_name))
+                .any(|it| self.nests(&Family::Type(it)))
+        };
+        let find = || {
+            let takes_input = |&root: &NodeIndex| {
+                functions.calls[root].entry != Some(Entry::Public)
+                    || !functions.of(root).iter().all(takes_tree)
+            };
+            let below = reached(
+                functions.reach.roots().iter().copied().filter(takes_input),
+                |it| functions.calls.neighbors(it),
+            );
+            below.into_iter().map(|it| functions.original(it)).collect()
+        };
+        self.below_input.get_or_init(find).contains(&node)
     }
 
     /// The bounds of the families that a cycle descends into, and why another of them has none.
@@ -118,6 +165,40 @@ impl<'a> Data<'a> {
                 .min_by_key(growth)
                 .filter(|_| left.is_empty()),
         )
+    }
+
+    /// Whether each way round hands on a value that can be deep, or a loan of a library's caller's.
+    /// A parser that takes a node and returns one is handed what it has made itself.
+    pub fn is_walk(&self, hops: &[Hop]) -> bool {
+        let functions = self.functions;
+        let holdings: Vec<Holding<'a>> = (self.families(hops).into_iter().take(MAX_FAMILIES))
+            .filter(|it| matches!(it, Family::Type(_)))
+            .map(|it| self.holding(it))
+            .collect();
+        let walks = |function: &Function, local: usize| {
+            let given = function.concrete(function.local_type(local));
+            let holds = |holding: &Holding<'_>, of_type: &Type| {
+                of_type
+                    .flatten()
+                    .into_iter()
+                    .any(|it| holding.names_holder(it, &function.crate_name))
+            };
+            let is_lent: bool = matches!(*given, Type::Built(Shape::Reference, _));
+            let result = function.concrete(function.local_type(0));
+            is_lent && given.to_string().contains(STAND_INS)
+                || holdings.iter().any(|it| match &*given {
+                    Type::Built(Shape::MutReference, _) => it.is_node(function, local),
+                    _ => holds(it, &given) && (is_lent || !holds(it, &result)),
+                })
+        };
+        let is_handed = |node: NodeIndex| {
+            functions.calls[node].is_drop_glue()
+                || functions
+                    .of(node)
+                    .iter()
+                    .any(|it| (1..=it.code().parameters).any(|local| walks(it, local)))
+        };
+        hops::cycles(hops.iter().copied().filter(|it| !is_handed(it.to))).is_empty()
     }
 
     /// Those that a function of the cycle takes apart, drops, or calls a method of. The one that most hops lead to is first.
@@ -166,13 +247,7 @@ impl<'a> Data<'a> {
         let mut families: Vec<Family> = weights.keys().cloned().collect();
         families.sort_by_key(|it| Reverse(weights[it]));
         let has_object: bool = hops.iter().any(|it| it.indirection != Indirection::None);
-        let mut nesting = self.nesting.borrow_mut();
-        families.retain(|it| {
-            (has_object || matches!(it, Family::Type(_)))
-                && *nesting
-                    .entry(it.clone())
-                    .or_insert_with(|| self.mentions().nests(it))
-        });
+        families.retain(|it| (has_object || matches!(it, Family::Type(_))) && self.nests(it));
         families
     }
 
@@ -219,9 +294,12 @@ impl<'a> Data<'a> {
             ),
             Family::Object(name) => (format!("dyn {name}"), format!("dyn {name}")),
         };
-        let (height, at) = match (*depth.get_or_insert_with(|| summaries.depth(prover)))? {
+        let (height, at) = match depth
+            .get_or_insert_with(|| summaries.depth(prover))
+            .clone()?
+        {
             Depth::AtMost(height, at) => (height, at),
-            Depth::Grows(growth, at) => {
+            Depth::Grows((growth, at), makers) => {
                 let at = at.and_then(|it| functions.line(it));
                 return Some(Outcome::Unbounded(
                     Hole::Nested {
@@ -229,6 +307,7 @@ impl<'a> Data<'a> {
                         path,
                         growth,
                         at,
+                        makers,
                     },
                     descending,
                 ));
@@ -236,8 +315,8 @@ impl<'a> Data<'a> {
         };
         let limits = || summaries.limits.values().flatten();
         let nests = at
-            .and_then(|it| functions.line(it))
-            .map(|it| (Role::Nests, it));
+            .into_iter()
+            .filter_map(|(role, it)| Some((role, functions.line(it)?)));
         Some(Outcome::Bounded(Cut {
             hops: descending,
             proof: Proof {
@@ -246,9 +325,7 @@ impl<'a> Data<'a> {
                 // A level for each node from the root to a leaf, and one for a call with nothing left.
                 factors: vec![height + 2],
                 evidence: Vec::from_iter(BTreeSet::from_iter(
-                    nests
-                        .into_iter()
-                        .chain(limits().flat_map(|it| it.evidence.clone())),
+                    nests.chain(limits().flat_map(|it| it.evidence.clone())),
                 )),
                 setters: limits().flat_map(|it| it.setters.clone()).collect(),
                 edges: Vec::new(),

@@ -8,13 +8,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use petgraph::graph::NodeIndex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::chains::Step;
 use super::family::Holding;
-use super::flow::Flow;
+use super::flow::{Flow, Loops};
 use super::height::{Base, ENDLESS, Height, Offset};
 use super::held::{Given, Summary};
 use crate::bounds::code::Function;
 use crate::bounds::hops::{self, Hop};
-use crate::bounds::{Growth, Proof, Prover, Verdict};
+use crate::bounds::{Growth, Hint, Hole, Proof, Prover, Verdict};
+use crate::graph::Home;
 
 /// After so many changes to a summary, what still grows in it gets no end.
 const MAX_EXACT_CHANGES: u32 = 5;
@@ -29,6 +31,8 @@ pub struct Summaries<'a> {
     pub limits: BTreeMap<usize, Vec<Proof>>,
     /// Whether one place that makes values deep is all that is wanted.
     pub seeks_cause: bool,
+    /// Whether loops are only noted, so that the heights are too low.
+    pub lists_loops: bool,
     /// The ranks of the components that speak of `Deeper`.
     growing: FxHashSet<usize>,
     callers: FxHashMap<&'a Function, BTreeSet<&'a Function>>,
@@ -42,6 +46,7 @@ pub struct Summaries<'a> {
 pub struct Known<'a> {
     pub summary: Summary<'a>,
     pub given: Given<'a>,
+    pub loops: Loops<'a>,
     changes: u32,
 }
 
@@ -68,6 +73,7 @@ impl<'a> Summaries<'a> {
             known: BTreeMap::new(),
             limits: BTreeMap::new(),
             seeks_cause: false,
+            lists_loops: false,
             growing: FxHashSet::default(),
             callers: FxHashMap::default(),
             work_left: 0,
@@ -116,8 +122,15 @@ impl<'a> Summaries<'a> {
                 }
                 summary
             };
-            let (summary, given): (Summary<'a>, Given<'a>) =
-                Flow::of(&self.holding, function, &mut summary_of);
+            let steps: Vec<Step<'a>> = prover.chains.steps(&self.holding, function);
+            let (summary, given, loops): (Summary<'a>, Given<'a>, Loops<'a>) = Flow::of(
+                &self.holding,
+                function,
+                &mut summary_of,
+                &steps,
+                self.lists_loops,
+            );
+            self.known.entry(function).or_default().loops = loops;
             self.limits
                 .extend(deeper.into_iter().map(|(rank, it)| (rank, it.1)));
             for callee in callees {
@@ -201,6 +214,7 @@ impl<'a> Summaries<'a> {
         {
             self.work_left = self.work_left.min(match growth {
                 _ if !self.seeks_cause => usize::MAX,
+                Growth::Callers if self.holding.functions.trusts_callers => usize::MAX,
                 Growth::Loop => 0,
                 _ => WORK_FOR_A_LOOP,
             });
@@ -255,6 +269,40 @@ impl<'a> Summaries<'a> {
         self.limits
             .extend(deeper.into_iter().map(|(rank, it)| (rank, it.1)));
         peaks
+    }
+
+    /// How a recursion with no bound makes values deep. One that only follows another value, as a copy does, adds nothing
+    /// of its own, and neither does one that a library's caller drives.
+    fn growth_by(&self, node: NodeIndex, verdict: Option<&Verdict>) -> Growth {
+        let functions = self.holding.functions;
+        let followed = |hole: &Hole| match hole {
+            Hole::Nested {
+                growth: Growth::Callers,
+                ..
+            } => Some(Growth::Callers),
+            Hole::Nested { .. } => Some(Growth::Again),
+            _ => None,
+        };
+        let holes = verdict
+            .iter()
+            .flat_map(|it| &it.holes)
+            .map(|it| followed(&it.0));
+        let hints = verdict
+            .iter()
+            .flat_map(|it| &it.hints)
+            .map(|it| (it.0 == Hint::Walk).then_some(Growth::Again));
+        match functions
+            .component(node)
+            .iter()
+            .any(|&it| functions.calls[it].home == Home::StandIn)
+        {
+            true => Growth::Callers,
+            false => holes
+                .chain(hints)
+                .min()
+                .flatten()
+                .unwrap_or(Growth::Recursion),
+        }
     }
 
     /// The greatest height that a call into the component of `node` makes by itself.
@@ -316,7 +364,9 @@ impl<'a> Summaries<'a> {
             },
             None => Offset {
                 levels: ENDLESS,
-                growth: step.growth.or(Some(Growth::Recursion)),
+                growth: step
+                    .growth
+                    .or(Some(self.growth_by(node, verdict.as_deref()))),
                 ..step
             },
         };

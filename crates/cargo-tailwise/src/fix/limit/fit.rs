@@ -1,0 +1,95 @@
+//! Refuses a limit that is too high for the frames, and finds the largest that is not.
+
+use anyhow::{Error, Result, anyhow};
+use tailwise_analysis::cycles::{Cause, Excess};
+use tailwise_program::units;
+
+use crate::checked::Checked;
+
+/// The cycle that the patch has given the worst bound, if that does not fit.
+pub fn excess(before: &Checked, after: &Checked) -> Option<(String, Excess)> {
+    let all = |analysis: &Checked| {
+        Vec::from_iter(analysis.findings.iter().filter_map(|it| match it.cause {
+            Cause::Limit { member, excess } => {
+                Some((analysis.definitions[member].name.clone(), excess))
+            }
+            _ => None,
+        }))
+    };
+    let known: Vec<(String, Excess)> = all(before);
+    all(after)
+        .into_iter()
+        .filter(|new| known.iter().all(|it| it.0 != new.0))
+        .max_by_key(|it| it.1.bytes)
+}
+
+pub fn refusal(
+    levels: u32,
+    (name, excess): (String, Excess),
+    excess_at: impl FnMut(u32) -> Result<Option<Excess>>,
+) -> Result<Error> {
+    let way_out: String = match largest(levels, excess, excess_at)? {
+        0 => "no limit fits".to_owned(),
+        largest => format!("the largest limit that fits is {largest}"),
+    };
+    Ok(anyhow!(
+        "a limit of {levels} does not fit a stack of {} in a debug build, so nothing was fixed: `{name}` would have {} levels of {}; \
+         {way_out}, unless `--stack-size` gives a larger stack",
+        units::size(excess.room),
+        units::grouped(excess.depth),
+        units::size(excess.level),
+    ))
+}
+
+/// Each try is a build. The bytes are about linear in the limit, so it interpolates, and halves only after a guess that was too low.
+fn largest(
+    levels: u32,
+    excess: Excess,
+    mut excess_at: impl FnMut(u32) -> Result<Option<Excess>>,
+) -> Result<u32> {
+    let (mut fitting, mut lows): (u32, u32) = (0, 0);
+    let (mut high, mut other): ((u32, f64), (u32, f64)) = ((levels, excess.bytes as f64), (0, 0.0));
+    while fitting + 1 < high.0 {
+        let slope: f64 = (high.1 - other.1) / (f64::from(high.0) - f64::from(other.0));
+        let guess: u32 = match lows {
+            0 | 1 => (f64::from(high.0) - (high.1 - excess.room as f64) / slope) as u32,
+            _ => fitting.midpoint(high.0),
+        };
+        let guess: u32 = guess.clamp(fitting + 1, high.0 - 1);
+        match excess_at(guess)? {
+            None => (fitting, lows) = (guess, lows + 1),
+            Some(own) => (high, other) = ((guess, own.bytes as f64), high),
+        }
+    }
+    Ok(fitting)
+}
+
+#[test]
+fn the_largest_limit_is_exact_and_takes_few_builds() {
+    for (fixed, level) in [
+        (0, 1_000),
+        (300_000, 5_000),
+        (2_000_000, 90),
+        (2_097_000, 4_000),
+    ] {
+        let room = 2 << 20;
+        let at = |depth: u32| {
+            let (depth, node) = (u64::from(depth), Default::default());
+            Some(Excess {
+                depth,
+                level,
+                bytes: fixed + depth * level,
+                room,
+                node,
+            })
+            .filter(|it| it.bytes > room)
+        };
+        let mut builds = 0;
+        let found = largest(100_000, at(100_000).unwrap(), |it| {
+            builds += 1;
+            Ok(at(it))
+        });
+        assert_eq!(u64::from(found.unwrap()), (room - fixed) / level);
+        assert!(builds <= 4, "{builds}");
+    }
+}

@@ -1,0 +1,438 @@
+//! Turns a patch into text, and leaves every other byte as it is.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+use quote::ToTokens;
+use tailwise_program::edits::Edits;
+use tailwise_program::source::{FileId, Item, ItemId, Kind, Signature, Sources, WrittenCall};
+
+use super::edit::{Carried, Change, Counts, Edit, Literal, Passed, Patch};
+use super::exits::Exits;
+use super::layout::{Layout, inside};
+use super::names::{Names, UNCOUNTED, WITH_PARAMETER};
+use super::support::{Support, counted_call, is_beside, test};
+use crate::checked::Checked;
+use crate::fix::edit::separator;
+use crate::fix::runtime;
+
+/// A body that moves takes these with it.
+const BODY_ATTRIBUTES: [&str; 5] = ["cfg", "allow", "track_caller", "rustfmt", "must_use"];
+/// clippy objects to more.
+const MAX_PARAMETERS: usize = 7;
+
+pub struct Writer<'a> {
+    pub analysis: &'a Checked,
+    pub patch: &'a Patch,
+    pub exits: &'a Exits,
+    pub levels: u32,
+    pub names: Names,
+}
+
+impl<'a> Writer<'a> {
+    pub fn files<'c>(
+        analysis: &'c Checked,
+        patch: &Patch,
+        exits: &Exits,
+        levels: u32,
+    ) -> BTreeMap<FileId, Edits<'c>> {
+        let sources: &Sources = &analysis.sources;
+        let writer: Writer<'_> = Writer {
+            analysis,
+            patch,
+            exits,
+            levels,
+            names: Names::new(sources, patch),
+        };
+        let mut crates: BTreeMap<&Path, Vec<&Edit>> = BTreeMap::new();
+        patch.edits().for_each(|it| {
+            crates
+                .entry(&runtime::home(analysis, it.item).0.root_file)
+                .or_default()
+                .push(it)
+        });
+        let mut files: BTreeMap<FileId, Layout<'c>> = BTreeMap::new();
+        let new = |&file: &FileId| Layout::of(&sources[file]);
+        for mut edits in crates.into_values() {
+            let support: Support<'_> = Support::new(&writer, &edits);
+            support.write(files.entry(support.home).or_insert_with_key(new));
+            edits.sort_by_key(|it| it.item);
+            for own in edits.chunk_by(|one, other| one.item == other.item) {
+                let layout: &mut Layout<'_> = files
+                    .entry(sources[own[0].item].file)
+                    .or_insert_with_key(new);
+                writer.move_body(layout, &support, own);
+                own.iter().for_each(|it| writer.edit(layout, &support, it));
+            }
+        }
+        for Literal {
+            state,
+            file,
+            fields,
+            inherits,
+        } in &patch.literals
+        {
+            let counts = patch.edits().filter_map(|it| {
+                if let Change::Fields(counts) = it.change
+                    && it.item == *state
+                {
+                    Some(counts)
+                } else {
+                    None
+                }
+            });
+            let values = counts
+                .flat_map(|it| writer.names.fields(it))
+                .map(|(name, _)| match *inherits && name == writer.names.depth {
+                    true => (format!("{name}: self.{name}"), ""),
+                    false => (format!("{name}: 0"), ""),
+                });
+            files
+                .entry(*file)
+                .or_insert_with_key(new)
+                .append(fields, &Vec::from_iter(values));
+        }
+        files
+            .into_iter()
+            .map(|(id, it)| (id, it.edits))
+            .filter(|it| it.1.apply() != it.1.text)
+            .collect()
+    }
+
+    pub fn exit(&self, function: ItemId) -> &'a str {
+        self.exits.of(function).unwrap_or_default()
+    }
+
+    fn edit(
+        &self,
+        layout: &mut Layout<'_>,
+        support: &Support<'_>,
+        &Edit {
+            item: id,
+            ref change,
+        }: &Edit,
+    ) {
+        let (names, item): (&Names, &Item) = (&self.names, &self.analysis.sources[id]);
+        let (limit, exit): (String, &str) = (support.path(id, &names.limit), self.exit(id));
+        let mut start_with = |code: &str| {
+            item.signature()
+                .inspect(|it| layout.add_after(it.brace.end, &inside(code), item.head));
+        };
+        match change {
+            Change::Split(..) | Change::SplitWith(..) | Change::Parameter { .. } => {}
+            Change::Test => start_with(&test(&format!("{} >= {limit}", names.depth), exit)),
+            Change::Enter => start_with(&format!(
+                "{}\nlet _level = {}::enter();",
+                test(
+                    &format!(
+                        "{}.with(|depth| depth.get()) >= {limit}",
+                        support.path(id, &names.thread_local)
+                    ),
+                    exit
+                ),
+                support.path(id, &names.guard),
+            )),
+            Change::Prologue(code) => start_with(code),
+            Change::Text(bytes, text) => layout.edits.replace(bytes.clone(), text),
+            Change::Fields(counts) => {
+                let part = self.patch.parts.iter().filter(|it| it.edits[0].item == id);
+                let is_private: bool = part
+                    .flat_map(|it| &it.edits)
+                    .all(|it| self.is_within_module(it.item, id))
+                    && self.patch.literals.iter().all(|it| {
+                        it.state != id
+                            || it.file == item.file
+                                && is_beside(&self.analysis.sources, id, item.file)
+                    });
+                let visibility: &str = if is_private { "" } else { "pub(crate) " };
+                let fields = names
+                    .fields(*counts)
+                    .map(|(name, doc)| (format!("{visibility}{name}: usize"), doc));
+                item.named_fields()
+                    .inspect(|it| layout.append(it, &Vec::from_iter(fields)));
+            }
+            Change::Wrap(
+                state,
+                WrittenCall {
+                    whole, arguments, ..
+                },
+            ) => {
+                let (state, whole): (&str, Range<usize>) =
+                    (names.state(state), whole.clone().unwrap_or_default());
+                let (before, after): (String, String) = support.around_call(id, state);
+                layout.edits.insert(whole.start, before);
+                // A generic parameter would take the reference for good.
+                for argument in arguments
+                    .entries
+                    .iter()
+                    .filter(|&it| state == "self" && layout.file.text[it.clone()] == *state)
+                {
+                    layout.edits.insert(argument.start, "&mut *");
+                }
+                layout.edits.insert(whole.end, after);
+            }
+            Change::Step(state, byte, needs_semicolon) => {
+                let count: String = format!("{}.{}", names.state(state), names.chain);
+                layout
+                    .edits
+                    .insert(*byte, &";"[..usize::from(*needs_semicolon)]);
+                layout.add_after(
+                    *byte,
+                    &format!(
+                        "{count} += 1;\n{}",
+                        test(&format!("{count} > {limit}"), exit)
+                    ),
+                    *byte - 1,
+                );
+            }
+            Change::Argument {
+                call,
+                callee,
+                passed,
+            } => {
+                let Some((carried, keeps_signature)) = self.patch.parameter_of(*callee) else {
+                    return;
+                };
+                if keeps_signature {
+                    let is_imported: bool = call.is_bare && !self.is_in_same_module(id, *callee);
+                    let scope: Vec<&str> = self.analysis.sources.scope(*callee);
+                    let path: String = ["crate"]
+                        .iter()
+                        .chain(&scope)
+                        .filter(|_| is_imported)
+                        .map(|it| format!("{it}::"))
+                        .collect();
+                    layout.edits.replace(
+                        call.name.clone(),
+                        path + &names
+                            .function(&self.analysis.sources[*callee].name, WITH_PARAMETER),
+                    );
+                }
+                layout.append(
+                    &call.arguments,
+                    &[(self.argument(support, id, carried, *passed), "")],
+                );
+            }
+        }
+    }
+
+    /// Gives a function its parameter, and puts the functions that stand between its name and its body after its `{`.
+    fn move_body(&self, layout: &mut Layout<'_>, support: &Support<'_>, edits: &[&Edit]) {
+        let (id, names): (ItemId, &Names) = (edits[0].item, &self.names);
+        let item: &Item = &self.analysis.sources[id];
+        let Some(signature) = item.signature() else {
+            return;
+        };
+        let carried: Option<(Carried, bool)> = self.patch.parameter_of(id);
+        let parameter: Option<String> = carried.map(|it| match it.0 {
+            Carried::Number => format!("{}: usize", names.depth),
+            Carried::Struct => format!(
+                "{}: &mut {}",
+                names.parameter,
+                support.path(id, &names.counts)
+            ),
+        });
+        let call = |name: &str, passed: Passed| {
+            self.call(
+                item,
+                &signature,
+                name,
+                carried.map(|it| self.argument(support, id, it.0, passed)),
+            )
+        };
+        let is_crowded: bool =
+            carried.is_some() && signature.parameters.entries.len() == MAX_PARAMETERS;
+        let crowded: &str = if is_crowded {
+            "#[allow(clippy::too_many_arguments)]\n"
+        } else {
+            ""
+        };
+
+        // Each body, with the visibility and the name of the function that it calls.
+        let mut layers: Vec<(String, &str, String)> = Vec::new();
+        match (carried, &parameter) {
+            (Some((_, true)), _) => {
+                let name: String = names.function(&item.name, WITH_PARAMETER);
+                let is_far = |it: &Edit| {
+                    matches!(it.change, Change::Argument { callee, .. } if callee == id)
+                        && !self.is_within_module(it.item, id)
+                };
+                layers.push((
+                    call(&name, Passed::First),
+                    if self.patch.edits().any(is_far) {
+                        "pub(crate) "
+                    } else {
+                        ""
+                    },
+                    name,
+                ));
+            }
+            (_, Some(parameter)) => {
+                if is_crowded {
+                    layout.edits.insert(
+                        item.head,
+                        crowded.trim_end().to_owned() + &separator(layout.edits.text, item.head),
+                    );
+                }
+                layout.append(&signature.parameters, &[(parameter.clone(), "")]);
+            }
+            _ => {}
+        }
+        let name: String = names.function(&item.name, UNCOUNTED);
+        let body: Option<String> = edits
+            .iter()
+            .find_map(|it| self.counting_body(support, it, &call(&name, Passed::Same)));
+        layers.extend(body.map(|it| (it, "", name)));
+        if layers.is_empty() {
+            return;
+        }
+
+        signature
+            .mutables
+            .iter()
+            .for_each(|it| layout.edits.replace(it.clone(), ""));
+        let kept = item.attributes().into_iter().filter(|it| {
+            it.path()
+                .segments
+                .first()
+                .is_some_and(|it| BODY_ATTRIBUTES.iter().any(|name| it.ident == name))
+        });
+        let bytes = |it: syn::Attribute| {
+            it.pound_token.span.byte_range().start
+                ..it.to_token_stream()
+                    .into_iter()
+                    .last()
+                    .map_or(0, |it| it.span().byte_range().end)
+        };
+        let attributes: String = kept
+            .map(|it| format!("{}\n", &layout.file.text[bytes(it)]))
+            .collect();
+        let qualifiers: String = signature
+            .qualifiers
+            .iter()
+            .map(|it| format!("{it} "))
+            .collect();
+        let last: usize = layers.len() - 1;
+        for (position, (body, visibility, name)) in layers.into_iter().enumerate() {
+            let mut copy: Layout<'_> = Layout::of(layout.file);
+            signature
+                .mutables
+                .iter()
+                .filter(|_| position < last)
+                .for_each(|it| copy.edits.replace(it.clone(), ""));
+            parameter
+                .iter()
+                .for_each(|it| copy.append(&signature.parameters, &[(it.clone(), "")]));
+            let head: String = format!(
+                "\n{}\n}}\n\n{attributes}{crowded}{visibility}{qualifiers}fn {name}",
+                inside(&body)
+            );
+            let text: String = layout.lines(&head, item.head)
+                + &copy
+                    .edits
+                    .apply_within(item.name_bytes.end..signature.brace.end);
+            layout.edits.insert(signature.brace.end, text);
+        }
+    }
+
+    /// The new body of a function that counts `call`, if the edit asks for one.
+    fn counting_body(&self, support: &Support<'_>, edit: &Edit, call: &str) -> Option<String> {
+        let (names, exit): (&Names, &str) = (&self.names, self.exit(edit.item));
+        Some(match &edit.change {
+            Change::Split(state, Counts::DEPTH) if support.has_macro => {
+                let (before, after): (String, String) =
+                    support.around_call(edit.item, names.state(state));
+                format!("{before}{call}{after}")
+            }
+            Change::Split(state, counts) => {
+                let [depth, chain]: [String; 2] =
+                    [&names.depth, &names.chain].map(|it| format!("{}.{it}", names.state(state)));
+                let condition: String =
+                    format!("{depth} >= {}", support.path(edit.item, &names.limit));
+                counted_call(
+                    counts.depth.then_some((&condition, &depth, exit)),
+                    counts.chain.then_some((&chain, &names.chain)),
+                    call,
+                )
+            }
+            Change::SplitWith(condition, count) => {
+                counted_call(Some((condition, count, exit)), None, call)
+            }
+            _ => return None,
+        })
+    }
+
+    /// A call of `name` with the parameters of `item`.
+    fn call(&self, item: &Item, signature: &Signature, name: &str, last: Option<String>) -> String {
+        let is_associated: bool = item
+            .parent
+            .is_some_and(|it| self.analysis.sources[it].kind == Kind::Impl);
+        let owner: &str = match (signature.has_receiver, is_associated) {
+            (true, _) => "self.",
+            (_, true) => "Self::",
+            _ => "",
+        };
+        let generics: String = if signature.is_inferred {
+            String::new()
+        } else {
+            format!("::<{}>", item.parameters.join(", "))
+        };
+        let arguments: Vec<String> = signature
+            .names
+            .iter()
+            .flatten()
+            .cloned()
+            .chain(last)
+            .collect();
+        format!(
+            "{owner}{name}{generics}({}){}",
+            arguments.join(", "),
+            if item.is_async { ".await" } else { "" }
+        )
+    }
+
+    fn argument(
+        &self,
+        support: &Support<'_>,
+        caller: ItemId,
+        carried: Carried,
+        passed: Passed,
+    ) -> String {
+        match (carried, passed) {
+            (Carried::Number, Passed::First) => "0".to_owned(),
+            (Carried::Number, Passed::Same) => self.names.depth.clone(),
+            (Carried::Number, Passed::Next) => format!("{} + 1", self.names.depth),
+            (Carried::Struct, Passed::First) => format!(
+                "&mut {}::default()",
+                support.path(caller, &self.names.counts)
+            ),
+            (Carried::Struct, _) => self.names.parameter.clone(),
+        }
+    }
+
+    fn module(&self, item: ItemId) -> Vec<&str> {
+        let sources: &Sources = &self.analysis.sources;
+        let inline: Vec<&Item> = sources
+            .ancestors(item)
+            .map(|it| &sources[it])
+            .filter(|it| it.kind == Kind::Module)
+            .collect();
+        sources
+            .file_of(item)
+            .module
+            .iter()
+            .chain(inline.iter().rev().map(|it| &it.name))
+            .map(String::as_str)
+            .collect()
+    }
+
+    fn is_in_same_module(&self, one: ItemId, other: ItemId) -> bool {
+        self.module(one) == self.module(other)
+    }
+
+    /// Whether `user` sees what is private to the module of `item`.
+    fn is_within_module(&self, user: ItemId, item: ItemId) -> bool {
+        self.module(user).starts_with(&self.module(item))
+    }
+}
