@@ -7,17 +7,16 @@
 use petgraph::graph::NodeIndex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_analysis::Analysis;
-use tailwise_analysis::bounds::{Growth, Hole};
 use tailwise_analysis::cycles::Finding;
-use tailwise_analysis::graph::DefinitionId;
+use tailwise_analysis::graph::{DefinitionId, Home};
 use tailwise_program::components::reached;
 use tailwise_program::source::{Item, ItemId};
 
 use super::flow::{Network, Vertex};
 use super::foreign::crosses_foreign_code;
 use super::obstacle::Obstacle;
-use super::planner::unguarded;
-use super::{Change, Closure, Planner, Repair, closures};
+use super::planner::{protected_by, unguarded};
+use super::{Change, Closure, Planner, Repair, closures, makers};
 use crate::checked::Checked;
 
 /// How many functions a closure counts as. Its edit is the larger, and it may run in a hot loop.
@@ -46,6 +45,55 @@ pub(super) fn sinks(
     nodes
 }
 
+/// Tells each `grow` the findings that it is the nearest one above.
+pub(super) fn note_shielded(
+    analysis: &Checked,
+    grows: &mut [Repair],
+    guarded: &FxHashSet<DefinitionId>,
+) {
+    let Analysis { calls, reach, .. } = &**analysis;
+    let owners: FxHashMap<DefinitionId, usize> = (grows.iter().enumerate())
+        .flat_map(|(index, it)| it.protects.iter().map(move |&id| (id, index)))
+        .collect();
+    let owner = |node: NodeIndex| owners.get(&calls[node].definition?).copied();
+    let above = |node: NodeIndex| {
+        let passes = move |&caller: &NodeIndex| {
+            owner(node).is_none()
+                && reach.is_exposed(caller)
+                && reach.callees(calls, caller).next().is_some()
+        };
+        calls
+            .neighbors_directed(node, petgraph::Direction::Incoming)
+            .filter(passes)
+    };
+    for (position, finding) in analysis
+        .findings
+        .iter()
+        .enumerate()
+        .filter(|it| !owners.is_empty() && !crosses_foreign_code(analysis, it.1))
+    {
+        for index in reached(sinks(analysis, finding, guarded), above)
+            .into_iter()
+            .filter_map(owner)
+        {
+            grows[index].shields.insert(position);
+        }
+    }
+}
+
+/// What would still run on a thread's own stack, with these `grow`s.
+pub(super) fn exposed(analysis: &Checked, grows: &[Repair]) -> FxHashSet<NodeIndex> {
+    let (Analysis { calls, reach, .. }, grown) = (&**analysis, protected_by(grows));
+    let stays = |node: &NodeIndex| {
+        !calls[*node]
+            .definition
+            .is_some_and(|it| grown.contains(&it))
+    };
+    reached(reach.roots().iter().copied().filter(stays), |node| {
+        reach.callees(calls, node).filter(stays)
+    })
+}
+
 impl Planner<'_> {
     /// The repairs for what `guarded` leave.
     pub(super) fn cut(&self, guarded: &FxHashSet<DefinitionId>) -> Vec<Repair> {
@@ -68,8 +116,9 @@ impl Planner<'_> {
         let above = |node: NodeIndex| callers[node.index()].iter().copied();
         let region: FxHashSet<NodeIndex> = reached(targets.iter().flatten().copied(), above);
 
-        let makes_depth: FxHashSet<NodeIndex> =
-            self.making_depth(&targets, |nodes| reached(nodes.iter().copied(), above));
+        let makes_depth: FxHashSet<NodeIndex> = makers::above(self.analysis, &targets, |nodes| {
+            reached(nodes.iter().copied(), above)
+        });
         let is_worth = |node: &NodeIndex| {
             makes_depth.contains(node)
                 || calls[*node]
@@ -130,58 +179,9 @@ impl Planner<'_> {
 
         let is_cut = network.cut();
         repairs.retain(|&vertex, _| is_cut(vertex));
-        for (position, nodes) in targets.iter().enumerate() {
-            let up_to_cut = |node: NodeIndex| {
-                let passes: bool = !is_cut(vertices[&node]);
-                above(node).filter(move |_| passes)
-            };
-            for node in reached(nodes.iter().copied(), up_to_cut) {
-                if let Some(repair) = repairs.get_mut(&vertices[&node]) {
-                    repair.shields.insert(position);
-                }
-            }
-        }
         let mut repairs: Vec<Repair> = repairs.into_values().collect();
         repairs.sort_by_cached_key(Repair::identity);
         repairs
-    }
-
-    /// The nodes that lead to one of the `targets`, and for a walk also to what makes its value deep.
-    fn making_depth(
-        &self,
-        targets: &[Vec<NodeIndex>],
-        above: impl Fn(&[NodeIndex]) -> FxHashSet<NodeIndex>,
-    ) -> FxHashSet<NodeIndex> {
-        let findings: &[Finding] = &self.analysis.findings;
-        let makers = |finding: &Finding| match &finding.hole {
-            Some(Hole::Nested {
-                makers: Some(makers),
-                growth,
-                ..
-            }) if *growth != Growth::Shared => Some(Vec::from_iter(makers.nodes.iter().copied())),
-            _ => (!finding.is_walk()).then(|| finding.nodes.clone()),
-        };
-        // Where it is not known what a walk follows, anything that makes depth will do.
-        let any: FxHashSet<NodeIndex> = above(
-            &findings
-                .iter()
-                .filter(|it| it.is_cycle())
-                .filter_map(makers)
-                .flatten()
-                .collect::<Vec<NodeIndex>>(),
-        );
-        let mut all: FxHashSet<NodeIndex> = FxHashSet::default();
-        for (finding, nodes) in findings.iter().zip(targets).filter(|it| !it.1.is_empty()) {
-            all.extend(
-                above(nodes).intersection(
-                    makers(finding)
-                        .map(|it| above(&it))
-                        .as_ref()
-                        .unwrap_or(&any),
-                ),
-            );
-        }
-        all
     }
 
     /// The edit that would run `node` on the large stack.
@@ -196,8 +196,7 @@ impl Planner<'_> {
             Ok(()) if !function.has_attribute("grow") => Change::Grow,
             Err(Obstacle::Closure) if !self.limits.gated.contains(&analysis.unit(id).package?) => {
                 // The drop of what it has captured is no part of its body.
-                (analysis.calls[node].home == tailwise_analysis::graph::Home::Workspace)
-                    .then_some(())?;
+                (analysis.calls[node].home == Home::Workspace).then_some(())?;
                 let mut sites = analysis
                     .calls
                     .edges(node)

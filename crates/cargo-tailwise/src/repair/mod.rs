@@ -18,6 +18,7 @@ mod growth;
 mod guards;
 mod locations;
 mod loops;
+mod makers;
 mod obstacle;
 mod planner;
 mod remedy;

@@ -60,14 +60,25 @@ pub fn plan(analysis: &Checked, limits: &Limits) -> Vec<Repair> {
     merge_into_blocks(analysis, &mut repairs);
     let guards: Vec<Repair> = rest.iter().flat_map(|it| planner.guards(it)).collect();
     repairs.extend(planner.cover(&rest, guards));
-    let grows: Vec<Repair> = planner.cut(&protected_by(&repairs));
-    // `#[grow]` ends the cycles through its function too.
+    let mut grows: Vec<Repair> = planner.cut(&protected_by(&repairs));
+    // `#[grow]` ends the cycles through its function too. A library, whose patch others must read, gets no guard below one.
+    let exposed: FxHashSet<NodeIndex> = super::cut::exposed(analysis, &grows);
+    let is_sheltered = |id: &DefinitionId| {
+        let mut nodes = planner.instances(*id).iter();
+        analysis.unit(*id).is_library
+            && nodes.clone().any(|&it| analysis.reach.is_reached(it))
+            && !nodes.any(|it| exposed.contains(it))
+    };
     let is_grown = |item: ItemId| {
         grows
             .iter()
             .any(|it| it.item == item && it.change == Change::Grow)
     };
-    repairs.retain(|it| it.change != Change::Attribute(Lowering::Deep) || !is_grown(it.item));
+    repairs.retain(|it| {
+        it.change != Change::Attribute(Lowering::Deep)
+            || !is_grown(it.item) && !it.protects.iter().all(is_sheltered)
+    });
+    super::cut::note_shielded(analysis, &mut grows, &protected_by(&repairs));
     repairs.extend(grows);
     in_source_order(analysis, repairs)
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use petgraph::graph::NodeIndex;
 use rustc_hash::FxHashSet;
-use tailwise_analysis::Analysis;
 use tailwise_analysis::cycles::{Finding, Overlaps};
 use tailwise_analysis::graph::{DefinitionId, Entry, Role};
 use tailwise_program::components::reached;
@@ -82,17 +81,11 @@ pub fn suggestions<'a>(
 
 /// For each finding, whether something of it would remain after `plan`.
 pub fn left_over(analysis: &Checked, plan: &[Repair]) -> Vec<bool> {
-    let Analysis { calls, reach, .. } = &**analysis;
     let (grows, guards): (Vec<Repair>, Vec<Repair>) = plan
         .iter()
         .cloned()
         .partition(|repair| repair.change.is_grow());
-    let (grown, guarded) = (protected_by(&grows), protected_by(&guards));
-    let is_grown = |node: NodeIndex| calls[node].definition.is_some_and(|it| grown.contains(&it));
-    let roots = reach.roots().iter().copied().filter(|&it| !is_grown(it));
-    let exposed: FxHashSet<NodeIndex> = reached(roots, |node| {
-        reach.callees(calls, node).filter(|&it| !is_grown(it))
-    });
+    let (exposed, guarded) = (cut::exposed(analysis, &grows), protected_by(&guards));
     let is_left = |(position, finding): (usize, &Finding)| -> bool {
         let sinks: Vec<NodeIndex> = cut::sinks(analysis, finding, &guarded);
         let is_shielded: bool = grows

@@ -64,10 +64,14 @@ impl<'a> Summaries<'a> {
                 Family::Type(id) if functions.is_selected(functions.layouts[id].crate_name()) => {
                     makers::of(prover.data.holding(Family::Type(id)), prover)
                 }
-                _ => cause.1.and_then(|it| it.function.node).map(|it| Makers {
-                    nodes: [it].into(),
-                    loops: Vec::new(),
-                }),
+                _ => cause
+                    .1
+                    .filter(|_| cause.0 <= Growth::Recursion)
+                    .and_then(|it| it.function.node)
+                    .map(|it| Makers {
+                        nodes: [it].into(),
+                        loops: Vec::new(),
+                    }),
             };
             return Some(Depth::Grows(cause, makers.map(Rc::new)));
         }

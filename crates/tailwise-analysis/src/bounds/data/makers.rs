@@ -29,17 +29,13 @@ pub fn of<'a>(holding: Holding<'a>, prover: &Prover<'a>) -> Option<Makers> {
     } = summaries.search(prover);
     is_complete.then_some(())?;
     let mut makers: Makers = Makers::default();
-    for (growth, node) in causes
-        .into_iter()
-        .filter_map(|it| Some((it.0, it.1?.function.node?)))
-    {
-        // A recursion that does so with values which it is given is a copy.
-        if growth <= Growth::Recursion
-            || growth == Growth::Again && functions.component(node).is_empty()
-        {
-            makers.nodes.insert(node);
-        }
-    }
+    let places = causes
+        .iter()
+        .filter(|it| it.0 <= Growth::Recursion)
+        .filter_map(|it| it.1);
+    makers
+        .nodes
+        .extend(places.filter_map(|it| it.function.node));
     for (&function, known) in &summaries.known {
         for (&head, locals) in &known.loops.growing {
             makers.nodes.extend(function.node);

@@ -291,10 +291,15 @@ impl<'a> Summaries<'a> {
             .iter()
             .flat_map(|it| &it.hints)
             .map(|it| (it.0 == Hint::Walk).then_some(Growth::Again));
-        match functions
+        let is_own = |node: &NodeIndex| functions.calls[*node].home != Home::StandIn;
+        let own: Vec<NodeIndex> = functions
             .component(node)
             .iter()
-            .any(|&it| functions.calls[it].home == Home::StandIn)
+            .copied()
+            .filter(is_own)
+            .collect();
+        match own.len() < functions.component(node).len()
+            && hops::cycles(hops::within(functions, &own, |_| false)).is_empty()
         {
             true => Growth::Callers,
             false => holes
