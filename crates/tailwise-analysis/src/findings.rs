@@ -278,6 +278,7 @@ impl Analysis {
         exceeded: &BTreeMap<DefinitionId, Excess>,
     ) {
         finding.hole = proved.hole(&finding.functions).cloned();
+        finding.is_handed_its_value = finding.nodes.iter().all(|it| proved.handed.contains(it));
         finding.hints = proved.hints(&finding.functions);
         let stated = finding
             .members

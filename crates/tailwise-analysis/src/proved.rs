@@ -20,6 +20,8 @@ pub(crate) struct Proved {
     about: FxHashMap<NodeIndex, Vec<usize>>,
     /// The proofs that allow too much, with the excess if it is the stack that they do not fit.
     given_up: FxHashMap<ProofId, Option<Excess>>,
+    /// The functions on cycles that only a library's callers start, by handing it a value that can be deep.
+    pub handed: FxHashSet<NodeIndex>,
 }
 
 /// The index of a verdict, and that of one of its proofs.
@@ -33,6 +35,8 @@ impl Proved {
         nodes: &[NodeIndex],
         cut: &FxHashSet<EdgeIndex>,
     ) -> Vec<EdgeIndex> {
+        self.handed
+            .extend(nodes.iter().filter(|&&it| !prover.is_below_input(it)));
         if let Some(verdict) = prover.verdict(nodes, |it| cut.contains(&it)) {
             for &node in nodes {
                 self.about

@@ -14,7 +14,7 @@ use tailwise_program::terminal;
 use super::journal::{Journal, Version};
 
 /// Cargo rewrites it when a manifest gains a dependency.
-const LOCK_FILE: &str = "Cargo.lock";
+pub(super) const LOCK_FILE: &str = "Cargo.lock";
 
 /// A file as it was read, and as it should become.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -12,6 +12,7 @@ mod journal;
 mod limit;
 mod manifest;
 mod origin;
+mod publishing;
 mod runtime;
 mod tidy;
 mod trials;
@@ -33,6 +34,7 @@ use edit::EditedFiles;
 use files::{Changes, Transaction};
 use limit::LimitOptions;
 use manifest::Manifests;
+use publishing::Lock;
 use runtime::RuntimeOptions;
 use vcs::VcsOptions;
 use verify::{Refusals, Verifier};
@@ -69,6 +71,7 @@ impl Fix {
         if let Some(levels) = self.limit.levels {
             return self.write_limit(levels, transaction, tree_is_safe);
         }
+        let lock: Lock = Lock::read(&workspace.root);
         let mut analysis: Checked = self.analyse(&workspace, &[])?;
         let mut limits: Limits = self.limits(&workspace);
         let plan: Vec<Repair> = repair::plan(&analysis, &limits);
@@ -76,13 +79,18 @@ impl Fix {
             transaction.commit()?;
             return self.show_diff(&analysis, &plan, &limits);
         }
+        // The lock file is now up to date, and each attempt starts from that.
+        transaction.keep();
         if !plan.is_empty() {
             tree_is_safe?;
             // A package that cannot take the dependency ends the run before any edit.
-            Manifests::new(&analysis, &self.runtime).changes(&plan, plan.len())?;
+            let manifests: Changes =
+                Manifests::new(&analysis, &self.runtime).changes(&plan, plan.len())?;
+            if self.runtime.behind.is_some() {
+                lock.must_hold(&workspace.root, manifests, &self.cargo, &transaction)?;
+            }
+            publishing::warn(&analysis, &plan, &self.runtime);
         }
-        // The lock file is now up to date, and each attempt starts from that.
-        transaction.keep();
         let mut done: Vec<(RepairKey, String)> = Vec::new();
         while let Some((plan, after)) = self.round(&analysis, &mut limits, &transaction)? {
             transaction.keep();
@@ -195,6 +203,7 @@ impl Fix {
 
     fn show_diff(&self, analysis: &Checked, plan: &[Repair], limits: &Limits) -> Result<ExitCode> {
         let mut changes: Changes = EditedFiles::new(analysis, plan, &self.runtime).changes();
+        publishing::warn(analysis, plan, &self.runtime);
         match Manifests::new(analysis, &self.runtime).changes(plan, plan.len()) {
             Ok(manifests) => changes.extend(manifests),
             Err(error) => terminal::warning(format_args!("{error:#}")),

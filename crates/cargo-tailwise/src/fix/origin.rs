@@ -17,6 +17,11 @@ pub(super) struct OriginOptions {
 }
 
 impl OriginOptions {
+    pub fn is_published(&self, manifest: &Path) -> bool {
+        self.entry(manifest)
+            .is_ok_and(|it| !it.contains_key("path") && !it.contains_key("git"))
+    }
+
     /// The entry for a package with this manifest. `cargo package` needs its version.
     pub fn entry(&self, manifest: &Path) -> Result<InlineTable> {
         let source: Vec<(String, String)> = match (&self.runtime_git, &self.runtime_path) {

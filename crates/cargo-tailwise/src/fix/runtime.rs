@@ -8,6 +8,7 @@ use tailwise_program::model::Unit;
 use tailwise_program::source::ItemId;
 
 use super::origin::{OriginOptions, RUNTIME};
+use super::publishing::WITHOUT_DEPENDENCY;
 use crate::checked::Checked;
 
 /// The runtime's `rust-version`. A test keeps this equal to its manifest.
@@ -17,7 +18,7 @@ const RUST_VERSION: Version = Version::new(1, 85, 0);
 pub(super) struct RuntimeOptions {
     /// Write every edit under this feature, with an optional dependency
     #[arg(long, value_name = "FEATURE", value_parser = feature_name)]
-    behind: Option<String>,
+    pub behind: Option<String>,
     /// Edit a package even if its `rust-version` is below the runtime's
     #[arg(long)]
     ignore_rust_version: bool,
@@ -74,20 +75,39 @@ impl RuntimeOptions {
         options
     }
 
+    /// Whether the package would get a dependency by path or from git, whose manifest every cargo must read.
+    pub fn adds_unpublished(&self, package: &Package) -> bool {
+        declared(package).next().is_none()
+            && !self.origin.is_published(package.manifest_path.as_ref())
+    }
+
     /// Fails if the edits would keep the package from building with the Rust that it promises.
     pub fn check_rust_version(&self, package: &Package) -> Result<()> {
-        match &package.rust_version {
-            _ if self.ignore_rust_version || self.gate(package).is_some() => Ok(()),
-            Some(version) if *version < RUST_VERSION => bail!(
-                "`{}` has `rust-version = \"1.{}\"`, and `tailwise` needs Rust 1.{2}; pass \
-                 `--behind FEATURE` to make the edits optional, raise `rust-version` to 1.{2}, \
-                 or pass `--ignore-rust-version`",
-                package.name,
-                version.minor,
-                RUST_VERSION.minor,
+        let Some(version) = package
+            .rust_version
+            .as_ref()
+            .filter(|it| !self.ignore_rust_version && **it < RUST_VERSION)
+        else {
+            return Ok(());
+        };
+        let needed: u64 = RUST_VERSION.minor;
+        let (reason, gate): (&str, &str) = match (
+            self.gate(package),
+            self.adds_unpublished(package),
+        ) {
+            (Some(_), false) => return Ok(()),
+            (None, false) => ("", "pass `--behind FEATURE` to make the edits optional, "),
+            (_, true) => (
+                ", even behind a feature that is off, since an older cargo cannot read its manifest",
+                "",
             ),
-            _ => Ok(()),
-        }
+        };
+        bail!(
+            "`{}` has `rust-version = \"1.{}\"`, and `tailwise` needs Rust 1.{needed}{reason}; {gate}raise `rust-version` to 1.{needed}, \
+             or pass `--ignore-rust-version`; {WITHOUT_DEPENDENCY}",
+            package.name,
+            version.minor,
+        )
     }
 }
 

@@ -92,6 +92,10 @@ impl<'a> Prover<'a> {
         Some(verdict)
     }
 
+    pub fn is_below_input(&self, node: NodeIndex) -> bool {
+        self.data.is_below_input(self.functions.original(node))
+    }
+
     /// That of all cycles with `node`, whatever guards them.
     fn of_component(&self, node: NodeIndex) -> Option<Rc<Verdict>> {
         self.verdict(self.functions.component(node), |_| false)

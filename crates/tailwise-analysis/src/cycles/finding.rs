@@ -32,6 +32,8 @@ pub struct Finding {
     pub approach: Vec<(Member, Link)>,
     /// Whether only the users of a library expose it, by dropping one of its types.
     pub is_left_to_callers: bool,
+    /// Whether only they start it, with a value that they hand in.
+    pub is_handed_its_value: bool,
     pub standing: Standing,
     /// What bounds it. For a finding, the one that allows too much.
     pub proofs: Vec<Proof>,

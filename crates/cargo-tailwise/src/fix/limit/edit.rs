@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use tailwise_program::source::{FileId, ItemId, List, WrittenCall};
+use tailwise_analysis::bounds::Line;
+use tailwise_program::source::{FileId, ItemId, Kind, List, WrittenCall};
 use tailwise_program::units;
 
 use crate::checked::Checked;
@@ -50,8 +51,8 @@ pub enum Promise {
     Function(String),
     /// No cycle has a call from the first to the second.
     Call(String, String),
-    /// Each cycle with this function has fewer calls than so many.
-    Mended(usize, String),
+    /// The call at this line is no longer seen to skip the limit.
+    Mended(Line),
     /// A loop keeps its count even where the tree is not proved, since another carrier would do no better.
     Nothing,
 }
@@ -164,7 +165,14 @@ impl Part {
 
     /// Such as "a count in a field of `Parser`, tested in `expr`".
     pub fn describe(&self, analysis: &Checked) -> String {
-        let name = |item: ItemId| format!("`{}`", analysis.sources[item].name);
+        let sources = &analysis.sources;
+        let name = |item: ItemId| match sources
+            .ancestors(item)
+            .find(|&it| sources[it].kind == Kind::Macro)
+        {
+            Some(rules) => format!("`{}!`", sources[rules].name),
+            None => format!("`{}`", sources[item].name),
+        };
         let functions: BTreeSet<String> = self.counting().map(|it| name(it.item)).collect();
         let functions: String = units::listed(Vec::from_iter(functions));
         let place: String = match self.carrier {
@@ -177,11 +185,4 @@ impl Part {
         };
         format!("a count in {place}, tested in {functions}")
     }
-}
-
-impl Counts {
-    pub const DEPTH: Self = Self {
-        depth: true,
-        chain: false,
-    };
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use tailwise_analysis::bounds::Line;
 use tailwise_analysis::graph::DefinitionId;
-use tailwise_program::source::{ItemId, Kind, Spot, WrittenCall};
+use tailwise_program::source::{ItemId, Kind, Spot, WrittenCall, identifiers};
 
 use super::edit::{Change, Edit, Promise};
 use super::exits::Exits;
@@ -51,6 +51,7 @@ pub fn mend(
     let changes: Vec<Change> = skip
         .by_argument()
         .or_else(|| skip.by_macro())
+        .or_else(|| skip.by_closure())
         .or_else(|| skip.by_guard())
         .or_else(|| skip.by_field())?;
     Some((
@@ -61,7 +62,7 @@ pub fn mend(
                 change,
             })
             .collect(),
-        Promise::Mended(finding.links.edge_count(), at.function.clone()),
+        Promise::Mended(at.clone()),
     ))
 }
 
@@ -155,6 +156,34 @@ impl Skip<'_> {
             Change::Text(own.start..own.start, before),
             Change::Text(own.end..own.end, ")".to_owned()),
         ])
+    }
+
+    /// `self.checked(|reader| reader.operand())`.
+    fn by_closure(&self) -> Option<Vec<Change>> {
+        let start: String = format!("self.{}(|", self.test.function.rsplit("::").next()?);
+        let (model, byte): (ItemId, usize) = self.models(start.clone()).next()?;
+        let name: &str = self
+            .text(
+                model,
+                byte + start.len()..self.functions.item(model).bytes.end,
+            )
+            .split('|')
+            .next()?;
+        let own: Range<usize> = self.call.whole.clone()?;
+        let receivers = identifiers(self.functions.item(self.caller))
+            .filter(|it| it == "self")
+            .map(|it| it.span().byte_range());
+        let mut changes: Vec<Change> = vec![Change::Text(
+            own.start..own.start,
+            format!("{start}{name}| "),
+        )];
+        changes.extend(
+            receivers
+                .filter(|it| own.contains(&it.start))
+                .map(|it| Change::Text(it, name.to_owned())),
+        );
+        changes.push(Change::Text(own.end..own.end, ")".to_owned()));
+        Some(changes)
     }
 
     /// `let _guard = self.counter.enter()?;`.

@@ -1,25 +1,45 @@
 //! Refuses a limit that is too high for the frames, and finds the largest that is not.
 
 use anyhow::{Error, Result, anyhow};
-use tailwise_analysis::cycles::{Cause, Excess};
+use tailwise_analysis::bounds::Method;
+use tailwise_analysis::cycles::{Cause, Excess, Finding};
 use tailwise_program::units;
 
 use crate::checked::Checked;
 
-/// The cycle that the patch has given the worst bound, if that does not fit.
-pub fn excess(before: &Checked, after: &Checked) -> Option<(String, Excess)> {
-    let all = |analysis: &Checked| {
-        Vec::from_iter(analysis.findings.iter().filter_map(|it| match it.cause {
-            Cause::Limit { member, excess } => {
-                Some((analysis.definitions[member].name.clone(), excess))
-            }
-            _ => None,
-        }))
+/// The proof of a tree's height can be far above the truth. A walk counts with no more levels than this for each of the
+/// limit's, and stays a finding if only those fit.
+const MAX_LEVELS_OF_A_WALK: u64 = 4;
+
+/// The cycle that the patch has given the worst bound, if that does not fit. A walk that only a library's callers start
+/// is theirs to judge.
+pub fn excess(before: &Checked, after: &Checked, levels: u32) -> Option<(String, Excess)> {
+    let too_deep = |analysis: &Checked, finding: &Finding| {
+        let (Cause::Limit { member, excess }, false) = (finding.cause, finding.is_handed_its_value)
+        else {
+            return None;
+        };
+        let depth: u64 = match finding.proofs.iter().any(|it| it.method == Method::Data) {
+            true => excess.depth.min(MAX_LEVELS_OF_A_WALK * u64::from(levels)),
+            false => excess.depth,
+        };
+        let bytes: u64 = excess.bytes - (excess.depth - depth).saturating_mul(excess.level);
+        Some((
+            analysis.definitions[member].name.clone(),
+            Excess {
+                depth,
+                bytes,
+                ..excess
+            },
+        ))
     };
-    let known: Vec<(String, Excess)> = all(before);
-    all(after)
-        .into_iter()
-        .filter(|new| known.iter().all(|it| it.0 != new.0))
+    let known: Vec<String> = before
+        .findings
+        .iter()
+        .filter_map(|it| Some(too_deep(before, it)?.0))
+        .collect();
+    let new = after.findings.iter().filter_map(|it| too_deep(after, it));
+    new.filter(|(name, it)| it.bytes > it.room && !known.contains(name))
         .max_by_key(|it| it.1.bytes)
 }
 

@@ -1,10 +1,14 @@
 //! The cycles and the loops by which depth comes in. A walk over a tree is none, since it is bounded once the tree is.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
+use petgraph::graph::NodeIndex;
 use tailwise_analysis::bounds::{Hint, Hole, Line, NestingLoop};
 use tailwise_analysis::cycles::{Cause, Finding};
-use tailwise_analysis::graph::{DefinitionId, Role};
+use tailwise_analysis::graph::{DefinitionId, Node, Role};
+use tailwise_program::model::mir::Code;
+use tailwise_program::model::types::Type;
 use tailwise_program::source::ItemId;
 
 use crate::checked::Checked;
@@ -23,7 +27,7 @@ pub struct Loop<'a> {
 }
 
 pub fn of(analysis: &Checked) -> Vec<Inlet<'_>> {
-    let mut loops: BTreeMap<(&std::path::Path, u32), Loop<'_>> = BTreeMap::new();
+    let mut loops: BTreeMap<(&Path, u32), Loop<'_>> = BTreeMap::new();
     let mut inlets: Vec<Inlet<'_>> = Vec::new();
     for finding in analysis
         .findings
@@ -54,10 +58,7 @@ pub fn of(analysis: &Checked) -> Vec<Inlet<'_>> {
                 .nodes
                 .iter()
                 .any(|&it| analysis.reach.is_reached(it))
-            && finding
-                .members
-                .iter()
-                .any(|&it| matches!(analysis.definitions[it].role, Role::Function(_)))
+            && finding.nodes.iter().any(|&it| has_own_result(analysis, it))
         {
             inlets.push(Inlet::Cycle(finding));
         }
@@ -69,6 +70,26 @@ pub fn of(analysis: &Checked) -> Vec<Inlet<'_>> {
             .map(Inlet::Loop),
     );
     inlets
+}
+
+/// Whether it is a function whose error is not its caller's to choose. A `Deserialize` goes as deep as the caller's format lets it.
+fn has_own_result(analysis: &Checked, node: NodeIndex) -> bool {
+    let node: &Node = &analysis.calls[node];
+    let is_callers = |code: &Code| {
+        let error: Option<(&Type, &Type)> = code.locals[0]
+            .of_type
+            .arguments()
+            .get(1)
+            .and_then(Type::as_trait_item);
+        error.is_some_and(|it| it.0.as_parameter().is_some())
+    };
+    node.definition
+        .is_some_and(|it| matches!(analysis.definitions[it].role, Role::Function(_)))
+        && !node
+            .origin
+            .iter()
+            .flat_map(|it| analysis.mir.code_of(it))
+            .any(is_callers)
 }
 
 impl<'a> Inlet<'a> {
@@ -130,10 +151,19 @@ impl<'a> Inlet<'a> {
         ))
     }
 
-    /// What to say of a loop that has a count, and is an inlet all the same.
-    pub fn doubt(&self, analysis: &Checked) -> Option<String> {
-        matches!(self, Self::Loop(own) if own.written.is_counted).then(|| {
-            format!("{} has a count, but `check` cannot prove that this bounds the tree; `fuzz` can test it", self.describe(analysis))
+    /// What to say of it, if it is left for a cause that shows in the code.
+    pub fn remark(&self, analysis: &Checked) -> Option<String> {
+        let own: String = self.describe(analysis);
+        Some(match (self, self.skipping_call()) {
+            (Self::Loop(it), _) if it.written.is_counted => format!(
+                "{own} has a count, but `check` cannot prove that this bounds the tree; `fuzz` can test it"
+            ),
+            (_, Some((at, test))) => format!(
+                "{own} is left: the call at {} does not pass the limit at {}, and must be made to by hand",
+                place(analysis, at),
+                place(analysis, test)
+            ),
+            _ => format!("{own} gets no limit: {}", self.obstacle(analysis)?),
         })
     }
 
@@ -144,7 +174,7 @@ impl<'a> Inlet<'a> {
                 "the cycle of `{}`",
                 analysis.definitions[finding.worst().steps[0].0.definition].name
             ),
-            Self::Loop(own) => format!("the loop at {}", place(analysis, &own.written.at)),
+            Self::Loop(own) => format!("the loop in `{}`", own.written.at.function),
         }
     }
 }
@@ -165,6 +195,6 @@ fn own_limit(finding: &Finding) -> Option<&Line> {
     }
 }
 
-pub fn place(analysis: &Checked, line: &Line) -> String {
+fn place(analysis: &Checked, line: &Line) -> String {
     format!("{}:{}", analysis.workspace.relative(&line.file), line.line)
 }

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 use petgraph::graph::NodeIndex;
+use similar::{DiffOp, DiffTag, TextDiff};
+use tailwise_analysis::bounds::Line;
 use tailwise_analysis::cycles::{Cause, Finding};
 use tailwise_program::cargo::normalised;
 use tailwise_program::cargo::reports::{is_error, with_call_sites};
@@ -15,6 +17,7 @@ use tailwise_program::source::{Builds, FileId, Item, ItemId, Sources};
 
 use super::edit::{Change, Literal, Part, Patch, Promise};
 use super::exits::Exits;
+use super::inlets::{self, Inlet};
 use super::names::{UNCOUNTED, WITH_PARAMETER};
 use super::writing::Writer;
 use crate::checked::Checked;
@@ -205,7 +208,7 @@ impl<'a> Judge<'a> {
             inlet: None,
             function,
             reason: format!(
-                "{} {}",
+                "{}, which {}",
                 patch.parts[part].describe(self.analysis),
                 blame::reason(error, difference)
             ),
@@ -288,47 +291,74 @@ pub fn item_with(
 }
 
 /// The inlets whose promises the analysis of the patched code does not bear out.
-pub fn unproved(patch: &Patch, after: &Checked) -> Vec<Fault> {
-    let is_same = |new: &str, old: &str| {
-        new.strip_prefix(old).is_some_and(|rest| {
-            ["", WITH_PARAMETER, UNCOUNTED].contains(&rest.trim_end_matches(char::is_numeric))
-        })
-    };
-    let breaks = |finding: &Finding, promise: &Promise| {
-        let (links, name) = (&finding.links, |node: NodeIndex| {
-            &*after.definitions[finding.links[node].definition].name
-        });
-        match promise {
-            Promise::Function(own) => links.node_indices().any(|it| is_same(name(it), own)),
-            Promise::Mended(calls, own) => {
-                links.edge_count() >= *calls
-                    && links.node_indices().any(|it| is_same(name(it), own))
-            }
-            Promise::Call(caller, callee) => links
-                .raw_edges()
-                .iter()
-                .any(|it| is_same(name(it.source()), caller) && is_same(name(it.target()), callee)),
-            Promise::Nothing => false,
+pub fn unproved(patch: &Patch, before: &Checked, after: &Checked) -> Vec<Fault> {
+    let is_broken = |promise: &Promise| match promise {
+        Promise::Function(own) => calls_on_cycles(after).any(|it| is_same(it.0, own)),
+        Promise::Mended(old) => inlets::of(after)
+            .iter()
+            .filter_map(Inlet::skipping_call)
+            .any(|it| is_same_line((before, old), (after, it.0))),
+        Promise::Call(caller, callee) => {
+            calls_on_cycles(after).any(|it| is_same(it.0, caller) && is_same(it.1, callee))
         }
+        Promise::Nothing => false,
     };
     let mut faults: Vec<Fault> = Vec::new();
     for (position, part) in patch.parts.iter().enumerate() {
-        for (inlet, promise) in &part.promises {
-            if after
-                .findings
-                .iter()
-                .any(|it| it.cause == Cause::Cycle && breaks(it, promise))
-            {
-                let reason: String =
-                    "no count that `fix` can write there is proved to hold".to_owned();
-                faults.push(Fault {
-                    part: position,
-                    inlet: Some(*inlet),
-                    function: None,
-                    reason,
-                });
-            }
+        for (inlet, _) in part.promises.iter().filter(|it| is_broken(&it.1)) {
+            let reason: String = format!("{}, which is not proved to hold", part.describe(before));
+            faults.push(Fault {
+                part: position,
+                inlet: Some(*inlet),
+                function: None,
+                reason,
+            });
         }
     }
     faults
+}
+
+/// Whether the patch has made the `new` line of the `old` one, or left that as it was.
+fn is_same_line((before, old): (&Checked, &Line), (after, new): (&Checked, &Line)) -> bool {
+    let text = |analysis: &Checked| {
+        analysis
+            .sources
+            .file_at(&old.file)
+            .map_or(String::new(), |it| analysis.sources[it].text.clone())
+    };
+    let lines: (usize, usize) = (old.line as usize - 1, new.line as usize - 1);
+    let joins = |change: &DiffOp| {
+        let (tag, from, to) = change.as_tag_tuple();
+        from.contains(&lines.0)
+            && to.contains(&lines.1)
+            && (tag != DiffTag::Equal || lines.0 - from.start == lines.1 - to.start)
+    };
+    old.file == new.file
+        && TextDiff::from_lines(text(before), text(after))
+            .ops()
+            .iter()
+            .any(joins)
+}
+
+/// The names of each caller and its callee.
+fn calls_on_cycles(analysis: &Checked) -> impl Iterator<Item = (&str, &str)> {
+    analysis
+        .findings
+        .iter()
+        .filter(|it| it.cause == Cause::Cycle)
+        .flat_map(|Finding { links, .. }| {
+            let name = |node: NodeIndex| &*analysis.definitions[links[node].definition].name;
+            links
+                .raw_edges()
+                .iter()
+                .map(move |it| (name(it.source()), name(it.target())))
+        })
+}
+
+/// Whether `new` is the function `old`, or one that its body has moved to.
+fn is_same(new: &str, old: &str) -> bool {
+    new.strip_prefix(old).is_some_and(|rest| {
+        rest.is_empty()
+            || [WITH_PARAMETER, UNCOUNTED].contains(&rest.trim_end_matches(char::is_numeric))
+    })
 }

@@ -22,6 +22,7 @@ mod states;
 mod support;
 mod writing;
 
+use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, bail};
@@ -96,7 +97,8 @@ impl Fix {
                 left.extend(
                     inlets::of(&analysis)
                         .iter()
-                        .filter_map(|it| it.doubt(&analysis)),
+                        .filter(|it| !self.diff || it.skipping_call().is_none())
+                        .filter_map(|it| it.remark(&analysis)),
                 );
                 break;
             }
@@ -167,14 +169,16 @@ impl Fix {
                     )
                 };
                 let after: Checked = analyse()?;
-                faults = judge::unproved(&patch, &after);
+                faults = judge::unproved(&patch, before, &after);
                 if faults.is_empty() {
-                    if let Some(excess) = fit::excess(before, &after).filter(|_| !only_mends) {
+                    if let Some(excess) =
+                        fit::excess(before, &after, levels).filter(|_| !only_mends)
+                    {
                         self.status("Searching", "for the largest limit that fits".to_owned());
                         let excess_at = |levels: u32| {
                             judge.levels = levels;
                             transaction.set(judge.changes(&patch))?;
-                            Ok(fit::excess(before, &analyse()?).map(|it| it.1))
+                            Ok(fit::excess(before, &analyse()?, levels).map(|it| it.1))
                         };
                         return Err(fit::refusal(levels, excess, excess_at)?);
                     }
@@ -182,6 +186,10 @@ impl Fix {
                     break patch;
                 }
             }
+            let reasons: BTreeSet<&str> = faults.iter().map(|it| &*it.reason).collect();
+            reasons
+                .into_iter()
+                .for_each(|it| self.status("Leaving out", it.to_owned()));
             faults.into_iter().for_each(|it| planner.refuse(&patch, it));
         };
         outcome.done.extend(

@@ -10,7 +10,7 @@ use tailwise_program::source::{ItemId, Std};
 use super::edit::{Carried, Carrier, Change, Counts, Edit, Part, Patch, Promise, State};
 use super::exits::Exits;
 use super::functions::Functions;
-use super::inlets::{self, Inlet, Loop};
+use super::inlets::{Inlet, Loop};
 use super::judge::Fault;
 use super::places::{Cycle, Place};
 use super::states::{self, Access};
@@ -90,13 +90,14 @@ impl<'a> Planner<'a> {
                     .iter()
                     .map(|it| it.0)
                     .filter(|&it| inlet.is_none_or(|own| own == it));
-                self.refused
-                    .extend(inlets.map(|it| ((it, part.carrier), reason.clone())));
+                self.refused.extend(
+                    inlets.map(|it| ((it, part.carrier), format!("it has tried {reason}"))),
+                );
             }
         }
     }
 
-    /// For each inlet that `patch` leaves open, the cause and the way out.
+    /// For each inlet that `patch` leaves open and that has no remark of its own, the cause and the way out.
     pub fn left(&self, patch: &Patch) -> Vec<String> {
         let analysis = self.functions.analysis;
         let reason = |(position, inlet): (usize, &Inlet<'a>)| -> Option<String> {
@@ -105,12 +106,7 @@ impl<'a> Planner<'a> {
                 .iter()
                 .flat_map(|it| &it.promises)
                 .any(|it| it.0 == position);
-            let reason: String = if let Some(obstacle) = inlet.obstacle(analysis) {
-                obstacle
-            } else if let Some((at, test)) = inlet.skipping_call() {
-                let (at, test) = (inlets::place(analysis, at), inlets::place(analysis, test));
-                (!is_done).then(|| format!("the call at {at} does not pass the limit at {test}, and must be made to by hand"))?
-            } else if let Some(&id) = self
+            let reason: String = if let Some(&id) = self
                 .beyond_help(inlet)
                 .iter()
                 .min_by_key(|&&it| !matches!(analysis.definitions[it].role, Role::Function(_)))
@@ -122,7 +118,7 @@ impl<'a> Planner<'a> {
                     .iter()
                     .filter(|it| it.0.0 == position)
                     .map(|it| it.1.as_str());
-                (!is_done).then(|| Vec::from_iter(BTreeSet::from_iter(reasons)).join("; "))?
+                (!is_done).then(|| Vec::from_iter(reasons).join("; "))?
             };
             Some(format!(
                 "{} gets no limit{}: {reason}",
@@ -133,7 +129,7 @@ impl<'a> Planner<'a> {
         self.inlets
             .iter()
             .enumerate()
-            .filter(|it| it.1.doubt(analysis).is_none())
+            .filter(|it| it.1.remark(analysis).is_none())
             .filter_map(reason)
             .collect()
     }

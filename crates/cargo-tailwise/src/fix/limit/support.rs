@@ -8,7 +8,7 @@ use proc_macro2::TokenStream;
 use tailwise_program::edits::Edits;
 use tailwise_program::source::{FileId, ItemId, Kind, Sources, identifiers};
 
-use super::edit::{Carried, Change, Counts, Edit, Passed};
+use super::edit::{Carried, Change, Counts, Edit, Passed, State};
 use super::layout::{Layout, inside};
 use super::writing::Writer;
 use crate::fix::runtime;
@@ -23,6 +23,7 @@ pub struct Support<'a> {
     pub home: FileId,
     is_at_root: bool,
     pub has_macro: bool,
+    pub has_scope_macro: bool,
     /// What the macro returns at the limit, if that is the same for each use.
     own_exit: Option<String>,
 }
@@ -52,9 +53,17 @@ impl<'a> Support<'a> {
         let is_at_root: bool = users.iter().any(|it| !is_beside(sources, it.item, home));
         let root: Option<FileId> =
             sources.file_at(&runtime::home(analysis, edits[0].item).0.root_file);
+        let has_scope_macro: bool = users
+            .iter()
+            .filter(|it| matches!(it.change, Change::Split(_, Counts { chain: true, .. })))
+            .count()
+            > 1;
         let counted = || {
             users.iter().filter_map(|it| match &it.change {
-                Change::Wrap(state, _) | Change::Split(state, Counts::DEPTH) => {
+                Change::Wrap(state, _) => Some((it.item, state)),
+                Change::Split(state, counts)
+                    if counts.depth && (has_scope_macro || !counts.chain) =>
+                {
                     Some((it.item, state))
                 }
                 _ => None,
@@ -69,6 +78,7 @@ impl<'a> Support<'a> {
             is_at_root,
             has_macro: counted().count() > 1
                 || users.iter().any(|it| matches!(it.change, Change::Wrap(..))),
+            has_scope_macro,
             own_exit: exits
                 .first()
                 .cloned()
@@ -121,8 +131,8 @@ impl<'a> Support<'a> {
             let depth: bool = has(|it| {
                 matches!(
                     it,
-                    Change::Wrap(super::edit::State::Parameter, _)
-                        | Change::Split(super::edit::State::Parameter, Counts { depth: true, .. })
+                    Change::Wrap(State::Parameter, _)
+                        | Change::Split(State::Parameter, Counts { depth: true, .. })
                 )
             });
             let fields = names
@@ -138,6 +148,12 @@ impl<'a> Support<'a> {
         if has(|it| matches!(it, Change::Enter)) {
             items.extend(self.thread_local(&allow("dead_code")));
         }
+        let define = |doc: &str, name: &str, parameter: &str, body: &str| {
+            let (allow, body): (String, String) = (allow("unused_macros"), inside(&inside(body)));
+            format!(
+                "/// {doc}\n{allow}macro_rules! {name} {{\n\t($state:expr, $call:expr{parameter}) => {{{{\n{body}\n\t}}}};\n}}"
+            )
+        };
         if self.has_macro {
             let limit: String = format!(
                 "{}{}",
@@ -154,19 +170,30 @@ impl<'a> Support<'a> {
                 None,
                 "$call",
             );
-            items.push(format!(
-                "/// Makes a call one level further down, or fails at the limit.\n{}macro_rules! {} {{\n\t($state:expr, $call:expr{parameter}) => {{{{\n{}\n\t}}}};\n}}",
-                allow("unused_macros"),
-                names.counting_macro,
-                inside(&inside(&body)),
+            items.push(define(
+                "Makes a call one level further down, or fails at the limit.",
+                &names.counting_macro,
+                parameter,
+                &body,
+            ));
+        }
+        if self.has_scope_macro {
+            let body: String = counted_call(
+                None,
+                Some((&format!("$state.{}", names.chain), &names.chain)),
+                "$call",
+            );
+            items.push(define(
+                "Counts the chain of a subtree apart from those beside it.",
+                &names.scope_macro,
+                "",
+                &body,
             ));
         }
         // A macro must come before the modules that use it.
-        let preamble = layout
-            .file
-            .preamble()
-            .into_iter()
-            .take_while(|it| !(it.1 && self.has_macro && self.is_at_root));
+        let preamble = layout.file.preamble().into_iter().take_while(|it| {
+            !(it.1 && (self.has_macro || self.has_scope_macro) && self.is_at_root)
+        });
         let code: String = items.join("\n\n");
         match preamble.last() {
             Some((end, _)) => layout.add_after(end, &format!("\n{code}"), 0),

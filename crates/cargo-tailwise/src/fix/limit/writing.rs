@@ -340,12 +340,25 @@ impl<'a> Writer<'a> {
     fn counting_body(&self, support: &Support<'_>, edit: &Edit, call: &str) -> Option<String> {
         let (names, exit): (&Names, &str) = (&self.names, self.exit(edit.item));
         Some(match &edit.change {
-            Change::Split(state, Counts::DEPTH) if support.has_macro => {
-                let (before, after): (String, String) =
-                    support.around_call(edit.item, names.state(state));
-                format!("{before}{call}{after}")
-            }
             Change::Split(state, counts) => {
+                let (call, counts): (&str, Counts) = match counts.chain && support.has_scope_macro {
+                    true => (
+                        &format!("{}!({}, {call})", names.scope_macro, names.state(state)),
+                        Counts {
+                            chain: false,
+                            ..*counts
+                        },
+                    ),
+                    false => (call, *counts),
+                };
+                if !counts.chain && (!counts.depth || support.has_macro) {
+                    let (before, after): (String, String) = if counts.depth {
+                        support.around_call(edit.item, names.state(state))
+                    } else {
+                        Default::default()
+                    };
+                    return Some(format!("{before}{call}{after}"));
+                }
                 let [depth, chain]: [String; 2] =
                     [&names.depth, &names.chain].map(|it| format!("{}.{it}", names.state(state)));
                 let condition: String =

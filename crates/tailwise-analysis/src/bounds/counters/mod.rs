@@ -50,11 +50,15 @@ const WORK_FOR_A_CYCLE: usize = 400_000;
 /// The functions of a cycle, and the function and the place that a run starts from.
 type Run<'a> = (Vec<&'a Function>, &'a Function, Trace);
 
+type Stepper<'a> = (&'a Function, Home);
+
 pub struct Counters<'a> {
     extremes: &'a Extremes<'a>,
     seeds: Seeds<'a>,
     /// A cycle is proved again for each copy of it. `None` is for a run that took too long.
     known: RefCell<FxHashMap<Run<'a>, Option<Rc<Counter<'a>>>>>,
+    /// The runs from a function that steps a counter, with no cycle.
+    alone: RefCell<FxHashMap<Stepper<'a>, Option<Rc<Machine<'a>>>>>,
     cell_writers: RefCell<FxHashMap<Home, Rc<FxHashSet<NodeIndex>>>>,
     /// That of all runs so far.
     work: Cell<usize>,
@@ -66,6 +70,7 @@ impl<'a> Counters<'a> {
             extremes,
             seeds: Seeds::new(extremes.traces),
             known: RefCell::default(),
+            alone: RefCell::default(),
             cell_writers: RefCell::default(),
             work: Cell::new(0),
         }

@@ -12,6 +12,7 @@ use super::Counters;
 use super::extremes::Extreme;
 use super::machine::Machine;
 use super::numbers::Direction;
+use super::traces::Home;
 use crate::bounds::code::{Function, Primitive, pointee};
 
 impl<'a> Counters<'a> {
@@ -48,10 +49,10 @@ impl<'a> Counters<'a> {
         let mut pending: Vec<(&'a Function, Option<&'a Function>)> =
             steps.iter().map(|&it| (it, None)).collect();
         while let Some((function, callee)) = pending.pop() {
-            let own: Option<Machine<'a>> = (!cycle.has_run(function))
-                .then(|| self.run(self.seeds.stepping(function, &cycle.home)?, &Rc::default()))
+            let own: Option<Rc<Machine<'a>>> = (!cycle.has_run(function))
+                .then(|| self.run_alone(function, &cycle.home))
                 .flatten();
-            let machine: &Machine<'a> = own.as_ref().unwrap_or(cycle);
+            let machine: &Machine<'a> = own.as_deref().unwrap_or(cycle);
             let moved =
                 machine.log.moves.get(function).filter(|_| {
                     callee.is_none_or(|it| machine.log.given.contains(&(function, it)))
@@ -89,6 +90,18 @@ impl<'a> Counters<'a> {
             pending.extend(callers.filter(|it| seen.insert(*it)));
         }
         None
+    }
+
+    fn run_alone(&self, function: &'a Function, home: &Home) -> Option<Rc<Machine<'a>>> {
+        let run = || {
+            self.run(self.seeds.stepping(function, home)?, &Rc::default())
+                .map(Rc::new)
+        };
+        self.alone
+            .borrow_mut()
+            .entry((function, home.clone()))
+            .or_insert_with(run)
+            .clone()
     }
 
     /// Whether another thread could take units out of the counter that it has not put in.

@@ -15,6 +15,8 @@ use crate::bounds::code::{Definition, Function, Part, Point, parts, pointee};
 
 /// After so many changes to the state at a loop's head, what still grows gets no end.
 const MAX_EXACT_CHANGES: u32 = 3;
+/// More than this is no growth from round to round, but another operand, which must not be multiplied by the limit.
+const MAX_GAIN_OF_A_STEP: i64 = 3;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct State<'a> {
@@ -49,9 +51,9 @@ pub struct Flow<'f, 'a> {
 
 impl<'a> State<'a> {
     /// Takes back what the heights have gained since `before`, and returns that for each local.
-    fn forgive(&mut self, before: &Self) -> Vec<(usize, i64)> {
+    fn forgive(&mut self, before: &Self, most: i64) -> Vec<(usize, i64)> {
         let lower = |(local, held): (&usize, &mut Held<'a>)| {
-            let gain: i64 = held.height.forgive(&before.locals.get(local)?.height);
+            let gain: i64 = held.height.forgive(&before.locals.get(local)?.height, most);
             (gain > 0).then_some((*local, gain))
         };
         self.locals.iter_mut().filter_map(lower).collect()
@@ -158,7 +160,7 @@ impl<'f, 'a> Flow<'f, 'a> {
                     .find(|it| (it.test.block, it.passed) == (block, next))
                 {
                     let before: &mut State<'a> = at_steps.entry(block).or_default();
-                    for (local, gain) in state.forgive(before) {
+                    for (local, gain) in state.forgive(before, MAX_GAIN_OF_A_STEP) {
                         let own = loops.forgiven.entry(step.count).or_insert((0, step.test));
                         own.0 = own.0.max(gain.saturating_mul(step.limit).min(ENDLESS));
                         loops.raises_parameter |= state.locals[&local]
@@ -175,7 +177,7 @@ impl<'f, 'a> Flow<'f, 'a> {
                             (known.clone(), function.order(next) <= function.order(block));
                         let widens: bool = is_loop && *changes >= MAX_EXACT_CHANGES;
                         if widens && lists_loops {
-                            for (local, _) in state.forgive(known) {
+                            for (local, _) in state.forgive(known, ENDLESS / 2) {
                                 loops.growing.entry(next).or_default().insert(local);
                             }
                         }

@@ -111,12 +111,12 @@ impl<'a> Height<'a> {
         }
     }
 
-    /// Lowers each term to what it was `before`, and returns the most levels that one has lost.
-    pub fn forgive(&mut self, before: &Self) -> i64 {
+    /// Lowers each term that has gained at `most` so much to what it was `before`, and returns the most levels that one has lost.
+    pub fn forgive(&mut self, before: &Self, most: i64) -> i64 {
         let lower = |(base, own): (&Base, &mut Offset<'a>)| {
             let known: Offset<'a> = before
                 .get(*base)
-                .filter(|it| it.levels < own.levels && own.levels < ENDLESS)?;
+                .filter(|it| (1..=most).contains(&(own.levels - it.levels)))?;
             Some(std::mem::replace(own, known).levels - known.levels)
         };
         self.0.iter_mut().filter_map(lower).max().unwrap_or(0)
@@ -144,6 +144,24 @@ impl<'a> Height<'a> {
                 .filter(|(base, it)| *base != Base::Zero || it.levels >= 0)
                 .collect(),
         )
+    }
+
+    /// A height that is too low, but on top of which growth still shows.
+    pub fn with_an_end(&self) -> Self {
+        self.substitute(|base, own| {
+            Self::term(
+                base,
+                if own.levels < ENDLESS {
+                    own
+                } else {
+                    Offset {
+                        levels: 1,
+                        growth: None,
+                        ..own
+                    }
+                },
+            )
+        })
     }
 
     pub fn lowered(&self) -> Self {

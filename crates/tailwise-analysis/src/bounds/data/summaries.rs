@@ -120,6 +120,9 @@ impl<'a> Summaries<'a> {
                         .heights()
                         .for_each(|it| *it = seen_from(it, bound.as_ref()));
                 }
+                if self.lists_loops && self.rank(callee) != rank {
+                    summary.heights().for_each(|it| *it = it.with_an_end());
+                }
                 summary
             };
             let steps: Vec<Step<'a>> = prover.chains.steps(&self.holding, function);
