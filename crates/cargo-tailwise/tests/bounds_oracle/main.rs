@@ -4,6 +4,7 @@
 //! `BOUNDS_ORACLE_SEED` and `BOUNDS_ORACLE_CASES` choose the cases of the ignored test.
 
 mod arguments;
+mod chains;
 mod counters;
 mod dice;
 mod lists;
@@ -25,6 +26,9 @@ const CASES_IN_A_PACKAGE: u64 = 100;
 /// No limit in a case is near this, so a run that gets here is as deep as its input.
 const OVERFLOWS: u64 = 200;
 
+/// The seeds from here on are those of loops that nest.
+const CHAINS: u64 = 1 << 32;
+
 /// The seeds of the cases of each sort.
 #[derive(Debug, Default)]
 struct Tally {
@@ -39,6 +43,7 @@ struct Tally {
 fn generate(seed: u64) -> (String, bool) {
     let mut dice = Dice::new(seed);
     let source = match seed % 10 {
+        _ if seed >= CHAINS => chains::case(&mut dice),
         0..=3 => counters::case(&mut dice),
         4 => arguments::case(&mut dice),
         5..=7 => trees::case(&mut dice),
@@ -172,6 +177,11 @@ fn judge(seeds: Range<u64>) {
 #[test]
 fn no_run_is_deeper_than_its_bound() {
     judge(0..2 * CASES_IN_A_PACKAGE);
+}
+
+#[test]
+fn no_chain_is_longer_than_its_bound() {
+    judge(CHAINS..CHAINS + 60);
 }
 
 #[test]

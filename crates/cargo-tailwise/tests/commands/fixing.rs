@@ -1,6 +1,7 @@
 //! The edits that `fix` makes, and those that it does not.
 
 mod growing;
+mod limiting;
 mod safety;
 mod unnoticed;
 

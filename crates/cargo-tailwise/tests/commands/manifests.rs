@@ -37,25 +37,47 @@ fn a_rust_version_below_the_runtimes_stops_it() {
         "\"2021\"\nrust-version = \"1.70\"",
     );
     let manifest = project.read("Cargo.toml");
-    let refusal = project.fix("").exits_with(2).stderr;
-    for text in [
-        "`--behind FEATURE`",
-        "raise `rust-version` to 1.85",
-        "`--ignore-rust-version`",
-    ] {
-        assert!(refusal.contains(text), "{refusal}");
+    for flag in ["", "--behind deep"] {
+        let refusal = project.fix(flag).exits_with(2).stderr;
+        for text in [
+            "`fix --limit`",
+            "raise `rust-version` to 1.85",
+            "`--ignore-rust-version`",
+        ] {
+            assert!(refusal.contains(text), "{refusal}");
+        }
     }
     assert_eq!(
         (project.read("Cargo.toml"), &*project.read("src/lib.rs")),
         (manifest, COUNT)
     );
-    for flag in ["--behind deep", "--ignore-rust-version"] {
-        assert!(
-            added_lines(&project, flag)
-                .iter()
-                .any(|line| line.starts_with("tailwise = "))
-        );
-    }
+    assert!(
+        added_lines(&project, "--ignore-rust-version")
+            .iter()
+            .any(|line| line.starts_with("tailwise = "))
+    );
+}
+
+#[test]
+fn a_library_that_may_be_published_is_told_that_it_then_cannot_be() {
+    let project = Project::library("publishable", COUNT);
+    let said = || project.fix("--diff --behind deep").exits_with(0).stderr;
+    assert!(said().contains("`cargo package` will fail for `publishable`"));
+    project.append("Cargo.toml", "publish = false\n");
+    assert!(!said().contains("cargo package"));
+}
+
+#[test]
+fn behind_a_feature_no_locked_version_moves() {
+    let project = Project::library("old-lock", COUNT);
+    project.append("Cargo.toml", "[dependencies]\nlibc = \"0.2\"\n");
+    project.cargo("update libc --precise 0.2.150").exits_with(0);
+    let files = || ["Cargo.toml", "Cargo.lock", "src/lib.rs"].map(|it| project.read(it));
+    let before = files();
+    project
+        .fix("--behind deep")
+        .fails_with("the locked `libc 0.2.150`");
+    assert_eq!(files(), before);
 }
 
 #[test]

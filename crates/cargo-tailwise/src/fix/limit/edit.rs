@@ -70,8 +70,6 @@ pub enum Change {
     Fields(Counts),
     /// The body moves to a new function, which this one calls between a step up and one down.
     Split(State, Counts),
-    /// The same for a count that is there: the condition that fails, and the place.
-    SplitWith(String, String),
     /// One call is made between those steps.
     Wrap(State, WrittenCall),
     /// A loop steps the chain after this byte. It may need a `;` first.
@@ -93,6 +91,7 @@ pub enum Change {
         callee: ItemId,
         passed: Passed,
     },
+    /// These bytes become this code.
     Text(Range<usize>, String),
 }
 

@@ -12,6 +12,11 @@ use super::edit::{Change, Edit, Promise};
 use super::exits::Exits;
 use super::functions::Functions;
 use super::inlets::Inlet;
+use super::layout::inside;
+use super::support::{counted_call, test};
+
+/// It stands for the call in a block that is put around it.
+const CALL: &str = "$call";
 
 struct Skip<'a> {
     functions: &'a Functions<'a>,
@@ -125,10 +130,7 @@ impl Skip<'_> {
         };
         if !is_tested_here {
             let (condition, _) = self.condition().filter(|it| it.1 == name)?;
-            changes.push(Change::Prologue(format!(
-                "if {condition} {{\n\treturn {};\n}}",
-                self.exit?
-            )));
+            changes.push(Change::Prologue(test(condition, self.exit?)));
         }
         Some(changes)
     }
@@ -195,9 +197,10 @@ impl Skip<'_> {
             (line.starts_with("let _") && !line.starts_with("let _ ") && line.ends_with(';'))
                 .then(|| line.to_owned())
         };
-        Some(vec![Change::Prologue(
-            self.models(call).find_map(statement)?,
-        )])
+        self.in_block(&format!(
+            "{}\n{CALL}",
+            self.models(call).find_map(statement)?
+        ))
     }
 
     /// `self.depth += 1`, a test, and `self.depth -= 1`. A count that goes down could be left at zero for the next step.
@@ -208,11 +211,24 @@ impl Skip<'_> {
                 .next()
                 .is_some()
         };
-        (has("+=")
-            && has("-=")
-            && self.exit.is_some()
-            && self.functions.can_split(self.caller)
-            && !self.functions.item(self.caller).is_async)
-            .then(|| vec![Change::SplitWith(condition.to_owned(), count.to_owned())])
+        (has("+=") && has("-=")).then_some(())?;
+        self.in_block(&counted_call(
+            Some((condition, count, self.exit?)),
+            None,
+            CALL,
+        ))
+    }
+
+    /// Only the call counts, and not its whole function, so input that passed the limit before is no deeper now.
+    fn in_block(&self, statements: &str) -> Option<Vec<Change>> {
+        let (own, block): (Range<usize>, String) = (
+            self.call.whole.clone()?,
+            format!("{{\n{}\n}}", inside(statements)),
+        );
+        let (before, after): (&str, &str) = block.rsplit_once(CALL)?;
+        Some(vec![
+            Change::Text(own.start..own.start, before.to_owned()),
+            Change::Text(own.end..own.end, after.to_owned()),
+        ])
     }
 }

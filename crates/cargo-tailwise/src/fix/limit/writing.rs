@@ -120,7 +120,7 @@ impl<'a> Writer<'a> {
                 .inspect(|it| layout.add_after(it.brace.end, &inside(code), item.head));
         };
         match change {
-            Change::Split(..) | Change::SplitWith(..) | Change::Parameter { .. } => {}
+            Change::Split(..) | Change::Parameter { .. } => {}
             Change::Test => start_with(&test(&format!("{} >= {limit}", names.depth), exit)),
             Change::Enter => start_with(&format!(
                 "{}\nlet _level = {}::enter();",
@@ -134,7 +134,9 @@ impl<'a> Writer<'a> {
                 support.path(id, &names.guard),
             )),
             Change::Prologue(code) => start_with(code),
-            Change::Text(bytes, text) => layout.edits.replace(bytes.clone(), text),
+            Change::Text(bytes, text) => layout
+                .edits
+                .replace(bytes.clone(), layout.lines(text, bytes.start)),
             Change::Fields(counts) => {
                 let part = self.patch.parts.iter().filter(|it| it.edits[0].item == id);
                 let is_private: bool = part
@@ -339,41 +341,35 @@ impl<'a> Writer<'a> {
     /// The new body of a function that counts `call`, if the edit asks for one.
     fn counting_body(&self, support: &Support<'_>, edit: &Edit, call: &str) -> Option<String> {
         let (names, exit): (&Names, &str) = (&self.names, self.exit(edit.item));
-        Some(match &edit.change {
-            Change::Split(state, counts) => {
-                let (call, counts): (&str, Counts) = match counts.chain && support.has_scope_macro {
-                    true => (
-                        &format!("{}!({}, {call})", names.scope_macro, names.state(state)),
-                        Counts {
-                            chain: false,
-                            ..*counts
-                        },
-                    ),
-                    false => (call, *counts),
-                };
-                if !counts.chain && (!counts.depth || support.has_macro) {
-                    let (before, after): (String, String) = if counts.depth {
-                        support.around_call(edit.item, names.state(state))
-                    } else {
-                        Default::default()
-                    };
-                    return Some(format!("{before}{call}{after}"));
-                }
-                let [depth, chain]: [String; 2] =
-                    [&names.depth, &names.chain].map(|it| format!("{}.{it}", names.state(state)));
-                let condition: String =
-                    format!("{depth} >= {}", support.path(edit.item, &names.limit));
-                counted_call(
-                    counts.depth.then_some((&condition, &depth, exit)),
-                    counts.chain.then_some((&chain, &names.chain)),
-                    call,
-                )
-            }
-            Change::SplitWith(condition, count) => {
-                counted_call(Some((condition, count, exit)), None, call)
-            }
-            _ => return None,
-        })
+        let Change::Split(state, counts) = &edit.change else {
+            return None;
+        };
+        let (call, counts): (&str, Counts) = match counts.chain && support.has_scope_macro {
+            true => (
+                &format!("{}!({}, {call})", names.scope_macro, names.state(state)),
+                Counts {
+                    chain: false,
+                    ..*counts
+                },
+            ),
+            false => (call, *counts),
+        };
+        if !counts.chain && (!counts.depth || support.has_macro) {
+            let (before, after): (String, String) = if counts.depth {
+                support.around_call(edit.item, names.state(state))
+            } else {
+                Default::default()
+            };
+            return Some(format!("{before}{call}{after}"));
+        }
+        let [depth, chain]: [String; 2] =
+            [&names.depth, &names.chain].map(|it| format!("{}.{it}", names.state(state)));
+        let condition: String = format!("{depth} >= {}", support.path(edit.item, &names.limit));
+        Some(counted_call(
+            counts.depth.then_some((&condition, &depth, exit)),
+            counts.chain.then_some((&chain, &names.chain)),
+            call,
+        ))
     }
 
     /// A call of `name` with the parameters of `item`.

@@ -128,36 +128,27 @@ pub fn traced(n: u64) -> u8 { #[cfg(miri)] let _line = std::io::stdout().lock();
     assert_eq!(marked(&project, "", "tailwise::deep"), ["traced"]);
 }
 
-const PARSER: &str = "#[derive(Debug)]
-pub enum Error { TooDeep }
-fn other(n: u32) -> Result<u32, ()> { if n == 0 { Ok(0) } else { Ok(value(n - 1).map_err(drop)? + 1) } }
-pub fn value(n: u32) -> Result<u32, Error> { Ok(other(n).map_err(|()| Error::TooDeep)? + 0) }
-pub fn depth(n: u32) -> u32 { if n == 0 { 0 } else { depth(n - 1) + 1 } }
-fn main() { println!(\"{:?} {:?} {}\", value(std::hint::black_box(63)), value(64), depth(std::hint::black_box(500_000))); }
-";
-
 #[test]
-fn a_limit_goes_on_the_functions_that_take_its_error() {
-    let project = Project::library("limited", "");
-    project.write("src/main.rs", PARSER);
-    project
-        .fix("--limit 64 --error 1+")
-        .fails_with("no Rust expression");
-    project
-        .fix("--limit 64 --error Missing")
-        .fails_with("no function on a cycle takes that error");
-    assert_eq!(project.read("src/main.rs"), PARSER);
-    project
-        .fix("--limit 64 --error Error::TooDeep")
-        .exits_with(0);
-    let expected = PARSER
-        .replace(
-            "pub fn value",
-            "#[tailwise::deep(limit = 64, error = Error::TooDeep)]\npub fn value",
-        )
-        .replace("pub fn depth", "#[tailwise::deep]\npub fn depth");
-    assert_eq!(project.read("src/main.rs"), expected);
-    assert_eq!(project.cargo("run").stdout, "Ok(63) Err(TooDeep) 500000\n");
+fn a_library_grows_the_stack_only_where_it_makes_depth_from_its_input() {
+    let source = "pub enum Path { Root, Child(Box<Path>) }
+pub fn parse(text: &str) -> Option<Path> {
+    let mut path = Path::Root;
+    for part in text.split('/') {
+        part.chars().next()?;
+        path = Path::Child(Box::new(path));
+    }
+    Some(path)
+}
+pub fn is_root(path: Path) -> bool { matches!(path, Path::Root) }
+pub fn forget(paths: &mut Vec<Path>) { paths.clear() }
+pub fn nested(text: &[u8]) -> Option<Path> {
+    let inner = if text.first() == Some(&b'(') { nested(&text[1..])? } else { Path::Root };
+    (text.last() == Some(&b')')).then_some(Path::Child(Box::new(inner)))
+}
+";
+    let project = Project::library("makes-depth", source);
+    assert_eq!(marked(&project, "", "tailwise::grow"), ["parse", "nested"]);
+    assert_eq!(marked(&project, "", "tailwise::deep"), [""; 0]);
 }
 
 #[test]
