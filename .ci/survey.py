@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-# They would take most of the time, and only benchmarks need them.
+# They would take most of the time, and only benchmarks need them. afl goes too, since its old versions are yanked.
 HARNESSES = "criterion|bencher|divan|iai"
 
 checkout = Path(__file__).resolve().parent.parent
@@ -38,8 +38,8 @@ def download(name, version):
     shutil.copytree(Path(manifest).parent, copy, copy_function=shutil.copy,
                     ignore=shutil.ignore_patterns("rust-toolchain*", "benches", "Cargo.toml.orig", ".cargo_vcs_info.json"))
     tables = re.split(r"(?m)^(?=\[)", (copy / "Cargo.toml").read_text())
-    kept = [table for table in tables if not re.match(rf"\[(workspace|profile|\[bench|.*dev-dependencies\.({HARNESSES}))", table)]
-    (copy / "Cargo.toml").write_text("".join(kept) + "\n[workspace]\n")
+    kept = [table for table in tables if not re.match(rf"\[(workspace|profile|dependencies\.afl|\[bench|.*dev-dependencies\.({HARNESSES}))", table)]
+    (copy / "Cargo.toml").write_text(re.sub(r'(?m)^.*"afl".*\n', "", "".join(kept)) + "\n[workspace]\n")
     shutil.copy(checkout / "Cargo.lock", copy)
     return copy
 

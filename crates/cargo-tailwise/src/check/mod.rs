@@ -36,7 +36,7 @@ pub use names::{dropped_by, plain_name};
 use selection::{NewCall, Selected, Selection};
 
 const GATE: &str = "Baseline Options";
-const UNTRUSTED: &str = "limit the depth, with a counter or with `#[tailwise::deep(limit = N, error = …)]`, \
+const UNTRUSTED: &str = "limit the depth, with the counter that `fix --limit N` writes or with `#[tailwise::deep(limit = N, error = …)]`, \
     or accept the cycle with the `depth` that its input is known to keep to";
 
 /// The arguments of `check`.

@@ -1,10 +1,13 @@
 //! `fix --limit`: writes a count of levels in plain Rust, where depth comes in.
 //!
 //! - `inlets`, `exits`, `functions`: where a limit is needed, and what the code there allows.
-//! - `plan`, with `states`, `parameters`, `scopes` and `places`: chooses the `edit`s. `existing` mends a limit that is there.
-//! - `writing`, with `support`, `names` and `layout`: turns them into text.
+//! - `plan` and `carriers`, with `states`, `parameters`, `scopes` and `places`: choose the `edit`s.
+//! - `existing` mends a limit that is there, and `left` explains what gets none.
+//! - `writing`, with `bodies`, `support`, `names` and `layout`: turns them into text.
 //! - `judge`: keeps a patch only if it compiles, and the analysis then proves it. `fit` holds it to the stack.
 
+mod bodies;
+mod carriers;
 mod edit;
 mod existing;
 mod exits;
@@ -13,6 +16,7 @@ mod functions;
 mod inlets;
 mod judge;
 mod layout;
+mod left;
 mod names;
 mod parameters;
 mod places;
