@@ -9,7 +9,7 @@ use petgraph::graph::NodeIndex;
 use super::{Analysis, Settings};
 use crate::accepted::Entry;
 use crate::allowances::{self, Allowance};
-use crate::bounds::{self, Functions};
+use crate::bounds::{self, Functions, Method};
 use crate::cycles::{
     self, Approaches, Bound, Cause, Cutter, Cycles, Excess, Finding, Fit, Group, Overlaps, Reach,
     Route, Scope, Stack, Standing, Step,
@@ -205,7 +205,7 @@ impl Analysis {
         );
         let scope: Scope = self.scope(self.is_untrusted);
         let mut proved: Proved = Proved::default();
-        bounds::with_prover(&functions, |prover| {
+        self.nesting_loops = bounds::with_prover(&functions, |prover| {
             let cutter: Cutter<'_> = &mut |nodes, cut| proved.add(prover, nodes, cut);
             Cycles::of(
                 &self.calls,
@@ -214,6 +214,7 @@ impl Analysis {
                 scope,
                 cutter,
             );
+            prover.nesting_loops()
         });
         proved
     }
@@ -255,7 +256,7 @@ impl Analysis {
             all.extend(of_proofs);
             let mut fit: Fit = Stack::new(calls, reach, self.stack_size)
                 .judge(&all, if self.is_wasm { LEAST_WASM_LEVEL } else { 0 });
-            let too_deep: BTreeMap<usize, Excess> = fit.exceeded.split_off(&allowances.len());
+            let mut too_deep: BTreeMap<usize, Excess> = fit.exceeded.split_off(&allowances.len());
             if too_deep.is_empty() {
                 return Judged {
                     cycles,
@@ -263,6 +264,12 @@ impl Analysis {
                     allowances,
                     fit,
                 };
+            }
+            // A parser that drops its tree has that walk's levels below it, and may well fit without them.
+            let is_walk =
+                |index: &usize| proved.method(ids[index - allowances.len()]) == Method::Data;
+            if too_deep.keys().any(is_walk) {
+                too_deep.retain(|index, _| is_walk(index));
             }
             too_deep.into_iter().for_each(|(index, excess)| {
                 proved.give_up(ids[index - allowances.len()], Some(excess))

@@ -25,6 +25,7 @@ use tailwise_program::model::{Program, Unit};
 use tailwise_program::source::{ItemId, Sources};
 
 use accepted::Entry;
+use bounds::NestingLoop;
 use cycles::{Finding, Reach, Standing};
 use graph::{CallGraph, Definition, DefinitionId, Definitions, Facts, Growth, Mir, Resolver, Role};
 
@@ -69,6 +70,8 @@ pub struct Analysis {
     /// All other cycles.
     pub others: Vec<Finding>,
     pub passed: Passed,
+    /// The loops in the selected packages that make a value of a recursive type higher.
+    pub nesting_loops: Vec<NestingLoop>,
     /// The public generics that could not be instantiated, by name.
     pub unfollowed: BTreeSet<String>,
     /// Whether the frames of precompiled std are known.
@@ -139,6 +142,7 @@ impl Analysis {
             findings: Vec::new(),
             others: Vec::new(),
             passed: Passed::default(),
+            nesting_loops: Vec::new(),
             units,
             sources,
             definitions,

@@ -64,6 +64,10 @@ impl Proved {
         cuts
     }
 
+    pub fn method(&self, (verdict, proof): ProofId) -> Method {
+        self.verdicts[verdict].1.proofs[proof].method
+    }
+
     pub fn give_up(&mut self, id: ProofId, excess: Option<Excess>) {
         self.given_up.insert(id, excess);
     }

@@ -6,7 +6,7 @@ use petgraph::graph::NodeIndex;
 use rustc_hash::FxHashSet;
 use tailwise_analysis::bounds::{Growth, Hole};
 use tailwise_analysis::cycles::Finding;
-use tailwise_analysis::graph::{Home, Role};
+use tailwise_analysis::graph::{Definition, DefinitionId, Home, Role};
 use tailwise_program::model::types::Type;
 use tailwise_program::source::{ItemId, Sources};
 
@@ -35,7 +35,8 @@ pub(super) fn above(
         {
             None
         }
-        _ => (!finding.is_walk()).then(|| finding.nodes.clone()),
+        _ if !finding.is_walk() => Some(finding.nodes.clone()),
+        _ => Some(around_closures(analysis, finding)).filter(|it| !it.is_empty()),
     };
     // Where it is not known what a walk follows, anything that makes depth will do.
     let any: FxHashSet<NodeIndex> = callers(&Vec::from_iter(
@@ -70,6 +71,24 @@ pub(super) fn above(
         }));
     }
     all
+}
+
+/// A chain of closures is made by the functions that they are written in.
+fn around_closures(analysis: &Checked, finding: &Finding) -> Vec<NodeIndex> {
+    let closures = finding
+        .members
+        .iter()
+        .map(|&it| &analysis.definitions[it])
+        .filter(|it| it.is_closure());
+    let around: Vec<&DefinitionId> = closures
+        .filter_map(Definition::item)
+        .flat_map(|it| analysis.definitions.of_function(it))
+        .collect();
+    let calls = &analysis.calls;
+    calls
+        .node_indices()
+        .filter(|&it| calls[it].definition.is_some_and(|it| around.contains(&&it)))
+        .collect()
 }
 
 /// Whether it takes one of the `trees`, and no text.

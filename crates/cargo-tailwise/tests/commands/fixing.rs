@@ -100,7 +100,6 @@ fn only_the_edits_that_do_not_compile_are_taken_back() {
     assert_eq!(
         project.read("src/lib.rs"),
         format!("{types}#[tailwise::deep]\n{COUNT}")
-            .replace("pub fn early", "#[tailwise::grow]\npub fn early")
     );
 }
 

@@ -92,6 +92,10 @@ impl<'a> Prover<'a> {
         Some(verdict)
     }
 
+    pub fn nesting_loops(&self) -> Vec<NestingLoop> {
+        self.data.nesting_loops()
+    }
+
     pub fn is_below_input(&self, node: NodeIndex) -> bool {
         self.data.is_below_input(self.functions.original(node))
     }

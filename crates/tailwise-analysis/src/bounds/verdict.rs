@@ -87,6 +87,8 @@ pub struct Makers {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NestingLoop {
     pub node: NodeIndex,
+    /// The name of the value's type.
+    pub subject: String,
     pub at: Line,
     /// Where a variable gets the higher value. There are none if the loop keeps a stack of them.
     pub assignments: BTreeSet<Line>,

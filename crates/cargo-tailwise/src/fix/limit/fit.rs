@@ -19,19 +19,13 @@ pub fn excess(before: &Checked, after: &Checked, levels: u32) -> Option<(String,
         else {
             return None;
         };
-        let depth: u64 = match finding.proofs.iter().any(|it| it.method == Method::Data) {
-            true => excess.depth.min(MAX_LEVELS_OF_A_WALK * u64::from(levels)),
-            false => excess.depth,
-        };
-        let bytes: u64 = excess.bytes - (excess.depth - depth).saturating_mul(excess.level);
-        Some((
-            analysis.definitions[member].name.clone(),
-            Excess {
-                depth,
-                bytes,
-                ..excess
-            },
-        ))
+        let mut excess: Excess = excess;
+        let most: u64 = MAX_LEVELS_OF_A_WALK * u64::from(levels);
+        // The walks above and below it are as far off, so they are left out.
+        if excess.depth > most && finding.proofs.iter().any(|it| it.method == Method::Data) {
+            (excess.depth, excess.bytes) = (most, most.saturating_mul(excess.level));
+        }
+        Some((analysis.definitions[member].name.clone(), excess))
     };
     let known: Vec<String> = before
         .findings

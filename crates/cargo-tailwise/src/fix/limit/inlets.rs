@@ -27,49 +27,46 @@ pub struct Loop<'a> {
 }
 
 pub fn of(analysis: &Checked) -> Vec<Inlet<'_>> {
-    let mut loops: BTreeMap<(&Path, u32), Loop<'_>> = BTreeMap::new();
-    let mut inlets: Vec<Inlet<'_>> = Vec::new();
-    for finding in analysis
-        .findings
-        .iter()
-        .filter(|it| it.cause == Cause::Cycle)
-    {
-        if let Some(Hole::Nested {
-            subject, makers, ..
-        }) = &finding.hole
-        {
-            for written in makers.iter().flat_map(|it| &it.loops) {
-                let new = || Loop {
-                    written,
-                    definitions: BTreeSet::new(),
-                    subjects: BTreeSet::new(),
-                };
-                let known: &mut Loop<'_> = loops
-                    .entry((&written.at.file, written.at.line))
-                    .or_insert_with(new);
-                known
-                    .definitions
-                    .extend(analysis.calls[written.node].definition);
-                known.subjects.insert(subject);
-            }
-        } else if finding.dependency.is_none()
+    let open = || {
+        analysis
+            .findings
+            .iter()
+            .filter(|it| it.cause == Cause::Cycle)
+    };
+    let takes_input = |finding: &&Finding| {
+        finding.dependency.is_none()
             && !finding.is_walk()
             && finding
                 .nodes
                 .iter()
                 .any(|&it| analysis.reach.is_reached(it))
             && finding.nodes.iter().any(|&it| has_own_result(analysis, it))
-        {
-            inlets.push(Inlet::Cycle(finding));
-        }
+    };
+    let mut loops: BTreeMap<(&Path, u32), Loop<'_>> = BTreeMap::new();
+    for written in analysis
+        .nesting_loops
+        .iter()
+        .filter(|_| open().next().is_some())
+    {
+        let new = || Loop {
+            written,
+            definitions: BTreeSet::new(),
+            subjects: BTreeSet::new(),
+        };
+        let known: &mut Loop<'_> = loops
+            .entry((&written.at.file, written.at.line))
+            .or_insert_with(new);
+        known
+            .definitions
+            .extend(analysis.calls[written.node].definition);
+        known.subjects.insert(&written.subject);
     }
-    inlets.extend(
-        loops
-            .into_values()
-            .filter(|it| !it.definitions.is_empty())
-            .map(Inlet::Loop),
-    );
-    inlets
+    let loops = loops.into_values().filter(|it| !it.definitions.is_empty());
+    open()
+        .filter(takes_input)
+        .map(Inlet::Cycle)
+        .chain(loops.map(Inlet::Loop))
+        .collect()
 }
 
 /// Whether it is a function whose error is not its caller's to choose. A `Deserialize` goes as deep as the caller's format lets it.

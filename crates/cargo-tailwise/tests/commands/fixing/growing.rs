@@ -41,9 +41,9 @@ fn what_no_guard_can_stand_on_runs_on_the_large_stack() {
 fn a_library_protects_its_own_drops_at_the_narrowest_place() {
     let source = "pub enum Tree { Leaf, Node(Box<Tree>) }
 fn inner(t: Tree) -> Tree { match t { Tree::Node(t) => *t, leaf => leaf } }
-fn count(t: Tree) { drop(inner(t)) }
-pub fn one() { count(Tree::Leaf) }
-pub fn two() { count(Tree::Leaf) }
+fn count(n: u64) { drop(inner((0..n).fold(Tree::Leaf, |t, _| Tree::Node(Box::new(t))))) }
+pub fn one(n: u64) { count(n) }
+pub fn two(n: u64) { count(2 * n) }
 pub fn unrelated() {}
 ";
     let project = Project::library("own-drops", source);

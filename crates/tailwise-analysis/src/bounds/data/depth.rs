@@ -23,6 +23,8 @@ use crate::graph::Entry;
 
 /// After so many blocks and callees, a family is given up.
 const MAX_WORK: usize = 300_000;
+/// `fix --limit` runs once, and must find each loop.
+const MAX_WORK_FOR_A_LIMIT: usize = 20 * MAX_WORK;
 
 #[derive(Clone)]
 pub enum Depth<'a> {
@@ -62,7 +64,11 @@ impl<'a> Summaries<'a> {
             let makers: Option<Makers> = match self.holding.family {
                 _ if cause.0 == Growth::Callers && is_complete => Some(Makers::default()),
                 Family::Type(id) if functions.is_selected(functions.layouts[id].crate_name()) => {
-                    makers::of(prover.data.holding(Family::Type(id)), prover)
+                    makers::of(
+                        prover.data.holding(Family::Type(id)),
+                        functions.layouts[id].name(),
+                        prover,
+                    )
                 }
                 _ => cause
                     .1
@@ -105,7 +111,12 @@ impl<'a> Summaries<'a> {
         let mut followed: BTreeSet<&'a Function> = BTreeSet::new();
         let mut highest: (i64, Option<Point<'a>>) = (1, None);
         let mut is_complete: bool = true;
-        (self.work_left, self.seeks_cause) = (MAX_WORK, !self.lists_loops);
+        let work: usize = if functions.trusts_callers {
+            MAX_WORK_FOR_A_LIMIT
+        } else {
+            MAX_WORK
+        };
+        (self.work_left, self.seeks_cause) = (work, !self.lists_loops);
         let counts = |it: &Cause<'_>| it.0 != Growth::Callers || !functions.trusts_callers;
         while is_complete && !wanted.is_empty() {
             if causes.iter().any(counts) && self.seeks_cause {

@@ -3,6 +3,7 @@
 //! A height that has no end hides each later loop. So this is a run of its own, in which loops add nothing.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 use tailwise_program::components::reached;
@@ -13,12 +14,12 @@ use super::depth::Found;
 use super::family::Holding;
 use super::summaries::Summaries;
 use crate::bounds::code::{Function, Point};
-use crate::bounds::{Growth, Makers, NestingLoop, Prover};
+use crate::bounds::{Growth, Hole, Makers, NestingLoop, Prover};
 
 /// std's types that hold at most one value.
 const SINGLES: [&str; 5] = ["Box", "Rc", "Arc", "Option", "Result"];
 
-pub fn of<'a>(holding: Holding<'a>, prover: &Prover<'a>) -> Option<Makers> {
+pub fn of<'a>(holding: Holding<'a>, subject: &str, prover: &Prover<'a>) -> Option<Makers> {
     let functions = holding.functions;
     let mut summaries: Summaries<'a> = Summaries::new(holding);
     summaries.lists_loops = true;
@@ -42,16 +43,40 @@ pub fn of<'a>(holding: Holding<'a>, prover: &Prover<'a>) -> Option<Makers> {
             if functions.units[function.body.unit].is_selected {
                 makers
                     .loops
-                    .extend(nesting_loop(prover, function, head, locals));
+                    .extend(nesting_loop(prover, subject, function, head, locals));
             }
         }
     }
     Some(makers)
 }
 
+/// The hole that tells most, with the makers of all. A walk can descend into several types.
+pub fn joined(holes: Vec<Hole>) -> Option<Hole> {
+    let (mut all, mut first): (Option<Makers>, Option<(Growth, Hole)>) =
+        (Some(Makers::default()), None);
+    for hole in holes {
+        let Hole::Nested { growth, makers, .. } = &hole else {
+            continue;
+        };
+        all = all.zip(makers.as_ref()).map(|(mut all, own)| {
+            all.nodes.extend(&own.nodes);
+            all
+        });
+        if first.as_ref().is_none_or(|it| *growth < it.0) {
+            first = Some((*growth, hole));
+        }
+    }
+    let mut hole: Hole = first?.1;
+    if let (Hole::Nested { makers, .. }, Some(all)) = (&mut hole, all) {
+        *makers = Some(Rc::new(all));
+    }
+    Some(hole)
+}
+
 /// The loop at `head`, in which these locals get higher.
 fn nesting_loop(
     prover: &Prover<'_>,
+    subject: &str,
     function: &Function,
     head: usize,
     locals: &BTreeSet<usize>,
@@ -104,6 +129,7 @@ fn nesting_loop(
         .filter_map(|&it| prover.functions.line(it));
     Some(NestingLoop {
         node: function.node?,
+        subject: subject.to_owned(),
         at: prover.functions.line(
             assignments
                 .first()

@@ -34,7 +34,7 @@ use tailwise_program::model::types::{Shape, Type};
 
 use super::code::{Function, Functions, Indirection, Part, parts};
 use super::hops::{self, Hop};
-use super::{Cut, Hole, Method, Proof, Prover};
+use super::{Cut, Hole, Method, NestingLoop, Proof, Prover};
 use crate::graph::Entry;
 pub use chains::Chains;
 use depth::Depth;
@@ -87,6 +87,18 @@ impl<'a> Data<'a> {
 
     pub fn holding(&self, family: Family) -> Holding<'a> {
         Holding::new(self.functions, self.mentions(), family)
+    }
+
+    /// Those of each family that some cycle descends into, whether or not that is all it does.
+    pub fn nesting_loops(&self) -> Vec<NestingLoop> {
+        let mut all: Vec<NestingLoop> = Vec::new();
+        for study in self.families.borrow().values() {
+            if let Some(Some(Depth::Grows(_, Some(makers)))) = &study.borrow().depth {
+                all.extend_from_slice(&makers.loops);
+            }
+        }
+        all.sort_by(|one, other| (&one.at, &one.subject).cmp(&(&other.at, &other.subject)));
+        all
     }
 
     fn nests(&self, family: &Family) -> bool {
@@ -151,20 +163,7 @@ impl<'a> Data<'a> {
             tried.push(family);
         }
         // A type is to blame only if the cycle does nothing but descend.
-        let growth = |it: &Hole| {
-            if let Hole::Nested { growth, .. } = it {
-                Some(*growth)
-            } else {
-                None
-            }
-        };
-        (
-            cuts,
-            holes
-                .into_iter()
-                .min_by_key(growth)
-                .filter(|_| left.is_empty()),
-        )
+        (cuts, makers::joined(holes).filter(|_| left.is_empty()))
     }
 
     /// Whether each way round hands on a value that can be deep, or a loan of a library's caller's.

@@ -120,7 +120,7 @@ impl<'a> Summaries<'a> {
                         .heights()
                         .for_each(|it| *it = seen_from(it, bound.as_ref()));
                 }
-                if self.lists_loops && self.rank(callee) != rank {
+                if self.lists_loops {
                     summary.heights().for_each(|it| *it = it.with_an_end());
                 }
                 summary
