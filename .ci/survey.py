@@ -8,8 +8,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-# They would take most of the time, and only benchmarks need them. afl goes too, since its old versions are yanked.
+# They would take most of the time, and only benchmarks need them.
 HARNESSES = "criterion|bencher|divan|iai"
+# Cargo could not resolve a package that has these, optional though they are.
+YANKED = r'(?m)^.*"afl-plugin".*\n|^\[dependencies\.afl\]\noptional = true\nversion = "0\.1.*\n'
 
 checkout = Path(__file__).resolve().parent.parent
 command = Path(sys.argv[1]).resolve()
@@ -38,8 +40,8 @@ def download(name, version):
     shutil.copytree(Path(manifest).parent, copy, copy_function=shutil.copy,
                     ignore=shutil.ignore_patterns("rust-toolchain*", "benches", "Cargo.toml.orig", ".cargo_vcs_info.json"))
     tables = re.split(r"(?m)^(?=\[)", (copy / "Cargo.toml").read_text())
-    kept = [table for table in tables if not re.match(rf"\[(workspace|profile|dependencies\.afl|\[bench|.*dev-dependencies\.({HARNESSES}))", table)]
-    (copy / "Cargo.toml").write_text(re.sub(r'(?m)^.*"afl".*\n', "", "".join(kept)) + "\n[workspace]\n")
+    kept = [table for table in tables if not re.match(rf"\[(workspace|profile|dependencies\.afl-plugin|\[bench|.*dev-dependencies\.({HARNESSES}))", table)]
+    (copy / "Cargo.toml").write_text(re.sub(YANKED, "", "".join(kept)) + "\n[workspace]\n")
     shutil.copy(checkout / "Cargo.lock", copy)
     return copy
 

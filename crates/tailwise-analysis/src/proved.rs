@@ -153,25 +153,30 @@ impl Proved {
     /// Why a cycle of these functions has no bound, if the code shows that.
     pub fn hole(&self, functions: &[NodeIndex]) -> Option<&Hole> {
         self.within(functions, |it| &it.holes)
+            .into_iter()
             .min_by_key(|it| !it.is_in_code())
     }
 
     pub fn hints(&self, functions: &[NodeIndex]) -> Vec<Hint> {
-        self.within(functions, |it| &it.hints).cloned().collect()
+        self.within(functions, |it| &it.hints)
+            .into_iter()
+            .cloned()
+            .collect()
     }
 
     /// What the verdicts say of the cycles among `functions`.
     fn within<'s, T: 's>(
         &'s self,
         functions: &[NodeIndex],
-        list: fn(&Verdict) -> &Vec<(T, Vec<NodeIndex>)>,
-    ) -> impl Iterator<Item = &'s T> + use<'s, T> {
+        list: impl Fn(&Verdict) -> &[(T, Vec<NodeIndex>)] + 's,
+    ) -> Vec<&'s T> {
         let inside: FxHashSet<NodeIndex> = functions.iter().copied().collect();
         let all = self
             .verdicts_about(functions)
             .flat_map(move |it| list(&self.verdicts[it].1));
         all.filter(move |(_, nodes)| nodes.iter().all(|it| inside.contains(it)))
             .map(|it| &it.0)
+            .collect()
     }
 
     fn verdicts_about(&self, functions: &[NodeIndex]) -> impl Iterator<Item = usize> + use<> {

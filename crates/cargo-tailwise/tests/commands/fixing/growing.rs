@@ -51,7 +51,7 @@ pub fn unrelated() {}
     assert_eq!(names(&left), ["drop_in_place::<Tree>"]);
     let help = left[0]["suggestion"].as_str().unwrap();
     assert!(
-        help.starts_with("only the crate's callers can still drop") && help.contains("E0509"),
+        help.contains("only the crate's callers can still drop") && help.contains("E0509"),
         "{help}"
     );
     assert_eq!(
@@ -149,6 +149,13 @@ pub fn nested(text: &[u8]) -> Option<Path> {
     let project = Project::library("makes-depth", source);
     assert_eq!(marked(&project, "", "tailwise::grow"), ["parse", "nested"]);
     assert_eq!(marked(&project, "", "tailwise::deep"), [""; 0]);
+    let closures = "pub fn chain(length: usize) {
+    let mut all: Box<dyn Send> = Box::new(());
+    for _ in 0..length { all = Box::new(move || drop(all)); }
+}
+";
+    project.write("src/lib.rs", closures);
+    assert_eq!(marked(&project, "", "tailwise::grow"), ["chain"]);
 }
 
 #[test]

@@ -301,6 +301,25 @@ fn read(text: &str) -> Option<i64> { operand(text.as_bytes(), 0) }";
 }
 
 #[test]
+fn a_number_that_counts_down_is_no_limit_and_a_closure_passes_the_count_on() {
+    let source = "struct Engine;
+impl Engine {
+    fn count(&self, n: usize) -> Option<usize> {
+        if n == 0 { return Some(0); }
+        (0..1).map(|_| Self::wide(n, 0, 0, 0, 0, 0, self)).sum()
+    }
+    fn wide(n: usize, a: u8, b: u8, c: u8, d: u8, e: u8, engine: &Self) -> Option<usize> {
+        Some(engine.count(n - 1)? + 1 + usize::from(a + b + c + d + e))
+    }
+}
+fn read(text: &str) -> Option<usize> { Engine.count(text.parse().ok()?) }
+";
+    let project = program("limit-closure", source);
+    limited(&project, "--limit 50", &["0", "49"]);
+    assert_eq!(answers(&project, &["1000000"]), ["None"]);
+}
+
+#[test]
 fn a_limit_that_can_be_turned_off_gets_no_second_one() {
     let source = "pub struct Reader { left: Option<u32> }
 impl Reader {

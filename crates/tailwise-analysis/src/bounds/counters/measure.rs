@@ -144,8 +144,16 @@ impl<'a> Counter<'a> {
     /// Its test, if it is stepped as a count of levels is, whether or not that holds.
     pub fn apparent_limit(&self, hops: &[Hop]) -> Option<Line> {
         let Machine { log, home, .. } = &self.machine;
-        // A total that only grows is no depth, whatever it is compared with.
-        (*home == Home::Parameter || log.steps.len() > 1).then_some(())?;
+        let is_depth: bool = match home {
+            // One that has a result at its end, as `factorial(0)` has, is the callers' data.
+            Home::Parameter => !log
+                .returns
+                .iter()
+                .any(|(range, fails)| !fails && range.as_point().is_some()),
+            // A total that only grows is no depth, whatever it is compared with.
+            _ => log.steps.len() > 1,
+        };
+        is_depth.then_some(())?;
         let test = |direction: Direction| {
             let all: Vec<Progress<'_, 'a>> = hops
                 .iter()
