@@ -9,7 +9,7 @@ use tailwise_inspect::{explain, growth, trace};
 use tailwise_program::cargo::{doc_tests, wrapper};
 use tailwise_program::terminal;
 
-use cargo_tailwise::{check, fix, fuzz, run};
+use cargo_tailwise::{check, fix, fuzz, run, stack};
 
 /// The model is millions of small values.
 #[global_allocator]
@@ -37,6 +37,8 @@ enum Command {
     Check(check::Check),
     /// Protect that recursion with the fewest edits
     Fix(fix::Fix),
+    /// Give the worst case of each thread, task and interrupt against the size of its stack
+    Stack(stack::Stack),
     /// Run a program as `cargo run` does, and explain its overflow
     Run(run::Arguments),
     /// Run tests as `cargo test` does, and explain an overflow
@@ -76,6 +78,7 @@ fn start(mut words: Vec<OsString>) -> anyhow::Result<ExitCode> {
     let work = move || match arguments.command {
         Command::Check(command) => command.run(),
         Command::Fix(command) => command.run(),
+        Command::Stack(command) => command.run(),
         Command::Run(command) => command.run("run"),
         Command::Test(command) => command.run("test"),
         Command::Fuzz(command) => command.run(),

@@ -12,7 +12,8 @@ use tailwise_program::source::ItemId;
 use super::{Analysis, without_trait};
 use crate::accepted::{self, Entry};
 use crate::bounds::Hole;
-use crate::cycles::{self, Bound, Cycles, Excess, Finding, Fit, Group, Links, Overlaps, Standing};
+use crate::stacks::{Bound, Excess, Fit};
+use crate::cycles::{self, Cycles, Finding, Group, Links, Overlaps, Standing};
 use crate::graph::{Definition, DefinitionId, Limit};
 use crate::proved::Proved;
 
@@ -132,7 +133,7 @@ impl Analysis {
     /// The function that an attribute has written `node` into: a caller whose name its own starts with.
     fn written_in(&self, node: NodeIndex) -> Option<DefinitionId> {
         let name: String = demangled(&self.calls[node].symbol);
-        let unnamed = EdgeFiltered::from_fn(&self.calls, |call| {
+        let unnamed = EdgeFiltered::from_fn(&*self.calls, |call| {
             self.calls[call.target()].definition.is_none()
         });
         let callers = Reversed(&unnamed);

@@ -4,23 +4,17 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use petgraph::graph::NodeIndex;
+use petgraph::graph::{EdgeIndex, NodeIndex};
 
 use super::{Analysis, Settings};
 use crate::accepted::Entry;
 use crate::allowances::{self, Allowance};
 use crate::bounds::{self, Functions, Method};
-use crate::cycles::{
-    self, Approaches, Bound, Cause, Cutter, Cycles, Excess, Finding, Fit, Group, Overlaps, Reach,
-    Route, Scope, Stack, Standing, Step,
-};
+use crate::cycles::{self, Approaches, Cause, Cutter, Cycles, Finding, Group, Overlaps, Reach, Route, Scope, Standing, Step};
 use crate::filing::by_nested_type;
-use crate::graph::{CallGraph, Definition, DefinitionId, Node, Resolver};
+use crate::graph::{CallGraph, Definition, DefinitionId, Mir, Node, Resolver};
 use crate::proved::{ProofId, Proved};
-
-/// A call on wasm also takes room on the engine's own stack, which is about as large as the
-/// module's, and of which the compiler knows nothing.
-const LEAST_WASM_LEVEL: u64 = 128;
+use crate::stacks::{Bound, Excess, Fit, Overflow, Stacks};
 
 /// A method would borrow all of the analysis, and its graph is read beside this.
 macro_rules! resolver {
@@ -41,49 +35,46 @@ struct Judged {
     allowances: Vec<Allowance>,
     /// The indices of its bounds are those of the allowances.
     fit: Fit,
+    /// Those of the allowances, and then those of all proofs, whether or not they fit.
+    bounds: Vec<Bound>,
 }
 
-/// The optimised build, which alone has the sizes of frames.
-struct Optimised<'a> {
+/// The build that has the sizes of frames.
+struct Sized<'a> {
     calls: &'a CallGraph,
-    reach: Reach,
-    cycles: Cycles,
+    stacks: Stacks<'a>,
+    /// Its cycles, if it is an optimised build.
+    optimised: Option<Cycles>,
+    overflows: Vec<Overflow>,
 }
 
 impl Analysis {
-    /// Sizes are those of the `optimised` graph, if there is one.
-    pub(crate) fn find(
-        &mut self,
-        settings: &Settings,
-        optimised: Option<&CallGraph>,
-    ) -> Result<()> {
-        let optimised: Option<Optimised<'_>> = optimised.map(|calls| {
-            let reach: Reach = Reach::of(calls);
-            let cycles: Cycles =
-                self.cycles(Some((calls, &reach)), self.is_untrusted, &mut |_, _| {
-                    Vec::new()
-                });
-            Optimised {
-                calls,
-                reach,
-                cycles,
-            }
-        });
+    /// `calls` is the graph that has the sizes. This analysis does not have it yet, if it `is_optimised`.
+    pub(crate) fn find(&mut self, settings: &Settings, calls: &CallGraph, is_optimised: bool) -> Result<()> {
+        let reach: Reach = Reach::of(calls);
+        let stacks: Stacks<'_> = self.stacks(calls, &reach);
+        let sized: Sized<'_> = Sized {
+            calls,
+            overflows: stacks.chains(),
+            stacks,
+            optimised: is_optimised.then(|| self.cycles(Some((calls, &reach)), self.is_untrusted, &mut |_, _| Vec::new())),
+        };
         let whole: Cycles = self.cycles(None, true, &mut |_, _| Vec::new());
         let mut proved: Proved = self.prove(settings.trusts_callers);
         let Judged {
             cycles,
             groups: all,
             mut allowances,
-            mut fit,
-        } = self.judge(&mut proved, &settings.accepted, optimised.as_ref());
+            fit,
+            mut bounds,
+        } = self.judge(&mut proved, &settings.accepted, &sized);
+        let Sized { stacks, optimised, overflows, .. } = sized;
         let overlaps: Overlaps = Overlaps::of(all.iter().map(|it| &it.0));
         (allowances.iter()).try_for_each(|it| self.refuse_namesakes(it, &overlaps))?;
 
-        let calls: &CallGraph = optimised.as_ref().map_or(&self.calls, |it| it.calls);
         let mut resolver: Resolver<'_> = resolver!(self);
-        let mut chains: Vec<Finding> =
-            cycles::chains(calls, std::mem::take(&mut fit.overflows), &mut resolver);
+        let mir: Option<&Mir> = (!is_optimised).then_some(&self.mir);
+        let mut chains: Vec<Finding> = cycles::chains(calls, overflows, &mut resolver, |it| self.large_types.chain(calls, it, mir));
         let exceeded: BTreeMap<DefinitionId, Excess> = (fit.exceeded.values())
             .filter_map(|excess| Some((resolver.of_node(&calls[excess.node])?, *excess)))
             .collect();
@@ -152,7 +143,7 @@ impl Analysis {
                 .filter_map(|&it| self.calls[it].limit?.calls());
             other.depth = stated.chain(limits).max();
         }
-        if let Some(Optimised { cycles, .. }) = &optimised {
+        if let Some(cycles) = &optimised {
             cycles::measure(&mut findings, &cycles.open, &self.definitions);
             cycles::measure(&mut others, &cycles.open, &self.definitions);
         }
@@ -168,6 +159,17 @@ impl Analysis {
                 .iter()
                 .find_map(|it| contradicted.get(it).copied());
             self.explain(finding, &proved, &exceeded);
+        }
+        self.add_stack_sizes(findings.iter_mut().chain(&mut others));
+        if settings.surveys_stacks {
+            for (bound, allowance) in bounds.iter_mut().zip(&allowances) {
+                bound.nodes.retain(|_| !allowance.members.iter().any(|it| contradicted.contains_key(it)));
+            }
+            let unbounded = findings.iter().filter(|it| it.cause == Cause::Cycle && it.proofs.is_empty());
+            let open: BTreeSet<DefinitionId> = unbounded.flat_map(|it| &it.members).copied().collect();
+            let once: Vec<EdgeIndex> = if is_optimised { Vec::new() } else { proved.dead() };
+            let mut resolver: Resolver<'_> = resolver!(self);
+            self.surveys = stacks.surveys(&bounds, &once, |it| resolver.of_node(it).filter(|it| open.contains(it)));
         }
         findings.extend(chains);
         self.note_entries(allowances, &fit, &cycles.open);
@@ -224,7 +226,7 @@ impl Analysis {
         &mut self,
         proved: &mut Proved,
         entries: &[Entry],
-        optimised: Option<&Optimised<'_>>,
+        sized: &Sized<'_>,
     ) -> Judged {
         for (entry, depth) in entries.iter().filter_map(|it| Some((it, it.depth?))) {
             let is_meant = |node: NodeIndex| {
@@ -237,6 +239,7 @@ impl Analysis {
                 .into_iter()
                 .for_each(|it| proved.give_up(it, None));
         }
+        let of_proofs: Vec<(ProofId, Bound)> = proved.bounds(&self.calls, sized.optimised.as_ref().map(|_| sized.calls));
         loop {
             let cycles: Cycles =
                 self.cycles(None, self.is_untrusted, &mut |nodes, _| proved.cuts(nodes));
@@ -244,18 +247,9 @@ impl Analysis {
             let members: BTreeSet<DefinitionId> =
                 groups.iter().flat_map(|it| &it.0).copied().collect();
             let allowances: Vec<Allowance> = self.allowances(entries, &members);
-            let (calls, reach, sized) = optimised
-                .map_or((&self.calls, &self.reach, &cycles), |it| {
-                    (it.calls, &it.reach, &it.cycles)
-                });
-            let (ids, of_proofs): (Vec<ProofId>, Vec<Bound>) = proved
-                .bounds(&self.calls, optimised.map(|it| it.calls))
-                .into_iter()
-                .unzip();
-            let mut all: Vec<Bound> = allowances::bounds(&allowances, &sized.open);
-            all.extend(of_proofs);
-            let mut fit: Fit = Stack::new(calls, reach, self.stack_size)
-                .judge(&all, if self.is_wasm { LEAST_WASM_LEVEL } else { 0 });
+            let stated: Vec<Bound> = allowances::bounds(&allowances, &sized.optimised.as_ref().unwrap_or(&cycles).open);
+            let (ids, standing): (Vec<ProofId>, Vec<Bound>) = of_proofs.iter().filter(|it| proved.stands(it.0)).cloned().unzip();
+            let mut fit: Fit = sized.stacks.judge(&[&stated[..], &standing].concat(), &sized.overflows);
             let mut too_deep: BTreeMap<usize, Excess> = fit.exceeded.split_off(&allowances.len());
             if too_deep.is_empty() {
                 return Judged {
@@ -263,6 +257,7 @@ impl Analysis {
                     groups,
                     allowances,
                     fit,
+                    bounds: stated.into_iter().chain(of_proofs.into_iter().map(|it| it.1)).collect(),
                 };
             }
             // A parser that drops its tree has that walk's levels below it, and may well fit without them.

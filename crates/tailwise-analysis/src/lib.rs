@@ -14,9 +14,12 @@ mod findings;
 pub mod graph;
 pub mod overflow;
 mod proved;
+mod sizing;
+pub mod stacks;
 mod standings;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
@@ -27,18 +30,18 @@ use tailwise_program::source::{ItemId, Sources};
 use accepted::Entry;
 use bounds::NestingLoop;
 use cycles::{Finding, Reach, Standing};
-use graph::{CallGraph, Definition, DefinitionId, Definitions, Facts, Growth, Mir, Resolver, Role};
-
-/// The stack of a thread that std spawns.
-const THREAD_STACK: u64 = 2 << 20;
-/// What the linker gives a wasm module.
-const WASM_STACK: u64 = 1 << 20;
+use graph::{CallGraph, Definition, DefinitionId, Definitions, Facts, Growth, Maker, Mir, Resolver, Role};
+use stacks::{LargeTypes, PackageSettings, Platform, Sizes, Survey, Threads};
 
 /// What counts as a finding.
 #[derive(Debug)]
 pub struct Settings {
-    /// The stack that must be enough, if it is not the target's usual one.
+    /// The size of each stack that has none of its own, if it is not the target's usual one.
     pub stack_size: Option<u64>,
+    /// By the index of a member.
+    pub packages: Vec<PackageSettings>,
+    /// Whether [`Analysis::surveys`] is wanted.
+    pub surveys_stacks: bool,
     /// Whether cycles count that have no member in a selected package.
     pub with_dependencies: bool,
     pub accepted: Vec<Entry>,
@@ -59,11 +62,17 @@ pub struct Analysis {
     pub mir: Mir,
     pub layouts: Layouts,
     /// The whole program, without optimisation.
-    pub calls: CallGraph,
+    pub calls: Rc<CallGraph>,
     pub reach: Reach,
-    pub stack_size: u64,
+    /// The same as the profile optimises it, if it does.
+    optimised: Option<CallGraph>,
+    /// The size of a stack that has none of its own. On bare metal, only the user can give it.
+    pub stack_size: Option<u64>,
+    pub sizes: Sizes,
+    pub large_types: LargeTypes,
+    /// One, and on wasm another for the engine's stack.
+    pub surveys: Vec<Survey>,
     pub with_dependencies: bool,
-    pub is_wasm: bool,
     pub is_untrusted: bool,
     /// What is neither bounded, protected nor accepted. Those with a line to change come first, and then the shallowest.
     pub findings: Vec<Finding>,
@@ -101,14 +110,20 @@ impl Analysis {
             sources,
             bodies,
             layouts,
-            modules,
+            mut modules,
             optimised,
             precompiled,
             unfollowed,
         } = program;
         let members = || units.iter().filter(|unit| unit.package.is_some());
         let target_grows: bool = members().all(|unit| graph::target_grows(&unit.cfg));
-        let is_wasm: bool = members().any(|unit| unit.has_cfg("target_family = \"wasm\""));
+        // A procedural macro is compiled for the host, whatever the target.
+        let member: usize = (0..units.len()).max_by_key(|&it| (units[it].is_selected, !units[it].has_cfg("proc_macro"))).unwrap_or(0);
+        let triple: &str = modules.iter().find(|it| it.0 == member).map_or("", |it| &it.1.triple);
+        let mut sizes: Sizes = Sizes::new(Platform::of(&units[member], triple), settings.stack_size, settings.packages.clone());
+        sizes.add_thread_locals(&modules, &units);
+        let mut large_types: LargeTypes = LargeTypes::default();
+        large_types.add(&mut modules);
         let growth: Growth = Growth {
             on_target: target_grows,
             with_runtime: target_grows && runtime_has_std(&units),
@@ -122,21 +137,27 @@ impl Analysis {
             definitions: &mut definitions,
         };
         let mir: Mir = Mir::of(bodies, &units)?;
-        let mut calls: CallGraph =
-            graph::of_instances(modules, &precompiled, &mir, growth, &mut resolver);
+        let maker: Maker<'_> = Maker {
+            precompiled: &precompiled,
+            mir: &mir,
+            growth,
+            cps_budget: graph::cps_budget(&modules),
+            is_bare_metal: sizes.platform.is_bare_metal,
+        };
+        let calls: CallGraph = maker.graph(modules, false, &mut resolver);
         graph::confirm(&calls, &mir, &resolver)?;
-        graph::mark_entries(&mut calls, &resolver);
-        let optimised: Option<CallGraph> = optimised.map(|modules| {
-            let mut calls: CallGraph =
-                graph::of_instances(modules, &precompiled, &mir, growth, &mut resolver);
-            graph::mark_entries(&mut calls, &resolver);
-            calls
-        });
-        let usual_stack: u64 = if is_wasm { WASM_STACK } else { THREAD_STACK };
+        let reach: Reach = Reach::of(&calls);
+        sizes.threads = Threads::of(&calls, &reach, &mir);
+        let mut optimised: Option<CallGraph> = optimised.map(|it| maker.graph(it, true, &mut resolver));
+        optimised.iter_mut().for_each(|it| stacks::mark_threads(it, &sizes.threads));
         let mut analysis: Self = Self {
             destructors: graph::types_with_destructors(&calls, &definitions),
-            reach: Reach::of(&calls),
-            stack_size: settings.stack_size.unwrap_or(usual_stack),
+            reach,
+            stack_size: sizes.usual(&units[member]).0,
+            sizes,
+            large_types,
+            optimised: None,
+            surveys: Vec::new(),
             with_dependencies: settings.with_dependencies,
             is_untrusted: settings.is_untrusted,
             findings: Vec::new(),
@@ -149,13 +170,14 @@ impl Analysis {
             facts,
             mir,
             layouts,
-            calls,
-            is_wasm,
+            calls: Rc::new(calls),
             has_std_frames: !precompiled.is_empty(),
             growth,
             unfollowed,
         };
-        analysis.find(&settings, optimised.as_ref())?;
+        let plain: Rc<CallGraph> = Rc::clone(&analysis.calls);
+        analysis.find(&settings, optimised.as_ref().unwrap_or(&plain), optimised.is_some())?;
+        analysis.optimised = optimised;
         Ok(analysis)
     }
 

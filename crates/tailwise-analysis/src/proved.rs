@@ -6,8 +6,8 @@ use petgraph::graph::{EdgeIndex, NodeIndex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::bounds::{Hint, Hole, Method, Proof, Prover, Verdict};
-use crate::cycles::{Bound, Excess};
 use crate::graph::CallGraph;
+use crate::stacks::{Bound, Excess};
 
 /// A proof counts the call that the limit refuses, and may count one that starts the count.
 const UNSTATED_LEVELS: u64 = 2;
@@ -87,7 +87,16 @@ impl Proved {
         self.all().filter(is_above).map(|it| it.0).collect()
     }
 
-    /// What the standing proofs take of the stack in `calls`, or else in its `optimised` build.
+    pub fn stands(&self, id: ProofId) -> bool {
+        !self.given_up.contains_key(&id)
+    }
+
+    /// The calls that a proof has found never to be made while they are active.
+    pub fn dead(&self) -> Vec<EdgeIndex> {
+        self.verdicts.iter().flat_map(|it| &it.1.dead).copied().collect()
+    }
+
+    /// What each proof takes of the stack in `calls`, or else in its `optimised` build.
     pub fn bounds(
         &self,
         calls: &CallGraph,
@@ -123,8 +132,7 @@ impl Proved {
                 counted: optimised.is_none().then(|| proof.edges.clone()),
             }
         };
-        let standing = self.all().filter(|it| !self.given_up.contains_key(&it.0));
-        standing.map(|(id, proof)| (id, bound(proof))).collect()
+        self.all().map(|(id, proof)| (id, bound(proof))).collect()
     }
 
     /// The proofs that count a call among `functions`.

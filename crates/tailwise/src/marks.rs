@@ -1,7 +1,7 @@
 //! The names by which `cargo tailwise check` knows protection in compiled code.
 //!
 //! A mark is an empty function that says something about its caller. An unoptimised build keeps the
-//! call, and that is the build which `check` reads. Marks stand on cold paths only.
+//! call, and that is the build which `check` reads. No mark stands on a path that each level takes.
 //!
 //! Where no call could say it, a name does:
 //!
@@ -13,7 +13,7 @@
 //! | `__tailrec_NAME`, `__TailCall…` | The loop of a group, and the arguments of its jumps |
 //! | `is_caller`, `Recursive::jumps` | A call that is made only if one is false never goes to the function itself |
 //!
-//! To add a mark, or to change a name or a meaning, raise the number in [`version_1`]. The command
+//! To add a mark, or to change a name or a meaning, raise the number in [`version_2`]. The command
 //! refuses a runtime whose number it does not know.
 
 /// The least stack that is left when a guard lets a call pass.
@@ -21,7 +21,7 @@ pub const MARGIN: usize = 640 << 10;
 
 /// Never called. It is compiled into every build of this crate.
 #[inline(never)]
-pub fn version_1() {}
+pub fn version_2() {}
 
 /// The caller runs its work where [`MARGIN`] is left. Whatever calls it directly is a guard: that
 /// makes its other calls only after it has found as much room.
@@ -42,6 +42,10 @@ pub fn takes_every_way_back() {}
 /// through their drop, which this function seems to make, is not guarded.
 #[inline]
 pub fn leaves_behind<Left>(_nothing: Option<Left>) {}
+
+/// The caller starts a run of `#[cps]`, whose levels stay on the stack until they have taken so many bytes.
+#[inline]
+pub fn runs_levels_on_stack(_bytes: usize) {}
 
 /// Whether more than `limit` calls are active, for a limit of any integer type. The caller then
 /// returns an error.

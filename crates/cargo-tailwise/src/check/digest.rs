@@ -43,7 +43,7 @@ pub(crate) fn digests(analysis: &Checked) -> FxHashMap<*const Finding, Digest> {
         let Place { file, line, .. } = report.place();
         let first: &Definition = &analysis.definitions[report.subjects()[0]];
         let place: String = match is_direct {
-            true => format!("{}:{}", report.file_name(&first.file), first.line),
+            true => format!("{}:{}", report.analysis.file_name(&first.file), first.line),
             false => format!("{file}:{line}"),
         };
         (

@@ -12,6 +12,7 @@ use super::marks::Place;
 use super::selection::NewCall;
 use super::{Report, plain_name};
 use crate::checked::Checked;
+use crate::large::Thing;
 
 #[derive(Serialize)]
 struct Finding<'a> {
@@ -34,6 +35,8 @@ struct Finding<'a> {
     path: Option<Vec<Call>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     new_calls: Vec<Call>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    large: Vec<Thing>,
     #[serde(flatten)]
     need: Option<Need>,
 }
@@ -98,7 +101,7 @@ pub(super) fn finding(report: &Report<'_>) -> Result<String> {
                 .map(|id| analysis.definitions[id].name.as_str())
                 .collect(),
             bytes_per_level: route.bytes,
-            overflow_depth: route.overflow_depth(analysis.stack_size),
+            overflow_depth: report.finding.stack_size.and_then(|it| route.overflow_depth(it)),
         }
     };
     let call = |id: DefinitionId, site: &Option<Site>| -> Call {
@@ -144,7 +147,7 @@ pub(super) fn finding(report: &Report<'_>) -> Result<String> {
                 Some(excess.fitting_depth()),
                 Some(need(excess.bytes, excess.room, Some(excess.depth))),
             ),
-            Cause::Chain { bytes } => (None, None, Some(need(bytes, analysis.stack_size, None))),
+            Cause::Chain { bytes } => (None, None, Some(need(bytes, report.finding.stack_size.unwrap_or_default(), None))),
             Cause::Margin { bytes, margin } => (None, None, Some(need(bytes, margin, None))),
         };
     let symbols: BTreeSet<&str> = (report.finding.functions.iter())
@@ -186,6 +189,7 @@ pub(super) fn finding(report: &Report<'_>) -> Result<String> {
             .collect(),
         path: report.finding.dependency.is_some().then(path),
         new_calls: report.new_calls.iter().map(new_call).collect(),
+        large: report.things(),
         need,
     };
     Ok(serde_json::to_string(&finding)? + "\n")

@@ -10,6 +10,9 @@ use super::Report;
 use super::wording::{MAX_NEW_CALLS, names};
 use crate::checked::Checked;
 
+/// A chain with no more functions than this is shown whole.
+const MAX_STEPS: usize = 4;
+
 pub(super) struct Mark {
     /// A dependency's source is not shown.
     pub site: Option<Site>,
@@ -44,6 +47,10 @@ impl Report<'_> {
             let callee: &Member = &steps[(index + 1) % steps.len()].0;
             let is_async: bool = self.analysis.definitions[member.definition].is_async;
             if !self.finding.is_cycle() {
+                // Of a long chain, the frames that take next to nothing would hide the others.
+                if steps.len() > MAX_STEPS && link.bytes < self.route().bytes.map(|it| it / 100) {
+                    continue;
+                }
                 let bytes: String = grouped(link.bytes.unwrap_or(0));
                 self.add_step(
                     &mut marks,
@@ -87,6 +94,7 @@ impl Report<'_> {
             function: it.line.function.clone(),
             label: it.label,
         }));
+        marks.extend(self.thing_marks());
         marks.extend(self.flow());
         let mut seen: rustc_hash::FxHashSet<Site> = Default::default();
         marks.retain(|mark| mark.site.clone().is_some_and(|site| seen.insert(site)));

@@ -1,9 +1,10 @@
 //! `cargo tailwise check`: lists what can overflow the stack.
 //!
-//! `selection` chooses what to show, by the `baseline` or by `--only`. `wording`, `verdicts` and `marks` put each
+//! `selection` chooses what to show, by the `baseline` or by `--only`. `wording`, `verdicts`, `chains` and `marks` put each
 //! [`Report`] into words and places, which the formats then lay out.
 
 mod baseline;
+mod chains;
 mod digest;
 mod human;
 mod json;
@@ -23,7 +24,7 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 use tailwise_analysis::accepted::Entry;
 use tailwise_analysis::cycles::{Cause, Finding, Route, Standing};
-use tailwise_analysis::graph::{DefinitionId, Means, Role};
+use tailwise_analysis::graph::{self, DefinitionId, Means, Role};
 use tailwise_program::cargo::CargoOptions;
 use tailwise_program::source::ItemId;
 use tailwise_program::{terminal, units};
@@ -34,6 +35,8 @@ use baseline::{Baseline, Comparison, FILE_NAME, Line};
 pub(crate) use digest::{Digest, digests};
 pub use names::{dropped_by, plain_name};
 use selection::{NewCall, Selected, Selection};
+pub(crate) use selection::named;
+pub(crate) use summary::{abridged, left_out};
 
 const GATE: &str = "Baseline Options";
 const UNTRUSTED: &str = "limit the depth, with the counter that `fix --limit N` writes or with `#[tailwise::deep(limit = N, error = …)]`, \
@@ -238,6 +241,7 @@ fn warn(analysis: &Checked, stale: &[&Line], is_denied: bool) -> bool {
             "the depth of {entry} is not checked, since a level has no size in this build"
         ));
     }
+    warn_of_stacks(analysis);
     let mut unused: Vec<String> = (analysis.passed.unused_entries.iter())
         .map(|entry| format!("{} matches nothing on an unprotected cycle", named(entry)))
         .collect();
@@ -258,6 +262,21 @@ fn warn(analysis: &Checked, stale: &[&Line], is_denied: bool) -> bool {
         }
     }
     !unused.is_empty()
+}
+
+/// Tells of what the manifest lacks, or names in vain.
+pub(crate) fn warn_of_stacks(analysis: &Checked) {
+    if analysis.stack_size.is_none() {
+        terminal::warning(
+            "the size of the stack is not known on this target, so nothing is held to it; pass `--stack-size`, \
+             or put `stack-size = \"8KiB\"` under `[package.metadata.tailwise]`",
+        );
+    }
+    let is_handler = |name: &str| analysis.calls.node_weights().any(|it| it.entry == Some(graph::Entry::Interrupt) && *it.symbol == *name);
+    let names = analysis.sizes.packages.iter().flat_map(|it| it.priorities.keys());
+    for name in names.filter(|it| analysis.sizes.platform.is_bare_metal && !is_handler(it)) {
+        terminal::warning(format_args!("`{name}` has a priority in the manifest, but is the handler of no interrupt in this build"));
+    }
 }
 
 impl<'a> Report<'a> {
@@ -338,6 +357,7 @@ impl<'a> Report<'a> {
         match self.cure() {
             _ if self.is_listed => String::new(),
             Some(cure) if self.analysis.is_untrusted => cure,
+            Some(cure) if !self.finding.is_cycle() && !self.analysis.growth.on_target => cure,
             Some(cure) => format!("{cure}; or else {usual}"),
             None => usual.to_owned(),
         }

@@ -116,17 +116,7 @@ impl<'a> Selection<'a> {
     /// The shortest route through each call to or from the functions that `pattern` names, and
     /// the worst route of each other finding that they reach.
     pub fn through(analysis: &'a Checked, pattern: &str) -> Result<Self> {
-        let is_named = |(id, definition): &(DefinitionId, &Definition)| -> bool {
-            let path: String = analysis.path(*id);
-            accepted::matches(pattern, &definition.name, &path)
-                || accepted::matches(pattern, named_part(&definition.name), named_part(&path))
-        };
-        let named: FxHashSet<DefinitionId> = analysis
-            .definitions
-            .iter()
-            .filter(is_named)
-            .map(|it| it.0)
-            .collect();
+        let named: FxHashSet<DefinitionId> = named(analysis, pattern);
         ensure!(
             !named.is_empty(),
             "`{pattern}` names no function of the workspace in this build, and none on a cycle elsewhere"
@@ -181,4 +171,13 @@ fn routes_through(
         }
     }
     routes
+}
+
+/// The definitions that `pattern` names, as a key of an `accept` table would.
+pub(crate) fn named(analysis: &Checked, pattern: &str) -> FxHashSet<DefinitionId> {
+    let is_named = |(id, definition): &(DefinitionId, &Definition)| -> bool {
+        let path: String = analysis.path(*id);
+        accepted::matches(pattern, &definition.name, &path) || accepted::matches(pattern, named_part(&definition.name), named_part(&path))
+    };
+    analysis.definitions.iter().filter(is_named).map(|it| it.0).collect()
 }

@@ -3,14 +3,17 @@
 use std::collections::BTreeSet;
 
 use cargo_metadata::Target;
+use petgraph::graph::EdgeIndex;
 use tailwise_analysis::Passed;
 use tailwise_analysis::cycles::{Finding, Standing};
-use tailwise_analysis::graph::Home;
+use tailwise_analysis::graph::{Home, Node};
+use tailwise_analysis::stacks::Platform;
 use tailwise_program::cargo::normalised;
 use tailwise_program::model::Unit;
 use tailwise_program::source::FileId;
 use tailwise_program::units::{counted, grouped, listed};
 
+use super::plain_name;
 use super::selection::Selection;
 use crate::checked::Checked;
 use crate::repair::Repair;
@@ -37,10 +40,9 @@ pub(super) fn text(
         let edits: String = counted(plan.len(), "edit");
         text += &format!("; `cargo tailwise fix{flag}` would make {edits}");
     }
-    let most: usize = if is_verbose { usize::MAX } else { MAX_NAMED };
     format!(
         "{text}\nnot checked: {}\n",
-        left_out(analysis, most).join("; ")
+        left_out(analysis, is_verbose).join("; ")
     )
 }
 
@@ -91,8 +93,9 @@ fn counts(analysis: &Checked, selection: &Selection<'_>) -> Vec<String> {
     parts
 }
 
-/// `most` is how many of each sort are named.
-fn left_out(analysis: &Checked, most: usize) -> Vec<String> {
+/// What was not looked at.
+pub(crate) fn left_out(analysis: &Checked, is_verbose: bool) -> Vec<String> {
+    let most: usize = if is_verbose { usize::MAX } else { MAX_NAMED };
     let selected =
         || (analysis.workspace.packages.iter().enumerate()).filter(|it| it.1.is_selected);
     let is_alone: bool = selected().count() == 1;
@@ -140,6 +143,12 @@ fn left_out(analysis: &Checked, most: usize) -> Vec<String> {
         })
         .map(|node| analysis.calls[node].symbol.to_string())
         .collect();
+    let sizer = |&call: &EdgeIndex| -> String {
+        let function: &Node = &analysis.calls[analysis.calls.raw_edges()[call.index()].source()];
+        function.definition.map_or_else(|| plain_name(&function.symbol), |it| analysis.definitions[it].name.clone())
+    };
+    let sizers: BTreeSet<String> = analysis.sizes.threads.computed.iter().map(sizer).collect();
+    let platform: &Platform = &analysis.sizes.platform;
     let plain = |is_left_out: bool, text: &str| is_left_out.then(|| text.to_owned());
     let some_of = |noun: &str, names: Vec<String>| -> Option<String> {
         let plural: &str = if names.len() > 1 { "s" } else { "" };
@@ -178,6 +187,9 @@ fn left_out(analysis: &Checked, most: usize) -> Vec<String> {
         plain(has_unit_tests, "unit tests"),
         plain(has_doc_tests, "doc tests"),
         generics,
+        plain(analysis.stack_size.is_none(), "the size of the stack"),
+        (!sizers.is_empty()).then(|| format!("the stack size that is set in {}, which is no constant", abridged(&Vec::from_iter(sizers), most))),
+        plain(platform.is_bare_metal && platform.exception_frame.is_none(), "interrupts on top of other code"),
         plain(
             !analysis.has_std_frames,
             "the frames of std, which has no bitcode",
@@ -191,7 +203,7 @@ fn left_out(analysis: &Checked, most: usize) -> Vec<String> {
 }
 
 /// "`a`", "`a` and `b`", "`a`, `b` and 3 more".
-pub(super) fn abridged(names: &[String], most: usize) -> String {
+pub(crate) fn abridged(names: &[String], most: usize) -> String {
     let mut shown: Vec<String> = names
         .iter()
         .take(most)

@@ -183,6 +183,9 @@ impl<'a> Report<'a> {
     /// The cure that the verdict points at. Any other comes after it.
     pub(super) fn cure(&self) -> Option<String> {
         Some(match (&self.finding.hole, self.finding.cause) {
+            (_, Cause::Chain { bytes } | Cause::Margin { bytes, .. }) => {
+                return crate::large::cure(self.analysis, self.finding.chain.as_ref()?, bytes);
+            }
             (Some(Hole::Skips { .. }), _) => "count and test this call as the others are".to_owned(),
             (Some(Hole::Restarts { .. }), _) => "pass the count on to this call".to_owned(),
             (Some(Hole::Lifted { .. }), _) => "cap the value with `min`, or accept the cycle with the greatest `depth` that it allows".to_owned(),

@@ -1,11 +1,11 @@
 //! The title and the notes of a report.
 
-use std::path::Path;
 
 use petgraph::graph::NodeIndex;
 use tailwise_analysis::Analysis;
 use tailwise_analysis::cycles::{Cause, Link, Member, Standing};
 use tailwise_analysis::graph::{Definition, DefinitionId, Limit, Means};
+use tailwise_analysis::stacks::Gauge;
 use tailwise_program::units::{counted, grouped, size};
 
 use super::summary::abridged;
@@ -21,7 +21,7 @@ pub(super) const MAX_NEW_CALLS: usize = 8;
 impl Report<'_> {
     pub(super) fn title(&self) -> String {
         let analysis: &Checked = self.analysis;
-        let stack: String = size(analysis.stack_size);
+        let stack: String = self.finding.stack_size.map(size).unwrap_or_default();
         let members: Vec<DefinitionId> = self.finding.members.iter().copied().collect();
         let title: String = match self.finding.cause {
             Cause::Chain { bytes } => format!(
@@ -36,10 +36,11 @@ impl Report<'_> {
                 size(margin)
             ),
             Cause::Limit { member, excess } => format!(
-                "{} may go {} levels deep, but {} of stack holds only {}",
+                "{} may go {} levels deep, but {} of {}stack holds only {}",
                 names(analysis, &[member]),
                 grouped(excess.depth),
                 size(excess.room),
+                if excess.gauge == Gauge::Engine { "the wasm engine's " } else { "" },
                 grouped(excess.fitting_depth())
             ),
             Cause::Cycle => match self.overflow_depth() {
@@ -74,7 +75,7 @@ impl Report<'_> {
     pub(super) fn overflow_depth(&self) -> Option<u64> {
         let overflows: bool = self.finding.standing == Standing::Open && !self.is_protected();
         self.route()
-            .overflow_depth(self.analysis.stack_size)
+            .overflow_depth(self.finding.stack_size?)
             .filter(|_| overflows)
     }
 
@@ -149,7 +150,7 @@ impl Report<'_> {
                     let label: &str = it.label.trim_end_matches(" here");
                     format!(
                         "{label} at {}:{}, in `{}`",
-                        self.file_name(&it.line.file),
+                        self.analysis.file_name(&it.line.file),
                         it.line.line,
                         it.line.function
                     )
@@ -170,7 +171,7 @@ impl Report<'_> {
                 grouped(excess.level),
                 grouped(excess.bytes)
             )],
-            Cause::Chain { .. } | Cause::Margin { .. } => Vec::new(),
+            Cause::Chain { .. } | Cause::Margin { .. } => self.finding.chain.iter().flat_map(|it| self.chain_notes(it)).collect(),
         });
         let others: usize = self
             .finding
@@ -252,7 +253,7 @@ impl Report<'_> {
         let first: DefinitionId = self.subjects()[0];
         let definition: &Definition = &self.analysis.definitions[first];
         if !self.analysis.is_std(first) && self.kind() != "drop" {
-            let file: String = self.file_name(&definition.file);
+            let file: String = self.analysis.file_name(&definition.file);
             notes.push(format!(
                 "`{}` is at {file}:{}",
                 definition.name, definition.line
@@ -266,18 +267,6 @@ impl Report<'_> {
             notes.push(format!("if its input is never deep, accept `\"{key}\"`"));
         }
         notes
-    }
-
-    /// The path of a dependency's file, from the folder that has its package.
-    pub(super) fn file_name(&self, file: &Path) -> String {
-        let folders = self
-            .analysis
-            .units
-            .iter()
-            .filter_map(|it| it.manifest.parent());
-        let package: Option<&Path> = folders.filter(|it| file.starts_with(it)).max();
-        let name: Option<&Path> = package.and_then(|it| file.strip_prefix(it.parent()?).ok());
-        name.unwrap_or(file).display().to_string()
     }
 
     /// The library functions between the user's last function and a dependency's cycle.

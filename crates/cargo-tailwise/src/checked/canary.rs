@@ -71,7 +71,7 @@ fn try_in(directory: &Path, options: &CargoOptions) -> Result<()> {
         workspace,
         units,
         None,
-        Vec::new(),
+        Default::default(),
         &options,
         &Scope::default(),
     )?;

@@ -1,15 +1,15 @@
 //! Builds a workspace and analyses it: all that `check` and `fix` know.
 
-mod accept_tables;
 mod canary;
 mod derives;
+mod settings;
 
 use std::ops::Deref;
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
 use indicatif::ProgressBar;
-use tailwise_analysis::accepted::Entry;
 use tailwise_analysis::{Analysis, Settings};
 use tailwise_program::cargo::{self, CargoOptions, Mode, Workspace};
 use tailwise_program::model::{Program, Unit};
@@ -17,10 +17,12 @@ use tailwise_program::{load, terminal, units};
 
 pub use derives::{SERDE_DERIVES, STD_DERIVES, StandardDerive, StandardDerives};
 
+use settings::Manifests;
+
 /// What counts as a finding.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Scope {
-    /// The stack that must be enough, in bytes or with a unit such as KiB [default: 2MiB, on wasm 1MiB]
+    /// The size of each stack that the program gives none, in bytes or with a unit such as KiB [default: 2MiB, on wasm 1MiB]
     #[arg(long, value_name = "SIZE", value_parser = units::parse_size)]
     pub stack_size: Option<u64>,
     /// Leave out the cycles that have no member in a selected package
@@ -32,6 +34,8 @@ pub struct Scope {
     pub lists_all: bool,
     #[arg(skip)]
     pub trusts_callers: bool,
+    #[arg(skip)]
+    pub surveys_stacks: bool,
 }
 
 /// An [`Analysis`], with what only cargo and rustc can add to it.
@@ -51,6 +55,17 @@ impl Deref for Checked {
 }
 
 impl Checked {
+    /// The path of a dependency's file, from the folder that has its package.
+    pub fn file_name(&self, file: &Path) -> String {
+        if self.sources.file_at(file).is_some() {
+            return self.workspace.relative(file);
+        }
+        let folders = self.units.iter().filter_map(|it| it.manifest.parent());
+        let package: Option<&Path> = folders.filter(|it| file.starts_with(it)).max();
+        let name: Option<&Path> = package.or(file.ancestors().find(|it| it.ends_with("library"))).and_then(|it| file.strip_prefix(it.parent()?).ok());
+        name.unwrap_or(file).display().to_string()
+    }
+
     pub fn run_with(options: &CargoOptions, scope: &Scope) -> Result<Self> {
         Self::adapted(Workspace::load(options)?, options, scope, |_, _| Ok(()))
     }
@@ -62,7 +77,7 @@ impl Checked {
         scope: &Scope,
         adapt: impl Fn(&mut [Unit], Mode) -> Result<()>,
     ) -> Result<Self> {
-        let mut accepted: Vec<Entry> = accept_tables::of_workspace(&workspace)?;
+        let mut manifests: Manifests = settings::of_workspace(&workspace)?;
         let compile = |mode: Mode| -> Result<Vec<Unit>> {
             let mut units: Vec<Unit> = cargo::compile(&workspace, options, mode)?;
             adapt(&mut units, mode)?;
@@ -70,20 +85,20 @@ impl Checked {
         };
         let units: Vec<Unit> = compile(Mode::Calls)?;
         canary::confirm(&workspace, &units, options)?;
-        accepted.extend(accept_tables::of_dependencies(&units));
+        manifests.accepted.extend(settings::of_dependencies(&units));
         let is_optimised: bool = units
             .iter()
             .any(|it| it.package.is_some() && it.is_optimised);
         let optimised: Option<Vec<Unit>> =
             is_optimised.then(|| compile(Mode::Optimised)).transpose()?;
-        Self::of_build(workspace, units, optimised, accepted, options, scope)
+        Self::of_build(workspace, units, optimised, manifests, options, scope)
     }
 
     fn of_build(
         workspace: Workspace,
         units: Vec<Unit>,
         optimised: Option<Vec<Unit>>,
-        accepted: Vec<Entry>,
+        manifests: Manifests,
         options: &CargoOptions,
         scope: &Scope,
     ) -> Result<Self> {
@@ -96,7 +111,9 @@ impl Checked {
         let settings: Settings = Settings {
             stack_size: scope.stack_size,
             with_dependencies: !scope.no_deps,
-            accepted,
+            accepted: manifests.accepted,
+ packages: manifests.packages,
+ surveys_stacks: scope.surveys_stacks,
             is_untrusted: scope.is_untrusted,
             lists_all: scope.lists_all,
             trusts_callers: scope.trusts_callers,

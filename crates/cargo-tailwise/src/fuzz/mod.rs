@@ -97,14 +97,14 @@ impl Fuzz {
         let mut reached: Reached<'_> = Reached::of(&analysis, &instrumented)?;
         let settings: Settings = Settings {
             is_text: expression.is_text,
-            stack_size: analysis.stack_size.try_into()?,
+            stack_size: stack_size(&analysis).try_into()?,
             corpus,
             longest_input,
             words: reached.words(),
             suspects: reached.suspects(),
         };
         if !self.cargo.quiet {
-            let stack: String = size(analysis.stack_size);
+            let stack: String = size(stack_size(&analysis));
             terminal::status(
                 "Fuzzing",
                 format_args!("`{written}` for {} s, on {stack} of stack", self.time),
@@ -119,7 +119,7 @@ impl Fuzz {
         let is_over = || is_interrupted.load(Ordering::Relaxed) || start.elapsed() >= time;
         let mut searchers: Searchers = Searchers::start(&instrumented, settings)?;
         let mut confirmer: Confirmer<'_> =
-            Confirmer::new(plain, runner, folder.path(), analysis.stack_size, &is_over);
+            Confirmer::new(plain, runner, folder.path(), stack_size(&analysis), &is_over);
         let progress: ProgressBar =
             terminal::progress("Searching", self.time as usize, self.cargo.quiet);
         let mut logged: Instant = start;
@@ -181,4 +181,9 @@ impl Fuzz {
         }
         Ok(longest)
     }
+}
+
+/// That of the thread which runs each input. It is on this machine, whatever target the package is usually built for.
+fn stack_size(analysis: &Checked) -> u64 {
+    analysis.stack_size.unwrap_or(spelling::TEST_STACK)
 }

@@ -106,7 +106,7 @@ impl<'a> Results<'a> {
             *count,
             &file,
             self.expression,
-            self.analysis.stack_size,
+            super::stack_size(self.analysis),
         );
         let functions: BTreeSet<String> = confirming::functions(crash);
         let is_variant: bool = self
@@ -133,7 +133,7 @@ impl<'a> Results<'a> {
             )?);
         }
         let (bytes, stack): (String, String) =
-            (counted(input.len(), "byte"), size(self.analysis.stack_size));
+            (counted(input.len(), "byte"), size(super::stack_size(self.analysis)));
         let mut text: String = format!("{ERROR}overflow{ERROR:#}{BOLD}: {spelt}{BOLD:#}\n");
         text += &format!(
             "  these {bytes} overflow {stack} of stack, and are in {}\n",

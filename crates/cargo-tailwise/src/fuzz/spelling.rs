@@ -8,7 +8,7 @@ use tailwise_search::{Part, Pattern};
 use super::expression::Expression;
 
 /// The stack of a test's thread.
-const TEST_STACK: u64 = 2 << 20;
+pub const TEST_STACK: u64 = 2 << 20;
 /// A longer part is cut short, and a test then reads the file.
 const LONGEST_PART: usize = 200;
 

@@ -7,15 +7,20 @@ use petgraph::visit::EdgeRef;
 use rustc_hash::FxHashMap;
 use tailwise_program::components::components;
 
-use super::{Cycles, Excess, Link, Links, Member, Overlaps, Route, routes};
+use super::{Cycles, Link, Links, Member, Overlaps, Route, routes};
 use crate::bounds::{Hint, Hole, Proof};
 use crate::graph::{DefinitionId, Definitions};
+use crate::stacks::{Chain, Excess};
 
 /// Functions that call one another, with all their instantiations, or a chain that is too large.
 #[derive(Debug, Default)]
 pub struct Finding {
     pub cause: Cause,
     pub members: BTreeSet<DefinitionId>,
+    /// The smallest stack that it runs on, if that is known.
+    pub stack_size: Option<u64>,
+    /// For a chain, what is large in it.
+    pub chain: Option<Chain>,
     /// The groups that its members would be in if no proof had cut a call.
     pub kin: Vec<BTreeSet<DefinitionId>>,
     /// The calls among the members. A chain has none.

@@ -85,13 +85,13 @@ impl Cycles {
                     // A guard calls itself once, on the new stack.
                     calls[member.node].is_nested_guard()
                         || name.is_some_and(|name| {
-                            resolver.facts.of_crate(name) == Some(Effect::Shallow)
+                            matches!(resolver.facts.of_crate(name), Some(Effect::Shallow(_)))
                         })
                 };
                 if members.iter().all(is_alone)
                     || component
                         .iter()
-                        .all(|&node| calls[node].effect == Some(Effect::Shallow))
+                        .all(|&node| matches!(calls[node].effect, Some(Effect::Shallow(_))))
                 {
                     members.iter_mut().for_each(|it| it.is_reported = false);
                 }
@@ -146,7 +146,7 @@ impl Cycles {
 }
 
 /// The components among `nodes`, which are in rising order, without the calls that are `cut`.
-fn components_among(
+pub fn components_among(
     calls: &CallGraph,
     nodes: &[NodeIndex],
     cut: &FxHashSet<EdgeIndex>,

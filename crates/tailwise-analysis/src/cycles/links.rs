@@ -184,7 +184,7 @@ fn follow(
 }
 
 /// The nodes that `start` reaches by the calls that `is_open`, in reverse post-order.
-pub(super) fn callers_first(
+pub fn callers_first(
     calls: &CallGraph,
     start: NodeIndex,
     is_open: impl Fn(EdgeReference<'_, Edge>) -> bool,

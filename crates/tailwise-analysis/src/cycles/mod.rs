@@ -3,7 +3,7 @@
 //! - `reach`: what the entry points lead to, and what of that runs on the large stack.
 //! - `layers` and `links`: the cycles, as calls between the functions that could end them.
 //! - `routes`: the ways round each, and the size of a level.
-//! - `room` and `chains`: what does not fit although its depth has an end.
+//! - `chains`: what does not fit although nothing recurses.
 
 mod chains;
 mod finding;
@@ -11,14 +11,12 @@ mod layers;
 mod links;
 mod overlaps;
 mod reach;
-mod room;
 mod routes;
 
 pub use chains::chains;
 pub use finding::{Cause, Finding, Group, Standing, groups, measure, merged_groups};
-pub use layers::{Cutter, Cycles, Scope, is_std};
-pub use links::{Link, Links, Member, Step, fold};
+pub use layers::{Cutter, Cycles, Scope, components_among, is_std};
+pub use links::{Link, Links, Member, Step, callers_first, fold};
 pub use overlaps::Overlaps;
 pub use reach::{Approaches, Reach};
-pub use room::{Bound, Excess, Fit, Stack};
 pub use routes::Route;

@@ -7,12 +7,48 @@ use rustc_hash::FxHashSet;
 use tailwise_program::model::Unit;
 use tailwise_program::source::{Item, ItemId, Kind, Sources};
 
+use super::instances::Instances;
 use super::{
     CallGraph, Definition, DefinitionId, Effect, Entry, Kind as NodeKind, Node, Resolver, Role,
 };
 
+/// cortex-m-rt's linker script puts these in the vector table, where the program has no other handler.
+const DEFAULT_HANDLERS: [&str; 2] = ["DefaultHandler", "HardFault"];
+
+/// Whether the statics in a section of this name are a processor's table of interrupts.
+pub(super) fn is_vector_table(section: &str) -> bool {
+    section.contains("vector")
+}
+
+/// Marks where a program starts that has no `main` of std's: on bare metal, and where link-time optimisation has inlined that.
+pub(super) fn mark_vectors(instances: &mut Instances, has_c_main: bool) {
+    let is_compiled = |instances: &Instances, node: NodeIndex| instances.graph[node].kind != NodeKind::Declared;
+    let mut handlers: Vec<NodeIndex> = std::mem::take(&mut instances.vectors);
+    let is_bare: bool = !handlers.is_empty();
+    for name in DEFAULT_HANDLERS.into_iter().filter(|_| is_bare) {
+        // The program's own comes first, behind a trampoline or not, and then the default.
+        let symbols: [String; 3] = [name.to_owned(), format!("_{name}"), format!("{name}_")];
+        let mut nodes = symbols.iter().filter_map(|it| instances.find(it));
+        handlers.extend(nodes.find(|&it| is_compiled(instances, it)));
+    }
+    for handler in handlers {
+        if is_compiled(instances, handler) {
+            let is_reset: bool = instances.graph[handler].symbol.eq_ignore_ascii_case("reset");
+            instances.graph[handler].entry = Some(if is_reset { Entry::Main } else { Entry::Interrupt });
+        }
+    }
+    let has_own_main: bool = instances.graph.node_weights().any(|it| is_main(it) && it.kind == NodeKind::Compiled);
+    let main: Option<NodeIndex> = match has_c_main && !has_own_main {
+        true => Some(instances.node("main")),
+        false => instances.find("main").filter(|&it| is_compiled(instances, it)),
+    };
+    if let Some(main) = main {
+        instances.graph[main].entry = Some(Entry::Main);
+    }
+}
+
 /// Marks the entry points of the selected units, and what those give to code without IR.
-pub fn mark_entries(graph: &mut CallGraph, resolver: &Resolver<'_>) {
+pub(super) fn mark_entries(graph: &mut CallGraph, resolver: &Resolver<'_>) {
     let is_in_library = |node: &Node| -> bool {
         let unit: Option<&Unit> =
             (node.definition).map(|id| &resolver.units[resolver.definitions[id].unit]);

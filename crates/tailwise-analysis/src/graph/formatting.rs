@@ -10,6 +10,11 @@ use super::{Effect, Facts};
 /// The machine signature of `Debug::fmt` and its siblings.
 pub(super) const SIGNATURE: &str = "i1,ptr,ptr";
 
+/// Whether it is the machine signature of `write_str` or `write_char` of a `fmt::Write`.
+pub(super) fn is_writing(signature: &str) -> bool {
+    matches!(signature, "i1,ptr,ptr,i64" | "i1,ptr,ptr,i32" | "i1,ptr,i32")
+}
+
 /// Whether the symbol is the method of `Display`, `Debug` or a sibling.
 pub(super) fn is_method(symbol: &str) -> bool {
     is_in_fmt(symbol, "fmt")
@@ -92,6 +97,7 @@ fn the_frames_above_a_callback_add_up_but_not_through_a_panic() {
             frame,
             callees: vec![callee.to_owned()],
             indirect_calls: Vec::from_iter(callee.is_empty().then(|| SIGNATURE.to_owned())),
+            ..Default::default()
         };
         (name.to_owned(), known)
     };

@@ -1,5 +1,6 @@
 //! The compiled functions, and the calls that name their callee.
 
+use std::num::NonZero;
 use std::rc::Rc;
 
 use petgraph::Direction::Incoming;
@@ -18,10 +19,14 @@ use super::formatting::FormattingFrames;
 use super::{
     CallGraph, DefinitionId, Edge, Effect, Facts, Home, Kind, Limit, Means, Node, Resolver,
 };
+use super::entries::is_vector_table;
 use super::{formatting, marks, red_zones};
 
 /// The inlined functions of one host, by their caller, their symbol and the place of the call.
 type Inlined<'a> = FxHashMap<(NodeIndex, &'a str, u32, u32), NodeIndex>;
+
+/// The most that the C library takes to register a callback, or to start a thread.
+const REGISTERING: u32 = 4 << 10;
 
 const BUILT_IN: [&str; 6] = ["bcmp", "memcmp", "memcpy", "memmove", "memset", "strlen"];
 
@@ -43,6 +48,14 @@ pub(super) struct Instances {
     pub parameters: FxHashSet<String>,
     /// The calls that are never made. They stay until the end, since removal renumbers edges.
     pub dead: FxHashSet<EdgeIndex>,
+    /// The functions in a processor's table of interrupts.
+    pub vectors: Vec<NodeIndex>,
+    /// The signatures of each function's calls through pointers that get no edge: those of std.
+    pub unlinked: FxHashMap<NodeIndex, Vec<String>>,
+    /// Each function that makes a `fmt::Write` object, with one of its methods.
+    pub writers: Vec<(NodeIndex, NodeIndex)>,
+    /// Each edge to a function that is lent to precompiled code, with the function that it is lent to.
+    pub lent: Vec<(EdgeIndex, NodeIndex)>,
     by_symbol: FxHashMap<Rc<str>, NodeIndex>,
     definitions: FxHashMap<String, Option<DefinitionId>>,
 }
@@ -68,20 +81,31 @@ impl Instances {
             frame_kinds: Default::default(),
             parameters: Default::default(),
             dead: Default::default(),
-            by_symbol: Default::default(),
+            vectors: Default::default(),
+unlinked: Default::default(),
+writers: Default::default(),
+lent: Default::default(),
+by_symbol: Default::default(),
             definitions: Default::default(),
         }
     }
 
-    pub fn add(&mut self, module: Module, unit: usize, to: &mut Resolver<'_>) {
+    pub fn add(&mut self, module: &Module, unit: usize, to: &mut Resolver<'_>) {
         let is_library: bool = to.units[unit].package.is_some() && to.units[unit].is_library;
-        let scope: Scope<'_> = self.add_globals(&module, is_library);
+        let scope: Scope<'_> = self.add_globals(module, is_library);
         for function in &module.functions {
             let Some(origin) = &function.origin else {
                 continue;
             };
             let node: NodeIndex = self.node(&function.symbol);
             if (self.signatures.insert(node, function.signature.clone())).is_some() {
+                // Each codegen unit optimises its own copy in its own way.
+                if module.is_optimised {
+                    let known: &mut Node = &mut self.graph[node];
+                    known.frame = known.frame.max(function.frame);
+                    known.extras = known.extras.max(function.extras);
+                    self.add_uses(node, origin, function, &scope, to);
+                }
                 continue;
             }
             // A function that makes a format argument has returned before its edge is taken.
@@ -94,13 +118,16 @@ impl Instances {
                 symbol: Rc::clone(&self.graph[node].symbol),
                 kind: Kind::Compiled,
                 frame,
+                extras: function.extras,
+                slots: (!function.slots.is_empty()).then(|| function.slots.as_slice().into()),
+                entry: self.graph[node].entry,
                 effect: self.graph[node].effect,
                 protection: self.graph[node].protection,
                 ..self.describe(origin, unit, to)
             };
             self.add_uses(node, origin, function, &scope, to);
         }
-        self.parameters.extend(module.parameters);
+        self.parameters.extend(module.parameters.iter().cloned());
     }
 
     fn add_globals<'a>(&mut self, module: &'a Module, is_library: bool) -> Scope<'a> {
@@ -118,6 +145,9 @@ impl Instances {
                 .map(|(offset, symbol)| (*offset, self.address(symbol, &scope)))
                 .collect();
             if let Some(&(_, table)) = scope.globals.get(&*global.symbol) {
+                if global.section.as_deref().is_some_and(is_vector_table) {
+                    self.vectors.extend(entries.iter().flat_map(|it| self.addresses.functions(it.1)));
+                }
                 self.addresses.fill(table, global, entries, &self.graph);
                 // The linker keeps what `llvm.used` lists, such as constructors.
                 if global.symbol.starts_with("llvm.") || is_library && !global.is_private {
@@ -176,6 +206,10 @@ impl Instances {
                     let format =
                         || indirect_call(Some(scope.first_method), None, formatting::SIGNATURE);
                     indirect.extend(self.add_builder_calls(callee, each, format));
+                    let sets_size: bool = matches!(self.graph[callee].effect, Some(Effect::SetsStackSize | Effect::SetsPoolStackSize));
+                    // The size is their one parameter that is no pointer.
+                    let size: Option<u64> = sets_size.then(|| (0..3).find_map(|it| each.number(it))).flatten();
+                    let edge: Edge = Edge { stack_size: size.and_then(NonZero::new), ..edge };
                     edges.push((each, self.graph.add_edge(caller, callee, edge)));
                     let limit: Option<Limit> = marks::limit(&self.graph[callee].symbol, each);
                     self.graph[caller].limit = limit.or(self.graph[caller].limit);
@@ -284,7 +318,7 @@ impl Instances {
                 !scope.is_optimised && !is_std(origin) && origin.crate_name != marks::RUNTIME;
             if !is_read
                 && self.definition(origin, resolver).is_none()
-                && !red_zones::may_guard(origin, &self.facts)
+                && !red_zones::needs_node(origin, &self.facts)
             {
                 continue;
             }
@@ -353,17 +387,27 @@ impl Instances {
         }
     }
 
+    pub fn find(&self, symbol: &str) -> Option<NodeIndex> {
+        self.by_symbol.get(symbol).copied()
+    }
+
     pub fn node(&mut self, symbol: &str) -> NodeIndex {
-        if let Some(&known) = self.by_symbol.get(symbol) {
+        if let Some(known) = self.find(symbol) {
             return known;
         }
         let is_rust: bool = ["_R", "_ZN", "__rust", "rust_"]
             .iter()
             .any(|start| symbol.starts_with(start));
         let symbol: Rc<str> = symbol.into();
+        let effect: Option<Effect> = self.facts.of_symbol(&symbol);
         let node: NodeIndex = self.graph.add_node(Node {
             symbol: Rc::clone(&symbol),
-            effect: self.facts.of_symbol(&symbol),
+            effect,
+            frame: match effect {
+                Some(Effect::Takes(bytes)) => Some(bytes),
+                Some(Effect::CallsLater) => Some(REGISTERING),
+                _ => None,
+            },
             home: if is_rust { Home::Std } else { Home::Native },
             ..Node::default()
         });
@@ -423,19 +467,21 @@ impl Instances {
     }
 
     /// Copies `start` and a chain of calls from it. Returns the first copy and the last.
-    pub fn copy_chain(
-        &mut self,
-        start: NodeIndex,
-        calls: Vec<EdgeIndex>,
-    ) -> (NodeIndex, NodeIndex) {
+    pub fn copy_chain(&mut self, start: NodeIndex, calls: Vec<EdgeIndex>) -> (NodeIndex, NodeIndex) {
         let first: NodeIndex = self.copy(start);
         let last: NodeIndex = calls.into_iter().fold(first, |caller, call| {
             let callee: NodeIndex = self.copy(self.ends(call).1);
-            self.graph
-                .add_edge(caller, callee, self.graph[call].clone());
+            self.graph.add_edge(caller, callee, self.graph[call].clone());
             callee
         });
         (first, last)
+    }
+
+    /// The same for the heaviest chain, which stands for all below `start`. Returns the first copy.
+    pub fn summarise(&mut self, start: NodeIndex, calls: Vec<EdgeIndex>) -> NodeIndex {
+        let first: NodeIndex = self.copy_chain(start, calls).0;
+        self.graph[first].summarises = Some(start);
+        first
     }
 
     pub fn finish(mut self) -> CallGraph {

@@ -12,22 +12,36 @@ use tailwise_program::model::types::Type;
 
 use super::calls::{Call, calls_of, has_fallbacks};
 use super::instances::Instances;
-use super::marks::{RUNTIME, STEP, is_cps_runtime};
+use super::marks::{RUNTIME, is_cps_runtime};
+use super::weights::heaviest_chain;
 use super::{CallGraph, DefinitionId, Edge, Home, Means, Mir, Resolver};
 
-pub(super) fn prune(instances: &mut Instances, mir: &Mir, resolver: &Resolver<'_>) {
+pub(super) fn prune(instances: &mut Instances, mir: &Mir, cps_budget: u32, resolver: &Resolver<'_>) {
     let fallbacks: Vec<EdgeIndex> = (instances.graph.node_indices())
         .flat_map(|node| fallbacks(instances, node, mir, resolver))
         .collect();
     instances.dead.extend(fallbacks);
     link_frames(instances);
-    let (nested, starts): (Vec<EdgeIndex>, Vec<(NodeIndex, NodeIndex)>) = steps(instances);
+    let (nested, runs): (Vec<EdgeIndex>, Vec<Run>) = steps(instances);
     instances.dead.extend(nested);
-    for (entry, step) in starts {
-        instances
-            .graph
-            .add_edge(entry, step, Edge::new(None, Means::Name));
+    for Run { start, others, level } in runs {
+        // The level that crosses the line is on the stack too.
+        let most_bytes: u32 = cps_budget.saturating_add(level);
+        instances.graph[start].most_bytes = most_bytes;
+        let entry: NodeIndex = instances.ends(start).0;
+        for step in others {
+            instances.graph.add_edge(entry, step, Edge { most_bytes, ..Edge::new(None, Means::Name) });
+        }
     }
+}
+
+/// The steps that one call of a function under `#[cps]` can lead to.
+struct Run {
+    /// The call of the first.
+    start: EdgeIndex,
+    others: Vec<NodeIndex>,
+    /// The most bytes from one step to the next.
+    level: u32,
 }
 
 /// MIR shows which calls are fallbacks, and IR has the edges. Names join the two.
@@ -126,8 +140,8 @@ fn leads_within_runtime(instances: &Instances, from: NodeIndex, to: NodeIndex) -
     .contains(&to)
 }
 
-/// The calls from step to step, and for each function that starts a run, the steps of that run.
-fn steps(instances: &Instances) -> (Vec<EdgeIndex>, Vec<(NodeIndex, NodeIndex)>) {
+/// The calls from step to step, and the runs.
+fn steps(instances: &Instances) -> (Vec<EdgeIndex>, Vec<Run>) {
     let graph: &CallGraph = &instances.graph;
     let is_runtime = |node: NodeIndex| instances.origin(node).is_some_and(is_cps_runtime);
     let is_named = |node: NodeIndex, start: &str| {
@@ -135,7 +149,7 @@ fn steps(instances: &Instances) -> (Vec<EdgeIndex>, Vec<(NodeIndex, NodeIndex)>)
             .origin(node)
             .is_some_and(|it| it.name.starts_with(start))
     };
-    let is_step = |node: NodeIndex| is_named(node, STEP) && graph.neighbors(node).any(is_runtime);
+    let is_step = |node: NodeIndex| graph[node].is_cps_step() && graph.neighbors(node).any(is_runtime);
     // From a step to its body, the way leads through the runtime, a closure and std's shims.
     let is_between = |node: NodeIndex| {
         is_runtime(node)
@@ -143,7 +157,7 @@ fn steps(instances: &Instances) -> (Vec<EdgeIndex>, Vec<(NodeIndex, NodeIndex)>)
             || is_named(node, "call") && graph[node].home == Home::Std
     };
     let mut nested: Vec<EdgeIndex> = Vec::new();
-    let mut starts: Vec<(NodeIndex, NodeIndex)> = Vec::new();
+    let mut runs: Vec<Run> = Vec::new();
     for call in graph
         .edge_references()
         .filter(|edge| is_step(edge.target()))
@@ -153,12 +167,13 @@ fn steps(instances: &Instances) -> (Vec<EdgeIndex>, Vec<(NodeIndex, NodeIndex)>)
             continue;
         }
         let run = NodeFiltered::from_fn(graph, |node| is_step(node) || is_between(node));
-        let others = Dfs::new(&run, call.target()).iter(&run).skip(1);
-        starts.extend(
-            others
-                .filter(|&it| is_step(it))
-                .map(|it| (call.source(), it)),
-        );
+        let steps: Vec<NodeIndex> = Dfs::new(&run, call.target()).iter(&run).filter(|&it| is_step(it)).collect();
+        let level = |&step: &NodeIndex| heaviest_chain(graph, step, |it| is_between(it.target())).0;
+        runs.push(Run {
+            start: call.id(),
+            level: steps.iter().map(level).max().unwrap_or(0),
+            others: steps[1..].to_vec(),
+        });
     }
-    (nested, starts)
+    (nested, runs)
 }

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail};
 use rustc_hash::FxHashMap;
-use tailwise_program::model::Unit;
-use tailwise_program::model::ir::{Origin, Use};
+use tailwise_program::model::ir::{Origin, Target, Use};
+use tailwise_program::model::{Modules, Unit};
 use tailwise_program::model::mir::Body;
 use tailwise_program::model::types::Type;
 use tailwise_program::read::demangled;
@@ -15,10 +15,11 @@ use super::{Limit, Protection};
 pub(super) const RUNTIME: &str = "tailwise";
 /// It makes the switch of stacks for the runtime.
 pub(super) const SWITCHER: &str = "corosensei";
-const VERSION: &str = "version_1";
+const VERSION: &str = "version_2";
 
 pub(super) const TAKES_EVERY_WAY_BACK: &str = "takes_every_way_back";
 const LIMIT: &str = "exceeds_limit";
+const CPS_BUDGET: &str = "runs_levels_on_stack";
 pub(super) const LEAVES_BEHIND: &str = "leaves_behind";
 
 /// How the function starts that holds a body under `#[cps]`.
@@ -41,6 +42,11 @@ const NAMES: [(Protection, &str, &str); 2] = [
 ];
 
 impl super::Node {
+    /// Whether it holds a body under `#[cps]`.
+    pub fn is_cps_step(&self) -> bool {
+        self.origin.as_ref().is_some_and(|it| it.name.starts_with(STEP))
+    }
+
     /// Whether it is the function that an attribute nests in the user's.
     pub fn is_nested_guard(&self) -> bool {
         self.origin.as_ref().is_some_and(|it| is_nested(&it.name))
@@ -115,6 +121,14 @@ pub(super) fn limit(callee: &str, call: &Use) -> Option<Limit> {
     .then(|| call.number(1).map_or(Limit::Computed, Limit::Calls))
 }
 
+/// The bytes of stack on which `#[cps]` runs its first levels, from the calls of an unoptimised build.
+pub fn cps_budget(modules: &Modules) -> u32 {
+    let functions = modules.iter().flat_map(|it| &it.1.functions);
+    let uses = functions.filter(|it| it.origin.as_deref().is_some_and(is_cps_runtime)).flat_map(|it| &it.uses);
+    let marks = uses.filter(|it| matches!(&it.target, Target::Call(callee) if callee.contains(CPS_BUDGET)));
+    marks.filter_map(|it| it.number(0)).max().map_or(0, |it| it.try_into().unwrap_or(u32::MAX))
+}
+
 /// The name of the function whose step holds the code with this symbol.
 pub(super) fn stepped_function(symbol: &str) -> Option<String> {
     let symbol: Type = symbol.contains(STEP).then(|| Type::of_symbol(symbol))?;
@@ -133,7 +147,7 @@ pub(super) fn is_scaffolding(name: &str) -> bool {
 fn the_marks_are_those_of_the_runtime() {
     let runtime: &str = include_str!("../../../tailwise/src/marks.rs");
     let marks = NAMES.iter().map(|names| names.1);
-    for mark in marks.chain([VERSION, TAKES_EVERY_WAY_BACK, LEAVES_BEHIND, LIMIT]) {
+    for mark in marks.chain([VERSION, TAKES_EVERY_WAY_BACK, LEAVES_BEHIND, LIMIT, CPS_BUDGET]) {
         assert!(runtime.contains(&format!("pub fn {mark}")), "{mark}");
     }
     assert!(runtime.contains("MARGIN: usize = 640 << 10;"));

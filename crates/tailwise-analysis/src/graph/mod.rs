@@ -4,6 +4,8 @@
 //! - `instances`: the compiled functions and their direct calls, from IR.
 //! - `indirect`: the calls through vtables and pointers.
 //! - `precompiled`, `callbacks`, `panics`: the code of std that comes compiled, and its calls back.
+//! - `formatting_bounds`: the most stack that formatting can take.
+//! - `programs`: the binaries that need a graph each.
 //! - `protection`: the guards and the moves to the large stack, by the runtime's `marks`.
 //! - `lowered`: the calls that loops and heap continuations leave behind.
 //! - `jumps`, `nested_formatting`: the cycles that `become` ends, and those that `core::fmt` adds.
@@ -24,6 +26,7 @@ mod entries;
 mod facts;
 mod foreign;
 mod formatting;
+mod formatting_bounds;
 mod indirect;
 mod instances;
 mod jumps;
@@ -33,24 +36,27 @@ mod model;
 mod nested_formatting;
 mod panics;
 mod precompiled;
+mod programs;
 mod protection;
 mod red_zones;
 mod resolver;
 mod weights;
 
 use petgraph::graph::NodeIndex;
-use rustc_hash::FxHashSet;
-use tailwise_program::model::{Modules, Precompiled};
+use rustc_hash::{FxHashMap, FxHashSet};
+use tailwise_program::model::Precompiled;
+use tailwise_program::model::ir::Module;
 
 pub use agreement::confirm;
 pub use bodies::Mir;
 pub use calls::{Call, calls_of};
 pub use definitions::{Definition, DefinitionId, Definitions, Role};
 pub use destructors::types_with_destructors;
-pub use entries::mark_entries;
-pub use facts::{Effect, Facts};
+pub use facts::{Depth, Effect, Facts};
 pub(crate) use foreign::{Names, dropped_type};
 use instances::Instances;
+pub use marks::cps_budget;
+pub use programs::units_of;
 
 #[cfg(test)]
 pub(crate) use model::sketch;
@@ -58,28 +64,47 @@ pub use model::{CallGraph, Edge, Entry, Home, Kind, Limit, Means, Node, Protecti
 pub use protection::{Growth, target_grows};
 pub use resolver::Resolver;
 
-/// The graph of the compiled functions.
-pub fn of_instances(
-    modules: Modules,
-    precompiled: &Precompiled,
-    mir: &Mir,
-    growth: Growth,
-    resolver: &mut Resolver<'_>,
-) -> CallGraph {
-    let mut instances: Instances = Instances::new(resolver.facts.clone(), precompiled);
-    for (unit, module) in modules {
-        instances.add(module, unit, resolver);
+/// What the graphs of all builds of a workspace share.
+pub struct Maker<'a> {
+    pub precompiled: &'a Precompiled,
+    pub mir: &'a Mir,
+    pub growth: Growth,
+    /// As [`cps_budget`].
+    pub cps_budget: u32,
+    pub is_bare_metal: bool,
+}
+
+impl Maker<'_> {
+    /// The graph of modules in which each symbol has one meaning.
+    fn graph_of(&self, modules: &[&(usize, Module)], precompiled: &Precompiled, resolver: &mut Resolver<'_>) -> CallGraph {
+        let mut instances: Instances = Instances::new(resolver.facts.clone(), precompiled);
+        for (unit, module) in modules {
+            instances.add(module, *unit, resolver);
+        }
+        instances.pair_closures_with_glue();
+        let switches: FxHashSet<NodeIndex> = protection::mark_instances(&mut instances, self.mir, self.growth);
+        lowered::prune(&mut instances, self.mir, self.cps_budget, resolver);
+        indirect::link(&mut instances, &switches, self.mir, resolver);
+        protection::add_ways_around(&mut instances);
+        entries::mark_vectors(&mut instances, precompiled.contains_key("main"));
+        instances.add_precompiled(precompiled);
+
+        // A panic formats its message, and formatting can panic. So each is bounded before the other, and after it.
+        let starts: Vec<NodeIndex> = panics::starts(&mut instances.graph);
+        let writers: NodeIndex = instances.join_writers();
+        instances.bound_arguments(&FxHashMap::default());
+        let messages: FxHashMap<NodeIndex, u32> = instances.above_messages(&starts);
+        instances.bound_arguments(&messages);
+        instances.copy_writers(writers);
+        panics::cut(&mut instances, &starts);
+        instances.bound_arguments(&messages);
+        instances.copy_writers(writers);
+
+        let write_frame: u32 = instances.formatting.of_write;
+        let mut graph: CallGraph = instances.finish();
+        jumps::flatten(&mut graph);
+        nested_formatting::add(&mut graph, self.mir, write_frame);
+        entries::mark_entries(&mut graph, resolver);
+        graph
     }
-    instances.pair_closures_with_glue();
-    let switches: FxHashSet<NodeIndex> = protection::mark_instances(&mut instances, mir, growth);
-    lowered::prune(&mut instances, mir, resolver);
-    indirect::link(&mut instances, &switches, mir, resolver);
-    protection::add_ways_around(&mut instances);
-    instances.add_precompiled(precompiled);
-    panics::cut(&mut instances);
-    let write_frame: u32 = instances.formatting.of_write;
-    let mut graph: CallGraph = instances.finish();
-    jumps::flatten(&mut graph);
-    nested_formatting::add(&mut graph, mir, write_frame);
-    graph
 }

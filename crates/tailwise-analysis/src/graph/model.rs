@@ -1,10 +1,12 @@
 //! What the graph says about each function and each call.
 
+use std::num::NonZero;
 use std::rc::Rc;
 
 use petgraph::graph::{DiGraph, NodeIndex};
 use tailwise_program::model::STAND_INS;
 use tailwise_program::model::ir::Origin;
+use tailwise_program::model::memory::{Extras, Slot};
 use tailwise_program::source::Site;
 
 use super::foreign::GLUE;
@@ -28,6 +30,15 @@ pub struct Node {
     pub home: Home,
     /// The bytes of stack that a call to it takes.
     pub frame: Option<u32>,
+    pub extras: Extras,
+    /// The large values in its frame.
+    pub slots: Option<Rc<[Slot]>>,
+    /// Whether it calls a pointer to an `extern` function, which may lead to code that the build does not have.
+    pub calls_foreign_pointer: bool,
+    /// For the start of a copy of the heaviest chain below a function, that function.
+    pub summarises: Option<NodeIndex>,
+    /// The unit of the one program that it is a part of, where each program has nodes of its own.
+    pub program: Option<usize>,
     /// What is known of it as a library's function.
     pub effect: Option<Effect>,
     pub protection: Protection,
@@ -96,6 +107,8 @@ pub enum Entry {
     Thread,
     /// Code without IR has its address: a test, a hook, a thread-local's destructor, a callback.
     Callback,
+    /// A vector table has its address.
+    Interrupt,
     /// It has a symbol that is not mangled.
     Exported,
     /// The users of a library can call it, or may be able to.
@@ -113,6 +126,10 @@ pub struct Edge {
     pub is_certain: bool,
     /// The frames between caller and callee that no node stands for.
     pub extra_bytes: u32,
+    /// The most that those can take, if that is more: the callee may be formatted deep inside a panic.
+    pub most_bytes: u32,
+    /// The size that a thread's builder is given, if the call sets that and it is a constant.
+    pub stack_size: Option<NonZero<u64>>,
     /// Whether the caller's frame ends before the callee's starts.
     pub is_jump: bool,
 }
@@ -143,6 +160,16 @@ impl Node {
             && !self.symbol.starts_with("_R")
     }
 
+    /// Whether its frame is that of the function that it was inlined into.
+    pub fn is_inlined(&self, graph: &CallGraph) -> bool {
+        self.original.map_or(self.kind, |it| graph[it].kind) == Kind::Inlined
+    }
+
+    /// Whether the build or std has its code, so that its frame is the compiler's figure.
+    pub fn has_code(&self) -> bool {
+        self.frame.is_some() && !matches!(self.effect, Some(Effect::Takes(_) | Effect::CallsLater))
+    }
+
     pub fn is_guard(&self) -> bool {
         self.protection != Protection::None
     }
@@ -170,6 +197,11 @@ impl Node {
 }
 
 impl Edge {
+    /// The most stack between the caller's frame and the callee's.
+    pub fn bytes_between(&self) -> u32 {
+        self.extra_bytes.max(self.most_bytes)
+    }
+
     pub(super) fn new(site: Option<Site>, means: Means) -> Self {
         Self {
             site,
@@ -177,6 +209,8 @@ impl Edge {
             means,
             is_certain: means != Means::Pointer,
             extra_bytes: 0,
+most_bytes: 0,
+stack_size: None,
             is_jump: false,
         }
     }

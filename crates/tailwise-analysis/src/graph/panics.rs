@@ -4,52 +4,48 @@
 //! starts one leads to a copy of the heaviest chain below it, which has no way back.
 
 use petgraph::Direction::Incoming;
-use petgraph::graph::{EdgeIndex, NodeIndex};
+use petgraph::graph::{EdgeIndex, EdgeReference, NodeIndex};
 use petgraph::visit::EdgeRef;
 
 use super::instances::Instances;
 use super::weights::heaviest_chain;
-use super::{Edge, Effect, Entry, Kind, Means};
+use super::{CallGraph, Edge, Effect, Entry, Kind, Means, Node};
 
-pub(super) fn cut(instances: &mut Instances) {
-    let with_effect = |effect: Effect| -> Vec<NodeIndex> {
-        let graph = &instances.graph;
-        (graph
-            .node_indices()
-            .filter(|&it| graph[it].effect == Some(effect) && graph[it].kind != Kind::Copy))
-        .collect()
-    };
-    let (mut starts, setters) = (
-        with_effect(Effect::Panics),
-        with_effect(Effect::SetsPanicHook),
-    );
-    let callers: Vec<NodeIndex> = with_effect(Effect::CallsPanicHook);
-    let graph = &mut instances.graph;
-    let handed = (setters
-        .iter()
-        .flat_map(|&it| graph.neighbors_directed(it, Incoming)))
-    .flat_map(|it| &graph[it].hands_over);
-    let hooks: Vec<NodeIndex> = handed
-        .filter(|it| it.1 == Entry::Callback)
-        .map(|it| it.0)
-        .collect();
-    for caller in callers {
+pub(super) fn is_start(node: &Node) -> bool {
+    matches!(node.effect, Some(Effect::Panics | Effect::CallsPanicHook))
+}
+
+/// Below the start of a panic, whether this call would start another.
+pub(super) fn is_second(graph: &CallGraph, call: EdgeReference<'_, Edge>) -> bool {
+    is_start(&graph[call.target()]) && !is_start(&graph[call.source()])
+}
+
+fn with_effect(graph: &CallGraph, is_meant: impl Fn(&Node) -> bool) -> Vec<NodeIndex> {
+    graph.node_indices().filter(|&it| is_meant(&graph[it]) && graph[it].kind != Kind::Copy).collect()
+}
+
+/// Links the hooks, and returns the functions that start a panic.
+pub(super) fn starts(graph: &mut CallGraph) -> Vec<NodeIndex> {
+    let setters: Vec<NodeIndex> = with_effect(graph, |it| it.effect == Some(Effect::SetsPanicHook));
+    let handed = (setters.iter().flat_map(|&it| graph.neighbors_directed(it, Incoming))).flat_map(|it| &graph[it].hands_over);
+    let hooks: Vec<NodeIndex> = handed.filter(|it| it.1 == Entry::Callback).map(|it| it.0).collect();
+    for caller in with_effect(graph, |it| it.effect == Some(Effect::CallsPanicHook)) {
         for &hook in &hooks {
             graph.add_edge(caller, hook, Edge::new(None, Means::Object));
         }
-        starts.push(caller);
     }
-    let chains: Vec<Vec<EdgeIndex>> = (starts.iter())
-        .map(|&start| heaviest_chain(graph, start, |edge| edge.is_certain).1)
-        .collect();
-    for (start, chain) in starts.into_iter().zip(chains) {
-        let (first, _): (NodeIndex, NodeIndex) = instances.copy_chain(start, chain);
+    with_effect(graph, is_start)
+}
+
+pub(super) fn cut(instances: &mut Instances, starts: &[NodeIndex]) {
+    let is_followed = |call: EdgeReference<'_, Edge>| !instances.dead.contains(&call.id()) && !is_second(&instances.graph, call);
+    let chains: Vec<Vec<EdgeIndex>> = starts.iter().map(|&it| heaviest_chain(&instances.graph, it, is_followed).1).collect();
+    for (&start, chain) in starts.iter().zip(chains) {
+        let first: NodeIndex = instances.summarise(start, chain);
         let calls = instances.graph.edges_directed(start, Incoming);
         for (call, from) in Vec::from_iter(calls.map(|it| (it.id(), it.source()))) {
             if instances.dead.insert(call) {
-                instances
-                    .graph
-                    .add_edge(from, first, instances.graph[call].clone());
+                instances.graph.add_edge(from, first, instances.graph[call].clone());
             }
         }
     }

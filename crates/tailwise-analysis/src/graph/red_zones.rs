@@ -7,10 +7,10 @@ use super::foreign::is_std;
 use super::{CallGraph, Effect, Facts, Node, Protection, marks};
 
 /// Whether the function needs a node of its own even where it is inlined.
-pub(super) fn may_guard(origin: &Origin, facts: &Facts) -> bool {
+pub(super) fn needs_node(origin: &Origin, facts: &Facts) -> bool {
     origin.crate_name == marks::RUNTIME
         || marks::is_scaffolding(&origin.name)
-        || !is_std(origin) && is_foreign_guard(facts.of_symbol(&origin.symbol))
+        || !is_std(origin) && matches!(facts.of_symbol(&origin.symbol), Some(Effect::Grows | Effect::GrowsIfLow | Effect::PollsTask))
 }
 
 /// Gives each `maybe_grow` that is inlined into one function the least of its red zones.

@@ -1,36 +1,49 @@
 //! The stack that the calls below a function take, if none of them recurses.
 
-use petgraph::graph::{EdgeIndex, NodeIndex};
-use petgraph::visit::{DfsPostOrder, EdgeFiltered, EdgeRef, IntoEdges, Walker};
-use rustc_hash::FxHashMap;
+use petgraph::graph::{EdgeIndex, EdgeReference, NodeIndex};
+use petgraph::visit::{DfsPostOrder, EdgeFiltered, EdgeRef, IntoEdges};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{CallGraph, Edge};
 
-/// The bytes and the calls of the heaviest chain from `start`, among the calls that `is_followed`.
+/// For each function, the bytes of its heaviest chain, and the first call of that.
+pub(super) type Chains = FxHashMap<NodeIndex, (u32, Option<EdgeIndex>)>;
+
+/// The chains below `starts`, among the calls that `is_followed`. One may end at a function for which
+/// `end` gives the bytes below its frame.
+pub(super) fn heaviest_chains(
+    graph: &CallGraph,
+    starts: impl IntoIterator<Item = NodeIndex>,
+    is_followed: impl Fn(EdgeReference<'_, Edge>) -> bool,
+    end: impl Fn(NodeIndex) -> Option<u32>,
+) -> Chains {
+    let followed = EdgeFiltered::from_fn(graph, is_followed);
+    let mut chains: Chains = FxHashMap::default();
+    let mut search: DfsPostOrder<NodeIndex, FxHashSet<NodeIndex>> = DfsPostOrder::default();
+    for start in starts {
+        search.stack.push(start);
+        while let Some(node) = search.next(&followed) {
+            let below = (&followed).edges(node).filter_map(|call| {
+                let bytes: u32 = chains.get(&call.target())?.0;
+                Some((bytes.saturating_add(call.weight().bytes_between()), Some(call.id())))
+            });
+            if let Some((bytes, call)) = below.chain(end(node).map(|it| (it, None))).max() {
+                chains.insert(node, (bytes.saturating_add(graph[node].frame.unwrap_or(0)), call));
+            }
+        }
+    }
+    chains
+}
+
+/// The bytes and the calls of the heaviest chain from `start`, wherever it ends.
 pub(super) fn heaviest_chain(
     graph: &CallGraph,
     start: NodeIndex,
-    is_followed: fn(&Edge) -> bool,
+    is_followed: impl Fn(EdgeReference<'_, Edge>) -> bool,
 ) -> (u32, Vec<EdgeIndex>) {
-    let followed = EdgeFiltered::from_fn(graph, |edge| is_followed(edge.weight()));
-    let mut chains: FxHashMap<NodeIndex, (u32, Option<(EdgeIndex, NodeIndex)>)> =
-        FxHashMap::default();
-    for node in DfsPostOrder::new(&followed, start).iter(&followed) {
-        let below = (&followed).edges(node).filter_map(|call| {
-            let bytes: u32 = chains
-                .get(&call.target())?
-                .0
-                .saturating_add(call.weight().extra_bytes);
-            Some((bytes, Some((call.id(), call.target()))))
-        });
-        let (bytes, call) = below.max().unwrap_or_default();
-        chains.insert(
-            node,
-            (bytes.saturating_add(graph[node].frame.unwrap_or(0)), call),
-        );
-    }
-    let calls = std::iter::successors(chains[&start].1, |call| chains[&call.1].1);
-    (chains[&start].0, calls.map(|it| it.0).collect())
+    let chains: Chains = heaviest_chains(graph, [start], is_followed, |it| Some(graph[it].extras.below));
+    let next = |call: &EdgeIndex| chains[&graph.raw_edges()[call.index()].target()].1;
+    (chains[&start].0, std::iter::successors(chains[&start].1, next).collect())
 }
 
 #[test]

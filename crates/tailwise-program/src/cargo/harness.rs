@@ -50,7 +50,7 @@ impl Harness<'_> {
         )?;
         rustc
             .args(wrapper::added_flags(mode, false))
-            .args(outputs.flags());
+            .args(outputs.flags(true));
         outputs.finish_with(&compiled(&mut rustc)?)?;
         for extension in ["d", record::EXTENSION] {
             fs::copy(unit.output(extension), stem.with_added_extension(extension))?;
@@ -60,7 +60,8 @@ impl Harness<'_> {
             unit.is_library,
             unit.exports_generics,
             unit.is_incremental,
-        ) = (stem, false, false, false);
+            unit.is_linked,
+        ) = (stem, false, false, false, false);
         Ok(())
     }
 

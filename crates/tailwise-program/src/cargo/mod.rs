@@ -17,6 +17,7 @@ mod probe;
 pub mod process;
 mod record;
 pub mod reports;
+mod shipping;
 mod workspace;
 pub mod wrapper;
 
@@ -123,7 +124,7 @@ fn directory_for(workspace: &Workspace, name: &str, flags: impl Hash) -> Result<
 /// The command that [`compile`] runs.
 pub fn instrumented(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Result<Command> {
     let flags: [Vec<&str>; 2] = [true, false].map(|it| wrapper::added_flags(mode, it));
-    let directory: PathBuf = directory_for(workspace, mode.name(), (flags, record::EXTENSION))?;
+    let directory: PathBuf = directory_for(workspace, mode.name(), (flags, record::EXTENSION, outputs::FRAMES_EXTENSION))?;
     let mut cargo: Command = options.check(&directory);
     cargo.args(options.target_flags());
     mode.wrap(&mut cargo)?;
@@ -179,7 +180,12 @@ fn add_records(units: &mut [Unit]) -> Result<()> {
         unit.exports_generics = kinds
             .iter()
             .any(|it| matches!(it.1, "lib" | "rlib" | "dylib"));
-        unit.is_incremental = record.is_incremental;
+        (unit.is_incremental, unit.is_linked) = (record.is_incremental, record.is_linked);
+        let options = record::flags(&record.arguments, "-C").into_iter();
+        unit.link_arguments = (options.filter_map(|it| it.1.split_once('=')))
+            .filter(|it| matches!(it.0, "link-arg" | "link-args"))
+            .flat_map(|it| it.1.split_whitespace().map(str::to_owned))
+            .collect();
         unit.cfg = record.cfg.iter().filter_map(|it| it.parse().ok()).collect();
         (unit.directory, unit.compiler) = (record.directory, record.compiler);
     }

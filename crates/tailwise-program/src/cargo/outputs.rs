@@ -3,17 +3,27 @@
 //! An incremental build has a file of IR for each codegen unit, and reports the frames of only those
 //! that it has compiled again. So the frames of the last build are kept, and added to.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::process::Finished;
 use crate::model::not_understood;
+use crate::read;
 
-/// The bytes of each function's frame, by symbol.
-pub(crate) const FRAMES_EXTENSION: &str = "frames.json";
+/// That of the [`Frames`].
+pub(crate) const FRAMES_EXTENSION: &str = "sizes.json";
+
+/// By symbol. Where several codegen units have a copy of a function, the largest counts.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Frames {
+    pub bytes: FxHashMap<String, u32>,
+    pub wasm_locals: FxHashMap<String, u32>,
+}
 
 /// LLVM then reports each frame. On x86 it would otherwise push arguments at a call, and not count them.
 pub(crate) const FRAME_FLAGS: [&str; 2] = [
@@ -32,7 +42,7 @@ pub(crate) const IR_FLAGS: [&str; 4] = [
 pub(crate) struct Outputs {
     /// Their path without an extension.
     stem: PathBuf,
-    last_frames: FxHashMap<String, u32>,
+    last_frames: Frames,
     frames: FxHashMap<String, u32>,
     is_incremental: bool,
 }
@@ -45,7 +55,7 @@ impl Outputs {
             .and_then(|it| serde_json::from_slice(&it).ok());
         // If this run is killed, the next cannot know which frames it has changed, and starts afresh.
         _ = fs::remove_file(last);
-        let frames: Option<FxHashMap<String, u32>> = frames.filter(|_| is_incremental);
+        let frames: Option<Frames> = frames.filter(|_| is_incremental);
         if frames.is_none() {
             _ = fs::remove_dir_all(stem.with_added_extension("incremental"));
         }
@@ -57,15 +67,11 @@ impl Outputs {
         }
     }
 
-    pub fn flags(&self) -> Vec<String> {
+    pub fn flags(&self, is_one_unit: bool) -> Vec<String> {
+        let units: u32 = if self.is_incremental && !is_one_unit { 256 } else { 1 };
         let folder: PathBuf = self.stem.with_added_extension("incremental");
-        match self.is_incremental {
-            true => vec![
-                "-Ccodegen-units=256".to_owned(),
-                format!("-Cincremental={}", folder.display()),
-            ],
-            false => vec!["-Ccodegen-units=1".to_owned()],
-        }
+        let incremental: Option<String> = self.is_incremental.then(|| format!("-Cincremental={}", folder.display()));
+        [format!("-Ccodegen-units={units}")].into_iter().chain(incremental).collect()
     }
 
     /// Takes a line of stderr, if it is `prologepilog (analysis): 88 stack bytes in function 'symbol'`.
@@ -73,8 +79,7 @@ impl Outputs {
         let remark: &str = line.split_once("prologepilog (analysis): ")?.1;
         let (bytes, symbol): (&str, &str) = remark.split_once(" stack bytes in function '")?;
         let bytes: u32 = bytes.parse::<u64>().ok()?.try_into().unwrap_or(u32::MAX);
-        self.frames
-            .insert(symbol.split_once('\'')?.0.to_owned(), bytes);
+        raise(&mut self.frames, symbol.split_once('\'')?.0.to_owned(), bytes);
         Some(())
     }
 
@@ -87,11 +92,11 @@ impl Outputs {
     }
 
     /// Moves each `stem.UNIT.RANDOM.rcgu.ll` to `stem.ir/UNIT.ll`. Object files were only made for the
-    /// remarks, and go.
+    /// sizes, and go.
     pub fn finish(mut self, succeeded: bool) -> Result<()> {
         // rustc keeps nothing of a build that fails.
-        self.last_frames
-            .extend(self.frames.into_iter().filter(|_| succeeded));
+        self.last_frames.wasm_locals.clear();
+        self.last_frames.bytes.extend(self.frames.into_iter().filter(|_| succeeded));
         let folder: PathBuf = self.stem.with_added_extension("ir");
         fs::create_dir_all(&folder)?;
         ir_files(&self.stem)?
@@ -106,9 +111,15 @@ impl Outputs {
                 .map(|it| it.split('.').collect::<Vec<&str>>())
                 .as_deref()
             {
-                Some([.., "o"]) => fs::remove_file(&path)?,
+                Some([.., "o"]) => {
+                    for (symbol, count) in wasm_locals(&path).with_context(|| not_understood(&path))? {
+                        raise(&mut self.last_frames.wasm_locals, symbol, count);
+                    }
+                    fs::remove_file(&path)?
+                }
                 Some(["ll"]) => fs::rename(&path, folder.join("all.ll"))?,
-                Some([unit, .., "ll"]) => fs::rename(&path, folder.join(format!("{unit}.ll")))?,
+                Some([unit, .., "ll"]) if self.is_incremental => fs::rename(&path, folder.join(format!("{unit}.ll")))?,
+                Some(names @ [.., "ll"]) => fs::rename(&path, folder.join(names.join(".")))?,
                 _ => {}
             }
         }
@@ -116,6 +127,20 @@ impl Outputs {
             self.stem.with_added_extension(FRAMES_EXTENSION),
             serde_json::to_vec(&self.last_frames)?,
         )?)
+    }
+}
+
+fn raise(sizes: &mut FxHashMap<String, u32>, symbol: String, size: u32) {
+    let known: &mut u32 = sizes.entry(symbol).or_default();
+    *known = size.max(*known);
+}
+
+/// None for an object of any other format.
+fn wasm_locals(object: &Path) -> Result<Vec<(String, u32)>> {
+    let mut magic: [u8; 4] = [0; 4];
+    match File::open(object)?.read_exact(&mut magic) {
+        Ok(()) if magic == *b"\0asm" => read::wasm::locals(&fs::read(object)?),
+        _ => Ok(Vec::new()),
     }
 }
 

@@ -32,6 +32,7 @@ pub(super) struct Record {
     pub arguments: Vec<String>,
     environment: Vec<(String, String)>,
     pub is_incremental: bool,
+    pub is_linked: bool,
     /// For a member, what `rustc -vV` prints.
     pub compiler: String,
     /// For a member, its configuration.

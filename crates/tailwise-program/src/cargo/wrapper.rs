@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::outputs::{FRAME_FLAGS, IR_FLAGS, Outputs};
 use super::record::{self, Record};
+use super::shipping::{self, Shipping};
 
 const MODE_VARIABLE: &str = "CARGO_TAILWISE_WRAPPER";
 pub(super) const STAMP_VARIABLE: &str = "CARGO_TAILWISE_STAMP";
@@ -23,7 +24,7 @@ pub(super) const WANTED: &str = "TAILWISE_INSPECT";
 /// The flags with a value that say what a crate is, and not what is made of it.
 const KEPT_FLAGS: &str = "--crate-name --edition --cfg --extern --target -L -l";
 
-/// Codegen options that would put off the code, or its frame sizes, until link time.
+/// Codegen options that would put off the code, or its frame sizes, until link time. [`Shipping`] has its own `lto`.
 const DROPPED: [&str; 4] = ["lto", "linker-plugin-lto", "incremental", "split-debuginfo"];
 
 /// What the wrapper is there for.
@@ -127,7 +128,7 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
         }
         return Ok(exit_code(command.status()?));
     };
-    // An optimised build needs one codegen unit, so that it is optimised as a whole.
+    let shipping: Option<Shipping> = (mode == Mode::Optimised).then(|| Shipping::of(&arguments));
     let is_incremental: bool =
         mode == Mode::Calls && arguments.iter().any(|it| it.starts_with("incremental="));
     let mut arguments: Vec<String> = without_conflicts(arguments);
@@ -135,6 +136,15 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
     // Their default follows the optimisation level, which is about to be overridden.
     if has("-Copt-level=") && !has("-Copt-level=0") && !has("-Cdebug-assertions") {
         arguments.push("-Cdebug-assertions=off".to_owned());
+    }
+    let mut record: Record = Record::new(rustc.as_ref(), &arguments)?;
+    record.is_incremental = is_incremental;
+    record.is_linked = shipping.as_ref().is_some_and(|it| it.is_linked);
+    let mut outputs: Outputs = Outputs::start(&stem, is_incremental);
+    match shipping {
+        Some(shipping) => arguments = shipping.added_to(&arguments),
+        // With `-Clink-dead-code`, an `#[inline(always)]` function is only inlined within its own codegen unit.
+        None => arguments.extend(outputs.flags(is_member)),
     }
     let mut command: Command = Command::new(rustc);
     let list: PathBuf = stem.with_added_extension("arguments");
@@ -144,8 +154,6 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
     } else {
         command.args(&arguments);
     }
-    let mut record: Record = Record::new(rustc.as_ref(), &arguments)?;
-    record.is_incremental = is_incremental;
     if is_member {
         let mut query: Command = Command::new(rustc);
         let cfg: Output = query.args(command.get_args()).arg("--print=cfg").output()?;
@@ -158,9 +166,8 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
     )?;
     // It lets a stable compiler take the `-Z` flags. Build scripts and cargo do not see it.
     command.env("RUSTC_BOOTSTRAP", "1");
-    let mut outputs: Outputs = Outputs::start(&stem, is_incremental);
+    command.args(record.is_linked.then_some(shipping::LINKING).into_iter().flatten());
     let mut child: Child = (command.args(added_flags(mode, is_member)))
-        .args(outputs.flags())
         .stderr(Stdio::piped())
         .spawn()?;
     for line in BufReader::new(child.stderr.take().context("rustc has no stderr")?).split(b'\n') {

@@ -124,7 +124,7 @@ fn compile(
             format!("-Cextra-filename={suffix}"),
         ])
         .args(IR_FLAGS.iter().chain(&FRAME_FLAGS))
-        .args(outputs.flags())
+        .args(outputs.flags(false))
         .args((mode == Mode::Calls).then_some("-Copt-level=0"))
         .args(externs.iter().map(|it| format!("--extern={it}")))
         .arg("--out-dir")

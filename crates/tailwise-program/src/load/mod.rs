@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use crate::cargo::{Mode, process};
 use crate::generics::{self, Instances};
 use crate::model::layouts::Layouts;
-use crate::model::{Bodies, Modules, Program, STAND_INS, Unit};
+use crate::model::{Bodies, Modules, Precompiled, Program, STAND_INS, Unit};
 use crate::read;
 use crate::source::Sources;
 use cache::Entry;
@@ -22,26 +22,31 @@ use cache::Entry;
 const STAND_IN_FRAME: u32 = 16;
 
 /// `optimised` is the same build with the profile's optimisation, and `root` that of the workspace.
-pub fn program(units: Vec<Unit>, optimised: Option<&[Unit]>, root: &Path) -> Result<Program> {
+pub fn program(mut units: Vec<Unit>, optimised: Option<&[Unit]>, root: &Path) -> Result<Program> {
     let mut modules: Modules = modules::of(&units)?;
     let unfollowed: BTreeSet<String> = add_generics(&mut modules, &units, Mode::Calls)?;
-    let modules_of = |units: &[Unit]| -> Result<Modules> {
-        let mut modules: Modules = modules::of(units)?;
-        add_generics(&mut modules, units, Mode::Optimised)?;
-        Ok(modules)
-    };
     // A procedural macro is compiled for the host, whatever the target.
     let member: Option<&Unit> =
         (units.iter().filter(|it| it.is_selected)).min_by_key(|it| it.has_cfg("proc_macro"));
+    let precompiled: Precompiled = precompiled::of(member.context("nothing is selected")?)?;
+    let mut optimised_modules: Option<Modules> = None;
+    if let Some(shipped) = optimised {
+        let modules: &mut Modules = optimised_modules.insert(modules::of(shipped)?);
+        for (_, module) in modules.iter_mut().filter(|it| shipped[it.0].is_linked) {
+            precompiled::set_apart(module, &precompiled, shipped);
+        }
+        add_generics(modules, shipped, Mode::Optimised)?;
+        units.iter_mut().zip(shipped).for_each(|(unit, shipped)| unit.is_linked = shipped.is_linked);
+    }
     let mut layouts: Layouts = Layouts::default();
     for (_, module) in &mut modules {
         module.layouts.drain(..).for_each(|it| layouts.add(it));
     }
     Ok(Program {
         layouts,
-        precompiled: precompiled::of(member.context("nothing is selected")?)?,
+        precompiled,
         sources: Sources::load(&units, root)?,
-        optimised: optimised.map(modules_of).transpose()?,
+        optimised: optimised_modules,
         bodies: bodies(&units)?,
         units,
         modules,

@@ -8,16 +8,25 @@ use rustc_hash::FxHashMap;
 
 use super::cache::Entry;
 use super::origins::Origins;
-use crate::cargo::outputs::{self, FRAMES_EXTENSION};
+use crate::cargo::outputs::{self, FRAMES_EXTENSION, Frames};
 use crate::cargo::{process, read_file};
-use crate::model::ir::{Function, Module};
+use crate::model::ir::{Function, Helpers, Module};
 use crate::model::{Modules, Unit, not_understood};
 use crate::read;
 
 /// Locals that are aligned to more than this make a function round its stack pointer down.
 const STACK_ALIGNMENT: u32 = 16;
 
-type Frames = FxHashMap<String, u32>;
+/// What a function that calls nothing may use below the stack pointer, on wasm and on x86-64 outside Windows.
+const RED_ZONE: u32 = 128;
+
+/// On Cortex-M3 the routines of compiler_builtins take up to 104 and 448 bytes, which leaves room for other processors and for libm.
+const SMALL_HELPERS: u32 = 160;
+const LARGE_HELPERS: u32 = 1 << 10;
+
+/// A frame in a wasm engine has a header and room for a call's operands, and a slot for each parameter and local.
+const ENGINE_HEADER: u32 = 80;
+const ENGINE_SLOT: u32 = 8;
 
 pub(super) fn of(units: &[Unit]) -> Result<Modules> {
     let mut files: Vec<(usize, PathBuf, Entry)> = Vec::new();
@@ -60,10 +69,21 @@ pub(super) fn read_module(file: &Path, frames: &Frames) -> Result<Module> {
         Some("i686" | "i586") => 4,
         _ => 0,
     };
+    let has_red_zone: bool = module.triple.starts_with("x86_64") && !module.triple.contains("windows");
+    let is_wasm: bool = module.triple.starts_with("wasm");
     for function in &mut module.functions {
         let padding: u32 = function.alignment * u32::from(function.alignment > STACK_ALIGNMENT);
-        function.frame =
-            (frames.get(&function.symbol)).map(|it| it.saturating_add(return_address + padding));
+        function.frame = (frames.bytes.get(&function.symbol)).map(|it| it.saturating_add(return_address + padding));
+        function.extras.below = RED_ZONE * u32::from(has_red_zone || is_wasm)
+            + match function.helpers {
+                Helpers::None => 0,
+                Helpers::Small => SMALL_HELPERS,
+                Helpers::Large => LARGE_HELPERS,
+            };
+        if let Some(locals) = frames.wasm_locals.get(&function.symbol) {
+            let parameters: u32 = function.signature.matches(',').count() as u32;
+            function.extras.in_engine = (ENGINE_HEADER + ENGINE_SLOT * (parameters + locals)).next_multiple_of(16);
+        }
     }
     agrees(&module.functions).with_context(|| not_understood(file))?;
     Ok(module)
@@ -76,7 +96,8 @@ fn agrees(functions: &[Function]) -> Result<()> {
         functions.is_empty() || functions.iter().any(|it| it.frame.is_some()),
         "its functions and frame sizes do not match"
     );
-    let mut mangled = (functions.iter().filter(|it| it.symbol.starts_with("_R"))).peekable();
+    // The compiler writes the allocator's entry points itself.
+    let mut mangled = (functions.iter().filter(|it| it.symbol.starts_with("_R") && !it.symbol.contains("___rustc"))).peekable();
     ensure!(
         mangled.peek().is_none() || mangled.any(|each| each.origin.is_some()),
         "its functions have no debug info"

@@ -1,19 +1,22 @@
 //! Reads the code of std. Its rlibs carry bitcode for link-time optimisation, so a library that
 //! names each of their symbols gets all of it as one module, with the frames of the shipped code.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use object::read::archive::ArchiveFile;
+use rustc_hash::FxHashMap;
 use tempfile::TempDir;
 
 use super::{cache, modules};
 use crate::cargo::outputs::{FRAME_FLAGS, Outputs, ir_files};
 use crate::cargo::process::{self, Finished};
 use crate::cargo::{hash, user_cache, write};
-use crate::model::ir::{Function, Module, Target};
+use crate::components::reached;
+use crate::model::ir::{Function, Global, Module, Target};
 use crate::model::{Precompiled, PrecompiledFunction, Unit};
 
 /// The flags that choose a std.
@@ -21,7 +24,7 @@ const FLAGS: &str = "--target --sysroot";
 const LIBRARIES: [&str; 4] = ["libcore-", "liballoc-", "libhashbrown-", "libstd-"];
 const NAME: &str = "precompiled";
 /// Part of the cache's key. Raise it when what is stored changes.
-const VERSION: u32 = 1;
+const VERSION: u32 = 3;
 
 /// What a library needs on a target that has no `std`.
 const BARE: &str = "#![no_std]
@@ -54,7 +57,7 @@ pub(super) fn of(member: &Unit) -> Result<Precompiled> {
     let Ok(module) = compile(member) else {
         return Ok(Precompiled::default());
     };
-    let functions: Precompiled = summary(&module);
+    let functions: Precompiled = summary(&module, &module.functions);
     cache::replace(&path, &postcard::to_stdvec(&functions)?)?;
     Ok(functions)
 }
@@ -76,7 +79,7 @@ fn compile(member: &Unit) -> Result<Module> {
         .args([
             "--crate-type=staticlib",
             "--edition=2021",
-            "--emit=llvm-ir,link",
+            "--emit=llvm-ir,obj,link",
             "-Clto=fat",
         ])
         .args(["-Copt-level=3", "-Cno-prepopulate-passes"])
@@ -125,38 +128,67 @@ fn source(libraries: &Path) -> Result<String> {
     ))
 }
 
-fn summary(module: &Module) -> Precompiled {
+/// After link-time optimisation a module has std's functions too. Those that are still std's alone are set
+/// apart, so that they are treated as in any other build.
+pub(super) fn set_apart(module: &mut Module, shipped: &Precompiled, units: &[Unit]) {
+    let crates: BTreeSet<&str> = units.iter().map(|it| &*it.crate_name).collect();
+    let is_precompiled = |function: &Function| {
+        function.origin.as_ref().is_none_or(|origin| {
+            let inlined = function.uses.iter().flat_map(|it| &it.positions);
+            let mut origins = inlined.map(|it| &it.function).chain([origin]);
+            shipped.contains_key(&origin.symbol) && origins.all(|it| !crates.contains(&*it.crate_name))
+        })
+    };
+    let (apart, rest): (Vec<Function>, Vec<Function>) =
+        std::mem::take(&mut module.functions).into_iter().partition(is_precompiled);
+    module.functions = rest;
+    module.precompiled = summary(module, &apart);
+    // What runs `main` diverges too, once the optimiser has seen that this does.
+    for function in &apart {
+        let own: Option<&PrecompiledFunction> = function.origin.as_ref().and_then(|it| shipped.get(&it.symbol));
+        module.precompiled.entry(function.symbol.clone()).or_default().diverges = own.is_some_and(|it| it.diverges);
+    }
+}
+
+fn summary(module: &Module, functions: &[Function]) -> Precompiled {
+    let tables: FxHashMap<&str, &Global> = (module.globals.iter().filter(|it| !it.is_alias))
+        .map(|it| (&*it.symbol, it))
+        .collect();
     let of_function = |function: &Function| {
-        let frame: u32 = function.frame.unwrap_or(0);
-        let mut known: PrecompiledFunction = PrecompiledFunction {
-            frame,
-            ..Default::default()
-        };
+        let (mut callees, mut indirect_calls, mut taken): (BTreeSet<&str>, BTreeSet<&str>, Vec<&str>) = Default::default();
         for each in &function.uses {
-            let (list, name): (&mut Vec<String>, &String) = match &each.target {
-                Target::Call(callee) => (&mut known.callees, callee),
-                Target::Indirect { signature, .. } => (&mut known.indirect_calls, signature),
-                Target::Address(_) | Target::Inlined => continue,
-            };
-            list.extend((!list.contains(name)).then(|| name.clone()));
+            match &each.target {
+                Target::Call(callee) => _ = callees.insert(callee),
+                Target::Indirect { signature, .. } => _ = indirect_calls.insert(signature),
+                Target::Address(symbol) => taken.push(symbol),
+                Target::Inlined => {}
+            }
         }
+        let entries = |symbol: &str| tables.get(symbol).into_iter().flat_map(|it| &it.entries).map(|it| &*it.1);
+        let addresses: BTreeSet<&str> = reached(taken, entries).into_iter().filter(|it| !tables.contains_key(it)).collect();
+        let owned = |names: BTreeSet<&str>| names.into_iter().map(str::to_owned).collect();
+        let known: PrecompiledFunction = PrecompiledFunction {
+            frame: function.frame.unwrap_or(0),
+            extras: function.extras,
+ diverges: !function.returns,
+            signature: function.signature.clone(),
+            callees: owned(callees),
+            addresses: owned(addresses),
+            indirect_calls: owned(indirect_calls),
+        };
         (function.symbol.clone(), known)
     };
+    let mut all: Precompiled = functions.iter().map(of_function).collect();
     // LLVM keeps one of several equal functions, and makes the others aliases.
-    let aliases = module.globals.iter().filter(|it| it.is_alias).map(|alias| {
-        let callees: Vec<String> = alias.entries.iter().map(|it| it.1.clone()).collect();
-        (
-            alias.symbol.clone(),
-            PrecompiledFunction {
-                callees,
+    for alias in module.globals.iter().filter(|it| it.is_alias) {
+        if let Some((symbol, kept)) = alias.entries.first().and_then(|it| all.get_key_value(&it.1)) {
+            let forwarding: PrecompiledFunction = PrecompiledFunction {
+                signature: kept.signature.clone(),
+                callees: vec![symbol.clone()],
                 ..Default::default()
-            },
-        )
-    });
-    module
-        .functions
-        .iter()
-        .map(of_function)
-        .chain(aliases)
-        .collect()
+            };
+            all.insert(alias.symbol.clone(), forwarding);
+        }
+    }
+    all
 }

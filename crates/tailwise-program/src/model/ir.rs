@@ -6,7 +6,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+use super::Precompiled;
 use super::layouts::Layout;
+use super::memory::{Extras, LargeType, Slot, ThreadLocal};
 use super::types::Type;
 
 /// The code of one crate.
@@ -25,6 +27,11 @@ pub struct Module {
     pub is_optimised: bool,
     /// The types outside std that it uses, unless it is optimised.
     pub layouts: Vec<Layout>,
+    pub large_types: Vec<LargeType>,
+    pub thread_locals: Vec<ThreadLocal>,
+    /// After link-time optimisation, the functions of std as that has left them. They are not among `functions`.
+    #[serde(skip)]
+    pub precompiled: Precompiled,
 }
 
 /// A function with a body.
@@ -41,6 +48,12 @@ pub struct Function {
     pub origin: Option<Rc<Origin>>,
     /// The bytes of stack that a call to it takes.
     pub frame: Option<u32>,
+    pub extras: Extras,
+    /// The large values in its frame. Those that take most come first.
+    pub slots: Vec<Slot>,
+    pub(crate) helpers: Helpers,
+    /// Whether it has a `ret`.
+    pub(crate) returns: bool,
     /// Its calls, and the addresses that it takes.
     pub uses: Vec<Use>,
     /// What it returns, or the second half of that.
@@ -51,6 +64,17 @@ pub struct Function {
     pub red_zones: Vec<u64>,
     #[serde(skip)]
     pub(crate) debug_id: Option<u32>,
+}
+
+/// The routines that the code generator may call for a function's instructions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Helpers {
+    #[default]
+    None,
+    /// `memcpy` and its like, and arithmetic on up to 64 bits.
+    Small,
+    /// Arithmetic on 128 bits, and the functions of libm.
+    Large,
 }
 
 /// The source of a function.
@@ -74,6 +98,8 @@ pub struct Origin {
     pub is_main: bool,
     /// How many parameters it has, if the last is a `&Location`. `#[track_caller]` adds that one.
     pub parameters_up_to_location: Option<usize>,
+    /// Whether a parameter can hold the arguments of a format string, or a `dyn Display` or `dyn Debug`.
+    pub takes_formatting: bool,
     /// What it yields, if it is named as the method of a future, an iterator or a stream.
     pub output: Option<Type>,
     /// Outside std and without optimisation, the name and the value of each of its type parameters.
@@ -176,6 +202,8 @@ pub struct Global {
     pub is_alias: bool,
     /// Whether its name means it in this module only.
     pub is_private: bool,
+    /// The `link_section` that it is given.
+    pub section: Option<String>,
     /// Whether it is laid out as a vtable.
     pub may_be_vtable: bool,
     /// For a vtable with debug info, the last name of its trait.

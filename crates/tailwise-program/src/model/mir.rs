@@ -226,6 +226,11 @@ impl Code {
         self.calls().map(|call| self.type_of(&call.callee))
     }
 
+    pub fn calls_foreign_pointer(&self) -> bool {
+        let mut pointers = self.calls().filter_map(|it| it.callee.place());
+        pointers.any(|it| self.locals.get(it.local).is_some_and(|it| it.is_foreign_pointer))
+    }
+
     /// That of a constant is not known.
     pub fn type_of<'a>(&'a self, operand: &'a Operand) -> &'a Type {
         match operand {

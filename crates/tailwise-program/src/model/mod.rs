@@ -8,6 +8,7 @@ pub mod backtrace;
 mod bodies;
 pub mod ir;
 pub mod layouts;
+pub mod memory;
 pub mod mir;
 mod precompiled;
 pub mod types;

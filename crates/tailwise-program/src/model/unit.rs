@@ -27,6 +27,10 @@ pub struct Unit {
     pub is_for_development: bool,
     /// Whether the profile asks for optimisation.
     pub is_optimised: bool,
+    /// Whether, in the optimised build, its own modules have the code of its dependencies and of std too.
+    pub is_linked: bool,
+    /// What its profile, its flags and its build script give to the linker.
+    pub link_arguments: Vec<String>,
     /// Whether it is compiled incrementally.
     pub(crate) is_incremental: bool,
     /// The features that are on.

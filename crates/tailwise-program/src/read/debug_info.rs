@@ -12,7 +12,9 @@ use crate::model::ir::{Origin, Position};
 use crate::model::types::{Shape, Type, is_std};
 
 /// The kinds of node that places and names lead through. The rest are most of the file.
-const KEPT: [&str; 12] = [
+const KEPT: [&str; 14] = [
+"!DILocalVariable(",
+"!DISubrange(",
     "!DIDerivedType(",
     "!DIBasicType(",
     "!DITemplateTypeParameter(",
@@ -41,6 +43,8 @@ pub(super) struct DebugInfo {
     /// The names of all type parameters.
     pub parameters: FxHashSet<String>,
     pub is_optimised: bool,
+    /// As [`Self::formatting_types`], once all nodes are there.
+    pub formatting: FxHashSet<u32>,
     text: String,
     /// The part of `text` that each node has, by rising id.
     nodes: Vec<(u32, Range<usize>)>,
@@ -122,6 +126,7 @@ impl DebugInfo {
             dropped_at,
             line: link(node, " line: ").unwrap_or(0),
             output: self.output(node, &last_name(&name)),
+            takes_formatting: self.takes_formatting(node),
             is_main: node.contains("DISPFlagMainSubprogram"),
             parameters_up_to_location: self.parameters_up_to_location(node),
         });
@@ -174,7 +179,11 @@ impl DebugInfo {
     }
 
     pub fn all(&self) -> impl Iterator<Item = &str> {
-        self.nodes.iter().map(|node| &self.text[node.1.clone()])
+        self.with_ids().map(|it| it.1)
+    }
+
+    pub fn with_ids(&self) -> impl Iterator<Item = (u32, &str)> {
+        self.nodes.iter().map(|node| (node.0, &self.text[node.1.clone()]))
     }
 
     /// If the subprogram `id` is drop glue, the node of its type argument, and the line of that.
@@ -192,6 +201,11 @@ impl DebugInfo {
     fn signature(&self, function: &str) -> Option<&str> {
         let list: u32 = link(self.node(link(function, " type: !")?).ok()?, "types: !")?;
         self.node(list).ok()
+    }
+
+    fn takes_formatting(&self, function: &str) -> bool {
+        let parameters = self.signature(function).unwrap_or_default().split(", !").skip(1);
+        parameters.filter_map(leading_number).any(|it| self.formatting.contains(&it))
     }
 
     fn parameters_up_to_location(&self, function: &str) -> Option<usize> {
@@ -224,18 +238,21 @@ impl DebugInfo {
             return Ok(Path::new("").into());
         };
         if !self.files.contains_key(&id) {
-            let node: &str = self.node(id)?;
-            let directory: PathBuf = string(node, " directory: \"").unwrap_or_default().into();
-            let name: String = string(node, "(filename: \"").unwrap_or_default();
-            let mut path: PathBuf = directory.join(name);
-            // std's paths have the separator of the system that it was built on, behind `/rustc/`
-            // or the folder of an installed rust-src.
-            if let Some(text) = path.to_str().filter(|text| text.contains("library\\")) {
-                path = text.replace('\\', "/").into();
-            }
-            self.files.insert(id, path.into());
+            self.files.insert(id, self.file(id)?.into());
         }
         Ok(Rc::clone(&self.files[&id]))
+    }
+
+    pub fn file(&self, id: u32) -> Result<PathBuf> {
+        let node: &str = self.node(id)?;
+        let directory: PathBuf = string(node, " directory: \"").unwrap_or_default().into();
+        let path: PathBuf = directory.join(string(node, "(filename: \"").unwrap_or_default());
+        // std's paths have the separator of the system that it was built on, behind `/rustc/`
+        // or the folder of an installed rust-src.
+        Ok(match path.to_str().filter(|text| text.contains("library\\")) {
+            Some(text) => text.replace('\\', "/").into(),
+            None => path,
+        })
     }
 
     /// The first scope, from `start` outwards, that `is_wanted`.

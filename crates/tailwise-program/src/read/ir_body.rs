@@ -5,10 +5,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::{Flow, Value, ValueId};
 use super::text::{debug_id, find_outside, name_at, number_after, split_list, unquoted};
-use crate::model::ir::{Function, Source, Target, Use};
+use crate::model::ir::{Function, Helpers, Source, Target, Use};
 
 /// Where debug info keeps that parameter of `stacker::maybe_grow`, which is always inlined.
 const RED_ZONE: &str = "%red_zone.dbg.spill";
+
+/// The words without which assembly cannot use the stack.
+const STACK_WORDS: &str = "sp rsp esp msp psp push pushq pushl pushf pushfq vpush call callq calll bl blx blr jal jalr";
 
 /// Reads the `define` line and the instructions after it. `data` names globals that lead to no code.
 pub(super) fn read(text: &str, data: &FxHashSet<String>) -> Result<Function> {
@@ -69,6 +72,8 @@ impl<'a> Body<'a> {
         };
         let operation: &str = line[register.len()..].trim_start_matches([' ', '=']);
         let (verb, rest): (&str, &str) = operation.split_once(' ').unwrap_or((operation, ""));
+        self.function.returns |= verb == "ret";
+        self.function.helpers = self.function.helpers.max(helpers(verb, rest));
         if let Some(number) = self.fold(verb, rest) {
             self.numbers.insert(register, number);
         }
@@ -190,6 +195,7 @@ impl<'a> Body<'a> {
 
     fn call(&mut self, operation: &'a str) -> Result<Option<Value>> {
         if (operation.split('"').next()).is_some_and(|start| start.contains(" asm ")) {
+            self.function.extras.has_assembly |= uses_stack(operation);
             let operands: &str = operation.rsplit_once("\"(").unwrap_or_default().1;
             return Ok(self.data_flow(
                 "asm",
@@ -325,6 +331,35 @@ impl<'a> Body<'a> {
         }
         self.function
     }
+}
+
+/// The routines that a processor without such an instruction needs for it.
+fn helpers(verb: &str, rest: &str) -> Helpers {
+    let by_width = || match rest.contains("i128") || rest.contains("fp128") {
+        true => Helpers::Large,
+        false => Helpers::Small,
+    };
+    match verb {
+        "frem" => Helpers::Large,
+        "udiv" | "sdiv" | "urem" | "srem" | "fadd" | "fsub" | "fmul" | "fdiv" | "fcmp" | "fptoui" | "fptosi" | "uitofp" | "sitofp" | "fpext" | "fptrunc" => by_width(),
+        "mul" | "shl" | "lshr" | "ashr" if rest.contains("i64") || rest.contains("i128") => Helpers::Small,
+        "call" | "tail" => match rest.split_once("@llvm.").and_then(|it| it.1.split(['.', '(']).next()) {
+            Some("memcpy" | "memmove" | "memset") => Helpers::Small,
+            Some("umul" | "smul" | "ctlz" | "cttz" | "fptoui" | "fptosi") => by_width(),
+            Some(_) if ["float", "double", "fp128"].iter().any(|it| rest.contains(it)) => Helpers::Large,
+            _ => Helpers::None,
+        },
+        _ => Helpers::None,
+    }
+}
+
+/// `options(nostack)` takes `alignstack` away, but few authors write it. LLVM spells a line's end `\0A`.
+fn uses_stack(assembly: &str) -> bool {
+    let mut parts = assembly.split('"');
+    let may_push: bool = parts.next().is_some_and(|it| it.contains(" alignstack"));
+    let template: String = parts.next().unwrap_or_default().replace("\\0A", " ").replace("\\09", " ").to_lowercase();
+    let mut words = template.split(|it: char| !it.is_alphanumeric());
+    may_push && words.any(|word| STACK_WORDS.split(' ').any(|it| it == word))
 }
 
 /// The index of the first `@name(` or `%name(`.

@@ -6,9 +6,9 @@ use anyhow::{Context, Result, bail, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::debug_info::DebugInfo;
-use super::ir_body;
+use super::{ir_body, slots};
 use super::text::{debug_id, find_outside, leading_number, name_at, split_list, unquoted};
-use crate::model::ir::{Global, Module, Position, Target, Use};
+use crate::model::ir::{Function, Global, Module, Position, Target, Use};
 
 /// Reads a whole module, a line at a time.
 pub fn read(mut input: impl BufRead) -> Result<Module> {
@@ -30,6 +30,10 @@ struct Reader {
     debug_info: DebugInfo,
     /// The text of the function that is open.
     body: String,
+    /// Its lines that declare variables.
+    declarations: String,
+    /// The debug nodes of the thread-locals that the module defines.
+    thread_locals: Vec<u32>,
     /// The private globals that lead to no code, such as strings and the places of panics.
     data: FxHashSet<String>,
 }
@@ -39,8 +43,14 @@ impl Reader {
         if !self.body.is_empty() {
             let instruction: &str = line.trim_ascii_start();
             if line == "}" {
-                (self.module.functions).push(ir_body::read(&self.body, &self.data)?);
+                self.module.functions.push(Function {
+                    slots: slots::read(&self.body, &self.declarations),
+                    ..ir_body::read(&self.body, &self.data)?
+                });
                 self.body.clear();
+                self.declarations.clear();
+            } else if instruction.starts_with(slots::DECLARATION) {
+                self.declarations.extend([instruction, "\n"]);
             } else if line.starts_with(' ') && !instruction.starts_with('#') {
                 self.body.push('\n');
                 self.body.push_str(instruction);
@@ -53,6 +63,9 @@ impl Reader {
             global
                 .entries
                 .retain(|(_, symbol)| !self.data.contains(symbol));
+            if line.split(' ').take(6).any(|it| it.starts_with("thread_local")) {
+                self.thread_locals.extend(global.debug_id);
+            }
             if global.is_private && global.entries.is_empty() {
                 self.data.insert(global.symbol);
             } else {
@@ -73,7 +86,11 @@ impl Reader {
     fn finish(mut self) -> Result<Module> {
         ensure!(!self.module.triple.is_empty(), "it names no target");
         ensure!(self.body.is_empty(), "it ends inside a function");
+        self.debug_info.formatting = self.debug_info.formatting_types();
         for function in &mut self.module.functions {
+            for slot in &mut function.slots {
+                self.debug_info.describe(slot)?;
+            }
             if let Some(id) = function.debug_id {
                 function.origin = Some(self.debug_info.origin(id)?);
             }
@@ -91,6 +108,8 @@ impl Reader {
         for global in &mut self.module.globals {
             global.of_trait = (global.debug_id).and_then(|id| self.debug_info.vtable_trait(id));
         }
+        self.module.large_types = self.debug_info.large_types();
+        self.module.thread_locals = (self.thread_locals.iter().filter_map(|&it| self.debug_info.thread_local(it))).collect();
         self.module.parameters = self.debug_info.parameters;
         Ok(self.module)
     }
@@ -150,6 +169,7 @@ fn global(line: &str, pointer_size: u32) -> Global {
         symbol: unquoted(&symbol[1..]),
         is_alias: has("alias"),
         is_private: has("private"),
+        section: (definition.rsplit_once(", section \"")).and_then(|it| Some(it.1.split_once('"')?.0.to_owned())),
         may_be_vtable: is_anonymous_vtable || symbol.starts_with("@vtable"),
         of_trait: None,
         entries,

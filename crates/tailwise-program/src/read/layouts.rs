@@ -5,14 +5,15 @@ use super::text::leading_number;
 use crate::model::layouts::{Field, Layout, Layouts, PARAMETER, Variant};
 use crate::model::types::{Type, is_std};
 
-const STRUCT: &str = "!DICompositeType(tag: DW_TAG_structure_type";
-const UNION: &str = "!DICompositeType(tag: DW_TAG_union_type";
+pub(super) const STRUCT: &str = "!DICompositeType(tag: DW_TAG_structure_type";
+pub(super) const UNION: &str = "!DICompositeType(tag: DW_TAG_union_type";
 const PLAIN_ENUM: &str = "!DICompositeType(tag: DW_TAG_enumeration_type";
-const VARIANTS: &str = "!DICompositeType(tag: DW_TAG_variant_part";
-const ARRAY: &str = "!DICompositeType(tag: DW_TAG_array_type";
+pub(super) const VARIANTS: &str = "!DICompositeType(tag: DW_TAG_variant_part";
+pub(super) const MEMBER: &str = "!DIDerivedType(tag: DW_TAG_member";
+pub(super) const ARRAY: &str = "!DICompositeType(tag: DW_TAG_array_type";
 
 /// Arrays and modules that are nested deeper than this are not named.
-const MAX_NESTING: usize = 64;
+pub(super) const MAX_NESTING: usize = 64;
 
 impl DebugInfo {
     pub fn layouts(&self) -> Vec<Layout> {
@@ -88,7 +89,7 @@ impl DebugInfo {
 
     fn field(&self, member: &str, arguments: &[Type]) -> Option<Field> {
         member
-            .starts_with("!DIDerivedType(tag: DW_TAG_member")
+            .starts_with(MEMBER)
             .then_some(())?;
         let written: Option<String> =
             link(member, " baseType: !").and_then(|id| self.type_name(id));
@@ -119,7 +120,7 @@ impl DebugInfo {
     }
 
     /// The name of a node, behind those of its scopes.
-    fn path(&self, node: &str) -> String {
+    pub(super) fn path(&self, node: &str) -> String {
         let scopes = std::iter::successors(Some(node), |it| self.node(link(it, "scope: !")?).ok());
         let mut names: Vec<String> = (scopes
             .take(MAX_NESTING)
@@ -130,7 +131,7 @@ impl DebugInfo {
     }
 
     /// The nodes in the list that follows `key`.
-    fn list(&self, node: &str, key: &str) -> impl Iterator<Item = &str> {
+    pub(super) fn list(&self, node: &str, key: &str) -> impl Iterator<Item = &str> {
         let list: &str = link(node, key)
             .and_then(|id| self.node(id).ok())
             .unwrap_or_default();

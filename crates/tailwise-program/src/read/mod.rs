@@ -7,9 +7,12 @@ mod flow;
 mod ir_body;
 mod ir_reader;
 mod layouts;
+mod memory;
 pub mod mir;
+mod slots;
 mod text;
 mod type_parser;
+pub(crate) mod wasm;
 
 pub use ir_reader::read as ir;
 pub use text::demangled;

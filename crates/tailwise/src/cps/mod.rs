@@ -56,7 +56,7 @@ pub use tail_call::TailCall;
 /// It goes on a function or an inherent method, or on an inline `mod` or an `impl` for mutual
 /// recursion and for trait methods. Signatures, values, the order of effects and drops, and panics
 /// stay as they are. The first 8 KiB of levels (32 KiB in a debug build) run on the stack, at close to
-/// plain speed.
+/// plain speed. For a small stack, set the variable `TAILWISE_CPS_STACK` to fewer bytes when you build.
 ///
 /// ```
 /// #[tailwise::cps]

@@ -10,7 +10,12 @@ use super::heap::Heap;
 use crate::stack::limit;
 
 /// How much stack the first levels may take, besides the frame that crosses the line.
-const STACK_BUDGET: usize = if cfg!(target_family = "wasm") {
+const STACK_BUDGET: usize = if let Some(bytes) = option_env!("TAILWISE_CPS_STACK") {
+    match usize::from_str_radix(bytes, 10) {
+        Ok(bytes @ ..=MAX_BUDGET) => bytes,
+        _ => panic!("TAILWISE_CPS_STACK must be a number of bytes up to 262144, such as 512"),
+    }
+} else if cfg!(target_family = "wasm") {
     // Only the stack in linear memory can be measured. The engine's own fills up faster.
     2 << 10
 } else if cfg!(all(debug_assertions, feature = "std")) {
@@ -19,6 +24,9 @@ const STACK_BUDGET: usize = if cfg!(target_family = "wasm") {
 } else {
     8 << 10
 };
+
+/// Well within the margin that a guard above the run makes sure of.
+const MAX_BUDGET: usize = 256 << 10;
 
 /// Whether [`stack_pointer`] reads the register.
 const IS_EXACT: bool = cfg!(all(
@@ -39,6 +47,7 @@ impl Run {
     /// A run that starts where the stack now stands.
     #[inline]
     pub fn start() -> Self {
+        crate::__marks::runs_levels_on_stack(STACK_BUDGET);
         Self {
             floor: stack_pointer().wrapping_sub(STACK_BUDGET),
             frames: const { Cell::new(ptr::null_mut()) },

@@ -2,7 +2,8 @@
 
 use anyhow::{Error, Result, anyhow};
 use tailwise_analysis::bounds::Method;
-use tailwise_analysis::cycles::{Cause, Excess, Finding};
+use tailwise_analysis::cycles::{Cause, Finding};
+use tailwise_analysis::stacks::Excess;
 use tailwise_program::units;
 
 use crate::checked::Checked;
@@ -95,6 +96,7 @@ fn the_largest_limit_is_exact_and_takes_few_builds() {
                 bytes: fixed + depth * level,
                 room,
                 node,
+ gauge: Default::default(),
             })
             .filter(|it| it.bytes > room)
         };

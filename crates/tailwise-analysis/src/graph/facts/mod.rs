@@ -9,8 +9,8 @@ use tailwise_program::model::types::Type;
 use tailwise_program::model::{STAND_INS, Unit, Version, VersionReq};
 
 use super::foreign::{dropped_by, path_of};
-pub use table::Effect;
 use table::FACTS;
+pub use table::{Depth, Effect};
 
 /// The rows that hold for a program.
 #[derive(Clone, Debug)]
@@ -82,7 +82,13 @@ impl Facts {
                 [path_of(of_trait), vec!["stand_in"]].concat()
             }
             (_, Some(dropped)) => [path_of(dropped), vec!["drop"]].concat(),
-            _ => path_of(&function),
+            _ => match &function {
+                // `Arc<T>` drops its contents in a function of its own.
+                Type::Member { owner, .. } if function.name() == "drop_slow" => {
+                    [path_of(owner.arguments().first()?), vec!["drop_slow"]].concat()
+                }
+                _ => path_of(&function),
+            },
         };
         self.of_path(&path.join("::"))
             .find(|it| *it != Effect::FreesMemory)
@@ -118,7 +124,7 @@ mod tests {
     #[test]
     fn each_row_has_a_reason_and_a_fixture() {
         let tests = concat!(env!("CARGO_MANIFEST_DIR"), "/../cargo-tailwise/tests");
-        let files = ["commands", "commands/fixing", "real_crates"]
+        let files = ["commands", "commands/fixing", "real_crates", "stack_oracle"]
             .map(|it| std::fs::read_dir(format!("{tests}/{it}")).unwrap());
         let text: String = (files.into_iter().flatten())
             .filter_map(|entry| std::fs::read_to_string(entry.unwrap().path()).ok())

@@ -4,7 +4,23 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     /// A cycle of such functions alone is never deep.
-    Shallow,
+    Shallow(Depth),
+    /// It is C or assembly, and takes no more than so many bytes, with all that it calls.
+    Takes(u32),
+    /// It sets the size of the stack for the thread that its builder starts.
+    SetsStackSize,
+    /// The same, for all threads that its crate starts.
+    SetsPoolStackSize,
+    /// It makes such a pool from a builder.
+    BuildsPool,
+    /// It is where a task is entered.
+    IsTask,
+    /// It enters one.
+    PollsTask,
+    /// Without it, only the threads of its crate's pool poll tasks.
+    PollsOnAnyThread,
+    /// It runs only where `RUST_BACKTRACE` asks for that, and is not followed.
+    PrintsBacktrace,
     /// It never runs below itself.
     NeverReentered,
     /// No call through a pointer leads to it.
@@ -29,7 +45,7 @@ pub enum Effect {
     FormatsField,
     /// It calls the `fmt` of each argument of a format string.
     WritesArguments,
-    /// A panic starts with it, and a second one below it aborts.
+    /// A panic starts with it, and a second one below it aborts. So do all precompiled functions that never return.
     Panics,
     /// The same, and it calls the hook.
     CallsPanicHook,
@@ -54,6 +70,15 @@ pub enum Effect {
     StartsThread,
     /// It runs `main`, and then what reports its result.
     StartsProgram,
+}
+
+/// How many calls of a function can be active at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Depth {
+    Calls(u8),
+    /// So many `calls` for every so many `bits` of a length.
+    Logarithm { calls: u8, bits: u8 },
+    Unknown,
 }
 
 #[derive(Debug)]
@@ -96,15 +121,23 @@ const POINTERS: &str =
 const TOKIO: &str = "a_task_of_tokio_is_an_entry_point";
 const DEPENDENCIES: &str = "the_cycles_that_a_program_reaches_in_a_dependency";
 const KINDS: &str = "each_kind_of_cycle_is_found_and_nothing_else";
+const SORTS: &str = "the_levels_of_a_sort_count";
+const THREADS: &str = "each_thread_has_the_size_that_its_builder_gives_it";
+const POOLS: &str = "the_pools_of_tokio_and_rayon_have_the_size_that_they_are_given";
+const PAINTED: &str = "native_programs_stay_within_their_bounds";
+const FIRMWARE: &str = "firmware_stays_within_its_bounds";
 const RAYON: &str = "the_scheduler_of_rayon_is_no_finding_by_itself";
 
 #[rustfmt::skip]
 pub(super) const FACTS: &[Fact] = {
     use Effect::*;
     &[
-        fact("core::slice::sort::*", "", Shallow, "each level halves the slice", DEPENDENCIES),
-        fact("alloc::collections::btree::*", "", Shallow, "a B-tree's height is logarithmic", DEPENDENCIES),
-        fact("core::str::iter::SplitInternal::next_back", "", Shallow, "it sets a flag, and calls itself only while that is unset", DEPENDENCIES),
+        fact("core::slice::sort::stable::drift::sort", "", Shallow(Depth::Calls(2)), "it is quicksort's fallback, and then sorts only short runs", SORTS),
+        fact("core::slice::sort::shared::pivot::*", "", Shallow(Depth::Logarithm { calls: 1, bits: 3 }), "each level takes an eighth of the slice", SORTS),
+        fact("core::slice::sort::*", "", Shallow(Depth::Logarithm { calls: 2, bits: 1 }), "quicksort gives up at twice the logarithm of the length", SORTS),
+        fact("alloc::collections::btree::*", "", Shallow(Depth::Logarithm { calls: 1, bits: 2 }), "a node of a B-tree has at least six children", DEPENDENCIES),
+        fact("core::str::iter::SplitInternal::next_back", "", Shallow(Depth::Calls(2)), "it sets a flag, and calls itself only while that is unset", DEPENDENCIES),
+        fact("std::thread::spawnhook::*::drop*", "", Shallow(Depth::Calls(2)), "the list of hooks is unlinked in a loop", PAINTED),
         fact("core::fmt::rt::Argument::new*", "", MakesArgument, "the call comes later, from `fmt::write`", SIZES),
         fact("core::fmt::write", "", WritesArguments, "it is precompiled, and calls through pointers", SIZES),
         fact("core::fmt::builders::DebugStruct::field", "", FormatsObjects(&[4]), BUILDER, OBJECTS),
@@ -115,9 +148,26 @@ pub(super) const FACTS: &[Fact] = {
         fact("core::fmt::Formatter::debug_struct_field* core::fmt::Formatter::debug_tuple_field*", "",
             FormatsField, BUILDER, SIZES),
         fact("__rustc::rust_begin_unwind", "", Panics, "it is the `#[panic_handler]`, std's or the program's", HOOK),
+        fact("core::panicking::panic_fmt core::panicking::panic_nounwind_fmt", "", Panics, "link-time optimisation can inline the handler into them", FIRMWARE),
+        fact("std::sys::backtrace::BacktraceLock::print*", "", PrintsBacktrace, "it is as deep as the debug info of the program and of its libraries", PAINTED),
+        fact("std::thread::*Builder::stack_size", "", SetsStackSize, "it is precompiled", THREADS),
+        fact("_Unwind_*", "", Takes(8 << 10), "libgcc keeps two copies of the registers, and binds its own calls lazily", PAINTED),
+        fact("malloc calloc realloc free posix_memalign aligned_alloc abort exit _exit getenv getcwd sysconf getauxval dlsym \
+            __errno_location __tls_get_addr __xpg_strerror_r strerror_r gnu_get_libc_version syscall gettid getpid getrandom prctl \
+            read readv write writev pread* pwrite* open* close lseek* fstat* stat stat64 statx lstat* fcntl ioctl poll pause pipe* dup* \
+            mmap* munmap mprotect madvise sigaction sigaltstack clock_gettime *nanosleep sched_yield sched_getaffinity isatty \
+            epoll_* eventfd socket* bind listen accept* connect shutdown send* recv* *etsockopt getsockname getpeername \
+            pthread_self pthread_join pthread_detach pthread_attr_* pthread_getattr_np pthread_setname_np pthread_*specific \
+            pthread_key_delete pthread_mutex* pthread_cond* pthread_sigmask memchr memrchr strnlen", "", Takes(4 << 10),
+            "they are system calls, or parts of the C library with no buffer larger than a line", PAINTED),
+        fact("memcpy memmove memset memcmp bcmp strlen", "", Takes(160), "they are loops, in compiler_builtins too", FIRMWARE),
+        fact("__bkpt __control_r __cpsid __cpsie __delay __dmb __dsb __isb __msp_r __nop __pc_r __lr_r __primask_r __psp_r __sev __udf \
+            __wfe __wfi __basepri_* __faultmask_r __fpscr_* __sh_syscall __c_m_sh_syscall", "", Takes(8),
+            "they are cortex-m's wrappers of one instruction", FIRMWARE),
         fact("std::panicking::panic_with_hook", "", CallsPanicHook, "the hook is an object in a static", HOOK),
         fact("std::panicking::set_hook", "", SetsPanicHook, "it fills that static", HOOK),
         fact("std::panicking::catch_unwind::do_*", "", CalledWhereNamed, "an intrinsic takes these by their addresses", KINDS),
+        fact("__rust_try", "", Takes(16), "the compiler writes it for that intrinsic, with no source", PAINTED),
         fact("std::rt::lang_start::*", "", StartsProgram,
             "the C `main` that calls it has no source", "what_std_does_with_the_result_of_main_is_followed"),
         fact("std::sync::lazy_lock::LazyLock::deref std::sync::lazy_lock::LazyLock::force", "", ForcesLazy,
@@ -153,7 +203,7 @@ pub(super) const FACTS: &[Fact] = {
         fact("serde_core::ser::Serialize::stand_in serde::ser::Serialize::stand_in", "1", NeverReentered,
             "a serialiser goes as deep as its caller's value, which the caller's own check sees",
             "a_format_recurses_on_its_input_but_not_on_its_callers_values"),
-        fact("serde_json::read::parse_escape serde_json::read::parse_unicode_escape", "1", Shallow,
+        fact("serde_json::read::parse_escape serde_json::read::parse_unicode_escape", "1", Shallow(Depth::Calls(2)),
             "the second calls the first only where it has seen that no `u` follows", "a_program_on_serde_json_is_green"),
         fact("stacker::maybe_grow", "0.1", GrowsIfLow, "it switches stacks in assembly", "stacker_protects_too"),
         fact("stacker::grow", "0.1", Grows, "it switches stacks in assembly", "stacker_protects_too"),
@@ -162,13 +212,22 @@ pub(super) const FACTS: &[Fact] = {
         fact("tokio::util::wake::* tokio::runtime::scheduler::current_thread::drop_waker \
             tokio::runtime::scheduler::current_thread::wake_by_*", "1", NeverReentered,
             "by the types a runtime's waker could own a runtime that owns such a waker, but each runtime has only one", TOKIO),
+        fact("tokio::runtime::builder::Builder::thread_stack_size rayon_core::ThreadPoolBuilder::stack_size", "1", SetsPoolStackSize,
+            "the size reaches std's builder through memory", POOLS),
+        fact("tokio::runtime::builder::Builder::build rayon_core::ThreadPoolBuilder::build rayon_core::ThreadPoolBuilder::build_global", "1", BuildsPool,
+            "a pool that is given no size has std's", POOLS),
+        fact("tokio::runtime::task::raw::poll async_task::raw::RawTask::run embassy_executor::raw::TaskStorage::poll", "*", IsTask,
+            "it is in the hand-made vtable of a task", POOLS),
+        fact("tokio::runtime::task::raw::RawTask::poll async_task::runnable::Runnable::run", "*", PollsTask, "it calls through that vtable", POOLS),
+        fact("tokio::runtime::builder::Builder::new_current_thread tokio::task::local::LocalSet::new", "1", PollsOnAnyThread,
+            "`block_on` has the code of both schedulers, whichever is built", POOLS),
         fact("tokio::*", "1", RunsTasks, "it never polls or drops one task inside another", TOKIO),
         fact("async_task::*", "4", RunsTasks, "as for tokio", "a_task_of_async_task_is_an_entry_point"),
-        fact("rayon_core::*", "1", Shallow,
+        fact("rayon_core::*", "1", Shallow(Depth::Unknown),
             "a job that is its code alone has a thread waiting for it, so there are no more than threads", RAYON),
-        fact("crossbeam_epoch::*", "0.9", Shallow,
+        fact("crossbeam_epoch::*", "0.9", Shallow(Depth::Unknown),
             "it pins a thread once more while it ends that thread's last pin", RAYON),
-        fact("tailwise::*", "*", Shallow,
+        fact("tailwise::*", "*", Shallow(Depth::Unknown),
             "the drop of a `Tail` unlinks its chain in a loop", "tail_calls_take_no_stack"),
     ]
 };

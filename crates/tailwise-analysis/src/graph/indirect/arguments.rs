@@ -338,6 +338,7 @@ impl Walk<'_> {
                 address.filter(|_| calls_back(&self.instances.graph[callee], &self.instances.facts))
             {
                 let is_certain: bool = self.instances.graph[callee].home != Home::Native;
+                let first: usize = self.instances.graph.edge_count();
                 self.call_back(
                     caller,
                     &Edge {
@@ -347,6 +348,8 @@ impl Walk<'_> {
                     },
                     address,
                 );
+                let added = (first..self.instances.graph.edge_count()).map(EdgeIndex::new);
+                self.instances.lent.extend(added.map(|it| (it, callee)));
             }
             return;
         }

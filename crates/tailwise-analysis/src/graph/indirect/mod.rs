@@ -38,4 +38,5 @@ pub(super) fn link(
     let linked: pool::Linked = pool::link(instances, &open, mir, resolver);
     narrow::objects(instances, &linked, mir);
     statics::link(instances);
+    instances.note_formatting(&linked.reached);
 }

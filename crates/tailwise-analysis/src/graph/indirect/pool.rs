@@ -5,12 +5,13 @@
 
 use petgraph::graph::NodeIndex;
 use rustc_hash::{FxHashMap, FxHashSet};
+use tailwise_program::model::mir::Code;
 use tailwise_program::model::types::{Type, WITH_OUTPUT};
 
 use super::Open;
 use super::fit::{self, Candidate, Need};
 use super::unmade::{Unmade, is_ours};
-use crate::graph::addresses::{Address, Table, TableId};
+use crate::graph::addresses::{Address, IndirectCall, Table, TableId};
 use crate::graph::instances::Instances;
 use crate::graph::{Edge, Effect, Entry, Home, Kind, Means, Mir, Node, Resolver, formatting};
 
@@ -135,6 +136,9 @@ impl Pool<'_> {
                 self.instances,
                 self.mir,
             ) {
+                let call: &IndirectCall = &self.instances.addresses.calls[index];
+                self.instances.graph[node].calls_foreign_pointer |=
+                    call.slot.is_none() && self.mir.code_of(&call.origin).any(Code::calls_foreign_pointer);
                 let hub: NodeIndex = self.hub(need);
                 self.hub_of_call.insert(index, hub);
                 (self.instances.graph).add_edge(

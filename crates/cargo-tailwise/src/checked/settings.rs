@@ -1,4 +1,4 @@
-//! Reads the `accept` tables under `[package.metadata.tailwise]`.
+//! Reads `[package.metadata.tailwise]`: the `accept` table, and what only the user knows of the stacks.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -7,12 +7,19 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 use tailwise_analysis::accepted::Entry;
-use tailwise_program::cargo::{Package, Workspace};
+use tailwise_analysis::stacks::PackageSettings;
+use tailwise_program::cargo::Workspace;
 use tailwise_program::model::Unit;
+use tailwise_program::units;
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 struct Settings {
+    /// A number of bytes, or a text with a unit.
+    stack_size: Option<Value>,
+    longest_slice: Option<u64>,
+    #[serde(default)]
+    priorities: BTreeMap<String, i64>,
     /// For each pattern, its reason or its [`Details`].
     #[serde(default)]
     accept: BTreeMap<String, Value>,
@@ -29,26 +36,36 @@ struct Details {
     reason: String,
 }
 
-/// The entries of all members of the workspace.
-pub fn of_workspace(workspace: &Workspace) -> Result<Vec<Entry>> {
-    let entries = |package: &Package| -> Result<Vec<Entry>> {
-        let table: Option<&Value> = package.manifest.metadata.get("tailwise");
-        let settings: Option<Settings> = table.map(Settings::deserialize).transpose()?;
-        (settings.unwrap_or_default().accept.iter())
-            .map(|(pattern, value)| {
-                entry(package.manifest_path(), package.is_selected, pattern, value)
-            })
-            .collect()
-    };
-    let mut all: Vec<Entry> = Vec::new();
+/// What the manifests say.
+#[derive(Default)]
+pub struct Manifests {
+    pub accepted: Vec<Entry>,
+    /// By the index of a member.
+    pub packages: Vec<PackageSettings>,
+}
+
+pub fn of_workspace(workspace: &Workspace) -> Result<Manifests> {
+    let mut all: Manifests = Manifests::default();
     for package in &workspace.packages {
-        all.extend(entries(package).with_context(|| {
-            format!(
-                "in {}, `[package.metadata.tailwise.accept]` takes lines such as \
-                 `\"Parser::block\" = {{ depth = 64, reason = \"the lexer refuses more\" }}`",
-                workspace.relative(package.manifest_path())
-            )
-        })?);
+        let manifest: String = workspace.relative(package.manifest_path());
+        let table: Option<&Value> = package.manifest.metadata.get("tailwise");
+        let settings: Settings = (table.map(Settings::deserialize).transpose())
+            .with_context(|| format!("in {manifest}, `[package.metadata.tailwise]` is not understood"))?
+            .unwrap_or_default();
+        for (pattern, value) in &settings.accept {
+            all.accepted.push(entry(package.manifest_path(), package.is_selected, pattern, value).with_context(|| {
+                format!(
+                    "in {manifest}, `[package.metadata.tailwise.accept]` takes lines such as \
+                     `\"Parser::block\" = {{ depth = 64, reason = \"the lexer refuses more\" }}`"
+                )
+            })?);
+        }
+        let size = |value: Value| units::parse_size(value.as_str().unwrap_or(&value.to_string()));
+        all.packages.push(PackageSettings {
+            size: (settings.stack_size.map(size).transpose()).with_context(|| format!("in {manifest}, `stack-size` is not understood"))?,
+            longest_slice: settings.longest_slice,
+priorities: settings.priorities,
+        });
     }
     Ok(all)
 }

@@ -1,0 +1,255 @@
+//! Each stack's worst case and its deepest path, as plain data.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, VecDeque};
+
+use anyhow::{Result, ensure};
+use petgraph::graph::NodeIndex;
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+use tailwise_analysis::accepted;
+use tailwise_analysis::graph::{CallGraph, DefinitionId, Home, Kind, Node};
+use tailwise_analysis::stacks::{Doubt, Gauge, Role, SizedBy, Start, Stretch, Survey, Taker, WorstCase};
+use tailwise_program::units::grouped;
+
+use crate::check::{self, plain_name};
+use crate::checked::Checked;
+use crate::large::{self, Thing, function_name};
+
+/// Of a library's public functions, and of the callbacks, only so many are shown without `--verbose`.
+const MAX_OF_A_KIND: usize = 5;
+
+#[derive(Debug, Serialize)]
+pub struct Row {
+    /// `main`, `thread`, `task`, `interrupt`, `exported`, `public` or `callback`; `function` for one that none leads to.
+    pub kind: &'static str,
+    pub name: String,
+    /// The binary that it is a part of, if that is known.
+    pub program: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    /// `memory`, or `engine` for the stack of a wasm engine.
+    pub stack: &'static str,
+    pub answer: Answer,
+    /// For an unbounded stack, those of one pass through each cycle.
+    pub bytes: u64,
+    pub size: Option<u64>,
+    pub sized_by: &'static str,
+    /// `None` unless that is certain.
+    pub fits: Option<bool>,
+    /// Whether a guard can move to another stack.
+    pub grows: bool,
+    pub unknown: Vec<Unknown>,
+    pub path: Vec<Step>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Answer {
+    AtMost,
+    AtLeast,
+    Unbounded,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Unknown {
+    /// `cycle`, `depth`, `function`, `assembly` or `pointer`.
+    pub kind: &'static str,
+    pub name: String,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Step {
+    /// `frame`, `inlined`, `levels`, `between` or `share`.
+    pub kind: &'static str,
+    pub name: String,
+    pub bytes: u64,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    #[serde(skip)]
+    pub is_own: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub large: Vec<Thing>,
+}
+
+/// One for each entry point that runs code of the workspace, and for any other that does not fit.
+pub fn all(analysis: &Checked) -> Vec<Row> {
+    let calls: &CallGraph = analysis.sized();
+    let mut cases: Vec<(&Survey, WorstCase)> =
+        (analysis.surveys.iter().flat_map(|survey| survey.worst_cases(calls).into_iter().map(move |it| (survey, it)))).collect();
+    cases.retain(|(_, case)| {
+        let root: &Node = &calls[case.start.root];
+        let is_own: bool = root.definition.is_some_and(|it| analysis.is_selected(it));
+        match case.start.role {
+            // What reports the result of `main` is on its stack afterwards.
+            Role::Main if root.home == Home::Std && root.origin.is_some() => case.overflows() || case.is_unbounded(),
+            Role::Main | Role::Thread | Role::Task | Role::Public => true,
+            Role::Interrupt | Role::Exported | Role::Callback => is_own || case.overflows() || case.is_unbounded(),
+        }
+    });
+    cases.sort_by_key(|(_, it)| {
+        let program: Option<usize> = calls[it.start.root].program.filter(|_| it.start.role < Role::Exported);
+        (it.start.role.max(Role::Interrupt), program, it.start.role, Reverse((it.is_unbounded(), it.bytes)))
+    });
+    let mut rows: Vec<Row> = cases.iter().map(|(survey, case)| row(analysis, survey, case)).collect();
+    // Of the instances of a generic function, the worst stands for all.
+    let mut seen: FxHashSet<(String, String)> = FxHashSet::default();
+    rows.retain(|it| it.kind == "thread" || seen.insert((it.name.clone(), format!("{:?}", (it.kind, &it.program, &it.file, it.line, it.stack)))));
+    rows
+}
+
+/// Those that a person is shown.
+pub fn shown(rows: &[Row], is_verbose: bool) -> Vec<&Row> {
+    let is_many = |row: &Row| matches!(row.kind, "exported" | "public" | "callback") && !is_verbose;
+    let kinds = rows.chunk_by(|left, right| left.kind == right.kind);
+    kinds.flat_map(|it| it.iter().take(if is_many(&it[0]) { MAX_OF_A_KIND } else { usize::MAX })).collect()
+}
+
+/// The deepest path through the functions that `pattern` names.
+pub fn through(analysis: &Checked, pattern: &str) -> Result<Vec<Row>> {
+    let (calls, named): (&CallGraph, FxHashSet<DefinitionId>) = (analysis.sized(), check::named(analysis, pattern));
+    let last: &str = pattern.rsplit("::").next().unwrap_or(pattern);
+    let is_named = |&node: &NodeIndex| {
+        let Node { definition, symbol, .. } = &calls[node];
+        let is_foreign = || symbol.contains(last) && accepted::matches(pattern, &plain_name(symbol), &plain_name(symbol));
+        **symbol == *pattern || definition.map_or_else(is_foreign, |it| named.contains(&it))
+    };
+    let meant: BTreeSet<NodeIndex> = calls.node_indices().filter(is_named).collect();
+    ensure!(
+        !meant.is_empty(),
+        "`{pattern}` names no function in this build{}",
+        if named.is_empty() { "" } else { ": the optimiser has left nothing of it but a part of its callers' frames" }
+    );
+    let of_survey = |survey: &Survey| match survey.through(calls, |it| meant.contains(&it)) {
+        Some(case) => Some(row(analysis, survey, &case)),
+        None => {
+            let cases = meant.iter().map(|&root| survey.whole(calls, &Start { root, ..Start::default() }));
+            let case: WorstCase = cases.max_by_key(|it| it.bytes)?;
+            Some(Row { kind: "function", name: function_name(analysis, case.start.root), ..row(analysis, survey, &case) })
+        }
+    };
+    Ok(analysis.surveys.iter().filter_map(of_survey).collect())
+}
+
+fn row(analysis: &Checked, survey: &Survey, case: &WorstCase) -> Row {
+    let (calls, start): (&CallGraph, &Start) = (analysis.sized(), &case.start);
+    let named: NodeIndex = first_own(calls, start.root).unwrap_or(start.root);
+    let (file, line): (Option<String>, Option<u32>) = place(analysis, named);
+    let answer: Answer = match case.doubts.is_empty() {
+        true => Answer::AtMost,
+        false if case.is_unbounded() => Answer::Unbounded,
+        false => Answer::AtLeast,
+    };
+    let unit = &analysis.units[calls[start.root].program.unwrap_or(calls[named].unit)];
+    let share = |(taker, bytes): (&Taker, u64)| Step { kind: "share", name: taker_name(analysis, taker), bytes, ..Step::default() };
+    let (on_top, beneath): (Vec<_>, Vec<_>) = start.shares.iter().map(|it| (&it.taker, it.bytes)).partition(|it| matches!(it.0, Taker::Interrupt(_)));
+    let own = case.way.iter().flat_map(|it| steps(analysis, it, survey.gauge));
+    let unknown: BTreeSet<Unknown> = case.doubts.iter().map(|&it| unknown(analysis, it)).collect();
+    Row {
+        kind: match start.role {
+            Role::Main => "main",
+            Role::Thread => "thread",
+            Role::Task => "task",
+            Role::Interrupt => "interrupt",
+            Role::Exported => "exported",
+            Role::Public => "public",
+            Role::Callback => "callback",
+        },
+        name: match start.role {
+            Role::Main => "main".to_owned(),
+            Role::Interrupt | Role::Exported => calls[start.root].symbol.to_string(),
+            Role::Public => function_name(analysis, start.root),
+            _ if named != start.root => function_name(analysis, named),
+            _ => analysis.sizes.threads.pool_of(&calls[start.root].symbol).map_or_else(|| function_name(analysis, named), str::to_owned),
+        },
+        program: (unit.package.is_some() && !unit.is_library && start.role != Role::Public).then(|| unit.crate_name.clone()),
+        file,
+        line,
+        stack: if survey.gauge == Gauge::Engine { "engine" } else { "memory" },
+        answer,
+        bytes: case.bytes,
+        size: start.size,
+        sized_by: match start.sized_by {
+            SizedBy::Default => "default",
+            SizedBy::Setting => "setting",
+            SizedBy::Target => "target",
+            SizedBy::Linker => "linker",
+            SizedBy::Builder => "builder",
+        },
+        fits: start.size.map(|_| !case.overflows()).filter(|&fits| !fits || answer == Answer::AtMost),
+        grows: case.grows,
+        unknown: unknown.into_iter().collect(),
+        path: beneath.into_iter().map(share).chain(own).chain(on_top.into_iter().map(share)).collect(),
+    }
+}
+
+/// The nearest function of the workspace that `root` leads to by calls that name their callee.
+fn first_own(calls: &CallGraph, root: NodeIndex) -> Option<NodeIndex> {
+    let mut seen: FxHashSet<NodeIndex> = FxHashSet::default();
+    let mut pending: VecDeque<NodeIndex> = VecDeque::from([root]);
+    while let Some(node) = pending.pop_front() {
+        if calls[node].home == Home::Workspace {
+            return Some(node);
+        }
+        let is_open = |&it: &NodeIndex| matches!(calls[it].kind, Kind::Compiled | Kind::Inlined) && !calls[it].is_drop_glue();
+        pending.extend(calls.neighbors(node).filter(is_open).filter(|&it| seen.insert(it)));
+    }
+    None
+}
+
+fn steps(analysis: &Checked, stretch: &Stretch, gauge: Gauge) -> Vec<Step> {
+    let (calls, mut steps): (&CallGraph, Vec<Step>) = (analysis.sized(), Vec::new());
+    let node: &Node = &calls[stretch.node];
+    if stretch.frame > 0 || node.home == Home::Workspace || node.frame.is_none() {
+        let (file, line): (Option<String>, Option<u32>) = place(analysis, stretch.node);
+        steps.push(Step {
+            kind: if node.is_inlined(calls) { "inlined" } else { "frame" },
+            name: function_name(analysis, stretch.node),
+            bytes: stretch.frame,
+            file,
+            line,
+            is_own: node.home == Home::Workspace,
+            large: match gauge {
+                Gauge::Memory => large::in_frame(analysis, &analysis.large(stretch.node)),
+                Gauge::Engine => Vec::new(),
+            },
+        });
+    }
+    let between: &str = match stretch.call {
+        None => "the red zone, and the compiler's own routines",
+        Some(call) if calls[calls.raw_edges()[call.index()].target()].is_cps_step() => "the levels that `#[cps]` runs on the stack",
+        Some(_) => "the frames of std down to the next call",
+    };
+    steps.extend((stretch.between > 0).then(|| Step { kind: "between", name: between.to_owned(), bytes: stretch.between, ..Step::default() }));
+    let levels = stretch.levels.iter().map(|it| format!("up to {} levels of `{}`, of {} bytes each", grouped(it.depth), function_name(analysis, if it.bound.is_some() { it.node } else { it.largest }), grouped(it.level)));
+    steps.extend(levels.reduce(|left, right| left + "; " + &right).map(|name| Step { kind: "levels", name, bytes: stretch.in_levels, ..Step::default() }));
+    steps
+}
+
+pub fn place(analysis: &Checked, node: NodeIndex) -> (Option<String>, Option<u32>) {
+    let node: &Node = &analysis.sized()[node];
+    let own = node.definition.map(|it| (&*analysis.definitions[it].file, analysis.definitions[it].line));
+    let foreign = node.origin.as_ref().filter(|_| node.home != Home::Std).map(|it| (&*it.file, it.line));
+    own.or(foreign).map(|(file, line)| (analysis.file_name(file), line)).unzip()
+}
+
+fn unknown(analysis: &Checked, doubt: Doubt) -> Unknown {
+    let (kind, node): (&str, NodeIndex) = match doubt {
+        Doubt::Unbounded(node) => ("cycle", node),
+        Doubt::Depth(node) => ("depth", node),
+        Doubt::Frame(node) => ("function", node),
+        Doubt::Assembly(node) => ("assembly", node),
+        Doubt::Pointer(node) => ("pointer", node),
+    };
+    Unknown { kind, name: function_name(analysis, node) }
+}
+
+pub fn taker_name(analysis: &Checked, taker: &Taker) -> String {
+    match taker {
+        Taker::System => "the system's own data and frames".to_owned(),
+        Taker::ThreadLocals(_) => "the static thread-locals".to_owned(),
+        Taker::Executor => "the executor's frames".to_owned(),
+        Taker::ExceptionFrame => "the exception frame".to_owned(),
+        Taker::Interrupt(handler) => format!("the interrupt `{}`", analysis.sized()[*handler].symbol),
+    }
+}

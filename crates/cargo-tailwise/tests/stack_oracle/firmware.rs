@@ -1,0 +1,48 @@
+//! These need qemu, and a Rust for Cortex-M3 on `PATH`. `.ci/firmware` provides both.
+
+use std::process::Command;
+
+use crate::project::{Outcome, Project};
+use crate::{compare, package, programs};
+
+/// Without the variables by which the test's own cargo chooses its toolchain.
+fn with_other_rust(mut command: Command) -> Command {
+    command.env_remove("CARGO").env_remove("RUSTC").env_remove("RUSTUP_TOOLCHAIN").env_remove("LD_LIBRARY_PATH");
+    command.env("CARGO_TARGET_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/stack-oracle/firmware-target"));
+    command
+}
+
+fn hold(project: &Project, runs: &[(&str, &str)]) {
+    let wrong = runs.iter().filter_map(|&(name, profile)| {
+        let flags = format!("--bin {name} --profile {profile} {}", if name == "tasks" { "--features embassy-executor" } else { "" });
+        let stack = with_other_rust(project.tailwise_command(&format!("stack --message-format json {flags}")));
+        let run = with_other_rust(project.command("timeout", &format!("600 cargo run -q {flags}")));
+        compare(project, (name, profile), "main", stack, run)
+    });
+    assert_eq!(Vec::from_iter(wrong), [] as [&str; 0]);
+}
+
+#[test]
+#[ignore = "needs .ci/firmware"]
+fn firmware_stays_within_its_bounds() {
+    let project = package("firmware", "some");
+    hold(&project, &["nested", "peers", "panic_message", "float", "cps"].map(|it| (it, "release")));
+
+    // Each binary has its own handlers under the same names.
+    let check = |flags: &str| Outcome::of(&mut with_other_rust(project.tailwise_command(&format!("check --release --bin nested --bin peers {flags}"))));
+    let found = check("--stack-size 7KiB --message-format json").findings();
+    assert_eq!((found.len(), &found[0]["members"][0]["file"]), (1, &"src/bin/nested.rs".into()));
+    let unsized_run = check("").exits_with(0);
+    assert!(unsized_run.stderr.contains("the size of the stack is not known"), "{}", unsized_run.stderr);
+    assert!(unsized_run.stdout.contains("; the size of the stack"), "{}", unsized_run.stdout);
+    project.replace("Cargo.toml", "[package.metadata.tailwise]", "[package.metadata.tailwise]\nstack-size = '7KiB'");
+    check("").exits_with(1);
+}
+
+#[test]
+#[ignore = "needs .ci/firmware, and takes minutes"]
+fn all_firmware_in_each_profile() {
+    let project = package("firmware", "all");
+    let names = programs(&project);
+    hold(&project, &Vec::from_iter(["release", "dev"].into_iter().flat_map(|profile| names.iter().map(move |it| (&**it, profile)))));
+}
