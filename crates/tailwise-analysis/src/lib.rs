@@ -30,7 +30,7 @@ use tailwise_program::source::{ItemId, Sources};
 use accepted::Entry;
 use bounds::NestingLoop;
 use cycles::{Finding, Reach, Standing};
-use graph::{CallGraph, Definition, DefinitionId, Definitions, Facts, Growth, Maker, Mir, Resolver, Role};
+use graph::{Build, Precedent, CallGraph, Definition, DefinitionId, Definitions, Facts, Growth, Maker, Mir, Resolver, Role};
 use stacks::{LargeTypes, PackageSettings, Platform, Sizes, Survey, Threads};
 
 /// What counts as a finding.
@@ -144,12 +144,12 @@ impl Analysis {
             cps_budget: graph::cps_budget(&modules),
             is_bare_metal: sizes.platform.is_bare_metal,
         };
-        let calls: CallGraph = maker.graph(modules, false, &mut resolver);
+        let mut precedent: Precedent = Precedent::default();
+let calls: CallGraph = maker.graph(modules, Build::Plain(optimised.is_some().then_some(&mut precedent)), &mut resolver);
         graph::confirm(&calls, &mir, &resolver)?;
         let reach: Reach = Reach::of(&calls);
         sizes.threads = Threads::of(&calls, &reach, &mir);
-        let mut optimised: Option<CallGraph> = optimised.map(|it| maker.graph(it, true, &mut resolver));
-        optimised.iter_mut().for_each(|it| stacks::mark_threads(it, &sizes.threads));
+        let optimised: Option<CallGraph> = optimised.map(|it| maker.graph(it, Build::Optimised(&precedent), &mut resolver));
         let mut analysis: Self = Self {
             destructors: graph::types_with_destructors(&calls, &definitions),
             reach,

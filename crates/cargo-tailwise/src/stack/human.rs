@@ -117,7 +117,7 @@ fn answer(row: &Row) -> String {
 fn title(row: &Row, has_programs: bool) -> String {
     let mut title: String = match row.kind {
         "main" => "main".to_owned(),
-        "thread" if row.file.is_none() => format!("a thread of {}", row.name),
+        "thread" | "task" if row.file.is_none() => format!("a {} of {}", row.kind, row.name),
         "function" => format!("`{}`, which no entry point calls on its own stack", row.name),
         kind => format!("{kind} `{}`", row.name),
     };

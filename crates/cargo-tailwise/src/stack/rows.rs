@@ -83,6 +83,7 @@ pub fn all(analysis: &Checked) -> Vec<Row> {
         match case.start.role {
             // What reports the result of `main` is on its stack afterwards.
             Role::Main if root.home == Home::Std && root.origin.is_some() => case.overflows() || case.is_unbounded(),
+            Role::Thread | Role::Task if root.is_for_stand_ins() => case.overflows() || case.is_unbounded(),
             Role::Main | Role::Thread | Role::Task | Role::Public => true,
             Role::Interrupt | Role::Exported | Role::Callback => is_own || case.overflows() || case.is_unbounded(),
         }
@@ -134,7 +135,7 @@ pub fn through(analysis: &Checked, pattern: &str) -> Result<Vec<Row>> {
 fn row(analysis: &Checked, survey: &Survey, case: &WorstCase) -> Row {
     let (calls, start): (&CallGraph, &Start) = (analysis.sized(), &case.start);
     let named: NodeIndex = first_own(calls, start.root).unwrap_or(start.root);
-    let (file, line): (Option<String>, Option<u32>) = place(analysis, named);
+    let (file, line): (Option<String>, Option<u32>) = if calls[named].home == Home::Workspace || start.role > Role::Task { place(analysis, named) } else { (None, None) };
     let answer: Answer = match case.doubts.is_empty() {
         true => Answer::AtMost,
         false if case.is_unbounded() => Answer::Unbounded,
@@ -159,8 +160,11 @@ fn row(analysis: &Checked, survey: &Survey, case: &WorstCase) -> Row {
             Role::Main => "main".to_owned(),
             Role::Interrupt | Role::Exported => calls[start.root].symbol.to_string(),
             Role::Public => function_name(analysis, start.root),
-            _ if named != start.root => function_name(analysis, named),
-            _ => analysis.sizes.threads.pool_of(&calls[start.root].symbol).map_or_else(|| function_name(analysis, named), str::to_owned),
+            Role::Thread | Role::Task if calls[named].home != Home::Workspace => {
+                let owner: &str = analysis.sizes.threads.pool_of(&calls[named]).unwrap_or(large::crate_of(&calls[named]));
+                large::package_of(analysis, owner)
+            }
+            _ => function_name(analysis, named),
         },
         program: (unit.package.is_some() && !unit.is_library && start.role != Role::Public).then(|| unit.crate_name.clone()),
         file,

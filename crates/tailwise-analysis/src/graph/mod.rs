@@ -5,6 +5,7 @@
 //! - `indirect`: the calls through vtables and pointers.
 //! - `precompiled`, `callbacks`, `panics`: the code of std that comes compiled, and its calls back.
 //! - `formatting_bounds`: the most stack that formatting can take.
+//! - `precedent`: what the unoptimised build tells about an optimised one.
 //! - `programs`: the binaries that need a graph each.
 //! - `protection`: the guards and the moves to the large stack, by the runtime's `marks`.
 //! - `lowered`: the calls that loops and heap continuations leave behind.
@@ -35,6 +36,7 @@ mod marks;
 mod model;
 mod nested_formatting;
 mod panics;
+mod precedent;
 mod precompiled;
 mod programs;
 mod protection;
@@ -56,6 +58,7 @@ pub use facts::{Depth, Effect, Facts};
 pub(crate) use foreign::{Names, dropped_type};
 use instances::Instances;
 pub use marks::cps_budget;
+pub use precedent::{Precedent, name as lasting_name};
 pub use programs::units_of;
 
 #[cfg(test)]
@@ -74,9 +77,16 @@ pub struct Maker<'a> {
     pub is_bare_metal: bool,
 }
 
+/// Which build a graph is of.
+pub enum Build<'a> {
+    /// It leaves a precedent, if one is wanted.
+    Plain(Option<&'a mut Precedent>),
+    Optimised(&'a Precedent),
+}
+
 impl Maker<'_> {
     /// The graph of modules in which each symbol has one meaning.
-    fn graph_of(&self, modules: &[&(usize, Module)], precompiled: &Precompiled, resolver: &mut Resolver<'_>) -> CallGraph {
+    fn graph_of(&self, modules: &[&(usize, Module)], precompiled: &Precompiled, build: &mut Build<'_>, resolver: &mut Resolver<'_>) -> CallGraph {
         let mut instances: Instances = Instances::new(resolver.facts.clone(), precompiled);
         for (unit, module) in modules {
             instances.add(module, *unit, resolver);
@@ -84,13 +94,21 @@ impl Maker<'_> {
         instances.pair_closures_with_glue();
         let switches: FxHashSet<NodeIndex> = protection::mark_instances(&mut instances, self.mir, self.growth);
         lowered::prune(&mut instances, self.mir, self.cps_budget, resolver);
-        indirect::link(&mut instances, &switches, self.mir, resolver);
+        let precedent: Option<&Precedent> = if let Build::Optimised(it) = build { Some(it) } else { None };
+        indirect::link(&mut instances, &switches, self.mir, precedent, resolver);
+        let hooks: Vec<NodeIndex> = match precedent {
+            Some(precedent) => precedent.mark(&mut instances.graph),
+            None => panics::hooks(&instances.graph),
+        };
+        if let Build::Plain(Some(precedent)) = build {
+            precedent.add(&instances, &hooks);
+        }
         protection::add_ways_around(&mut instances);
         entries::mark_vectors(&mut instances, precompiled.contains_key("main"));
         instances.add_precompiled(precompiled);
 
         // A panic formats its message, and formatting can panic. So each is bounded before the other, and after it.
-        let starts: Vec<NodeIndex> = panics::starts(&mut instances.graph);
+        let starts: Vec<NodeIndex> = panics::starts(&mut instances, &hooks);
         let writers: NodeIndex = instances.join_writers();
         instances.bound_arguments(&FxHashMap::default());
         let messages: FxHashMap<NodeIndex, u32> = instances.above_messages(&starts);

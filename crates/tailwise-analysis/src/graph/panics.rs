@@ -24,17 +24,26 @@ fn with_effect(graph: &CallGraph, is_meant: impl Fn(&Node) -> bool) -> Vec<NodeI
     graph.node_indices().filter(|&it| is_meant(&graph[it]) && graph[it].kind != Kind::Copy).collect()
 }
 
-/// Links the hooks, and returns the functions that start a panic.
-pub(super) fn starts(graph: &mut CallGraph) -> Vec<NodeIndex> {
+pub(super) fn hooks(graph: &CallGraph) -> Vec<NodeIndex> {
     let setters: Vec<NodeIndex> = with_effect(graph, |it| it.effect == Some(Effect::SetsPanicHook));
     let handed = (setters.iter().flat_map(|&it| graph.neighbors_directed(it, Incoming))).flat_map(|it| &graph[it].hands_over);
-    let hooks: Vec<NodeIndex> = handed.filter(|it| it.1 == Entry::Callback).map(|it| it.0).collect();
-    for caller in with_effect(graph, |it| it.effect == Some(Effect::CallsPanicHook)) {
-        for &hook in &hooks {
-            graph.add_edge(caller, hook, Edge::new(None, Means::Object));
+    handed.filter(|it| it.1 == Entry::Callback).map(|it| it.0).collect()
+}
+
+/// Links the `hooks`, and returns the functions that start a panic.
+pub(super) fn starts(instances: &mut Instances, hooks: &[NodeIndex]) -> Vec<NodeIndex> {
+    let starts: Vec<NodeIndex> = with_effect(&instances.graph, is_start);
+    let mut callers: Vec<NodeIndex> = with_effect(&instances.graph, |it| it.effect == Some(Effect::CallsPanicHook));
+    // Link-time optimisation may have inlined that function.
+    if callers.is_empty() {
+        callers.extend(starts.iter().filter(|&&it| instances.calls_pointer(it, |_| true)));
+    }
+    for caller in callers {
+        for &hook in hooks {
+            instances.graph.add_edge(caller, hook, Edge::new(None, Means::Object));
         }
     }
-    with_effect(graph, is_start)
+    starts
 }
 
 pub(super) fn cut(instances: &mut Instances, starts: &[NodeIndex]) {

@@ -9,11 +9,12 @@ use tailwise_program::components::reached;
 use tailwise_program::model::ir::Module;
 use tailwise_program::model::{Modules, Precompiled, Unit};
 
-use super::{CallGraph, Maker, Resolver};
+use super::{Build, CallGraph, Maker, Resolver};
 
 impl Maker<'_> {
-    pub fn graph(&self, modules: Modules, is_optimised: bool, resolver: &mut Resolver<'_>) -> CallGraph {
+    pub fn graph(&self, modules: Modules, mut build: Build<'_>, resolver: &mut Resolver<'_>) -> CallGraph {
         let units: &[Unit] = resolver.units;
+        let is_optimised: bool = matches!(build, Build::Optimised(_));
         let is_linked = |unit: usize| is_optimised && units[unit].is_linked;
         let is_apart = |&unit: &usize| is_linked(unit) || self.is_bare_metal && !units[unit].is_library;
         let apart: Vec<usize> = (0..units.len()).filter(is_apart).collect();
@@ -24,15 +25,15 @@ impl Maker<'_> {
         let rest: FxHashSet<usize> = units_of(units, (0..units.len()).filter(is_left));
         let mut whole: CallGraph = match rest.is_empty() {
             true => CallGraph::default(),
-            false => self.graph_of(&within(&rest), self.precompiled, resolver),
+            false => self.graph_of(&within(&rest), self.precompiled, &mut build, resolver),
         };
         for program in apart {
             let part: CallGraph = if is_linked(program) {
                 let own: Vec<&(usize, Module)> = within(&FxHashSet::from_iter([program]));
                 let std: Precompiled = own.iter().flat_map(|it| it.1.precompiled.clone()).collect();
-                self.graph_of(&own, &std, resolver)
+                self.graph_of(&own, &std, &mut build, resolver)
             } else {
-                self.graph_of(&within(&units_of(units, [program])), self.precompiled, resolver)
+                self.graph_of(&within(&units_of(units, [program])), self.precompiled, &mut build, resolver)
             };
             append(&mut whole, part, program);
         }

@@ -22,6 +22,6 @@ pub use fit::{Excess, Fit, Overflow, Stacks};
 pub use levels::{Bound, Charge, Gauge};
 pub use platform::{PackageSettings, Platform, SizedBy};
 pub use starts::{Role, Share, Sizes, Start, Taker};
-pub use threads::{Threads, mark_threads};
+pub use threads::Threads;
 pub use ways::Stretch;
 pub use worst::{Doubt, Survey, WorstCase};

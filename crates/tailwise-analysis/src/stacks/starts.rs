@@ -13,7 +13,7 @@ use tailwise_program::model::{Modules, Unit};
 use super::threads::Size;
 use super::{PackageSettings, Platform, SizedBy, Threads};
 use crate::cycles::Reach;
-use crate::graph::{CallGraph, Effect, Entry, Node, units_of};
+use crate::graph::{CallGraph, Effect, Entry, Node, lasting_name, units_of};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
@@ -141,7 +141,7 @@ impl Sizes {
         if let Some((own, by)) = self.platform.own_size(program).filter(|_| role == Role::Main && sized_by == SizedBy::Default) {
             (size, sized_by) = (Some(own), by);
         }
-        let built = self.threads.sizes.get(&node.symbol).into_iter().flatten().map(|it| match *it {
+        let built = (role == Role::Thread).then(|| self.threads.sizes.get(&lasting_name(node))).flatten().into_iter().flatten().map(|it| match *it {
             Size::Default => (size, sized_by),
             Size::Constant(bytes) => (Some(bytes), SizedBy::Builder),
         });
@@ -167,7 +167,7 @@ impl Sizes {
                 let polls = (calls.node_indices()).filter(|&it| calls[it].effect == Some(Effect::PollsTask) && crate_of(it) == executor);
                 let above: FxHashSet<NodeIndex> = reached(polls, |it| calls.neighbors_directed(it, Incoming));
                 let all = (0..starts.len()).filter(|&it| starts[it].role != Role::Task && above.contains(&starts[it].root));
-                let is_own = |&host: &usize| self.threads.pool_of(&calls[starts[host].root].symbol) == Some(executor);
+                let is_own = |&host: &usize| self.threads.pool_of(&calls[starts[host].root]) == Some(executor);
                 match all.clone().any(|it| is_own(&it)) && !self.threads.polled_anywhere.contains(executor) {
                     true => all.filter(is_own).collect(),
                     false => all.collect(),

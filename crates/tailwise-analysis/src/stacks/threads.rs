@@ -6,7 +6,6 @@
 //! ```
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
 
 use petgraph::Direction::Incoming;
 use petgraph::graph::{EdgeIndex, EdgeReference, NodeIndex};
@@ -17,7 +16,7 @@ use tailwise_program::model::mir::{Call, Code, Exit, Operand, Value};
 use tailwise_program::model::types::Type;
 
 use crate::cycles::Reach;
-use crate::graph::{CallGraph, Edge, Effect, Entry, Kind, Mir};
+use crate::graph::{CallGraph, Edge, Effect, Entry, Mir, Node, lasting_name};
 
 /// One size that a thread can be started with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,10 +27,10 @@ pub(super) enum Size {
 
 #[derive(Debug, Default)]
 pub struct Threads {
-    /// By the symbol of the function that a thread starts with.
-    pub(super) sizes: FxHashMap<Rc<str>, BTreeSet<Size>>,
+    /// By the name of the function that a thread starts with.
+    pub(super) sizes: FxHashMap<String, BTreeSet<Size>>,
     /// For those that a dependency starts, its name.
-    pools: FxHashMap<Rc<str>, String>,
+    pools: FxHashMap<String, String>,
     /// The crates whose tasks can run on other threads than their own.
     pub(super) polled_anywhere: FxHashSet<String>,
     /// The calls that set a size which is no constant. Those threads count with the default.
@@ -40,8 +39,8 @@ pub struct Threads {
 
 impl Threads {
     /// The dependency that starts a thread with this function.
-    pub fn pool_of(&self, root: &str) -> Option<&str> {
-        self.pools.get(root).map(String::as_str)
+    pub fn pool_of(&self, root: &Node) -> Option<&str> {
+        self.pools.get(&lasting_name(root)).map(String::as_str)
     }
 
     /// `calls` is the graph without optimisation.
@@ -87,8 +86,8 @@ impl Threads {
         }
         for starter in running() {
             for &(root, _) in calls[starter].hands_over.iter().filter(|it| it.1 == Entry::Thread) {
-                let symbol: &Rc<str> = &calls[root].symbol;
-                let sizes: &mut BTreeSet<Size> = threads.sizes.entry(Rc::clone(symbol)).or_default();
+                let name: String = lasting_name(&calls[root]);
+                let sizes: &mut BTreeSet<Size> = threads.sizes.entry(name.clone()).or_default();
                 reached([starter], |node| {
                     sizes.extend(calls[node].entry.map(|_| Size::Default));
                     let callers = calls.edges_directed(node, Incoming).filter(|it| reach.is_reached(it.source()));
@@ -96,7 +95,7 @@ impl Threads {
                     for call in sized {
                         sizes.extend(&given[&call.id()]);
                         if calls[call.source()].definition.is_none() {
-                            threads.pools.insert(Rc::clone(symbol), crate_of(call.source()).to_owned());
+                            threads.pools.insert(name.clone(), crate_of(call.source()).to_owned());
                         }
                     }
                     others.into_iter().map(|it| it.source())
@@ -113,15 +112,6 @@ impl Threads {
 fn is_pool(calls: &CallGraph, crate_name: &str) -> bool {
     let mut builders = calls.node_weights().filter(|it| it.effect == Some(Effect::BuildsPool));
     builders.any(|it| it.origin.as_ref().is_some_and(|it| it.crate_name == crate_name))
-}
-
-/// Link-time optimisation inlines the function that tells a thread from any other callback.
-pub fn mark_threads(optimised: &mut CallGraph, threads: &Threads) {
-    for node in optimised.node_weights_mut() {
-        if node.kind != Kind::Copy && node.kind != Kind::Inlined && threads.sizes.contains_key(&node.symbol) {
-            node.entry = Some(Entry::Thread);
-        }
-    }
 }
 
 /// The calls that take the builder which `setter` returns, and whether each can have no other.

@@ -221,6 +221,9 @@ pub(super) fn added_flags(mode: Mode, is_member: bool) -> Vec<&'static str> {
         flags.extend(["--emit=mir", "-Copt-level=0"]);
         flags.extend(["-Ztrim-diagnostic-paths=no", "-Zmir-include-spans=on"]);
         flags.extend(is_member.then_some("-Clink-dead-code"));
+    } else {
+        // Equal functions keep their names. They are merged last of all, so no frame changes.
+        flags.push("-Zmerge-functions=disabled");
     }
     flags
 }

@@ -43,6 +43,10 @@ pub(super) fn of(units: &[Unit]) -> Result<Modules> {
     }
     process::in_parallel(&stale, |(unit, file, entry)| {
         let module: Module = read_module(file, &frames[unit])?;
+        // A linked program has modules of std's and the compiler's own, which need no debug info.
+        if !units[*unit].is_linked {
+            agrees(&module.functions).with_context(|| not_understood(file))?;
+        }
         entry.store(&(&module, Origins::of(&module)))
     })?;
     let load = |(unit, file, entry): &(usize, PathBuf, Entry)| -> Result<(usize, Module)> {
@@ -85,19 +89,17 @@ pub(super) fn read_module(file: &Path, frames: &Frames) -> Result<Module> {
             function.extras.in_engine = (ENGINE_HEADER + ENGINE_SLOT * (parameters + locals)).next_multiple_of(16);
         }
     }
-    agrees(&module.functions).with_context(|| not_understood(file))?;
     Ok(module)
 }
 
 /// A reader that skips what it does not know would turn a change of format into an "all clear". But
 /// functions and frames come together, and so do functions and their sources.
-fn agrees(functions: &[Function]) -> Result<()> {
+pub(super) fn agrees(functions: &[Function]) -> Result<()> {
     ensure!(
         functions.is_empty() || functions.iter().any(|it| it.frame.is_some()),
         "its functions and frame sizes do not match"
     );
-    // The compiler writes the allocator's entry points itself.
-    let mut mangled = (functions.iter().filter(|it| it.symbol.starts_with("_R") && !it.symbol.contains("___rustc"))).peekable();
+    let mut mangled = (functions.iter().filter(|it| it.symbol.starts_with("_R"))).peekable();
     ensure!(
         mangled.peek().is_none() || mangled.any(|each| each.origin.is_some()),
         "its functions have no debug info"

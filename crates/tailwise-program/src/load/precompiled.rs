@@ -91,10 +91,9 @@ fn compile(member: &Unit) -> Result<Module> {
     ensure!(finished.succeeded(), "{}", finished.stderr);
     outputs.finish_with(&finished)?;
     let files: Vec<PathBuf> = ir_files(&unit.stem)?;
-    modules::read_module(
-        files.first().context("there is no IR")?,
-        &modules::frames_of(&unit)?,
-    )
+    let module: Module = modules::read_module(files.first().context("there is no IR")?, &modules::frames_of(&unit)?)?;
+    modules::agrees(&module.functions)?;
+    Ok(module)
 }
 
 fn source(libraries: &Path) -> Result<String> {

@@ -138,6 +138,7 @@ pub(super) const FACTS: &[Fact] = {
         fact("alloc::collections::btree::*", "", Shallow(Depth::Logarithm { calls: 1, bits: 2 }), "a node of a B-tree has at least six children", DEPENDENCIES),
         fact("core::str::iter::SplitInternal::next_back", "", Shallow(Depth::Calls(2)), "it sets a flag, and calls itself only while that is unset", DEPENDENCIES),
         fact("std::thread::spawnhook::*::drop*", "", Shallow(Depth::Calls(2)), "the list of hooks is unlinked in a loop", PAINTED),
+        fact("std::sys::*::Timespec::sub_timespec", "", Shallow(Depth::Calls(2)), "it calls itself once, with its operands swapped", PAINTED),
         fact("core::fmt::rt::Argument::new*", "", MakesArgument, "the call comes later, from `fmt::write`", SIZES),
         fact("core::fmt::write", "", WritesArguments, "it is precompiled, and calls through pointers", SIZES),
         fact("core::fmt::builders::DebugStruct::field", "", FormatsObjects(&[4]), BUILDER, OBJECTS),

@@ -22,6 +22,8 @@ pub(super) struct Need {
     pub methods: Vec<(Type, String)>,
     /// The offset of the pointer in a hand-made vtable.
     field: Option<u32>,
+    /// In an optimised build, the function that the call is written in.
+    pub caller: Option<String>,
 }
 
 /// What is known of a function that is in the pool.
@@ -42,6 +44,7 @@ impl Need {
             types: Vec::new(),
             methods: Vec::new(),
             field: None,
+ caller: None,
         };
         let symbol: Type = Type::of_symbol(&call.origin.symbol);
         match call.slot {

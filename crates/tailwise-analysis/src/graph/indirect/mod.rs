@@ -16,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::addresses::Address;
 use super::instances::Instances;
-use super::{Mir, Resolver};
+use super::{Mir, Precedent, Resolver};
 
 /// What following the arguments leaves to be decided by types.
 #[derive(Default)]
@@ -32,10 +32,11 @@ pub(super) fn link(
     instances: &mut Instances,
     switches: &FxHashSet<NodeIndex>,
     mir: &Mir,
+    precedent: Option<&Precedent>,
     resolver: &Resolver<'_>,
 ) {
     let open: Open = arguments::follow(instances, switches);
-    let linked: pool::Linked = pool::link(instances, &open, mir, resolver);
+    let linked: pool::Linked = pool::link(instances, &open, mir, precedent, resolver);
     narrow::objects(instances, &linked, mir);
     statics::link(instances);
     instances.note_formatting(&linked.reached);

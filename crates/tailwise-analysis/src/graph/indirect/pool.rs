@@ -13,7 +13,7 @@ use super::fit::{self, Candidate, Need};
 use super::unmade::{Unmade, is_ours};
 use crate::graph::addresses::{Address, IndirectCall, Table, TableId};
 use crate::graph::instances::Instances;
-use crate::graph::{Edge, Effect, Entry, Home, Kind, Means, Mir, Node, Resolver, formatting};
+use crate::graph::{Edge, Effect, Entry, Home, Kind, Means, Mir, Node, Precedent, Resolver, formatting};
 
 pub(super) struct Linked {
     /// The node that each indirect call leads to.
@@ -26,6 +26,7 @@ pub(super) fn link(
     instances: &mut Instances,
     open: &Open,
     mir: &Mir,
+    precedent: Option<&Precedent>,
     resolver: &Resolver<'_>,
 ) -> Linked {
     let vtables = instances
@@ -55,7 +56,8 @@ pub(super) fn link(
             .collect(),
         instances,
         mir,
-        resolver,
+ precedent,
+       resolver,
         reached: FxHashSet::default(),
         offered: FxHashSet::default(),
         offers: Vec::new(),
@@ -91,6 +93,7 @@ fn is_builtin(of_trait: &Type) -> bool {
 struct Pool<'a> {
     instances: &'a mut Instances,
     mir: &'a Mir,
+    precedent: Option<&'a Precedent>,
     resolver: &'a Resolver<'a>,
     traits: FxHashMap<TableId, Vec<Type>>,
     /// The names of the traits that some vtable shows by a method.
@@ -131,21 +134,18 @@ impl Pool<'_> {
             self.offer(Some(node), address);
         }
         for &index in open.calls.get(&node).into_iter().flatten() {
-            if let Some(need) = Need::of(
-                &self.instances.addresses.calls[index],
-                self.instances,
-                self.mir,
-            ) {
-                let call: &IndirectCall = &self.instances.addresses.calls[index];
-                self.instances.graph[node].calls_foreign_pointer |=
-                    call.slot.is_none() && self.mir.code_of(&call.origin).any(Code::calls_foreign_pointer);
+            let call: &IndirectCall = &self.instances.addresses.calls[index];
+            let Some(mut need) = Need::of(call, self.instances, self.mir) else {
+                continue;
+            };
+            self.instances.graph[node].calls_foreign_pointer |=
+                call.slot.is_none() && self.mir.code_of(&call.origin).any(Code::calls_foreign_pointer);
+            need.caller = self.precedent.and_then(|it| it.caller(&call.origin));
+            if need.caller.is_some() == self.precedent.is_some() {
+                let edge: Edge = call.edge.clone();
                 let hub: NodeIndex = self.hub(need);
                 self.hub_of_call.insert(index, hub);
-                (self.instances.graph).add_edge(
-                    node,
-                    hub,
-                    self.instances.addresses.calls[index].edge.clone(),
-                );
+                self.instances.graph.add_edge(node, hub, edge);
             }
         }
     }
@@ -238,6 +238,11 @@ impl Pool<'_> {
         if !need.is_met_by(candidate, self.instances, |name| {
             self.with_methods.contains(name)
         }) {
+            return;
+        }
+        if let Some((precedent, caller)) = self.precedent.zip(need.caller.as_ref())
+            && !precedent.allows(caller, &self.instances.graph[candidate.function])
+        {
             return;
         }
         let is_own = |own: &Type| {
