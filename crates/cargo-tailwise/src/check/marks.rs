@@ -95,10 +95,19 @@ impl Report<'_> {
             label: it.label,
         }));
         marks.extend(self.thing_marks());
-        marks.extend(self.flow());
+        let mut flow: Vec<Mark> = self.flow();
+        // The functions that one derive writes share a place.
+        flow.sort_by_key(|it| Some(&*it.function) != self.blamed());
+        marks.extend(flow);
         let mut seen: rustc_hash::FxHashSet<Site> = Default::default();
         marks.retain(|mark| mark.site.clone().is_some_and(|site| seen.insert(site)));
         marks
+    }
+
+    /// For a chain, the function that takes most of it.
+    fn blamed(&self) -> Option<&str> {
+        let first = self.finding.members.first().filter(|_| !self.finding.is_cycle());
+        first.map(|&id| &*self.analysis.definitions[id].name)
     }
 
     /// That of a line in the workspace.
@@ -113,12 +122,9 @@ impl Report<'_> {
     /// The one place that stands for it. Without one in the source, that is the manifest.
     pub(super) fn place(&self) -> Place {
         let marks: Vec<Mark> = self.marks();
-        let blamed: Option<&str> = (self.finding.members.first())
-            .filter(|_| !self.finding.is_cycle())
-            .map(|&id| &*self.analysis.definitions[id].name);
         let mark: Option<&Mark> = marks
             .iter()
-            .find(|it| Some(&*it.function) == blamed)
+            .find(|it| Some(&*it.function) == self.blamed())
             .or(marks.first());
         match mark.and_then(|mark| mark.site.as_ref()) {
             Some(site) => Place::of(self.analysis, site),

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use tailwise_analysis::bounds::{Growth, Hole, Line, Method, Proof, Role};
 use tailwise_analysis::cycles::{Cause, Standing};
+use tailwise_analysis::stacks::Gauge;
 use tailwise_program::units::grouped;
 
 use super::Report;
@@ -190,7 +191,7 @@ impl<'a> Report<'a> {
             (Some(Hole::Restarts { .. }), _) => "pass the count on to this call".to_owned(),
             (Some(Hole::Lifted { .. }), _) => "cap the value with `min`, or accept the cycle with the greatest `depth` that it allows".to_owned(),
             (Some(Hole::Nested { growth: Growth::Loop, .. }), _) => "limit how often that loop nests".to_owned(),
-            (_, Cause::Limit { excess, .. }) if !self.finding.proofs.is_empty() => {
+            (_, Cause::Limit { excess, .. }) if !self.finding.proofs.is_empty() || excess.gauge == Gauge::Engine => {
                 format!("allow at most {} levels", grouped(excess.fitting_depth()))
             }
             _ if self.finding.contradicted.is_some() => "correct the `accept` entry, or remove it".to_owned(),

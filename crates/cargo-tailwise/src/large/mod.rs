@@ -14,6 +14,12 @@ use crate::check::plain_name;
 use crate::checked::Checked;
 pub use cure::cure;
 
+/// How the name of a future starts, which is no code.
+const FUTURE: &str = "the future of";
+
+/// Of a longer type, the arguments are left out.
+const MAX_TYPE_LENGTH: usize = 60;
+
 /// One large thing, or a part of the one before it.
 #[derive(Debug, Serialize)]
 pub struct Thing {
@@ -54,13 +60,15 @@ impl Thing {
         }
     }
 
-    /// Such as "`buffer`, a `[u8; 4096]`, takes 4,096 bytes".
+    /// Such as "`buffer: [u8; 4096]` takes 4,096 bytes".
     pub fn text(&self) -> String {
         let (bytes, within): (String, &str) = (grouped(self.bytes), &self.within);
-        let value: String = match (&self.name, &self.type_name) {
-            (Some(name), Some(of_type)) => format!("`{name}`, {},", a_value_of(of_type)),
+        let value: String = match (&self.name, self.type_name.as_deref()) {
+            (Some(name), Some(future)) if future.starts_with(FUTURE) => format!("`{name}`, {future},"),
+            (None, Some(future)) if future.starts_with(FUTURE) => future.to_owned(),
+            (Some(name), Some(of_type)) => format!("`{name}: {of_type}`"),
             (Some(name), None) => format!("`{name}`"),
-            (None, Some(of_type)) => a_value_of(of_type),
+            (None, Some(of_type)) => format!("a value of `{of_type}`"),
             (None, None) => "a value".to_owned(),
         };
         let text: String = match self.kind {
@@ -181,22 +189,13 @@ fn future_of(type_name: &str) -> Option<&str> {
 /// A type's name without the paths in it: `RefCell<[u8; 16]>`, or "the future of `receive`".
 pub fn short(type_name: &str) -> String {
     if let Some(function) = future_of(type_name) {
-        return format!("the future of `{function}`");
+        return format!("{FUTURE} `{function}`");
     }
     let parts = type_name.split_inclusive(['<', '>', ',', '[', ']', '(', ')', '&', ' ', ';']);
     let whole: String = parts.map(|it| it.rsplit("::").next().unwrap_or(it)).collect();
     match whole.split_once('<') {
         Some((name, _)) if whole.len() > MAX_TYPE_LENGTH => format!("{name}<…>"),
         _ => whole.replace(", Global>", ">"),
-    }
-}
-
-const MAX_TYPE_LENGTH: usize = 60;
-
-fn a_value_of(short_type: &str) -> String {
-    match short_type.starts_with("the future") {
-        true => short_type.to_owned(),
-        false => format!("a `{short_type}`"),
     }
 }
 

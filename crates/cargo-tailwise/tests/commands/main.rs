@@ -15,6 +15,7 @@ mod project;
 mod protection;
 mod reaching;
 mod running;
+mod stacks;
 mod through_std;
 mod verdicts;
 

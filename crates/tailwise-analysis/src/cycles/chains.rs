@@ -35,13 +35,16 @@ pub fn chains(
         // The levels of a sort, and a panic's message, count for the function above them.
         let mut own = steps.iter_mut().peekable();
         let mut link: Option<&mut Link> = None;
+        let mut has_overflowed: bool = false;
         for stretch in &overflow.way {
             if let Some((_, next)) = own.next_if(|it| it.0.node == stretch.node) {
-                next.bytes = Some(0);
+                (next.bytes, next.is_certain) = (Some(0), true);
                 link = Some(next);
             }
-            if let Some(Link { bytes: Some(sum), .. }) = link.as_deref_mut() {
+            has_overflowed |= stretch.node == at;
+            if let Some(Link { bytes: Some(sum), is_certain, .. }) = link.as_deref_mut() {
                 *sum = sum.saturating_add(stretch.bytes());
+                *is_certain &= has_overflowed || stretch.call.is_none_or(|it| calls[it].is_certain);
             }
         }
         let Some((blamed, _)) = steps.iter().max_by_key(|(_, link)| link.bytes) else {

@@ -12,7 +12,7 @@ use super::{
     CallGraph, Definition, DefinitionId, Effect, Entry, Kind as NodeKind, Node, Resolver, Role,
 };
 
-/// cortex-m-rt's linker script puts these in the vector table, where the program has no other handler.
+/// cortex-m-rt's linker script puts these in the vector table. Its own versions of them only halt.
 const DEFAULT_HANDLERS: [&str; 2] = ["DefaultHandler", "HardFault"];
 
 /// Whether the statics in a section of this name are a processor's table of interrupts.
@@ -26,8 +26,8 @@ pub(super) fn mark_vectors(instances: &mut Instances, has_c_main: bool) {
     let mut handlers: Vec<NodeIndex> = std::mem::take(&mut instances.vectors);
     let is_bare: bool = !handlers.is_empty();
     for name in DEFAULT_HANDLERS.into_iter().filter(|_| is_bare) {
-        // The program's own comes first, behind a trampoline or not, and then the default.
-        let symbols: [String; 3] = [name.to_owned(), format!("_{name}"), format!("{name}_")];
+        // It may be behind a trampoline.
+        let symbols: [String; 2] = [name.to_owned(), format!("_{name}")];
         let mut nodes = symbols.iter().filter_map(|it| instances.find(it));
         handlers.extend(nodes.find(|&it| is_compiled(instances, it)));
     }

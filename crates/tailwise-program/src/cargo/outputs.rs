@@ -22,7 +22,7 @@ pub(crate) const FRAMES_EXTENSION: &str = "sizes.json";
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Frames {
     pub bytes: FxHashMap<String, u32>,
-    pub wasm_locals: FxHashMap<String, u32>,
+    pub wasm_slots: FxHashMap<String, u32>,
 }
 
 /// LLVM then reports each frame. On x86 it would otherwise push arguments at a call, and not count them.
@@ -95,7 +95,7 @@ impl Outputs {
     /// sizes, and go.
     pub fn finish(mut self, succeeded: bool) -> Result<()> {
         // rustc keeps nothing of a build that fails.
-        self.last_frames.wasm_locals.clear();
+        self.last_frames.wasm_slots.clear();
         self.last_frames.bytes.extend(self.frames.into_iter().filter(|_| succeeded));
         let folder: PathBuf = self.stem.with_added_extension("ir");
         fs::create_dir_all(&folder)?;
@@ -112,8 +112,8 @@ impl Outputs {
                 .as_deref()
             {
                 Some([.., "o"]) => {
-                    for (symbol, count) in wasm_locals(&path).with_context(|| not_understood(&path))? {
-                        raise(&mut self.last_frames.wasm_locals, symbol, count);
+                    for (symbol, count) in wasm_slots(&path).with_context(|| not_understood(&path))? {
+                        raise(&mut self.last_frames.wasm_slots, symbol, count);
                     }
                     fs::remove_file(&path)?
                 }
@@ -136,10 +136,10 @@ fn raise(sizes: &mut FxHashMap<String, u32>, symbol: String, size: u32) {
 }
 
 /// None for an object of any other format.
-fn wasm_locals(object: &Path) -> Result<Vec<(String, u32)>> {
+fn wasm_slots(object: &Path) -> Result<Vec<(String, u32)>> {
     let mut magic: [u8; 4] = [0; 4];
     match File::open(object)?.read_exact(&mut magic) {
-        Ok(()) if magic == *b"\0asm" => read::wasm::locals(&fs::read(object)?),
+        Ok(()) if magic == *b"\0asm" => read::wasm::slots(&fs::read(object)?),
         _ => Ok(Vec::new()),
     }
 }

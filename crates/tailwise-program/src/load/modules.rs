@@ -24,8 +24,8 @@ const RED_ZONE: u32 = 128;
 const SMALL_HELPERS: u32 = 160;
 const LARGE_HELPERS: u32 = 1 << 10;
 
-/// A frame in a wasm engine has a header and room for a call's operands, and a slot for each parameter and local.
-const ENGINE_HEADER: u32 = 80;
+/// A frame in a wasm engine has a header, and a slot for each value. `.ci/wasm` holds this to Node.
+const ENGINE_HEADER: u32 = 48;
 const ENGINE_SLOT: u32 = 8;
 
 pub(super) fn of(units: &[Unit]) -> Result<Modules> {
@@ -84,10 +84,8 @@ pub(super) fn read_module(file: &Path, frames: &Frames) -> Result<Module> {
                 Helpers::Small => SMALL_HELPERS,
                 Helpers::Large => LARGE_HELPERS,
             };
-        if let Some(locals) = frames.wasm_locals.get(&function.symbol) {
-            let parameters: u32 = function.signature.matches(',').count() as u32;
-            function.extras.in_engine = (ENGINE_HEADER + ENGINE_SLOT * (parameters + locals)).next_multiple_of(16);
-        }
+        let slots: Option<&u32> = frames.wasm_slots.get(&function.symbol);
+        function.extras.in_engine = slots.map_or(0, |it| (ENGINE_HEADER + ENGINE_SLOT * it).next_multiple_of(16));
     }
     Ok(module)
 }

@@ -24,7 +24,7 @@ const FLAGS: &str = "--target --sysroot";
 const LIBRARIES: [&str; 4] = ["libcore-", "liballoc-", "libhashbrown-", "libstd-"];
 const NAME: &str = "precompiled";
 /// Part of the cache's key. Raise it when what is stored changes.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 
 /// What a library needs on a target that has no `std`.
 const BARE: &str = "#![no_std]

@@ -15,10 +15,12 @@ use super::inlets::Inlet;
 use super::judge;
 use crate::fix::{blame, runtime};
 
+const MISMATCHED_TYPES: &str = "E0308";
+
 #[derive(Default)]
 pub struct Exits {
     values: BTreeMap<ItemId, String>,
-    /// What rustc has said of the first error, if no function takes any.
+    /// What rustc has said of the first error, if no function takes any and that is not only for its type.
     pub refusal: Option<String>,
 }
 
@@ -65,7 +67,10 @@ impl Exits {
                             blame::reason(Some(&diagnostic), "")
                         )
                     };
-                    exits.refusal.get_or_insert_with(reason);
+                    // A value of another type may be for the cycles that an earlier run has limited.
+                    if diagnostic.code.as_ref().is_none_or(|it| it.code != MISMATCHED_TYPES) {
+                        exits.refusal.get_or_insert_with(reason);
+                    }
                     tried.remove(&function);
                 }
             }

@@ -13,15 +13,15 @@ use crate::checked::Checked;
 const MAX_LEVELS_OF_A_WALK: u64 = 4;
 
 /// The cycle that the patch has given the worst bound, if that does not fit. A walk that only a library's callers start
-/// is theirs to judge.
-pub fn excess(before: &Checked, after: &Checked, levels: u32) -> Option<(String, Excess)> {
+/// is theirs to judge. `levels` is the limit that was written, unless one was only mended.
+pub fn excess(before: &Checked, after: &Checked, levels: Option<u32>) -> Option<(String, Excess)> {
     let too_deep = |analysis: &Checked, finding: &Finding| {
         let (Cause::Limit { member, excess }, false) = (finding.cause, finding.is_handed_its_value)
         else {
             return None;
         };
         let mut excess: Excess = excess;
-        let most: u64 = MAX_LEVELS_OF_A_WALK * u64::from(levels);
+        let most: u64 = levels.map_or(u64::MAX, |it| MAX_LEVELS_OF_A_WALK * u64::from(it));
         // The walks above and below it are as far off, so they are left out.
         if excess.depth > most && finding.proofs.iter().any(|it| it.method == Method::Data) {
             (excess.depth, excess.bytes) = (most, most.saturating_mul(excess.level));
@@ -36,6 +36,15 @@ pub fn excess(before: &Checked, after: &Checked, levels: u32) -> Option<(String,
     let new = after.findings.iter().filter_map(|it| too_deep(after, it));
     new.filter(|(name, it)| it.bytes > it.room && !known.contains(name))
         .max_by_key(|it| it.1.bytes)
+}
+
+pub fn too_high((name, excess): (String, Excess)) -> String {
+    format!(
+        "the limit now holds, but is too high: `{name}` may go {} levels deep, and {} of stack holds only {} in a debug build; lower it",
+        units::grouped(excess.depth),
+        units::size(excess.room),
+        units::grouped(excess.fitting_depth())
+    )
 }
 
 pub fn refusal(

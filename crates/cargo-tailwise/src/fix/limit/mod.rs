@@ -63,6 +63,8 @@ struct Outcome {
     after: Option<Checked>,
     done: Vec<String>,
     left: Vec<String>,
+    /// With `--diff`, the positions of the inlets that the patch is for.
+    shown: BTreeSet<usize>,
 }
 
 impl Fix {
@@ -96,12 +98,14 @@ impl Fix {
             done.extend(outcome.done);
             analysis = outcome.after.unwrap_or(analysis);
             transaction.keep();
+            left.extend(outcome.left);
             if !only_mends {
-                left.extend(outcome.left);
                 left.extend(
                     inlets::of(&analysis)
                         .iter()
-                        .filter(|it| !self.diff || it.skipping_call().is_none())
+                        .enumerate()
+                        .filter(|it| !outcome.shown.contains(&it.0))
+                        .map(|it| it.1)
                         .filter_map(|it| it.remark(&analysis)),
                 );
                 break;
@@ -153,6 +157,7 @@ impl Fix {
                 for (path, change) in tidy::formatted(before, judge.changes(&patch)) {
                     terminal::print_verbatim(change.diff(&before.workspace.relative(&path)))?;
                 }
+                outcome.shown = patch.parts.iter().flat_map(|it| &it.promises).map(|it| it.0).collect();
                 break patch;
             }
             if faults.is_empty() {
@@ -175,14 +180,18 @@ impl Fix {
                 let after: Checked = analyse()?;
                 faults = judge::unproved(&patch, before, &after);
                 if faults.is_empty() {
-                    if let Some(excess) =
-                        fit::excess(before, &after, levels).filter(|_| !only_mends)
-                    {
+                    if let Some(excess) = fit::excess(before, &after, (!only_mends).then_some(levels)) {
+                        if only_mends {
+                            // The mend is right, and only the author can choose a lower limit.
+                            outcome.left.push(fit::too_high(excess));
+                            outcome.after = Some(after);
+                            break patch;
+                        }
                         self.status("Searching", "for the largest limit that fits".to_owned());
                         let excess_at = |levels: u32| {
                             judge.levels = levels;
                             transaction.set(judge.changes(&patch))?;
-                            Ok(fit::excess(before, &analyse()?, levels).map(|it| it.1))
+                            Ok(fit::excess(before, &analyse()?, Some(levels)).map(|it| it.1))
                         };
                         return Err(fit::refusal(levels, excess, excess_at)?);
                     }
@@ -202,7 +211,9 @@ impl Fix {
                 .iter()
                 .map(|it| format!("{}: {}", it.path(before), it.describe(before))),
         );
-        outcome.left = planner.left(&patch);
+        if !only_mends {
+            outcome.left = planner.left(&patch);
+        }
         if let Some(refusal) = exits
             .refusal
             .filter(|_| patch.parts.is_empty() && !only_mends)

@@ -365,6 +365,7 @@ pub fn fits(text: &[u8]) -> Result<usize, ()> { if text.is_empty() { Ok(0) } els
     let mut left = names(&outcome.findings());
     left.sort();
     assert_eq!(left, ["other", "plain"]);
+    project.fix("--limit 64 --error ()").exits_with(1);
 }
 
 #[test]
@@ -428,4 +429,46 @@ fn deep() {
             .contains("pub(crate) depth: usize,")
     );
     project.cargo("test").exits_with(0);
+}
+
+#[test]
+fn a_skipping_call_is_named_if_it_is_not_mended_and_a_mended_limit_if_it_does_not_fit() {
+    let source = |limit: u32, call: &str| {
+        format!(
+            "macro_rules! again {{ ($function:ident, $text:expr, $depth:expr) => {{ $function($text, $depth) }} }}
+fn operand(text: &[u8], depth: u32) -> Option<i64> {{
+    match text {{
+        _ if depth > {limit} => None,
+        [b'(', rest @ ..] => operand(rest, depth + 1),
+        [b'-', rest @ ..] => Some(-{call}?),
+        _ => Some(1),
+    }}
+}}
+fn read(text: &str) -> Option<i64> {{ again!(operand, text.as_bytes(), 0) }}"
+        )
+    };
+    let hidden = program("limit-hidden-skip", &source(50, "again!(operand, rest, depth)"));
+    let said = hidden.fix("--limit 5 --diff").exits_with(1).stderr;
+    assert!(said.contains("does not pass the limit"), "{said}");
+
+    let high = program("limit-mended-high", &source(50_000, "operand(rest, depth)"));
+    assert!(high.fix("--limit 5 --diff").exits_with(0).stdout.contains("depth + 1"));
+    let said = high.fix("--limit 5").exits_with(1).stderr;
+    assert!(said.contains("the limit now holds, but is too high"), "{said}");
+}
+
+#[test]
+fn a_generic_reader_that_nests_in_a_loop_is_counted() {
+    let source = "pub enum Expr { One, Add(Box<Expr>, Box<Expr>) }
+pub fn sum<I: Iterator<Item = u8>>(mut input: I) -> Option<Expr> {
+    let mut left = Expr::One;
+    while input.next() == Some(b'+') {
+        left = Expr::Add(Box::new(left), Box::new(Expr::One));
+    }
+    Some(left)
+}
+";
+    let project = Project::library("limit-generic-loop", source);
+    project.fix("--limit 64");
+    assert!(project.read("src/lib.rs").contains("MAX_DEPTH"));
 }
