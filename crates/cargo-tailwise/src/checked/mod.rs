@@ -55,13 +55,18 @@ impl Deref for Checked {
 }
 
 impl Checked {
+    /// A unit of the package whose folder has this file.
+    pub fn unit_with(&self, file: &Path) -> Option<&Unit> {
+        let holders = self.units.iter().filter(|it| it.manifest.parent().is_some_and(|it| file.starts_with(it)));
+        holders.max_by_key(|it| it.manifest.components().count())
+    }
+
     /// The path of a dependency's file, from the folder that has its package.
     pub fn file_name(&self, file: &Path) -> String {
         if self.sources.file_at(file).is_some() {
             return self.workspace.relative(file);
         }
-        let folders = self.units.iter().filter_map(|it| it.manifest.parent());
-        let package: Option<&Path> = folders.filter(|it| file.starts_with(it)).max();
+        let package: Option<&Path> = self.unit_with(file).and_then(|it| it.manifest.parent());
         let name: Option<&Path> = package.or(file.ancestors().find(|it| it.ends_with("library"))).and_then(|it| file.strip_prefix(it.parent()?).ok());
         name.unwrap_or(file).display().to_string()
     }

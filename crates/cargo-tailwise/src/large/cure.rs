@@ -13,7 +13,10 @@ const MANY_VALUES: u64 = 8;
 /// `bytes` are those that the chain needs.
 pub fn cure(analysis: &Checked, chain: &Chain, bytes: u64) -> Option<String> {
     let on_heap = |it: Thing| format!("keep the contents of `{}` on the heap, in a `Vec`", it.name.unwrap_or_default());
-    let smaller: Option<String> = (thread_local(analysis, chain).map(on_heap)).or_else(|| smaller_frame(analysis, chain.frames.first()?));
+    // A value passes several frames on its way, and one of those may know its name.
+    let is_named = |large: &&Large| 2 * large.frame >= chain.frames[0].frame && in_frame(analysis, large).last().is_some_and(|it| it.name.is_some());
+    let largest: Option<&Large> = chain.frames.iter().find(is_named).or(chain.frames.first());
+    let smaller: Option<String> = (thread_local(analysis, chain).map(on_heap)).or_else(|| smaller_frame(analysis, largest?));
     let larger: Option<String> = chain.start.as_ref().and_then(|it| larger_stack(analysis, it, bytes));
     let is_small = |start: &Start| start.sized_by == SizedBy::Builder && Some(bytes) < analysis.stack_size;
     let cures: [Option<String>; 2] = match chain.start.as_ref().is_some_and(is_small) {

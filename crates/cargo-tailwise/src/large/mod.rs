@@ -52,7 +52,8 @@ impl Thing {
             bytes,
             count: 1,
             within: owner.0,
-            package: package_of(analysis, owner.1),
+            // An inlined function's value is in another package's frame.
+            package: (place.and_then(|it| analysis.unit_with(&it.file))).map_or_else(|| package_of(analysis, owner.1), |it| it.package_name.clone()),
             file: place.map(|it| analysis.file_name(&it.file)),
             line: place.map(|it| it.line),
             place: place.cloned(),

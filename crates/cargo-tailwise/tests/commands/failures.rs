@@ -60,7 +60,7 @@ fn compiler_output_that_is_not_understood() {
         ("mir", |_| String::new()),
         ("mir", |text| text.replace("\nfn ", "\nfunction ")),
         ("mir", |text| text.replace(" = count(", " <- count(")),
-        ("frames.json", |text| text.replace("_R", "_X")),
+        ("sizes.json", |text| text.replace("_R", "_X")),
     ];
     for (extension, damage) in damages {
         let path = outputs

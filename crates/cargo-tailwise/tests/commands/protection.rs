@@ -151,7 +151,7 @@ fn names_like_those_of_the_runtime_protect_nothing() {
 #[test]
 fn a_runtime_with_unknown_marks_is_refused() {
     let project =
-        Project::library("other-runtime", "").with_dependency("tailwise", "pub fn version_2() {}");
+        Project::library("other-runtime", "").with_dependency("tailwise", "pub fn version_1() {}");
     project
         .tailwise("check")
         .fails_with("does not know the marks of tailwise 0.1.0");

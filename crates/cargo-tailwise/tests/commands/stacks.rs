@@ -68,7 +68,7 @@ fn main() {
         let mut sizes = Vec::from_iter(all.iter().filter(|it| it["kind"] == "thread").map(|it| it["size"].as_u64().unwrap() >> 10));
         sizes.sort();
         assert_eq!(sizes, [32, 100, 200, 300, 2048, 2048, 2048, 16384], "{flags}");
-        assert_eq!((&row(&all, "small")["fits"], &row(&all, "large")["fits"]), (&false.into(), &true.into()));
+        assert!(all.iter().all(|it| (it["fits"] == false) == (it["size"] == 32 << 10)), "{all:#?}");
     }
     let found = project.findings("");
     assert_eq!((found.len(), &found[0]["bytes_available"]), (1, &(32 << 10).into()));

@@ -1,16 +1,7 @@
-//! These need qemu, and a Rust for Cortex-M3 on `PATH`. `.ci/firmware` provides both.
-
-use std::process::Command;
+//! These need qemu, and a Rust for Cortex-M3 on `PATH`. `.ci/small-stacks` provides both.
 
 use crate::project::{Outcome, Project};
-use crate::{compare, package, programs};
-
-/// Without the variables by which the test's own cargo chooses its toolchain.
-fn with_other_rust(mut command: Command) -> Command {
-    command.env_remove("CARGO").env_remove("RUSTC").env_remove("RUSTUP_TOOLCHAIN").env_remove("LD_LIBRARY_PATH");
-    command.env("CARGO_TARGET_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/stack-oracle/firmware-target"));
-    command
-}
+use crate::{compare, package, programs, with_other_rust};
 
 fn hold(project: &Project, runs: &[(&str, &str)]) {
     let wrong = runs.iter().filter_map(|&(name, profile)| {
@@ -23,7 +14,7 @@ fn hold(project: &Project, runs: &[(&str, &str)]) {
 }
 
 #[test]
-#[ignore = "needs .ci/firmware"]
+#[ignore = "needs .ci/small-stacks"]
 fn firmware_stays_within_its_bounds() {
     let project = package("firmware", "some");
     hold(&project, &["nested", "peers", "panic_message", "float", "cps"].map(|it| (it, "release")));
@@ -40,7 +31,7 @@ fn firmware_stays_within_its_bounds() {
 }
 
 #[test]
-#[ignore = "needs .ci/firmware, and takes minutes"]
+#[ignore = "needs .ci/small-stacks, and takes minutes"]
 fn all_firmware_in_each_profile() {
     let project = package("firmware", "all");
     let names = programs(&project);

@@ -8,6 +8,7 @@ mod project;
 
 mod firmware;
 mod native;
+mod wasm;
 
 use std::path::Path;
 use std::process::Command;
@@ -21,6 +22,15 @@ fn package(name: &str, folder: &str) -> Project {
     project.copy_from(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stack_oracle/packages").join(name));
     project.replace("Cargo.toml", "\"../../../../../tailwise\"", &format!("{:?}", project::RUNTIME));
     project
+}
+
+const OTHER_TARGET_DIRECTORY: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/stack-oracle/target");
+
+/// Without the variables by which the test's own cargo chooses its toolchain.
+fn with_other_rust(mut command: Command) -> Command {
+    command.env_remove("CARGO").env_remove("RUSTC").env_remove("RUSTUP_TOOLCHAIN").env_remove("LD_LIBRARY_PATH");
+    command.env("CARGO_TARGET_DIR", OTHER_TARGET_DIRECTORY);
+    command
 }
 
 fn programs(project: &Project) -> Vec<String> {

@@ -67,8 +67,11 @@ impl Bodies {
     pub fn of(&self, origin: &Origin) -> Vec<&Rc<Body>> {
         let symbol: Type = Type::of_symbol(&origin.symbol);
         let mut path: Vec<&str> = symbol.segments().iter().map(|it| &*it.name).collect();
+        path.retain(|name| !name.starts_with("{shim"));
         // A `#[panic_handler]` gets a symbol of the compiler's own.
-        path.retain(|name| !name.starts_with("{shim") && symbol.segments()[0].name != "__rustc");
+        if let ["__rustc", name] = &mut path[..] {
+            *name = &origin.name;
+        }
         let name: &str =
             (path.iter().rfind(|name| !name.starts_with('{'))).unwrap_or(&&*origin.name);
         let named = self
