@@ -12,10 +12,10 @@ use tailwise_program::source::ItemId;
 use super::{Analysis, without_trait};
 use crate::accepted::{self, Entry};
 use crate::bounds::Hole;
-use crate::stacks::{Bound, Excess, Fit};
 use crate::cycles::{self, Cycles, Finding, Group, Links, Overlaps, Standing};
 use crate::graph::{Definition, DefinitionId, Limit};
 use crate::proved::Proved;
+use crate::stacks::{Bound, Excess, Fit};
 
 /// An `accept` entry or a `limit`, with the members that it speaks of.
 pub(crate) struct Allowance {

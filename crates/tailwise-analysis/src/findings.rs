@@ -10,7 +10,10 @@ use super::{Analysis, Settings};
 use crate::accepted::Entry;
 use crate::allowances::{self, Allowance};
 use crate::bounds::{self, Functions, Method};
-use crate::cycles::{self, Approaches, Cause, Cutter, Cycles, Finding, Group, Overlaps, Reach, Route, Scope, Standing, Step};
+use crate::cycles::{
+    self, Approaches, Cause, Cutter, Cycles, Finding, Group, Overlaps, Reach, Route, Scope,
+    Standing, Step,
+};
 use crate::filing::by_nested_type;
 use crate::graph::{CallGraph, Definition, DefinitionId, Mir, Node, Resolver};
 use crate::proved::{ProofId, Proved};
@@ -50,14 +53,23 @@ struct Sized<'a> {
 
 impl Analysis {
     /// `calls` is the graph that has the sizes. This analysis does not have it yet, if it `is_optimised`.
-    pub(crate) fn find(&mut self, settings: &Settings, calls: &CallGraph, is_optimised: bool) -> Result<()> {
+    pub(crate) fn find(
+        &mut self,
+        settings: &Settings,
+        calls: &CallGraph,
+        is_optimised: bool,
+    ) -> Result<()> {
         let reach: Reach = Reach::of(calls);
         let stacks: Stacks<'_> = self.stacks(calls, &reach);
         let sized: Sized<'_> = Sized {
             calls,
             overflows: stacks.chains(),
             stacks,
-            optimised: is_optimised.then(|| self.cycles(Some((calls, &reach)), self.is_untrusted, &mut |_, _| Vec::new())),
+            optimised: is_optimised.then(|| {
+                self.cycles(Some((calls, &reach)), self.is_untrusted, &mut |_, _| {
+                    Vec::new()
+                })
+            }),
         };
         let whole: Cycles = self.cycles(None, true, &mut |_, _| Vec::new());
         let mut proved: Proved = self.prove(settings.trusts_callers);
@@ -68,13 +80,20 @@ impl Analysis {
             fit,
             mut bounds,
         } = self.judge(&mut proved, &settings.accepted, &sized);
-        let Sized { stacks, optimised, overflows, .. } = sized;
+        let Sized {
+            stacks,
+            optimised,
+            overflows,
+            ..
+        } = sized;
         let overlaps: Overlaps = Overlaps::of(all.iter().map(|it| &it.0));
         (allowances.iter()).try_for_each(|it| self.refuse_namesakes(it, &overlaps))?;
 
         let mut resolver: Resolver<'_> = resolver!(self);
         let mir: Option<&Mir> = (!is_optimised).then_some(&self.mir);
-        let mut chains: Vec<Finding> = cycles::chains(calls, overflows, &mut resolver, |it| self.large_types.chain(calls, it, mir));
+        let mut chains: Vec<Finding> = cycles::chains(calls, overflows, &mut resolver, |it| {
+            self.large_types.chain(calls, it, mir)
+        });
         let exceeded: BTreeMap<DefinitionId, Excess> = (fit.exceeded.values())
             .filter_map(|excess| Some((resolver.of_node(&calls[excess.node])?, *excess)))
             .collect();
@@ -163,13 +182,27 @@ impl Analysis {
         self.add_stack_sizes(findings.iter_mut().chain(&mut others));
         if settings.surveys_stacks {
             for (bound, allowance) in bounds.iter_mut().zip(&allowances) {
-                bound.nodes.retain(|_| !allowance.members.iter().any(|it| contradicted.contains_key(it)));
+                bound.nodes.retain(|_| {
+                    !allowance
+                        .members
+                        .iter()
+                        .any(|it| contradicted.contains_key(it))
+                });
             }
-            let unbounded = findings.iter().filter(|it| it.cause == Cause::Cycle && it.proofs.is_empty());
-            let open: BTreeSet<DefinitionId> = unbounded.flat_map(|it| &it.members).copied().collect();
-            let once: Vec<EdgeIndex> = if is_optimised { Vec::new() } else { proved.dead() };
+            let unbounded = findings
+                .iter()
+                .filter(|it| it.cause == Cause::Cycle && it.proofs.is_empty());
+            let open: BTreeSet<DefinitionId> =
+                unbounded.flat_map(|it| &it.members).copied().collect();
+            let once: Vec<EdgeIndex> = if is_optimised {
+                Vec::new()
+            } else {
+                proved.dead()
+            };
             let mut resolver: Resolver<'_> = resolver!(self);
-            self.surveys = stacks.surveys(&bounds, &once, |it| resolver.of_node(it).filter(|it| open.contains(it)));
+            self.surveys = stacks.surveys(&bounds, &once, |it| {
+                resolver.of_node(it).filter(|it| open.contains(it))
+            });
         }
         findings.extend(chains);
         self.note_entries(allowances, &fit, &cycles.open);
@@ -222,12 +255,7 @@ impl Analysis {
     }
 
     /// Gives up each proof that allows more than fits, or than an entry states, until all that are left hold.
-    fn judge(
-        &mut self,
-        proved: &mut Proved,
-        entries: &[Entry],
-        sized: &Sized<'_>,
-    ) -> Judged {
+    fn judge(&mut self, proved: &mut Proved, entries: &[Entry], sized: &Sized<'_>) -> Judged {
         for (entry, depth) in entries.iter().filter_map(|it| Some((it, it.depth?))) {
             let is_meant = |node: NodeIndex| {
                 self.calls[node]
@@ -239,7 +267,8 @@ impl Analysis {
                 .into_iter()
                 .for_each(|it| proved.give_up(it, None));
         }
-        let of_proofs: Vec<(ProofId, Bound)> = proved.bounds(&self.calls, sized.optimised.as_ref().map(|_| sized.calls));
+        let of_proofs: Vec<(ProofId, Bound)> =
+            proved.bounds(&self.calls, sized.optimised.as_ref().map(|_| sized.calls));
         loop {
             let cycles: Cycles =
                 self.cycles(None, self.is_untrusted, &mut |nodes, _| proved.cuts(nodes));
@@ -247,9 +276,18 @@ impl Analysis {
             let members: BTreeSet<DefinitionId> =
                 groups.iter().flat_map(|it| &it.0).copied().collect();
             let allowances: Vec<Allowance> = self.allowances(entries, &members);
-            let stated: Vec<Bound> = allowances::bounds(&allowances, &sized.optimised.as_ref().unwrap_or(&cycles).open);
-            let (ids, standing): (Vec<ProofId>, Vec<Bound>) = of_proofs.iter().filter(|it| proved.stands(it.0)).cloned().unzip();
-            let mut fit: Fit = sized.stacks.judge(&[&stated[..], &standing].concat(), &sized.overflows);
+            let stated: Vec<Bound> = allowances::bounds(
+                &allowances,
+                &sized.optimised.as_ref().unwrap_or(&cycles).open,
+            );
+            let (ids, standing): (Vec<ProofId>, Vec<Bound>) = of_proofs
+                .iter()
+                .filter(|it| proved.stands(it.0))
+                .cloned()
+                .unzip();
+            let mut fit: Fit = sized
+                .stacks
+                .judge(&[&stated[..], &standing].concat(), &sized.overflows);
             let mut too_deep: BTreeMap<usize, Excess> = fit.exceeded.split_off(&allowances.len());
             if too_deep.is_empty() {
                 return Judged {
@@ -257,7 +295,10 @@ impl Analysis {
                     groups,
                     allowances,
                     fit,
-                    bounds: stated.into_iter().chain(of_proofs.into_iter().map(|it| it.1)).collect(),
+                    bounds: stated
+                        .into_iter()
+                        .chain(of_proofs.into_iter().map(|it| it.1))
+                        .collect(),
                 };
             }
             // A parser that drops its tree has that walk's levels below it, and may well fit without them.

@@ -30,7 +30,10 @@ use tailwise_program::source::{ItemId, Sources};
 use accepted::Entry;
 use bounds::NestingLoop;
 use cycles::{Finding, Reach, Standing};
-use graph::{Build, Precedent, CallGraph, Definition, DefinitionId, Definitions, Facts, Growth, Maker, Mir, Resolver, Role};
+use graph::{
+    Build, CallGraph, Definition, DefinitionId, Definitions, Facts, Growth, Maker, Mir, Precedent,
+    Resolver, Role,
+};
 use stacks::{LargeTypes, PackageSettings, Platform, Sizes, Survey, Threads};
 
 /// What counts as a finding.
@@ -118,9 +121,18 @@ impl Analysis {
         let members = || units.iter().filter(|unit| unit.package.is_some());
         let target_grows: bool = members().all(|unit| graph::target_grows(&unit.cfg));
         // A procedural macro is compiled for the host, whatever the target.
-        let member: usize = (0..units.len()).max_by_key(|&it| (units[it].is_selected, !units[it].has_cfg("proc_macro"))).unwrap_or(0);
-        let triple: &str = modules.iter().find(|it| it.0 == member).map_or("", |it| &it.1.triple);
-        let mut sizes: Sizes = Sizes::new(Platform::of(&units[member], triple), settings.stack_size, settings.packages.clone());
+        let member: usize = (0..units.len())
+            .max_by_key(|&it| (units[it].is_selected, !units[it].has_cfg("proc_macro")))
+            .unwrap_or(0);
+        let triple: &str = modules
+            .iter()
+            .find(|it| it.0 == member)
+            .map_or("", |it| &it.1.triple);
+        let mut sizes: Sizes = Sizes::new(
+            Platform::of(&units[member], triple),
+            settings.stack_size,
+            settings.packages.clone(),
+        );
         sizes.add_thread_locals(&modules, &units);
         let mut large_types: LargeTypes = LargeTypes::default();
         large_types.add(&mut modules);
@@ -145,11 +157,16 @@ impl Analysis {
             is_bare_metal: sizes.platform.is_bare_metal,
         };
         let mut precedent: Precedent = Precedent::default();
-let calls: CallGraph = maker.graph(modules, Build::Plain(optimised.is_some().then_some(&mut precedent)), &mut resolver);
+        let calls: CallGraph = maker.graph(
+            modules,
+            Build::Plain(optimised.is_some().then_some(&mut precedent)),
+            &mut resolver,
+        );
         graph::confirm(&calls, &mir, &resolver)?;
         let reach: Reach = Reach::of(&calls);
         sizes.threads = Threads::of(&calls, &reach, &mir);
-        let optimised: Option<CallGraph> = optimised.map(|it| maker.graph(it, Build::Optimised(&precedent), &mut resolver));
+        let optimised: Option<CallGraph> =
+            optimised.map(|it| maker.graph(it, Build::Optimised(&precedent), &mut resolver));
         let mut analysis: Self = Self {
             destructors: graph::types_with_destructors(&calls, &definitions),
             reach,
@@ -176,7 +193,11 @@ let calls: CallGraph = maker.graph(modules, Build::Plain(optimised.is_some().the
             unfollowed,
         };
         let plain: Rc<CallGraph> = Rc::clone(&analysis.calls);
-        analysis.find(&settings, optimised.as_ref().unwrap_or(&plain), optimised.is_some())?;
+        analysis.find(
+            &settings,
+            optimised.as_ref().unwrap_or(&plain),
+            optimised.is_some(),
+        )?;
         analysis.optimised = optimised;
         Ok(analysis)
     }

@@ -93,7 +93,11 @@ impl Proved {
 
     /// The calls that a proof has found never to be made while they are active.
     pub fn dead(&self) -> Vec<EdgeIndex> {
-        self.verdicts.iter().flat_map(|it| &it.1.dead).copied().collect()
+        self.verdicts
+            .iter()
+            .flat_map(|it| &it.1.dead)
+            .copied()
+            .collect()
     }
 
     /// What each proof takes of the stack in `calls`, or else in its `optimised` build.

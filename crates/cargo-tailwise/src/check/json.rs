@@ -101,7 +101,10 @@ pub(super) fn finding(report: &Report<'_>) -> Result<String> {
                 .map(|id| analysis.definitions[id].name.as_str())
                 .collect(),
             bytes_per_level: route.bytes,
-            overflow_depth: report.finding.stack_size.and_then(|it| route.overflow_depth(it)),
+            overflow_depth: report
+                .finding
+                .stack_size
+                .and_then(|it| route.overflow_depth(it)),
         }
     };
     let call = |id: DefinitionId, site: &Option<Site>| -> Call {
@@ -147,7 +150,15 @@ pub(super) fn finding(report: &Report<'_>) -> Result<String> {
                 Some(excess.fitting_depth()),
                 Some(need(excess.bytes, excess.room, Some(excess.depth))),
             ),
-            Cause::Chain { bytes } => (None, None, Some(need(bytes, report.finding.stack_size.unwrap_or_default(), None))),
+            Cause::Chain { bytes } => (
+                None,
+                None,
+                Some(need(
+                    bytes,
+                    report.finding.stack_size.unwrap_or_default(),
+                    None,
+                )),
+            ),
             Cause::Margin { bytes, margin } => (None, None, Some(need(bytes, margin, None))),
         };
     let symbols: BTreeSet<&str> = (report.finding.functions.iter())

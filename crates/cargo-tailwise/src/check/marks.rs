@@ -106,7 +106,11 @@ impl Report<'_> {
 
     /// For a chain, the function that takes most of it.
     fn blamed(&self) -> Option<&str> {
-        let first = self.finding.members.first().filter(|_| !self.finding.is_cycle());
+        let first = self
+            .finding
+            .members
+            .first()
+            .filter(|_| !self.finding.is_cycle());
         first.map(|&id| &*self.analysis.definitions[id].name)
     }
 

@@ -34,8 +34,8 @@ use crate::repair::{self, Limits, Repair};
 use baseline::{Baseline, Comparison, FILE_NAME, Line};
 pub(crate) use digest::{Digest, digests};
 pub use names::{dropped_by, plain_name};
-use selection::{NewCall, Selected, Selection};
 pub(crate) use selection::named;
+use selection::{NewCall, Selected, Selection};
 pub(crate) use summary::{abridged, left_out};
 
 const GATE: &str = "Baseline Options";
@@ -272,10 +272,20 @@ pub(crate) fn warn_of_stacks(analysis: &Checked) {
              or put `stack-size = \"8KiB\"` under `[package.metadata.tailwise]`",
         );
     }
-    let is_handler = |name: &str| analysis.calls.node_weights().any(|it| it.entry == Some(graph::Entry::Interrupt) && *it.symbol == *name);
-    let names = analysis.sizes.packages.iter().flat_map(|it| it.priorities.keys());
-    for name in names.filter(|it| analysis.sizes.platform.is_bare_metal && !is_handler(it)) {
-        terminal::warning(format_args!("`{name}` has a priority in the manifest, but is the handler of no interrupt in this build"));
+    let handlers = analysis
+        .calls
+        .node_weights()
+        .filter(|it| it.entry == Some(graph::Entry::Interrupt));
+    let handlers: Vec<&str> = handlers.map(|it| &*it.symbol).collect();
+    let names = analysis
+        .sizes
+        .packages
+        .iter()
+        .flat_map(|it| it.priorities.keys());
+    for name in names.filter(|it| !handlers.is_empty() && !handlers.contains(&it.as_str())) {
+        terminal::warning(format_args!(
+            "`{name}` has a priority in the manifest, but is the handler of no interrupt in this build"
+        ));
     }
 }
 

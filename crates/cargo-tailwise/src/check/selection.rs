@@ -177,7 +177,13 @@ fn routes_through(
 pub(crate) fn named(analysis: &Checked, pattern: &str) -> FxHashSet<DefinitionId> {
     let is_named = |(id, definition): &(DefinitionId, &Definition)| -> bool {
         let path: String = analysis.path(*id);
-        accepted::matches(pattern, &definition.name, &path) || accepted::matches(pattern, named_part(&definition.name), named_part(&path))
+        accepted::matches(pattern, &definition.name, &path)
+            || accepted::matches(pattern, named_part(&definition.name), named_part(&path))
     };
-    analysis.definitions.iter().filter(is_named).map(|it| it.0).collect()
+    analysis
+        .definitions
+        .iter()
+        .filter(is_named)
+        .map(|it| it.0)
+        .collect()
 }

@@ -145,7 +145,10 @@ pub(crate) fn left_out(analysis: &Checked, is_verbose: bool) -> Vec<String> {
         .collect();
     let sizer = |&call: &EdgeIndex| -> String {
         let function: &Node = &analysis.calls[analysis.calls.raw_edges()[call.index()].source()];
-        function.definition.map_or_else(|| plain_name(&function.symbol), |it| analysis.definitions[it].name.clone())
+        function.definition.map_or_else(
+            || plain_name(&function.symbol),
+            |it| analysis.definitions[it].name.clone(),
+        )
     };
     let sizers: BTreeSet<String> = analysis.sizes.threads.computed.iter().map(sizer).collect();
     let platform: &Platform = &analysis.sizes.platform;
@@ -188,8 +191,16 @@ pub(crate) fn left_out(analysis: &Checked, is_verbose: bool) -> Vec<String> {
         plain(has_doc_tests, "doc tests"),
         generics,
         plain(analysis.stack_size.is_none(), "the size of the stack"),
-        (!sizers.is_empty()).then(|| format!("the stack size that is set in {}, which is no constant", abridged(&Vec::from_iter(sizers), most))),
-        plain(platform.is_bare_metal && platform.exception_frame.is_none(), "interrupts on top of other code"),
+        (!sizers.is_empty()).then(|| {
+            format!(
+                "the stack size that is set in {}, which is no constant",
+                abridged(&Vec::from_iter(sizers), most)
+            )
+        }),
+        plain(
+            platform.is_bare_metal && platform.exception_frame.is_none(),
+            "interrupts on top of other code",
+        ),
         plain(
             !analysis.has_std_frames,
             "the frames of std, which has no bitcode",

@@ -1,6 +1,5 @@
 //! The title and the notes of a report.
 
-
 use petgraph::graph::NodeIndex;
 use tailwise_analysis::Analysis;
 use tailwise_analysis::cycles::{Cause, Link, Member, Standing};
@@ -40,7 +39,11 @@ impl Report<'_> {
                 names(analysis, &[member]),
                 grouped(excess.depth),
                 size(excess.room),
-                if excess.gauge == Gauge::Engine { "the wasm engine's " } else { "" },
+                if excess.gauge == Gauge::Engine {
+                    "the wasm engine's "
+                } else {
+                    ""
+                },
                 grouped(excess.fitting_depth())
             ),
             Cause::Cycle => match self.overflow_depth() {

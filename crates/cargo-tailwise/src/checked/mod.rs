@@ -57,7 +57,10 @@ impl Deref for Checked {
 impl Checked {
     /// A unit of the package whose folder has this file.
     pub fn unit_with(&self, file: &Path) -> Option<&Unit> {
-        let holders = self.units.iter().filter(|it| it.manifest.parent().is_some_and(|it| file.starts_with(it)));
+        let holders = self
+            .units
+            .iter()
+            .filter(|it| it.manifest.parent().is_some_and(|it| file.starts_with(it)));
         holders.max_by_key(|it| it.manifest.components().count())
     }
 
@@ -67,7 +70,9 @@ impl Checked {
             return self.workspace.relative(file);
         }
         let package: Option<&Path> = self.unit_with(file).and_then(|it| it.manifest.parent());
-        let name: Option<&Path> = package.or(file.ancestors().find(|it| it.ends_with("library"))).and_then(|it| file.strip_prefix(it.parent()?).ok());
+        let name: Option<&Path> = package
+            .or(file.ancestors().find(|it| it.ends_with("library")))
+            .and_then(|it| file.strip_prefix(it.parent()?).ok());
         name.unwrap_or(file).display().to_string()
     }
 
@@ -117,8 +122,8 @@ impl Checked {
             stack_size: scope.stack_size,
             with_dependencies: !scope.no_deps,
             accepted: manifests.accepted,
- packages: manifests.packages,
- surveys_stacks: scope.surveys_stacks,
+            packages: manifests.packages,
+            surveys_stacks: scope.surveys_stacks,
             is_untrusted: scope.is_untrusted,
             lists_all: scope.lists_all,
             trusts_callers: scope.trusts_callers,

@@ -50,7 +50,9 @@ pub fn of_workspace(workspace: &Workspace) -> Result<Manifests> {
         let manifest: String = workspace.relative(package.manifest_path());
         let table: Option<&Value> = package.manifest.metadata.get("tailwise");
         let settings: Settings = (table.map(Settings::deserialize).transpose())
-            .with_context(|| format!("in {manifest}, `[package.metadata.tailwise]` is not understood"))?
+            .with_context(|| {
+                format!("in {manifest}, `[package.metadata.tailwise]` is not understood")
+            })?
             .unwrap_or_default();
         for (pattern, value) in &settings.accept {
             all.accepted.push(entry(package.manifest_path(), package.is_selected, pattern, value).with_context(|| {
@@ -62,9 +64,10 @@ pub fn of_workspace(workspace: &Workspace) -> Result<Manifests> {
         }
         let size = |value: Value| units::parse_size(value.as_str().unwrap_or(&value.to_string()));
         all.packages.push(PackageSettings {
-            size: (settings.stack_size.map(size).transpose()).with_context(|| format!("in {manifest}, `stack-size` is not understood"))?,
+            size: (settings.stack_size.map(size).transpose())
+                .with_context(|| format!("in {manifest}, `stack-size` is not understood"))?,
             longest_slice: settings.longest_slice,
-priorities: settings.priorities,
+            priorities: settings.priorities,
         });
     }
     Ok(all)

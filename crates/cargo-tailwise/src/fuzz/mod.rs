@@ -118,8 +118,13 @@ impl Fuzz {
             (Instant::now(), Duration::from_secs(self.time.into()));
         let is_over = || is_interrupted.load(Ordering::Relaxed) || start.elapsed() >= time;
         let mut searchers: Searchers = Searchers::start(&instrumented, settings)?;
-        let mut confirmer: Confirmer<'_> =
-            Confirmer::new(plain, runner, folder.path(), stack_size(&analysis), &is_over);
+        let mut confirmer: Confirmer<'_> = Confirmer::new(
+            plain,
+            runner,
+            folder.path(),
+            stack_size(&analysis),
+            &is_over,
+        );
         let progress: ProgressBar =
             terminal::progress("Searching", self.time as usize, self.cargo.quiet);
         let mut logged: Instant = start;

@@ -132,8 +132,10 @@ impl<'a> Results<'a> {
                 serde_json::to_string(&line)? + "\n",
             )?);
         }
-        let (bytes, stack): (String, String) =
-            (counted(input.len(), "byte"), size(super::stack_size(self.analysis)));
+        let (bytes, stack): (String, String) = (
+            counted(input.len(), "byte"),
+            size(super::stack_size(self.analysis)),
+        );
         let mut text: String = format!("{ERROR}overflow{ERROR:#}{BOLD}: {spelt}{BOLD:#}\n");
         text += &format!(
             "  these {bytes} overflow {stack} of stack, and are in {}\n",

@@ -44,7 +44,13 @@ pub struct Thing {
 }
 
 impl Thing {
-    fn new(analysis: &Checked, kind: &'static str, bytes: u64, owner: (String, &str), place: Option<&Place>) -> Self {
+    fn new(
+        analysis: &Checked,
+        kind: &'static str,
+        bytes: u64,
+        owner: (String, &str),
+        place: Option<&Place>,
+    ) -> Self {
         Self {
             kind,
             name: None,
@@ -53,7 +59,10 @@ impl Thing {
             count: 1,
             within: owner.0,
             // An inlined function's value is in another package's frame.
-            package: (place.and_then(|it| analysis.unit_with(&it.file))).map_or_else(|| package_of(analysis, owner.1), |it| it.package_name.clone()),
+            package: (place.and_then(|it| analysis.unit_with(&it.file))).map_or_else(
+                || package_of(analysis, owner.1),
+                |it| it.package_name.clone(),
+            ),
             file: place.map(|it| analysis.file_name(&it.file)),
             line: place.map(|it| it.line),
             place: place.cloned(),
@@ -65,7 +74,9 @@ impl Thing {
     pub fn text(&self) -> String {
         let (bytes, within): (String, &str) = (grouped(self.bytes), &self.within);
         let value: String = match (&self.name, self.type_name.as_deref()) {
-            (Some(name), Some(future)) if future.starts_with(FUTURE) => format!("`{name}`, {future},"),
+            (Some(name), Some(future)) if future.starts_with(FUTURE) => {
+                format!("`{name}`, {future},")
+            }
             (None, Some(future)) if future.starts_with(FUTURE) => future.to_owned(),
             (Some(name), Some(of_type)) => format!("`{name}: {of_type}`"),
             (Some(name), None) => format!("`{name}`"),
@@ -75,14 +86,19 @@ impl Thing {
         let text: String = match self.kind {
             "boxed" => format!("{value} takes {bytes} bytes on its way into `Box::new`"),
             "temporary" => format!("{value} takes {bytes} bytes as a temporary"),
-            "thread-local" => format!("the thread-local {value} takes {bytes} bytes of each thread's stack"),
+            "thread-local" => {
+                format!("the thread-local {value} takes {bytes} bytes of each thread's stack")
+            }
             "field" => format!("the field {value} takes {bytes} bytes of `{within}`"),
             "held" | "awaited" => format!("{value} takes {bytes} bytes of {within}"),
             _ => format!("{value} takes {bytes} bytes"),
         };
         match self.count {
             1 => text,
-            count => format!("{text}, and the frame has {} of that size", counted(count as usize - 1, "more value")),
+            count => format!(
+                "{text}, and the frame has {} of that size",
+                counted(count as usize - 1, "more value")
+            ),
         }
     }
 }
@@ -91,7 +107,9 @@ impl Thing {
 pub fn in_chain(analysis: &Checked, chain: &Chain) -> Vec<Thing> {
     let mut things: Vec<Thing> = Vec::from_iter(thread_local(analysis, chain));
     for thing in chain.frames.iter().flat_map(|it| in_frame(analysis, it)) {
-        let is_same = |known: &Thing| (&known.place, &known.within, known.bytes) == (&thing.place, &thing.within, thing.bytes);
+        let is_same = |known: &Thing| {
+            (&known.place, &known.within, known.bytes) == (&thing.place, &thing.within, thing.bytes)
+        };
         if !things.iter().any(is_same) {
             things.push(thing);
         }
@@ -102,15 +120,24 @@ pub fn in_chain(analysis: &Checked, chain: &Chain) -> Vec<Thing> {
 /// The largest, if all of them take more than a quarter of the stack.
 fn thread_local(analysis: &Checked, chain: &Chain) -> Option<Thing> {
     let start = chain.start.as_ref()?;
-    let local = start.shares.iter().find_map(|Share { taker, bytes }| match taker {
-        Taker::ThreadLocals(largest) if Some(4 * bytes) > start.size => Some(largest),
-        _ => None,
-    })?;
+    let local = start
+        .shares
+        .iter()
+        .find_map(|Share { taker, bytes }| match taker {
+            Taker::ThreadLocals(largest) if Some(4 * bytes) > start.size => Some(largest),
+            _ => None,
+        })?;
     let (module, name): (&str, &str) = local.path.rsplit_once("::")?;
     Some(Thing {
         name: Some(name.to_owned()),
         type_name: Some(short(&local.type_name)),
-        ..Thing::new(analysis, "thread-local", local.bytes, (module.to_owned(), module), local.place.as_ref())
+        ..Thing::new(
+            analysis,
+            "thread-local",
+            local.bytes,
+            (module.to_owned(), module),
+            local.place.as_ref(),
+        )
     })
 }
 
@@ -119,18 +146,25 @@ pub fn in_frame(analysis: &Checked, large: &Large) -> Vec<Thing> {
         return Vec::new();
     };
     let kind: &str = match slot {
-        Slot { variable: Some(_), .. } => "variable",
+        Slot {
+            variable: Some(_), ..
+        } => "variable",
         Slot { is_boxed: true, .. } => "boxed",
         _ => "temporary",
     };
-    let owner: (String, &str) = (function_name(analysis, large.node), crate_of(&analysis.sized()[large.node]));
+    let owner: (String, &str) = (
+        function_name(analysis, large.node),
+        crate_of(&analysis.sized()[large.node]),
+    );
     let value: Thing = Thing {
         name: slot.variable.clone(),
         type_name: slot.type_name.as_deref().map(short),
         count: slot.count,
         ..Thing::new(analysis, kind, slot.bytes, owner, slot.place.as_ref())
     };
-    std::iter::once(value).chain(in_type(analysis, parts)).collect()
+    std::iter::once(value)
+        .chain(in_type(analysis, parts))
+        .collect()
 }
 
 /// The parts, other than those of std's wrappers.
@@ -141,22 +175,37 @@ pub fn in_type(analysis: &Checked, parts: &[(LargeType, Part)]) -> Vec<Thing> {
             (true, None) if future_of(&part.type_name).is_some() => "awaited",
             (true, _) => "held",
         };
-        let place: Option<&Place> = part.place.as_ref().or(part.awaited.as_ref()).or(owner.place.as_ref());
+        let place: Option<&Place> = part
+            .place
+            .as_ref()
+            .or(part.awaited.as_ref())
+            .or(owner.place.as_ref());
         Thing {
             name: part.name.clone(),
             type_name: Some(short(&part.type_name)),
             awaited: part.awaited.clone(),
-            ..Thing::new(analysis, kind, part.bytes, (short(&owner.name), &owner.name), place)
+            ..Thing::new(
+                analysis,
+                kind,
+                part.bytes,
+                (short(&owner.name), &owner.name),
+                place,
+            )
         }
     };
-    let is_told = |(owner, _): &&(LargeType, Part)| owner.name.contains("::") && !owner.name.split("::").next().is_some_and(is_std);
+    let is_told = |(owner, _): &&(LargeType, Part)| {
+        owner.name.contains("::") && !owner.name.split("::").next().is_some_and(is_std)
+    };
     parts.iter().filter(is_told).map(thing).collect()
 }
 
 /// That of a function of [`tailwise_analysis::Analysis::sized`], as in messages.
 pub fn function_name(analysis: &Checked, node: NodeIndex) -> String {
     match &analysis.sized()[node] {
-        Node { definition: Some(id), .. } => analysis.definitions[*id].name.clone(),
+        Node {
+            definition: Some(id),
+            ..
+        } => analysis.definitions[*id].name.clone(),
         Node { symbol, .. } => plain_name(symbol),
     }
 }
@@ -181,9 +230,15 @@ pub fn package_of(analysis: &Checked, path: &str) -> String {
 
 /// The function whose future a type is. MSVC has its own spelling.
 fn future_of(type_name: &str) -> Option<&str> {
-    let plain: &str = type_name.strip_prefix("enum2$<").unwrap_or(type_name).split('<').next()?;
+    let plain: &str = type_name
+        .strip_prefix("enum2$<")
+        .unwrap_or(type_name)
+        .split('<')
+        .next()?;
     let mut names = plain.rsplit("::");
-    names.next().filter(|it| it.trim_start_matches('{').starts_with("async_"))?;
+    names
+        .next()
+        .filter(|it| it.trim_start_matches('{').starts_with("async_"))?;
     names.find(|it| !it.starts_with('{') && !it.contains('$'))
 }
 
@@ -193,7 +248,9 @@ pub fn short(type_name: &str) -> String {
         return format!("{FUTURE} `{function}`");
     }
     let parts = type_name.split_inclusive(['<', '>', ',', '[', ']', '(', ')', '&', ' ', ';']);
-    let whole: String = parts.map(|it| it.rsplit("::").next().unwrap_or(it)).collect();
+    let whole: String = parts
+        .map(|it| it.rsplit("::").next().unwrap_or(it))
+        .collect();
     match whole.split_once('<') {
         Some((name, _)) if whole.len() > MAX_TYPE_LENGTH => format!("{name}<…>"),
         _ => whole.replace(", Global>", ">"),
@@ -204,8 +261,14 @@ pub fn short(type_name: &str) -> String {
 fn a_type_is_named_without_its_paths() {
     for (full, name) in [
         ("core::cell::RefCell<[app::Tile; 4]>", "RefCell<[Tile; 4]>"),
-        ("app::{impl#0}::run::{async_fn#0}::{async_block_env#1}<u8>", "the future of `run`"),
-        ("enum2$<app::receive::async_fn_env$0>", "the future of `receive`"),
+        (
+            "app::{impl#0}::run::{async_fn#0}::{async_block_env#1}<u8>",
+            "the future of `run`",
+        ),
+        (
+            "enum2$<app::receive::async_fn_env$0>",
+            "the future of `receive`",
+        ),
     ] {
         assert_eq!(short(full), name);
     }

@@ -41,18 +41,33 @@ pub fn chart(rows: &[&Row]) -> Document {
         top += (bars.len() + 3) as f64 * ROW_HEIGHT;
     }
     let mut left: f64 = MARGIN;
-    for (colour, meaning) in [(OWN, "your frames"), (LIBRARY, "libraries' frames"), (OTHER, "levels, interrupts, the system"), (BELOW, "all below it")] {
-        all = all.add(rectangle(left, top, 14.0, colour)).add(text(left + 20.0, top, meaning));
+    for (colour, meaning) in [
+        (OWN, "your frames"),
+        (LIBRARY, "libraries' frames"),
+        (OTHER, "levels, interrupts, the system"),
+        (BELOW, "all below it"),
+    ] {
+        all = all
+            .add(rectangle(left, top, 14.0, colour))
+            .add(text(left + 20.0, top, meaning));
         left += 44.0 + 7.0 * meaning.len() as f64;
     }
-    let (width, height): (f64, f64) = (CHART_WIDTH + LABEL_WIDTH + 2.0 * MARGIN, top + ROW_HEIGHT + MARGIN);
+    let (width, height): (f64, f64) = (
+        CHART_WIDTH + LABEL_WIDTH + 2.0 * MARGIN,
+        top + ROW_HEIGHT + MARGIN,
+    );
     Document::new()
         .set("width", width)
         .set("height", height)
         .set("viewBox", (0, 0, width, height))
         .set("font-family", "sans-serif")
         .set("font-size", 12)
-        .add(Rectangle::new().set("width", "100%").set("height", "100%").set("fill", "white"))
+        .add(
+            Rectangle::new()
+                .set("width", "100%")
+                .set("height", "100%")
+                .set("fill", "white"),
+        )
         .add(all)
 }
 
@@ -60,34 +75,64 @@ fn panel(row: &Row, bars: &[Bar]) -> Group {
     // A stack that is mostly empty would leave the bars no room.
     let limit: Option<u64> = row.size.filter(|&it| it / 2 <= row.bytes);
     let scale: f64 = CHART_WIDTH / row.bytes.max(limit.unwrap_or(1)) as f64;
-    let mut panel: Group = Group::new().add(text(0.0, 0.0, &heading(row)).set("font-weight", "bold").set("font-size", 14));
+    let mut panel: Group = Group::new().add(
+        text(0.0, 0.0, &heading(row))
+            .set("font-weight", "bold")
+            .set("font-size", 14),
+    );
     let (mut above, mut top): (f64, f64) = (0.0, ROW_HEIGHT);
     for bar in bars {
         let label: String = format!("{}  {}", grouped(bar.bytes), bar.label);
-        let shown: String = label.char_indices().nth(MAX_LABEL).map_or(label.clone(), |(at, _)| format!("{}…", &label[..at]));
+        let shown: String = label
+            .char_indices()
+            .nth(MAX_LABEL)
+            .map_or(label.clone(), |(at, _)| format!("{}…", &label[..at]));
         panel = panel.add(
             Group::new()
                 .add(Title::new(label))
-                .add(rectangle(above, top, (row.bytes as f64 * scale - above).max(0.0), BELOW))
-                .add(rectangle(above, top, (bar.bytes as f64 * scale).max(1.0), bar.colour))
+                .add(rectangle(
+                    above,
+                    top,
+                    (row.bytes as f64 * scale - above).max(0.0),
+                    BELOW,
+                ))
+                .add(rectangle(
+                    above,
+                    top,
+                    (bar.bytes as f64 * scale).max(1.0),
+                    bar.colour,
+                ))
                 .add(text(CHART_WIDTH + 10.0, top, &shown)),
         );
         (above, top) = (above + bar.bytes as f64 * scale, top + ROW_HEIGHT);
     }
     if let Some(limit) = limit {
         let x: f64 = limit as f64 * scale;
-        let line: Line = Line::new().set("x1", x).set("x2", x).set("y1", ROW_HEIGHT).set("y2", top + 4.0);
-        let label: Text = text(x, top + 2.0, &size(limit)).set("fill", LIMIT).set("text-anchor", if x < 60.0 { "start" } else { "end" });
-        panel = panel.add(line.set("stroke", LIMIT).set("stroke-width", 2)).add(label);
+        let line: Line = Line::new()
+            .set("x1", x)
+            .set("x2", x)
+            .set("y1", ROW_HEIGHT)
+            .set("y2", top + 4.0);
+        let label: Text = text(x, top + 2.0, &size(limit))
+            .set("fill", LIMIT)
+            .set("text-anchor", if x < 60.0 { "start" } else { "end" });
+        panel = panel
+            .add(line.set("stroke", LIMIT).set("stroke-width", 2))
+            .add(label);
     }
     panel
 }
 
 fn bars(row: &Row) -> Vec<Bar> {
-    let is_small = |step: &Step| !step.is_own && step.kind != "share" && step.bytes <= row.bytes / SMALL_SHARE;
+    let is_small =
+        |step: &Step| !step.is_own && step.kind != "share" && step.bytes <= row.bytes / SMALL_SHARE;
     let bar = |steps: &[Step]| match steps {
         [step] => Bar {
-            label: step_name(step) + &step.large.first().map_or(String::new(), |it| format!(": {}", it.text())),
+            label: step_name(step)
+                + &step
+                    .large
+                    .first()
+                    .map_or(String::new(), |it| format!(": {}", it.text())),
             bytes: step.bytes,
             colour: match step.kind {
                 _ if step.is_own => OWN,
@@ -101,11 +146,19 @@ fn bars(row: &Row) -> Vec<Bar> {
             colour: LIBRARY,
         },
     };
-    row.path.chunk_by(|left, right| is_small(left) && is_small(right)).map(bar).collect()
+    row.path
+        .chunk_by(|left, right| is_small(left) && is_small(right))
+        .map(bar)
+        .collect()
 }
 
 fn rectangle(left: f64, top: f64, width: f64, colour: &str) -> Rectangle {
-    Rectangle::new().set("x", left).set("y", top + 1.0).set("width", width).set("height", ROW_HEIGHT - 2.0).set("fill", colour)
+    Rectangle::new()
+        .set("x", left)
+        .set("y", top + 1.0)
+        .set("width", width)
+        .set("height", ROW_HEIGHT - 2.0)
+        .set("fill", colour)
 }
 
 fn text(left: f64, top: f64, content: &str) -> Text {

@@ -29,7 +29,9 @@ pub fn of(analysis: &Checked, count: usize) -> Vec<Largest> {
     let calls: &CallGraph = analysis.sized();
     let reach: Reach = Reach::of(calls);
     // The frame of a C function is only an allowance.
-    let is_measured = |&node: &NodeIndex| reach.is_reached(node) && calls[node].frame > Some(0) && calls[node].has_code();
+    let is_measured = |&node: &NodeIndex| {
+        reach.is_reached(node) && calls[node].frame > Some(0) && calls[node].has_code()
+    };
     let mut nodes: Vec<NodeIndex> = calls.node_indices().filter(is_measured).collect();
     nodes.sort_by_key(|&it| Reverse(calls[it].frame));
     let frame = |node: NodeIndex| -> Largest {
@@ -51,12 +53,17 @@ pub fn of(analysis: &Checked, count: usize) -> Vec<Largest> {
         bytes: future.bytes,
         file: future.place.as_ref().map(|it| analysis.file_name(&it.file)),
         line: future.place.as_ref().map(|it| it.line),
-        large: large::in_type(analysis, &analysis.large_types.parts(&future.name, future.bytes)),
+        large: large::in_type(
+            analysis,
+            &analysis.large_types.parts(&future.name, future.bytes),
+        ),
     };
     // Of the instances of a generic, the largest stands for all.
     let distinct = |all: &mut dyn Iterator<Item = Largest>| -> Vec<Largest> {
         let mut seen: FxHashSet<(String, Option<String>, Option<u32>)> = FxHashSet::default();
-        all.filter(|it| seen.insert((it.name.clone(), it.file.clone(), it.line))).take(count).collect()
+        all.filter(|it| seen.insert((it.name.clone(), it.file.clone(), it.line)))
+            .take(count)
+            .collect()
     };
     let mut all: Vec<Largest> = distinct(&mut nodes.into_iter().map(frame));
     all.extend(distinct(&mut analysis.large_types.futures().map(future)));

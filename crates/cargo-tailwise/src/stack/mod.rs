@@ -19,8 +19,8 @@ use tailwise_program::terminal;
 use crate::check;
 use crate::checked::{Checked, Scope};
 use largest::Largest;
-use rows::{Answer, Row};
 pub(crate) use rows::taker_name;
+use rows::{Answer, Row};
 
 /// The arguments of `stack`.
 #[derive(Debug, clap::Args)]
@@ -57,25 +57,39 @@ impl Stack {
     pub fn run(mut self) -> Result<ExitCode> {
         self.scope.surveys_stacks = true;
         // The process ends right afterwards, and frees it far quicker than a drop would.
-        let analysis: ManuallyDrop<Checked> = ManuallyDrop::new(Checked::run_with(&self.cargo, &self.scope)?);
+        let analysis: ManuallyDrop<Checked> =
+            ManuallyDrop::new(Checked::run_with(&self.cargo, &self.scope)?);
         check::warn_of_stacks(&analysis);
         let rows: Vec<Row> = match &self.name {
             Some(name) => rows::through(&analysis, name)?,
             None => rows::all(&analysis),
         };
-        let largest: Vec<Largest> = self.largest.map_or(Vec::new(), |it| largest::of(&analysis, it as usize));
+        let largest: Vec<Largest> = self
+            .largest
+            .map_or(Vec::new(), |it| largest::of(&analysis, it as usize));
         let shown: Vec<&Row> = rows::shown(&rows, self.verbose);
         if let Some(file) = &self.svg {
-            svg::save(file, &icicle::chart(&shown)).with_context(|| format!("cannot write {}", file.display()))?;
+            svg::save(file, &icicle::chart(&shown))
+                .with_context(|| format!("cannot write {}", file.display()))?;
         }
         let mut left_out: Vec<String> = check::left_out(&analysis, self.verbose);
         let platform = &analysis.sizes.platform;
-        left_out.extend((!platform.is_bare_metal && !platform.is_wasm).then(|| "signal handlers, and the printing of a backtrace".to_owned()));
-        let summary: String = format!("{}\nnot checked: {}\n", human::counts(&rows, shown.len()), left_out.join("; "));
+        left_out.extend(
+            (!platform.is_bare_metal && !platform.is_wasm)
+                .then(|| "signal handlers, and the printing of a backtrace".to_owned()),
+        );
+        let summary: String = format!(
+            "{}\nnot checked: {}\n",
+            human::counts(&rows, shown.len()),
+            left_out.join("; ")
+        );
         match self.message_format {
             Format::Human => {
                 let stacks: String = match self.name {
-                    Some(_) => rows.iter().map(|it| human::path(it, self.verbose)).collect(),
+                    Some(_) => rows
+                        .iter()
+                        .map(|it| human::path(it, self.verbose))
+                        .collect(),
                     None => human::stacks(&shown, self.verbose),
                 };
                 terminal::print(stacks + &human::largest(&largest) + &summary)?;
@@ -88,10 +102,14 @@ impl Stack {
                 }
             }
         }
-        Ok(ExitCode::from(u8::from(rows.iter().any(|it| it.answer == Answer::Unbounded || it.fits == Some(false)))))
+        Ok(ExitCode::from(u8::from(rows.iter().any(|it| {
+            it.answer == Answer::Unbounded || it.fits == Some(false)
+        }))))
     }
 }
 
 fn print_line(record: impl Serialize) -> Result<()> {
-    Ok(terminal::print_verbatim(serde_json::to_string(&record)? + "\n")?)
+    Ok(terminal::print_verbatim(
+        serde_json::to_string(&record)? + "\n",
+    )?)
 }

@@ -8,8 +8,10 @@ use petgraph::graph::NodeIndex;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 use tailwise_analysis::accepted;
-use tailwise_analysis::graph::{CallGraph, DefinitionId, Home, Kind, Node};
-use tailwise_analysis::stacks::{Doubt, Gauge, Role, SizedBy, Start, Stretch, Survey, Taker, WorstCase};
+use tailwise_analysis::graph::{CallGraph, DefinitionId, Effect, Home, Kind, Means, Node};
+use tailwise_analysis::stacks::{
+    Doubt, Gauge, Role, SizedBy, Start, Stretch, Survey, Taker, WorstCase,
+};
 use tailwise_program::units::grouped;
 
 use crate::check::{self, plain_name};
@@ -75,27 +77,54 @@ pub struct Step {
 /// One for each entry point that runs code of the workspace, and for any other that does not fit.
 pub fn all(analysis: &Checked) -> Vec<Row> {
     let calls: &CallGraph = analysis.sized();
-    let mut cases: Vec<(&Survey, WorstCase)> =
-        (analysis.surveys.iter().flat_map(|survey| survey.worst_cases(calls).into_iter().map(move |it| (survey, it)))).collect();
+    let mut cases: Vec<(&Survey, WorstCase)> = (analysis.surveys.iter().flat_map(|survey| {
+        survey
+            .worst_cases(calls)
+            .into_iter()
+            .map(move |it| (survey, it))
+    }))
+    .collect();
     cases.retain(|(_, case)| {
         let root: &Node = &calls[case.start.root];
         let is_own: bool = root.definition.is_some_and(|it| analysis.is_selected(it));
         match case.start.role {
             // What reports the result of `main` is on its stack afterwards.
-            Role::Main if root.home == Home::Std && root.origin.is_some() => case.overflows() || case.is_unbounded(),
-            Role::Thread | Role::Task if root.is_for_stand_ins() => case.overflows() || case.is_unbounded(),
+            Role::Main if root.home == Home::Std && root.origin.is_some() => {
+                case.overflows() || case.is_unbounded()
+            }
+            Role::Thread | Role::Task if root.is_for_stand_ins() => {
+                case.overflows() || case.is_unbounded()
+            }
             Role::Main | Role::Thread | Role::Task | Role::Public => true,
-            Role::Interrupt | Role::Exported | Role::Callback => is_own || case.overflows() || case.is_unbounded(),
+            Role::Interrupt | Role::Exported | Role::Callback => {
+                is_own || case.overflows() || case.is_unbounded()
+            }
         }
     });
     cases.sort_by_key(|(_, it)| {
-        let program: Option<usize> = calls[it.start.root].program.filter(|_| it.start.role < Role::Exported);
-        (it.start.role.max(Role::Interrupt), program, it.start.role, Reverse((it.is_unbounded(), it.bytes)))
+        let program: Option<usize> = calls[it.start.root]
+            .program
+            .filter(|_| it.start.role < Role::Exported);
+        (
+            it.start.role.max(Role::Interrupt),
+            program,
+            it.start.role,
+            Reverse((it.is_unbounded(), it.bytes)),
+        )
     });
-    let mut rows: Vec<Row> = cases.iter().map(|(survey, case)| row(analysis, survey, case)).collect();
+    let mut rows: Vec<Row> = cases
+        .iter()
+        .map(|(survey, case)| row(analysis, survey, case))
+        .collect();
     // Of the instances of a generic function, the worst stands for all.
     let mut seen: FxHashSet<(String, String)> = FxHashSet::default();
-    rows.retain(|it| it.kind == "thread" || seen.insert((it.name.clone(), format!("{:?}", (it.kind, &it.program, &it.file, it.line, it.stack)))));
+    rows.retain(|it| {
+        it.kind == "thread"
+            || seen.insert((
+                it.name.clone(),
+                format!("{:?}", (it.kind, &it.program, &it.file, it.line, it.stack)),
+            ))
+    });
     rows
 }
 
@@ -103,30 +132,60 @@ pub fn all(analysis: &Checked) -> Vec<Row> {
 pub fn shown(rows: &[Row], is_verbose: bool) -> Vec<&Row> {
     let is_many = |row: &Row| matches!(row.kind, "exported" | "public" | "callback") && !is_verbose;
     let kinds = rows.chunk_by(|left, right| left.kind == right.kind);
-    kinds.flat_map(|it| it.iter().take(if is_many(&it[0]) { MAX_OF_A_KIND } else { usize::MAX })).collect()
+    kinds
+        .flat_map(|it| {
+            it.iter().take(if is_many(&it[0]) {
+                MAX_OF_A_KIND
+            } else {
+                usize::MAX
+            })
+        })
+        .collect()
 }
 
 /// The deepest path through the functions that `pattern` names.
 pub fn through(analysis: &Checked, pattern: &str) -> Result<Vec<Row>> {
-    let (calls, named): (&CallGraph, FxHashSet<DefinitionId>) = (analysis.sized(), check::named(analysis, pattern));
+    let (calls, named): (&CallGraph, FxHashSet<DefinitionId>) =
+        (analysis.sized(), check::named(analysis, pattern));
     let last: &str = pattern.rsplit("::").next().unwrap_or(pattern);
     let is_named = |&node: &NodeIndex| {
-        let Node { definition, symbol, .. } = &calls[node];
-        let is_foreign = || symbol.contains(last) && accepted::matches(pattern, &plain_name(symbol), &plain_name(symbol));
+        let Node {
+            definition, symbol, ..
+        } = &calls[node];
+        let is_foreign = || {
+            symbol.contains(last)
+                && accepted::matches(pattern, &plain_name(symbol), &plain_name(symbol))
+        };
         **symbol == *pattern || definition.map_or_else(is_foreign, |it| named.contains(&it))
     };
     let meant: BTreeSet<NodeIndex> = calls.node_indices().filter(is_named).collect();
     ensure!(
         !meant.is_empty(),
         "`{pattern}` names no function in this build{}",
-        if named.is_empty() { "" } else { ": the optimiser has left nothing of it but a part of its callers' frames" }
+        if named.is_empty() {
+            ""
+        } else {
+            ": the optimiser has left nothing of it but a part of its callers' frames"
+        }
     );
     let of_survey = |survey: &Survey| match survey.through(calls, |it| meant.contains(&it)) {
         Some(case) => Some(row(analysis, survey, &case)),
         None => {
-            let cases = meant.iter().map(|&root| survey.whole(calls, &Start { root, ..Start::default() }));
+            let cases = meant.iter().map(|&root| {
+                survey.whole(
+                    calls,
+                    &Start {
+                        root,
+                        ..Start::default()
+                    },
+                )
+            });
             let case: WorstCase = cases.max_by_key(|it| it.bytes)?;
-            Some(Row { kind: "function", name: function_name(analysis, case.start.root), ..row(analysis, survey, &case) })
+            Some(Row {
+                kind: "function",
+                name: function_name(analysis, case.start.root),
+                ..row(analysis, survey, &case)
+            })
         }
     };
     Ok(analysis.surveys.iter().filter_map(of_survey).collect())
@@ -135,17 +194,38 @@ pub fn through(analysis: &Checked, pattern: &str) -> Result<Vec<Row>> {
 fn row(analysis: &Checked, survey: &Survey, case: &WorstCase) -> Row {
     let (calls, start): (&CallGraph, &Start) = (analysis.sized(), &case.start);
     let named: NodeIndex = first_own(calls, start.root).unwrap_or(start.root);
-    let (file, line): (Option<String>, Option<u32>) = if calls[named].home == Home::Workspace || start.role > Role::Task { place(analysis, named) } else { (None, None) };
+    let (file, line): (Option<String>, Option<u32>) =
+        if calls[named].home == Home::Workspace || start.role > Role::Task {
+            place(analysis, named)
+        } else {
+            (None, None)
+        };
     let answer: Answer = match case.doubts.is_empty() {
         true => Answer::AtMost,
         false if case.is_unbounded() => Answer::Unbounded,
         false => Answer::AtLeast,
     };
     let unit = &analysis.units[calls[start.root].program.unwrap_or(calls[named].unit)];
-    let share = |(taker, bytes): (&Taker, u64)| Step { kind: "share", name: taker_name(analysis, taker), bytes, ..Step::default() };
-    let (on_top, beneath): (Vec<_>, Vec<_>) = start.shares.iter().map(|it| (&it.taker, it.bytes)).partition(|it| matches!(it.0, Taker::Interrupt(_)));
-    let own = case.way.iter().flat_map(|it| steps(analysis, it, survey.gauge));
-    let unknown: BTreeSet<Unknown> = case.doubts.iter().map(|&it| unknown(analysis, it)).collect();
+    let share = |(taker, bytes): (&Taker, u64)| Step {
+        kind: "share",
+        name: taker_name(analysis, taker),
+        bytes,
+        ..Step::default()
+    };
+    let (on_top, beneath): (Vec<_>, Vec<_>) = start
+        .shares
+        .iter()
+        .map(|it| (&it.taker, it.bytes))
+        .partition(|it| matches!(it.0, Taker::Interrupt(_)));
+    let own = case
+        .way
+        .iter()
+        .flat_map(|it| steps(analysis, it, survey.gauge));
+    let unknown: BTreeSet<Unknown> = case
+        .doubts
+        .iter()
+        .map(|&it| unknown(analysis, it))
+        .collect();
     Row {
         kind: match start.role {
             Role::Main => "main",
@@ -161,15 +241,24 @@ fn row(analysis: &Checked, survey: &Survey, case: &WorstCase) -> Row {
             Role::Interrupt | Role::Exported => calls[start.root].symbol.to_string(),
             Role::Public => function_name(analysis, start.root),
             Role::Thread | Role::Task if calls[named].home != Home::Workspace => {
-                let owner: &str = analysis.sizes.threads.pool_of(&calls[named]).unwrap_or(large::crate_of(&calls[named]));
+                let owner: &str = analysis
+                    .sizes
+                    .threads
+                    .pool_of(&calls[named])
+                    .unwrap_or(large::crate_of(&calls[named]));
                 large::package_of(analysis, owner)
             }
             _ => function_name(analysis, named),
         },
-        program: (unit.package.is_some() && !unit.is_library && start.role != Role::Public).then(|| unit.crate_name.clone()),
+        program: (unit.package.is_some() && !unit.is_library && start.role != Role::Public)
+            .then(|| unit.crate_name.clone()),
         file,
         line,
-        stack: if survey.gauge == Gauge::Engine { "engine" } else { "memory" },
+        stack: if survey.gauge == Gauge::Engine {
+            "engine"
+        } else {
+            "memory"
+        },
         answer,
         bytes: case.bytes,
         size: start.size,
@@ -180,10 +269,18 @@ fn row(analysis: &Checked, survey: &Survey, case: &WorstCase) -> Row {
             SizedBy::Linker => "linker",
             SizedBy::Builder => "builder",
         },
-        fits: start.size.map(|_| !case.overflows()).filter(|&fits| !fits || answer == Answer::AtMost),
+        fits: start
+            .size
+            .map(|_| !case.overflows())
+            .filter(|&fits| !fits || answer == Answer::AtMost),
         grows: case.grows,
         unknown: unknown.into_iter().collect(),
-        path: beneath.into_iter().map(share).chain(own).chain(on_top.into_iter().map(share)).collect(),
+        path: beneath
+            .into_iter()
+            .map(share)
+            .chain(own)
+            .chain(on_top.into_iter().map(share))
+            .collect(),
     }
 }
 
@@ -195,8 +292,15 @@ fn first_own(calls: &CallGraph, root: NodeIndex) -> Option<NodeIndex> {
         if calls[node].home == Home::Workspace {
             return Some(node);
         }
-        let is_open = |&it: &NodeIndex| matches!(calls[it].kind, Kind::Compiled | Kind::Inlined) && !calls[it].is_drop_glue();
-        pending.extend(calls.neighbors(node).filter(is_open).filter(|&it| seen.insert(it)));
+        let is_open = |&it: &NodeIndex| {
+            matches!(calls[it].kind, Kind::Compiled | Kind::Inlined) && !calls[it].is_drop_glue()
+        };
+        pending.extend(
+            calls
+                .neighbors(node)
+                .filter(is_open)
+                .filter(|&it| seen.insert(it)),
+        );
     }
     None
 }
@@ -207,7 +311,11 @@ fn steps(analysis: &Checked, stretch: &Stretch, gauge: Gauge) -> Vec<Step> {
     if stretch.frame > 0 || node.home == Home::Workspace || node.frame.is_none() {
         let (file, line): (Option<String>, Option<u32>) = place(analysis, stretch.node);
         steps.push(Step {
-            kind: if node.is_inlined(calls) { "inlined" } else { "frame" },
+            kind: if node.is_inlined(calls) {
+                "inlined"
+            } else {
+                "frame"
+            },
             name: function_name(analysis, stretch.node),
             bytes: stretch.frame,
             file,
@@ -219,22 +327,77 @@ fn steps(analysis: &Checked, stretch: &Stretch, gauge: Gauge) -> Vec<Step> {
             },
         });
     }
-    let between: &str = match stretch.call {
+    let call = stretch.call.map(|it| {
+        (
+            calls[it].means,
+            &calls[calls.raw_edges()[it.index()].target()],
+        )
+    });
+    let between: &str = match call {
         None => "the red zone, and the compiler's own routines",
-        Some(call) if calls[calls.raw_edges()[call.index()].target()].is_cps_step() => "the levels that `#[cps]` runs on the stack",
+        Some(
+            (Means::Format, _)
+            | (
+                _,
+                Node {
+                    effect: Some(Effect::MakesArgument),
+                    ..
+                },
+            ),
+        ) => "the frames down to where an argument is formatted",
+        Some((_, callee)) if callee.is_cps_step() => "the levels that `#[cps]` runs on the stack",
         Some(_) => "the frames of std down to the next call",
     };
-    steps.extend((stretch.between > 0).then(|| Step { kind: "between", name: between.to_owned(), bytes: stretch.between, ..Step::default() }));
-    let levels = stretch.levels.iter().map(|it| format!("up to {} levels of `{}`, of {} bytes each", grouped(it.depth), function_name(analysis, if it.bound.is_some() { it.node } else { it.largest }), grouped(it.level)));
-    steps.extend(levels.reduce(|left, right| left + "; " + &right).map(|name| Step { kind: "levels", name, bytes: stretch.in_levels, ..Step::default() }));
+    steps.extend((stretch.between > 0).then(|| Step {
+        kind: "between",
+        name: between.to_owned(),
+        bytes: stretch.between,
+        ..Step::default()
+    }));
+    let levels = stretch.levels.iter().map(|it| {
+        format!(
+            "up to {} levels of `{}`, of {} bytes each",
+            grouped(it.depth),
+            function_name(
+                analysis,
+                if it.bound.is_some() {
+                    it.node
+                } else {
+                    it.largest
+                }
+            ),
+            grouped(it.level)
+        )
+    });
+    steps.extend(
+        levels
+            .reduce(|left, right| left + "; " + &right)
+            .map(|name| Step {
+                kind: "levels",
+                name,
+                bytes: stretch.in_levels,
+                ..Step::default()
+            }),
+    );
     steps
 }
 
 pub fn place(analysis: &Checked, node: NodeIndex) -> (Option<String>, Option<u32>) {
     let node: &Node = &analysis.sized()[node];
-    let own = node.definition.map(|it| (&*analysis.definitions[it].file, analysis.definitions[it].line));
-    let foreign = node.origin.as_ref().filter(|_| node.home != Home::Std).map(|it| (&*it.file, it.line));
-    own.or(foreign).map(|(file, line)| (analysis.file_name(file), line)).unzip()
+    let own = node.definition.map(|it| {
+        (
+            &*analysis.definitions[it].file,
+            analysis.definitions[it].line,
+        )
+    });
+    let foreign = node
+        .origin
+        .as_ref()
+        .filter(|_| node.home != Home::Std)
+        .map(|it| (&*it.file, it.line));
+    own.or(foreign)
+        .map(|(file, line)| (analysis.file_name(file), line))
+        .unzip()
 }
 
 fn unknown(analysis: &Checked, doubt: Doubt) -> Unknown {
@@ -245,7 +408,10 @@ fn unknown(analysis: &Checked, doubt: Doubt) -> Unknown {
         Doubt::Assembly(node) => ("assembly", node),
         Doubt::Pointer(node) => ("pointer", node),
     };
-    Unknown { kind, name: function_name(analysis, node) }
+    Unknown {
+        kind,
+        name: function_name(analysis, node),
+    }
 }
 
 pub fn taker_name(analysis: &Checked, taker: &Taker) -> String {
@@ -254,6 +420,8 @@ pub fn taker_name(analysis: &Checked, taker: &Taker) -> String {
         Taker::ThreadLocals(_) => "the static thread-locals".to_owned(),
         Taker::Executor => "the executor's frames".to_owned(),
         Taker::ExceptionFrame => "the exception frame".to_owned(),
-        Taker::Interrupt(handler) => format!("the interrupt `{}`", analysis.sized()[*handler].symbol),
+        Taker::Interrupt(handler) => {
+            format!("the interrupt `{}`", analysis.sized()[*handler].symbol)
+        }
     }
 }

@@ -7,23 +7,35 @@ use crate::project::{Project, names};
 fn rows(project: &Project, flags: &str) -> Vec<Value> {
     let outcome = project.tailwise(&format!("stack --message-format json {flags}"));
     assert!(matches!(outcome.code, Some(0 | 1)), "{}", outcome.stderr);
-    outcome.stdout.lines().map(|it| serde_json::from_str(it).unwrap()).collect()
+    outcome
+        .stdout
+        .lines()
+        .map(|it| serde_json::from_str(it).unwrap())
+        .collect()
 }
 
 fn row<'a>(rows: &'a [Value], name: &str) -> &'a Value {
-    rows.iter().find(|it| it["name"] == name).unwrap_or_else(|| panic!("{name} in {rows:#?}"))
+    rows.iter()
+        .find(|it| it["name"] == name)
+        .unwrap_or_else(|| panic!("{name} in {rows:#?}"))
 }
 
 /// The program overflows and is reported, and neither is so once `cure` is made, which its help starts with.
 #[track_caller]
 fn is_cured(name: &str, source: &str, said: &[&str], help: &str, cure: &[(&str, &str)]) {
     let project = Project::program(name, source);
-    assert!(project.cargo("run -q").stderr.contains("has overflowed its stack"));
+    assert!(
+        project
+            .cargo("run -q")
+            .stderr
+            .contains("has overflowed its stack")
+    );
     let report = project.tailwise("check").exits_with(1).stdout;
     for text in said.iter().chain([&&*format!("= help: {help}")]) {
         assert!(report.contains(text), "{text}\n{report}");
     }
-    cure.iter().for_each(|(old, new)| project.replace("src/main.rs", old, new));
+    cure.iter()
+        .for_each(|(old, new)| project.replace("src/main.rs", old, new));
     project.cargo("run -q").exits_with(0);
     project.tailwise("check").exits_with(0);
 }
@@ -65,15 +77,33 @@ fn main() {
     let project = Project::program("thread-sizes", source);
     for flags in ["", "--release"] {
         let all = rows(&project, flags);
-        let mut sizes = Vec::from_iter(all.iter().filter(|it| it["kind"] == "thread").map(|it| it["size"].as_u64().unwrap() >> 10));
+        let mut sizes = Vec::from_iter(
+            all.iter()
+                .filter(|it| it["kind"] == "thread")
+                .map(|it| it["size"].as_u64().unwrap() >> 10),
+        );
         sizes.sort();
-        assert_eq!(sizes, [32, 100, 200, 300, 2048, 2048, 2048, 16384], "{flags}");
-        assert!(all.iter().all(|it| (it["fits"] == false) == (it["size"] == 32 << 10)), "{all:#?}");
+        assert_eq!(
+            sizes,
+            [32, 100, 200, 300, 2048, 2048, 2048, 16384],
+            "{flags}"
+        );
+        assert!(
+            all.iter()
+                .all(|it| (it["fits"] == false) == (it["size"] == 32 << 10)),
+            "{all:#?}"
+        );
     }
     let found = project.findings("");
-    assert_eq!((found.len(), &found[0]["bytes_available"]), (1, &(32 << 10).into()));
+    assert_eq!(
+        (found.len(), &found[0]["bytes_available"]),
+        (1, &(32 << 10).into())
+    );
     let report = project.tailwise("check").stdout;
-    assert!(report.contains("the stack size that is set in `from_arguments`, which is no constant"), "{report}");
+    assert!(
+        report.contains("the stack size that is set in `from_arguments`, which is no constant"),
+        "{report}"
+    );
 }
 
 #[test]
@@ -81,13 +111,35 @@ fn a_cycle_overflows_at_the_depth_of_its_own_stack() {
     let source = "fn down(n: usize) -> usize { if n == 0 { 0 } else { down(n - 1) + 1 } }
 fn main() { std::thread::Builder::new().stack_size(64 << 10).spawn(|| down(std::env::args().count())).unwrap(); }";
     let project = Project::program("cycle-on-thread", source);
-    assert!(project.tailwise("check").exits_with(1).stdout.contains("64 KiB of stack overflows at depth"));
+    assert!(
+        project
+            .tailwise("check")
+            .exits_with(1)
+            .stdout
+            .contains("64 KiB of stack overflows at depth")
+    );
     let table = project.tailwise("stack").exits_with(1).stdout;
-    assert!(table.contains("unbounded") && table.contains("no bound: the recursion through `down`"), "{table}");
+    assert!(
+        table.contains("unbounded") && table.contains("no bound: the recursion through `down`"),
+        "{table}"
+    );
     project.accept("down = 'there are few arguments'");
-    assert!(project.tailwise("stack").exits_with(0).stdout.contains("unknown: the depth of the recursion through `down`"));
-    project.replace("Cargo.toml", "'there are few arguments'", "{ depth = 100, reason = 'few' }");
-    assert_eq!(row(&rows(&project, ""), "main::{closure}")["answer"], "at-most");
+    assert!(
+        project
+            .tailwise("stack")
+            .exits_with(0)
+            .stdout
+            .contains("unknown: the depth of the recursion through `down`")
+    );
+    project.replace(
+        "Cargo.toml",
+        "'there are few arguments'",
+        "{ depth = 100, reason = 'few' }",
+    );
+    assert_eq!(
+        row(&rows(&project, ""), "main::{closure}")["answer"],
+        "at-most"
+    );
 }
 
 #[test]
@@ -104,9 +156,15 @@ fn main() {
     is_cured(
         "large-boxed",
         source,
-        &["a value of `Book` takes 800,008 bytes on its way into `Box::new`", "the field `cells: [u64; 100000]` takes 800,000 bytes of `Sheet`"],
+        &[
+            "a value of `Book` takes 800,008 bytes on its way into `Box::new`",
+            "the field `cells: [u64; 100000]` takes 800,000 bytes of `Sheet`",
+        ],
         "make `cells` a `Vec`",
-        &[("[u64; 100_000]", "Vec<u64>"), ("[7; 100_000]", "vec![7; 100_000]")],
+        &[
+            ("[u64; 100_000]", "Vec<u64>"),
+            ("[7; 100_000]", "vec![7; 100_000]"),
+        ],
     );
 }
 
@@ -126,7 +184,11 @@ fn main() {
     is_cured(
         "large-future",
         source,
-        &["`block: [u8; 300000]` takes 300,000 bytes of the future of `read`", "`block` is held across this `.await`", "bytes of the future of `parse`"],
+        &[
+            "`block: [u8; 300000]` takes 300,000 bytes of the future of `read`",
+            "`block` is held across this `.await`",
+            "bytes of the future of `parse`",
+        ],
         "make `block` a `Vec`",
         &[("[1u8; 300_000]", "vec![1u8; 300_000]")],
     );
@@ -143,7 +205,13 @@ fn main() { std::thread::spawn(work).join().unwrap(); }";
         source,
         &["the thread-local `TABLE: RefCell<[u32; 450000]>` takes 1,800,0"],
         "keep the contents of `TABLE` on the heap",
-        &[("[u32; 450_000]", "Vec<u32>"), ("const { std::cell::RefCell::new([0; 450_000]) }", "vec![0; 450_000].into()")],
+        &[
+            ("[u32; 450_000]", "Vec<u32>"),
+            (
+                "const { std::cell::RefCell::new([0; 450_000]) }",
+                "vec![0; 450_000].into()",
+            ),
+        ],
     );
 }
 
@@ -155,9 +223,15 @@ fn main() { let mut all = images(); std::thread::spawn(move || all.sort_by_key(|
     is_cured(
         "large-sort",
         source,
-        &["quicksort` can go 98 levels deep", "the field `_dots: [u8; 300000]`"],
+        &[
+            "quicksort` can go 98 levels deep",
+            "the field `_dots: [u8; 300000]`",
+        ],
         "make `_dots` a `Vec`",
-        &[("[u8; 300_000]", "Vec<u8>"), ("[0; 300_000]", "vec![0; 300_000]")],
+        &[
+            ("[u8; 300_000]", "Vec<u8>"),
+            ("[0; 300_000]", "vec![0; 300_000]"),
+        ],
     );
 }
 
@@ -174,9 +248,14 @@ fn main() {{ std::thread::Builder::new().stack_size(2 << 20).spawn(|| first()).u
     is_cured(
         "large-function",
         &source,
-        &["a value of `Rule` takes 1,200 bytes as a temporary, and the frame has 1,999 more values of that size"],
+        &[
+            "a value of `Rule` takes 1,200 bytes as a temporary, and the frame has 1,999 more values of that size",
+        ],
         "split `first` into smaller functions",
-        &[("/* more */", "} fn second() {"), ("|| first()", "|| (first(), second())")],
+        &[
+            ("/* more */", "} fn second() {"),
+            ("|| first()", "|| (first(), second())"),
+        ],
     );
 }
 
@@ -185,9 +264,17 @@ fn a_large_frame_in_a_dependency_names_its_package() {
     let project = Project::program("large-dependency", "fn main() { codec::decode() }")
         .with_dependency("codec", "pub fn decode() {\n    let mut window = [0u8; 3_000_000];\n    std::hint::black_box(&mut window);\n}");
     let report = project.tailwise("check").exits_with(1).stdout;
-    assert!(report.contains("in codec at codec/src/lib.rs:2, `window: [u8; 3000000]` takes 3,000,000 bytes"), "{report}");
+    assert!(
+        report.contains(
+            "in codec at codec/src/lib.rs:2, `window: [u8; 3000000]` takes 3,000,000 bytes"
+        ),
+        "{report}"
+    );
     let large = &project.findings("--release")[0]["large"][0];
-    assert_eq!((&large["package"], &large["name"], &large["line"]), (&"codec".into(), &"window".into(), &2.into()));
+    assert_eq!(
+        (&large["package"], &large["name"], &large["line"]),
+        (&"codec".into(), &"window".into(), &2.into())
+    );
 }
 
 const LAYERS: &str = r#"use std::hint::black_box;
@@ -207,43 +294,99 @@ fn main() {
 fn stack_gives_each_answer_and_the_path_through_a_function() {
     let project = Project::program("stack-answers", LAYERS);
     let table = project.tailwise("stack").exits_with(0).stdout;
-    for text in ["  2 MiB  fits  main, at src/main.rs:7", "at least ", "unknown: what `qsort` can take", "2 stacks: 1 large enough, 1 with something unknown"] {
+    for text in [
+        "  2 MiB  fits  main, at src/main.rs:7",
+        "at least ",
+        "unknown: what `qsort` can take",
+        "2 stacks: 1 large enough, 1 with something unknown",
+    ] {
         assert!(table.contains(text), "{text}\n{table}");
     }
-    assert!(project.tailwise("stack --stack-size 100KiB").exits_with(1).stdout.contains("100 KiB  overflows  main"));
+    assert!(
+        project
+            .tailwise("stack --stack-size 100KiB")
+            .exits_with(1)
+            .stdout
+            .contains("100 KiB  overflows  main")
+    );
 
-    let [through] = &rows(&project, "shallow")[..] else { panic!() };
+    let [through] = &rows(&project, "shallow")[..] else {
+        panic!()
+    };
     let path = through["path"].as_array().unwrap();
-    let own = path.iter().filter(|it| it["file"] == "src/main.rs").map(|it| (it["name"].as_str().unwrap(), it["bytes"].as_u64().unwrap() / 5_000));
-    assert_eq!(Vec::from_iter(own), [("main", 2), ("deep", 18), ("shallow", 4)]);
-    assert_eq!(path.iter().map(|it| it["bytes"].as_u64().unwrap()).sum::<u64>(), through["bytes"]);
-    assert!(project.tailwise("stack deep").stdout.contains("`row: [u8; 90000]` takes 90,000 bytes, at src/main.rs:4"));
-    project.tailwise("stack missing").fails_with("`missing` names no function");
+    let own = path
+        .iter()
+        .filter(|it| it["file"] == "src/main.rs")
+        .map(|it| {
+            (
+                it["name"].as_str().unwrap(),
+                it["bytes"].as_u64().unwrap() / 5_000,
+            )
+        });
+    assert_eq!(
+        Vec::from_iter(own),
+        [("main", 2), ("deep", 18), ("shallow", 4)]
+    );
+    assert_eq!(
+        path.iter()
+            .map(|it| it["bytes"].as_u64().unwrap())
+            .sum::<u64>(),
+        through["bytes"]
+    );
+    assert!(
+        project
+            .tailwise("stack deep")
+            .stdout
+            .contains("`row: [u8; 90000]` takes 90,000 bytes, at src/main.rs:4")
+    );
+    project
+        .tailwise("stack missing")
+        .fails_with("`missing` names no function");
 
     let all = rows(&project, "--largest 2");
-    let largest = all.iter().filter(|it| it["package"].is_string()).map(|it| it["name"].as_str().unwrap());
-    assert_eq!(Vec::from_iter(largest), ["deep", "shallow", "the future of `wait`"]);
+    let largest = all
+        .iter()
+        .filter(|it| it["package"].is_string())
+        .map(|it| it["name"].as_str().unwrap());
+    assert_eq!(
+        Vec::from_iter(largest),
+        ["deep", "shallow", "the future of `wait`"]
+    );
 }
 
 #[test]
 fn the_chart_has_each_frame_and_keeps_names_as_text() {
-    let project = Project::program("stack-chart", "struct A;\nimpl Default for A { fn default() -> A { std::hint::black_box(&mut [0u8; 9_000]); A } }\nfn main() { A::default(); }");
+    let project = Project::program(
+        "stack-chart",
+        "struct A;\nimpl Default for A { fn default() -> A { std::hint::black_box(&mut [0u8; 9_000]); A } }\nfn main() { A::default(); }",
+    );
     project.tailwise("stack --svg chart.svg").exits_with(0);
     let chart = project.read("chart.svg");
-    assert!(chart.contains("&lt;A as Default&gt;::default") && chart.contains("main, at src/main.rs:3: at most"), "{chart}");
-    project.tailwise("stack --svg missing/chart.svg").fails_with("cannot write missing/chart.svg");
+    assert!(
+        chart.contains("&lt;A as Default&gt;::default")
+            && chart.contains("main, at src/main.rs:3: at most"),
+        "{chart}"
+    );
+    project
+        .tailwise("stack --svg missing/chart.svg")
+        .fails_with("cannot write missing/chart.svg");
 }
 
 #[test]
 fn the_manifest_can_give_the_size() {
     let project = Project::program("stack-setting", LAYERS);
-    project.append("Cargo.toml", "[package.metadata.tailwise]\nstack-size = '64KiB'\n");
+    project.append(
+        "Cargo.toml",
+        "[package.metadata.tailwise]\nstack-size = '64KiB'\n",
+    );
     assert_eq!(names(&project.findings("")).len(), 1);
     project.tailwise("check --stack-size 1MiB").exits_with(0);
     project.replace("Cargo.toml", "'64KiB'", "1_000_000");
     project.tailwise("check").exits_with(0);
     project.replace("Cargo.toml", "1_000_000", "'large'");
-    project.tailwise("stack").fails_with("`stack-size` is not understood");
+    project
+        .tailwise("stack")
+        .fails_with("`stack-size` is not understood");
 }
 
 #[test]
@@ -251,11 +394,20 @@ fn link_time_optimisation_decides_the_frames() {
     // Only that inlines `second` into `main`, whose frame then has its buffer while `first` runs.
     let library = "#[inline(never)] pub fn first() { std::hint::black_box(&mut [0u8; 500_000]); }
 pub fn second() { std::hint::black_box(&mut [0u8; 900]); std::hint::black_box(std::env::args().count()); }";
-    let project = Project::program("stack-lto", "fn main() { parts::first(); parts::second() }").with_dependency("parts", library);
+    let project = Project::program("stack-lto", "fn main() { parts::first(); parts::second() }")
+        .with_dependency("parts", library);
     let frame_of_main = |flags: &str| {
         let path = rows(&project, &format!("--release {flags}")).remove(0)["path"].take();
-        let before = path.as_array().unwrap().iter().take_while(|it| it["name"] != "parts::first");
-        before.filter(|it| it["kind"] == "frame").map(|it| it["bytes"].as_u64().unwrap()).max().unwrap()
+        let before = path
+            .as_array()
+            .unwrap()
+            .iter()
+            .take_while(|it| it["name"] != "parts::first");
+        before
+            .filter(|it| it["kind"] == "frame")
+            .map(|it| it["bytes"].as_u64().unwrap())
+            .max()
+            .unwrap()
     };
     assert!(frame_of_main("") < 100);
     assert!(frame_of_main("--config profile.release.lto=true") > 900);

@@ -85,7 +85,16 @@ fn main() {{
     assert_eq!(names(&project.findings("")), [] as [&str; 0]);
     project.write("src/main.rs", &source("1 << 20"));
     let found = project.findings("");
-    assert!(found.len() == 2 && found.iter().all(|it| it["bytes_available"] == 1 << 20), "{found:#?}");
+    assert!(
+        found.len() == 2 && found.iter().all(|it| it["bytes_available"] == 1 << 20),
+        "{found:#?}"
+    );
     project.write("src/main.rs", &source("std::env::args().count() << 22"));
-    assert!(project.tailwise("check").exits_with(1).stdout.contains("the stack size that is set in `main`"));
+    assert!(
+        project
+            .tailwise("check")
+            .exits_with(1)
+            .stdout
+            .contains("the stack size that is set in `main`")
+    );
 }

@@ -5,8 +5,17 @@ use crate::{compare, package, programs, with_other_rust};
 
 fn hold(project: &Project, runs: &[(&str, &str)]) {
     let wrong = runs.iter().filter_map(|&(name, profile)| {
-        let flags = format!("--bin {name} --profile {profile} {}", if name == "tasks" { "--features embassy-executor" } else { "" });
-        let stack = with_other_rust(project.tailwise_command(&format!("stack --message-format json {flags}")));
+        let flags = format!(
+            "--bin {name} --profile {profile} {}",
+            if name == "tasks" {
+                "--features embassy-executor"
+            } else {
+                ""
+            }
+        );
+        let stack = with_other_rust(
+            project.tailwise_command(&format!("stack --message-format json {flags}")),
+        );
         let run = with_other_rust(project.command("timeout", &format!("600 cargo run -q {flags}")));
         compare(project, (name, profile), "main", stack, run)
     });
@@ -17,16 +26,40 @@ fn hold(project: &Project, runs: &[(&str, &str)]) {
 #[ignore = "needs .ci/small-stacks"]
 fn firmware_stays_within_its_bounds() {
     let project = package("firmware", "some");
-    hold(&project, &["nested", "peers", "panic_message", "float", "cps"].map(|it| (it, "release")));
+    hold(
+        &project,
+        &["nested", "peers", "panic_message", "float", "cps"].map(|it| (it, "release")),
+    );
 
     // Each binary has its own handlers under the same names.
-    let check = |flags: &str| Outcome::of(&mut with_other_rust(project.tailwise_command(&format!("check --release --bin nested --bin peers {flags}"))));
+    let check = |flags: &str| {
+        Outcome::of(&mut with_other_rust(project.tailwise_command(&format!(
+            "check --release --bin nested --bin peers {flags}"
+        ))))
+    };
     let found = check("--stack-size 7KiB --message-format json").findings();
-    assert_eq!((found.len(), &found[0]["members"][0]["file"]), (1, &"src/bin/nested.rs".into()));
+    assert_eq!(
+        (found.len(), &found[0]["members"][0]["file"]),
+        (1, &"src/bin/nested.rs".into())
+    );
     let unsized_run = check("").exits_with(0);
-    assert!(unsized_run.stderr.contains("the size of the stack is not known"), "{}", unsized_run.stderr);
-    assert!(unsized_run.stdout.contains("; the size of the stack"), "{}", unsized_run.stdout);
-    project.replace("Cargo.toml", "[package.metadata.tailwise]", "[package.metadata.tailwise]\nstack-size = '7KiB'");
+    assert!(
+        unsized_run
+            .stderr
+            .contains("the size of the stack is not known"),
+        "{}",
+        unsized_run.stderr
+    );
+    assert!(
+        unsized_run.stdout.contains("; the size of the stack"),
+        "{}",
+        unsized_run.stdout
+    );
+    project.replace(
+        "Cargo.toml",
+        "[package.metadata.tailwise]",
+        "[package.metadata.tailwise]\nstack-size = '7KiB'",
+    );
     check("").exits_with(1);
 }
 
@@ -35,5 +68,12 @@ fn firmware_stays_within_its_bounds() {
 fn all_firmware_in_each_profile() {
     let project = package("firmware", "all");
     let names = programs(&project);
-    hold(&project, &Vec::from_iter(["release", "dev"].into_iter().flat_map(|profile| names.iter().map(move |it| (&**it, profile)))));
+    hold(
+        &project,
+        &Vec::from_iter(
+            ["release", "dev"]
+                .into_iter()
+                .flat_map(|profile| names.iter().map(move |it| (&**it, profile))),
+        ),
+    );
 }

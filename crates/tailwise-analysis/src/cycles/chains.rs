@@ -19,7 +19,9 @@ pub fn chains(
     overflows.sort_by_key(|overflow| Reverse(overflow.bytes.saturating_sub(overflow.room)));
     let mut findings: BTreeMap<DefinitionId, Finding> = BTreeMap::new();
     for overflow in overflows {
-        let Overflow { at, bytes, room, .. } = overflow;
+        let Overflow {
+            at, bytes, room, ..
+        } = overflow;
         let way: Vec<Step> = overflow.way.iter().map(|it| (it.node, it.call)).collect();
         let mut steps: Vec<(Member, Link)> = fold(calls, &way, |node| calls[node].definition);
         if steps.is_empty() {
@@ -42,7 +44,12 @@ pub fn chains(
                 link = Some(next);
             }
             has_overflowed |= stretch.node == at;
-            if let Some(Link { bytes: Some(sum), is_certain, .. }) = link.as_deref_mut() {
+            if let Some(Link {
+                bytes: Some(sum),
+                is_certain,
+                ..
+            }) = link.as_deref_mut()
+            {
                 *sum = sum.saturating_add(stretch.bytes());
                 *is_certain &= has_overflowed || stretch.call.is_none_or(|it| calls[it].is_certain);
             }
@@ -54,7 +61,10 @@ pub fn chains(
         let finding: &mut Finding = findings.entry(id).or_insert_with(|| Finding {
             cause: match overflow.start {
                 Some(_) => Cause::Chain { bytes },
-                None => Cause::Margin { bytes, margin: room },
+                None => Cause::Margin {
+                    bytes,
+                    margin: room,
+                },
             },
             stack_size: Some(room),
             chain: Some(describe(&overflow)),

@@ -22,7 +22,8 @@ pub(super) fn is_vector_table(section: &str) -> bool {
 
 /// Marks where a program starts that has no `main` of std's: on bare metal, and where link-time optimisation has inlined that.
 pub(super) fn mark_vectors(instances: &mut Instances, has_c_main: bool) {
-    let is_compiled = |instances: &Instances, node: NodeIndex| instances.graph[node].kind != NodeKind::Declared;
+    let is_compiled =
+        |instances: &Instances, node: NodeIndex| instances.graph[node].kind != NodeKind::Declared;
     let mut handlers: Vec<NodeIndex> = std::mem::take(&mut instances.vectors);
     let is_bare: bool = !handlers.is_empty();
     for name in DEFAULT_HANDLERS.into_iter().filter(|_| is_bare) {
@@ -33,14 +34,25 @@ pub(super) fn mark_vectors(instances: &mut Instances, has_c_main: bool) {
     }
     for handler in handlers {
         if is_compiled(instances, handler) {
-            let is_reset: bool = instances.graph[handler].symbol.eq_ignore_ascii_case("reset");
-            instances.graph[handler].entry = Some(if is_reset { Entry::Main } else { Entry::Interrupt });
+            let is_reset: bool = instances.graph[handler]
+                .symbol
+                .eq_ignore_ascii_case("reset");
+            instances.graph[handler].entry = Some(if is_reset {
+                Entry::Main
+            } else {
+                Entry::Interrupt
+            });
         }
     }
-    let has_own_main: bool = instances.graph.node_weights().any(|it| is_main(it) && it.kind == NodeKind::Compiled);
+    let has_own_main: bool = instances
+        .graph
+        .node_weights()
+        .any(|it| is_main(it) && it.kind == NodeKind::Compiled);
     let main: Option<NodeIndex> = match has_c_main && !has_own_main {
         true => Some(instances.node("main")),
-        false => instances.find("main").filter(|&it| is_compiled(instances, it)),
+        false => instances
+            .find("main")
+            .filter(|&it| is_compiled(instances, it)),
     };
     if let Some(main) = main {
         instances.graph[main].entry = Some(Entry::Main);

@@ -12,7 +12,10 @@ pub(super) const SIGNATURE: &str = "i1,ptr,ptr";
 
 /// Whether it is the machine signature of `write_str` or `write_char` of a `fmt::Write`.
 pub(super) fn is_writing(signature: &str) -> bool {
-    matches!(signature, "i1,ptr,ptr,i64" | "i1,ptr,ptr,i32" | "i1,ptr,i32")
+    matches!(
+        signature,
+        "i1,ptr,ptr,i64" | "i1,ptr,ptr,i32" | "i1,ptr,i32"
+    )
 }
 
 /// Whether the symbol is the method of `Display`, `Debug` or a sibling.

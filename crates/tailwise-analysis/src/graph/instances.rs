@@ -14,12 +14,12 @@ use tailwise_program::model::{Precompiled, STAND_INS};
 
 use super::addresses::{Address, Addresses, IndirectCall, Pass, TableId, Value};
 use super::definitions::site_of;
+use super::entries::is_vector_table;
 use super::foreign::{dropped_type, is_std};
 use super::formatting::FormattingFrames;
 use super::{
     CallGraph, DefinitionId, Edge, Effect, Facts, Home, Kind, Limit, Means, Node, Resolver,
 };
-use super::entries::is_vector_table;
 use super::{formatting, marks, red_zones};
 
 /// The inlined functions of one host, by their caller, their symbol and the place of the call.
@@ -82,10 +82,10 @@ impl Instances {
             parameters: Default::default(),
             dead: Default::default(),
             vectors: Default::default(),
-unlinked: Default::default(),
-writers: Default::default(),
-lent: Default::default(),
-by_symbol: Default::default(),
+            unlinked: Default::default(),
+            writers: Default::default(),
+            lent: Default::default(),
+            by_symbol: Default::default(),
             definitions: Default::default(),
         }
     }
@@ -146,7 +146,8 @@ by_symbol: Default::default(),
                 .collect();
             if let Some(&(_, table)) = scope.globals.get(&*global.symbol) {
                 if global.section.as_deref().is_some_and(is_vector_table) {
-                    self.vectors.extend(entries.iter().flat_map(|it| self.addresses.functions(it.1)));
+                    self.vectors
+                        .extend(entries.iter().flat_map(|it| self.addresses.functions(it.1)));
                 }
                 self.addresses.fill(table, global, entries, &self.graph);
                 // The linker keeps what `llvm.used` lists, such as constructors.
@@ -206,10 +207,18 @@ by_symbol: Default::default(),
                     let format =
                         || indirect_call(Some(scope.first_method), None, formatting::SIGNATURE);
                     indirect.extend(self.add_builder_calls(callee, each, format));
-                    let sets_size: bool = matches!(self.graph[callee].effect, Some(Effect::SetsStackSize | Effect::SetsPoolStackSize));
+                    let sets_size: bool = matches!(
+                        self.graph[callee].effect,
+                        Some(Effect::SetsStackSize | Effect::SetsPoolStackSize)
+                    );
                     // The size is their one parameter that is no pointer.
-                    let size: Option<u64> = sets_size.then(|| (0..3).find_map(|it| each.number(it))).flatten();
-                    let edge: Edge = Edge { stack_size: size.and_then(NonZero::new), ..edge };
+                    let size: Option<u64> = sets_size
+                        .then(|| (0..3).find_map(|it| each.number(it)))
+                        .flatten();
+                    let edge: Edge = Edge {
+                        stack_size: size.and_then(NonZero::new),
+                        ..edge
+                    };
                     edges.push((each, self.graph.add_edge(caller, callee, edge)));
                     let limit: Option<Limit> = marks::limit(&self.graph[callee].symbol, each);
                     self.graph[caller].limit = limit.or(self.graph[caller].limit);
@@ -467,11 +476,16 @@ by_symbol: Default::default(),
     }
 
     /// Copies `start` and a chain of calls from it. Returns the first copy and the last.
-    pub fn copy_chain(&mut self, start: NodeIndex, calls: Vec<EdgeIndex>) -> (NodeIndex, NodeIndex) {
+    pub fn copy_chain(
+        &mut self,
+        start: NodeIndex,
+        calls: Vec<EdgeIndex>,
+    ) -> (NodeIndex, NodeIndex) {
         let first: NodeIndex = self.copy(start);
         let last: NodeIndex = calls.into_iter().fold(first, |caller, call| {
             let callee: NodeIndex = self.copy(self.ends(call).1);
-            self.graph.add_edge(caller, callee, self.graph[call].clone());
+            self.graph
+                .add_edge(caller, callee, self.graph[call].clone());
             callee
         });
         (first, last)

@@ -16,7 +16,12 @@ use super::marks::{RUNTIME, is_cps_runtime};
 use super::weights::heaviest_chain;
 use super::{CallGraph, DefinitionId, Edge, Home, Means, Mir, Resolver};
 
-pub(super) fn prune(instances: &mut Instances, mir: &Mir, cps_budget: u32, resolver: &Resolver<'_>) {
+pub(super) fn prune(
+    instances: &mut Instances,
+    mir: &Mir,
+    cps_budget: u32,
+    resolver: &Resolver<'_>,
+) {
     let fallbacks: Vec<EdgeIndex> = (instances.graph.node_indices())
         .flat_map(|node| fallbacks(instances, node, mir, resolver))
         .collect();
@@ -24,13 +29,25 @@ pub(super) fn prune(instances: &mut Instances, mir: &Mir, cps_budget: u32, resol
     link_frames(instances);
     let (nested, runs): (Vec<EdgeIndex>, Vec<Run>) = steps(instances);
     instances.dead.extend(nested);
-    for Run { start, others, level } in runs {
+    for Run {
+        start,
+        others,
+        level,
+    } in runs
+    {
         // The level that crosses the line is on the stack too.
         let most_bytes: u32 = cps_budget.saturating_add(level);
         instances.graph[start].most_bytes = most_bytes;
         let entry: NodeIndex = instances.ends(start).0;
         for step in others {
-            instances.graph.add_edge(entry, step, Edge { most_bytes, ..Edge::new(None, Means::Name) });
+            instances.graph.add_edge(
+                entry,
+                step,
+                Edge {
+                    most_bytes,
+                    ..Edge::new(None, Means::Name)
+                },
+            );
         }
     }
 }
@@ -149,7 +166,8 @@ fn steps(instances: &Instances) -> (Vec<EdgeIndex>, Vec<Run>) {
             .origin(node)
             .is_some_and(|it| it.name.starts_with(start))
     };
-    let is_step = |node: NodeIndex| graph[node].is_cps_step() && graph.neighbors(node).any(is_runtime);
+    let is_step =
+        |node: NodeIndex| graph[node].is_cps_step() && graph.neighbors(node).any(is_runtime);
     // From a step to its body, the way leads through the runtime, a closure and std's shims.
     let is_between = |node: NodeIndex| {
         is_runtime(node)
@@ -167,7 +185,10 @@ fn steps(instances: &Instances) -> (Vec<EdgeIndex>, Vec<Run>) {
             continue;
         }
         let run = NodeFiltered::from_fn(graph, |node| is_step(node) || is_between(node));
-        let steps: Vec<NodeIndex> = Dfs::new(&run, call.target()).iter(&run).filter(|&it| is_step(it)).collect();
+        let steps: Vec<NodeIndex> = Dfs::new(&run, call.target())
+            .iter(&run)
+            .filter(|&it| is_step(it))
+            .collect();
         let level = |&step: &NodeIndex| heaviest_chain(graph, step, |it| is_between(it.target())).0;
         runs.push(Run {
             start: call.id(),

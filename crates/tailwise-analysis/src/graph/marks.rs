@@ -5,9 +5,9 @@ use std::rc::Rc;
 use anyhow::{Result, bail};
 use rustc_hash::FxHashMap;
 use tailwise_program::model::ir::{Origin, Target, Use};
-use tailwise_program::model::{Modules, Unit};
 use tailwise_program::model::mir::Body;
 use tailwise_program::model::types::Type;
+use tailwise_program::model::{Modules, Unit};
 use tailwise_program::read::demangled;
 
 use super::{Limit, Protection};
@@ -44,7 +44,9 @@ const NAMES: [(Protection, &str, &str); 2] = [
 impl super::Node {
     /// Whether it holds a body under `#[cps]`.
     pub fn is_cps_step(&self) -> bool {
-        self.origin.as_ref().is_some_and(|it| it.name.starts_with(STEP))
+        self.origin
+            .as_ref()
+            .is_some_and(|it| it.name.starts_with(STEP))
     }
 
     /// Whether it is the function that an attribute nests in the user's.
@@ -124,9 +126,15 @@ pub(super) fn limit(callee: &str, call: &Use) -> Option<Limit> {
 /// The bytes of stack on which `#[cps]` runs its first levels, from the calls of an unoptimised build.
 pub fn cps_budget(modules: &Modules) -> u32 {
     let functions = modules.iter().flat_map(|it| &it.1.functions);
-    let uses = functions.filter(|it| it.origin.as_deref().is_some_and(is_cps_runtime)).flat_map(|it| &it.uses);
-    let marks = uses.filter(|it| matches!(&it.target, Target::Call(callee) if callee.contains(CPS_BUDGET)));
-    marks.filter_map(|it| it.number(0)).max().map_or(0, |it| it.try_into().unwrap_or(u32::MAX))
+    let uses = functions
+        .filter(|it| it.origin.as_deref().is_some_and(is_cps_runtime))
+        .flat_map(|it| &it.uses);
+    let marks =
+        uses.filter(|it| matches!(&it.target, Target::Call(callee) if callee.contains(CPS_BUDGET)));
+    marks
+        .filter_map(|it| it.number(0))
+        .max()
+        .map_or(0, |it| it.try_into().unwrap_or(u32::MAX))
 }
 
 /// The name of the function whose step holds the code with this symbol.
@@ -147,7 +155,13 @@ pub(super) fn is_scaffolding(name: &str) -> bool {
 fn the_marks_are_those_of_the_runtime() {
     let runtime: &str = include_str!("../../../tailwise/src/marks.rs");
     let marks = NAMES.iter().map(|names| names.1);
-    for mark in marks.chain([VERSION, TAKES_EVERY_WAY_BACK, LEAVES_BEHIND, LIMIT, CPS_BUDGET]) {
+    for mark in marks.chain([
+        VERSION,
+        TAKES_EVERY_WAY_BACK,
+        LEAVES_BEHIND,
+        LIMIT,
+        CPS_BUDGET,
+    ]) {
         assert!(runtime.contains(&format!("pub fn {mark}")), "{mark}");
     }
     assert!(runtime.contains("MARGIN: usize = 640 << 10;"));

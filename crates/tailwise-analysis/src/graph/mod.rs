@@ -86,15 +86,26 @@ pub enum Build<'a> {
 
 impl Maker<'_> {
     /// The graph of modules in which each symbol has one meaning.
-    fn graph_of(&self, modules: &[&(usize, Module)], precompiled: &Precompiled, build: &mut Build<'_>, resolver: &mut Resolver<'_>) -> CallGraph {
+    fn graph_of(
+        &self,
+        modules: &[&(usize, Module)],
+        precompiled: &Precompiled,
+        build: &mut Build<'_>,
+        resolver: &mut Resolver<'_>,
+    ) -> CallGraph {
         let mut instances: Instances = Instances::new(resolver.facts.clone(), precompiled);
         for (unit, module) in modules {
             instances.add(module, *unit, resolver);
         }
         instances.pair_closures_with_glue();
-        let switches: FxHashSet<NodeIndex> = protection::mark_instances(&mut instances, self.mir, self.growth);
+        let switches: FxHashSet<NodeIndex> =
+            protection::mark_instances(&mut instances, self.mir, self.growth);
         lowered::prune(&mut instances, self.mir, self.cps_budget, resolver);
-        let precedent: Option<&Precedent> = if let Build::Optimised(it) = build { Some(it) } else { None };
+        let precedent: Option<&Precedent> = if let Build::Optimised(it) = build {
+            Some(it)
+        } else {
+            None
+        };
         indirect::link(&mut instances, &switches, self.mir, precedent, resolver);
         let hooks: Vec<NodeIndex> = match precedent {
             Some(precedent) => precedent.mark(&mut instances.graph),
@@ -112,6 +123,9 @@ impl Maker<'_> {
         let writers: NodeIndex = instances.join_writers();
         instances.bound_arguments(&FxHashMap::default());
         let messages: FxHashMap<NodeIndex, u32> = instances.above_messages(&starts);
+        if messages.is_empty() && !self.precompiled.is_empty() {
+            instances.drop_messages();
+        }
         instances.bound_arguments(&messages);
         instances.copy_writers(writers);
         panics::cut(&mut instances, &starts);

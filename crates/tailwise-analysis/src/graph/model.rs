@@ -209,8 +209,8 @@ impl Edge {
             means,
             is_certain: means != Means::Pointer,
             extra_bytes: 0,
-most_bytes: 0,
-stack_size: None,
+            most_bytes: 0,
+            stack_size: None,
             is_jump: false,
         }
     }

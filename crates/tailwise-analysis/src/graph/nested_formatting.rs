@@ -143,7 +143,7 @@ fn nested_arguments(unit: usize) -> Node {
         line: 1,
         dropped_at: None,
         is_main: false,
-takes_formatting: false,
+        takes_formatting: false,
         parameters_up_to_location: None,
         output: None,
         type_arguments: Vec::new(),

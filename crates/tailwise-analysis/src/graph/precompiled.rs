@@ -26,10 +26,14 @@ impl Instances {
             let Some(called) = self.graph.node_weight_mut(node) else {
                 break;
             };
-            let Some(function) = precompiled.get(&*called.symbol).filter(|_| called.kind == Kind::Declared) else {
+            let Some(function) = precompiled
+                .get(&*called.symbol)
+                .filter(|_| called.kind == Kind::Declared)
+            else {
                 continue;
             };
-            (called.frame, called.extras, called.home) = (Some(function.frame), function.extras, Home::Std);
+            (called.frame, called.extras, called.home) =
+                (Some(function.frame), function.extras, Home::Std);
             match called.effect {
                 Some(Effect::PrintsBacktrace) => continue,
                 Some(Effect::CallsPanicHook) => {}
@@ -38,14 +42,18 @@ impl Instances {
             }
             for callee in &function.callees {
                 let callee: NodeIndex = self.node(callee);
-                self.graph.add_edge(node, callee, Edge::new(None, Means::Name));
+                self.graph
+                    .add_edge(node, callee, Edge::new(None, Means::Name));
             }
             for symbol in &function.addresses {
                 let address: NodeIndex = self.node(symbol);
-                let signature: Option<&String> =
-                    (self.signatures.get(&address)).or(precompiled.get(symbol).map(|it| &it.signature));
+                let signature: Option<&String> = (self.signatures.get(&address))
+                    .or(precompiled.get(symbol).map(|it| &it.signature));
                 if let Some(signature) = signature {
-                    taken.entry(signature.clone()).or_default().push((node, address));
+                    taken
+                        .entry(signature.clone())
+                        .or_default()
+                        .push((node, address));
                 }
             }
             self.unlinked.insert(node, function.indirect_calls.clone());
@@ -65,31 +73,49 @@ impl Instances {
         if formatting::is_writing(signature) {
             return self.writers.extend(taken);
         }
-        let above: Chains = self.above_pointer_calls(taken.iter().map(|it| it.0), |it| it == signature);
+        let above: Chains =
+            self.above_pointer_calls(taken.iter().map(|it| it.0), |it| it == signature);
         for (taker, address) in taken.into_iter().filter(|it| it.0 != it.1) {
             let (means, extra_bytes): (Means, u32) = match above.get(&taker) {
-                _ if signature == formatting::SIGNATURE => (Means::Format, self.formatting.of_write),
+                _ if signature == formatting::SIGNATURE => {
+                    (Means::Format, self.formatting.of_write)
+                }
                 Some((bytes, _)) => (Means::Object, bytes - self.graph[taker].frame.unwrap_or(0)),
                 // It is kept for later, as a thread's start or a destructor is.
                 None => continue,
             };
-            self.graph.add_edge(taker, address, Edge { extra_bytes, ..Edge::new(None, means) });
+            self.graph.add_edge(
+                taker,
+                address,
+                Edge {
+                    extra_bytes,
+                    ..Edge::new(None, means)
+                },
+            );
         }
     }
 
     /// The ways within precompiled code to a call through a pointer whose signature `is_wanted`.
-    fn above_pointer_calls(&self, starts: impl Iterator<Item = NodeIndex>, is_wanted: impl Fn(&str) -> bool) -> Chains {
+    fn above_pointer_calls(
+        &self,
+        starts: impl Iterator<Item = NodeIndex>,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Chains {
         let is_followed = |call: EdgeReference<'_, Edge>| {
             call.weight().means == Means::Name
                 && self.graph[call.target()].kind == Kind::Declared
                 && !panics::is_second(&self.graph, call)
         };
-        heaviest_chains(&self.graph, starts, is_followed, |it| self.calls_pointer(it, &is_wanted).then_some(0))
+        heaviest_chains(&self.graph, starts, is_followed, |it| {
+            self.calls_pointer(it, &is_wanted).then_some(0)
+        })
     }
 
     /// Whether `node` makes a call with such a signature, which has no edge.
     pub(super) fn calls_pointer(&self, node: NodeIndex, is_wanted: impl Fn(&str) -> bool) -> bool {
-        self.unlinked.get(&node).is_some_and(|all| all.iter().any(|it| is_wanted(it)))
+        self.unlinked
+            .get(&node)
+            .is_some_and(|all| all.iter().any(|it| is_wanted(it)))
     }
 }
 

@@ -12,16 +12,29 @@ use tailwise_program::model::{Modules, Precompiled, Unit};
 use super::{Build, CallGraph, Maker, Resolver};
 
 impl Maker<'_> {
-    pub fn graph(&self, modules: Modules, mut build: Build<'_>, resolver: &mut Resolver<'_>) -> CallGraph {
+    pub fn graph(
+        &self,
+        modules: Modules,
+        mut build: Build<'_>,
+        resolver: &mut Resolver<'_>,
+    ) -> CallGraph {
         let units: &[Unit] = resolver.units;
         let is_optimised: bool = matches!(build, Build::Optimised(_));
         let is_linked = |unit: usize| is_optimised && units[unit].is_linked;
-        let is_apart = |&unit: &usize| is_linked(unit) || self.is_bare_metal && !units[unit].is_library;
+        let is_apart =
+            |&unit: &usize| is_linked(unit) || self.is_bare_metal && !units[unit].is_library;
         let apart: Vec<usize> = (0..units.len()).filter(is_apart).collect();
-        let within = |own: &FxHashSet<usize>| -> Vec<&(usize, Module)> { modules.iter().filter(|it| own.contains(&it.0)).collect() };
+        let within = |own: &FxHashSet<usize>| -> Vec<&(usize, Module)> {
+            modules.iter().filter(|it| own.contains(&it.0)).collect()
+        };
         // The optimiser has removed what a program does not call, but a selected library's users may call that.
-        let covered: FxHashSet<usize> = units_of(units, apart.iter().copied().filter(|&it| !is_linked(it)));
-        let is_left = |unit: &usize| !covered.contains(unit) && !apart.contains(unit) && (apart.is_empty() || units[*unit].is_selected);
+        let covered: FxHashSet<usize> =
+            units_of(units, apart.iter().copied().filter(|&it| !is_linked(it)));
+        let is_left = |unit: &usize| {
+            !covered.contains(unit)
+                && !apart.contains(unit)
+                && (apart.is_empty() || units[*unit].is_selected)
+        };
         let rest: FxHashSet<usize> = units_of(units, (0..units.len()).filter(is_left));
         let mut whole: CallGraph = match rest.is_empty() {
             true => CallGraph::default(),
@@ -33,7 +46,12 @@ impl Maker<'_> {
                 let std: Precompiled = own.iter().flat_map(|it| it.1.precompiled.clone()).collect();
                 self.graph_of(&own, &std, &mut build, resolver)
             } else {
-                self.graph_of(&within(&units_of(units, [program])), self.precompiled, &mut build, resolver)
+                self.graph_of(
+                    &within(&units_of(units, [program])),
+                    self.precompiled,
+                    &mut build,
+                    resolver,
+                )
             };
             append(&mut whole, part, program);
         }

@@ -10,7 +10,11 @@ use super::{CallGraph, Effect, Facts, Node, Protection, marks};
 pub(super) fn needs_node(origin: &Origin, facts: &Facts) -> bool {
     origin.crate_name == marks::RUNTIME
         || marks::is_scaffolding(&origin.name)
-        || !is_std(origin) && matches!(facts.of_symbol(&origin.symbol), Some(Effect::Grows | Effect::GrowsIfLow | Effect::PollsTask))
+        || !is_std(origin)
+            && matches!(
+                facts.of_symbol(&origin.symbol),
+                Some(Effect::Grows | Effect::GrowsIfLow | Effect::PollsTask)
+            )
 }
 
 /// Gives each `maybe_grow` that is inlined into one function the least of its red zones.

@@ -25,10 +25,16 @@ pub(super) fn heaviest_chains(
         while let Some(node) = search.next(&followed) {
             let below = (&followed).edges(node).filter_map(|call| {
                 let bytes: u32 = chains.get(&call.target())?.0;
-                Some((bytes.saturating_add(call.weight().bytes_between()), Some(call.id())))
+                Some((
+                    bytes.saturating_add(call.weight().bytes_between()),
+                    Some(call.id()),
+                ))
             });
             if let Some((bytes, call)) = below.chain(end(node).map(|it| (it, None))).max() {
-                chains.insert(node, (bytes.saturating_add(graph[node].frame.unwrap_or(0)), call));
+                chains.insert(
+                    node,
+                    (bytes.saturating_add(graph[node].frame.unwrap_or(0)), call),
+                );
             }
         }
     }
@@ -41,9 +47,14 @@ pub(super) fn heaviest_chain(
     start: NodeIndex,
     is_followed: impl Fn(EdgeReference<'_, Edge>) -> bool,
 ) -> (u32, Vec<EdgeIndex>) {
-    let chains: Chains = heaviest_chains(graph, [start], is_followed, |it| Some(graph[it].extras.below));
+    let chains: Chains = heaviest_chains(graph, [start], is_followed, |it| {
+        Some(graph[it].extras.below)
+    });
     let next = |call: &EdgeIndex| chains[&graph.raw_edges()[call.index()].target()].1;
-    (chains[&start].0, std::iter::successors(chains[&start].1, next).collect())
+    (
+        chains[&start].0,
+        std::iter::successors(chains[&start].1, next).collect(),
+    )
 }
 
 #[test]

@@ -82,7 +82,9 @@ impl Groups {
         let all: Vec<Vec<NodeIndex>> = components(calls, |it| stays(it) && !recurs[it.index()]);
         let mut index: Vec<Option<u32>> = vec![None; calls.node_count()];
         for (group, nodes) in (0..).zip(&all) {
-            nodes.iter().for_each(|node| index[node.index()] = Some(group));
+            nodes
+                .iter()
+                .for_each(|node| index[node.index()] = Some(group));
         }
         Self { all, index, recurs }
     }
@@ -95,18 +97,29 @@ impl Groups {
     pub fn known_charges(&self, calls: &CallGraph, gauge: Gauge, bits: u64) -> Vec<Charge> {
         let depth_of = |node: NodeIndex| match calls[node].effect? {
             Effect::Shallow(Depth::Calls(count)) => Some(count.into()),
-            Effect::Shallow(Depth::Logarithm { calls, bits: step }) => Some(u64::from(calls) * (bits / u64::from(step) + 1)),
+            Effect::Shallow(Depth::Logarithm { calls, bits: step }) => {
+                Some(u64::from(calls) * (bits / u64::from(step) + 1))
+            }
             _ => None,
         };
         let mut bounds: Vec<Bound> = Vec::new();
         for nodes in &self.all {
             // Closures and iterators pass the calls on, but are no levels of their own.
-            let is_known = |&node: &NodeIndex| depth_of(node).is_some() || calls[node].home == Home::Std && !calls[node].is_drop_glue();
+            let is_known = |&node: &NodeIndex| {
+                depth_of(node).is_some()
+                    || calls[node].home == Home::Std && !calls[node].is_drop_glue()
+            };
             let mut by_depth: BTreeMap<u64, Vec<NodeIndex>> = BTreeMap::new();
             for &node in nodes.iter().filter(|_| nodes.iter().all(is_known)) {
-                depth_of(node).into_iter().for_each(|it| by_depth.entry(it).or_default().push(node));
+                depth_of(node)
+                    .into_iter()
+                    .for_each(|it| by_depth.entry(it).or_default().push(node));
             }
-            bounds.extend(by_depth.into_iter().map(|(depth, nodes)| Bound { depth, nodes, counted: None }));
+            bounds.extend(by_depth.into_iter().map(|(depth, nodes)| Bound {
+                depth,
+                nodes,
+                counted: None,
+            }));
         }
         let charges = self.charges(calls, &bounds, gauge).into_iter();
         charges.map(|it| Charge { bound: None, ..it }).collect()
@@ -114,34 +127,57 @@ impl Groups {
 
     /// For each group, the worst level of each bound in it.
     pub fn charges(&self, calls: &CallGraph, bounds: &[Bound], gauge: Gauge) -> Vec<Charge> {
-        let counted: FxHashSet<EdgeIndex> = bounds.iter().flat_map(|it| &it.counted).flatten().copied().collect();
-        let stated = bounds.iter().enumerate().filter(|it| it.1.counted.is_none());
-        let owners: FxHashMap<NodeIndex, usize> =
-            (stated.flat_map(|(index, bound)| bound.nodes.iter().map(move |&node| (node, index)))).collect();
+        let counted: FxHashSet<EdgeIndex> = bounds
+            .iter()
+            .flat_map(|it| &it.counted)
+            .flatten()
+            .copied()
+            .collect();
+        let stated = bounds
+            .iter()
+            .enumerate()
+            .filter(|it| it.1.counted.is_none());
+        let owners: FxHashMap<NodeIndex, usize> = (stated
+            .flat_map(|(index, bound)| bound.nodes.iter().map(move |&node| (node, index))))
+        .collect();
         let mut charges: Vec<Charge> = Vec::new();
         for (index, bound) in bounds.iter().enumerate() {
             let ends = |call: EdgeReference<'_, Edge>| {
-                counted.contains(&call.id()) || owners.get(&call.target()).is_some_and(|&it| it != index)
+                counted.contains(&call.id())
+                    || owners.get(&call.target()).is_some_and(|&it| it != index)
             };
             let mut by_group: BTreeMap<usize, Vec<NodeIndex>> = BTreeMap::new();
             for &node in &bound.nodes {
-                self.of_node(node).into_iter().for_each(|it| by_group.entry(it).or_default().push(node));
+                self.of_node(node)
+                    .into_iter()
+                    .for_each(|it| by_group.entry(it).or_default().push(node));
             }
             for (group, nodes) in by_group {
-                let levels = nodes.iter().filter_map(|&it| Some((self.level(calls, it, gauge, ends)?, it)));
+                let levels = nodes
+                    .iter()
+                    .filter_map(|&it| Some((self.level(calls, it, gauge, ends)?, it)));
                 let Some((level, node)) = levels.rev().max_by_key(|it| it.0) else {
                     continue;
                 };
-                let own: Option<FxHashSet<&EdgeIndex>> = bound.counted.as_ref().map(|it| it.iter().collect());
-                let starts = nodes.iter().flat_map(|&it| calls.edges_directed(it, Incoming)).filter(|it| {
-                    self.of_node(it.source()) == Some(group) && own.as_ref().is_none_or(|own| own.contains(&it.id()))
-                });
+                let own: Option<FxHashSet<&EdgeIndex>> =
+                    bound.counted.as_ref().map(|it| it.iter().collect());
+                let starts = nodes
+                    .iter()
+                    .flat_map(|&it| calls.edges_directed(it, Incoming))
+                    .filter(|it| {
+                        self.of_node(it.source()) == Some(group)
+                            && own.as_ref().is_none_or(|own| own.contains(&it.id()))
+                    });
                 charges.push(Charge {
                     bound: Some(index),
                     depth: bound.depth,
                     level,
                     node,
-                    largest: self.all[group].iter().copied().max_by_key(|&it| gauge.frame(&calls[it])).unwrap_or(node),
+                    largest: self.all[group]
+                        .iter()
+                        .copied()
+                        .max_by_key(|&it| gauge.frame(&calls[it]))
+                        .unwrap_or(node),
                     group,
                     calls: starts.map(|it| it.id()).collect(),
                     is_whole: own.is_some() || nodes.len() == 1,
@@ -152,7 +188,13 @@ impl Groups {
     }
 
     /// The heaviest way from `start` back to it, or to a call that `ends` a level.
-    fn level(&self, calls: &CallGraph, start: NodeIndex, gauge: Gauge, ends: impl Fn(EdgeReference<'_, Edge>) -> bool) -> Option<u64> {
+    fn level(
+        &self,
+        calls: &CallGraph,
+        start: NodeIndex,
+        gauge: Gauge,
+        ends: impl Fn(EdgeReference<'_, Edge>) -> bool,
+    ) -> Option<u64> {
         calls[start].frame?;
         let is_inside = |node: NodeIndex| self.of_node(node) == self.of_node(start);
         let is_open = |call: EdgeReference<'_, Edge>| is_inside(call.target()) && !ends(call);

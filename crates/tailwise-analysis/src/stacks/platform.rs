@@ -17,7 +17,15 @@ const START_OF_THREAD: u64 = 5 << 10;
 const START_OF_MAIN: u64 = 1 << 10;
 
 /// The values of `target_os` where only the program's linker script or configuration knows the size.
-const WITHOUT_USUAL_SIZE: [&str; 7] = ["none", "espidf", "nuttx", "rtems", "solid_asp3", "uefi", "zkvm"];
+const WITHOUT_USUAL_SIZE: [&str; 7] = [
+    "none",
+    "espidf",
+    "nuttx",
+    "rtems",
+    "solid_asp3",
+    "uefi",
+    "zkvm",
+];
 
 /// What a member's manifest says about its stacks.
 #[derive(Clone, Debug, Default)]
@@ -61,7 +69,8 @@ impl Platform {
         let is = |key: &str, value: &str| member.has_cfg(&format!("target_{key} = \"{value}\""));
         let is_wasm: bool = is("family", "wasm");
         let processor: &str = triple.split('-').next().unwrap_or_default();
-        let is_cortex_m: bool = matches!(processor, "thumbv6m" | "thumbv7m" | "thumbv7em") || processor.starts_with("thumbv8m");
+        let is_cortex_m: bool = matches!(processor, "thumbv6m" | "thumbv7m" | "thumbv7em")
+            || processor.starts_with("thumbv8m");
         // Eight registers, and 18 more words with a floating-point unit. One more aligns them.
         let words: u64 = if triple.ends_with("hf") { 27 } else { 9 };
         Self {
@@ -76,13 +85,19 @@ impl Platform {
 
     /// The size of a stack of which nothing else is known.
     pub(super) fn usual_size(&self) -> Option<u64> {
-        (!self.is_bare_metal).then_some(if self.is_wasm { SMALL_MAIN_STACK } else { THREAD_STACK })
+        (!self.is_bare_metal).then_some(if self.is_wasm {
+            SMALL_MAIN_STACK
+        } else {
+            THREAD_STACK
+        })
     }
 
     /// That of the main thread of `program`, or of a wasm module, if it is not the usual one.
     pub(super) fn own_size(&self, program: &Unit) -> Option<(u64, SizedBy)> {
         let linked: Option<u64> = linked_size(&program.link_arguments, self.is_wasm);
-        (linked.map(|it| (it, SizedBy::Linker))).or(self.has_small_main.then_some((SMALL_MAIN_STACK, SizedBy::Target)))
+        (linked.map(|it| (it, SizedBy::Linker))).or(self
+            .has_small_main
+            .then_some((SMALL_MAIN_STACK, SizedBy::Target)))
     }
 
     /// What the system has on a stack before its first function runs.
@@ -112,8 +127,15 @@ fn linked_size(arguments: &[String], is_wasm: bool) -> Option<u64> {
 
 #[test]
 fn each_linker_spells_the_size_in_its_own_way() {
-    let size = |text: &str, is_wasm| linked_size(&Vec::from_iter(text.split(' ').map(String::from)), is_wasm);
-    for flag in ["/STACK:4096", "/stack:1 /STACK:0x1000,8", "-Wl,--stack,4096", "-Wl,-stack_size,0x1000"] {
+    let size = |text: &str, is_wasm| {
+        linked_size(&Vec::from_iter(text.split(' ').map(String::from)), is_wasm)
+    };
+    for flag in [
+        "/STACK:4096",
+        "/stack:1 /STACK:0x1000,8",
+        "-Wl,--stack,4096",
+        "-Wl,-stack_size,0x1000",
+    ] {
         assert_eq!(size(flag, false), Some(4096), "{flag}");
     }
     assert_eq!(size("-z stack-size=4096", true), Some(4096));

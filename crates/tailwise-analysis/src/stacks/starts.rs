@@ -77,16 +77,26 @@ pub struct Sizes {
 
 impl Sizes {
     pub fn new(platform: Platform, given: Option<u64>, packages: Vec<PackageSettings>) -> Self {
-        Self { platform, given, packages, ..Self::default() }
+        Self {
+            platform,
+            given,
+            packages,
+            ..Self::default()
+        }
     }
 
     pub fn add_thread_locals(&mut self, modules: &Modules, units: &[Unit]) {
-        let programs = (0..units.len()).filter(|&it| units[it].is_selected && self.platform.takes_thread_locals);
+        let programs = (0..units.len())
+            .filter(|&it| units[it].is_selected && self.platform.takes_thread_locals);
         for program in programs {
             let own: FxHashSet<usize> = units_of(units, [program]);
             // `thread_local!` declares a static for a value that is dropped and one for any other, and uses one.
             let mut all: BTreeMap<&str, &ThreadLocal> = BTreeMap::new();
-            for local in modules.iter().filter(|it| own.contains(&it.0)).flat_map(|it| &it.1.thread_locals) {
+            for local in modules
+                .iter()
+                .filter(|it| own.contains(&it.0))
+                .flat_map(|it| &it.1.thread_locals)
+            {
                 let known: &mut &ThreadLocal = all.entry(&local.path).or_insert(local);
                 *known = std::cmp::max_by_key(*known, local, |it| it.bytes);
             }
@@ -100,8 +110,16 @@ impl Sizes {
 
     /// The size of a stack in `unit` of which nothing else is known.
     pub fn usual(&self, unit: &Unit) -> (Option<u64>, SizedBy) {
-        let own: Option<(u64, SizedBy)> = self.platform.own_size(unit).filter(|_| self.platform.is_wasm);
-        match self.given.or(self.settings(unit).and_then(|it| it.size)).map(|it| (it, SizedBy::Setting)).or(own) {
+        let own: Option<(u64, SizedBy)> = self
+            .platform
+            .own_size(unit)
+            .filter(|_| self.platform.is_wasm);
+        match self
+            .given
+            .or(self.settings(unit).and_then(|it| it.size))
+            .map(|it| (it, SizedBy::Setting))
+            .or(own)
+        {
             Some((size, sized_by)) => (Some(size), sized_by),
             None => (self.platform.usual_size(), SizedBy::Default),
         }
@@ -115,19 +133,33 @@ impl Sizes {
         // A dependency's thread may be a part of any program.
         let first: usize = units.iter().rposition(|it| it.is_selected).unwrap_or(0);
         let start = |&root: &NodeIndex| -> Start {
-            let own: Option<usize> = calls[root].program.or(Some(calls[root].unit)).filter(|&it| units[it].is_selected);
+            let own: Option<usize> = calls[root]
+                .program
+                .or(Some(calls[root].unit))
+                .filter(|&it| units[it].is_selected);
             let thread_locals: Option<&Share> = match own.filter(|&it| !units[it].is_library) {
                 Some(program) => self.thread_locals.get(&program),
                 None => self.thread_locals.values().max_by_key(|it| it.bytes),
             };
-            self.start(root, &calls[root], &units[own.unwrap_or(first)], thread_locals)
+            self.start(
+                root,
+                &calls[root],
+                &units[own.unwrap_or(first)],
+                thread_locals,
+            )
         };
         let mut starts: Vec<Start> = reach.roots().iter().map(start).collect();
         self.add_hosts(&mut starts, calls);
         starts
     }
 
-    fn start(&self, root: NodeIndex, node: &Node, program: &Unit, thread_locals: Option<&Share>) -> Start {
+    fn start(
+        &self,
+        root: NodeIndex,
+        node: &Node,
+        program: &Unit,
+        thread_locals: Option<&Share>,
+    ) -> Start {
         let role: Role = match node.entry {
             _ if node.effect == Some(Effect::IsTask) => Role::Task,
             Some(Entry::Main) => Role::Main,
@@ -138,37 +170,82 @@ impl Sizes {
             Some(Entry::Callback) | None => Role::Callback,
         };
         let (mut size, mut sized_by): (Option<u64>, SizedBy) = self.usual(program);
-        if let Some((own, by)) = self.platform.own_size(program).filter(|_| role == Role::Main && sized_by == SizedBy::Default) {
+        if let Some((own, by)) = self
+            .platform
+            .own_size(program)
+            .filter(|_| role == Role::Main && sized_by == SizedBy::Default)
+        {
             (size, sized_by) = (Some(own), by);
         }
-        let built = (role == Role::Thread).then(|| self.threads.sizes.get(&lasting_name(node))).flatten().into_iter().flatten().map(|it| match *it {
-            Size::Default => (size, sized_by),
-            Size::Constant(bytes) => (Some(bytes), SizedBy::Builder),
-        });
-        (size, sized_by) = built.min_by_key(|it| it.0.unwrap_or(u64::MAX)).unwrap_or((size, sized_by));
-        let mut shares: Vec<Share> = vec![match self.platform.exception_frame.filter(|_| role == Role::Interrupt) {
-            Some(bytes) => Share { taker: Taker::ExceptionFrame, bytes },
-            None => Share { taker: Taker::System, bytes: self.platform.system_share(role == Role::Main) },
+        let built = (role == Role::Thread)
+            .then(|| self.threads.sizes.get(&lasting_name(node)))
+            .flatten()
+            .into_iter()
+            .flatten()
+            .map(|it| match *it {
+                Size::Default => (size, sized_by),
+                Size::Constant(bytes) => (Some(bytes), SizedBy::Builder),
+            });
+        (size, sized_by) = built
+            .min_by_key(|it| it.0.unwrap_or(u64::MAX))
+            .unwrap_or((size, sized_by));
+        let mut shares: Vec<Share> = vec![match self
+            .platform
+            .exception_frame
+            .filter(|_| role == Role::Interrupt)
+        {
+            Some(bytes) => Share {
+                taker: Taker::ExceptionFrame,
+                bytes,
+            },
+            None => Share {
+                taker: Taker::System,
+                bytes: self.platform.system_share(role == Role::Main),
+            },
         }];
         // A library's callers choose their own threads.
-        shares.extend(thread_locals.filter(|_| matches!(role, Role::Thread | Role::Task | Role::Callback)).cloned());
+        shares.extend(
+            thread_locals
+                .filter(|_| matches!(role, Role::Thread | Role::Task | Role::Callback))
+                .cloned(),
+        );
         shares.retain(|it| it.bytes > 0);
-        let priority: Option<i64> = self.settings(program).and_then(|it| it.priorities.get(&*node.symbol).copied());
-        Start { root, role, size, sized_by, shares, hosts: Vec::new(), priority }
+        let priority: Option<i64> = self
+            .settings(program)
+            .and_then(|it| it.priorities.get(&*node.symbol).copied());
+        Start {
+            root,
+            role,
+            size,
+            sized_by,
+            shares,
+            hosts: Vec::new(),
+            priority,
+        }
     }
 
     /// Gives each task the stacks that it can run on, and the least of their sizes.
     fn add_hosts(&self, starts: &mut [Start], calls: &CallGraph) {
-        let crate_of = |node: NodeIndex| calls[node].origin.as_ref().map_or("", |it| &*it.crate_name);
+        let crate_of =
+            |node: NodeIndex| calls[node].origin.as_ref().map_or("", |it| &*it.crate_name);
         let mut by_crate: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
         for task in Vec::from_iter((0..starts.len()).filter(|&it| starts[it].role == Role::Task)) {
             let executor: &str = crate_of(starts[task].root);
             let find = || -> Vec<usize> {
-                let polls = (calls.node_indices()).filter(|&it| calls[it].effect == Some(Effect::PollsTask) && crate_of(it) == executor);
-                let above: FxHashSet<NodeIndex> = reached(polls, |it| calls.neighbors_directed(it, Incoming));
-                let all = (0..starts.len()).filter(|&it| starts[it].role != Role::Task && above.contains(&starts[it].root));
-                let is_own = |&host: &usize| self.threads.pool_of(&calls[starts[host].root]) == Some(executor);
-                match all.clone().any(|it| is_own(&it)) && !self.threads.polled_anywhere.contains(executor) {
+                let polls = (calls.node_indices()).filter(|&it| {
+                    calls[it].effect == Some(Effect::PollsTask) && crate_of(it) == executor
+                });
+                let above: FxHashSet<NodeIndex> =
+                    reached(polls, |it| calls.neighbors_directed(it, Incoming));
+                let all = (0..starts.len()).filter(|&it| {
+                    starts[it].role != Role::Task && above.contains(&starts[it].root)
+                });
+                let is_own = |&host: &usize| {
+                    self.threads.pool_of(&calls[starts[host].root]) == Some(executor)
+                };
+                match all.clone().any(|it| is_own(&it))
+                    && !self.threads.polled_anywhere.contains(executor)
+                {
                     true => all.filter(is_own).collect(),
                     false => all.collect(),
                 }
@@ -176,7 +253,8 @@ impl Sizes {
             let mut hosts: Vec<usize> = by_crate.entry(executor).or_insert_with(find).clone();
             hosts.retain(|&it| calls[starts[it].root].program == calls[starts[task].root].program);
             if let Some(&least) = hosts.iter().min_by_key(|&&it| starts[it].size) {
-                (starts[task].size, starts[task].sized_by) = (starts[least].size, starts[least].sized_by);
+                (starts[task].size, starts[task].sized_by) =
+                    (starts[least].size, starts[least].sized_by);
             }
             starts[task].hosts = hosts;
         }
@@ -185,6 +263,8 @@ impl Sizes {
 
 impl Start {
     pub fn shared_bytes(&self) -> u64 {
-        self.shares.iter().fold(0, |sum, it| sum.saturating_add(it.bytes))
+        self.shares
+            .iter()
+            .fold(0, |sum, it| sum.saturating_add(it.bytes))
     }
 }

@@ -49,18 +49,32 @@ impl Threads {
         let running = || calls.node_indices().filter(|&it| reach.is_reached(it));
         let calls_with = |effect: Effect| -> Vec<EdgeReference<'_, Edge>> {
             let callees = running().filter(|&it| calls[it].effect == Some(effect));
-            callees.flat_map(|it| calls.edges_directed(it, Incoming)).filter(|it| reach.is_reached(it.source())).collect()
+            callees
+                .flat_map(|it| calls.edges_directed(it, Incoming))
+                .filter(|it| reach.is_reached(it.source()))
+                .collect()
         };
-        let crate_of = |node: NodeIndex| calls[node].origin.as_ref().map_or("", |it| &*it.crate_name);
+        let crate_of =
+            |node: NodeIndex| calls[node].origin.as_ref().map_or("", |it| &*it.crate_name);
         let mut size_in = |call: EdgeReference<'_, Edge>| -> Size {
-            threads.computed.extend(call.weight().stack_size.is_none().then_some(call.id()));
-            call.weight().stack_size.map_or(Size::Default, |it| Size::Constant(it.get()))
+            threads
+                .computed
+                .extend(call.weight().stack_size.is_none().then_some(call.id()));
+            call.weight()
+                .stack_size
+                .map_or(Size::Default, |it| Size::Constant(it.get()))
         };
 
-        let (setters, builds) = (calls_with(Effect::SetsPoolStackSize), calls_with(Effect::BuildsPool));
+        let (setters, builds) = (
+            calls_with(Effect::SetsPoolStackSize),
+            calls_with(Effect::BuildsPool),
+        );
         let mut pools: FxHashMap<&str, BTreeSet<Size>> = FxHashMap::default();
         for &setter in &setters {
-            pools.entry(crate_of(setter.target())).or_default().insert(size_in(setter));
+            pools
+                .entry(crate_of(setter.target()))
+                .or_default()
+                .insert(size_in(setter));
         }
         for build in builds {
             let sizes: &mut BTreeSet<Size> = pools.entry(crate_of(build.target())).or_default();
@@ -81,21 +95,35 @@ impl Threads {
             };
             for (call, is_sure) in takers(calls, mir, setter.id()) {
                 let is_sure: bool = is_sure || pools.contains_key(owner);
-                given.entry(call).or_default().extend(sizes.iter().copied().chain((!is_sure).then_some(Size::Default)));
+                given.entry(call).or_default().extend(
+                    sizes
+                        .iter()
+                        .copied()
+                        .chain((!is_sure).then_some(Size::Default)),
+                );
             }
         }
         for starter in running() {
-            for &(root, _) in calls[starter].hands_over.iter().filter(|it| it.1 == Entry::Thread) {
+            for &(root, _) in calls[starter]
+                .hands_over
+                .iter()
+                .filter(|it| it.1 == Entry::Thread)
+            {
                 let name: String = lasting_name(&calls[root]);
                 let sizes: &mut BTreeSet<Size> = threads.sizes.entry(name.clone()).or_default();
                 reached([starter], |node| {
                     sizes.extend(calls[node].entry.map(|_| Size::Default));
-                    let callers = calls.edges_directed(node, Incoming).filter(|it| reach.is_reached(it.source()));
-                    let (sized, others): (Vec<_>, Vec<_>) = callers.partition(|it| given.contains_key(&it.id()));
+                    let callers = calls
+                        .edges_directed(node, Incoming)
+                        .filter(|it| reach.is_reached(it.source()));
+                    let (sized, others): (Vec<_>, Vec<_>) =
+                        callers.partition(|it| given.contains_key(&it.id()));
                     for call in sized {
                         sizes.extend(&given[&call.id()]);
                         if calls[call.source()].definition.is_none() {
-                            threads.pools.insert(name.clone(), crate_of(call.source()).to_owned());
+                            threads
+                                .pools
+                                .insert(name.clone(), crate_of(call.source()).to_owned());
                         }
                     }
                     others.into_iter().map(|it| it.source())
@@ -103,15 +131,23 @@ impl Threads {
             }
         }
         let anywhere = calls_with(Effect::PollsOnAnyThread).into_iter();
-        threads.polled_anywhere = anywhere.map(|it| crate_of(it.target()).to_owned()).collect();
+        threads.polled_anywhere = anywhere
+            .map(|it| crate_of(it.target()).to_owned())
+            .collect();
         threads
     }
 }
 
 /// Whether the size that this crate gives its threads is one that its users set.
 fn is_pool(calls: &CallGraph, crate_name: &str) -> bool {
-    let mut builders = calls.node_weights().filter(|it| it.effect == Some(Effect::BuildsPool));
-    builders.any(|it| it.origin.as_ref().is_some_and(|it| it.crate_name == crate_name))
+    let mut builders = calls
+        .node_weights()
+        .filter(|it| it.effect == Some(Effect::BuildsPool));
+    builders.any(|it| {
+        it.origin
+            .as_ref()
+            .is_some_and(|it| it.crate_name == crate_name)
+    })
 }
 
 /// The calls that take the builder which `setter` returns, and whether each can have no other.
@@ -124,15 +160,29 @@ fn takers(calls: &CallGraph, mir: &Mir, setter: EdgeIndex) -> FxHashSet<(EdgeInd
             let blocks = || 0..code.blocks.len();
             for start in blocks().filter(|&it| is_call_at(calls, maker, code, it)) {
                 let (holders, sinks): (FxHashSet<usize>, Vec<usize>) = follow(code, start);
-                let around = reached([0], |it| code.blocks[it].terminator.successors.iter().copied().filter(move |_| it != start));
+                let around = reached([0], |it| {
+                    code.blocks[it]
+                        .terminator
+                        .successors
+                        .iter()
+                        .copied()
+                        .filter(move |_| it != start)
+                });
                 for sink in sinks {
-                    let own = calls.edges(function).filter(|it| is_call_at(calls, it.id(), code, sink));
+                    let own = calls
+                        .edges(function)
+                        .filter(|it| is_call_at(calls, it.id(), code, sink));
                     found.extend(own.map(|it| (it.id(), is_sure && !around.contains(&sink))));
                 }
                 if holders.contains(&0) {
-                    let is_end = |&block: &usize| code.blocks[block].terminator.kind == Exit::Return;
+                    let is_end =
+                        |&block: &usize| code.blocks[block].terminator.kind == Exit::Return;
                     let is_sure: bool = is_sure && !around.iter().any(is_end);
-                    returns.extend(calls.edges_directed(function, Incoming).map(|it| (it.id(), is_sure)));
+                    returns.extend(
+                        calls
+                            .edges_directed(function, Incoming)
+                            .map(|it| (it.id(), is_sure)),
+                    );
                 }
             }
         }
@@ -144,16 +194,25 @@ fn takers(calls: &CallGraph, mir: &Mir, setter: EdgeIndex) -> FxHashSet<(EdgeInd
 /// The locals that hold the result of the call at the end of `block`, and the blocks whose calls use that up.
 fn follow(code: &Code, block: usize) -> (FxHashSet<usize>, Vec<usize>) {
     let call_at = |block: usize| -> Option<&Call> { code.blocks[block].terminator.call() };
-    let takes = |operands: &[Operand], local: usize| operands.iter().filter_map(Operand::place).any(|it| it.local == local);
+    let takes = |operands: &[Operand], local: usize| {
+        operands
+            .iter()
+            .filter_map(Operand::place)
+            .any(|it| it.local == local)
+    };
     let mut sinks: Vec<usize> = Vec::new();
     let first: Option<usize> = call_at(block).and_then(|it| Some(it.target.as_ref()?.local));
     let holders: FxHashSet<usize> = reached(first, |local| {
-        let moves = code.statements().filter(|it| matches!(it.value, Value::Use(_)) && takes(it.value.operands(), local));
+        let moves = code
+            .statements()
+            .filter(|it| matches!(it.value, Value::Use(_)) && takes(it.value.operands(), local));
         let mut next: Vec<usize> = moves.map(|it| it.target.local).collect();
         for (block, call) in (0..code.blocks.len()).filter_map(|it| Some((it, call_at(it)?))) {
             match &call.target {
                 _ if !takes(&call.arguments, local) => {}
-                Some(result) if code.type_at(result) == &code.locals[local].of_type => next.push(result.local),
+                Some(result) if code.type_at(result) == &code.locals[local].of_type => {
+                    next.push(result.local)
+                }
                 _ => sinks.push(block),
             }
         }
@@ -163,7 +222,14 @@ fn follow(code: &Code, block: usize) -> (FxHashSet<usize>, Vec<usize>) {
 }
 
 fn is_call_at(calls: &CallGraph, edge: EdgeIndex, code: &Code, block: usize) -> bool {
-    let (edge, end) = (&calls.raw_edges()[edge.index()], &code.blocks[block].terminator);
-    end.position.as_ref().is_some_and(|it| it.line == edge.weight.line)
-        && end.call().is_some_and(|it| code.type_of(&it.callee).name() == Type::of_symbol(&calls[edge.target()].symbol).name())
+    let (edge, end) = (
+        &calls.raw_edges()[edge.index()],
+        &code.blocks[block].terminator,
+    );
+    end.position
+        .as_ref()
+        .is_some_and(|it| it.line == edge.weight.line)
+        && end.call().is_some_and(|it| {
+            code.type_of(&it.callee).name() == Type::of_symbol(&calls[edge.target()].symbol).name()
+        })
 }

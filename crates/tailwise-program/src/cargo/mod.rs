@@ -124,7 +124,11 @@ fn directory_for(workspace: &Workspace, name: &str, flags: impl Hash) -> Result<
 /// The command that [`compile`] runs.
 pub fn instrumented(workspace: &Workspace, options: &CargoOptions, mode: Mode) -> Result<Command> {
     let flags: [Vec<&str>; 2] = [true, false].map(|it| wrapper::added_flags(mode, it));
-    let directory: PathBuf = directory_for(workspace, mode.name(), (flags, record::EXTENSION, outputs::FRAMES_EXTENSION))?;
+    let directory: PathBuf = directory_for(
+        workspace,
+        mode.name(),
+        (flags, record::EXTENSION, outputs::FRAMES_EXTENSION),
+    )?;
     let mut cargo: Command = options.check(&directory);
     cargo.args(options.target_flags());
     mode.wrap(&mut cargo)?;

@@ -68,10 +68,19 @@ impl Outputs {
     }
 
     pub fn flags(&self, is_one_unit: bool) -> Vec<String> {
-        let units: u32 = if self.is_incremental && !is_one_unit { 256 } else { 1 };
+        let units: u32 = if self.is_incremental && !is_one_unit {
+            256
+        } else {
+            1
+        };
         let folder: PathBuf = self.stem.with_added_extension("incremental");
-        let incremental: Option<String> = self.is_incremental.then(|| format!("-Cincremental={}", folder.display()));
-        [format!("-Ccodegen-units={units}")].into_iter().chain(incremental).collect()
+        let incremental: Option<String> = self
+            .is_incremental
+            .then(|| format!("-Cincremental={}", folder.display()));
+        [format!("-Ccodegen-units={units}")]
+            .into_iter()
+            .chain(incremental)
+            .collect()
     }
 
     /// Takes a line of stderr, if it is `prologepilog (analysis): 88 stack bytes in function 'symbol'`.
@@ -79,7 +88,11 @@ impl Outputs {
         let remark: &str = line.split_once("prologepilog (analysis): ")?.1;
         let (bytes, symbol): (&str, &str) = remark.split_once(" stack bytes in function '")?;
         let bytes: u32 = bytes.parse::<u64>().ok()?.try_into().unwrap_or(u32::MAX);
-        raise(&mut self.frames, symbol.split_once('\'')?.0.to_owned(), bytes);
+        raise(
+            &mut self.frames,
+            symbol.split_once('\'')?.0.to_owned(),
+            bytes,
+        );
         Some(())
     }
 
@@ -96,7 +109,9 @@ impl Outputs {
     pub fn finish(mut self, succeeded: bool) -> Result<()> {
         // rustc keeps nothing of a build that fails.
         self.last_frames.wasm_slots.clear();
-        self.last_frames.bytes.extend(self.frames.into_iter().filter(|_| succeeded));
+        self.last_frames
+            .bytes
+            .extend(self.frames.into_iter().filter(|_| succeeded));
         let folder: PathBuf = self.stem.with_added_extension("ir");
         fs::create_dir_all(&folder)?;
         ir_files(&self.stem)?
@@ -112,13 +127,17 @@ impl Outputs {
                 .as_deref()
             {
                 Some([.., "o"]) => {
-                    for (symbol, count) in wasm_slots(&path).with_context(|| not_understood(&path))? {
+                    for (symbol, count) in
+                        wasm_slots(&path).with_context(|| not_understood(&path))?
+                    {
                         raise(&mut self.last_frames.wasm_slots, symbol, count);
                     }
                     fs::remove_file(&path)?
                 }
                 Some(["ll"]) => fs::rename(&path, folder.join("all.ll"))?,
-                Some([unit, .., "ll"]) if self.is_incremental => fs::rename(&path, folder.join(format!("{unit}.ll")))?,
+                Some([unit, .., "ll"]) if self.is_incremental => {
+                    fs::rename(&path, folder.join(format!("{unit}.ll")))?
+                }
                 Some(names @ [.., "ll"]) => fs::rename(&path, folder.join(names.join(".")))?,
                 _ => {}
             }

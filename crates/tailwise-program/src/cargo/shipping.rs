@@ -26,25 +26,44 @@ impl Shipping {
     pub fn of(arguments: &[String]) -> Self {
         let options: Vec<(&str, &str)> = record::flags(arguments, "-C");
         let option = |name: &str| -> Option<&str> {
-            let mut all = options.iter().map(|it| it.1.split_once('=').unwrap_or((it.1, "yes")));
+            let mut all = options
+                .iter()
+                .map(|it| it.1.split_once('=').unwrap_or((it.1, "yes")));
             Some(all.rfind(|it| it.0 == name)?.1)
         };
         let is_off = |value: &str| matches!(value, "off" | "no" | "n" | "false");
         let kinds: Vec<(&str, &str)> = record::flags(arguments, "--crate-type");
         let mut shipping: Self = Self {
-            flags: vec![format!("-Ccodegen-units={}", option("codegen-units").unwrap_or(DEFAULT_UNITS))],
+            flags: vec![format!(
+                "-Ccodegen-units={}",
+                option("codegen-units").unwrap_or(DEFAULT_UNITS)
+            )],
             is_library: kinds.iter().any(|it| matches!(it.1, "lib" | "rlib")),
             is_linked: option("lto").is_some_and(|it| !is_off(it)),
         };
-        shipping.flags.extend(option("lto").map(|it| format!("-Clto={it}")));
+        shipping
+            .flags
+            .extend(option("lto").map(|it| format!("-Clto={it}")));
         shipping.is_library &= !shipping.is_linked && !option("embed-bitcode").is_some_and(is_off);
         if shipping.is_library {
-            shipping.flags.extend(["--emit=link", "--crate-type=rlib"].map(String::from));
+            shipping
+                .flags
+                .extend(["--emit=link", "--crate-type=rlib"].map(String::from));
         }
-        for (_, library) in record::flags(arguments, "--extern").into_iter().filter(|_| shipping.is_linked) {
-            let rlib: Option<String> = library.strip_suffix(".rmeta").map(|it| format!("{it}.rlib"));
-            let exists = |it: &String| it.split_once('=').is_some_and(|it| Path::new(it.1).exists());
-            shipping.flags.extend(rlib.filter(exists).map(|it| format!("--extern={it}")));
+        for (_, library) in record::flags(arguments, "--extern")
+            .into_iter()
+            .filter(|_| shipping.is_linked)
+        {
+            let rlib: Option<String> = library
+                .strip_suffix(".rmeta")
+                .map(|it| format!("{it}.rlib"));
+            let exists = |it: &String| {
+                it.split_once('=')
+                    .is_some_and(|it| Path::new(it.1).exists())
+            };
+            shipping
+                .flags
+                .extend(rlib.filter(exists).map(|it| format!("--extern={it}")));
         }
         shipping
     }

@@ -166,7 +166,13 @@ pub fn run(mode: Mode, words: &[OsString]) -> Result<ExitCode> {
     )?;
     // It lets a stable compiler take the `-Z` flags. Build scripts and cargo do not see it.
     command.env("RUSTC_BOOTSTRAP", "1");
-    command.args(record.is_linked.then_some(shipping::LINKING).into_iter().flatten());
+    command.args(
+        record
+            .is_linked
+            .then_some(shipping::LINKING)
+            .into_iter()
+            .flatten(),
+    );
     let mut child: Child = (command.args(added_flags(mode, is_member)))
         .stderr(Stdio::piped())
         .spawn()?;

@@ -36,7 +36,10 @@ pub fn program(mut units: Vec<Unit>, optimised: Option<&[Unit]>, root: &Path) ->
             precompiled::set_apart(module, &precompiled, shipped);
         }
         add_generics(modules, shipped, Mode::Optimised)?;
-        units.iter_mut().zip(shipped).for_each(|(unit, shipped)| unit.is_linked = shipped.is_linked);
+        units
+            .iter_mut()
+            .zip(shipped)
+            .for_each(|(unit, shipped)| unit.is_linked = shipped.is_linked);
     }
     let mut layouts: Layouts = Layouts::default();
     for (_, module) in &mut modules {

@@ -73,11 +73,13 @@ pub(super) fn read_module(file: &Path, frames: &Frames) -> Result<Module> {
         Some("i686" | "i586") => 4,
         _ => 0,
     };
-    let has_red_zone: bool = module.triple.starts_with("x86_64") && !module.triple.contains("windows");
+    let has_red_zone: bool =
+        module.triple.starts_with("x86_64") && !module.triple.contains("windows");
     let is_wasm: bool = module.triple.starts_with("wasm");
     for function in &mut module.functions {
         let padding: u32 = function.alignment * u32::from(function.alignment > STACK_ALIGNMENT);
-        function.frame = (frames.bytes.get(&function.symbol)).map(|it| it.saturating_add(return_address + padding));
+        function.frame = (frames.bytes.get(&function.symbol))
+            .map(|it| it.saturating_add(return_address + padding));
         function.extras.below = RED_ZONE * u32::from(has_red_zone || is_wasm)
             + match function.helpers {
                 Helpers::None => 0,
@@ -85,7 +87,9 @@ pub(super) fn read_module(file: &Path, frames: &Frames) -> Result<Module> {
                 Helpers::Large => LARGE_HELPERS,
             };
         let slots: Option<&u32> = frames.wasm_slots.get(&function.symbol);
-        function.extras.in_engine = slots.map_or(0, |it| (ENGINE_HEADER + ENGINE_SLOT * it).next_multiple_of(16));
+        function.extras.in_engine = slots.map_or(0, |it| {
+            (ENGINE_HEADER + ENGINE_SLOT * it).next_multiple_of(16)
+        });
     }
     Ok(module)
 }

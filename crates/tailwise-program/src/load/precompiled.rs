@@ -91,7 +91,10 @@ fn compile(member: &Unit) -> Result<Module> {
     ensure!(finished.succeeded(), "{}", finished.stderr);
     outputs.finish_with(&finished)?;
     let files: Vec<PathBuf> = ir_files(&unit.stem)?;
-    let module: Module = modules::read_module(files.first().context("there is no IR")?, &modules::frames_of(&unit)?)?;
+    let module: Module = modules::read_module(
+        files.first().context("there is no IR")?,
+        &modules::frames_of(&unit)?,
+    )?;
     modules::agrees(&module.functions)?;
     Ok(module)
 }
@@ -135,17 +138,26 @@ pub(super) fn set_apart(module: &mut Module, shipped: &Precompiled, units: &[Uni
         function.origin.as_ref().is_none_or(|origin| {
             let inlined = function.uses.iter().flat_map(|it| &it.positions);
             let mut origins = inlined.map(|it| &it.function).chain([origin]);
-            shipped.contains_key(&origin.symbol) && origins.all(|it| !crates.contains(&*it.crate_name))
+            shipped.contains_key(&origin.symbol)
+                && origins.all(|it| !crates.contains(&*it.crate_name))
         })
     };
-    let (apart, rest): (Vec<Function>, Vec<Function>) =
-        std::mem::take(&mut module.functions).into_iter().partition(is_precompiled);
+    let (apart, rest): (Vec<Function>, Vec<Function>) = std::mem::take(&mut module.functions)
+        .into_iter()
+        .partition(is_precompiled);
     module.functions = rest;
     module.precompiled = summary(module, &apart);
     // What runs `main` diverges too, once the optimiser has seen that this does.
     for function in &apart {
-        let own: Option<&PrecompiledFunction> = function.origin.as_ref().and_then(|it| shipped.get(&it.symbol));
-        module.precompiled.entry(function.symbol.clone()).or_default().diverges = own.is_some_and(|it| it.diverges);
+        let own: Option<&PrecompiledFunction> = function
+            .origin
+            .as_ref()
+            .and_then(|it| shipped.get(&it.symbol));
+        module
+            .precompiled
+            .entry(function.symbol.clone())
+            .or_default()
+            .diverges = own.is_some_and(|it| it.diverges);
     }
 }
 
@@ -154,7 +166,11 @@ fn summary(module: &Module, functions: &[Function]) -> Precompiled {
         .map(|it| (&*it.symbol, it))
         .collect();
     let of_function = |function: &Function| {
-        let (mut callees, mut indirect_calls, mut taken): (BTreeSet<&str>, BTreeSet<&str>, Vec<&str>) = Default::default();
+        let (mut callees, mut indirect_calls, mut taken): (
+            BTreeSet<&str>,
+            BTreeSet<&str>,
+            Vec<&str>,
+        ) = Default::default();
         for each in &function.uses {
             match &each.target {
                 Target::Call(callee) => _ = callees.insert(callee),
@@ -163,13 +179,22 @@ fn summary(module: &Module, functions: &[Function]) -> Precompiled {
                 Target::Inlined => {}
             }
         }
-        let entries = |symbol: &str| tables.get(symbol).into_iter().flat_map(|it| &it.entries).map(|it| &*it.1);
-        let addresses: BTreeSet<&str> = reached(taken, entries).into_iter().filter(|it| !tables.contains_key(it)).collect();
+        let entries = |symbol: &str| {
+            tables
+                .get(symbol)
+                .into_iter()
+                .flat_map(|it| &it.entries)
+                .map(|it| &*it.1)
+        };
+        let addresses: BTreeSet<&str> = reached(taken, entries)
+            .into_iter()
+            .filter(|it| !tables.contains_key(it))
+            .collect();
         let owned = |names: BTreeSet<&str>| names.into_iter().map(str::to_owned).collect();
         let known: PrecompiledFunction = PrecompiledFunction {
             frame: function.frame.unwrap_or(0),
             extras: function.extras,
- diverges: !function.returns,
+            diverges: !function.returns,
             signature: function.signature.clone(),
             callees: owned(callees),
             addresses: owned(addresses),
@@ -180,7 +205,11 @@ fn summary(module: &Module, functions: &[Function]) -> Precompiled {
     let mut all: Precompiled = functions.iter().map(of_function).collect();
     // LLVM keeps one of several equal functions, and makes the others aliases.
     for alias in module.globals.iter().filter(|it| it.is_alias) {
-        if let Some((symbol, kept)) = alias.entries.first().and_then(|it| all.get_key_value(&it.1)) {
+        if let Some((symbol, kept)) = alias
+            .entries
+            .first()
+            .and_then(|it| all.get_key_value(&it.1))
+        {
             let forwarding: PrecompiledFunction = PrecompiledFunction {
                 signature: kept.signature.clone(),
                 callees: vec![symbol.clone()],

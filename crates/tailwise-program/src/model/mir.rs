@@ -228,7 +228,11 @@ impl Code {
 
     pub fn calls_foreign_pointer(&self) -> bool {
         let mut pointers = self.calls().filter_map(|it| it.callee.place());
-        pointers.any(|it| self.locals.get(it.local).is_some_and(|it| it.is_foreign_pointer))
+        pointers.any(|it| {
+            self.locals
+                .get(it.local)
+                .is_some_and(|it| it.is_foreign_pointer)
+        })
     }
 
     /// That of a constant is not known.

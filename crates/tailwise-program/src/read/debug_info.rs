@@ -13,8 +13,8 @@ use crate::model::types::{Shape, Type, is_std};
 
 /// The kinds of node that places and names lead through. The rest are most of the file.
 const KEPT: [&str; 14] = [
-"!DILocalVariable(",
-"!DISubrange(",
+    "!DILocalVariable(",
+    "!DISubrange(",
     "!DIDerivedType(",
     "!DIBasicType(",
     "!DITemplateTypeParameter(",
@@ -183,7 +183,9 @@ impl DebugInfo {
     }
 
     pub fn with_ids(&self) -> impl Iterator<Item = (u32, &str)> {
-        self.nodes.iter().map(|node| (node.0, &self.text[node.1.clone()]))
+        self.nodes
+            .iter()
+            .map(|node| (node.0, &self.text[node.1.clone()]))
     }
 
     /// If the subprogram `id` is drop glue, the node of its type argument, and the line of that.
@@ -204,8 +206,14 @@ impl DebugInfo {
     }
 
     fn takes_formatting(&self, function: &str) -> bool {
-        let parameters = self.signature(function).unwrap_or_default().split(", !").skip(1);
-        parameters.filter_map(leading_number).any(|it| self.formatting.contains(&it))
+        let parameters = self
+            .signature(function)
+            .unwrap_or_default()
+            .split(", !")
+            .skip(1);
+        parameters
+            .filter_map(leading_number)
+            .any(|it| self.formatting.contains(&it))
     }
 
     fn parameters_up_to_location(&self, function: &str) -> Option<usize> {
@@ -249,10 +257,12 @@ impl DebugInfo {
         let path: PathBuf = directory.join(string(node, "(filename: \"").unwrap_or_default());
         // std's paths have the separator of the system that it was built on, behind `/rustc/`
         // or the folder of an installed rust-src.
-        Ok(match path.to_str().filter(|text| text.contains("library\\")) {
-            Some(text) => text.replace('\\', "/").into(),
-            None => path,
-        })
+        Ok(
+            match path.to_str().filter(|text| text.contains("library\\")) {
+                Some(text) => text.replace('\\', "/").into(),
+                None => path,
+            },
+        )
     }
 
     /// The first scope, from `start` outwards, that `is_wanted`.

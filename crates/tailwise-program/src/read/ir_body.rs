@@ -11,7 +11,8 @@ use crate::model::ir::{Function, Helpers, Source, Target, Use};
 const RED_ZONE: &str = "%red_zone.dbg.spill";
 
 /// The words without which assembly cannot use the stack.
-const STACK_WORDS: &str = "sp rsp esp msp psp push pushq pushl pushf pushfq vpush call callq calll bl blx blr jal jalr";
+const STACK_WORDS: &str =
+    "sp rsp esp msp psp push pushq pushl pushf pushfq vpush call callq calll bl blx blr jal jalr";
 
 /// Reads the `define` line and the instructions after it. `data` names globals that lead to no code.
 pub(super) fn read(text: &str, data: &FxHashSet<String>) -> Result<Function> {
@@ -341,12 +342,24 @@ fn helpers(verb: &str, rest: &str) -> Helpers {
     };
     match verb {
         "frem" => Helpers::Large,
-        "udiv" | "sdiv" | "urem" | "srem" | "fadd" | "fsub" | "fmul" | "fdiv" | "fcmp" | "fptoui" | "fptosi" | "uitofp" | "sitofp" | "fpext" | "fptrunc" => by_width(),
-        "mul" | "shl" | "lshr" | "ashr" if rest.contains("i64") || rest.contains("i128") => Helpers::Small,
-        "call" | "tail" => match rest.split_once("@llvm.").and_then(|it| it.1.split(['.', '(']).next()) {
+        "udiv" | "sdiv" | "urem" | "srem" | "fadd" | "fsub" | "fmul" | "fdiv" | "fcmp"
+        | "fptoui" | "fptosi" | "uitofp" | "sitofp" | "fpext" | "fptrunc" => by_width(),
+        "mul" | "shl" | "lshr" | "ashr" if rest.contains("i64") || rest.contains("i128") => {
+            Helpers::Small
+        }
+        "call" | "tail" => match rest
+            .split_once("@llvm.")
+            .and_then(|it| it.1.split(['.', '(']).next())
+        {
             Some("memcpy" | "memmove" | "memset") => Helpers::Small,
             Some("umul" | "smul" | "ctlz" | "cttz" | "fptoui" | "fptosi") => by_width(),
-            Some(_) if ["float", "double", "fp128"].iter().any(|it| rest.contains(it)) => Helpers::Large,
+            Some(_)
+                if ["float", "double", "fp128"]
+                    .iter()
+                    .any(|it| rest.contains(it)) =>
+            {
+                Helpers::Large
+            }
             _ => Helpers::None,
         },
         _ => Helpers::None,
@@ -357,7 +370,12 @@ fn helpers(verb: &str, rest: &str) -> Helpers {
 fn uses_stack(assembly: &str) -> bool {
     let mut parts = assembly.split('"');
     let may_push: bool = parts.next().is_some_and(|it| it.contains(" alignstack"));
-    let template: String = parts.next().unwrap_or_default().replace("\\0A", " ").replace("\\09", " ").to_lowercase();
+    let template: String = parts
+        .next()
+        .unwrap_or_default()
+        .replace("\\0A", " ")
+        .replace("\\09", " ")
+        .to_lowercase();
     let mut words = template.split(|it: char| !it.is_alphanumeric());
     may_push && words.any(|word| STACK_WORDS.split(' ').any(|it| it == word))
 }

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, bail, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::debug_info::DebugInfo;
-use super::{ir_body, slots};
 use super::text::{debug_id, find_outside, leading_number, name_at, split_list, unquoted};
+use super::{ir_body, slots};
 use crate::model::ir::{Function, Global, Module, Position, Target, Use};
 
 /// Reads a whole module, a line at a time.
@@ -63,7 +63,11 @@ impl Reader {
             global
                 .entries
                 .retain(|(_, symbol)| !self.data.contains(symbol));
-            if line.split(' ').take(6).any(|it| it.starts_with("thread_local")) {
+            if line
+                .split(' ')
+                .take(6)
+                .any(|it| it.starts_with("thread_local"))
+            {
                 self.thread_locals.extend(global.debug_id);
             }
             if global.is_private && global.entries.is_empty() {
@@ -109,7 +113,11 @@ impl Reader {
             global.of_trait = (global.debug_id).and_then(|id| self.debug_info.vtable_trait(id));
         }
         self.module.large_types = self.debug_info.large_types();
-        self.module.thread_locals = (self.thread_locals.iter().filter_map(|&it| self.debug_info.thread_local(it))).collect();
+        self.module.thread_locals = (self
+            .thread_locals
+            .iter()
+            .filter_map(|&it| self.debug_info.thread_local(it)))
+        .collect();
         self.module.parameters = self.debug_info.parameters;
         Ok(self.module)
     }
@@ -169,7 +177,8 @@ fn global(line: &str, pointer_size: u32) -> Global {
         symbol: unquoted(&symbol[1..]),
         is_alias: has("alias"),
         is_private: has("private"),
-        section: (definition.rsplit_once(", section \"")).and_then(|it| Some(it.1.split_once('"')?.0.to_owned())),
+        section: (definition.rsplit_once(", section \""))
+            .and_then(|it| Some(it.1.split_once('"')?.0.to_owned())),
         may_be_vtable: is_anonymous_vtable || symbol.starts_with("@vtable"),
         of_trait: None,
         entries,

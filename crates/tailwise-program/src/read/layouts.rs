@@ -88,9 +88,7 @@ impl DebugInfo {
     }
 
     fn field(&self, member: &str, arguments: &[Type]) -> Option<Field> {
-        member
-            .starts_with(MEMBER)
-            .then_some(())?;
+        member.starts_with(MEMBER).then_some(())?;
         let written: Option<String> =
             link(member, " baseType: !").and_then(|id| self.type_name(id));
         let of_type: Type = Type::parse(&written.unwrap_or_default());

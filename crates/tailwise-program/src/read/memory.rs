@@ -30,8 +30,15 @@ impl DebugInfo {
         let is_own = |at: &Position| !is_std(&at.function.crate_name);
         // For code that is inlined from std, the call in the user's code tells more.
         let place = |positions: &[Position]| -> Option<Place> {
-            let at: &Position = positions.iter().rfind(|it| is_own(it)).or(positions.first())?;
-            (at.line > 0).then(|| Place { file: at.file.to_path_buf(), line: at.line, column: at.column })
+            let at: &Position = positions
+                .iter()
+                .rfind(|it| is_own(it))
+                .or(positions.first())?;
+            (at.line > 0).then(|| Place {
+                file: at.file.to_path_buf(),
+                line: at.line,
+                column: at.column,
+            })
         };
         if let Some(location) = slot.first_use {
             slot.place = place(&self.positions(location)?);
@@ -42,11 +49,16 @@ impl DebugInfo {
                 continue;
             };
             let type_name: Option<String> = link(node, " type: !").and_then(|it| self.spelled(it));
-            let name: Option<String> = written_name(node).filter(|_| is_own(inner) || !positions.iter().any(is_own));
-            let is_boxed: bool = !is_own(inner) && inner.function.module == "boxed" && positions.len() > 1;
+            let name: Option<String> =
+                written_name(node).filter(|_| is_own(inner) || !positions.iter().any(is_own));
+            let is_boxed: bool =
+                !is_own(inner) && inner.function.module == "boxed" && positions.len() > 1;
             if slot.variable.is_none() && !is_boxed && name.is_some() {
                 (slot.variable, slot.type_name, slot.place) = (name, type_name, place(&positions));
-            } else if slot.variable.is_none() && !slot.is_boxed && (is_boxed || slot.type_name.is_none()) {
+            } else if slot.variable.is_none()
+                && !slot.is_boxed
+                && (is_boxed || slot.type_name.is_none())
+            {
                 (slot.is_boxed, slot.type_name) = (is_boxed, type_name);
                 slot.place = place(&positions).filter(|_| is_boxed).or(slot.place.take());
             }
@@ -58,16 +70,21 @@ impl DebugInfo {
         let is_large = |node: &str| bytes_of(node) >= LARGE;
         let mut variables: Variables<'_> = FxHashMap::default();
         for node in self.all().filter(|it| it.starts_with(VARIABLE)) {
-            if let Some(id) = link(node, " type: !").filter(|&it| self.node(it).is_ok_and(is_large)) {
+            if let Some(id) = link(node, " type: !").filter(|&it| self.node(it).is_ok_and(is_large))
+            {
                 variables.extend(string(node, "(name: \"").map(|name| ((name, id), node)));
             }
         }
         let large_type = |(id, node): (u32, &str)| -> Option<LargeType> {
-            ([STRUCT, UNION, ARRAY].iter().any(|it| node.starts_with(it)) && is_large(node)).then_some(())?;
+            ([STRUCT, UNION, ARRAY].iter().any(|it| node.starts_with(it)) && is_large(node))
+                .then_some(())?;
             // A variant's scope is its enum.
             let scope: Option<&str> = link(node, "scope: !").and_then(|it| self.node(it).ok());
-            scope.is_none_or(|it| it.starts_with("!DINamespace(")).then_some(())?;
-            let is_future: bool = string(node, " name: \"").is_some_and(|it| it.starts_with("{async_"));
+            scope
+                .is_none_or(|it| it.starts_with("!DINamespace("))
+                .then_some(())?;
+            let is_future: bool =
+                string(node, " name: \"").is_some_and(|it| it.starts_with("{async_"));
             Some(LargeType {
                 name: self.spelled(id)?,
                 bytes: bytes_of(node),
@@ -93,9 +110,12 @@ impl DebugInfo {
             }
         }
         let (field, variant) = fields.into_iter().rev().max_by_key(|it| bytes_of(it.0))?;
-        let (name, of_type): (Option<String>, u32) = (written_name(field), link(field, " baseType: !")?);
+        let (name, of_type): (Option<String>, u32) =
+            (written_name(field), link(field, " baseType: !")?);
         let declared: Option<&str> = match is_future {
-            true => name.clone().and_then(|it| variables.get(&(it, of_type)).copied()),
+            true => name
+                .clone()
+                .and_then(|it| variables.get(&(it, of_type)).copied()),
             false => Some(field),
         };
         let is_await = |variant: &&str| {
@@ -135,15 +155,27 @@ impl DebugInfo {
         let mut formatted: Vec<u32> = Vec::new();
         for (id, node) in self.with_ids() {
             if node.starts_with(MEMBER) || node.starts_with(VARIANTS) {
-                holders.entry(id).or_default().extend(link(node, "scope: !"));
-            } else if let Some(name) = node.strip_prefix(STRUCT).and_then(|it| it.split('"').nth(1)) {
+                holders
+                    .entry(id)
+                    .or_default()
+                    .extend(link(node, "scope: !"));
+            } else if let Some(name) = node
+                .strip_prefix(STRUCT)
+                .and_then(|it| it.split('"').nth(1))
+            {
                 formatted.extend(FORMATTED.contains(&name).then_some(id));
             }
-            if let Some(base) = node.starts_with("!DIDerivedType(").then(|| link(node, " baseType: !")).flatten() {
+            if let Some(base) = node
+                .starts_with("!DIDerivedType(")
+                .then(|| link(node, " baseType: !"))
+                .flatten()
+            {
                 holders.entry(base).or_default().push(id);
             }
         }
-        reached(formatted, |id| holders.get(&id).into_iter().flatten().copied())
+        reached(formatted, |id| {
+            holders.get(&id).into_iter().flatten().copied()
+        })
     }
 
     /// The name of a type, with full paths and with the lengths of arrays.
@@ -154,7 +186,9 @@ impl DebugInfo {
             lengths.push(long(self.list(node, " elements: !").next()?, "(count: ")?);
             node = self.node(link(node, " baseType: !")?).ok()?;
         }
-        Some(lengths.iter().rfold(self.path(node), |inner, length| format!("[{inner}; {length}]")))
+        Some(lengths.iter().rfold(self.path(node), |inner, length| {
+            format!("[{inner}; {length}]")
+        }))
     }
 
     fn place(&self, node: &str) -> Option<Place> {
@@ -176,5 +210,10 @@ fn bytes_of(node: &str) -> u64 {
 }
 
 fn long(node: &str, key: &str) -> Option<u64> {
-    node.split_once(key)?.1.split([',', ')']).next()?.parse().ok()
+    node.split_once(key)?
+        .1
+        .split([',', ')'])
+        .next()?
+        .parse()
+        .ok()
 }

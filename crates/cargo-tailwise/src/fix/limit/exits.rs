@@ -68,7 +68,11 @@ impl Exits {
                         )
                     };
                     // A value of another type may be for the cycles that an earlier run has limited.
-                    if diagnostic.code.as_ref().is_none_or(|it| it.code != MISMATCHED_TYPES) {
+                    if diagnostic
+                        .code
+                        .as_ref()
+                        .is_none_or(|it| it.code != MISMATCHED_TYPES)
+                    {
                         exits.refusal.get_or_insert_with(reason);
                     }
                     tried.remove(&function);

@@ -105,7 +105,7 @@ fn the_largest_limit_is_exact_and_takes_few_builds() {
                 bytes: fixed + depth * level,
                 room,
                 node,
- gauge: Default::default(),
+                gauge: Default::default(),
             })
             .filter(|it| it.bytes > room)
         };

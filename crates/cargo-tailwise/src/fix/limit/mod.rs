@@ -157,7 +157,12 @@ impl Fix {
                 for (path, change) in tidy::formatted(before, judge.changes(&patch)) {
                     terminal::print_verbatim(change.diff(&before.workspace.relative(&path)))?;
                 }
-                outcome.shown = patch.parts.iter().flat_map(|it| &it.promises).map(|it| it.0).collect();
+                outcome.shown = patch
+                    .parts
+                    .iter()
+                    .flat_map(|it| &it.promises)
+                    .map(|it| it.0)
+                    .collect();
                 break patch;
             }
             if faults.is_empty() {
@@ -180,7 +185,9 @@ impl Fix {
                 let after: Checked = analyse()?;
                 faults = judge::unproved(&patch, before, &after);
                 if faults.is_empty() {
-                    if let Some(excess) = fit::excess(before, &after, (!only_mends).then_some(levels)) {
+                    if let Some(excess) =
+                        fit::excess(before, &after, (!only_mends).then_some(levels))
+                    {
                         if only_mends {
                             // The mend is right, and only the author can choose a lower limit.
                             outcome.left.push(fit::too_high(excess));

@@ -51,7 +51,9 @@ pub fn unrelated() {}
     assert_eq!(names(&left), ["drop_in_place::<Tree>"]);
     let help = left[0]["suggestion"].as_str().unwrap();
     assert!(
-        help.starts_with("limit how often that loop nests; or else only the crate's callers can still drop") && help.contains("E0509"),
+        help.starts_with(
+            "limit how often that loop nests; or else only the crate's callers can still drop"
+        ) && help.contains("E0509"),
         "{help}"
     );
     assert_eq!(

@@ -447,14 +447,25 @@ fn operand(text: &[u8], depth: u32) -> Option<i64> {{
 fn read(text: &str) -> Option<i64> {{ again!(operand, text.as_bytes(), 0) }}"
         )
     };
-    let hidden = program("limit-hidden-skip", &source(50, "again!(operand, rest, depth)"));
+    let hidden = program(
+        "limit-hidden-skip",
+        &source(50, "again!(operand, rest, depth)"),
+    );
     let said = hidden.fix("--limit 5 --diff").exits_with(1).stderr;
     assert!(said.contains("does not pass the limit"), "{said}");
 
     let high = program("limit-mended-high", &source(50_000, "operand(rest, depth)"));
-    assert!(high.fix("--limit 5 --diff").exits_with(0).stdout.contains("depth + 1"));
+    assert!(
+        high.fix("--limit 5 --diff")
+            .exits_with(0)
+            .stdout
+            .contains("depth + 1")
+    );
     let said = high.fix("--limit 5").exits_with(1).stderr;
-    assert!(said.contains("the limit now holds, but is too high"), "{said}");
+    assert!(
+        said.contains("the limit now holds, but is too high"),
+        "{said}"
+    );
 }
 
 #[test]

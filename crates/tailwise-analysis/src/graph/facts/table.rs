@@ -77,7 +77,10 @@ pub enum Effect {
 pub enum Depth {
     Calls(u8),
     /// So many `calls` for every so many `bits` of a length.
-    Logarithm { calls: u8, bits: u8 },
+    Logarithm {
+        calls: u8,
+        bits: u8,
+    },
     Unknown,
 }
 

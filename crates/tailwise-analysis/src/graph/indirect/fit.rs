@@ -44,7 +44,7 @@ impl Need {
             types: Vec::new(),
             methods: Vec::new(),
             field: None,
- caller: None,
+            caller: None,
         };
         let symbol: Type = Type::of_symbol(&call.origin.symbol);
         match call.slot {

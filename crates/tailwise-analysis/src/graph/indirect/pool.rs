@@ -13,7 +13,9 @@ use super::fit::{self, Candidate, Need};
 use super::unmade::{Unmade, is_ours};
 use crate::graph::addresses::{Address, IndirectCall, Table, TableId};
 use crate::graph::instances::Instances;
-use crate::graph::{Edge, Effect, Entry, Home, Kind, Means, Mir, Node, Precedent, Resolver, formatting};
+use crate::graph::{
+    Edge, Effect, Entry, Home, Kind, Means, Mir, Node, Precedent, Resolver, formatting,
+};
 
 pub(super) struct Linked {
     /// The node that each indirect call leads to.
@@ -56,8 +58,8 @@ pub(super) fn link(
             .collect(),
         instances,
         mir,
- precedent,
-       resolver,
+        precedent,
+        resolver,
         reached: FxHashSet::default(),
         offered: FxHashSet::default(),
         offers: Vec::new(),
@@ -138,8 +140,11 @@ impl Pool<'_> {
             let Some(mut need) = Need::of(call, self.instances, self.mir) else {
                 continue;
             };
-            self.instances.graph[node].calls_foreign_pointer |=
-                call.slot.is_none() && self.mir.code_of(&call.origin).any(Code::calls_foreign_pointer);
+            self.instances.graph[node].calls_foreign_pointer |= call.slot.is_none()
+                && self
+                    .mir
+                    .code_of(&call.origin)
+                    .any(Code::calls_foreign_pointer);
             need.caller = self.precedent.and_then(|it| it.caller(&call.origin));
             if need.caller.is_some() == self.precedent.is_some() {
                 let edge: Edge = call.edge.clone();

@@ -27,7 +27,10 @@ pub(super) fn link(instances: &mut Instances) {
             Some(Effect::ForcesLazy) if instances.addresses.passes_of(edge).len() == 1 => {
                 instances.dead.insert(edge);
                 call.extra_bytes = *(frames.entry(callee)).or_insert_with(|| {
-                    heaviest_chain(&instances.graph, callee, |it| it.weight().means != Means::Pointer).0
+                    heaviest_chain(&instances.graph, callee, |it| {
+                        it.weight().means != Means::Pointer
+                    })
+                    .0
                 });
             }
             Some(Effect::ReadsThreadLocal) => {

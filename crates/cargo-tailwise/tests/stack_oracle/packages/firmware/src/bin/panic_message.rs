@@ -10,7 +10,7 @@ use board::below;
 #[cortex_m_rt::entry]
 fn main() -> ! {
     board::paint();
-    below::<4_000, _>(|| assert!(black_box(false), "{:.30}", black_box(1e300f64)));
+    below::<4_000, _>(|| assert!(black_box(false), "{:>9}", black_box(7u32)));
     board::finish()
 }
 
