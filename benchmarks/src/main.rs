@@ -10,6 +10,7 @@ mod cps;
 mod deep;
 mod derives;
 mod groups;
+mod handlers;
 mod harness;
 mod loops;
 mod tail;
@@ -27,9 +28,10 @@ fn main() -> ExitCode {
         eprintln!("usage: benchmarks [--list] [FILTER]...");
         return ExitCode::from(2);
     }
-    let areas: [fn() -> Vec<Workload>; 7] = [
+    let areas: [fn() -> Vec<Workload>; 8] = [
         loops::workloads,
         groups::workloads,
+        handlers::workloads,
         deep::workloads,
         derives::workloads,
         tail::workloads,

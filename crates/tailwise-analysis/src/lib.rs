@@ -154,6 +154,7 @@ impl Analysis {
             mir: &mir,
             growth,
             cps_budget: graph::cps_budget(&modules),
+            window: graph::Window::of(&units[member]),
             is_bare_metal: sizes.platform.is_bare_metal,
         };
         let mut precedent: Precedent = Precedent::default();

@@ -4,7 +4,7 @@ use crate::batch::Run;
 use crate::generate::Case;
 use crate::variant::Variant;
 
-/// The most stack that a loop, and the first levels under `#[cps]`, may span.
+/// The most stack that a loop, and the first levels under `#[cps]` or 32 handlers on wasm, may span.
 const LOOP_STACK: usize = 12 << 10;
 const CPS_STACK: usize = 48 << 10;
 
@@ -72,7 +72,7 @@ pub(crate) fn room(case: &Case, variant: Variant, plain: &[Run]) -> Option<usize
 
 pub(crate) fn stack_breach(case: &Case, variant: Variant, runs: &[Run]) -> Option<Breach> {
     let used: usize = runs.iter().map(|run| run.stack).max()?;
-    let allowed: usize = if variant == Variant::Cps {
+    let allowed: usize = if matches!(variant, Variant::Cps | Variant::Handler) {
         CPS_STACK
     } else {
         LOOP_STACK
@@ -88,6 +88,7 @@ pub(crate) fn stack_breach(case: &Case, variant: Variant, runs: &[Run]) -> Optio
 fn follows_all_calls(case: &Case, variant: Variant) -> bool {
     match variant {
         Variant::Cps => !case.traits.has_table,
+        Variant::Handler => true,
         _ => variant.is_loop() && !case.traits.swaps_generics,
     }
 }

@@ -73,7 +73,7 @@ impl Settings {
     /// On wasm the stack cannot grow, so a guard is the plain function.
     fn wants(&self, variant: Variant) -> bool {
         (self.only.is_empty() || self.only.contains(&variant))
-            && !(self.wasm && variant.lowering().is_none())
+            && !(self.wasm && matches!(variant, Variant::Deep | Variant::Grow))
     }
 
     fn profiles(&self) -> impl Iterator<Item = Profile> {
@@ -130,7 +130,11 @@ fn compare_batch(batch: &Batch<'_>, settings: &Settings, report: &mut Report) ->
         .iter()
         .filter(|it| settings.wants(**it))
     {
-        let is_tried = |slot: &usize| !batch.cases[*slot].skips.contains(&variant);
+        let is_tried = |slot: &usize| {
+            let case: &Case = &batch.cases[*slot];
+            !case.skips.contains(&variant)
+                && case.fits.contains(&Variant::Handler) == (variant == Variant::Handler)
+        };
         left.push((variant, sound.iter().copied().filter(is_tried).collect()));
     }
     let mut debug: Option<Judge<'_>> = None;

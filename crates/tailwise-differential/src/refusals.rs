@@ -129,7 +129,7 @@ pub(crate) fn reason(case: &Case, variant: Variant, message: &str) -> Option<&'s
         Variant::Accumulate => &[FORMS, ACCUMULATE, LOOPS],
         Variant::Tabulate => &[FORMS, TABULATE, LOOPS],
         Variant::Cps => &[CPS],
-        Variant::Plain | Variant::Deep | Variant::Grow => return None,
+        Variant::Plain | Variant::Deep | Variant::Grow | Variant::Handler => return None,
     };
     let mut reasons = reasons.iter().copied().flatten();
     reasons

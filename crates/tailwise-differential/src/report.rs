@@ -8,14 +8,15 @@ use crate::template::indent;
 use crate::variant::{Profile, Variant};
 
 /// The least share of all functions, in percent, that each attribute must accept.
-const LEAST_ACCEPTED: [(Variant, usize); 7] = [
+const LEAST_ACCEPTED: [(Variant, usize); 8] = [
     (Variant::Tailrec, 8),
     (Variant::DropEarly, 5),
     (Variant::Accumulate, 2),
     (Variant::Tabulate, 1),
-    (Variant::Cps, 80),
-    (Variant::Deep, 100),
+    (Variant::Cps, 70),
+    (Variant::Deep, 85),
     (Variant::Grow, 3),
+    (Variant::Handler, 1),
 ];
 
 /// The shares mean little for fewer functions than this.

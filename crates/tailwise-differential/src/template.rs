@@ -21,6 +21,16 @@ pub(crate) const CPS_END: &str = "❸";
 /// The name and the value of the expression that a `macro_rules!` around the functions is given.
 pub(crate) const FRAGMENT: [&str; 2] = ["$sum", "1u32 + 2"];
 
+/// These start the text for `#[handler]` and that for its plain form, and end each.
+const HANDLER_FORM: char = '⑤';
+const PLAIN_FORM: char = '⑥';
+const FORM_END: char = '❺';
+
+/// Text that differs between a handler and its plain form. Neither has a line end.
+pub(crate) fn by_form(handler: &str, plain: &str) -> String {
+    format!("{HANDLER_FORM}{handler}{FORM_END}{PLAIN_FORM}{plain}{FORM_END}")
+}
+
 const OPEN: char = '⟦';
 const CLOSE: char = '⟧';
 
@@ -73,7 +83,16 @@ pub(crate) struct Template(pub String);
 impl Template {
     /// Rust source, in which each line and column is the same for every attribute.
     pub fn render(&self, slot: usize, variant: Variant) -> String {
-        let mut text: String = strip(&self.0, slot);
+        let unwanted: char = if variant == Variant::Handler {
+            PLAIN_FORM
+        } else {
+            HANDLER_FORM
+        };
+        let kept = self
+            .0
+            .split(FORM_END)
+            .filter_map(|it| it.split(unwanted).next());
+        let mut text: String = strip(&kept.collect::<String>(), slot);
         for site in SITES {
             let is_used: bool = variant.site() == Some(site);
             text = text.replace(

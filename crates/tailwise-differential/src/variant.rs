@@ -25,6 +25,8 @@ pub enum Variant {
     Deep,
     /// `#[grow]`.
     Grow,
+    /// `#[handler]`, which only functions that are written for it take.
+    Handler,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,7 +45,7 @@ impl Variant {
     /// The place of the attribute, and its name and options.
     fn parts(self) -> Option<(&'static str, &'static str, &'static str)> {
         Some(match self {
-            Self::Plain => return None,
+            Self::Plain | Self::Handler => return None,
             Self::Tailrec => (LOOP_SITE, "tailrec", ""),
             Self::DropEarly => (LOOP_SITE, "tailrec", "drop_early"),
             Self::Accumulate => (LOOP_SITE, "tailrec", "accumulate"),
@@ -73,6 +75,7 @@ impl Variant {
 
     pub(crate) fn attribute(self) -> String {
         match self.parts() {
+            None if self == Self::Handler => "#[tailwise::handler]".to_owned(),
             None => String::new(),
             Some((_, name, "")) => format!("#[tailwise::{name}]"),
             Some((_, name, options)) => format!("#[tailwise::{name}({options})]"),

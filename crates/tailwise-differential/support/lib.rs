@@ -3,6 +3,7 @@
 mod effects;
 mod harness;
 mod hazards;
+pub mod trampoline;
 mod values;
 
 pub use std::fmt::Write as _;

@@ -26,6 +26,16 @@ pub fn grow(options: TokenStream, item: TokenStream) -> TokenStream {
     tailwise_syntax::expand_grow(options.into(), item.into()).into()
 }
 
+#[proc_macro_attribute]
+pub fn handler(options: TokenStream, item: TokenStream) -> TokenStream {
+    tailwise_syntax::expand_handler(options.into(), item.into()).into()
+}
+
+#[proc_macro]
+pub fn jump(call: TokenStream) -> TokenStream {
+    tailwise_syntax::expand_jump(call.into()).into()
+}
+
 #[proc_macro_derive(Clone, attributes(deep))]
 pub fn derive_clone(item: TokenStream) -> TokenStream {
     Derive::Clone.expand(item.into()).into()

@@ -33,5 +33,5 @@ mod visit_mut;
 pub mod without_alloc;
 
 pub use lower::derive;
-pub use lowering::{Lowering, expand_grow};
+pub use lowering::{Lowering, expand_grow, expand_handler, expand_jump};
 pub use target::Target;

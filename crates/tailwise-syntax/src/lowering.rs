@@ -6,7 +6,7 @@ use crate::Target;
 use crate::errors::compile_error;
 use crate::fragments::parenthesize;
 use crate::lower::deep::Stack;
-use crate::lower::{cps, deep, tailrec};
+use crate::lower::{cps, deep, handler, tailrec};
 use crate::options::Options;
 
 /// One of tailwise's attributes.
@@ -65,6 +65,17 @@ pub fn expand_grow(options: TokenStream, item: TokenStream) -> TokenStream {
     let lowered: syn::Result<TokenStream> = parse(stack.attribute(), options, item.clone())
         .and_then(|(options, target)| deep::lower(stack, &options, target));
     or_plain(lowered, item)
+}
+
+/// What `#[handler]` makes of `item`. It is no [`Lowering`], since the function is written for it.
+pub fn expand_handler(options: TokenStream, item: TokenStream) -> TokenStream {
+    let lowered: syn::Result<TokenStream> = handler::lower(options, item.clone());
+    lowered.unwrap_or_else(|error| or_plain(Err(error), handler::with_stand_in(item)))
+}
+
+/// What `jump!` makes of its call.
+pub fn expand_jump(call: TokenStream) -> TokenStream {
+    handler::jump(parenthesize(call)).unwrap_or_else(compile_error)
 }
 
 pub(crate) fn parse(

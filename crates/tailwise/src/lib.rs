@@ -12,13 +12,14 @@
 //! | For | Use | It takes |
 //! |---|---|---|
 //! | Tail calls, `n * f(n - 1)`, recurrences | [`#[tailrec]`](macro@tailrec) | Constant stack |
-//! | Tail calls through closures or function pointers | [`Tail`] | Constant stack |
+//! | An interpreter's tail calls, through any function pointer | [`#[handler]`](macro@handler) and [`jump!`] | Bounded stack |
+//! | Tail calls through closures or trait objects | [`Tail`] | Constant stack |
 //! | Any calls that the macro can see | [`#[cps]`](macro@cps) | Heap |
 //! | Any recursion at all | [`#[deep]`](macro@deep) | A stack that grows |
 //! | Cloning, comparing, printing or dropping your type | The [`deep`](mod@deep) derives | A stack that grows |
 //! | Another crate's type or function | [`Deep`], [`#[grow]`](macro@grow), [`grow()`] | A large stack |
 //!
-//! The first three work on every target. The others work where [`GROWS`] is true, and are the plain
+//! The first four work on every target. The others work where [`GROWS`] is true, and are the plain
 //! code elsewhere.
 //!
 //! # Features
@@ -57,6 +58,9 @@ pub mod __checks;
 #[path = "cps/mod.rs"]
 pub mod __cps;
 #[doc(hidden)]
+#[path = "jump/mod.rs"]
+pub mod __jump;
+#[doc(hidden)]
 #[path = "marks.rs"]
 pub mod __marks;
 #[doc(hidden)]
@@ -68,6 +72,8 @@ pub use stack::__stack;
 #[cfg(feature = "alloc")]
 #[doc(inline)]
 pub use __cps::cps;
+#[doc(inline)]
+pub use __jump::{Landing, Next, handler, jump};
 #[doc(inline)]
 pub use __tailrec::tailrec;
 pub use stack::{GROWS, deep, grow, set_stack_limit};

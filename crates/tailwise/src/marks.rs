@@ -10,6 +10,7 @@
 //! | `tailwise_guard`, `tailwise_grow` | Nested in a function that has that protection |
 //! | `Guarded`, `Grown`, `Deep` | The protected futures and value, in generics with no instance |
 //! | `__cps_NAME`, if it calls into the module `__cps` | A step, which other steps call without nesting |
+//! | `tailwise_jump` | Nested in a handler. Its call nests only within [`JUMP_WINDOW`] |
 //! | `__tailrec_NAME`, `__TailCall…` | The loop of a group, and the arguments of its jumps |
 //! | `is_caller`, `Recursive::jumps` | A call that is made only if one is false never goes to the function itself |
 //!
@@ -18,6 +19,15 @@
 
 /// The least stack that is left when a guard lets a call pass.
 pub const MARGIN: usize = 640 << 10;
+
+/// The bytes of stack within which handlers call one another directly.
+pub const JUMP_WINDOW: usize = if size_of::<usize>() >= 8 {
+    4 << 10
+} else {
+    1 << 10
+};
+/// How many do so in a row, where the stack pointer cannot be read.
+pub const JUMPS_IN_A_ROW: usize = 32;
 
 /// Never called. It is compiled into every build of this crate.
 #[inline(never)]

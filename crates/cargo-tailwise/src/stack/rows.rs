@@ -346,6 +346,9 @@ fn steps(analysis: &Checked, stretch: &Stretch, gauge: Gauge) -> Vec<Step> {
             ),
         ) => "the frames down to where an argument is formatted",
         Some((_, callee)) if callee.is_cps_step() => "the levels that `#[cps]` runs on the stack",
+        Some(_) if node.kind == Kind::Junction => {
+            "the handlers that call one another before their frames return"
+        }
         Some(_) => "the frames of std down to the next call",
     };
     steps.extend((stretch.between > 0).then(|| Step {

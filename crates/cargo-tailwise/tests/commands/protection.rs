@@ -210,3 +210,48 @@ fn a_deep_field_does_not_cover_the_copy_that_serde_makes_before_it() {
     project.replace("src/main.rs", "fn main", "#[tailwise::grow] fn main");
     project.tailwise("check").exits_with(0);
 }
+
+#[test]
+fn a_jump_ends_a_cycle_of_handlers_and_a_call_does_not() {
+    let source = |call: &str| {
+        format!(
+            "use tailwise::{{Landing, Next, handler, jump}};
+struct Machine {{ code: Vec<fn(&mut Machine, usize) -> Next<'_, u8>>, landing: Landing }}
+macro_rules! handlers {{ ($($name:ident),*) => {{$(
+    #[handler(machine.landing)]
+    fn $name(machine: &mut Machine, at: usize) -> Next<'_, u8> {{
+        std::hint::black_box(&mut [0u8; 500]);
+        {call}
+        jump!(machine.code[at](machine, at + 1))
+    }}
+)*}} }}
+handlers!(first, second);
+fn halt(_: &mut Machine, _: usize) -> Next<'_, u8> {{ Next::done(1) }}
+fn main() {{
+    let mut machine = Machine {{ code: vec![first, second, halt], landing: Landing::new() }};
+    first(std::hint::black_box(&mut machine), 0).run();
+}}"
+        )
+    };
+    let project = Project::program("jumping", &source(""));
+    project.append(
+        "Cargo.toml",
+        &format!("[dependencies]\ntailwise.path = {RUNTIME:?}\n"),
+    );
+    project.tailwise("check --untrusted").exits_with(0);
+    let path = project.tailwise("stack second").exits_with(0).stdout;
+    assert!(
+        path.contains(": at most") && path.contains("the handlers that call one another"),
+        "{path}"
+    );
+    for call in [
+        "if at == 9 { return machine.code[at](machine, at + 1); }",
+        "if at == 9 { machine.code[at](machine, 0).run(); }",
+    ] {
+        project.write("src/main.rs", &source(call));
+        assert!(
+            names(&project.findings("")).concat().contains("second"),
+            "{call}"
+        );
+    }
+}

@@ -74,3 +74,24 @@ fn finds_an_unmangled_function_in_a_file_of_any_name() {
     let text = Folder::with(&[("é 木.rs", source)]).ok(&["explain", "é 木.rs", "--asm"]);
     assert_has(&text, &["grows with the depth in both"]);
 }
+
+#[test]
+fn shows_the_jump_of_each_handler() {
+    let source = "use tailwise::{Landing, Next, handler, jump};
+        pub struct Op<R>(for<'a> fn(&'a mut Landing, &'a [Op<R>]) -> Next<'a, R>);
+        macro_rules! op { ($name:ident, $result:ty) => {
+            #[handler(landing)]
+            pub fn $name<'a>(landing: &'a mut Landing, code: &'a [Op<$result>]) -> Next<'a, $result> { jump!((code[0].0)(landing, &code[1..])) }
+        } }
+        op!(narrow, u64);
+        op!(wide, [u64; 4]);";
+    let text = file(source).ok(&["explain", "a.rs", "--asm"]);
+    assert_has(
+        &text,
+        &[
+            "the jump of `narrow` is a `jmp`",
+            "the jump of `wide` is a `call`",
+            "bounded in both builds",
+        ],
+    );
+}

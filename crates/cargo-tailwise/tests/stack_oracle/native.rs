@@ -38,6 +38,7 @@ fn native_programs_stay_within_their_bounds() {
         ("logger", "dev"),
         ("hook", "dev"),
         ("small", "dev"),
+        ("handlers", "dev"),
         ("counted", "release"),
         ("writer", "fat"),
     ];

@@ -1,4 +1,4 @@
-//! Takes out the cycles of `become`, which ends its caller's frame.
+//! Takes out the cycles of `become`, which ends its caller's frame, and of `jump!`, which does so within a window.
 //!
 //! Functions that jump to one another are never on the stack together. So the jumps among them go,
 //! and whoever calls one of them may be calling any.
@@ -9,9 +9,19 @@ use petgraph::visit::EdgeRef;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tailwise_program::components::components;
 
+use super::marks::{JUMP, Window};
 use super::{CallGraph, Edge, Kind, Means, Node};
 
-pub(super) fn flatten(graph: &mut CallGraph) {
+fn is_handlers_jump(node: &Node) -> bool {
+    node.origin.as_ref().is_some_and(|it| it.name == JUMP)
+}
+
+pub(super) fn flatten(graph: &mut CallGraph, window: Window) {
+    for call in graph.edge_indices() {
+        let ends = &graph.raw_edges()[call.index()];
+        graph[call].is_jump |=
+            is_handlers_jump(&graph[ends.source()]) || is_handlers_jump(&graph[ends.target()]);
+    }
     if !graph.edge_weights().any(|edge| edge.is_jump) {
         return;
     }
@@ -39,8 +49,24 @@ pub(super) fn flatten(graph: &mut CallGraph) {
                 false => _ = entries.insert(edge.id(), any),
             }
         }
+        let largest = |size: fn(&Node) -> u32| {
+            members
+                .iter()
+                .map(|&it| size(&graph[it]))
+                .max()
+                .unwrap_or(0)
+        };
+        let frame: u32 = largest(|it| it.frame.unwrap_or(0).max(it.extras.in_engine));
+        let most_bytes: u32 = largest(|it| is_handlers_jump(it).into()) * window.bytes(frame);
         for &member in members {
-            graph.add_edge(any, member, Edge::new(None, Means::Name));
+            graph.add_edge(
+                any,
+                member,
+                Edge {
+                    most_bytes,
+                    ..Edge::new(None, Means::Name)
+                },
+            );
         }
     }
     for edge in graph
@@ -64,7 +90,7 @@ fn a_cycle_is_left_only_where_it_has_a_call() {
             ..Edge::new(None, Means::Name)
         };
         let mut graph = CallGraph::from_edges(calls.iter().map(|it| (it.0, it.1, edge(it.2))));
-        flatten(&mut graph);
+        flatten(&mut graph, Window::Calls(1));
         !components(&graph, |_| true).is_empty()
     };
     let ring = [(0, 1, true), (1, 2, true), (2, 0, true)];

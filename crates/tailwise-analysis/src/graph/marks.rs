@@ -27,6 +27,49 @@ pub(super) const STEP: &str = "__cps_";
 /// How the one starts that holds the loop of a `#[tailrec]` group.
 pub(super) const DRIVER: &str = "__tailrec_";
 
+/// The one that a handler nests, to make its jump.
+pub(super) const JUMP: &str = "tailwise_jump";
+
+/// Where the runtime reads the stack pointer. Elsewhere it counts the jumps.
+const EXACT_PROCESSORS: [&str; 7] = [
+    "x86_64",
+    "x86",
+    "aarch64",
+    "arm",
+    "riscv32",
+    "riscv64",
+    "loongarch64",
+];
+const JUMPS_IN_A_ROW: u32 = 32;
+
+/// How far handlers call one another before their frames return.
+#[derive(Clone, Copy, Debug)]
+pub enum Window {
+    Bytes(u32),
+    Calls(u32),
+}
+
+impl Window {
+    pub fn of(member: &Unit) -> Self {
+        match EXACT_PROCESSORS
+            .iter()
+            .any(|it| member.has_cfg(&format!("target_arch = \"{it}\"")))
+        {
+            true if member.has_cfg("target_pointer_width = \"64\"") => Self::Bytes(4 << 10),
+            true => Self::Bytes(1 << 10),
+            false => Self::Calls(JUMPS_IN_A_ROW),
+        }
+    }
+
+    /// The most stack above a handler, where none has a larger `frame`.
+    pub(super) fn bytes(self, frame: u32) -> u32 {
+        match self {
+            Self::Bytes(bytes) => bytes.saturating_add(frame),
+            Self::Calls(count) => count.saturating_mul(frame),
+        }
+    }
+}
+
 pub(super) const GUARD: Protection = Protection::Guard {
     margin: Some(640 << 10),
 };
@@ -148,7 +191,7 @@ pub(super) fn stepped_function(symbol: &str) -> Option<String> {
 
 /// Whether an attribute wrote the function, so that it is no member of its own.
 pub(super) fn is_scaffolding(name: &str) -> bool {
-    is_nested(name) || name.starts_with(STEP) || name.starts_with(DRIVER)
+    is_nested(name) || name == JUMP || name.starts_with(STEP) || name.starts_with(DRIVER)
 }
 
 #[test]
@@ -164,5 +207,15 @@ fn the_marks_are_those_of_the_runtime() {
     ]) {
         assert!(runtime.contains(&format!("pub fn {mark}")), "{mark}");
     }
+    assert!(
+        runtime.contains("{ 4 << 10 } else { 1 << 10 }")
+            && runtime.contains(&format!("JUMPS_IN_A_ROW: usize = {JUMPS_IN_A_ROW};"))
+    );
+    let register: &str = include_str!("../../../tailwise/src/stack/register.rs");
+    let named = register
+        .split("target_arch = \"")
+        .skip(1)
+        .filter_map(|it| it.split('"').next());
+    assert_eq!(Vec::from_iter(named), EXACT_PROCESSORS);
     assert!(runtime.contains("MARGIN: usize = 640 << 10;"));
 }

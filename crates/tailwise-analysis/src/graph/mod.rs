@@ -57,7 +57,7 @@ pub use destructors::types_with_destructors;
 pub use facts::{Depth, Effect, Facts};
 pub(crate) use foreign::{Names, dropped_type};
 use instances::Instances;
-pub use marks::cps_budget;
+pub use marks::{Window, cps_budget};
 pub use precedent::{Precedent, name as lasting_name};
 pub use programs::units_of;
 
@@ -74,6 +74,7 @@ pub struct Maker<'a> {
     pub growth: Growth,
     /// As [`cps_budget`].
     pub cps_budget: u32,
+    pub window: Window,
     pub is_bare_metal: bool,
 }
 
@@ -134,7 +135,7 @@ impl Maker<'_> {
 
         let write_frame: u32 = instances.formatting.of_write;
         let mut graph: CallGraph = instances.finish();
-        jumps::flatten(&mut graph);
+        jumps::flatten(&mut graph, self.window);
         nested_formatting::add(&mut graph, self.mir, write_frame);
         entries::mark_entries(&mut graph, resolver);
         graph

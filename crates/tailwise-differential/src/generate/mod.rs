@@ -6,6 +6,7 @@
 mod body;
 mod calls;
 mod expressions;
+mod handlers;
 mod hazards;
 mod items;
 mod names;
@@ -53,10 +54,10 @@ pub(crate) struct Traits {
 
 pub(crate) fn case(seed: u64) -> Case {
     let mut rng: Rng = Rng::with_seed(seed).fork();
-    let mut case: Case = if rng.u32(..100) < 8 {
-        recurrence::case(seed, &mut rng)
-    } else {
-        items::case(seed, &mut rng)
+    let mut case: Case = match rng.u32(..100) {
+        ..8 => recurrence::case(seed, &mut rng),
+        8..13 => return handlers::case(seed, &mut rng),
+        _ => items::case(seed, &mut rng),
     };
     if rng.percent(25) {
         names::borrow(&mut case, &mut rng);

@@ -45,6 +45,10 @@ impl Builds {
         Ok(Self { debug, release })
     }
 
+    pub fn describe_handlers(&self, is_chosen: impl Fn(&str) -> bool) -> String {
+        super::handlers::describe(&self.debug, &self.release, is_chosen)
+    }
+
     pub fn describe(&self, source: &Source, group: &Group) -> String {
         let names: Names = Names::of(source, group, &self.debug);
         let mut text: String = String::new();
@@ -140,7 +144,7 @@ fn short_name(symbol: &str) -> String {
     }
 }
 
-fn excerpt(lines: &[&Line]) -> String {
+pub(super) fn excerpt(lines: &[&Line]) -> String {
     let show = |line: &&Line| match (&line.flow, line.flow.target()) {
         (Flow::Label(_), _) => format!("  {}\n", line.text),
         (_, Some(symbol)) => format!("    {}\n", line.text.replace(symbol, &short_name(symbol))),

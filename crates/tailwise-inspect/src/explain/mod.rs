@@ -4,6 +4,7 @@ mod advice;
 mod asm_outcome;
 mod calls;
 mod expansion;
+mod handlers;
 mod machine_code;
 mod readable;
 
@@ -50,7 +51,19 @@ impl Explain {
         };
         let scratch: Scratch = Scratch::new(&source, &self.build)?;
         let recursion: Recursion = Recursion::of(&source, &scratch)?;
+        let builds: Option<Result<Builds>> = self.asm.then(|| Builds::of(&source, &scratch));
+        let last: Option<&str> = self
+            .function
+            .as_deref()
+            .and_then(|it| it.rsplit("::").next());
+        let is_chosen = |name: &str| last.is_none_or(|last| last == name);
+        let jumps: String = builds
+            .iter()
+            .flatten()
+            .map(|it| it.describe_handlers(is_chosen))
+            .collect();
         let groups: Vec<&Group> = match recursion.containing(&chosen) {
+            own if !jumps.is_empty() => own,
             own if own.is_empty() => {
                 let inner: Vec<&Group> = recursion.reached_from(&chosen);
                 terminal::print(self.nothing_written(&source, &scratch, &chosen))?;
@@ -65,8 +78,6 @@ impl Explain {
         };
         let advisor: Advisor<'_> = Advisor::new(&source, &scratch, &groups)?;
         let fitting: &Fitting<'_> = &advisor.fitting;
-        let builds: Option<Result<Builds>> =
-            (self.asm && !groups.is_empty()).then(|| Builds::of(&source, &scratch));
         for (index, group) in groups.iter().enumerate() {
             let mut parts: Vec<String> = vec![describe(&source, group, &advisor) + "\n"];
             parts.extend(self.expand.then(|| expansion::of(&source, group, fitting)));
@@ -76,6 +87,7 @@ impl Explain {
             let gap: &str = if index == 0 { "" } else { "\n" };
             terminal::print(format_args!("{gap}{}", parts.join("\n")))?;
         }
+        terminal::print(jumps)?;
         builds.transpose()?;
         if let Some(reason) = &fitting.unchecked {
             terminal::warning(format_args!("this goes by syntax alone, since {reason}"));

@@ -4,4 +4,5 @@ pub(crate) mod cps;
 mod crossings;
 pub(crate) mod deep;
 pub mod derive;
+pub(crate) mod handler;
 pub(crate) mod tailrec;

@@ -8,6 +8,7 @@ use core::ptr;
 use super::frames::Frames;
 use super::heap::Heap;
 use crate::stack::limit;
+use crate::stack::register::{IS_EXACT, stack_pointer};
 
 /// How much stack the first levels may take, besides the frame that crosses the line.
 const STACK_BUDGET: usize = if let Some(bytes) = option_env!("TAILWISE_CPS_STACK") {
@@ -27,12 +28,6 @@ const STACK_BUDGET: usize = if let Some(bytes) = option_env!("TAILWISE_CPS_STACK
 
 /// Well within the margin that a guard above the run makes sure of.
 const MAX_BUDGET: usize = 256 << 10;
-
-/// Whether [`stack_pointer`] reads the register.
-const IS_EXACT: bool = cfg!(all(
-    any(target_arch = "x86_64", target_arch = "aarch64"),
-    not(miri)
-));
 
 /// It lives in the outermost call's frame, so it needs no thread-local and is re-entrant.
 pub struct Run {
@@ -97,24 +92,4 @@ impl Drop for Run {
             unsafe { free(self.frames.get()) }
         }
     }
-}
-
-/// Also without `std`, this is the register where it can be. The address of a local would keep the
-/// optimiser from turning a call into a loop.
-#[inline(always)]
-fn stack_pointer() -> usize {
-    #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
-    {
-        let pointer: usize;
-        // SAFETY: the instruction only copies the stack pointer to the output register.
-        unsafe {
-            #[cfg(target_arch = "x86_64")]
-            core::arch::asm!("mov {:r}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags));
-            #[cfg(target_arch = "aarch64")]
-            core::arch::asm!("mov {:x}, sp", out(reg) pointer, options(nomem, nostack, preserves_flags));
-        }
-        pointer
-    }
-    #[cfg(not(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri))))]
-    crate::stack::stack_pointer()
 }

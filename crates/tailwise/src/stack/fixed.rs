@@ -26,14 +26,6 @@ pub(super) fn thread_size() -> usize {
     0
 }
 
-/// An address in the caller's frame.
-#[inline(always)]
-#[allow(dead_code, reason = "`#[cps]` has its own on some processors")]
-pub(crate) fn stack_pointer() -> usize {
-    let local: u8 = 0;
-    (&raw const local).addr()
-}
-
 pub(super) fn run(_request: &Request, work: &mut dyn Work) {
     work.perform();
 }

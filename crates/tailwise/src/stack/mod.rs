@@ -16,12 +16,11 @@ pub(crate) mod limit;
 mod macros;
 #[cfg(feature = "std")]
 mod memory;
+pub(crate) mod register;
 mod switch;
 
 pub use limit::set_stack_limit;
 
-#[allow(unused_imports, reason = "`#[cps]` has its own on some processors")]
-pub(crate) use backend::stack_pointer;
 pub(crate) use {
     backend::{has_grown, has_room_for},
     switch::{grow_now_for, switch_for_bytes, switch_to_drop_for_bytes},

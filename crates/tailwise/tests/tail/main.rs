@@ -1,7 +1,8 @@
-//! `Tail`, and the examples that use it.
+//! `Tail` and `jump!`, and the examples of tail calls.
 
 mod calls;
 mod chains;
+mod jumps;
 mod ownership;
 
 #[path = "../support/allocations.rs"]
@@ -15,6 +16,9 @@ mod continuations;
 mod interpreter;
 #[path = "../../examples/lexer.rs"]
 mod lexer;
+
+#[path = "../../examples/threaded.rs"]
+mod threaded;
 
 const MILLION: u64 = 1_000_000;
 
@@ -43,4 +47,9 @@ fn the_interpreter_example_runs() {
 #[test]
 fn the_lexer_example_runs() {
     on_small_stack(lexer::main);
+}
+
+#[test]
+fn the_threaded_example_runs() {
+    threaded::main();
 }

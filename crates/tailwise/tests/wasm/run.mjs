@@ -36,6 +36,7 @@ const depths = {
   with_cps_limit: MILLION,
   with_tailrec: MILLION,
   with_tail: MILLION,
+  with_jumps: MILLION,
   nested_xml: 50_000,
 };
 for (const [name, depth] of Object.entries(depths)) {

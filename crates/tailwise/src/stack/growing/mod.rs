@@ -53,7 +53,7 @@ use admission::{Admission, admit};
 use position::{Count, Position};
 pub(crate) use position::{has_grown, thread_size};
 pub use position::{has_room, has_room_for};
-pub(crate) use processor::stack_pointer;
+use super::register::stack_pointer;
 use segment::{Order, Segment};
 
 use super::limit::{self, function_name};

@@ -8,7 +8,8 @@ use core::sync::atomic::Ordering::Relaxed;
 use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
 
 use super::position::Position;
-use super::processor::{stack_pointer, ticks};
+use super::processor::ticks;
+use super::stack_pointer;
 use super::segment::{self, FIRST_SIZE, Order, Segment};
 use super::{MARGIN, MIB, spares, system, warm};
 use crate::stack::limit::{self, Bytes, function_name};

@@ -7,7 +7,7 @@ use core::sync::atomic::compiler_fence;
 use std::thread::AccessError;
 
 use super::busy::Busy;
-use super::processor::stack_pointer;
+use super::stack_pointer;
 use super::segment::Segment;
 use super::{LEAST_ROOM, MARGIN, MIB, system};
 use crate::stack::memory;

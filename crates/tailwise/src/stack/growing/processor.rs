@@ -2,31 +2,6 @@
 
 use core::arch::asm;
 
-/// The address of a local would do, but it would cost a slot in the frame and the caller's tail
-/// calls, and AddressSanitizer moves locals to the heap. Marked `pure`, the reading would be kept
-/// in a register that each call has to save.
-#[inline(always)]
-pub(crate) fn stack_pointer() -> usize {
-    let pointer: usize;
-    macro_rules! read {
-        ($instruction:literal) => {
-            // SAFETY: the instruction only copies the stack pointer to the output register.
-            unsafe { asm!($instruction, out(reg) pointer, options(nomem, nostack, preserves_flags)) }
-        };
-    }
-    #[cfg(target_arch = "x86_64")]
-    read!("mov {:r}, rsp");
-    #[cfg(target_arch = "x86")]
-    read!("mov {}, esp");
-    #[cfg(any(target_arch = "aarch64", target_arch = "arm"))]
-    read!("mov {}, sp");
-    #[cfg(target_arch = "riscv64")]
-    read!("mv {}, sp");
-    #[cfg(target_arch = "loongarch64")]
-    read!("move {}, $sp");
-    pointer
-}
-
 /// Lets Rust code read bytes that dead frames have left, padding included.
 ///
 /// For all that the compiler knows, the instructions write those bytes. They do nothing, but valgrind

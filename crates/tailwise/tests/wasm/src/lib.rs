@@ -106,3 +106,17 @@ pub fn nested_xml(n: u32) -> u32 {
         .filter(|node| node.is_element())
         .count() as u32
 }
+
+#[unsafe(no_mangle)]
+pub fn with_jumps(n: u32) -> u32 {
+    type Handler = fn(&mut tailwise::Landing, u32, u32) -> tailwise::Next<'_, u32>;
+
+    #[tailwise::handler(landing)]
+    fn step(landing: &mut tailwise::Landing, left: u32, steps: u32) -> tailwise::Next<'_, u32> {
+        match left {
+            0 => tailwise::Next::done(steps),
+            _ => tailwise::jump!(core::hint::black_box(step as Handler)(landing, left - 1, steps + 1)),
+        }
+    }
+    step(&mut tailwise::Landing::new(), n, 0).run()
+}

@@ -1,0 +1,35 @@
+use tailwise::{Landing, Next, handler, jump};
+
+#[handler]
+fn no_landing(landing: &mut Landing) -> Next<'_> {
+    jump!(no_landing(landing))
+}
+
+#[handler(machine.landing)]
+fn no_such_parameter(landing: &mut Landing) -> Next<'_> {
+    jump!(no_such_parameter(landing))
+}
+
+#[handler(landing)]
+#[track_caller]
+fn no_pointer_fits(landing: &mut Landing, _: impl Copy) {}
+
+#[handler(landing)]
+fn no_call(landing: &mut Landing) -> Next<'_> {
+    jump!(landing.clone())
+}
+
+fn no_attribute(landing: &mut Landing) -> Next<'_> {
+    jump!(no_attribute(landing))
+}
+
+unsafe fn dangerous(_: &mut Landing) -> Next<'_> {
+    Next::done(())
+}
+
+#[handler(landing)]
+fn safe(landing: &mut Landing) -> Next<'_> {
+    jump!(dangerous(landing))
+}
+
+fn main() {}
