@@ -22,7 +22,7 @@ pub const MARGIN: usize = 640 << 10;
 
 /// The bytes of stack within which handlers call one another directly.
 pub const JUMP_WINDOW: usize = if size_of::<usize>() >= 8 {
-    4 << 10
+    16 << 10
 } else {
     1 << 10
 };

@@ -363,7 +363,7 @@ fn steps(analysis: &Checked, stretch: &Stretch, gauge: Gauge) -> Vec<Step> {
             grouped(it.depth),
             function_name(
                 analysis,
-                if it.bound.is_some() {
+                if it.bound.is_some() && calls[it.node].kind != Kind::Junction {
                     it.node
                 } else {
                     it.largest

@@ -247,6 +247,7 @@ fn main() {{
     for call in [
         "if at == 9 { return machine.code[at](machine, at + 1); }",
         "if at == 9 { machine.code[at](machine, 0).run(); }",
+        "if at < 9 { machine.code[at](machine, at + 1).run(); } let at = 0;",
     ] {
         project.write("src/main.rs", &source(call));
         assert!(
@@ -254,4 +255,11 @@ fn main() {{
             "{call}"
         );
     }
+    // Each of these levels can fill a window.
+    project.append(
+        "Cargo.toml",
+        "[package.metadata.tailwise.accept]\n\"jumping::*\" = { depth = 200, reason = \"none\" }\n",
+    );
+    let report = project.tailwise("check").exits_with(1).stdout;
+    assert!(report.contains("may go 200 levels deep"), "{report}");
 }

@@ -81,7 +81,10 @@ fn shows_the_jump_of_each_handler() {
         pub struct Op<R>(for<'a> fn(&'a mut Landing, &'a [Op<R>]) -> Next<'a, R>);
         macro_rules! op { ($name:ident, $result:ty) => {
             #[handler(landing)]
-            pub fn $name<'a>(landing: &'a mut Landing, code: &'a [Op<$result>]) -> Next<'a, $result> { jump!((code[0].0)(landing, &code[1..])) }
+            pub fn $name<'a>(landing: &'a mut Landing, code: &'a [Op<$result>]) -> Next<'a, $result> {
+                let [first, rest @ ..] = code else { return Next::done(Default::default()) };
+                jump!((first.0)(landing, rest))
+            }
         } }
         op!(narrow, u64);
         op!(wide, [u64; 4]);";

@@ -23,6 +23,7 @@ use std::rc::Rc;
 use petgraph::graph::{EdgeIndex, NodeIndex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::graph::Kind;
 pub(crate) use code::Functions;
 use counters::{Counter, Counters, Extremes, Traces};
 use data::{Chains, Data, Family};
@@ -79,6 +80,19 @@ impl<'a> Prover<'a> {
         nodes: &[NodeIndex],
         is_cut: impl Fn(EdgeIndex) -> bool,
     ) -> Option<Rc<Verdict>> {
+        // The graph no longer has the jumps between two calls, and any of them may undo a count.
+        let jumps = |&node: &NodeIndex| {
+            self.functions
+                .calls
+                .edges(node)
+                .any(|it| it.weight().is_jump)
+        };
+        if nodes
+            .iter()
+            .any(|it| self.functions.calls[*it].kind == Kind::Junction && jumps(it))
+        {
+            return None;
+        }
         let mut hops: Vec<Hop> = hops::within(self.functions, nodes, is_cut);
         hops.sort_unstable();
         if let Some(known) = self.verdicts.borrow().get(&hops) {

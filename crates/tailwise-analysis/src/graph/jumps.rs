@@ -1,7 +1,7 @@
 //! Takes out the cycles of `become`, which ends its caller's frame, and of `jump!`, which does so within a window.
 //!
 //! Functions that jump to one another are never on the stack together. So the jumps among them go,
-//! and whoever calls one of them may be calling any.
+//! and whoever calls one of them may be calling any, by a junction whose edges are the only jumps left.
 
 use petgraph::Direction::Incoming;
 use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
@@ -64,6 +64,7 @@ pub(super) fn flatten(graph: &mut CallGraph, window: Window) {
                 member,
                 Edge {
                     most_bytes,
+                    is_jump: true,
                     ..Edge::new(None, Means::Name)
                 },
             );

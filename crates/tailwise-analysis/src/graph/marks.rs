@@ -55,7 +55,7 @@ impl Window {
             .iter()
             .any(|it| member.has_cfg(&format!("target_arch = \"{it}\"")))
         {
-            true if member.has_cfg("target_pointer_width = \"64\"") => Self::Bytes(4 << 10),
+            true if member.has_cfg("target_pointer_width = \"64\"") => Self::Bytes(16 << 10),
             true => Self::Bytes(1 << 10),
             false => Self::Calls(JUMPS_IN_A_ROW),
         }
@@ -208,7 +208,7 @@ fn the_marks_are_those_of_the_runtime() {
         assert!(runtime.contains(&format!("pub fn {mark}")), "{mark}");
     }
     assert!(
-        runtime.contains("{ 4 << 10 } else { 1 << 10 }")
+        runtime.contains("{ 16 << 10 } else { 1 << 10 }")
             && runtime.contains(&format!("JUMPS_IN_A_ROW: usize = {JUMPS_IN_A_ROW};"))
     );
     let register: &str = include_str!("../../../tailwise/src/stack/register.rs");

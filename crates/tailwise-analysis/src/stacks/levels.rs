@@ -204,7 +204,15 @@ impl Groups {
         for node in callers_first(calls, start, is_open) {
             let through: u64 = above[&node] + gauge.frame(&calls[node]);
             for edge in calls.edges(node).filter(|edge| is_inside(edge.target())) {
-                let bytes: u64 = through + u64::from(edge.weight().extra_bytes);
+                let (call, callee): (&Edge, &Node) = (edge.weight(), &calls[edge.target()]);
+                // Each level can fill a window of its own. The way into a panic is taken only once.
+                let is_window: bool = call.is_jump || callee.is_cps_step();
+                let bytes: u64 = through
+                    + u64::from(if is_window {
+                        call.bytes_between()
+                    } else {
+                        call.extra_bytes
+                    });
                 if edge.target() == start || ends(edge) {
                     level = level.max(Some(bytes));
                 } else {

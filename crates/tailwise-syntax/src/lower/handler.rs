@@ -1,14 +1,14 @@
 //! `#[handler]` and `jump!`: a tail call to any function with the caller's signature.
 //!
 //! ```text
-//! #[handler(machine.landing)]                      fn add(machine: &mut Machine, sum: u64) -> Next<'_> {
-//! fn add(machine: &mut Machine, sum: u64)              let (callee, first, second) = 'jump: {
-//!     -> Next<'_> {                                        let sum = sum;
-//!     jump!(next(machine, sum + 1))                        return { break 'jump (next, machine, sum + 1) };
-//! }                                                    };
-//!                                                      if has_room(&mut first.landing) { callee(first, second) }
-//!                                                      else { park(first, …, move |first| callee(first, second)) }
-//!                                                  }
+//! #[handler(machine.landing)]                     fn add(machine: &mut Machine, text: String) -> Next<'_> {
+//! fn add(machine: &mut Machine, text: String)         let call = 'jump: {
+//!     -> Next<'_> {                                       let text = text;
+//!     jump!(next(machine, text + "a"))                    return { break 'jump Call2(next, machine, text + "a") };
+//! }                                                   };
+//!                                                     if has_room(&mut call.1.landing) { return (call.0)(call.1, call.2) }
+//!                                                     park(call.1, …)
+//!                                                 }
 //! ```
 //!
 //! The parameters move into the block, so all that the handler holds is dropped before either call. A label cannot be
@@ -19,8 +19,8 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::parse::{ParseStream, Parser};
 use syn::spanned::Spanned;
 use syn::{
-    Attribute, Error, Expr, FnArg, Ident, Lifetime, Path, ReceiverKind, Signature, Token, Type,
-    Visibility, parse_quote,
+    Attribute, Error, Expr, FnArg, Ident, Index, Lifetime, Path, ReceiverKind, Signature, Token,
+    Type, Visibility, parse_quote,
 };
 
 use crate::analysis::shapes::{self, has_attribute, is_unsafe};
@@ -29,6 +29,9 @@ use crate::errors::Errors;
 
 /// Where a function lacks the attribute, rustc says that it cannot find this macro.
 const JUMP: &str = "jump_outside_a_function_with_the_handler_attribute";
+
+/// The runtime has a struct for a call with each number of arguments up to this.
+const MOST_PARAMETERS: usize = 16;
 
 /// A function whose body is left as tokens: an interpreter has hundreds, and nothing in one needs rewriting.
 struct Handler {
@@ -64,43 +67,60 @@ pub(crate) fn lower(options: TokenStream, item: TokenStream) -> syn::Result<Toke
         .filter_map(rebind)
         .collect();
 
-    let (callee, label): (Ident, Lifetime) = (
-        hygienic("callee"),
+    let (call, state, label): (Ident, Ident, Lifetime) = (
+        hygienic("call"),
+        hygienic("state"),
         Lifetime::new("'jump", Span::mixed_site()),
     );
-    let numbered = |name: &str| -> Vec<Ident> {
-        (0..types.len())
-            .map(|it| hygienic(&format!("{name}{it}")))
+    // The callee is the call's first field.
+    let fields: Vec<Index> = (1..=types.len()).map(Index::from).collect();
+    let generics: Vec<Ident> = fields
+        .iter()
+        .map(|it| format_ident!("Argument{}", it))
+        .collect();
+    let (own, path): (&Index, &TokenStream) = (&fields[landing.parameter], &landing.path);
+    let landing_in = |state: TokenStream| {
+        if path.is_empty() {
+            quote!(&mut *#state)
+        } else {
+            quote!(&mut #state #path)
+        }
+    };
+    let (of_call, of_state): (TokenStream, TokenStream) =
+        (landing_in(quote!(#call.#own)), landing_in(quote!(#state)));
+    let with_state = |state: TokenStream| -> Vec<TokenStream> {
+        fields
+            .iter()
+            .map(|it| {
+                if it == own {
+                    state.clone()
+                } else {
+                    quote!(#call.#it)
+                }
+            })
             .collect()
     };
-    let (arguments, generics): (Vec<Ident>, Vec<Ident>) =
-        (numbered("__argument"), numbered("Argument"));
-    let (state, path) = (&arguments[landing.parameter], &landing.path);
-    let landing: TokenStream = if path.is_empty() {
-        quote!(&mut *#state)
-    } else {
-        quote!(&mut #state #path)
-    };
+    let (parked, resumed) = (with_state(quote!(())), with_state(quote!(#state)));
+
     let (jump, abi): (Ident, _) = (format_ident!("{JUMP}"), &signature.abi);
     let safety: Option<TokenStream> = is_unsafe(&signature).then(|| quote!(unsafe));
     // The callee of an `unsafe fn` is one too, so its `jump!` needs an `unsafe` block as any call would.
     let unsafe_operation: Option<TokenStream> = safety
         .as_ref()
-        .map(|_| quote!(#runtime::__jump::is_unsafe();));
+        .map(|_| quote!(if false { #runtime::__jump::is_unsafe() }));
     let inferred = types.iter().map(|_| quote!(_));
-    let call: TokenStream =
-        quote!(TailwiseCall::<#safety #abi fn(#(#inferred),*) -> _, #(#types),*>);
+    let name: Ident = format_ident!("Call{}", types.len());
+    let constructor: TokenStream =
+        quote!(#runtime::__jump::#name::<#safety #abi fn(#(#inferred),*) -> _, #(#types),*>);
     Ok(quote! {
         #(#attributes)* #visibility #signature {
             #[inline(always)]
-            #safety fn tailwise_jump<#(#generics,)* Output>(#callee: #safety #abi fn(#(#generics),*) -> Output, #(#arguments: #generics),*) -> Output {
-                #safety { #callee(#(#arguments),*) }
+            #safety fn tailwise_jump<#(#generics,)* Output>(#call: #runtime::__jump::#name<#safety #abi fn(#(#generics),*) -> Output, #(#generics),*>) -> Output {
+                #safety { (#call.0)(#(#call.#fields),*) }
             }
-            // Unlike a tuple, its constructor takes `(machine, machine.value)` as a call does.
-            struct TailwiseCall<Callee, #(#generics),*>(Callee, #(#generics),*);
-            let TailwiseCall(#callee, #(#arguments),*): #call = #label: {
+            let #call: #constructor = #label: {
                 macro_rules! #jump {
-                    ($call:tt) => {{ #unsafe_operation break #label #call $call }};
+                    ($call:tt) => {{ #unsafe_operation break #label #constructor $call }};
                 }
                 // These spare a body that always jumps, or never does, a warning of unreachable code.
                 if false {
@@ -109,11 +129,10 @@ pub(crate) fn lower(options: TokenStream, item: TokenStream) -> syn::Result<Toke
                 #bindings
                 return if true { #body } else { #runtime::__jump::never() };
             };
-            if #runtime::__jump::has_room(#landing) {
-                #safety { tailwise_jump(#callee, #(#arguments),*) }
-            } else {
-                #runtime::__jump::park(#state, |#state| #landing, move |#state| #safety { #callee(#(#arguments),*) })
+            if #runtime::__jump::has_room(#of_call) {
+                return #safety { tailwise_jump(#call) };
             }
+            #runtime::__jump::park(#call.#own, |#state| #of_state, (#call.0, #(#parked),*), |#call, #state| #safety { (#call.0)(#(#resumed),*) })
         }
     })
 }
@@ -233,6 +252,12 @@ fn refuse(attributes: &[Attribute], signature: &Signature) -> syn::Result<()> {
         .variadic
         .iter()
         .for_each(|it| refuse(it, "cannot be variadic"));
+    if signature.inputs.len() > MOST_PARAMETERS {
+        refuse(
+            &signature.inputs,
+            &format!("takes at most {MOST_PARAMETERS} parameters; move some into its state"),
+        );
+    }
     if has_attribute(attributes, "track_caller") {
         refuse(
             &signature.ident,
@@ -283,10 +308,11 @@ fn rebind((position, input): (usize, &mut FnArg)) -> Option<TokenStream> {
     };
     // Those have nothing to drop, and a debug build would copy each.
     if shapes::variable_of(&typed.pat).is_some()
-        && matches!(
-            shapes::bare_type(&typed.ty),
-            Type::Reference(_) | Type::Ptr(_) | Type::FnPtr(_)
-        )
+        && (shapes::is_primitive(&typed.ty)
+            || matches!(
+                shapes::bare_type(&typed.ty),
+                Type::Reference(_) | Type::Ptr(_) | Type::FnPtr(_)
+            ))
     {
         return None;
     }

@@ -1,7 +1,7 @@
 //! The window of stack that handlers may take, and the call that waits while they return.
 
 use core::fmt::{self, Debug, Formatter};
-use core::mem::{self, MaybeUninit};
+use core::mem::{self, ManuallyDrop, MaybeUninit};
 use core::ptr::NonNull;
 
 use super::Next;
@@ -10,7 +10,7 @@ use crate::stack::register::{IS_EXACT, stack_pointer};
 
 /// The state that a chain of [handlers](macro@crate::handler) needs. Put it in a struct that they pass anyway, or pass it on its own.
 ///
-/// `BYTES` is the room for the arguments of one call and two pointers. Handlers that need more do not build.
+/// `BYTES` is the room for the arguments of one call and three pointers. Handlers that need more do not build.
 #[repr(C)]
 pub struct Landing<const BYTES: usize = 128> {
     header: Header,
@@ -73,39 +73,54 @@ pub fn has_room<const BYTES: usize>(landing: &mut Landing<BYTES>) -> bool {
     }
 }
 
-/// Leaves `call` in the landing of `state`, for [`Next::run`] to make.
+/// Leaves a call in the landing of `state`, for [`Next::run`] to make with `make`.
+///
+/// The closures come as pointers, so that all handlers with one signature share an instance of this.
 #[inline]
-pub fn park<'a, S: ?Sized, R, F: FnOnce(&'a mut S) -> Next<'a, R> + 'a, const BYTES: usize>(
+pub fn park<'a, S: ?Sized, C: 'a, R, const BYTES: usize>(
     state: &'a mut S,
-    landing_of: impl for<'s> FnOnce(&'s mut S) -> &'s mut Landing<BYTES>,
-    call: F,
+    landing_of: fn(&mut S) -> &mut Landing<BYTES>,
+    call: C,
+    make: fn(C, &'a mut S) -> Next<'a, R>,
 ) -> Next<'a, R> {
     const {
         assert!(
-            size_of::<(F, *mut S)>() <= BYTES,
+            size_of::<Parked<'a, S, C, R>>() <= BYTES,
             "the handler's arguments do not fit its `Landing`; give that more bytes, as in `Landing<256>`"
         );
     }
     let state: *mut S = state;
     // SAFETY: obligation 2. The landing's borrow is derived from `state`, and the call fits it.
     unsafe {
-        let landing: *mut Landing<BYTES> = landing_of(&mut *state);
-        (*landing).header.resume = Some(mem::transmute::<Resume<'a, R>, unsafe fn()>(
-            resume::<S, R, F>,
+        let header: *mut Header = landing_of(&mut *state) as *mut Landing<BYTES> as *mut Header;
+        (*header).resume = Some(mem::transmute::<Resume<'a, R>, unsafe fn()>(
+            resume::<S, C, R>,
         ));
-        (*landing).header.discard = const {
-            if mem::needs_drop::<F>() {
-                Some(discard::<S, F> as _)
+        (*header).discard = const {
+            if mem::needs_drop::<C>() {
+                Some(discard::<S, C, R> as _)
             } else {
                 None
             }
         };
-        (landing as *mut Header)
-            .add(1)
-            .cast::<(F, *mut S)>()
-            .write_unaligned((call, state));
-        Next::parked(NonNull::new_unchecked(landing as *mut Header))
+        *place_of_call(header) = ManuallyDrop::new(Parked { call, state, make });
+        Next::parked(NonNull::new_unchecked(header))
     }
+}
+
+/// Packed, so that it fits a landing whatever the alignment of its arguments.
+#[repr(C, packed)]
+struct Parked<'a, S: ?Sized, C, R> {
+    call: C,
+    state: *mut S,
+    make: fn(C, &'a mut S) -> Next<'a, R>,
+}
+
+#[inline(always)]
+fn place_of_call<'a, S: ?Sized, C, R>(
+    header: *mut Header,
+) -> *mut ManuallyDrop<Parked<'a, S, C, R>> {
+    header.wrapping_add(1).cast()
 }
 
 /// Opens a new window, and makes the call.
@@ -139,27 +154,18 @@ pub(super) unsafe fn drop_call(header: NonNull<Header>) {
     }
 }
 
-unsafe fn resume<'a, S: ?Sized + 'a, R, F: FnOnce(&'a mut S) -> Next<'a, R>>(
-    header: NonNull<Header>,
-) -> Next<'a, R> {
+unsafe fn resume<'a, S: ?Sized + 'a, C, R>(header: NonNull<Header>) -> Next<'a, R> {
     // SAFETY: `park` stored this function beside a call of these types. The landing is not used after the read.
     unsafe {
-        let (call, state): (F, *mut S) = header
-            .as_ptr()
-            .add(1)
-            .cast::<(F, *mut S)>()
-            .read_unaligned();
-        call(&mut *state)
+        let Parked { call, state, make } =
+            ManuallyDrop::into_inner(place_of_call::<S, C, R>(header.as_ptr()).read());
+        make(call, &mut *state)
     }
 }
 
-unsafe fn discard<S: ?Sized, F>(header: NonNull<Header>) {
+unsafe fn discard<S: ?Sized, C, R>(header: NonNull<Header>) {
     // SAFETY: as for `resume`.
-    drop(unsafe {
-        header
-            .as_ptr()
-            .add(1)
-            .cast::<(F, *mut S)>()
-            .read_unaligned()
-    });
+    drop(ManuallyDrop::into_inner(unsafe {
+        place_of_call::<S, C, R>(header.as_ptr()).read()
+    }));
 }

@@ -11,9 +11,11 @@
 //!    and the call gets that back only after it has been read out.
 //! 3. It is made or dropped once. Only the one `Next` points to it, and `run` takes that by value.
 
+mod calls;
 mod landing;
 mod next;
 
+pub use calls::*;
 pub use landing::{Landing, has_room, park};
 pub use next::Next;
 

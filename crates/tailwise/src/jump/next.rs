@@ -1,6 +1,7 @@
 //! What a handler returns.
 
 use core::fmt::{self, Debug, Formatter};
+use core::hint;
 use core::marker::PhantomData;
 use core::mem::{ManuallyDrop, MaybeUninit};
 use core::ptr::NonNull;
@@ -9,8 +10,8 @@ use super::landing::{self, Header};
 
 /// What a [handler](macro@crate::handler) returns: the result, or a call that has yet to be made.
 ///
-/// `'a` is the borrow of the handlers' state. A jump is a `jmp` only if this is returned in registers, so keep `R` to one word,
-/// and leave anything larger in the state.
+/// `'a` is the borrow of the handlers' state. A jump is a `jmp` only if this is returned in registers, so keep `R` to one scalar,
+/// such as a number or a `Result<(), Box<Error>>`, and leave anything larger in the state.
 #[must_use = "the handlers may not have ended; call `run`"]
 #[repr(C)]
 pub struct Next<'a, R = ()> {
@@ -24,11 +25,7 @@ impl<R> Next<'_, R> {
     /// Ends the chain of handlers with this result.
     #[inline(always)]
     pub fn done(result: R) -> Self {
-        Self {
-            parked: None,
-            result: MaybeUninit::new(result),
-            owned: PhantomData,
-        }
+        Self::opaque(None, MaybeUninit::new(result))
     }
 
     /// # Safety
@@ -36,11 +33,17 @@ impl<R> Next<'_, R> {
     /// A call is parked there that returns this type, and nothing else points to it.
     #[inline(always)]
     pub(super) unsafe fn parked(header: NonNull<Header>) -> Self {
-        Self {
-            parked: Some(header),
-            result: MaybeUninit::uninit(),
+        Self::opaque(Some(header), MaybeUninit::uninit())
+    }
+
+    /// If LLVM knows a field on one path of a handler, it merges the paths field by field, and the jump is no tail call.
+    #[inline(never)]
+    fn opaque(parked: Option<NonNull<Header>>, result: MaybeUninit<R>) -> Self {
+        hint::black_box(Self {
+            parked,
+            result,
             owned: PhantomData,
-        }
+        })
     }
 
     /// Runs the handlers to their end.
