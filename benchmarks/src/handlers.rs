@@ -98,7 +98,7 @@ macro_rules! guaranteed_jump {
 
 machine!(jumping, machine, #[tailwise::handler(machine.landing)], tailwise::Next<'a>, tailwise::Next::done(()), tailwise::jump, tailwise::Next::run);
 #[cfg(has_become)]
-machine!(guaranteed, machine, #[allow(dead_code)], (), (), guaranteed_jump, drop);
+machine!(guaranteed, machine, #[allow(dead_code)], (), (), guaranteed_jump, std::convert::identity);
 
 fn direct_threading() -> Report {
     let code: Vec<(usize, u64)> = (0..LENGTH)

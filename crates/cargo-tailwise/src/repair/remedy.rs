@@ -161,7 +161,7 @@ impl Planner<'_> {
             });
         match member.map_or(analysis.growth.on_target, |id| self.can_grow(id)) {
             false if feature.is_some() => format!(
-                "the stack cannot grow without the feature `{}`, so run `fix` with that on; \
+                "run `fix` with the feature `{}`, which lets the stack grow; \
                  for builds without it, {}",
                 feature.unwrap_or_default(),
                 self.without_growth(finding)

@@ -97,4 +97,6 @@ fn shows_the_jump_of_each_handler() {
             "bounded in both builds",
         ],
     );
+    let one = file(source).ok(&["explain", "a.rs", "--asm", "--function", "wide"]);
+    assert!(one.contains("`wide`") && !one.contains("`narrow`"), "{one}");
 }

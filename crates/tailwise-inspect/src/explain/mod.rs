@@ -45,10 +45,12 @@ impl Explain {
     /// Runs the command. An `Err` is a failure to show, with exit code 2.
     pub fn run(self) -> Result<ExitCode> {
         let source: Source = Source::read(&self.file)?;
-        let chosen: Vec<usize> = match &self.function {
-            Some(name) => source.named(name)?,
-            None => (0..source.functions.len()).collect(),
+        let chosen: Result<Vec<usize>> = match &self.function {
+            Some(name) => source.named(name),
+            None => Ok((0..source.functions.len()).collect()),
         };
+        // A handler that a macro writes has its name only in the assembly.
+        let chosen: Result<Vec<usize>> = if self.asm { chosen } else { Ok(chosen?) };
         let scratch: Scratch = Scratch::new(&source, &self.build)?;
         let recursion: Recursion = Recursion::of(&source, &scratch)?;
         let builds: Option<Result<Builds>> = self.asm.then(|| Builds::of(&source, &scratch));
@@ -62,6 +64,11 @@ impl Explain {
             .flatten()
             .map(|it| it.describe_handlers(is_chosen))
             .collect();
+        let chosen: Vec<usize> = if jumps.is_empty() {
+            chosen?
+        } else {
+            chosen.unwrap_or_default()
+        };
         let groups: Vec<&Group> = match recursion.containing(&chosen) {
             own if !jumps.is_empty() => own,
             own if own.is_empty() => {

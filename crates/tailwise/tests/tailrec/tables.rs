@@ -171,6 +171,32 @@ fn many_handlers() {
 }
 
 #[test]
+fn hundreds_of_calls_through_one_table() {
+    macro_rules! handlers {
+        ($($name:ident)*; $steps:tt) => { handlers!($($name $steps)*); };
+        ($($name:ident [$($step:literal)*])*) => {
+            twins! {
+                #[tailrec]
+                pub mod wide {
+                    static OPS: &[fn(u64, u64) -> u64] = &[$($name),*];
+
+                    $(pub fn $name(left: u64, sum: u64) -> u64 {
+                        match left % 17 {
+                            _ if left == 0 => sum,
+                            $($step => OPS[sum as usize % OPS.len()](left - 1, sum + $step),)*
+                            _ => OPS[0](left - 1, sum + stringify!($name).len() as u64),
+                        }
+                    })*
+                }
+            }
+        };
+    }
+    handlers!(a bb c dd e ff g hh i jj k ll m nn o pp; [1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16]);
+    assert_eq!(lowered::wide::pp(2000, 0), plain::wide::pp(2000, 0));
+    assert!(on_small_stack(|| lowered::wide::a(MILLION, 0)) > MILLION);
+}
+
+#[test]
 fn a_table_of_functions_that_only_compute_may_be_used_in_any_way() {
     #[tailrec]
     mod calculator {

@@ -96,7 +96,7 @@ impl Sites {
         };
         let (apart, gate): (TokenStream, Lifetime) =
             (self.keep_apart(site), gate(site / MOST_COPIES));
-        if self.gates() == 0 {
+        if gates_for(self.calls.len()) == 0 {
             quote!(#apart #jump)
         } else {
             quote!(#apart break #gate;)
@@ -105,26 +105,41 @@ impl Sites {
 
     /// The body of the tables' loop, with each gate after it. `jump` goes on with that loop.
     pub fn with_gates(&self, body: TokenStream, jump: &TokenStream) -> TokenStream {
-        (0..self.gates()).fold(body, |inner, index| {
-            let (gate, apart): (Lifetime, TokenStream) =
-                (gate(index), self.keep_apart(self.calls.len() + index));
-            // Too long for LLVM to copy the gate into its sites before it has the jump.
-            quote!(#gate: { #inner } #apart #apart #apart #apart #jump)
-        })
-    }
-
-    fn gates(&self) -> usize {
-        let gates: usize = self.calls.len().div_ceil(MOST_COPIES);
-        if self.calls.len() >= MOST_COPIES && gates < MOST_COPIES {
-            gates
-        } else {
-            0
+        let (mut body, mut first, mut count): (TokenStream, usize, usize) =
+            (body, 0, gates_for(self.calls.len()));
+        while count > 0 {
+            let above: usize = gates_for(count);
+            for index in 0..count {
+                let (own, next): (Lifetime, Lifetime) = (
+                    gate(first + index),
+                    gate(first + count + index / MOST_COPIES),
+                );
+                let apart: TokenStream = self.keep_apart(self.calls.len() + first + index);
+                let onward: TokenStream = if above == 0 {
+                    jump.clone()
+                } else {
+                    quote!(break #next;)
+                };
+                // Too long for LLVM to copy the gate into its sites before it has the jump.
+                body = quote!(#own: { #body } #apart #apart #apart #apart #onward);
+            }
+            (first, count) = (first + count, above);
         }
+        body
     }
 
     fn keep_apart(&self, number: usize) -> TokenStream {
         let support: &TokenStream = &self.support;
         quote!(#support::keep_apart::<#number>();)
+    }
+}
+
+/// How many gates so many sites need. Gates count as sites of further gates.
+fn gates_for(sites: usize) -> usize {
+    if sites >= MOST_COPIES {
+        sites.div_ceil(MOST_COPIES)
+    } else {
+        0
     }
 }
 

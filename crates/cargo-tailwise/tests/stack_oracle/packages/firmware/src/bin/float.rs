@@ -1,4 +1,4 @@
-//! Takes its worst path: the exact digits of a float.
+//! The exact digits of a float. The bound also has a failed bounds check at the deepest point.
 #![no_std]
 #![no_main]
 

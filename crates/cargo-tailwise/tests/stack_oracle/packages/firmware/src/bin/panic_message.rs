@@ -1,4 +1,4 @@
-//! Takes its worst path: a panic whose handler formats the message.
+//! A panic whose handler formats the message. The bound also has a failed bounds check inside that formatting.
 #![no_std]
 #![no_main]
 
