@@ -69,32 +69,42 @@ fn lazy_statics_of_once_cell_are_told_apart() {
 #[test]
 #[ignore = "needs the registry"]
 fn the_pools_of_tokio_and_rayon_have_the_size_that_they_are_given() {
-    let source = |size: &str| {
-        format!(
-            "fn task() {{ std::hint::black_box(&mut [0u8; 3_000_000]); }}
-fn job() {{ std::hint::black_box(&mut [0u8; 3_000_001]); }}
-fn main() {{
-    let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size({size}).build().unwrap();
-    runtime.block_on(runtime.spawn(async {{ task() }})).unwrap();
-    rayon_core::ThreadPoolBuilder::new().stack_size({size}).build().unwrap().spawn(job);
-}}"
-        )
-    };
-    let project = Project::program("pool-sizes", &source("8 << 20"));
-    project.append("Cargo.toml", "[dependencies]\ntokio = { version = '1.55', features = ['rt-multi-thread'] }\nrayon-core = '=1.13.0'\n");
-    assert_eq!(names(&project.findings("")), [] as [&str; 0]);
-    project.write("src/main.rs", &source("1 << 20"));
-    let found = project.findings("");
-    assert!(
-        found.len() == 2 && found.iter().all(|it| it["bytes_available"] == 1 << 20),
-        "{found:#?}"
-    );
-    project.write("src/main.rs", &source("std::env::args().count() << 22"));
-    assert!(
-        project
-            .tailwise("check")
-            .exits_with(1)
-            .stdout
-            .contains("the stack size that is set in `main`")
-    );
+    let pools = [
+        (
+            "tokio = { version = '1.55', features = ['rt-multi-thread'] }",
+            "let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(SIZE).build().unwrap();
+            runtime.block_on(runtime.spawn(async { work() })).unwrap();",
+        ),
+        (
+            "rayon-core = '=1.13.0'",
+            "rayon_core::ThreadPoolBuilder::new().stack_size(SIZE).build().unwrap().spawn(work);",
+        ),
+    ];
+    for (index, (dependency, body)) in pools.into_iter().enumerate() {
+        let source = |size: &str| {
+            let body = body.replace("SIZE", size);
+            format!(
+                "fn work() {{ std::hint::black_box(&mut [0u8; 3_000_000]); }}\nfn main() {{ {body} }}"
+            )
+        };
+        let project = Project::program(&format!("pool-size-{index}"), &source("8 << 20"));
+        project.append("Cargo.toml", &format!("[dependencies]\n{dependency}\n"));
+        assert_eq!(
+            names(&project.findings("")),
+            [] as [&str; 0],
+            "{dependency}"
+        );
+        project.write("src/main.rs", &source("1 << 20"));
+        let found = project.findings("");
+        assert!(
+            found.len() == 1 && found[0]["bytes_available"] == 1 << 20,
+            "{found:#?}"
+        );
+        project.write("src/main.rs", &source("std::env::args().count() << 22"));
+        let report = project.tailwise("check").exits_with(1).stdout;
+        assert!(
+            report.contains("the stack size that is set in `main`"),
+            "{report}"
+        );
+    }
 }

@@ -38,9 +38,12 @@ fn firmware_stays_within_its_bounds() {
         ))))
     };
     let found = check("--stack-size 7KiB --message-format json").findings();
+    let alone = project
+        .tailwise_command("check --release --bin nested --stack-size 7KiB --message-format json");
+    let alone = Outcome::of(&mut with_other_rust(alone)).findings();
     assert_eq!(
-        (found.len(), &found[0]["members"][0]["file"]),
-        (1, &"src/bin/nested.rs".into())
+        (found.len(), &found[0]["bytes_needed"]),
+        (1, &alone[0]["bytes_needed"])
     );
     let unsized_run = check("").exits_with(0);
     assert!(

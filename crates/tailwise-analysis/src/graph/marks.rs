@@ -208,7 +208,7 @@ fn the_marks_are_those_of_the_runtime() {
         assert!(runtime.contains(&format!("pub fn {mark}")), "{mark}");
     }
     assert!(
-        runtime.contains("{ 16 << 10 } else { 1 << 10 }")
+        runtime.contains("{\n    16 << 10\n} else {\n    1 << 10\n}")
             && runtime.contains(&format!("JUMPS_IN_A_ROW: usize = {JUMPS_IN_A_ROW};"))
     );
     let register: &str = include_str!("../../../tailwise/src/stack/register.rs");
