@@ -167,7 +167,7 @@ impl Planner<'_> {
                 self.without_growth(finding)
             ),
             false => format!(
-                "the stack cannot grow in this build: {}",
+                "since the stack cannot grow in this build, {}",
                 self.without_growth(finding)
             ),
             true if !is_exposed => {
