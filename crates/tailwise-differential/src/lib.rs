@@ -97,6 +97,9 @@ pub fn compare(settings: &Settings, mut progress: impl FnMut(&Report)) -> Result
         while report.functions[0] < end {
             let case: Case = generate::case(seed);
             report.functions[0] += case.functions;
+            if case.fits.contains(&Variant::Handler) {
+                report.handlers += case.functions;
+            }
             cases.push(case);
             seed = seed.wrapping_add(1);
         }

@@ -7,14 +7,14 @@ use crate::generate::Case;
 use crate::template::indent;
 use crate::variant::{Profile, Variant};
 
-/// The least share of all functions, in percent, that each attribute must accept.
+/// The least share of the functions, in percent, that each attribute must accept. Handlers count only for `#[handler]`.
 const LEAST_ACCEPTED: [(Variant, usize); 8] = [
     (Variant::Tailrec, 8),
     (Variant::DropEarly, 5),
     (Variant::Accumulate, 2),
     (Variant::Tabulate, 1),
-    (Variant::Cps, 70),
-    (Variant::Deep, 85),
+    (Variant::Cps, 80),
+    (Variant::Deep, 100),
     (Variant::Grow, 3),
     (Variant::Handler, 1),
 ];
@@ -27,6 +27,8 @@ const LEAST_SAMPLE: usize = 200;
 pub struct Report {
     /// By profile. All are compared in debug.
     pub(crate) functions: [usize; Profile::ALL.len()],
+    /// How many of those in debug are handlers, which no other attribute is tried on.
+    pub(crate) handlers: usize,
     pub(crate) tallies: BTreeMap<Variant, Tally>,
     pub(crate) faults: Vec<Fault>,
 }
@@ -89,7 +91,11 @@ impl Report {
             let Some(tally) = self.tallies.get(&variant) else {
                 continue;
             };
-            if tally.agreed[0] * 100 < self.functions[0] * percent {
+            let offered: usize = match variant {
+                Variant::Handler => self.functions[0],
+                _ => self.functions[0] - self.handlers,
+            };
+            if tally.agreed[0] * 100 < offered * percent {
                 shortfalls.push(format!(
                     "{} agreed on under {percent}% of the functions",
                     variant.attribute()

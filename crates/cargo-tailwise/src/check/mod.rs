@@ -36,7 +36,7 @@ pub(crate) use digest::{Digest, digests};
 pub use names::{dropped_by, plain_name};
 pub(crate) use selection::named;
 use selection::{NewCall, Selected, Selection};
-pub(crate) use summary::{abridged, left_out};
+pub(crate) use summary::{abridged, left_out, most_named};
 
 const GATE: &str = "Baseline Options";
 const UNTRUSTED: &str = "limit the depth, with the counter that `fix --limit N` writes or with `#[tailwise::deep(limit = N, error = …)]`, \

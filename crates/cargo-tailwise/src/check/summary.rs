@@ -93,9 +93,14 @@ fn counts(analysis: &Checked, selection: &Selection<'_>) -> Vec<String> {
     parts
 }
 
+/// How many names a list shows before it counts the rest.
+pub(crate) fn most_named(is_verbose: bool) -> usize {
+    if is_verbose { usize::MAX } else { MAX_NAMED }
+}
+
 /// What was not looked at.
 pub(crate) fn left_out(analysis: &Checked, is_verbose: bool) -> Vec<String> {
-    let most: usize = if is_verbose { usize::MAX } else { MAX_NAMED };
+    let most: usize = most_named(is_verbose);
     let selected =
         || (analysis.workspace.packages.iter().enumerate()).filter(|it| it.1.is_selected);
     let is_alone: bool = selected().count() == 1;

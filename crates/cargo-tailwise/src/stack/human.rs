@@ -6,11 +6,8 @@ use tailwise_program::units::{counted, grouped, size};
 
 use super::largest::Largest;
 use super::rows::{Answer, Row, Step};
-use crate::check::abridged;
+use crate::check::{abridged, most_named};
 use crate::large::Thing;
-
-/// More names than this are counted.
-const MAX_NAMED: usize = 3;
 
 /// What each sort of unknown is, around its names.
 const UNKNOWNS: [(&str, &str, &str); 5] = [
@@ -193,7 +190,7 @@ fn title(row: &Row, has_programs: bool) -> String {
 }
 
 fn notes(row: &Row, is_verbose: bool) -> Vec<String> {
-    let most: usize = if is_verbose { usize::MAX } else { MAX_NAMED };
+    let most: usize = most_named(is_verbose);
     let mut notes: Vec<String> = Vec::new();
     let interrupts = row
         .path

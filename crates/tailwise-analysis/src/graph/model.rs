@@ -160,6 +160,11 @@ impl Node {
             && !self.symbol.starts_with("_R")
     }
 
+    /// Empty where the build does not have its source.
+    pub fn crate_name(&self) -> &str {
+        self.origin.as_ref().map_or("", |it| &it.crate_name)
+    }
+
     /// Whether its frame is that of the function that it was inlined into.
     pub fn is_inlined(&self, graph: &CallGraph) -> bool {
         self.original.map_or(self.kind, |it| graph[it].kind) == Kind::Inlined

@@ -109,8 +109,11 @@ impl Groups {
                 depth_of(node).is_some()
                     || calls[node].home == Home::Std && !calls[node].is_drop_glue()
             };
+            if !nodes.iter().all(is_known) {
+                continue;
+            }
             let mut by_depth: BTreeMap<u64, Vec<NodeIndex>> = BTreeMap::new();
-            for &node in nodes.iter().filter(|_| nodes.iter().all(is_known)) {
+            for &node in nodes {
                 depth_of(node)
                     .into_iter()
                     .for_each(|it| by_depth.entry(it).or_default().push(node));

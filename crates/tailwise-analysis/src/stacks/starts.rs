@@ -226,14 +226,13 @@ impl Sizes {
 
     /// Gives each task the stacks that it can run on, and the least of their sizes.
     fn add_hosts(&self, starts: &mut [Start], calls: &CallGraph) {
-        let crate_of =
-            |node: NodeIndex| calls[node].origin.as_ref().map_or("", |it| &*it.crate_name);
         let mut by_crate: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
         for task in Vec::from_iter((0..starts.len()).filter(|&it| starts[it].role == Role::Task)) {
-            let executor: &str = crate_of(starts[task].root);
+            let executor: &str = calls[starts[task].root].crate_name();
             let find = || -> Vec<usize> {
                 let polls = (calls.node_indices()).filter(|&it| {
-                    calls[it].effect == Some(Effect::PollsTask) && crate_of(it) == executor
+                    calls[it].effect == Some(Effect::PollsTask)
+                        && calls[it].crate_name() == executor
                 });
                 let above: FxHashSet<NodeIndex> =
                     reached(polls, |it| calls.neighbors_directed(it, Incoming));

@@ -54,8 +54,6 @@ impl Threads {
                 .filter(|it| reach.is_reached(it.source()))
                 .collect()
         };
-        let crate_of =
-            |node: NodeIndex| calls[node].origin.as_ref().map_or("", |it| &*it.crate_name);
         let mut size_in = |call: EdgeReference<'_, Edge>| -> Size {
             threads
                 .computed
@@ -72,12 +70,13 @@ impl Threads {
         let mut pools: FxHashMap<&str, BTreeSet<Size>> = FxHashMap::default();
         for &setter in &setters {
             pools
-                .entry(crate_of(setter.target()))
+                .entry(calls[setter.target()].crate_name())
                 .or_default()
                 .insert(size_in(setter));
         }
         for build in builds {
-            let sizes: &mut BTreeSet<Size> = pools.entry(crate_of(build.target())).or_default();
+            let sizes: &mut BTreeSet<Size> =
+                pools.entry(calls[build.target()].crate_name()).or_default();
             let mut near = calls.neighbors(build.source()).chain([build.source()]);
             if !near.any(|node| setters.iter().any(|it| it.source() == node)) {
                 sizes.insert(Size::Default);
@@ -87,7 +86,7 @@ impl Threads {
         // The sizes of the builder that each call is given.
         let mut given: FxHashMap<EdgeIndex, BTreeSet<Size>> = FxHashMap::default();
         for setter in calls_with(Effect::SetsStackSize) {
-            let owner: &str = crate_of(setter.source());
+            let owner: &str = calls[setter.source()].crate_name();
             let sizes: BTreeSet<Size> = match pools.get(owner) {
                 Some(sizes) => sizes.clone(),
                 None if is_pool(calls, owner) => [Size::Default].into(),
@@ -123,7 +122,7 @@ impl Threads {
                         if calls[call.source()].definition.is_none() {
                             threads
                                 .pools
-                                .insert(name.clone(), crate_of(call.source()).to_owned());
+                                .insert(name.clone(), calls[call.source()].crate_name().to_owned());
                         }
                     }
                     others.into_iter().map(|it| it.source())
@@ -132,7 +131,7 @@ impl Threads {
         }
         let anywhere = calls_with(Effect::PollsOnAnyThread).into_iter();
         threads.polled_anywhere = anywhere
-            .map(|it| crate_of(it.target()).to_owned())
+            .map(|it| calls[it.target()].crate_name().to_owned())
             .collect();
         threads
     }
@@ -140,14 +139,9 @@ impl Threads {
 
 /// Whether the size that this crate gives its threads is one that its users set.
 fn is_pool(calls: &CallGraph, crate_name: &str) -> bool {
-    let mut builders = calls
+    calls
         .node_weights()
-        .filter(|it| it.effect == Some(Effect::BuildsPool));
-    builders.any(|it| {
-        it.origin
-            .as_ref()
-            .is_some_and(|it| it.crate_name == crate_name)
-    })
+        .any(|it| it.effect == Some(Effect::BuildsPool) && it.crate_name() == crate_name)
 }
 
 /// The calls that take the builder which `setter` returns, and whether each can have no other.
