@@ -10,7 +10,7 @@
 //! | `tailwise_guard`, `tailwise_grow` | Nested in a function that has that protection |
 //! | `Guarded`, `Grown`, `Deep` | The protected futures and value, in generics with no instance |
 //! | `__cps_NAME`, if it calls into the module `__cps` | A step, which other steps call without nesting |
-//! | `tailwise_jump` | Nested in a handler. Its call nests only within [`JUMP_WINDOW`] |
+//! | `tailwise_jump` | A handler's jump. Its call nests only within [`JUMP_WINDOW`] |
 //! | `__tailrec_NAME`, `__TailCall…` | The loop of a group, and the arguments of its jumps |
 //! | `is_caller`, `Recursive::jumps` | A call that is made only if one is false never goes to the function itself |
 //!

@@ -27,8 +27,10 @@ pub(super) const STEP: &str = "__cps_";
 /// How the one starts that holds the loop of a `#[tailrec]` group.
 pub(super) const DRIVER: &str = "__tailrec_";
 
-/// The one that a handler nests, to make its jump.
+/// The one by which a handler makes its jump.
 pub(super) const JUMP: &str = "tailwise_jump";
+/// The one by which it leaves that to `Next::run`.
+const PARK: &str = "tailwise_park";
 
 /// Where the runtime reads the stack pointer. Elsewhere it counts the jumps.
 const EXACT_PROCESSORS: [&str; 7] = [
@@ -191,7 +193,10 @@ pub(super) fn stepped_function(symbol: &str) -> Option<String> {
 
 /// Whether an attribute wrote the function, so that it is no member of its own.
 pub(super) fn is_scaffolding(name: &str) -> bool {
-    is_nested(name) || name == JUMP || name.starts_with(STEP) || name.starts_with(DRIVER)
+    is_nested(name)
+        || [JUMP, PARK].contains(&name)
+        || name.starts_with(STEP)
+        || name.starts_with(DRIVER)
 }
 
 #[test]

@@ -10,7 +10,7 @@ use tailwise_program::terminal::BOLD;
 use super::machine_code::excerpt;
 
 /// Each handler calls this where its window of stack has ended, and a debug build does not inline it.
-const PARK: &str = "tailwise::__jump::landing::park";
+const PARK: &str = "::tailwise_park";
 
 /// How many instructions before a jump are shown: the test of the stack, and the load of the callee.
 const LEAD: usize = 5;
@@ -26,7 +26,7 @@ pub(super) fn describe(
             .lines
             .iter()
             .filter_map(|it| it.flow.target())
-            .any(|it| demangled(it).starts_with(PARK))
+            .any(|it| demangled(it).contains(PARK))
     };
     let all: BTreeSet<String> = debug
         .routines

@@ -6,13 +6,17 @@
 //!     -> Next<'_> {                                       let text = text;
 //!     jump!(next(machine, text + "a"))                    return { break 'jump Call2(next, machine, text + "a") };
 //! }                                                   };
-//!                                                     if has_room(&mut call.1.landing) { return (call.0)(call.1, call.2) }
-//!                                                     park(call.1, …)
+//!                                                     if has_room(&mut call.1.landing) {
+//!                                                         return tailwise_jump(call.0, call.1, call.2);
+//!                                                     }
+//!                                                     tailwise_park(call, |call| &mut call.1.landing)
 //!                                                 }
 //! ```
 //!
 //! The parameters move into the block, so all that the handler holds is dropped before either call. A label cannot be
 //! named from another macro, but a macro can. So the block declares one that `jump!` expands to.
+
+use std::collections::BTreeSet;
 
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -60,6 +64,7 @@ pub(crate) fn lower(options: TokenStream, item: TokenStream) -> syn::Result<Toke
     refuse(&attributes, &signature)?;
     let landing: Landing = Landing::of(&place, &signature)?;
     let types: Vec<TokenStream> = signature.inputs.iter().map(type_of).collect();
+    let primitives: TokenStream = confirm_primitives(&signature);
     let bindings: TokenStream = signature
         .inputs
         .iter_mut()
@@ -67,40 +72,12 @@ pub(crate) fn lower(options: TokenStream, item: TokenStream) -> syn::Result<Toke
         .filter_map(rebind)
         .collect();
 
-    let (call, state, label): (Ident, Ident, Lifetime) = (
-        hygienic("call"),
-        hygienic("state"),
-        Lifetime::new("'jump", Span::mixed_site()),
-    );
+    let (call, label): (Ident, Lifetime) =
+        (hygienic("call"), Lifetime::new("'jump", Span::mixed_site()));
     // The callee is the call's first field.
-    let fields: Vec<Index> = (1..=types.len()).map(Index::from).collect();
-    let generics: Vec<Ident> = fields
-        .iter()
-        .map(|it| format_ident!("Argument{}", it))
-        .collect();
-    let (own, path): (&Index, &TokenStream) = (&fields[landing.parameter], &landing.path);
-    let landing_in = |state: TokenStream| {
-        if path.is_empty() {
-            quote!(&mut *#state)
-        } else {
-            quote!(&mut #state #path)
-        }
-    };
-    let (of_call, of_state): (TokenStream, TokenStream) =
-        (landing_in(quote!(#call.#own)), landing_in(quote!(#state)));
-    let with_state = |state: TokenStream| -> Vec<TokenStream> {
-        fields
-            .iter()
-            .map(|it| {
-                if it == own {
-                    state.clone()
-                } else {
-                    quote!(#call.#it)
-                }
-            })
-            .collect()
-    };
-    let (parked, resumed) = (with_state(quote!(())), with_state(quote!(#state)));
+    let fields = (0..=types.len()).map(Index::from);
+    let (own, path): (Index, &TokenStream) = ((landing.parameter + 1).into(), &landing.path);
+    let landing: TokenStream = quote!(&mut (*#call.#own) #path);
 
     let (jump, abi): (Ident, _) = (format_ident!("{JUMP}"), &signature.abi);
     let safety: Option<TokenStream> = is_unsafe(&signature).then(|| quote!(unsafe));
@@ -112,13 +89,10 @@ pub(crate) fn lower(options: TokenStream, item: TokenStream) -> syn::Result<Toke
     let name: Ident = format_ident!("Call{}", types.len());
     let constructor: TokenStream =
         quote!(#runtime::__jump::#name::<#safety #abi fn(#(#inferred),*) -> _, #(#types),*>);
+    let (nested, module): (TokenStream, TokenStream) = ways_to_call(&runtime, &signature, &name);
     Ok(quote! {
         #(#attributes)* #visibility #signature {
-            #[inline(always)]
-            #safety fn tailwise_jump<#(#generics,)* Output>(#call: #runtime::__jump::#name<#safety #abi fn(#(#generics),*) -> Output, #(#generics),*>) -> Output {
-                #safety { (#call.0)(#(#call.#fields),*) }
-            }
-            let #call: #constructor = #label: {
+            let mut #call: #constructor = #label: {
                 macro_rules! #jump {
                     ($call:tt) => {{ #unsafe_operation break #label #constructor $call }};
                 }
@@ -126,15 +100,40 @@ pub(crate) fn lower(options: TokenStream, item: TokenStream) -> syn::Result<Toke
                 if false {
                     break #label #runtime::__jump::never();
                 }
+                #primitives
                 #bindings
                 return if true { #body } else { #runtime::__jump::never() };
             };
-            if #runtime::__jump::has_room(#of_call) {
-                return #safety { tailwise_jump(#call) };
+            #nested
+            if #runtime::__jump::has_room(#landing) {
+                return #safety { #module tailwise_jump(#(#call.#fields),*) };
             }
-            #runtime::__jump::park(#call.#own, |#state| #of_state, (#call.0, #(#parked),*), |#call, #state| #safety { (#call.0)(#(#resumed),*) })
+            #safety { #module tailwise_park(#call, |#call| #landing) }
         }
     })
+}
+
+/// The items that define `tailwise_jump` and `tailwise_park` for callees like this, and the path that leads to them.
+fn ways_to_call(runtime: &Path, signature: &Signature, call: &Ident) -> (TokenStream, TokenStream) {
+    let count: usize = signature.inputs.len();
+    let Some(abi) = &signature.abi else {
+        let module: Ident = match is_unsafe(signature) {
+            true => format_ident!("unsafe_{count}"),
+            false => format_ident!("safe_{count}"),
+        };
+        return (TokenStream::new(), quote!(#runtime::__jump::#module::));
+    };
+    let safety: Option<TokenStream> = is_unsafe(signature).then(|| quote!(unsafe));
+    let arguments = (0..count).flat_map(|it| {
+        [
+            format_ident!("Argument{it}"),
+            parameters::whole_argument(it),
+        ]
+    });
+    (
+        quote!(#runtime::__tailwise_jumps!([#safety] [#abi] #call #(#arguments)*);),
+        TokenStream::new(),
+    )
 }
 
 /// What `jump!(callee(arguments))` expands to.
@@ -301,12 +300,24 @@ fn type_of(input: &FnArg) -> TokenStream {
     }
 }
 
+/// Statements that fail to compile if a parameter's `u64` or the like is a type of the user's own.
+fn confirm_primitives(signature: &Signature) -> TokenStream {
+    let names: BTreeSet<&Ident> = (signature.inputs.iter())
+        .filter_map(|input| match input {
+            FnArg::Typed(typed) => shapes::primitive(&typed.ty),
+            FnArg::Receiver(_) => None,
+        })
+        .collect();
+    let confirm = |name: &Ident| quote!(let _: ::core::marker::PhantomData<#name> = ::core::marker::PhantomData::<::core::primitive::#name>;);
+    names.into_iter().map(confirm).collect()
+}
+
 /// Gives a parameter a plain name, and returns the statements that move it into its pattern.
 fn rebind((position, input): (usize, &mut FnArg)) -> Option<TokenStream> {
     let FnArg::Typed(typed) = input else {
         return None;
     };
-    // Those have nothing to drop, and a debug build would copy each.
+    // These have nothing to drop, and a debug build would copy each.
     if shapes::variable_of(&typed.pat).is_some()
         && (shapes::is_primitive(&typed.ty)
             || matches!(

@@ -1,7 +1,7 @@
 //! The window of stack that handlers may take, and the call that waits while they return.
 
 use core::fmt::{self, Debug, Formatter};
-use core::mem::{self, ManuallyDrop, MaybeUninit};
+use core::mem::{self, MaybeUninit};
 use core::ptr::NonNull;
 
 use super::Next;
@@ -10,7 +10,7 @@ use crate::stack::register::{IS_EXACT, stack_pointer};
 
 /// The state that a chain of [handlers](macro@crate::handler) needs. Put it in a struct that they pass anyway, or pass it on its own.
 ///
-/// `BYTES` is the room for the arguments of one call and three pointers. Handlers that need more do not build.
+/// `BYTES` is the room for the callee and the arguments of one call. Handlers that need more do not build.
 #[repr(C)]
 pub struct Landing<const BYTES: usize = 128> {
     header: Header,
@@ -73,53 +73,49 @@ pub fn has_room<const BYTES: usize>(landing: &mut Landing<BYTES>) -> bool {
     }
 }
 
-/// Leaves a call in the landing of `state`, for [`Next::run`] to make with `make`.
-///
-/// The closures come as pointers, so that all handlers with one signature share an instance of this.
-#[inline]
-pub fn park<'a, S: ?Sized, C: 'a, R, const BYTES: usize>(
-    state: &'a mut S,
-    landing_of: fn(&mut S) -> &mut Landing<BYTES>,
+/// Finds the landing that one of a call's arguments borrows.
+pub type LandingOf<C, const BYTES: usize> = fn(&mut C) -> &mut Landing<BYTES>;
+
+/// Leaves a call in its landing, for [`Next::run`] to make with `make`.
+#[inline(always)]
+pub fn park<'a, C: 'a, R, M: FnOnce(C) -> Next<'a, R> + Copy + 'a, const BYTES: usize>(
     call: C,
-    make: fn(C, &'a mut S) -> Next<'a, R>,
+    landing_of: LandingOf<C, BYTES>,
+    make: M,
 ) -> Next<'a, R> {
     const {
         assert!(
-            size_of::<Parked<'a, S, C, R>>() <= BYTES,
+            size_of::<(C, M)>() <= BYTES,
             "the handler's arguments do not fit its `Landing`; give that more bytes, as in `Landing<256>`"
         );
     }
-    let state: *mut S = state;
-    // SAFETY: obligation 2. The landing's borrow is derived from `state`, and the call fits it.
+    // A move of the call itself would borrow the state anew, and so end the landing's borrow.
+    let mut parked: MaybeUninit<(C, M)> = MaybeUninit::new((call, make));
+    // SAFETY: obligation 2. The call fits the landing, which is therefore too large to be a part of it.
     unsafe {
-        let header: *mut Header = landing_of(&mut *state) as *mut Landing<BYTES> as *mut Header;
+        let call: &mut C = &mut (*(&raw mut parked as *mut (C, M))).0;
+        let header: *mut Header = landing_of(call) as *mut Landing<BYTES> as *mut Header;
         (*header).resume = Some(mem::transmute::<Resume<'a, R>, unsafe fn()>(
-            resume::<S, C, R>,
+            resume::<C, R, M>,
         ));
         (*header).discard = const {
             if mem::needs_drop::<C>() {
-                Some(discard::<S, C, R> as _)
+                Some(discard::<(C, M)> as _)
             } else {
                 None
             }
         };
-        *place_of_call(header) = ManuallyDrop::new(Parked { call, state, make });
+        *place_of_call(header) = Unaligned(parked);
         Next::parked(NonNull::new_unchecked(header))
     }
 }
 
-/// Packed, so that it fits a landing whatever the alignment of its arguments.
+/// It fits a landing whatever the alignment of the arguments.
 #[repr(C, packed)]
-struct Parked<'a, S: ?Sized, C, R> {
-    call: C,
-    state: *mut S,
-    make: fn(C, &'a mut S) -> Next<'a, R>,
-}
+struct Unaligned<T>(MaybeUninit<T>);
 
 #[inline(always)]
-fn place_of_call<'a, S: ?Sized, C, R>(
-    header: *mut Header,
-) -> *mut ManuallyDrop<Parked<'a, S, C, R>> {
+fn place_of_call<T>(header: *mut Header) -> *mut Unaligned<T> {
     header.wrapping_add(1).cast()
 }
 
@@ -154,18 +150,22 @@ pub(super) unsafe fn drop_call(header: NonNull<Header>) {
     }
 }
 
-unsafe fn resume<'a, S: ?Sized + 'a, C, R>(header: NonNull<Header>) -> Next<'a, R> {
-    // SAFETY: `park` stored this function beside a call of these types. The landing is not used after the read.
-    unsafe {
-        let Parked { call, state, make } =
-            ManuallyDrop::into_inner(place_of_call::<S, C, R>(header.as_ptr()).read());
-        make(call, &mut *state)
-    }
+/// # Safety
+///
+/// That type is parked there. It is gone afterwards, and the landing is not used again.
+#[inline(always)]
+unsafe fn take<T>(header: NonNull<Header>) -> T {
+    // SAFETY: the caller's promise. The value borrows the state anew only once all of it has been read.
+    unsafe { place_of_call::<T>(header.as_ptr()).read().0.assume_init() }
 }
 
-unsafe fn discard<S: ?Sized, C, R>(header: NonNull<Header>) {
+unsafe fn resume<'a, C, R, M: FnOnce(C) -> Next<'a, R>>(header: NonNull<Header>) -> Next<'a, R> {
+    // SAFETY: `park` stored this function beside a call of these types.
+    let (call, make): (C, M) = unsafe { take(header) };
+    make(call)
+}
+
+unsafe fn discard<T>(header: NonNull<Header>) {
     // SAFETY: as for `resume`.
-    drop(ManuallyDrop::into_inner(unsafe {
-        place_of_call::<S, C, R>(header.as_ptr()).read()
-    }));
+    drop(unsafe { take::<T>(header) });
 }

@@ -7,8 +7,8 @@
 //! That is sound because of these obligations:
 //!
 //! 1. A parked call borrows nothing that ends before its [`Next`] does. [`park`] asks for that of its types.
-//! 2. Nothing else reaches its landing in that time. [`park`] takes the borrow of the state that has it,
-//!    and the call gets that back only after it has been read out.
+//! 2. Nothing else reaches its landing in that time. [`park`] borrows it from the call itself, which is
+//!    not touched until it has been read out.
 //! 3. It is made or dropped once. Only the one `Next` points to it, and `run` takes that by value.
 
 mod calls;
@@ -16,7 +16,7 @@ mod landing;
 mod next;
 
 pub use calls::*;
-pub use landing::{Landing, has_room, park};
+pub use landing::{Landing, LandingOf, has_room, park};
 pub use next::Next;
 
 /// Stands where an unsafe handler jumps, so that this needs an `unsafe` block.

@@ -32,4 +32,21 @@ fn safe(landing: &mut Landing) -> Next<'_> {
     jump!(dangerous(landing))
 }
 
+#[allow(non_camel_case_types)]
+struct u16(String);
+
+#[handler(landing)]
+fn no_primitive(landing: &mut Landing, text: u16) -> Next<'_> {
+    jump!(no_primitive(landing, text))
+}
+
+struct Machine {
+    landing: Landing,
+}
+
+#[handler(machine.landing)]
+fn by_value(machine: Machine) -> Next<'static> {
+    jump!(by_value(machine))
+}
+
 fn main() {}
