@@ -320,7 +320,7 @@ fn follows_a_table_of_functions() {
         ],
     );
     assert!(
-        !text.contains("if let") && !text.contains("keep_apart"),
+        !text.contains("if let") && !text.contains("keep_"),
         "{text}"
     );
     assert_has(

@@ -27,7 +27,12 @@ pub(super) fn case(seed: u64, rng: &mut Rng) -> Case {
     let functions: Vec<String> = (0..plan.members.len())
         .map(|index| {
             format!(
-                "{} {{\n{}\n}}",
+                "{}{} {{\n{}\n}}",
+                if plan.dispatcher == Some(index) {
+                    "#[inline(always)] "
+                } else {
+                    ""
+                },
                 signature(&plan, index, true),
                 body(rng, &plan, index, &mut traits)
             )

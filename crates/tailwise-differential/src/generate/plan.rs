@@ -91,6 +91,8 @@ pub(super) struct Plan {
     pub hazard: Option<Hazard>,
     /// Whether the members stand in an array, and call one another through it.
     pub has_table: bool,
+    /// The member that the array leaves out, which `#[tailrec]` may copy into its callers.
+    pub dispatcher: Option<usize>,
     pub members: Vec<Member>,
     /// The type and the operator that `accumulate` is to fold.
     pub number: &'static str,
@@ -188,6 +190,7 @@ impl Plan {
                 .then_some(other_impls),
             hazard,
             has_table: false,
+            dispatcher: None,
             members: Vec::new(),
             number: rng.one_of(&["u8", "i8", "i8", "i16", "u32", "i32", "u64", "i64"]),
             operator: rng.one_of(&OPERATORS),
@@ -203,6 +206,8 @@ impl Plan {
                 && generics == Generics::None
                 && !plan.is_async
                 && rng.percent(60);
+            plan.dispatcher =
+                Some(plan.members.len() - 1).filter(|&it| plan.has_table && it > 0 && rng.bool());
         }
         plan
     }

@@ -33,7 +33,14 @@ pub(super) fn item(rng: &mut Rng, plan: &Plan) -> String {
     } else {
         &["Self::"]
     };
-    let mut entries: Vec<String> = (plan.members.iter())
+    let mut entries: Vec<String> = (plan.members.iter().enumerate())
+        .map(|(index, member)| {
+            if plan.dispatcher == Some(index) {
+                first
+            } else {
+                member
+            }
+        })
         .map(|member| format!("{}{}", rng.one_of(prefixes), member.name))
         .collect();
     let ignored: String = vec!["_"; types.len()].join(", ");
@@ -56,7 +63,7 @@ pub(super) fn item(rng: &mut Rng, plan: &Plan) -> String {
 impl Body<'_> {
     /// An element of the table that may be `callee`, for most calls of a plan that has one.
     pub fn table_entry(&mut self, callee: usize) -> Option<String> {
-        if !self.plan.has_table || self.rng.percent(30) {
+        if !self.plan.has_table || self.plan.dispatcher == Some(callee) || self.rng.percent(30) {
             return None;
         }
         let (id, count): (u32, usize) = (self.id(), self.plan.members.len() + 1);

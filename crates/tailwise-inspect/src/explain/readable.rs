@@ -215,10 +215,8 @@ fn is_check(statement: &Stmt) -> bool {
             text.starts_with("let _ = &") || text.contains("= __IN_AN_IMPL")
         }
         Stmt::Expr(Expr::MethodCall(call), _) => is_one_of(&call.method, &["stay", "enter"]),
-        // These two only guide the optimiser.
-        Stmt::Expr(Expr::Call(call), _) => {
-            shapes::text(&call.func).contains("__tailrec::keep_apart")
-        }
+        // These only guide the optimiser.
+        Stmt::Expr(Expr::Call(call), _) => shapes::text(&call.func).contains("__tailrec::keep_"),
         Stmt::Expr(Expr::If(choice), _) if choice.else_branch.is_none() => {
             shapes::text(&choice.then_branch).ends_with("no_such_call() }")
                 || is_generated(choice.if_token.span) && shapes::text(&choice.cond) == "false"

@@ -27,6 +27,21 @@ pub fn keep_apart<const SITE: usize>() {
     }
 }
 
+/// Uses a table's index. The optimiser would otherwise move the last steps of working it out to where the calls meet,
+/// and merge their narrower inputs, which costs each call an instruction or two.
+#[inline(always)]
+pub fn keep_here(_index: usize) {
+    #[cfg(all(
+        any(target_arch = "x86_64", target_arch = "aarch64"),
+        target_pointer_width = "64",
+        not(miri)
+    ))]
+    // SAFETY: it is a comment.
+    unsafe {
+        core::arch::asm!("/* index {} */", in(reg) _index, options(nomem, nostack, preserves_flags));
+    }
+}
+
 /// Starts a group's loop, on another stack if its values are large and this one lacks the room for `WEIGHT`
 /// calls with them.
 #[inline(always)]

@@ -20,7 +20,9 @@ pub use crate::__tailrec_loan as loan;
 pub use crate::__take_fields as take_fields;
 #[cfg(feature = "alloc")]
 pub use cells::{Unique, misshapen, never_built, partial};
-pub use expressions::{Success, call_once, keep_apart, no_such_call, unsafe_call, with_room};
+pub use expressions::{
+    Success, call_once, keep_apart, keep_here, no_such_call, unsafe_call, with_room,
+};
 pub use fold::{Folded, Operator, operand};
 pub use loan::Loan;
 pub use recurrence::{Recurrence, earlier};

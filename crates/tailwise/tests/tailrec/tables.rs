@@ -254,3 +254,76 @@ fn a_public_table_tells_its_length() {
         [1, 1]
     );
 }
+
+/// Without debug assertions, each handler has its own copy of `advance`, `dispatch` and `skip`.
+#[test]
+fn dispatchers_keep_their_effects_and_their_statics() {
+    twins! {
+        #[tailrec(drop_early)]
+        pub mod shared {
+            use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+            use crate::stacks::Noisy;
+
+            static OPS: [fn(&[u8], usize, u64) -> u64; 5] = [halt, add, hold, count, count_again];
+
+            pub fn dispatch(code: &[u8], at: usize, total: u64) -> u64 {
+                let scale = |it: u64| it * 3 % 1009;
+                assert_ne!(code[at], 6, "at {at}");
+                match code[at] {
+                    5 => skip(code, at, total),
+                    op => OPS[usize::from(op)](code, at, scale(total)),
+                }
+            }
+
+            fn advance(code: &[u8], at: usize, total: u64) -> u64 {
+                dispatch(code, at + 1, total)
+            }
+
+            fn skip(code: &[u8], at: usize, total: u64) -> u64 {
+                advance(code, at, total + 7)
+            }
+
+            fn counted(code: &[u8], at: usize, total: u64) -> u64 {
+                static CALLS: AtomicU64 = AtomicU64::new(0);
+                OPS[usize::from(code[at + 1]) % 5](code, at + 1, total + CALLS.fetch_add(1, Relaxed))
+            }
+
+            fn halt(_: &[u8], _: usize, total: u64) -> u64 {
+                total
+            }
+
+            fn add(code: &[u8], at: usize, total: u64) -> u64 {
+                if total % 2 == 0 { advance(code, at, total + 1) } else { dispatch(code, at + 1, total) }
+            }
+
+            fn hold(code: &[u8], at: usize, total: u64) -> u64 {
+                let _held = Noisy(at as u64);
+                advance(code, at, total)
+            }
+
+            fn count(code: &[u8], at: usize, total: u64) -> u64 {
+                counted(code, at, total)
+            }
+
+            fn count_again(code: &[u8], at: usize, total: u64) -> u64 {
+                counted(code, at, total + 1)
+            }
+        }
+    }
+    for number in 0..7u32.pow(4) {
+        let code = [1, 7, 49, 343, 2401].map(|unit| (number / unit % 7) as u8);
+        let [ours, theirs] = [lowered::shared::dispatch, plain::shared::dispatch].map(|run| {
+            std::panic::catch_unwind(|| run(&code, 0, 1))
+                .map_err(|it| it.downcast::<String>().unwrap())
+        });
+        assert_eq!(ours, theirs, "{code:?}");
+    }
+    assert_eq!(
+        drops(|| _ = lowered::shared::dispatch(&[2, 5, 2, 1, 2, 0], 0, 0)),
+        [0, 2, 4]
+    );
+    let mut code = [1, 5].repeat(MILLION as usize);
+    code.push(0);
+    assert!(on_small_stack(|| lowered::shared::dispatch(&code, 0, 0)) < 1009);
+}

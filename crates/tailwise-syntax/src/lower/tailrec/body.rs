@@ -4,6 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Block, Expr, FnArg, ItemFn, Macro, Path, Stmt, parse_quote};
 
+use super::dispatchers::Instance;
 use super::driver::Driver;
 use super::held_values::{self, Requirement};
 use super::hole::hole;
@@ -24,7 +25,14 @@ pub fn only_checked(context: Context<'_>, member: usize) -> TokenStream {
         .iter()
         .any(|role| matches!(role, Role::MustBeNamesake(_)))
     {
-        let (witnesses, statements): (TokenStream, TokenStream) = rewrite(context, member, None);
+        let (witnesses, statements): (TokenStream, TokenStream) = rewrite(
+            context,
+            Instance {
+                host: member,
+                member,
+            },
+            None,
+        );
         *function.block = block_of(quote!(#witnesses #statements));
     }
     function.into_token_stream()
@@ -33,9 +41,10 @@ pub fn only_checked(context: Context<'_>, member: usize) -> TokenStream {
 /// The witnesses that a member needs declared, and statements that return from it.
 pub fn rewrite(
     context: Context<'_>,
-    caller: usize,
+    instance: Instance,
     driver: Option<&Driver<'_>>,
 ) -> (TokenStream, TokenStream) {
+    let caller: usize = instance.member;
     let state: Option<&State> = driver.map(|driver| driver.state);
     let (member, runtime): (&Member, &Path) =
         (&context.analysis.members[caller], &context.options.runtime);
@@ -49,7 +58,7 @@ pub fn rewrite(
     let owner: Owner = context.analysis.owner().clone();
     let mut rewriter: Jumps<'_> = Jumps {
         context,
-        caller,
+        caller: instance,
         driver,
         callees: Callees::new(
             runtime,
@@ -105,7 +114,7 @@ fn require_recursion(
 
 struct Jumps<'a> {
     context: Context<'a>,
-    caller: usize,
+    caller: Instance,
     driver: Option<&'a Driver<'a>>,
     callees: Callees<'a>,
     values: LiveValues<'a>,
@@ -115,7 +124,7 @@ struct Jumps<'a> {
 
 impl Rewriter for Jumps<'_> {
     fn call(&mut self, call: &Call, expr: &mut Expr) {
-        match &self.context.plan.roles[self.caller][call.index] {
+        match &self.context.plan.roles[self.caller.member][call.index] {
             Role::Jump(outcome) => {
                 self.pending_jumps[*outcome] = Some((call.index, std::mem::replace(expr, hole())));
             }
@@ -129,12 +138,12 @@ impl Rewriter for Jumps<'_> {
         else {
             return;
         };
-        let member: &Member = &self.context.analysis.members[self.caller];
+        let member: &Member = &self.context.analysis.members[self.caller.member];
         let jump: Jump<'_> = Jump {
             context: self.context,
             state: driver.state,
             leave: driver.jump(self.caller, &member.calls[call]),
-            caller: self.caller,
+            caller: self.caller.member,
             call: &member.calls[call],
             outcome: &member.outcomes[index],
         };

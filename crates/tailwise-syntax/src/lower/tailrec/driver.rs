@@ -5,8 +5,9 @@ use std::ops::RangeFrom;
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Attribute, FnArg, ItemFn, Visibility};
+use syn::{Attribute, FnArg, Ident, ItemFn, Lifetime, Visibility};
 
+use super::dispatchers::{self, Copies, Instance};
 use super::layout::Layout;
 use super::loans::{self, Loans};
 use super::plan::Role;
@@ -23,6 +24,7 @@ pub struct Driver<'a> {
     layout: Layout,
     /// By member.
     stations: BTreeMap<usize, usize>,
+    copies: Copies,
     sites: Sites,
 }
 
@@ -43,10 +45,11 @@ impl<'a> Driver<'a> {
         };
         let stations: BTreeMap<usize, usize> = state.members().filter_map(station).collect();
         let mut jumps: Vec<Vec<usize>> = vec![Vec::new(); free.start];
+        let copies: Copies = Copies::of(context, state);
         for (&member, &station) in &stations {
-            let callees = context
-                .plan
-                .jumps(context.analysis, member)
+            let callers = copies.following(member).map(|it| it.member).chain([member]);
+            let callees = callers
+                .flat_map(|caller| context.plan.jumps(context.analysis, caller))
                 .map(|(jump, _)| jump.callee);
             jumps[station].extend(callees.filter_map(|callee| stations.get(&callee)));
         }
@@ -57,32 +60,40 @@ impl<'a> Driver<'a> {
                 Visibility::Inherited
             )
         };
-        let head: usize = state
+        // In a release build nothing comes back to a dispatcher, so it goes before the table's own loop.
+        let dispatcher: Option<usize> = state
             .members()
-            .find(is_public)
+            .find_map(|it| Some(copies.following(it).next()?.member));
+        let head: usize = dispatcher
+            .or_else(|| state.members().find(is_public))
             .map_or(0, |member| stations[&member]);
         Self {
             state,
             layout: Layout::new(&jumps, head),
             stations,
-            sites: Sites::of(context, state),
+            sites: Sites::of(context, state, &copies),
+            copies,
         }
     }
 
     /// The statements that go on with `call`, which is in [`state::variable`].
-    pub fn jump(&self, caller: usize, call: &Call) -> TokenStream {
+    pub fn jump(&self, caller: Instance, call: &Call) -> TokenStream {
         let jump: TokenStream = self
             .layout
-            .jump(self.stations[&caller], self.stations[&call.callee]);
+            .jump(self.stations[&caller.host], self.stations[&call.callee]);
+        if let Some(label) = self.copies.label_to(caller, call.callee) {
+            // A debug build would give each copy its own room in the frame.
+            return quote!(if ::core::cfg!(debug_assertions) { #jump } break #label;);
+        }
         self.sites.leave(caller, call, jump)
     }
 
-    /// The loop over [`state::variable`], which holds the first call. `dress` is given the block that runs
-    /// each function in turn, and returns its arm's attributes and expression.
+    /// The loop over [`state::variable`], which holds the first call. `dress` is given each function and the
+    /// block that runs it, and returns its arm's attributes and expression.
     pub fn emit(
         &self,
         context: Context<'_>,
-        mut dress: impl FnMut(TokenStream) -> (Vec<Attribute>, TokenStream),
+        mut dress: impl FnMut(usize, TokenStream) -> (Vec<Attribute>, TokenStream),
     ) -> TokenStream {
         let count: usize = self.stations.values().max().map_or(0, |last| last + 1);
         let (mut arms, mut patterns): (Vec<TokenStream>, Vec<Vec<TokenStream>>) =
@@ -106,13 +117,13 @@ impl<'a> Driver<'a> {
                 ));
                 continue;
             }
-            let (witnesses, statements): (TokenStream, TokenStream) =
-                body::rewrite(context, index, Some(self));
-            let (pattern, bindings): (TokenStream, TokenStream) = self.bind(index, member);
-            let (attributes, run): (Vec<Attribute>, TokenStream) =
-                dress(quote!({ #bindings #statements }));
+            let mut arm_of = |instance: Instance| self.arm(context, instance, &mut dress);
+            let (witnesses, arm): (TokenStream, TokenStream) = arm_of(Instance {
+                host: index,
+                member: index,
+            });
             declarations.extend(witnesses);
-            arms[station].extend(quote!(#(#attributes)* #pattern => #run));
+            arms[station].extend(self.with_copies(context, index, arm, arm_of));
             functions.push(index);
         }
         let is_replaced = |caller: usize, call: &Call| {
@@ -145,6 +156,47 @@ impl<'a> Driver<'a> {
             the_loop = loans::with_frame(&support, the_loop);
         }
         quote!(#declarations { #reborrow #shadows #the_loop })
+    }
+
+    /// The witnesses that a body needs declared, and its arm.
+    fn arm(
+        &self,
+        context: Context<'_>,
+        instance: Instance,
+        dress: impl FnOnce(usize, TokenStream) -> (Vec<Attribute>, TokenStream),
+    ) -> (TokenStream, TokenStream) {
+        let index: usize = instance.member;
+        let (witnesses, statements): (TokenStream, TokenStream) =
+            body::rewrite(context, instance, Some(self));
+        let (pattern, bindings): (TokenStream, TokenStream) =
+            self.bind(index, &context.analysis.members[index]);
+        let (attributes, run): (Vec<Attribute>, TokenStream) =
+            dress(index, quote!({ #bindings #statements }));
+        (witnesses, quote!(#(#attributes)* #pattern => #run))
+    }
+
+    /// The `arm` of `host`, followed by its [dispatchers].
+    fn with_copies(
+        &self,
+        context: Context<'_>,
+        host: usize,
+        arm: TokenStream,
+        mut arm_of: impl FnMut(Instance) -> (TokenStream, TokenStream),
+    ) -> TokenStream {
+        if self.copies.following(host).next().is_none() {
+            return arm;
+        }
+        let (variable, support): (Ident, TokenStream) = (state::variable(), context.support());
+        let run = |arm: TokenStream| quote!(match #variable { #arm _ => #support::no_such_call() });
+        let mut code: TokenStream = run(arm);
+        for copy in self.copies.following(host) {
+            let (witnesses, arm): (TokenStream, TokenStream) = arm_of(copy);
+            let (label, next): (Lifetime, TokenStream) =
+                (dispatchers::label(copy.member), run(arm));
+            code = quote!(#label: { #code } #witnesses #next);
+        }
+        let pattern: TokenStream = self.state.pattern(host, None, &[quote!(..)]);
+        quote!(#pattern => { #code })
     }
 
     /// The pattern of a function's arm, and the statements that bind what that does not.

@@ -106,7 +106,9 @@ impl Jump<'_> {
             Expr::MethodCall(method) => self.method_call(method, route, &lend),
             Expr::Call(call) => {
                 let index: Option<TokenStream> = match shapes::bare(&call.func) {
-                    Expr::Index(element) => Some(tables::checked_index(element)),
+                    Expr::Index(element) => {
+                        Some(tables::checked_index(&self.context.support(), element))
+                    }
                     _ => None,
                 };
                 self.state

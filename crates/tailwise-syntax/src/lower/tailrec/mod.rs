@@ -29,6 +29,7 @@
 mod accumulate;
 mod body;
 mod borrows;
+mod dispatchers;
 mod driver;
 mod group;
 mod held_values;

@@ -44,7 +44,7 @@ pub fn emit(context: Context<'_>, member: usize) -> syn::Result<TokenStream> {
     let (definition, variable): (TokenStream, Ident) = (state.definition(), state::variable());
     let first_call: TokenStream = state.call(member, None, &arguments);
     let the_loop: TokenStream =
-        Driver::new(context, &state).emit(context, |block| (Vec::new(), block));
+        Driver::new(context, &state).emit(context, |_, block| (Vec::new(), block));
     let mut statements: TokenStream = quote!(let mut #variable = #first_call; #the_loop);
     if let Some(accumulation) = context.accumulation {
         statements = accumulation.around(&context.support(), &function.sig, statements);

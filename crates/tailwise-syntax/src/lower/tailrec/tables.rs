@@ -8,6 +8,7 @@ use quote::quote;
 use syn::{Error, Expr, ExprIndex, Ident, Lifetime, parse_quote};
 
 use super::Context;
+use super::dispatchers::{Copies, Instance};
 use super::sealing::written_name;
 use super::state::{self, State};
 use crate::analysis::shapes::{self, has_attribute, is_unsafe};
@@ -70,27 +71,34 @@ const MOST_COPIES: usize = 16;
 /// they are many, they go through *gates*: the jump is copied into those, and from there into the sites.
 pub struct Sites {
     support: TokenStream,
-    /// The indices of each caller and its call, in order.
-    calls: Vec<(usize, usize)>,
+    /// Each caller and the index of its call, in order.
+    calls: Vec<(Instance, usize)>,
 }
 
 impl Sites {
-    pub fn of(context: Context<'_>, state: &State) -> Self {
-        let callers = state.members().filter(|&member| state.is_tabled(member));
+    pub fn of(context: Context<'_>, state: &State, copies: &Copies) -> Self {
+        let hosts = state.members().filter(|&member| state.is_tabled(member));
+        let callers = hosts.flat_map(|host| {
+            copies
+                .following(host)
+                .chain([Instance { host, member: host }])
+        });
         let calls = callers.flat_map(|caller| {
-            let jumps = context.plan.jumps(context.analysis, caller);
+            let jumps = context.plan.jumps(context.analysis, caller.member);
             jumps
                 .filter(|(call, _)| call.form == CallForm::Table)
                 .map(move |(call, _)| (caller, call.index))
         });
+        let mut calls: Vec<(Instance, usize)> = calls.collect();
+        calls.sort_unstable();
         Self {
             support: context.support(),
-            calls: calls.collect(),
+            calls,
         }
     }
 
     /// The statements that end `call`, which would otherwise be `jump`.
-    pub fn leave(&self, caller: usize, call: &Call, jump: TokenStream) -> TokenStream {
+    pub fn leave(&self, caller: Instance, call: &Call, jump: TokenStream) -> TokenStream {
         let Ok(site) = self.calls.binary_search(&(caller, call.index)) else {
             return jump;
         };
@@ -148,13 +156,13 @@ fn gate(index: usize) -> Lifetime {
 }
 
 /// The index of `OPS[index]`, after the same check of its bounds.
-pub fn checked_index(element: &ExprIndex) -> TokenStream {
+pub fn checked_index(support: &TokenStream, element: &ExprIndex) -> TokenStream {
     let (index, value): (Ident, &Expr) = (hygienic("index"), &element.index);
     let element: ExprIndex = ExprIndex {
         index: parse_quote!(#index),
         ..element.clone()
     };
-    quote!(match (#value) { #index => { let _ = #element; #index } })
+    quote!(match (#value) { #index => { let _ = #element; #support::keep_here(#index); #index } })
 }
 
 /// A statement that shows the optimiser that the first index is in bounds, as each later one is.

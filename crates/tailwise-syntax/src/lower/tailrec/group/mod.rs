@@ -48,15 +48,11 @@ pub fn emit(context: Context<'_>, target: &Target, members: &[usize]) -> syn::Re
             state.add(member, &function.sig.ident, slots.clone(), &[]);
         }
     }
-    let mut renamings = std::mem::take(&mut shared.renamings)
-        .into_iter()
-        .zip(&functions);
-    let the_loop: TokenStream = Driver::new(context, &state).emit(context, |block| {
-        let Some((mut renaming, function)) = renamings.next() else {
-            return (Vec::new(), block);
-        };
+    let the_loop: TokenStream = Driver::new(context, &state).emit(context, |member, block| {
+        let position: usize = members.partition_point(|&it| it < member);
+        let function: &ItemFn = functions[position];
         let mut block: Block = parse_quote!(#block);
-        renaming.visit_block_mut(&mut block);
+        shared.renamings[position].visit_block_mut(&mut block);
         let run: TokenStream = if is_unsafe(&function.sig) {
             quote!(unsafe #block)
         } else {
