@@ -120,10 +120,7 @@ impl Analysis {
         } = program;
         let members = || units.iter().filter(|unit| unit.package.is_some());
         let target_grows: bool = members().all(|unit| graph::target_grows(&unit.cfg));
-        // A procedural macro is compiled for the host, whatever the target.
-        let member: usize = (0..units.len())
-            .max_by_key(|&it| (units[it].is_selected, !units[it].has_cfg("proc_macro")))
-            .unwrap_or(0);
+        let member: usize = Unit::for_target(&units).unwrap_or(0);
         let triple: &str = modules
             .iter()
             .find(|it| it.0 == member)

@@ -7,7 +7,7 @@ use tailwise_program::units::grouped;
 
 use super::Report;
 use super::marks::Mark;
-use crate::large::{self, Thing};
+use crate::large::{self, Thing, ThingKind};
 
 impl Report<'_> {
     pub(super) fn things(&self) -> Vec<Thing> {
@@ -109,7 +109,10 @@ impl Report<'_> {
                 crate::stack::taker_name(self.analysis, &share.taker),
             );
             if !matches!(share.taker, Taker::ThreadLocals(_))
-                || self.things().iter().all(|it| it.kind != "thread-local")
+                || self
+                    .things()
+                    .iter()
+                    .all(|it| it.kind != ThingKind::ThreadLocal)
             {
                 notes.push(format!("{bytes} of those bytes are for {taker}"));
             }

@@ -4,7 +4,7 @@ use tailwise_analysis::graph::{Home, Role as Written};
 use tailwise_analysis::stacks::{Chain, Large, Role, SizedBy, Start, Value};
 use tailwise_program::units::{grouped, size};
 
-use super::{Thing, crate_of, function_name, in_frame, package_of, thread_local};
+use super::{Thing, ThingKind, crate_of, function_name, in_frame, package_of, thread_local};
 use crate::checked::Checked;
 
 /// A frame with so many values of one size is large because of their number.
@@ -101,7 +101,7 @@ fn smaller_frame(analysis: &Checked, large: &Large) -> Option<String> {
                 "give {} smaller values, or boxed ones",
                 package_of(analysis, crate_of(node))
             )
-        } else if innermost.kind == "field" && !is_own(&innermost) {
+        } else if innermost.kind == ThingKind::Field && !is_own(&innermost) {
             format!(
                 "`{}` is {}'s: make it in a function of its own that returns it in a `Box`",
                 innermost.within, innermost.package

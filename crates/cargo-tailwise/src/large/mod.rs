@@ -23,8 +23,7 @@ const MAX_TYPE_LENGTH: usize = 60;
 /// One large thing, or a part of the one before it.
 #[derive(Debug, Serialize)]
 pub struct Thing {
-    /// `variable`, `temporary`, `boxed`, `thread-local`, `field`, `held` or `awaited`.
-    pub kind: &'static str,
+    pub kind: ThingKind,
     pub name: Option<String>,
     #[serde(rename = "type")]
     pub type_name: Option<String>,
@@ -43,10 +42,23 @@ pub struct Thing {
     pub awaited: Option<Place>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ThingKind {
+    Variable,
+    Temporary,
+    Boxed,
+    ThreadLocal,
+    Field,
+    /// Across an `.await`.
+    Held,
+    Awaited,
+}
+
 impl Thing {
     fn new(
         analysis: &Checked,
-        kind: &'static str,
+        kind: ThingKind,
         bytes: u64,
         owner: (String, &str),
         place: Option<&Place>,
@@ -84,13 +96,15 @@ impl Thing {
             (None, None) => "a value".to_owned(),
         };
         let text: String = match self.kind {
-            "boxed" => format!("{value} takes {bytes} bytes on its way into `Box::new`"),
-            "temporary" => format!("{value} takes {bytes} bytes as a temporary"),
-            "thread-local" => {
+            ThingKind::Boxed => format!("{value} takes {bytes} bytes on its way into `Box::new`"),
+            ThingKind::Temporary => format!("{value} takes {bytes} bytes as a temporary"),
+            ThingKind::ThreadLocal => {
                 format!("the thread-local {value} takes {bytes} bytes of each thread's stack")
             }
-            "field" => format!("the field {value} takes {bytes} bytes of `{within}`"),
-            "held" | "awaited" => format!("{value} takes {bytes} bytes of {within}"),
+            ThingKind::Field => format!("the field {value} takes {bytes} bytes of `{within}`"),
+            ThingKind::Held | ThingKind::Awaited => {
+                format!("{value} takes {bytes} bytes of {within}")
+            }
             _ => format!("{value} takes {bytes} bytes"),
         };
         match self.count {
@@ -133,7 +147,7 @@ fn thread_local(analysis: &Checked, chain: &Chain) -> Option<Thing> {
         type_name: Some(short(&local.type_name)),
         ..Thing::new(
             analysis,
-            "thread-local",
+            ThingKind::ThreadLocal,
             local.bytes,
             (module.to_owned(), module),
             local.place.as_ref(),
@@ -145,12 +159,12 @@ pub fn in_frame(analysis: &Checked, large: &Large) -> Vec<Thing> {
     let Some(Value { slot, parts, .. }) = &large.value else {
         return Vec::new();
     };
-    let kind: &str = match slot {
+    let kind: ThingKind = match slot {
         Slot {
             variable: Some(_), ..
-        } => "variable",
-        Slot { is_boxed: true, .. } => "boxed",
-        _ => "temporary",
+        } => ThingKind::Variable,
+        Slot { is_boxed: true, .. } => ThingKind::Boxed,
+        _ => ThingKind::Temporary,
     };
     let owner: (String, &str) = (
         function_name(analysis, large.node),
@@ -170,10 +184,10 @@ pub fn in_frame(analysis: &Checked, large: &Large) -> Vec<Thing> {
 /// The parts, other than those of std's wrappers.
 pub fn in_type(analysis: &Checked, parts: &[(LargeType, Part)]) -> Vec<Thing> {
     let thing = |(owner, part): &(LargeType, Part)| -> Thing {
-        let kind: &str = match (owner.is_future, &part.name) {
-            (false, _) => "field",
-            (true, None) if future_of(&part.type_name).is_some() => "awaited",
-            (true, _) => "held",
+        let kind: ThingKind = match (owner.is_future, &part.name) {
+            (false, _) => ThingKind::Field,
+            (true, None) if future_of(&part.type_name).is_some() => ThingKind::Awaited,
+            (true, _) => ThingKind::Held,
         };
         let place: Option<&Place> = part
             .place

@@ -2,10 +2,11 @@
 
 use std::fmt::Write;
 
+use tailwise_analysis::stacks::{Gauge, Role};
 use tailwise_program::units::{counted, grouped, size};
 
 use super::largest::Largest;
-use super::rows::{Answer, Row, Step};
+use super::rows::{Answer, Row, Step, StepKind, kind_of};
 use crate::check::{abridged, most_named};
 use crate::large::Thing;
 
@@ -29,7 +30,7 @@ const UNKNOWNS: [(&str, &str, &str); 5] = [
 pub fn stacks(rows: &[&Row], is_verbose: bool) -> String {
     let has_programs: bool = rows
         .iter()
-        .filter(|it| it.kind == "main" && it.stack == "memory")
+        .filter(|it| it.role == Some(Role::Main) && it.stack == Gauge::Memory)
         .count()
         > 1;
     let mut table: Vec<[String; 4]> = vec![["Worst case", "Size", "", "Stack"].map(String::from)];
@@ -153,8 +154,8 @@ pub fn heading(row: &Row) -> String {
 
 pub fn step_name(step: &Step) -> String {
     match step.kind {
-        "frame" => step.name.clone(),
-        "inlined" => format!("{} (inlined)", step.name),
+        StepKind::Frame => step.name.clone(),
+        StepKind::Inlined => format!("{} (inlined)", step.name),
         _ => format!("({})", step.name),
     }
 }
@@ -168,20 +169,23 @@ fn answer(row: &Row) -> String {
 }
 
 fn title(row: &Row, has_programs: bool) -> String {
-    let mut title: String = match row.kind {
-        "main" => "main".to_owned(),
-        "thread" | "task" if row.file.is_none() => format!("a {} of {}", row.kind, row.name),
-        "function" => format!(
+    let kind: &str = kind_of(row.role);
+    let mut title: String = match row.role {
+        Some(Role::Main) => kind.to_owned(),
+        Some(Role::Thread | Role::Task) if row.file.is_none() => {
+            format!("a {kind} of {}", row.name)
+        }
+        None => format!(
             "`{}`, which no entry point calls on its own stack",
             row.name
         ),
-        kind => format!("{kind} `{}`", row.name),
+        Some(_) => format!("{kind} `{}`", row.name),
     };
     if let Some(program) = row.program.as_ref().filter(|_| has_programs) {
         title += &format!(" of `{program}`");
     }
     title
-        + if row.stack == "engine" {
+        + if row.stack == Gauge::Engine {
             ", in the wasm engine"
         } else {
             ""
@@ -192,10 +196,7 @@ fn title(row: &Row, has_programs: bool) -> String {
 fn notes(row: &Row, is_verbose: bool) -> Vec<String> {
     let most: usize = most_named(is_verbose);
     let mut notes: Vec<String> = Vec::new();
-    let interrupts = row
-        .path
-        .iter()
-        .filter(|it| it.kind == "share" && it.name.starts_with("the interrupt"));
+    let interrupts = row.path.iter().filter(|it| it.kind == StepKind::Interrupt);
     if let bytes @ 1.. = interrupts.map(|it| it.bytes).sum() {
         notes.push(format!(
             "{} of those bytes are for the interrupts on top of it",

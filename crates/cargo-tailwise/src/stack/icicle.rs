@@ -8,7 +8,7 @@ use svg::node::element::{Group, Line, Rectangle, Text, Title};
 use tailwise_program::units::{counted, grouped, size};
 
 use super::human::{heading, step_name};
-use super::rows::{Row, Step};
+use super::rows::{Row, Step, StepKind};
 
 const CHART_WIDTH: f64 = 560.0;
 const LABEL_WIDTH: f64 = 640.0;
@@ -124,8 +124,11 @@ fn panel(row: &Row, bars: &[Bar]) -> Group {
 }
 
 fn bars(row: &Row) -> Vec<Bar> {
-    let is_small =
-        |step: &Step| !step.is_own && step.kind != "share" && step.bytes <= row.bytes / SMALL_SHARE;
+    let is_small = |step: &Step| {
+        !step.is_own
+            && !matches!(step.kind, StepKind::Share | StepKind::Interrupt)
+            && step.bytes <= row.bytes / SMALL_SHARE
+    };
     let bar = |steps: &[Step]| match steps {
         [step] => Bar {
             label: step_name(step)
@@ -136,7 +139,7 @@ fn bars(row: &Row) -> Vec<Bar> {
             bytes: step.bytes,
             colour: match step.kind {
                 _ if step.is_own => OWN,
-                "frame" | "inlined" | "between" => LIBRARY,
+                StepKind::Frame | StepKind::Inlined | StepKind::Between => LIBRARY,
                 _ => OTHER,
             },
         },

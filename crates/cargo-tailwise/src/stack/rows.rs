@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, VecDeque};
 use anyhow::{Result, ensure};
 use petgraph::graph::NodeIndex;
 use rustc_hash::FxHashSet;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use tailwise_analysis::accepted;
 use tailwise_analysis::graph::{CallGraph, DefinitionId, Effect, Home, Kind, Means, Node};
 use tailwise_analysis::stacks::{
@@ -23,15 +23,16 @@ const MAX_OF_A_KIND: usize = 5;
 
 #[derive(Debug, Serialize)]
 pub struct Row {
-    /// `main`, `thread`, `task`, `interrupt`, `exported`, `public` or `callback`; `function` for one that none leads to.
-    pub kind: &'static str,
+    /// `None` for a function that no entry point leads to.
+    #[serde(rename = "kind", serialize_with = "as_kind")]
+    pub role: Option<Role>,
     pub name: String,
     /// The binary that it is a part of, if that is known.
     pub program: Option<String>,
     pub file: Option<String>,
     pub line: Option<u32>,
-    /// `memory`, or `engine` for the stack of a wasm engine.
-    pub stack: &'static str,
+    #[serde(serialize_with = "as_stack")]
+    pub stack: Gauge,
     pub answer: Answer,
     /// For an unbounded stack, those of one pass through each cycle.
     pub bytes: u64,
@@ -43,6 +44,31 @@ pub struct Row {
     pub grows: bool,
     pub unknown: Vec<Unknown>,
     pub path: Vec<Step>,
+}
+
+/// How the reports name a row's role.
+pub fn kind_of(role: Option<Role>) -> &'static str {
+    match role {
+        Some(Role::Main) => "main",
+        Some(Role::Thread) => "thread",
+        Some(Role::Task) => "task",
+        Some(Role::Interrupt) => "interrupt",
+        Some(Role::Exported) => "exported",
+        Some(Role::Public) => "public",
+        Some(Role::Callback) => "callback",
+        None => "function",
+    }
+}
+
+fn as_kind<S: Serializer>(role: &Option<Role>, out: S) -> Result<S::Ok, S::Error> {
+    out.serialize_str(kind_of(*role))
+}
+
+fn as_stack<S: Serializer>(gauge: &Gauge, out: S) -> Result<S::Ok, S::Error> {
+    out.serialize_str(match gauge {
+        Gauge::Memory => "memory",
+        Gauge::Engine => "engine",
+    })
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -60,10 +86,23 @@ pub struct Unknown {
     pub name: String,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StepKind {
+    #[default]
+    Frame,
+    Inlined,
+    Levels,
+    Between,
+    /// What is on the stack beneath its first frame.
+    Share,
+    #[serde(rename = "share")]
+    Interrupt,
+}
+
 #[derive(Debug, Default, Serialize)]
 pub struct Step {
-    /// `frame`, `inlined`, `levels`, `between` or `share`.
-    pub kind: &'static str,
+    pub kind: StepKind,
     pub name: String,
     pub bytes: u64,
     pub file: Option<String>,
@@ -119,10 +158,10 @@ pub fn all(analysis: &Checked) -> Vec<Row> {
     // Of the instances of a generic function, the worst stands for all.
     let mut seen: FxHashSet<(String, String)> = FxHashSet::default();
     rows.retain(|it| {
-        it.kind == "thread"
+        it.role == Some(Role::Thread)
             || seen.insert((
                 it.name.clone(),
-                format!("{:?}", (it.kind, &it.program, &it.file, it.line, it.stack)),
+                format!("{:?}", (it.role, &it.program, &it.file, it.line, it.stack)),
             ))
     });
     rows
@@ -130,8 +169,13 @@ pub fn all(analysis: &Checked) -> Vec<Row> {
 
 /// Those that a person is shown.
 pub fn shown(rows: &[Row], is_verbose: bool) -> Vec<&Row> {
-    let is_many = |row: &Row| matches!(row.kind, "exported" | "public" | "callback") && !is_verbose;
-    let kinds = rows.chunk_by(|left, right| left.kind == right.kind);
+    let is_many = |row: &Row| {
+        matches!(
+            row.role,
+            Some(Role::Exported | Role::Public | Role::Callback)
+        ) && !is_verbose
+    };
+    let kinds = rows.chunk_by(|left, right| left.role == right.role);
     kinds
         .flat_map(|it| {
             it.iter().take(if is_many(&it[0]) {
@@ -182,7 +226,7 @@ pub fn through(analysis: &Checked, pattern: &str) -> Result<Vec<Row>> {
             });
             let case: WorstCase = cases.max_by_key(|it| it.bytes)?;
             Some(Row {
-                kind: "function",
+                role: None,
                 name: function_name(analysis, case.start.root),
                 ..row(analysis, survey, &case)
             })
@@ -207,7 +251,10 @@ fn row(analysis: &Checked, survey: &Survey, case: &WorstCase) -> Row {
     };
     let unit = &analysis.units[calls[start.root].program.unwrap_or(calls[named].unit)];
     let share = |(taker, bytes): (&Taker, u64)| Step {
-        kind: "share",
+        kind: match taker {
+            Taker::Interrupt(_) => StepKind::Interrupt,
+            _ => StepKind::Share,
+        },
         name: taker_name(analysis, taker),
         bytes,
         ..Step::default()
@@ -227,15 +274,7 @@ fn row(analysis: &Checked, survey: &Survey, case: &WorstCase) -> Row {
         .map(|&it| unknown(analysis, it))
         .collect();
     Row {
-        kind: match start.role {
-            Role::Main => "main",
-            Role::Thread => "thread",
-            Role::Task => "task",
-            Role::Interrupt => "interrupt",
-            Role::Exported => "exported",
-            Role::Public => "public",
-            Role::Callback => "callback",
-        },
+        role: Some(start.role),
         name: match start.role {
             Role::Main => "main".to_owned(),
             Role::Interrupt | Role::Exported => calls[start.root].symbol.to_string(),
@@ -254,11 +293,7 @@ fn row(analysis: &Checked, survey: &Survey, case: &WorstCase) -> Row {
             .then(|| unit.crate_name.clone()),
         file,
         line,
-        stack: if survey.gauge == Gauge::Engine {
-            "engine"
-        } else {
-            "memory"
-        },
+        stack: survey.gauge,
         answer,
         bytes: case.bytes,
         size: start.size,
@@ -312,9 +347,9 @@ fn steps(analysis: &Checked, stretch: &Stretch, gauge: Gauge) -> Vec<Step> {
         let (file, line): (Option<String>, Option<u32>) = place(analysis, stretch.node);
         steps.push(Step {
             kind: if node.is_inlined(calls) {
-                "inlined"
+                StepKind::Inlined
             } else {
-                "frame"
+                StepKind::Frame
             },
             name: function_name(analysis, stretch.node),
             bytes: stretch.frame,
@@ -352,7 +387,7 @@ fn steps(analysis: &Checked, stretch: &Stretch, gauge: Gauge) -> Vec<Step> {
         Some(_) => "the frames of std down to the next call",
     };
     steps.extend((stretch.between > 0).then(|| Step {
-        kind: "between",
+        kind: StepKind::Between,
         name: between.to_owned(),
         bytes: stretch.between,
         ..Step::default()
@@ -376,7 +411,7 @@ fn steps(analysis: &Checked, stretch: &Stretch, gauge: Gauge) -> Vec<Step> {
         levels
             .reduce(|left, right| left + "; " + &right)
             .map(|name| Step {
-                kind: "levels",
+                kind: StepKind::Levels,
                 name,
                 bytes: stretch.in_levels,
                 ..Step::default()

@@ -21,6 +21,7 @@ mod builders;
 mod callbacks;
 mod calls;
 mod control_flow;
+mod copies;
 mod definitions;
 mod destructors;
 mod entries;

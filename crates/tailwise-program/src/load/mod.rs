@@ -25,10 +25,8 @@ const STAND_IN_FRAME: u32 = 16;
 pub fn program(mut units: Vec<Unit>, optimised: Option<&[Unit]>, root: &Path) -> Result<Program> {
     let mut modules: Modules = modules::of(&units)?;
     let unfollowed: BTreeSet<String> = add_generics(&mut modules, &units, Mode::Calls)?;
-    // A procedural macro is compiled for the host, whatever the target.
-    let member: Option<&Unit> =
-        (units.iter().filter(|it| it.is_selected)).min_by_key(|it| it.has_cfg("proc_macro"));
-    let precompiled: Precompiled = precompiled::of(member.context("nothing is selected")?)?;
+    let member: usize = Unit::for_target(&units).context("nothing is selected")?;
+    let precompiled: Precompiled = precompiled::of(&units[member])?;
     let mut optimised_modules: Option<Modules> = None;
     if let Some(shipped) = optimised {
         let modules: &mut Modules = optimised_modules.insert(modules::of(shipped)?);

@@ -69,6 +69,12 @@ impl Unit {
     pub fn has_cfg(&self, option: &str) -> bool {
         self.cfg.iter().any(|each| each.to_string() == option)
     }
+
+    /// The index of a selected member that tells the target. A procedural macro is compiled for the host.
+    pub fn for_target(units: &[Self]) -> Option<usize> {
+        let selected = (0..units.len()).filter(|&it| units[it].is_selected);
+        selected.min_by_key(|&it| units[it].has_cfg("proc_macro"))
+    }
 }
 
 /// The context for an error in reading one of the compiler's outputs.

@@ -51,7 +51,8 @@ pub(super) fn of(target: &Target, names: &Names) -> Vec<(Table, ItemFn)> {
             )
         } else if is_mutable {
             Some("it is a `static mut`")
-        } else if shapes::mentions(value, "cfg") && shapes::leaves(value).any(|it| it.to_string() == "#")
+        } else if shapes::mentions(value, "cfg")
+            && shapes::leaves(value).any(|it| it.to_string() == "#")
             || values.iter().filter(|it| it.0 == name).count() > 1
         {
             Some("its entries depend on `cfg`")

@@ -265,7 +265,9 @@ fn dispatchers_keep_their_effects_and_their_statics() {
 
             use crate::stacks::Noisy;
 
-            static OPS: [fn(&[u8], usize, u64) -> u64; 5] = [halt, add, hold, count, count_again];
+            type Op = fn(&[u8], usize, u64) -> u64;
+
+            static OPS: [Op; 5] = [halt, add, hold, count, count_again];
 
             pub fn dispatch(code: &[u8], at: usize, total: u64) -> u64 {
                 let scale = |it: u64| it * 3 % 1009;
