@@ -8,7 +8,7 @@ use core::ptr;
 use super::frames::Frames;
 use super::heap::Heap;
 use crate::stack::limit;
-use crate::stack::register::{IS_EXACT, stack_pointer};
+use crate::stack::register::steady_stack_pointer;
 
 /// How much stack the first levels may take, besides the frame that crosses the line.
 const STACK_BUDGET: usize = if let Some(bytes) = option_env!("TAILWISE_CPS_STACK") {
@@ -31,32 +31,27 @@ const MAX_BUDGET: usize = 256 << 10;
 
 /// It lives in the outermost call's frame, so it needs no thread-local and is re-entrant.
 pub struct Run {
-    /// The lowest stack pointer at which a call stays on the stack.
-    floor: usize,
     /// Null, or a box. It is kept between visits to the heap, so that a loop of calls at the crossing
     /// allocates once.
     frames: Cell<*mut Frames>,
 }
 
 impl Run {
-    /// A run that starts where the stack now stands.
+    /// Its budget of stack counts from wherever it is put.
     #[inline]
     pub fn start() -> Self {
         crate::__marks::runs_levels_on_stack(STACK_BUDGET);
         Self {
-            floor: stack_pointer().wrapping_sub(STACK_BUDGET),
             frames: const { Cell::new(ptr::null_mut()) },
         }
     }
 
+    /// Whether the stack pointer is near the run. That reads no memory, so where the optimiser makes a loop of a call,
+    /// it tests only before the loop. It is false where a sanitizer has moved the run off the stack.
     #[inline]
     pub(super) fn has_stack_left(&self) -> bool {
-        if IS_EXACT {
-            stack_pointer() >= self.floor
-        } else {
-            // A distance, so it is also false where a sanitizer has moved the locals off the stack.
-            stack_pointer().wrapping_sub(self.floor) <= const { 2 * STACK_BUDGET }
-        }
+        let floor: usize = (self as *const Self as usize).wrapping_sub(STACK_BUDGET);
+        steady_stack_pointer().wrapping_sub(floor) <= const { 2 * STACK_BUDGET }
     }
 
     /// Panics, in the name of `function`, if the heap has to be made and the memory has ended.

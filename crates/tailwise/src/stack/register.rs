@@ -6,16 +6,24 @@ macro_rules! read_by {
         /// from making a call a jump, and which AddressSanitizer moves to the heap.
         pub(crate) const IS_EXACT: bool = cfg!(all(not(miri), any($($processor),*)));
 
-        /// Marked `pure`, the reading would be kept in a register that each call has to save.
+        read_by! {
+            /// Each call reads it anew. One reading for several would be kept in a register that each call has to save.
+            stack_pointer [] $($instruction $processor,)*
+        }
+        read_by! {
+            /// The optimiser may take one reading for a whole function, and so out of a loop.
+            #[cfg(feature = "alloc")]
+            steady_stack_pointer [pure] $($instruction $processor,)*
+        }
+    };
+    ($(#[$attribute:meta])* $name:ident $options:tt $($instruction:literal $processor:meta,)*) => {
+        $(#[$attribute])*
         #[inline(always)]
-        pub(crate) fn stack_pointer() -> usize {
+        pub(crate) fn $name() -> usize {
             let pointer: usize;
             $(
                 #[cfg(all(not(miri), $processor))]
-                // SAFETY: the instruction only copies the stack pointer to the output register.
-                unsafe {
-                    core::arch::asm!($instruction, out(reg) pointer, options(nomem, nostack, preserves_flags));
-                }
+                read_by!($instruction => pointer $options);
             )*
             #[cfg(not(all(not(miri), any($($processor),*))))]
             {
@@ -23,6 +31,12 @@ macro_rules! read_by {
                 pointer = (&raw const local).addr();
             }
             pointer
+        }
+    };
+    ($instruction:literal => $pointer:ident [$($option:ident)?]) => {
+        // SAFETY: the instruction only copies the stack pointer to the output register.
+        unsafe {
+            core::arch::asm!($instruction, out(reg) $pointer, options($($option,)? nomem, nostack, preserves_flags));
         }
     };
 }
