@@ -88,6 +88,37 @@ fn an_unsafe_extern_handler_passes_eight_arguments() {
     assert_eq!(sum, 1_000_004.5);
 }
 
+#[test]
+fn the_state_may_be_a_raw_pointer_or_a_box() {
+    #[handler(counter.landing)]
+    unsafe fn raw(counter: *mut Counter, left: u64) -> Next<'static, u64> {
+        // SAFETY: the counter outlives the run.
+        unsafe {
+            (*counter).steps += 1;
+            match left {
+                0 => Next::done((*counter).steps),
+                _ => jump!(raw(counter, left - 1)),
+            }
+        }
+    }
+
+    #[handler(counter.landing)]
+    fn owned(mut counter: Box<Counter>, left: u64) -> Next<'static, u64> {
+        counter.steps += 1;
+        match left {
+            0 => Next::done(counter.steps),
+            _ => jump!(owned(counter, left - 1)),
+        }
+    }
+    // SAFETY: the same.
+    let steps = on_small_stack(|| unsafe { raw(&mut Counter::default(), MILLION).run() });
+    assert_eq!(steps, MILLION + 1);
+    assert_eq!(
+        on_small_stack(|| owned(Box::default(), MILLION).run()),
+        steps
+    );
+}
+
 impl Counter {
     #[handler(self.landing)]
     fn down(&mut self, left: u64) -> Next<'_, String> {
