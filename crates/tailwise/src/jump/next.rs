@@ -37,8 +37,11 @@ impl<R> Next<'_, R> {
     }
 
     /// If LLVM knows a field on one path of a handler, it merges the paths field by field, and the jump is no tail call.
+    ///
+    /// Its ABI says that it never unwinds. Otherwise an `extern` handler would set up a frame to abort from.
     #[inline(never)]
-    fn opaque(parked: Option<NonNull<Header>>, result: MaybeUninit<R>) -> Self {
+    #[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
+    extern "C" fn opaque(parked: Option<NonNull<Header>>, result: MaybeUninit<R>) -> Self {
         hint::black_box(Self {
             parked,
             result,
