@@ -6,7 +6,8 @@ use tailwise_analysis::stacks::{Gauge, Role};
 use tailwise_program::units::{counted, grouped, size};
 
 use super::largest::Largest;
-use super::rows::{Answer, Row, Step, StepKind, kind_of};
+use super::path::{Step, StepKind};
+use super::rows::{Answer, Row, kind_of};
 use crate::check::{abridged, most_named};
 use crate::large::Thing;
 

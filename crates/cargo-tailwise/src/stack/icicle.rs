@@ -8,7 +8,8 @@ use svg::node::element::{Group, Line, Rectangle, Text, Title};
 use tailwise_program::units::{counted, grouped, size};
 
 use super::human::{heading, step_name};
-use super::rows::{Row, Step, StepKind};
+use super::path::{Step, StepKind};
+use super::rows::Row;
 
 const CHART_WIDTH: f64 = 560.0;
 const LABEL_WIDTH: f64 = 640.0;

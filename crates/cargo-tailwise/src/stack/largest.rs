@@ -9,7 +9,7 @@ use tailwise_analysis::cycles::Reach;
 use tailwise_analysis::graph::CallGraph;
 use tailwise_program::model::memory::LargeType;
 
-use super::rows::place;
+use super::path::place;
 use crate::checked::Checked;
 use crate::large::{self, Thing};
 

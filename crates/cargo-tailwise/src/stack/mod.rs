@@ -5,6 +5,7 @@
 mod human;
 mod icicle;
 mod largest;
+mod path;
 mod rows;
 
 use std::mem::ManuallyDrop;
@@ -19,7 +20,7 @@ use tailwise_program::terminal;
 use crate::check;
 use crate::checked::{Checked, Scope};
 use largest::Largest;
-pub(crate) use rows::taker_name;
+pub(crate) use path::taker_name;
 use rows::{Answer, Row};
 
 /// The arguments of `stack`.
