@@ -329,3 +329,20 @@ fn dispatchers_keep_their_effects_and_their_statics() {
     code.push(0);
     assert!(on_small_stack(|| lowered::shared::dispatch(&code, 0, 0)) < 1009);
 }
+
+#[test]
+fn an_entry_may_be_named_cfg() {
+    #[tailrec]
+    mod graph {
+        static OPS: [fn(u64) -> u64; 2] = [cfg, done];
+
+        pub fn cfg(left: u64) -> u64 {
+            OPS[usize::from(left == 1)](left - 1)
+        }
+
+        fn done(left: u64) -> u64 {
+            left + 7
+        }
+    }
+    assert_eq!(on_small_stack(|| graph::cfg(MILLION)), 7);
+}

@@ -25,14 +25,8 @@ pub fn only_checked(context: Context<'_>, member: usize) -> TokenStream {
         .iter()
         .any(|role| matches!(role, Role::MustBeNamesake(_)))
     {
-        let (witnesses, statements): (TokenStream, TokenStream) = rewrite(
-            context,
-            Instance {
-                host: member,
-                member,
-            },
-            None,
-        );
+        let (witnesses, statements): (TokenStream, TokenStream) =
+            rewrite(context, Instance::own(member), None);
         *function.block = block_of(quote!(#witnesses #statements));
     }
     function.into_token_stream()

@@ -5,7 +5,7 @@
 //!
 //! ```text
 //! add(..) => {
-//!     'copy_0: { match call { add(at) => { …; call = next(at + 1); break 'copy_0 } } }
+//!     'dispatch_1: { match call { add(at) => { …; call = next(at + 1); break 'dispatch_1 } } }
 //!     match call { next(at) => { call = OPS(code[at], at); continue 'loop_0 } }
 //! }
 //! ```
@@ -23,14 +23,24 @@ use crate::visit_mut::VisitMut;
 
 /// The longest body that is copied without `#[inline(always)]`.
 const MOST_TOKENS: usize = 150;
-/// In one function. This keeps the code linear.
-const MOST_COPIES: usize = 4;
+/// In one function's arm. This keeps the code linear.
+const MOST_DISPATCHERS: usize = 4;
 
 /// A function's body in the arm of `host`, which is the function itself unless it is a copy.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Instance {
     pub host: usize,
     pub member: usize,
+}
+
+impl Instance {
+    /// The function in its own arm.
+    pub fn own(member: usize) -> Self {
+        Self {
+            host: member,
+            member,
+        }
+    }
 }
 
 /// The dispatchers that follow each function of a table, in order.
@@ -62,7 +72,7 @@ impl Copies {
                 for call in jumps(caller).filter(|it| it.cfgs.is_empty()) {
                     if dispatchers.contains(&call.callee)
                         && !members.contains(&call.callee)
-                        && members.len() <= MOST_COPIES
+                        && members.len() <= MOST_DISPATCHERS
                     {
                         members.push(call.callee);
                     }
@@ -78,6 +88,11 @@ impl Copies {
     pub fn following(&self, host: usize) -> impl Iterator<Item = Instance> {
         let members = self.0.get(&host).into_iter().flatten();
         members.map(move |&member| Instance { host, member })
+    }
+
+    /// The function itself, and then those.
+    pub fn in_arm_of(&self, host: usize) -> impl Iterator<Item = Instance> {
+        std::iter::once(Instance::own(host)).chain(self.following(host))
     }
 
     /// The label that leads from `caller` to a later copy of `callee`.

@@ -47,9 +47,9 @@ impl<'a> Driver<'a> {
         let mut jumps: Vec<Vec<usize>> = vec![Vec::new(); free.start];
         let copies: Copies = Copies::of(context, state);
         for (&member, &station) in &stations {
-            let callers = copies.following(member).map(|it| it.member).chain([member]);
-            let callees = callers
-                .flat_map(|caller| context.plan.jumps(context.analysis, caller))
+            let callees = copies
+                .in_arm_of(member)
+                .flat_map(|caller| context.plan.jumps(context.analysis, caller.member))
                 .map(|(jump, _)| jump.callee);
             jumps[station].extend(callees.filter_map(|callee| stations.get(&callee)));
         }
@@ -118,10 +118,7 @@ impl<'a> Driver<'a> {
                 continue;
             }
             let mut arm_of = |instance: Instance| self.arm(context, instance, &mut dress);
-            let (witnesses, arm): (TokenStream, TokenStream) = arm_of(Instance {
-                host: index,
-                member: index,
-            });
+            let (witnesses, arm): (TokenStream, TokenStream) = arm_of(Instance::own(index));
             declarations.extend(witnesses);
             arms[station].extend(self.with_copies(context, index, arm, arm_of));
             functions.push(index);

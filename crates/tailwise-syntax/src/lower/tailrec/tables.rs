@@ -78,11 +78,7 @@ pub struct Sites {
 impl Sites {
     pub fn of(context: Context<'_>, state: &State, copies: &Copies) -> Self {
         let hosts = state.members().filter(|&member| state.is_tabled(member));
-        let callers = hosts.flat_map(|host| {
-            copies
-                .following(host)
-                .chain([Instance { host, member: host }])
-        });
+        let callers = hosts.flat_map(|host| copies.in_arm_of(host));
         let calls = callers.flat_map(|caller| {
             let jumps = context.plan.jumps(context.analysis, caller.member);
             jumps
