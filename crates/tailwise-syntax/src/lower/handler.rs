@@ -102,7 +102,7 @@ pub(crate) fn lower(options: TokenStream, item: TokenStream) -> syn::Result<Toke
                 }
                 #primitives
                 #bindings
-                return if true { #body } else { #runtime::__jump::never() };
+                return if true { #[allow(unused_braces)] #body } else { #runtime::__jump::never() };
             };
             #nested
             if #runtime::__jump::has_room(#landing) {

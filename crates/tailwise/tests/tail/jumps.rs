@@ -119,6 +119,21 @@ fn the_state_may_be_a_raw_pointer_or_a_box() {
     );
 }
 
+#[test]
+fn a_body_on_one_line_or_with_an_inner_attribute_raises_no_warning() {
+    #[rustfmt::skip]
+    #[handler(landing)]
+    fn first(landing: &mut Landing) -> Next<'_, u8> { jump!(last(landing)) }
+
+    #[handler(_landing)]
+    fn last(_landing: &mut Landing) -> Next<'_, u8> {
+        #![allow(unused_variables)]
+        let spare = 1;
+        Next::done(7)
+    }
+    assert_eq!(first(&mut Landing::new()).run(), 7);
+}
+
 impl Counter {
     #[handler(self.landing)]
     fn down(&mut self, left: u64) -> Next<'_, String> {
